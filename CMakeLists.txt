@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(colonnade VERSION 0.1 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
+
+# PostgreSQL's headers need the first two flags. Float results must not depend on whether the processor can fuse.
+add_compile_options(-fno-strict-aliasing -fwrapv -ffp-contract=off -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-clobbered)
+
+include(cmake/postgresql.cmake)
+add_subdirectory(src/codec)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER sources EXCLUDE REGEX "/src/(codec|interchange)/")
+add_library(colonnade MODULE ${sources})
+set_target_properties(colonnade PROPERTIES PREFIX "")
+target_link_libraries(colonnade PRIVATE colonnade_codec postgresql_server)
+# Calls inside the library bind directly, though a second library may use its symbols too.
+target_link_options(colonnade PRIVATE -Wl,-Bsymbolic-functions)
+
+# The extension's script is the files under sql/, in the order of their names.
+file(GLOB script_parts CONFIGURE_DEPENDS sql/*.sql)
+set(script ${CMAKE_BINARY_DIR}/colonnade--${PROJECT_VERSION}.sql)
+add_custom_command(OUTPUT ${script} COMMAND ${CMAKE_COMMAND} -E cat ${script_parts} > ${script} DEPENDS ${script_parts})
+add_custom_target(extension_script ALL DEPENDS ${script})
+
+install(TARGETS colonnade LIBRARY DESTINATION ${PG_PKGLIBDIR})
+install(FILES sql/colonnade.control ${script} DESTINATION ${PG_SHAREDIR}/extension)

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "codec/byte_source.h"
+#include "codec/value.h"
+
+namespace colonnade::codec {
+
+// How a vector's values are cheapest to take.
+enum class VectorForm : uint8_t {
+  kWords,   // Integers and floats: the words are the values.
+  kScaled,  // Numerics, all finite and displayed with `scale` digits: a word is the value times 10^scale.
+  kCodes,   // Bytes or numerics: a word is an index into the segment's dictionary, whose entries are distinct.
+  kBytes,   // There are no words.
+};
+
+struct VectorInfo {
+  VectorForm form;
+  uint16_t rows;
+  uint16_t null_count;
+  uint8_t scale;
+  bool has_opaque;  // Then the form is kBytes, and there are no bounds.
+  bool has_bounds;  // False too where all rows are NULL.
+  // The exact least and greatest word of the rows that are not NULL. Floats are ordered as in PostgreSQL, with NaN
+  // last. Bytes in either form have byte_bounds() instead.
+  int64_t min;
+  int64_t max;
+};
+
+// Reads one segment in place. Damage throws CorruptData or gives wrong values, and never reads out of bounds.
+class ColumnReader {
+ public:
+  // Opening and get() allocate nothing that grows with the segment. A reader may be opened again on another one.
+  ColumnReader();
+  void open(ByteSource& source, uint32_t offset, uint32_t length);
+
+  ValueKind kind() const;
+  uint32_t rows() const;
+
+  // One row, in near-constant time. The bytes last until the next call on this reader or on its source.
+  Value get(uint32_t row);
+
+  // A row of a vector is numbered from the vector's start. An output has room for kVectorRows values, and row i goes
+  // to out[i] whether all rows are decoded or only the ascending `rows`. NULL rows get a word that is within the
+  // vector's bounds and valid as a code, and bytes that are safe to read.
+  VectorInfo info(uint32_t vector);
+  void decode_nulls(uint32_t vector, RowMask& out);
+  void decode_opaque(uint32_t vector, RowMask& out);
+  // For every form but kBytes.
+  void decode_words(uint32_t vector, int64_t* out);
+  void decode_words(uint32_t vector, std::span<const uint16_t> rows, int64_t* out);
+  // For bytes and numerics in every form. They last until the next decode_bytes() or open() on this reader, and
+  // ByteSource::kSlack bytes after each may be loaded.
+  void decode_bytes(uint32_t vector, std::string_view* out);
+  void decode_bytes(uint32_t vector, std::span<const uint16_t> rows, std::string_view* out);
+
+  // Sets the rows that are not NULL and whose integer, scaled numeric or code lies in [low, high], working on the
+  // encoded form. Clears the others.
+  void select_between(uint32_t vector, int64_t low, int64_t high, RowMask& out);
+
+  // 0 where no vector has the form kCodes.
+  uint32_t dictionary_size() const;
+  // Decoded on first use, and kept until open(). Slack as for decode_bytes().
+  std::span<const std::string_view> dictionary();
+
+  // For ValueKind::kBytes: the least and greatest byte_prefix() of a vector's values.
+  std::optional<std::pair<uint64_t, uint64_t>> byte_bounds(uint32_t vector);
+  // False only if no row of the segment has exactly this integer or these bytes.
+  bool may_contain(int64_t word);
+  bool may_contain(std::string_view bytes);
+
+  // Where, in the source, the data of vectors [first, end) lies: offset and length. For prefetching.
+  std::pair<uint32_t, uint32_t> extent(uint32_t first, uint32_t end);
+  // The same for what all vectors share and a scan reads whole, such as a dictionary.
+  std::pair<uint32_t, uint32_t> shared_extent();
+  // For people: "dictionary + bit packing".
+  std::string_view encoding_name(uint32_t vector);
+};
+
+// The first eight bytes, padded with zeros, as a number that orders as they do.
+uint64_t byte_prefix(std::string_view bytes);
+
+}  // namespace colonnade::codec

@@ -1,0 +1,54 @@
+// The vocabulary that the encodings share with their users.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <stdexcept>
+#include <string_view>
+
+namespace colonnade::codec {
+
+// A column is cut into vectors of this many rows. Only its last vector may be shorter.
+inline constexpr uint32_t kVectorRows = 1024;
+
+// What the encodings know about a column's type. Stored on disk: never renumbered or reused.
+enum class ValueKind : uint8_t {
+  kInteger = 1,  // A word: any by-value type, sign-extended to 64 bits.
+  kFloat32 = 2,  // A word: the float's bits, sign-extended from 32.
+  kFloat64 = 3,  // A word: the double's bits.
+  kNumeric = 4,  // Bytes: a PostgreSQL numeric without its length header.
+  kBytes = 5,    // Bytes: any other type, without a length header.
+};
+
+constexpr bool is_word(ValueKind kind) { return kind <= ValueKind::kFloat64; }
+
+enum class ValueState : uint8_t {
+  kPresent = 0,
+  kNull = 1,
+  // Bytes that stand for the value without being it: a TOAST pointer or a compressed datum, header included.
+  // Bounds, bloom filters and dictionary codes say nothing about such a value.
+  kOpaque = 2,
+};
+
+struct Value {
+  ValueState state = ValueState::kNull;
+  int64_t word = 0;
+  std::string_view bytes;
+};
+
+// One bit for each row of a vector, row 0 in the lowest bit.
+struct RowMask {
+  static constexpr uint32_t kWords = kVectorRows / 64;
+  std::array<uint64_t, kWords> words{};
+
+  bool test(uint32_t row) const { return (words[row / 64] >> (row % 64) & 1) != 0; }
+  void set(uint32_t row) { words[row / 64] |= uint64_t{1} << (row % 64); }
+  void reset(uint32_t row) { words[row / 64] &= ~(uint64_t{1} << (row % 64)); }
+};
+
+// Stored bytes break the format.
+struct CorruptData : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace colonnade::codec

@@ -1,0 +1,26 @@
+// The library's entry point.
+#include "pg/boundary.h"
+
+extern "C" {
+#include "utils/guc.h"
+
+PG_MODULE_MAGIC;
+}
+
+namespace colonnade {
+namespace {
+
+void load() {
+  if (!process_shared_preload_libraries_in_progress) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("colonnade must be loaded when the server starts"),
+            errhint("Add this line to postgresql.conf and restart: shared_preload_libraries = 'colonnade'"));
+  }
+
+  MarkGUCPrefixReserved("colonnade");
+}
+
+}  // namespace
+}  // namespace colonnade
+
+extern "C" void _PG_init() { colonnade::kCallback<colonnade::load>(); }
