@@ -1,0 +1,109 @@
+"""Finds PostgreSQL's programs, and runs them as a user whom the server accepts."""
+
+from __future__ import annotations
+
+import functools
+import os
+import pwd
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.scratch import ScratchFolder
+
+# PostgreSQL refuses to run as root.
+SERVER_USER = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
+
+
+@dataclass(frozen=True)
+class Installation:
+    bin: Path
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def spawn(self, program: str, *args: object, **options: Any) -> subprocess.Popen[str]:
+        """Start one of PostgreSQL's programs as the server's user."""
+        command = [str(self.bin / program), *map(str, args)]
+        environment = environment_without_postgres() | self.environment
+        return subprocess.Popen(command, env=environment, cwd="/", text=True, **_as_server_user(), **options)
+
+    def run(self, program: str, *args: object) -> str:
+        """The same, to its end. Returns what it printed."""
+        with self.spawn(program, *args, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+            output = process.communicate()[0]
+        if process.returncode != 0:
+            raise RuntimeError(f"{program} failed:\n{output}")
+        return output
+
+
+@functools.cache
+def find_installation(pg_config: str | None = None) -> Installation:
+    """The server of `pg_config`: by default that of $PG_CONFIG, or else the one beside this Python."""
+    program = pg_config or os.environ.get("PG_CONFIG") or str(Path(sys.executable).with_name("pg_config"))
+    paths = subprocess.check_output([program, "--bindir", "--pkglibdir", "--sharedir"], text=True)
+    programs, modules, share = map(Path, paths.splitlines())
+    if subprocess.run(["test", "-x", programs / "postgres"], check=False, **_as_server_user()).returncode == 0:
+        return Installation(programs)
+    return _mirror(programs, modules, share)
+
+
+def environment_without_postgres() -> dict[str, str]:
+    """This process's environment, less the variables that could lead a program to someone's own server."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+
+
+def give_to_server_user(path: Path) -> None:
+    if SERVER_USER:
+        os.chown(path, SERVER_USER.pw_uid, SERVER_USER.pw_gid)
+
+
+def _as_server_user() -> dict[str, Any]:
+    return {"user": SERVER_USER.pw_uid, "group": SERVER_USER.pw_gid, "extra_groups": []} if SERVER_USER else {}
+
+
+def _mirror(programs: Path, modules: Path, share: Path) -> Installation:
+    """A temporary copy of an installation that the server's user cannot reach, such as one under /root.
+
+    PostgreSQL finds its files relative to its programs, so the copy keeps every file's whole path.
+    """
+    root = ScratchFolder().path
+    binaries = [path for pattern in ("pg*", "postgres", "initdb", "psql") for path in programs.glob(pattern)]
+    binaries += [path for path in modules.glob("*.so") if not re.match("lib(?!pq)", path.name)]
+    libraries = _private_libraries(binaries, Path(os.path.commonpath([programs, modules])))
+    for path in {*binaries, *libraries, *share.rglob("*")}:
+        if path.is_file():
+            _copy_readable(path, _within(root, path))
+    for folder, _, _ in os.walk(root):
+        os.chmod(folder, 0o755)
+    _redirect_time_zones(_within(root, programs / "postgres"), share / "zoneinfo", root)
+    library_path = ":".join({str(_within(root, path.parent)) for path in libraries})
+    return Installation(_within(root, programs), {"LD_LIBRARY_PATH": library_path})
+
+
+def _within(root: Path, path: Path) -> Path:
+    return root / path.relative_to("/")
+
+
+def _private_libraries(binaries: list[Path], prefix: Path) -> set[Path]:
+    """The shared libraries under `prefix` that `binaries` load."""
+    listing = subprocess.run(["ldd", *binaries], capture_output=True, text=True, check=False).stdout
+    libraries = {Path(os.path.normpath(path)) for path in re.findall(r"=> (/.*) \(0x", listing)}
+    return {path for path in libraries if path.is_relative_to(prefix)}
+
+
+def _copy_readable(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+    target.chmod(0o755)
+
+
+def _redirect_time_zones(postgres: Path, zones: Path, root: Path) -> None:
+    """Rewrite the one absolute path in a conda build of the server, as conda itself does when it installs it."""
+    link = root / "zones"
+    link.symlink_to(_within(root, zones))
+    # Conda leaves room for a longer path as zero bytes.
+    compiled_in = re.compile(re.escape(bytes(zones)) + b"\0+")
+    postgres.write_bytes(compiled_in.sub(lambda old: bytes(link).ljust(len(old[0]), b"\0"), postgres.read_bytes()))
