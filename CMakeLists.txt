@@ -18,6 +18,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 add_compile_options(-fno-strict-aliasing -fwrapv -ffp-contract=off -fno-semantic-interposition)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-clobbered)
 
+option(BUILD_TESTING "Offer the C++ tests, as the target unit_test_programs" OFF)
+
 include(cmake/postgresql.cmake)
 add_subdirectory(src/codec)
 
@@ -37,3 +39,13 @@ add_custom_target(extension_script ALL DEPENDS ${script})
 
 install(TARGETS colonnade LIBRARY DESTINATION ${PG_PKGLIBDIR})
 install(FILES sql/colonnade.control ${script} DESTINATION ${PG_SHAREDIR}/extension)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_custom_target(unit_test_programs)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/tests/unit/CMakeLists.txt)
+    add_subdirectory(tests/unit EXCLUDE_FROM_ALL)
+    get_property(test_targets DIRECTORY tests/unit PROPERTY BUILDSYSTEM_TARGETS)
+    add_dependencies(unit_test_programs ${test_targets})
+  endif()
+endif()

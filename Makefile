@@ -1,16 +1,74 @@
+# Everything here needs only make and one of micromamba, mamba and conda. The rest is installed into .env/.
+
 ENV := $(CURDIR)/.env
-CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+JOBS ?= $(shell nproc)
 export PATH := $(ENV)/bin:$(PATH)
 
-.PHONY: build
-build: build/release/build.ninja
-	cmake --build build/release -j 2
-	cmake --install build/release > /dev/null
+ifdef PG_CONFIG
+# Another server gets its own build folder. The extension goes into a copy of that server, which stays untouched.
+SERVER := $(abspath $(shell command -v $(PG_CONFIG)))
+$(if $(SERVER),,$(error PG_CONFIG=$(PG_CONFIG) is not a program))
+BUILD := build/for$(subst /,-,$(SERVER:%/bin/pg_config=%))
+STAGE := $(CURDIR)/$(BUILD)/server
+# Such a server may load the system's C++ library, which can be older than the one we are built with.
+PYTHON := PG_CONFIG=$(STAGE)$(shell $(SERVER) --bindir)/pg_config LD_PRELOAD=$(ENV)/lib/libstdc++.so.6 $(ENV)/bin/python
+else
+SERVER := $(ENV)/bin/pg_config
+BUILD := build/release
+PYTHON := $(ENV)/bin/python
+endif
+
+CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
+
+.PHONY: help build test test-unit test-sql lint format psql demo cluster-demo bench clean
+.DEFAULT_GOAL := build
+
+help: ## List these targets.
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-13s %s\n", $$1, $$2 }'
+
+build: $(BUILD)/build.ninja ## Build the extension, and install it into the server in .env/.
+	cmake --build $(BUILD) -j $(JOBS)
+ifdef STAGE
+	mkdir -p $(STAGE) && cp -RLu --parents $(shell $(SERVER) --bindir --pkglibdir --sharedir) $(STAGE)
+endif
+	DESTDIR=$(STAGE) cmake --install $(BUILD) > /dev/null
+
+test: test-unit test-sql ## Run all tests. PG_CONFIG=path/to/pg_config runs them on another server.
+
+test-unit: build ## Run the C++ tests.
+	cmake --build $(BUILD) -j $(JOBS) --target unit_test_programs
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --progress
+
+test-sql: build ## Run the SQL tests. ARGS goes to pytest.
+	$(PYTHON) -m pytest -q -n $(JOBS) --maxprocesses 8 --dist worksteal $(ARGS)
+
+lint: $(BUILD)/build.ninja ## Check the code. FILES limits clang-tidy to some C++ files.
+	clang-format --dry-run --Werror $(CXX_FILES)
+	ruff format --check --quiet
+	ruff check --quiet
+	mypy
+	$(PYTHON) tools/check_layers.py
+	cmake --build $(BUILD) --target build.ninja
+	$(PYTHON) tools/tidy.py $(BUILD) $(FILES)
+
+format: $(ENV)/.ready ## Lay the code out as the linters want it.
+	clang-format -i $(CXX_FILES)
+	ruff check --quiet --fix-only
+	ruff format --quiet
+
+psql: build ## Open a prompt on a throwaway server.
+	@$(PYTHON) -m harness.psql
+
+clean: ## Remove what was built, but not .env/.
+	rm -rf build
 
 $(ENV)/.ready: environment.yml
-	$(CONDA) env create -y -q -p $(ENV) -f environment.yml
-	touch $@
+	$(if $(CONDA),,$(error Install micromamba, mamba or conda first))
+	cmp -s $< $@ || $(CONDA) env create -y -q -p $(ENV) -f $<
+	cp $< $@
 
-build/release/build.ninja: $(ENV)/.ready
-	cmake -S . -B build/release -G Ninja -DCMAKE_PREFIX_PATH=$(ENV) -DPG_CONFIG=$(ENV)/bin/pg_config \
-		-DCMAKE_CXX_COMPILER=$(firstword $(wildcard $(ENV)/bin/*-conda-linux-gnu-g++))
+$(BUILD)/build.ninja: $(ENV)/.ready
+	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_PREFIX_PATH=$(ENV) -DPG_CONFIG=$(SERVER) -DBUILD_TESTING=ON \
+		-DCMAKE_CXX_COMPILER=$$(echo $(ENV)/bin/*-conda-linux-gnu-g++)
+	touch $@

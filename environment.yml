@@ -6,8 +6,8 @@ dependencies:
   # Toolchain. PostgreSQL's headers need this sysroot, and the sysroot needs this compiler.
   - gxx_linux-64=14
   - sysroot_linux-64=2.17
-  - cmake>=3.25
-  - ninja
+  - cmake=4
+  - ninja=1.13
   # The extension.
   - postgresql=18
   - libhwy=1.4
@@ -17,14 +17,15 @@ dependencies:
   - libarrow=25
   - libparquet=25
   # Tests and benchmarks.
-  - gtest
+  - gtest=1.18
   - python=3.12
-  - psycopg=3
-  - pytest
-  - pytest-xdist
+  - psycopg=3.3
+  - pytest=9
+  - pytest-xdist=3
   - pyarrow=25
-  - python-duckdb
+  - python-duckdb=1.5
   # Linters.
-  - clang-tools
-  - ruff
-  - mypy
+  - clang-tools=22.1
+  - clang-22=22.1  # For the headers that clang-tidy needs.
+  - ruff=0.16
+  - mypy=1.20

@@ -72,7 +72,7 @@ def _mirror(programs: Path, modules: Path, share: Path) -> Installation:
     root = ScratchFolder().path
     binaries = [path for pattern in ("pg*", "postgres", "initdb", "psql") for path in programs.glob(pattern)]
     binaries += [path for path in modules.glob("*.so") if not re.match("lib(?!pq)", path.name)]
-    libraries = _private_libraries(binaries, Path(os.path.commonpath([programs, modules])))
+    libraries = _private_libraries(binaries)
     for path in {*binaries, *libraries, *share.rglob("*")}:
         if path.is_file():
             _copy_readable(path, _within(root, path))
@@ -87,11 +87,11 @@ def _within(root: Path, path: Path) -> Path:
     return root / path.relative_to("/")
 
 
-def _private_libraries(binaries: list[Path], prefix: Path) -> set[Path]:
-    """The shared libraries under `prefix` that `binaries` load."""
+def _private_libraries(binaries: list[Path]) -> set[Path]:
+    """The shared libraries that `binaries` load, other than the system's."""
     listing = subprocess.run(["ldd", *binaries], capture_output=True, text=True, check=False).stdout
     libraries = {Path(os.path.normpath(path)) for path in re.findall(r"=> (/.*) \(0x", listing)}
-    return {path for path in libraries if path.is_relative_to(prefix)}
+    return {path for path in libraries if not str(path).startswith(("/lib", "/usr/lib"))}
 
 
 def _copy_readable(source: Path, target: Path) -> None:

@@ -1,0 +1,36 @@
+"""Runs clang-tidy on a build folder's sources, or on some of them: `tidy.py BUILD [FILE...]`."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+
+def tidy(arguments: list[str], source: str) -> bool:
+    done = subprocess.run(["clang-tidy", *arguments, source], capture_output=True, text=True)
+    if done.returncode != 0:
+        print(done.stdout or done.stderr, flush=True)
+    return done.returncode == 0
+
+
+def main(build: str, *chosen: str) -> int:
+    # A source that is compiled twice, as for the sanitizers, is checked once.
+    commands = {entry["file"]: entry for entry in json.loads(Path(build, "compile_commands.json").read_text())[::-1]}
+    sources = [name for name in chosen if name.endswith(".cc")] or sorted(commands)
+    compiler = next(iter(commands.values()))["command"].split()[0]
+    sysroot = subprocess.check_output([compiler, "-print-sysroot"], text=True).strip()
+
+    with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
+        Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())))
+        arguments = ["--quiet", "-p", database, f"--extra-arg=--sysroot={sysroot}", "--extra-arg=-w"]
+        failures = list(pool.map(partial(tidy, arguments), sources)).count(False)
+    print(f"clang-tidy: {failures} of {len(sources)} files have findings")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
