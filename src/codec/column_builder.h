@@ -8,16 +8,17 @@
 
 #include "codec/encode_options.h"
 #include "codec/value.h"
+#include "codec/write/column.h"
 
 namespace colonnade::codec {
 
 // Collects one column of a row group, and encodes it as a segment that ColumnReader reads.
 class ColumnBuilder {
  public:
-  ColumnBuilder(ValueKind kind, const EncodeOptions& options);
+  ColumnBuilder(ValueKind kind, const EncodeOptions& options) : options_(options) { column_.kind = kind; }
 
   void append_null();
-  void append_word(int64_t word);
+  void append_word(int64_t word) { column_.words.push_back(word); }
   void append_bytes(std::string_view bytes);
   void append_opaque(std::string_view bytes);
 
@@ -28,14 +29,23 @@ class ColumnBuilder {
   // Row i holds dictionary[codes[i]].
   void append_coded(std::span<const std::string_view> dictionary, std::span<const int32_t> codes, const uint8_t* nulls);
 
-  ValueKind kind() const;
-  uint32_t rows() const;
+  ValueKind kind() const { return column_.kind; }
+  uint32_t rows() const { return column_.rows(); }
+  // What the rows take. Up to as much again may be reserved for more.
   size_t memory_bytes() const;
 
   // Appends the segment to `out`. The rows stay, so a failed write can be repeated.
   void encode(std::vector<uint8_t>& out) const;
   // Forgets the rows, and keeps the memory for the next row group.
   void clear();
+
+ private:
+  void append_numeric(std::string_view bytes);
+  void append_irregular_numeric(std::string_view bytes);
+  void mark_nulls(uint32_t first, const uint8_t* nulls);
+
+  EncodeOptions options_;
+  Column column_;
 };
 
 }  // namespace colonnade::codec

@@ -3,21 +3,15 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 
 #include "codec/byte_source.h"
+#include "codec/segment.h"
 #include "codec/value.h"
 
 namespace colonnade::codec {
-
-// How a vector's values are cheapest to take.
-enum class VectorForm : uint8_t {
-  kWords,   // Integers and floats: the words are the values.
-  kScaled,  // Numerics, all finite and displayed with `scale` digits: a word is the value times 10^scale.
-  kCodes,   // Bytes or numerics: a word is an index into the segment's dictionary, whose entries are distinct.
-  kBytes,   // There are no words.
-};
 
 struct VectorInfo {
   VectorForm form;
@@ -27,7 +21,7 @@ struct VectorInfo {
   bool has_opaque;  // Then the form is kBytes, and there are no bounds.
   bool has_bounds;  // False too where all rows are NULL.
   // The exact least and greatest word of the rows that are not NULL. Floats are ordered as in PostgreSQL, with NaN
-  // last. Bytes in either form have byte_bounds() instead.
+  // last. Only kWords and kScaled have them: see byte_bounds().
   int64_t min;
   int64_t max;
 };
@@ -36,18 +30,19 @@ struct VectorInfo {
 class ColumnReader {
  public:
   // Opening and get() allocate nothing that grows with the segment. A reader may be opened again on another one.
-  ColumnReader();
+  ColumnReader() = default;
   void open(ByteSource& source, uint32_t offset, uint32_t length);
 
-  ValueKind kind() const;
-  uint32_t rows() const;
+  ValueKind kind() const { return segment_.header().kind; }
+  uint32_t rows() const { return segment_.header().rows; }
 
   // One row, in near-constant time. The bytes last until the next call on this reader or on its source.
-  Value get(uint32_t row);
+  Value get(uint32_t row) { return segment_.get(row); }
 
   // A row of a vector is numbered from the vector's start. An output has room for kVectorRows values, and row i goes
   // to out[i] whether all rows are decoded or only the ascending `rows`. NULL rows get a word that is within the
-  // vector's bounds and valid as a code, and bytes that are safe to read.
+  // vector's bounds and valid as a code, and bytes that are safe to read. Rows that were not asked for may be written
+  // too. Even in a damaged segment, integers and scaled numerics are within the bounds, and codes are valid.
   VectorInfo info(uint32_t vector);
   void decode_nulls(uint32_t vector, RowMask& out);
   void decode_opaque(uint32_t vector, RowMask& out);
@@ -80,9 +75,11 @@ class ColumnReader {
   std::pair<uint32_t, uint32_t> shared_extent();
   // For people: "dictionary + bit packing".
   std::string_view encoding_name(uint32_t vector);
-};
 
-// The first eight bytes, padded with zeros, as a number that orders as they do.
-uint64_t byte_prefix(std::string_view bytes);
+ private:
+  Segment segment_;
+  Buffer decoded_bytes_;
+  std::string encoding_name_;
+};
 
 }  // namespace colonnade::codec

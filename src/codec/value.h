@@ -36,6 +36,17 @@ struct Value {
   std::string_view bytes;
 };
 
+// How a vector's values are cheapest to take.
+enum class VectorForm : uint8_t {
+  kWords,   // Integers and floats: the words are the values.
+  kScaled,  // Numerics, all finite and displayed with `scale` digits: a word is the value times 10^scale.
+  kCodes,   // Bytes or numerics: a word is an index into the segment's dictionary, whose entries are distinct.
+  kBytes,   // There are no words.
+};
+
+// The greatest scale of a vector in the form kScaled.
+inline constexpr int kMaxScale = 18;
+
 // One bit for each row of a vector, row 0 in the lowest bit.
 struct RowMask {
   static constexpr uint32_t kWords = kVectorRows / 64;
@@ -45,6 +56,9 @@ struct RowMask {
   void set(uint32_t row) { words[row / 64] |= uint64_t{1} << (row % 64); }
   void reset(uint32_t row) { words[row / 64] &= ~(uint64_t{1} << (row % 64)); }
 };
+
+// The first eight bytes, padded with zeros, as a number that orders as they do.
+uint64_t byte_prefix(std::string_view bytes);
 
 // Stored bytes break the format.
 struct CorruptData : std::runtime_error {

@@ -1,0 +1,21 @@
+#include "codec/bytes.h"
+
+#include <algorithm>
+
+#include "codec/value.h"
+
+namespace colonnade::codec {
+
+void Buffer::grow(size_t count) {
+  const size_t capacity = std::max(2 * capacity_, size_ + count + 2 * size_t{ByteSource::kSlack});
+  auto bytes = std::make_unique_for_overwrite<uint8_t[]>(capacity);
+  if (size_ != 0) std::memcpy(bytes.get(), data(), size_);
+  bytes_ = std::move(bytes);
+  capacity_ = capacity;
+}
+
+uint64_t byte_prefix(std::string_view bytes) {
+  return __builtin_bswap64(bytes.size() >= 8 ? load<uint64_t>(bytes.data()) : load_short(bytes.data(), bytes.size()));
+}
+
+}  // namespace colonnade::codec

@@ -1,0 +1,157 @@
+#include "codec/column_reader.h"
+
+#include "codec/bloom_filter.h"
+#include "codec/dictionary_reader.h"
+#include "codec/encoding.h"
+#include "codec/hash.h"
+
+namespace colonnade::codec {
+namespace {
+
+// Clears the bits from `rows` on.
+void trim(RowMask& mask, uint32_t rows) {
+  for (uint32_t word = rows / 64; word < RowMask::kWords; ++word) {
+    mask.words[word] &= word == rows / 64 ? low_bits(rows % 64) : 0;
+  }
+}
+
+void read_mask(const Region& stored, uint32_t rows, RowMask& out) {
+  std::memcpy(out.words.data(), stored.view(0, mask_bytes(rows)), mask_bytes(rows));
+  trim(out, rows);
+}
+
+const StoredVector& with_words(const StoredVector& vector) {
+  require(vector.encoding->traits().form != VectorForm::kBytes, "a vector has bytes where words were expected");
+  return vector;
+}
+
+// The callers' row numbers come from other columns, which a damaged one may not match.
+void check_rows(const StoredVector& vector, std::span<const uint16_t> rows) {
+  require(rows.empty() || rows.back() < vector.rows, "a column segment has too few rows");
+}
+
+std::pair<uint32_t, uint32_t> to_extent(const Region& region) { return {region.offset(), region.size()}; }
+
+}  // namespace
+
+void ColumnReader::open(ByteSource& source, uint32_t offset, uint32_t length) {
+  segment_.open(Region(source, offset, length));
+}
+
+VectorInfo ColumnReader::info(uint32_t vector) {
+  const StoredVector& stored = segment_.vector(vector);
+  const VectorDescriptor& descriptor = stored.descriptor;
+  const VectorForm form = stored.encoding->traits().form;
+  const bool ordered = form == VectorForm::kWords || form == VectorForm::kScaled;
+  const uint8_t scale = form == VectorForm::kScaled ? descriptor.parameter : 0;
+  const bool is_float = can_hold(Input::kFloats, kind());
+  require(scale <= kMaxScale && (!ordered || is_float || descriptor.min <= descriptor.max) &&
+              (!descriptor.has_opaque || form == VectorForm::kBytes) &&
+              (form != VectorForm::kCodes || dictionary_size() != 0),
+          "a vector's descriptor contradicts itself");
+  return {.form = form,
+          .rows = static_cast<uint16_t>(stored.rows),
+          .null_count = descriptor.null_count,
+          .scale = scale,
+          .has_opaque = descriptor.has_opaque != 0,
+          .has_bounds = ordered && descriptor.null_count != stored.rows,
+          .min = ordered ? descriptor.min : 0,
+          .max = ordered ? descriptor.max : 0};
+}
+
+void ColumnReader::decode_nulls(uint32_t vector, RowMask& out) {
+  const StoredVector& stored = segment_.vector(vector);
+  if (has_null_mask(stored.descriptor.null_count, stored.rows)) return read_mask(stored.data, stored.rows, out);
+  out.words.fill(UINT64_MAX);
+  trim(out, stored.descriptor.null_count);
+}
+
+void ColumnReader::decode_opaque(uint32_t vector, RowMask& out) {
+  const StoredVector& stored = segment_.vector(vector);
+  if (stored.descriptor.has_opaque) return read_mask(stored.opaque_mask(), stored.rows, out);
+  out = {};
+}
+
+void ColumnReader::decode_words(uint32_t vector, int64_t* out) {
+  const StoredVector& stored = with_words(segment_.vector(vector));
+  stored.encoding->decode_words(segment_, stored, out);
+}
+
+void ColumnReader::decode_words(uint32_t vector, std::span<const uint16_t> rows, int64_t* out) {
+  const StoredVector& stored = with_words(segment_.vector(vector));
+  check_rows(stored, rows);
+  stored.encoding->gather_words(segment_, stored, rows, out);
+}
+
+void ColumnReader::decode_bytes(uint32_t vector, std::string_view* out) {
+  const StoredVector& stored = segment_.vector(vector);
+  stored.encoding->decode_bytes(segment_, stored, decoded_bytes_, out);
+}
+
+void ColumnReader::decode_bytes(uint32_t vector, std::span<const uint16_t> rows, std::string_view* out) {
+  const StoredVector& stored = segment_.vector(vector);
+  check_rows(stored, rows);
+  stored.encoding->gather_bytes(segment_, stored, rows, decoded_bytes_, out);
+}
+
+void ColumnReader::select_between(uint32_t vector, int64_t low, int64_t high, RowMask& out) {
+  const StoredVector& stored = with_words(segment_.vector(vector));
+  const VectorDescriptor& descriptor = stored.descriptor;
+  const bool bounded = stored.encoding->traits().form != VectorForm::kCodes;
+  if (low > high || descriptor.null_count == stored.rows ||
+      (bounded && (high < descriptor.min || low > descriptor.max))) {
+    out = {};
+    return;
+  }
+  if (bounded && low <= descriptor.min && descriptor.max <= high) {
+    out.words.fill(UINT64_MAX);
+  } else {
+    stored.encoding->select_between(segment_, stored, low, high, out);
+  }
+  trim(out, stored.rows);
+  if (descriptor.null_count != 0) {
+    RowMask nulls;
+    decode_nulls(vector, nulls);
+    for (uint32_t word = 0; word < RowMask::kWords; ++word) out.words[word] &= ~nulls.words[word];
+  }
+}
+
+uint32_t ColumnReader::dictionary_size() const { return is_word(kind()) ? 0 : segment_.header().dictionary_size; }
+
+std::span<const std::string_view> ColumnReader::dictionary() {
+  if (dictionary_size() == 0) return {};
+  return DictionaryReader::of(segment_).entries();
+}
+
+std::optional<std::pair<uint64_t, uint64_t>> ColumnReader::byte_bounds(uint32_t vector) {
+  const StoredVector& stored = segment_.vector(vector);
+  const VectorDescriptor& descriptor = stored.descriptor;
+  if (kind() != ValueKind::kBytes || descriptor.has_opaque || descriptor.null_count == stored.rows) return std::nullopt;
+  return std::pair<uint64_t, uint64_t>(descriptor.min, descriptor.max);
+}
+
+bool ColumnReader::may_contain(int64_t word) {
+  return kind() != ValueKind::kInteger || bloom_may_contain(segment_.bloom_region(), hash_word(word));
+}
+
+bool ColumnReader::may_contain(std::string_view bytes) {
+  return kind() != ValueKind::kBytes || bloom_may_contain(segment_.bloom_region(), hash_bytes(bytes));
+}
+
+std::pair<uint32_t, uint32_t> ColumnReader::extent(uint32_t first, uint32_t end) {
+  return to_extent(segment_.data_region(first, end));
+}
+
+std::pair<uint32_t, uint32_t> ColumnReader::shared_extent() {
+  return to_extent(segment_.header().dictionary_size != 0 ? segment_.dictionary_region() : segment_.symbols_region());
+}
+
+std::string_view ColumnReader::encoding_name(uint32_t vector) {
+  const StoredVector& stored = segment_.vector(vector);
+  const Encoding::Traits& traits = stored.encoding->traits();
+  encoding_name_ = stored.integers().name();
+  if (traits.id != EncodingId::kWords) encoding_name_.insert(0, std::string(traits.name) + " + ");
+  return encoding_name_;
+}
+
+}  // namespace colonnade::codec

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "codec/bytes.h"
+#include "codec/segment.h"
+
+namespace colonnade::codec {
+
+// Reads a dictionary of byte values, which is a segment of its own with a row for each entry.
+class DictionaryReader {
+ public:
+  // The dictionary of `owner`, opened on first use.
+  static DictionaryReader& of(Segment& owner);
+  void close();
+
+  // Lasts until the next call, or the next read from the source.
+  std::string_view entry(uint64_t code);
+  // Decodes all of them once.
+  std::span<const std::string_view> entries();
+  // Whether a scan that wants `count` more entries should decode them all.
+  bool worth_decoding(size_t count);
+
+ private:
+  Segment segment_;
+  bool open_ = false;
+  bool decoded_ = false;
+  size_t entries_wanted_ = 0;
+  std::vector<std::string_view> entries_;
+  std::vector<Buffer> bytes_;  // One for each vector.
+};
+
+}  // namespace colonnade::codec

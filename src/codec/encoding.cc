@@ -1,0 +1,89 @@
+#include "codec/encoding.h"
+
+#include <array>
+#include <numeric>
+#include <stdexcept>
+
+namespace colonnade::codec {
+
+// Each is defined in the file of its name, under encodings/.
+extern const Encoding* const kWordsEncoding;
+extern const Encoding* const kScaledNumericEncoding;
+extern const Encoding* const kMixedNumericEncoding;
+extern const Encoding* const kPlainEncoding;
+extern const Encoding* const kDictionaryEncoding;
+
+std::span<const Encoding* const> encodings() {
+  static const std::array registry{
+      kWordsEncoding, kScaledNumericEncoding, kMixedNumericEncoding, kPlainEncoding, kDictionaryEncoding,
+  };
+  return registry;
+}
+
+const Encoding& stored_encoding(EncodingId id, ValueKind kind) {
+  require(static_cast<size_t>(id) < encodings().size() && can_hold(encoding_of(id).traits().input, kind),
+          "a vector has an unknown encoding");
+  return encoding_of(id);
+}
+
+std::span<const uint16_t> all_rows(uint32_t count) {
+  static constexpr auto kRows = [] {
+    std::array<uint16_t, kVectorRows> rows{};
+    std::iota(rows.begin(), rows.end(), 0);
+    return rows;
+  }();
+  return {kRows.data(), count};
+}
+
+int64_t Encoding::word_at(Segment& /*segment*/, const StoredVector& vector, uint32_t row) const {
+  return vector.integers().get(row);
+}
+
+void Encoding::decode_words(Segment& /*segment*/, const StoredVector& vector, int64_t* out) const {
+  vector.integers().decode_within(vector.bounds(), out);
+}
+
+void Encoding::gather_words(Segment& /*segment*/, const StoredVector& vector, std::span<const uint16_t> rows,
+                            int64_t* out) const {
+  vector.integers().gather_within(vector.bounds(), rows, out);
+}
+
+void Encoding::select_between(Segment& /*segment*/, const StoredVector& vector, int64_t low, int64_t high,
+                              RowMask& out) const {
+  vector.integers().select_between(low, high, out);
+}
+
+std::string_view Encoding::bytes_at(Segment& /*segment*/, const StoredVector& /*vector*/, uint32_t /*row*/) const {
+  throw_corrupt("a vector has words where bytes were expected");
+}
+
+void Encoding::decode_bytes(Segment& segment, const StoredVector& vector, Buffer& storage,
+                            std::string_view* out) const {
+  copy_one_by_one(segment, vector, all_rows(vector.rows), storage, out);
+}
+
+void Encoding::gather_bytes(Segment& segment, const StoredVector& vector, std::span<const uint16_t> rows,
+                            Buffer& storage, std::string_view* out) const {
+  if (rows.size() * kSingleReadCost > vector.rows) return decode_bytes(segment, vector, storage, out);
+  copy_one_by_one(segment, vector, rows, storage, out);
+}
+
+void Encoding::copy_one_by_one(Segment& segment, const StoredVector& vector, std::span<const uint16_t> rows,
+                               Buffer& storage, std::string_view* out) const {
+  std::array<uint32_t, kVectorRows> sizes;
+  storage.clear();
+  for (const uint16_t row : rows) {
+    const std::string_view bytes = bytes_at(segment, vector, row);
+    require(storage.size() + bytes.size() <= kMaxVectorBytes, "a vector's values are too large");
+    storage.append(bytes);
+    sizes[row] = bytes.size();
+  }
+  // Only now has the storage stopped moving.
+  const uint8_t* next = storage.data();
+  for (const uint16_t row : rows) {
+    out[row] = as_text(next, sizes[row]);
+    next += sizes[row];
+  }
+}
+
+}  // namespace colonnade::codec

@@ -1,0 +1,65 @@
+// A layout stores up to a vector of offsets: what is left of some integers once their stream has taken out a base,
+// a common factor and a slope.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "codec/bytes.h"
+#include "codec/encode_options.h"
+#include "codec/kernels.h"
+#include "codec/region.h"
+
+namespace colonnade::codec {
+
+struct Offsets {
+  std::span<const uint64_t> values;  // At least one, and the least is zero.
+  uint64_t greatest;
+  kernels::Range deltas;
+  uint32_t runs;
+};
+
+struct StoredOffsets {
+  Region data;
+  uint32_t rows;
+  uint32_t width;  // What encode() returned.
+};
+
+class Layout {
+ public:
+  struct Traits {
+    LayoutId id;
+    std::string_view name;
+    // What slower decoding is worth, in bytes for a whole vector. It must save this much over bit packing.
+    uint32_t handicap = 0;
+    bool slow_to_encode = false;  // Left out by Effort::kFast.
+    bool slow_to_get = false;     // Left out where a read needs several values.
+  };
+
+  constexpr explicit Layout(const Traits& traits) : traits_(traits) {}
+  const Traits& traits() const { return traits_; }
+
+  // The size in bytes, or nothing if the layout can't hold these offsets.
+  virtual std::optional<size_t> estimate(const Offsets& offsets) const = 0;
+  // Returns a width, which the stream's header keeps.
+  virtual uint32_t encode(const Offsets& offsets, Buffer& out) const = 0;
+
+  virtual uint64_t get(const StoredOffsets& stored, uint32_t row) const = 0;
+  // Adds `base` to each. `out` has room for kVectorRows.
+  virtual void decode(const StoredOffsets& stored, uint64_t base, int64_t* out) const = 0;
+  // Sets the rows whose offset is in [low, high], and leaves bits past the last row unspecified. The default decodes.
+  virtual void select(const StoredOffsets& stored, uint64_t low, uint64_t high, RowMask& out) const;
+
+ protected:
+  ~Layout() = default;
+
+ private:
+  Traits traits_;
+};
+
+// The registry, in the order of the ids.
+std::span<const Layout* const> layouts();
+
+}  // namespace colonnade::codec

@@ -1,0 +1,83 @@
+#include "codec/integer/stream.h"
+
+#include <array>
+
+namespace colonnade::codec {
+namespace {
+
+constexpr const char* kOutOfBounds = "a value lies outside its vector's bounds";
+
+}  // namespace
+
+const Layout& IntegerStream::layout() const {
+  const auto registry = layouts();
+  const auto index = static_cast<size_t>(header_.layout);
+  require(index < registry.size(), "integers have an unknown layout");
+  return *registry[index];
+}
+
+void IntegerStream::decode(int64_t* out) const {
+  layout().decode(offsets_, has_line() ? 0 : header_.base, out);
+  if (has_line()) kernels::apply_line(out, offsets_.rows, header_.base, header_.factor, header_.slope);
+}
+
+void IntegerStream::gather(std::span<const uint16_t> rows, int64_t* out) const {
+  // Where separate reads cost as much as one view of all the packed values, and that as much as decoding them.
+  constexpr size_t kFewRows = 6;
+  constexpr size_t kManyRows = kVectorRows / 8;
+  if (rows.size() <= kFewRows) {
+    for (const uint16_t row : rows) out[row] = get(row);
+  } else if (rows.size() <= kManyRows && header_.layout <= LayoutId::kBitPacking) {
+    const IntegerStream stream = *this;  // A copy, which stores to `out` cannot change.
+    const uint8_t* packed = offsets_.data.view(0, packed_bytes(offsets_.rows, offsets_.width));
+    for (const uint16_t row : rows) out[row] = stream.from_offset(packed_at(packed, stream.offsets_.width, row), row);
+  } else {
+    decode(out);
+  }
+}
+
+void IntegerStream::decode_within(kernels::Range range, int64_t* out) const {
+  if (header_.layout <= LayoutId::kBitPacking && !has_line()) {
+    // The usual case needs no second pass: a ceiling costs nothing while unpacking.
+    const auto base = static_cast<int64_t>(header_.base);
+    require(range.min <= base && base <= range.max, kOutOfBounds);
+    const uint8_t* packed = offsets_.data.view(0, packed_bytes(offsets_.rows, offsets_.width));
+    return kernels::unpack(packed, offsets_.width, offsets_.rows, header_.base, range.max - header_.base, out);
+  }
+  decode(out);
+  const kernels::Range found = kernels::range_of(out, offsets_.rows);
+  require(range.min <= found.min && found.max <= range.max, kOutOfBounds);
+}
+
+void IntegerStream::gather_within(kernels::Range range, std::span<const uint16_t> rows, int64_t* out) const {
+  if (rows.size() > kVectorRows / 8) return decode_within(range, out);
+  gather(rows, out);
+  for (const uint16_t row : rows) require(range.min <= out[row] && out[row] <= range.max, kOutOfBounds);
+}
+
+void IntegerStream::select_between(int64_t low, int64_t high, RowMask& out) const {
+  if (header_.slope != 0) {
+    std::array<int64_t, kVectorRows> integers;
+    decode(integers.data());
+    return kernels::select_words(integers.data(), offsets_.rows, low, high, out);
+  }
+  // Without a slope the base is the least integer, and offsets order as the integers do.
+  const auto base = static_cast<int64_t>(header_.base);
+  if (high < base) return out.words.fill(0);
+  uint64_t first = low <= base ? 0 : low - header_.base;
+  uint64_t last = high - header_.base;
+  if (header_.factor > 1) {
+    first = first == 0 ? 0 : (first - 1) / header_.factor + 1;
+    last /= header_.factor;
+  }
+  if (first > last) return out.words.fill(0);
+  layout().select(offsets_, first, last, out);
+}
+
+std::string IntegerStream::name() const {
+  const std::string name(layout().traits().name);
+  if (header_.slope == 0) return name;
+  return header_.layout == LayoutId::kConstant ? "linear" : "linear + " + name;
+}
+
+}  // namespace colonnade::codec

@@ -1,0 +1,282 @@
+#include "codec/kernels.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "codec/integer/bits.h"
+
+// AVX2 and the platform's baseline. The kernels work on at most 256 bits, and every target costs build time.
+#define HWY_DISABLED_TARGETS (~(HWY_AVX2 | HWY_SSE2 | HWY_NEON_WITHOUT_AES | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "codec/kernels.cc"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace colonnade::codec::kernels::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::CappedTag<int64_t, 4> kWords;
+constexpr hn::RebindToUnsigned<decltype(kWords)> kUnsigned;
+constexpr uint32_t kWordLanes = hn::MaxLanes(kWords);
+
+// Eight packed values take `width` whole bytes, so one shuffle and one shift serve every such group.
+constexpr uint32_t kGroup = 8;
+
+#if HWY_TARGET == HWY_AVX2
+// A value of this width fits a 32-bit lane wherever in a byte it starts.
+constexpr uint32_t kMaxNarrowWidth = 25;
+constexpr hn::Full256<uint32_t> kNarrow;
+
+class NarrowGroups {
+ public:
+  explicit NarrowGroups(uint32_t width) : second_half_(width / 2), mask_(hn::Set(kNarrow, low_bits(width))) {
+    // A shuffle stays within 128 bits, so each half is loaded from the byte where its four values start.
+    const auto half_start = hn::IfThenZeroElse(hn::FirstN(kNarrow, 4), hn::Set(kNarrow, 8 * second_half_));
+    const auto first_bit = hn::Iota(kNarrow, 0) * hn::Set(kNarrow, width) - half_start;
+    shuffle_ = hn::ShiftRight<3>(first_bit) * hn::Set(kNarrow, 0x01010101) + hn::Set(kNarrow, 0x03020100);
+    shifts_ = first_bit & hn::Set(kNarrow, 7);
+  }
+
+  hn::Vec256<uint32_t> load(const uint8_t* group) const {
+    const hn::Full128<uint8_t> half;
+    const auto bytes =
+        hn::Combine(hn::Full256<uint8_t>(), hn::LoadU(half, group + second_half_), hn::LoadU(half, group));
+    return (hn::TableLookupBytes(bytes, shuffle_) >> shifts_) & mask_;
+  }
+
+ private:
+  uint32_t second_half_;
+  hn::Vec256<uint32_t> mask_;
+  hn::Vec256<uint32_t> shuffle_;
+  hn::Vec256<uint32_t> shifts_;
+};
+
+void unpack_narrow(const uint8_t* packed, uint32_t width, uint32_t count, uint64_t base, uint64_t ceiling,
+                   uint64_t* out) {
+  const NarrowGroups groups(width);
+  const auto bases = hn::Set(kUnsigned, base);
+  const auto ceilings = hn::Set(kNarrow, std::min(ceiling, low_bits(width)));
+  for (size_t i = 0; i < count; i += kGroup, packed += width) {
+    const auto values = hn::Min(groups.load(packed), ceilings);
+    hn::StoreU(hn::PromoteLowerTo(kUnsigned, values) + bases, kUnsigned, out + i);
+    hn::StoreU(hn::PromoteUpperTo(kUnsigned, values) + bases, kUnsigned, out + i + kWordLanes);
+  }
+}
+
+void select_narrow(const uint8_t* packed, uint32_t width, uint32_t count, uint32_t low, uint32_t high, uint8_t* out) {
+  const NarrowGroups groups(width);
+  const auto lows = hn::Set(kNarrow, low);
+  const auto highs = hn::Set(kNarrow, high);
+  for (size_t i = 0; i < divide_up(count, kGroup); ++i, packed += width) {
+    const auto values = groups.load(packed);
+    out[i] = hn::BitsFromMask(kNarrow, hn::Min(hn::Max(values, lows), highs) == values);
+  }
+}
+#endif
+
+void unpack(const uint8_t* packed, uint32_t width, uint32_t count, uint64_t base, uint64_t ceiling, int64_t* words) {
+  auto* out = reinterpret_cast<uint64_t*>(words);
+  if (width == 0) {
+    for (size_t i = 0; i < count; i += kWordLanes) hn::StoreU(hn::Set(kUnsigned, base), kUnsigned, out + i);
+    return;
+  }
+  if (width == 64) {
+    for (size_t i = 0; i < count; i += kWordLanes) {
+      const auto bytes = hn::LoadU(hn::Repartition<uint8_t, decltype(kWords)>(), packed + 8 * i);
+      const auto values = hn::Min(hn::BitCast(kUnsigned, bytes), hn::Set(kUnsigned, ceiling));
+      hn::StoreU(values + hn::Set(kUnsigned, base), kUnsigned, out + i);
+    }
+    return;
+  }
+#if HWY_TARGET == HWY_AVX2
+  if (width <= kMaxNarrowWidth) return unpack_narrow(packed, width, count, base, ceiling, out);
+#endif
+#pragma GCC unroll 4
+  for (uint32_t i = 0; i < count; ++i) out[i] = base + std::min(packed_at(packed, width, i), ceiling);
+}
+
+void apply_line(int64_t* words, uint32_t count, uint64_t base, uint64_t factor, int32_t slope) {
+  const auto bases = hn::Set(kWords, static_cast<int64_t>(base));
+  const auto factors = hn::Set(kWords, static_cast<int64_t>(factor));
+  const auto advance = hn::Set(kWords, int64_t{slope} * kWordLanes);
+  auto line = hn::Iota(kWords, 0) * hn::Set(kWords, slope);
+  for (size_t i = 0; i < count; i += kWordLanes, line += advance) {
+    auto values = hn::LoadU(kWords, words + i) + hn::ShiftRight<kSlopeShift>(line);
+    if (factor != 1) values *= factors;
+    hn::StoreU(values + bases, kWords, words + i);
+  }
+}
+
+void expand_runs(const int64_t* runs, const RowMask& marks, uint32_t count, int64_t* out) {
+#if HWY_TARGET == HWY_AVX2
+  // For each pattern of four marks, the 32-bit lanes that the rows take from the four runs that start at the first's.
+  alignas(32) static constexpr auto kLanes = [] {
+    std::array<std::array<uint32_t, 8>, 16> lanes{};
+    for (uint32_t pattern = 0; pattern < 16; ++pattern) {
+      for (uint32_t lane = 0; lane < 8; ++lane) {
+        lanes[pattern][lane] = 2 * std::popcount(pattern & low_bits(lane / 2 + 1) & ~1U) + lane % 2;
+      }
+    }
+    return lanes;
+  }();
+  const int64_t* previous = runs - 1;
+  for (uint32_t first = 0; first < count; first += 64) {
+    uint64_t bits = marks.words[first / 64];
+    for (size_t i = first; i < std::min(first + 64, count); i += kWordLanes, bits >>= kWordLanes) {
+      const auto values = hn::BitCast(kNarrow, hn::LoadU(kWords, previous + (bits & 1)));
+      const auto lanes = hn::SetTableIndices(kNarrow, kLanes[bits & 15].data());
+      hn::StoreU(hn::BitCast(kWords, hn::TableLookupLanes(values, lanes)), kWords, out + i);
+      previous += std::popcount(bits & 15);
+    }
+  }
+#else
+  const int64_t* run = runs - 1;
+  for (uint32_t i = 0; i < count; ++i) {
+    run += marks.words[i / 64] >> i % 64 & 1;
+    out[i] = *run;
+  }
+#endif
+}
+
+void select_words(const int64_t* words, uint32_t count, int64_t low, int64_t high, RowMask& out) {
+  const auto lows = hn::Set(kWords, low);
+  const auto highs = hn::Set(kWords, high);
+  auto* bytes = reinterpret_cast<uint8_t*>(out.words.data());
+  for (size_t first = 0; first < count; first += kGroup) {
+    uint64_t outside = 0;
+    for (size_t lane = 0; lane < kGroup; lane += kWordLanes) {
+      const auto values = hn::LoadU(kWords, words + first + lane);
+      outside |= hn::BitsFromMask(kWords, hn::Or(values<lows, values> highs)) << lane;
+    }
+    bytes[first / kGroup] = ~outside;
+  }
+}
+
+void select_packed(const uint8_t* packed, uint32_t width, uint32_t count, uint64_t low, uint64_t high, RowMask& out) {
+#if HWY_TARGET == HWY_AVX2
+  if (width <= kMaxNarrowWidth && low <= low_bits(width)) {
+    auto* bytes = reinterpret_cast<uint8_t*>(out.words.data());
+    return select_narrow(packed, width, count, low, std::min(high, low_bits(width)), bytes);
+  }
+#endif
+  constexpr uint64_t kToSigned = uint64_t{1} << 63;
+  std::array<int64_t, kVectorRows> words;
+  unpack(packed, width, count, kToSigned, UINT64_MAX, words.data());
+  select_words(words.data(), count, static_cast<int64_t>(low + kToSigned), static_cast<int64_t>(high + kToSigned), out);
+}
+
+void integers_to_doubles(int64_t* words, uint32_t count, double divisor) {
+  // Near this number a double's last bit is worth one, so adding to its bits adds to its value.
+  const hn::RebindToFloat<decltype(kWords)> doubles;
+  const auto magic = hn::Set(doubles, 0x1.8p52);
+  const auto divisors = hn::Set(doubles, divisor);
+  const bool whole = divisor == 1;
+  for (size_t i = 0; i < count; i += kWordLanes) {
+    auto values = hn::BitCast(doubles, hn::LoadU(kWords, words + i) + hn::BitCast(kWords, magic)) - magic;
+    if (!whole) values /= divisors;
+    hn::StoreU(hn::BitCast(kWords, values), kWords, words + i);
+  }
+}
+
+// The least and the greatest of the vectors and words that it is given.
+class RangeFinder {
+ public:
+  explicit RangeFinder(int64_t first) : least_(hn::Set(kWords, first)), greatest_(least_) {}
+
+  void add(hn::Vec<decltype(kWords)> values) {
+    least_ = hn::Min(least_, values);
+    greatest_ = hn::Max(greatest_, values);
+  }
+  void add(int64_t word) { add(hn::Set(kWords, word)); }
+  Range range() const { return {hn::ReduceMin(kWords, least_), hn::ReduceMax(kWords, greatest_)}; }
+
+ private:
+  hn::Vec<decltype(kWords)> least_;
+  hn::Vec<decltype(kWords)> greatest_;
+};
+
+Range range_of(const int64_t* words, uint32_t count) {
+  RangeFinder even(words[0]);  // Two, so that neither waits for the other's comparison.
+  RangeFinder odd(words[0]);
+  size_t i = 0;
+  for (; i + size_t{2} * kWordLanes <= count; i += size_t{2} * kWordLanes) {
+    even.add(hn::LoadU(kWords, words + i));
+    odd.add(hn::LoadU(kWords, words + i + kWordLanes));
+  }
+  for (; i < count; ++i) even.add(words[i]);
+  even.add(odd.range().min);
+  even.add(odd.range().max);
+  return even.range();
+}
+
+Summary summarize(const int64_t* words, uint32_t count) {
+  const auto delta_at = [&](size_t i) { return static_cast<int64_t>(uint64_t(words[i]) - uint64_t(words[i - 1])); };
+  RangeFinder values(words[0]);
+  RangeFinder deltas(count > 1 ? delta_at(1) : 0);
+  uint32_t runs = 1;
+  size_t i = 1;
+  for (; i + kWordLanes <= count; i += kWordLanes) {
+    const auto current = hn::LoadU(kWords, words + i);
+    const auto previous = hn::LoadU(kWords, words + i - 1);
+    values.add(current);
+    deltas.add(current - previous);
+    runs += kWordLanes - hn::CountTrue(kWords, current == previous);
+  }
+  for (; i < count; ++i) {
+    values.add(words[i]);
+    deltas.add(delta_at(i));
+    runs += delta_at(i) != 0 ? 1 : 0;
+  }
+  return {values.range(), deltas.range(), runs};
+}
+
+}  // namespace
+}  // namespace colonnade::codec::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace colonnade::codec::kernels {
+
+HWY_EXPORT(unpack);
+void unpack(const uint8_t* packed, uint32_t width, uint32_t count, uint64_t base, uint64_t ceiling, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(unpack)(packed, width, count, base, ceiling, out);
+}
+
+HWY_EXPORT(apply_line);
+void apply_line(int64_t* words, uint32_t count, uint64_t base, uint64_t factor, int32_t slope) {
+  HWY_DYNAMIC_DISPATCH(apply_line)(words, count, base, factor, slope);
+}
+
+HWY_EXPORT(expand_runs);
+void expand_runs(const int64_t* runs, const RowMask& marks, uint32_t count, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(expand_runs)(runs, marks, count, out);
+}
+
+HWY_EXPORT(select_packed);
+void select_packed(const uint8_t* packed, uint32_t width, uint32_t count, uint64_t low, uint64_t high, RowMask& out) {
+  HWY_DYNAMIC_DISPATCH(select_packed)(packed, width, count, low, high, out);
+}
+
+HWY_EXPORT(select_words);
+void select_words(const int64_t* words, uint32_t count, int64_t low, int64_t high, RowMask& out) {
+  HWY_DYNAMIC_DISPATCH(select_words)(words, count, low, high, out);
+}
+
+HWY_EXPORT(integers_to_doubles);
+void integers_to_doubles(int64_t* words, uint32_t count, double divisor) {
+  HWY_DYNAMIC_DISPATCH(integers_to_doubles)(words, count, divisor);
+}
+
+HWY_EXPORT(range_of);
+Range range_of(const int64_t* words, uint32_t count) { return HWY_DYNAMIC_DISPATCH(range_of)(words, count); }
+
+HWY_EXPORT(summarize);
+Summary summarize(const int64_t* words, uint32_t count) { return HWY_DYNAMIC_DISPATCH(summarize)(words, count); }
+
+}  // namespace colonnade::codec::kernels
+#endif

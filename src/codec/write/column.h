@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "codec/value.h"
+#include "codec/write/string_pool.h"
+
+namespace colonnade::codec {
+
+// A set of rows, which takes no memory while it is empty.
+class RowSet {
+ public:
+  void add(uint32_t row) {
+    if (row / kVectorRows >= masks_.size()) masks_.resize(row / kVectorRows + 1);
+    masks_[row / kVectorRows].set(row % kVectorRows);
+    ++size_;
+  }
+  bool contains(uint32_t row) const {
+    return row / kVectorRows < masks_.size() && masks_[row / kVectorRows].test(row % kVectorRows);
+  }
+  uint32_t size() const { return size_; }
+
+  // Copies the bits of at most kVectorRows rows, and returns how many are set.
+  uint32_t extract(uint32_t first, uint32_t count, RowMask& out) const;
+  size_t memory_bytes() const { return masks_.size() * sizeof(RowMask); }
+
+ private:
+  std::vector<RowMask> masks_;
+  uint32_t size_ = 0;
+};
+
+// The scale of a numeric that is kept as bytes: it is opaque, not finite, or has too many digits.
+inline constexpr uint8_t kIrregular = UINT8_MAX;
+
+// A column's rows before they are encoded. What a NULL row holds means nothing.
+struct Column {
+  ValueKind kind = ValueKind::kInteger;
+  // Integers, floats and unscaled numerics. An irregular numeric has the number of its string.
+  std::vector<int64_t> words;
+  std::vector<uint8_t> scales;
+  // For bytes, the number of each row's string.
+  std::vector<uint32_t> codes;
+  StringPool strings;
+  RowSet nulls;
+  RowSet opaque;
+  // Whether new strings are still compared with the earlier ones.
+  bool interning = true;
+
+  // One of the two is empty.
+  uint32_t rows() const { return words.size() + codes.size(); }
+  bool holds_strings() const { return !codes.empty(); }
+
+  // The number for a new row's string.
+  uint32_t number_for(std::string_view bytes);
+};
+
+}  // namespace colonnade::codec

@@ -1,0 +1,65 @@
+#include "codec/write/sample.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "codec/hash.h"
+
+namespace colonnade::codec {
+namespace {
+
+constexpr uint32_t kRangeRows = 256;
+// Long strings get fewer rows, so that the sample's cost is bounded in bytes too.
+constexpr size_t kBytesPerSampleRow = 64;
+
+}  // namespace
+
+std::vector<RowRange> sample_ranges(const Column& column, const EncodeOptions& options) {
+  const uint32_t rows = column.rows();
+  uint32_t range_rows = kVectorRows;
+  size_t count = divide_up(rows, kVectorRows);
+  if (options.sample_rows != 0) {
+    // A small column is not encoded several times over.
+    const uint32_t wanted = std::min(options.sample_rows, std::max(rows / 8, kRangeRows));
+    const size_t string_bytes = column.strings.total_bytes() / std::max(column.strings.size(), 1U);
+    range_rows = std::min(wanted, kRangeRows);
+    count = std::min(divide_up(wanted, range_rows), divide_up(rows, range_rows));
+    range_rows = divide_up(range_rows * kBytesPerSampleRow, std::max(string_bytes, kBytesPerSampleRow));
+  }
+
+  std::vector<RowRange> ranges;
+  const auto stride = static_cast<uint32_t>(std::max<size_t>(rows / count, range_rows));
+  for (uint32_t first = (stride - range_rows) / 2; first < rows && ranges.size() < count; first += stride) {
+    ranges.push_back({first, std::min(range_rows, rows - first)});
+  }
+  return ranges;
+}
+
+std::vector<uint32_t> scattered_rows(const Column& column, uint32_t count) {
+  const uint64_t rows = column.rows();
+  count = std::min<uint64_t>(count, rows);
+  std::vector<uint32_t> chosen;
+  chosen.reserve(count);
+  for (uint32_t i = 0; i < count; ++i) {
+    const uint32_t first = i * rows / count;
+    const uint32_t end = (i + 1) * rows / count;
+    const uint32_t row = first + static_cast<uint32_t>(hash_word(i)) % (end - first);
+    if (!column.nulls.contains(row) && !column.opaque.contains(row)) chosen.push_back(row);
+  }
+  return chosen;
+}
+
+double estimate_distinct(double rows, double sampled, double distinct) {
+  if (sampled >= rows) return distinct;
+  // With n values of rows / n rows each, the sample misses a value with this chance. Find n by bisection.
+  const auto expected = [&](double n) { return n * (1 - std::pow(1 - sampled / rows, rows / n)); };
+  double low = std::max(distinct, 1.0);
+  double high = rows;
+  while (high > 1.02 * low) {
+    const double middle = std::sqrt(low * high);
+    (expected(middle) < distinct ? low : high) = middle;
+  }
+  return low;
+}
+
+}  // namespace colonnade::codec

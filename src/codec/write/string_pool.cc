@@ -1,0 +1,77 @@
+#include "codec/write/string_pool.h"
+
+#include <algorithm>
+#include <bit>
+#include <stdexcept>
+
+#include "codec/hash.h"
+
+namespace colonnade::codec {
+namespace {
+
+// A collision is a mispredicted branch, so tables that fit the cache anyway are kept emptier.
+size_t slots_for(size_t strings) { return strings * (strings <= 1024 ? 4 : 2); }
+
+}  // namespace
+
+size_t StringPool::first_slot(uint64_t key) const {
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  const uint64_t mixed = key * kGoldenRatio;
+  return ((mixed ^ mixed >> 32) * kGoldenRatio >> 32) & (slots_.size() - 1);
+}
+
+uint32_t StringPool::intern(std::string_view bytes) {
+  if (slots_.empty()) [[unlikely]]
+    reserve(1);
+  const bool is_short = bytes.size() <= sizeof(uint64_t);
+  const uint64_t key = is_short ? load_short(bytes.data(), bytes.size()) : hash_bytes(bytes);
+  for (size_t index = first_slot(key);; index = (index + 1) & (slots_.size() - 1)) {
+    Slot& slot = slots_[index];
+    if (slot.key == key && slot.size == bytes.size() && (is_short || (*this)[slot.number] == bytes)) return slot.number;
+    if (slot.size == kEmpty) return insert(slot, key, bytes);
+  }
+}
+
+uint32_t StringPool::insert(Slot& slot, uint64_t key, std::string_view bytes) {
+  const uint32_t number = add(bytes);
+  slot = {key, static_cast<uint32_t>(bytes.size()), number};
+  reserve(++interned_ + 1);
+  return number;
+}
+
+uint32_t StringPool::add(std::string_view bytes) {
+  if (bytes_.size() + bytes.size() >= UINT32_MAX) throw std::length_error("a column segment is too large");
+  ends_.push_back(bytes_.size() + bytes.size());
+  try {
+    bytes_.append(bytes);
+  } catch (...) {
+    ends_.pop_back();
+    throw;
+  }
+  return size() - 1;
+}
+
+void StringPool::reserve(size_t strings) {
+  if (slots_for(strings) <= slots_.size()) return;
+  std::vector<Slot> old(std::bit_ceil(slots_for(strings)));
+  old.swap(slots_);
+  for (const Slot& slot : old) {
+    if (slot.size == kEmpty) continue;
+    size_t index = first_slot(slot.key);
+    while (slots_[index].size != kEmpty) index = (index + 1) & (slots_.size() - 1);
+    slots_[index] = slot;
+  }
+}
+
+size_t StringPool::memory_bytes() const {
+  return bytes_.size() + ends_.size() * sizeof(uint32_t) + slots_.size() * sizeof(Slot);
+}
+
+void StringPool::clear() {
+  bytes_.clear();
+  ends_.clear();
+  slots_ = std::vector<Slot>();
+  interned_ = 0;
+}
+
+}  // namespace colonnade::codec
