@@ -1,5 +1,7 @@
 // The library's entry point.
+#include "fetch/fetch_bytes.h"
 #include "pg/boundary.h"
+#include "pg/options/ddl.h"
 
 extern "C" {
 #include "utils/guc.h"
@@ -16,6 +18,9 @@ void load() {
             errmsg("colonnade must be loaded when the server starts"),
             errhint("Add this line to postgresql.conf and restart: shared_preload_libraries = 'colonnade'"));
   }
+
+  pg::install_table_options();
+  fetch::install_fetch_bytes();
 
   MarkGUCPrefixReserved("colonnade");
 }
