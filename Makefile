@@ -60,6 +60,9 @@ format: $(ENV)/.ready ## Lay the code out as the linters want it.
 psql: build ## Open a prompt on a throwaway server.
 	@$(PYTHON) -m harness.psql
 
+bench: build ## Run the benchmarks. ARGS names some of them: ARGS="load lookup --scale 0.1".
+	@$(PYTHON) -m bench $(ARGS)
+
 clean: ## Remove what was built, but not .env/.
 	rm -rf build
 

@@ -1,0 +1,5 @@
+"""`make demo` and `make cluster-demo`."""
+
+from pathlib import Path
+
+FLIGHTS = Path(__file__).parent / "data" / "flights.parquet"
