@@ -2,7 +2,6 @@
 
 #include <array>
 #include <numeric>
-#include <stdexcept>
 
 namespace colonnade::codec {
 
@@ -12,10 +11,19 @@ extern const Encoding* const kScaledNumericEncoding;
 extern const Encoding* const kMixedNumericEncoding;
 extern const Encoding* const kPlainEncoding;
 extern const Encoding* const kDictionaryEncoding;
+extern const Encoding* const kWordDictionaryEncoding;
+extern const Encoding* const kAlpEncoding;
+extern const Encoding* const kNumberedEncoding;
+extern const Encoding* const kAlphabetEncoding;
+extern const Encoding* const kFsstEncoding;
+extern const Encoding* const kLz4Encoding;
+extern const Encoding* const kZstdEncoding;
 
 std::span<const Encoding* const> encodings() {
   static const std::array registry{
-      kWordsEncoding, kScaledNumericEncoding, kMixedNumericEncoding, kPlainEncoding, kDictionaryEncoding,
+      kWordsEncoding,      kScaledNumericEncoding,  kMixedNumericEncoding, kPlainEncoding,
+      kDictionaryEncoding, kWordDictionaryEncoding, kAlpEncoding,          kNumberedEncoding,
+      kAlphabetEncoding,   kFsstEncoding,           kLz4Encoding,          kZstdEncoding,
   };
   return registry;
 }

@@ -183,6 +183,16 @@ void integers_to_doubles(int64_t* words, uint32_t count, double divisor) {
   }
 }
 
+void translate_nibbles(const uint8_t* packed, size_t bytes, const uint8_t* letters, uint8_t* out) {
+  const hn::Full128<uint8_t> tag;
+  const auto table = hn::LoadU(tag, letters);
+  for (size_t i = 0; i < bytes; i += hn::Lanes(tag)) {
+    const auto pairs = hn::LoadU(tag, packed + i);
+    hn::StoreInterleaved2(hn::TableLookupBytes(table, pairs & hn::Set(tag, 15)),
+                          hn::TableLookupBytes(table, hn::ShiftRight<4>(pairs)), tag, out + 2 * i);
+  }
+}
+
 // The least and the greatest of the vectors and words that it is given.
 class RangeFinder {
  public:
@@ -270,6 +280,11 @@ void select_words(const int64_t* words, uint32_t count, int64_t low, int64_t hig
 HWY_EXPORT(integers_to_doubles);
 void integers_to_doubles(int64_t* words, uint32_t count, double divisor) {
   HWY_DYNAMIC_DISPATCH(integers_to_doubles)(words, count, divisor);
+}
+
+HWY_EXPORT(translate_nibbles);
+void translate_nibbles(const uint8_t* packed, size_t bytes, const uint8_t* letters, uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(translate_nibbles)(packed, bytes, letters, out);
 }
 
 HWY_EXPORT(range_of);

@@ -2,6 +2,7 @@
 // Arithmetic wraps around. An array of words has room for its count rounded up to a multiple of eight.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "codec/value.h"
@@ -26,6 +27,9 @@ void select_words(const int64_t* words, uint32_t count, int64_t low, int64_t hig
 
 // Replaces each integer, of less than 2^51 in magnitude, by the bits of the double integer / divisor.
 void integers_to_doubles(int64_t* words, uint32_t count, double divisor);
+
+// Writes letters[n] for the low and then the high four bits of each byte. Both sides need ByteSource::kSlack.
+void translate_nibbles(const uint8_t* packed, size_t bytes, const uint8_t* letters, uint8_t* out);
 
 // The rest read exactly `count` words, which is at least one.
 struct Range {

@@ -28,8 +28,7 @@ class BitPacking final : public Layout {
   }
 
   void select(const StoredOffsets& stored, uint64_t low, uint64_t high, RowMask& out) const override {
-    const uint8_t* packed = stored.data.view(0, packed_bytes(stored.rows, stored.width));
-    kernels::select_packed(packed, stored.width, stored.rows, low, high, out);
+    select_packed(stored.data, stored.width, stored.rows, low, high, out);
   }
 };
 

@@ -41,7 +41,11 @@ void pack(std::span<const uint64_t> values, uint32_t width, Buffer& out) {
 }
 
 void unpack(const Region& packed, uint32_t width, uint32_t count, uint64_t base, int64_t* out) {
-  kernels::unpack(packed.view(0, packed_bytes(count, width)), width, count, base, UINT64_MAX, out);
+  kernels::unpack(view_packed(packed, width, count), width, count, base, UINT64_MAX, out);
+}
+
+void select_packed(const Region& packed, uint32_t width, uint32_t count, uint64_t low, uint64_t high, RowMask& out) {
+  kernels::select_packed(view_packed(packed, width, count), width, count, low, high, out);
 }
 
 }  // namespace colonnade::codec

@@ -39,10 +39,18 @@ inline uint64_t packed_at(const Region& packed, uint32_t width, size_t index) {
   return load<uint64_t>(packed.view(bit / 8, divide_up(bit % 8 + width, 8))) >> bit % 8 & low_bits(width);
 }
 
+inline const uint8_t* view_packed(const Region& packed, uint32_t width, uint32_t count) {
+  require(count <= kVectorRows, "a vector has more values than rows");
+  return packed.view(0, packed_bytes(count, width));
+}
+
 // Every value fits the width.
 void pack(std::span<const uint64_t> values, uint32_t width, Buffer& out);
 
 // out[i] = base + packed[i], for at most kVectorRows values. `out` has room for a multiple of eight.
 void unpack(const Region& packed, uint32_t width, uint32_t count, uint64_t base, int64_t* out);
+
+// Sets the indexes whose value is in [low, high], where low <= high. Bits from `count` on are unspecified.
+void select_packed(const Region& packed, uint32_t width, uint32_t count, uint64_t low, uint64_t high, RowMask& out);
 
 }  // namespace colonnade::codec

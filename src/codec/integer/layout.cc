@@ -7,11 +7,14 @@ namespace colonnade::codec {
 // Each is defined in the file of its name.
 extern const Layout* const kConstantLayout;
 extern const Layout* const kBitPackingLayout;
+extern const Layout* const kRunLengthLayout;
+extern const Layout* const kRunMarksLayout;
+extern const Layout* const kPatchedLayout;
+extern const Layout* const kDeltaLayout;
 
 std::span<const Layout* const> layouts() {
   static const std::array registry{
-      kConstantLayout,
-      kBitPackingLayout,
+      kConstantLayout, kBitPackingLayout, kRunLengthLayout, kRunMarksLayout, kPatchedLayout, kDeltaLayout,
   };
   return registry;
 }

@@ -5,6 +5,10 @@
 namespace colonnade::codec {
 namespace {
 
+// Where separate reads cost as much as one view of all the packed values, and that as much as decoding them.
+constexpr size_t kFewRows = 6;
+constexpr size_t kManyRows = kVectorRows / 12;
+
 constexpr const char* kOutOfBounds = "a value lies outside its vector's bounds";
 
 }  // namespace
@@ -21,15 +25,16 @@ void IntegerStream::decode(int64_t* out) const {
   if (has_line()) kernels::apply_line(out, offsets_.rows, header_.base, header_.factor, header_.slope);
 }
 
+bool IntegerStream::gathers(size_t rows) const {
+  return rows <= (header_.layout <= LayoutId::kBitPacking ? kManyRows : kFewRows);
+}
+
 void IntegerStream::gather(std::span<const uint16_t> rows, int64_t* out) const {
-  // Where separate reads cost as much as one view of all the packed values, and that as much as decoding them.
-  constexpr size_t kFewRows = 6;
-  constexpr size_t kManyRows = kVectorRows / 8;
   if (rows.size() <= kFewRows) {
     for (const uint16_t row : rows) out[row] = get(row);
-  } else if (rows.size() <= kManyRows && header_.layout <= LayoutId::kBitPacking) {
+  } else if (gathers(rows.size())) {
     const IntegerStream stream = *this;  // A copy, which stores to `out` cannot change.
-    const uint8_t* packed = offsets_.data.view(0, packed_bytes(offsets_.rows, offsets_.width));
+    const uint8_t* packed = view_packed(offsets_.data, offsets_.width, offsets_.rows);
     for (const uint16_t row : rows) out[row] = stream.from_offset(packed_at(packed, stream.offsets_.width, row), row);
   } else {
     decode(out);
@@ -41,7 +46,7 @@ void IntegerStream::decode_within(kernels::Range range, int64_t* out) const {
     // The usual case needs no second pass: a ceiling costs nothing while unpacking.
     const auto base = static_cast<int64_t>(header_.base);
     require(range.min <= base && base <= range.max, kOutOfBounds);
-    const uint8_t* packed = offsets_.data.view(0, packed_bytes(offsets_.rows, offsets_.width));
+    const uint8_t* packed = view_packed(offsets_.data, offsets_.width, offsets_.rows);
     return kernels::unpack(packed, offsets_.width, offsets_.rows, header_.base, range.max - header_.base, out);
   }
   decode(out);
@@ -50,7 +55,7 @@ void IntegerStream::decode_within(kernels::Range range, int64_t* out) const {
 }
 
 void IntegerStream::gather_within(kernels::Range range, std::span<const uint16_t> rows, int64_t* out) const {
-  if (rows.size() > kVectorRows / 8) return decode_within(range, out);
+  if (!gathers(rows.size())) return decode_within(range, out);
   gather(rows, out);
   for (const uint16_t row : rows) require(range.min <= out[row] && out[row] <= range.max, kOutOfBounds);
 }

@@ -50,6 +50,8 @@ class IntegerStream {
   // An output has room for kVectorRows, and row i goes to out[i].
   void decode(int64_t* out) const;
   void gather(std::span<const uint16_t> rows, int64_t* out) const;
+  // Whether gather() reads only that many rows. If not, it decodes all.
+  bool gathers(size_t rows) const;
   // The same for integers that will be trusted to lie in `range`.
   void decode_within(kernels::Range range, int64_t* out) const;
   void gather_within(kernels::Range range, std::span<const uint16_t> rows, int64_t* out) const;

@@ -31,17 +31,22 @@ kernels::Range float_bounds(std::span<const int64_t> words, int64_t infinity, in
   kernels::Range ranks{INT64_MAX, INT64_MIN};
   for (const int64_t word : words) {
     const int64_t ranked = rank(word);
-    if (ranked < ranks.min) ranks.min = ranked, bounds.min = word;
-    if (ranked > ranks.max) ranks.max = ranked, bounds.max = word;
+    if (ranked < ranks.min) {
+      ranks.min = ranked;
+      bounds.min = word;
+    }
+    if (ranked > ranks.max) {
+      ranks.max = ranked;
+      bounds.max = word;
+    }
   }
   return bounds;
 }
 
 }  // namespace
 
-kernels::Range word_bounds(const VectorValues& values) {
-  const std::span<const int64_t> words = values.words();
-  switch (values.kind()) {
+kernels::Range word_bounds(ValueKind kind, std::span<const int64_t> words) {
+  switch (kind) {
     case ValueKind::kFloat32:
       return float_bounds(words, std::bit_cast<int32_t>(std::numeric_limits<float>::infinity()), INT32_MAX);
     case ValueKind::kFloat64:
@@ -58,9 +63,15 @@ kernels::Range string_bounds(const VectorValues& values) {
   return range.stored();
 }
 
-kernels::Range coded_bounds(const VectorValues& values, std::span<const uint64_t> prefixes) {
+kernels::Range coded_bounds(const VectorValues& values, std::span<const int64_t> keys) {
+  const std::span<const int64_t> codes = values.words();
+  if (is_word(values.kind())) {
+    std::array<int64_t, kVectorRows> words;
+    std::ranges::transform(codes, words.begin(), [&](int64_t code) { return keys[code]; });
+    return word_bounds(values.kind(), {words.data(), codes.size()});
+  }
   PrefixRange range;
-  for (const int64_t code : values.words()) range.add(prefixes[code]);
+  for (const int64_t code : codes) range.add(keys[code]);
   return range.stored();
 }
 

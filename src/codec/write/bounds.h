@@ -9,11 +9,10 @@
 
 namespace colonnade::codec {
 
-// Of the words.
-kernels::Range word_bounds(const VectorValues& values);
+kernels::Range word_bounds(ValueKind kind, std::span<const int64_t> words);
 // Of the strings' byte_prefix().
 kernels::Range string_bounds(const VectorValues& values);
-// The same where the words are codes, given each entry's prefix.
-kernels::Range coded_bounds(const VectorValues& values, std::span<const uint64_t> prefixes);
+// Where the words are codes, given each entry's word or prefix.
+kernels::Range coded_bounds(const VectorValues& values, std::span<const int64_t> keys);
 
 }  // namespace colonnade::codec

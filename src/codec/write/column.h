@@ -50,6 +50,8 @@ struct Column {
 
   // One of the two is empty.
   uint32_t rows() const { return words.size() + codes.size(); }
+  // Neither NULL nor opaque.
+  uint32_t ordinary_rows() const { return rows() - nulls.size() - opaque.size(); }
   bool holds_strings() const { return !codes.empty(); }
 
   // The number for a new row's string.

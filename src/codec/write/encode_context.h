@@ -1,11 +1,11 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
+#include <memory>
 
+#include "codec/bytes.h"
 #include "codec/encode_options.h"
+#include "codec/fsst/compressor.h"
 #include "codec/write/column.h"
-#include "codec/write/vector_values.h"
 
 namespace colonnade::codec {
 
@@ -13,7 +13,10 @@ namespace colonnade::codec {
 struct EncodeContext {
   const Column& column;
   const EncodeOptions& options;
-  std::vector<RowRange> sample;
+  std::unique_ptr<fsst::Compressor> compressor;
+  // Scratch memory for one vector.
+  Buffer text;
+  Buffer compressed;
 };
 
 }  // namespace colonnade::codec

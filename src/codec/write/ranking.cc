@@ -56,13 +56,12 @@ void try_on(const VectorValues& values, EncodeContext& context, std::vector<Tria
 }  // namespace
 
 Ranking rank_encodings(EncodeContext& context, VectorValues& values) {
-  context.sample = sample_ranges(context.column, context.options);
   std::vector<Trial> trials = candidates(context);
   const Encoding* fallback = trials.back().encoding;
 
   Buffer scratch;
   double sampled_rows = 0;
-  for (const RowRange range : context.sample) {
+  for (const RowRange range : sample_ranges(context.column, context.options)) {
     values.select(context.column, range);
     values.load_values();
     try_on(values, context, trials, scratch);

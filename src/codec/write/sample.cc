@@ -35,22 +35,26 @@ std::vector<RowRange> sample_ranges(const Column& column, const EncodeOptions& o
   return ranges;
 }
 
-std::vector<uint32_t> scattered_rows(const Column& column, uint32_t count) {
-  const uint64_t rows = column.rows();
-  count = std::min<uint64_t>(count, rows);
-  std::vector<uint32_t> chosen;
-  chosen.reserve(count);
-  for (uint32_t i = 0; i < count; ++i) {
-    const uint32_t first = i * rows / count;
-    const uint32_t end = (i + 1) * rows / count;
-    const uint32_t row = first + static_cast<uint32_t>(hash_word(i)) % (end - first);
-    if (!column.nulls.contains(row) && !column.opaque.contains(row)) chosen.push_back(row);
+std::vector<uint32_t> scatter(uint64_t count, uint64_t end) {
+  std::vector<uint32_t> chosen(std::min(count, end));
+  uint32_t first = 0;
+  for (size_t i = 0; i < chosen.size(); ++i) {
+    const uint32_t next = (i + 1) * end / chosen.size();
+    chosen[i] = first + scattered(i, next - first);
+    first = next;
   }
   return chosen;
 }
 
+std::vector<uint32_t> scattered_rows(const Column& column, uint32_t count) {
+  std::vector<uint32_t> rows = scatter(count, column.rows());
+  std::erase_if(rows, [&](uint32_t row) { return column.nulls.contains(row) || column.opaque.contains(row); });
+  return rows;
+}
+
 double estimate_distinct(double rows, double sampled, double distinct) {
   if (sampled >= rows) return distinct;
+  if (distinct >= sampled) return rows;
   // With n values of rows / n rows each, the sample misses a value with this chance. Find n by bisection.
   const auto expected = [&](double n) { return n * (1 - std::pow(1 - sampled / rows, rows / n)); };
   double low = std::max(distinct, 1.0);

@@ -13,7 +13,9 @@ namespace colonnade::codec {
 // Ranges of neighbouring rows, spread over the column, which keep its runs and its order.
 std::vector<RowRange> sample_ranges(const Column& column, const EncodeOptions& options);
 
-// Up to `count` different rows that are neither NULL nor opaque, scattered so that no period in the data shows.
+// Up to `count` ascending numbers below `end`, scattered so that no period in the data shows.
+std::vector<uint32_t> scatter(uint64_t count, uint64_t end);
+// Those of so many scattered rows that are neither NULL nor opaque.
 std::vector<uint32_t> scattered_rows(const Column& column, uint32_t count);
 
 // How many distinct values `rows` rows have, if a scattered sample of them has `sampled` with `distinct` values.

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
+#include <optional>
 #include <stdexcept>
 
 #include "codec/encoding.h"
 #include "codec/numeric.h"
 #include "codec/segment_format.h"
+#include "codec/write/bloom_writer.h"
 #include "codec/write/bounds.h"
-#include "codec/write/dictionary_builder.h"
+#include "codec/write/dictionary.h"
 #include "codec/write/ranking.h"
 
 namespace colonnade::codec {
@@ -21,13 +22,21 @@ class SegmentWriter {
       : column_(column), context_{column, options}, out_(out) {}
 
   void consider_dictionary() {
-    dictionary_ = build_dictionary(column_, context_.options, [this] { return ranking().bytes_per_row; });
+    const EncodeOptions& options = context_.options;
+    const auto allowed = [&](EncodingId id) { return options.forced_encoding.value_or(id) == id; };
+    const BytesPerRow bytes_per_row = [this] { return ranking().bytes_per_row; };
+    if (column_.ordinary_rows() == 0 || !has_ordinary_vector()) return;
+    if (column_.holds_strings() && allowed(EncodingId::kDictionary)) {
+      dictionary_ = string_dictionary(column_, options, bytes_per_row);
+    } else if (is_word(column_.kind) && allowed(EncodingId::kWordDictionary)) {
+      dictionary_ = word_dictionary(column_, options, bytes_per_row);
+    }
   }
 
   void write() {
     SegmentHeader header{.kind = column_.kind, .rows = column_.rows()};
     out_.extend(descriptor_offset(header.vectors()));
-    if (dictionary_ && has_ordinary_vector()) {
+    if (dictionary_) {
       header.dictionary_size = dictionary_->size;
       out_.append(dictionary_->stored.data(), dictionary_->stored.size());
     }
@@ -39,7 +48,9 @@ class SegmentWriter {
     }
 
     header.symbols_offset = out_.size();
+    if (uses_symbols_) context_.compressor->table().write(out_);
     header.bloom_offset = out_.size();
+    write_bloom_filter(column_, dictionary_ ? &*dictionary_ : nullptr, bounds_, context_.options, out_);
     if (out_.size() > UINT32_MAX) throw std::length_error("a column segment is too large");
     store(out_.data(), header);
   }
@@ -78,6 +89,8 @@ class SegmentWriter {
         dictionary_ && !values_.has_opaque() ? write_codes(*dictionary_, descriptor) : write_values(descriptor);
     descriptor.min = bounds.min;
     descriptor.max = bounds.max;
+    if (values_.null_count() != range.count) bounds_.push_back(bounds);
+    uses_symbols_ |= descriptor.encoding == EncodingId::kFsst;
     return descriptor;
   }
 
@@ -87,7 +100,7 @@ class SegmentWriter {
   kernels::Range write_codes(const Dictionary& dictionary, VectorDescriptor& descriptor) {
     values_.load_codes(dictionary.codes.empty() ? column_.codes : dictionary.codes);
     try_encoding(encoding_of(dictionary.encoding), descriptor);
-    return coded_bounds(values_, dictionary.prefixes);
+    return coded_bounds(values_, dictionary.keys);
   }
 
   kernels::Range write_values(VectorDescriptor& descriptor) {
@@ -96,7 +109,7 @@ class SegmentWriter {
     for (const Encoding* encoding : ranking().encodings) {
       if (try_encoding(*encoding, descriptor)) break;
     }
-    return column_.holds_strings() ? string_bounds(values_) : word_bounds(values_);
+    return column_.holds_strings() ? string_bounds(values_) : word_bounds(column_.kind, values_.words());
   }
 
   bool try_encoding(const Encoding& encoding, VectorDescriptor& descriptor) {
@@ -113,6 +126,8 @@ class SegmentWriter {
   Buffer& out_;
   std::optional<Dictionary> dictionary_;
   std::optional<Ranking> ranking_;
+  std::vector<kernels::Range> bounds_;
+  bool uses_symbols_ = false;
   VectorValues values_;
 };
 

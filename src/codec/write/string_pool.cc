@@ -14,11 +14,7 @@ size_t slots_for(size_t strings) { return strings * (strings <= 1024 ? 4 : 2); }
 
 }  // namespace
 
-size_t StringPool::first_slot(uint64_t key) const {
-  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-  const uint64_t mixed = key * kGoldenRatio;
-  return ((mixed ^ mixed >> 32) * kGoldenRatio >> 32) & (slots_.size() - 1);
-}
+size_t StringPool::first_slot(uint64_t key) const { return mix_word(key) & (slots_.size() - 1); }
 
 uint32_t StringPool::intern(std::string_view bytes) {
   if (slots_.empty()) [[unlikely]]

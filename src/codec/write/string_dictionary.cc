@@ -1,10 +1,12 @@
-#include "codec/write/dictionary_builder.h"
+
 
 #include <algorithm>
-#include <cmath>
+
 #include <numeric>
 
+#include "codec/hash.h"
 #include "codec/segment_format.h"
+#include "codec/write/dictionary.h"
 #include "codec/write/sample.h"
 #include "codec/write/segment_writer.h"
 
@@ -17,17 +19,13 @@ constexpr uint32_t kDistinctSampleRows = 4096;
 constexpr double kFewDistinct = 0.125;
 constexpr double kTooManyDistinct = 0.7;
 
-double ordinary_rows(const Column& column) { return column.rows() - column.nulls.size() - column.opaque.size(); }
-
-double code_bytes(const Column& column, double entries) { return column.rows() * std::ceil(std::log2(entries)) / 8; }
-
 // Whether a sample has enough repeats to justify comparing all the strings.
 bool strings_seem_to_repeat(const Column& column) {
   const std::vector<uint32_t> rows = scattered_rows(column, std::min(kDistinctSampleRows, column.rows() / 8));
   StringPool seen;
   seen.reserve(rows.size());
   for (const uint32_t row : rows) seen.intern(column.strings[column.codes[row]]);
-  const double present = ordinary_rows(column);
+  const double present = column.ordinary_rows();
   return estimate_distinct(present, static_cast<double>(rows.size()), seen.size()) <= kTooManyDistinct * present;
 }
 
@@ -46,7 +44,7 @@ std::vector<uint32_t> deduplicate(const Column& column, StringPool& entries) {
 }
 
 bool string_dictionary_pays(const Column& column, const StringPool& entries, const BytesPerRow& bytes_per_row) {
-  const double share = entries.size() / ordinary_rows(column);
+  const double share = static_cast<double>(entries.size()) / column.ordinary_rows();
   if (share > kTooManyDistinct) return false;
   if (share <= kFewDistinct) return true;
   const double without = bytes_per_row() * column.rows();
@@ -58,7 +56,8 @@ void store_strings(const StringPool& entries, uint32_t rows, EncodeOptions optio
   std::iota(column.codes.begin(), column.codes.end(), 0);
   for (const uint32_t code : column.codes) {
     column.strings.add(entries[code]);
-    dictionary.prefixes.push_back(byte_prefix(entries[code]));
+    dictionary.keys.push_back(static_cast<int64_t>(byte_prefix(entries[code])));
+    if (options.bloom != BloomMode::kOff) dictionary.hashes.push_back(hash_bytes(entries[code]));
   }
   // A dictionary that adds less than a bit to each row is left as it is quickest to read.
   const bool negligible = entries.total_bytes() <= rows / 8;
@@ -67,6 +66,8 @@ void store_strings(const StringPool& entries, uint32_t rows, EncodeOptions optio
   write_dictionary_segment(column, options, dictionary.stored);
   dictionary.size = entries.size();
 }
+
+}  // namespace
 
 std::optional<Dictionary> string_dictionary(const Column& column, const EncodeOptions& options,
                                             const BytesPerRow& bytes_per_row) {
@@ -84,18 +85,6 @@ std::optional<Dictionary> string_dictionary(const Column& column, const EncodeOp
   if (!forced && !string_dictionary_pays(column, *entries, bytes_per_row)) return std::nullopt;
   store_strings(*entries, column.rows(), options, dictionary);
   return dictionary;
-}
-
-}  // namespace
-
-std::optional<Dictionary> build_dictionary(const Column& column, const EncodeOptions& options,
-                                           const BytesPerRow& bytes_per_row) {
-  const auto allowed = [&](EncodingId id) { return options.forced_encoding.value_or(id) == id; };
-  if (ordinary_rows(column) == 0) return std::nullopt;
-  if (column.holds_strings() && allowed(EncodingId::kDictionary)) {
-    return string_dictionary(column, options, bytes_per_row);
-  }
-  return std::nullopt;
 }
 
 }  // namespace colonnade::codec

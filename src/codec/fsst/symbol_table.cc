@@ -1,0 +1,70 @@
+#include "codec/fsst/symbol_table.h"
+
+#include <algorithm>
+
+namespace colonnade::codec::fsst {
+namespace {
+
+bool has_escape(uint64_t codes) {
+  // Only in a byte of all ones does adding one to the low seven bits carry into a top bit that is set.
+  return (((codes & 0x7F7F7F7F7F7F7F7F) + 0x0101010101010101) & codes & 0x8080808080808080) != 0;
+}
+
+}  // namespace
+
+void SymbolTable::add(const Symbol& symbol) {
+  bytes_[size_] = symbol.bytes;
+  lengths_[size_++] = symbol.length;
+}
+
+void SymbolTable::write(Buffer& out) const {
+  out.append(bytes_.data(), size_ * kMaxSymbolBytes);
+  out.append(lengths_.data(), size_);
+}
+
+void SymbolTable::read(const Region& stored) {
+  const uint32_t size = stored.size() / (kMaxSymbolBytes + 1);
+  require(size <= kMaxSymbols, "a symbol table is too large");
+  lengths_.fill(0);
+  stored.copy(0, size * kMaxSymbolBytes, bytes_.data());
+  stored.copy(size * kMaxSymbolBytes, size, lengths_.data());
+  for (uint8_t& length : lengths_) length = std::min<uint8_t>(length, kMaxSymbolBytes);
+  size_ = size;
+}
+
+template <class Note>
+size_t SymbolTable::expand_noting(const uint8_t* codes, size_t count, uint8_t* out, Note note) const {
+  size_t written = 0;
+  size_t i = 0;
+  const auto put_symbol = [&] {
+    const uint8_t code = codes[i];
+    note(i++, written);
+    store(out + written, bytes_[code]);
+    written += lengths_[code];
+  };
+  while (i < count) {
+    if (i + 8 <= count && !has_escape(load<uint64_t>(codes + i))) {
+#pragma GCC unroll 8
+      for (int step = 0; step < 8; ++step) put_symbol();
+      continue;
+    }
+    while (i < count && codes[i] != kEscape) put_symbol();
+    if (i == count) break;
+    require(i + 1 < count, "a compressed string ends in an escape");
+    note(i++, written);
+    out[written] = codes[i];
+    note(i++, written++);
+  }
+  note(count, written);
+  return written;
+}
+
+size_t SymbolTable::expand(const uint8_t* codes, size_t count, uint8_t* out) const {
+  return expand_noting(codes, count, out, [](size_t, size_t) {});
+}
+
+void SymbolTable::expand(const uint8_t* codes, size_t count, uint8_t* out, uint32_t* positions) const {
+  expand_noting(codes, count, out, [positions](size_t code, size_t written) { positions[code] = written; });
+}
+
+}  // namespace colonnade::codec::fsst
