@@ -24,7 +24,7 @@ def one_host(db: Session, width: int) -> list[object]:
 
 def one_row(bench: Bench, cluster: Cluster, columns: str, rows: int) -> dict[str, float]:
     """Microseconds for each query."""
-    script = f"\\set id random(0, {rows - 1})\nSELECT {columns} FROM {{}} WHERE id = :id"
+    script = f"\\set id random(0, {rows - 1})\nSELECT {columns} FROM {{}} WHERE id = :id;"
     rate = partial(transactions_per_second, cluster, "--transactions", bench.scaled(20_000))
     tables = zip(METHODS, ("readings", "readings_150000"), strict=True)
     rates = median_rates({method: partial(rate, script=script.format(table)) for method, table in tables})
