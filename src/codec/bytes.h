@@ -46,12 +46,10 @@ class Buffer {
   uint8_t* data() { return bytes_.get(); }
   const uint8_t* data() const { return bytes_.get(); }
   size_t size() const { return size_; }
-  size_t capacity() const { return capacity_; }
 
   // Adds `count` bytes, and returns the first.
   uint8_t* extend(size_t count) {
-    if (size_ + count + ByteSource::kSlack > capacity_) [[unlikely]]
-      grow(count);
+    reserve(count);
     size_ += count;
     return data() + size_ - count;
   }
@@ -59,6 +57,11 @@ class Buffer {
   uint8_t* reset(size_t count) {
     clear();
     return extend(count);
+  }
+  // Makes room for `count` more.
+  void reserve(size_t count) {
+    if (size_ + count + ByteSource::kSlack > capacity_) [[unlikely]]
+      grow(count);
   }
   void truncate(size_t size) { size_ = size; }
   void clear() { size_ = 0; }

@@ -14,12 +14,12 @@ void ColumnBuilder::append_null() {
   column_.words.push_back(0);
 }
 
-void ColumnBuilder::append_bytes(std::string_view bytes) {
+[[gnu::flatten]] void ColumnBuilder::append_bytes(std::string_view bytes) {
   if (kind() == ValueKind::kNumeric) return append_numeric(bytes);
   column_.codes.push_back(column_.number_for(bytes));
 }
 
-void ColumnBuilder::append_numeric(std::string_view bytes) {
+[[gnu::noinline]] void ColumnBuilder::append_numeric(std::string_view bytes) {
   const std::optional<Scaled<int64_t>> scaled = numeric_to_int64(bytes);
   if (!scaled || scaled->scale > kMaxScale) return append_irregular_numeric(bytes);
   column_.scales.push_back(scaled->scale);

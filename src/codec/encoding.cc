@@ -19,20 +19,11 @@ extern const Encoding* const kFsstEncoding;
 extern const Encoding* const kLz4Encoding;
 extern const Encoding* const kZstdEncoding;
 
-std::span<const Encoding* const> encodings() {
-  static const std::array registry{
-      kWordsEncoding,      kScaledNumericEncoding,  kMixedNumericEncoding, kPlainEncoding,
-      kDictionaryEncoding, kWordDictionaryEncoding, kAlpEncoding,          kNumberedEncoding,
-      kAlphabetEncoding,   kFsstEncoding,           kLz4Encoding,          kZstdEncoding,
-  };
-  return registry;
-}
-
-const Encoding& stored_encoding(EncodingId id, ValueKind kind) {
-  require(static_cast<size_t>(id) < encodings().size() && can_hold(encoding_of(id).traits().input, kind),
-          "a vector has an unknown encoding");
-  return encoding_of(id);
-}
+const std::array<const Encoding*, kEncodingCount> kEncodings{
+    kWordsEncoding,      kScaledNumericEncoding,  kMixedNumericEncoding, kPlainEncoding,
+    kDictionaryEncoding, kWordDictionaryEncoding, kAlpEncoding,          kNumberedEncoding,
+    kAlphabetEncoding,   kFsstEncoding,           kLz4Encoding,          kZstdEncoding,
+};
 
 std::span<const uint16_t> all_rows(uint32_t count) {
   static constexpr auto kRows = [] {

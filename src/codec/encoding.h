@@ -1,6 +1,7 @@
 // An encoding turns one vector's values into a stream of integers and a payload, and back.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -44,6 +45,7 @@ class Encoding {
     Input input;
     VectorForm form;
     // Its size counts this many times when encodings are compared, which allows for the time to decode it.
+    // With zero, it is taken wherever it applies.
     double weight = 1;
     // Takes dictionary codes as words. Whether a segment has a dictionary is decided apart.
     bool coded = false;
@@ -87,12 +89,17 @@ class Encoding {
 };
 
 // The registry, in the order of the ids.
-std::span<const Encoding* const> encodings();
+inline constexpr size_t kEncodingCount = 12;
+extern const std::array<const Encoding*, kEncodingCount> kEncodings;
 
-inline const Encoding& encoding_of(EncodingId id) { return *encodings()[static_cast<size_t>(id)]; }
+inline const Encoding& encoding_of(EncodingId id) { return *kEncodings[static_cast<size_t>(id)]; }
 
 // The same for an id that was read from a segment of this kind.
-const Encoding& stored_encoding(EncodingId id, ValueKind kind);
+inline const Encoding& stored_encoding(EncodingId id, ValueKind kind) {
+  require(static_cast<size_t>(id) < kEncodingCount && can_hold(encoding_of(id).traits().input, kind),
+          "a vector has an unknown encoding");
+  return encoding_of(id);
+}
 
 // 0, 1, 2 and so on.
 std::span<const uint16_t> all_rows(uint32_t count);

@@ -9,9 +9,10 @@ namespace colonnade::codec {
 uint64_t hash_bytes(std::string_view bytes);
 uint64_t hash_word(int64_t word);
 
+inline constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+
 // A cheaper hash, for tables in memory.
 inline uint32_t mix_word(uint64_t word) {
-  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   word *= kGoldenRatio;
   return (word ^ word >> 32) * kGoldenRatio >> 32;
 }

@@ -24,10 +24,34 @@ constexpr hn::CappedTag<int64_t, 4> kWords;
 constexpr hn::RebindToUnsigned<decltype(kWords)> kUnsigned;
 constexpr uint32_t kWordLanes = hn::MaxLanes(kWords);
 
+constexpr uint64_t kSignBit = uint64_t{1} << 63;
+
 // Eight packed values take `width` whole bytes, so one shuffle and one shift serve every such group.
 constexpr uint32_t kGroup = 8;
 
+using UnsignedVector = hn::Vec<decltype(kUnsigned)>;
+
+// Applies a Frame's base and factor. Most factors are one, and multiplying 64-bit lanes is slow.
+template <bool kMultiply>
+struct FrameStore {
+  UnsignedVector base;
+  UnsignedVector factor;
+
+  explicit FrameStore(const Frame& frame)
+      : base(hn::Set(kUnsigned, frame.base)), factor(hn::Set(kUnsigned, frame.factor)) {}
+
+  void operator()(UnsignedVector offsets, uint64_t* out) const {
+    hn::StoreU(base + (kMultiply ? offsets * factor : offsets), kUnsigned, out);
+  }
+};
+
 #if HWY_TARGET == HWY_AVX2
+// A shuffle stays within 128 bits, so each half is loaded from the byte where its own values start.
+hn::Vec256<uint8_t> load_halves(const uint8_t* lower, const uint8_t* upper) {
+  const hn::Full128<uint8_t> half;
+  return hn::Combine(hn::Full256<uint8_t>(), hn::LoadU(half, upper), hn::LoadU(half, lower));
+}
+
 // A value of this width fits a 32-bit lane wherever in a byte it starts.
 constexpr uint32_t kMaxNarrowWidth = 25;
 constexpr hn::Full256<uint32_t> kNarrow;
@@ -35,7 +59,6 @@ constexpr hn::Full256<uint32_t> kNarrow;
 class NarrowGroups {
  public:
   explicit NarrowGroups(uint32_t width) : second_half_(width / 2), mask_(hn::Set(kNarrow, low_bits(width))) {
-    // A shuffle stays within 128 bits, so each half is loaded from the byte where its four values start.
     const auto half_start = hn::IfThenZeroElse(hn::FirstN(kNarrow, 4), hn::Set(kNarrow, 8 * second_half_));
     const auto first_bit = hn::Iota(kNarrow, 0) * hn::Set(kNarrow, width) - half_start;
     shuffle_ = hn::ShiftRight<3>(first_bit) * hn::Set(kNarrow, 0x01010101) + hn::Set(kNarrow, 0x03020100);
@@ -43,10 +66,7 @@ class NarrowGroups {
   }
 
   hn::Vec256<uint32_t> load(const uint8_t* group) const {
-    const hn::Full128<uint8_t> half;
-    const auto bytes =
-        hn::Combine(hn::Full256<uint8_t>(), hn::LoadU(half, group + second_half_), hn::LoadU(half, group));
-    return (hn::TableLookupBytes(bytes, shuffle_) >> shifts_) & mask_;
+    return (hn::TableLookupBytes(load_halves(group, group + second_half_), shuffle_) >> shifts_) & mask_;
   }
 
  private:
@@ -56,16 +76,56 @@ class NarrowGroups {
   hn::Vec256<uint32_t> shifts_;
 };
 
-void unpack_narrow(const uint8_t* packed, uint32_t width, uint32_t count, uint64_t base, uint64_t ceiling,
-                   uint64_t* out) {
+template <class Store>
+void unpack_narrow(const uint8_t* packed, uint32_t width, uint32_t count, const Frame& frame, uint64_t* out) {
   const NarrowGroups groups(width);
-  const auto bases = hn::Set(kUnsigned, base);
-  const auto ceilings = hn::Set(kNarrow, std::min(ceiling, low_bits(width)));
+  const Store store(frame);
+  const auto ceilings = hn::Set(kNarrow, std::min(frame.ceiling, low_bits(width)));
   for (size_t i = 0; i < count; i += kGroup, packed += width) {
-    const auto values = hn::Min(groups.load(packed), ceilings);
-    hn::StoreU(hn::PromoteLowerTo(kUnsigned, values) + bases, kUnsigned, out + i);
-    hn::StoreU(hn::PromoteUpperTo(kUnsigned, values) + bases, kUnsigned, out + i + kWordLanes);
+    const auto offsets = hn::Min(groups.load(packed), ceilings);
+    store(hn::PromoteLowerTo(kUnsigned, offsets), out + i);
+    store(hn::PromoteUpperTo(kUnsigned, offsets), out + i + kWordLanes);
   }
+}
+
+// Four values of each group, in 64-bit lanes.
+class WideHalfGroups {
+ public:
+  WideHalfGroups(uint32_t width, uint32_t first)
+      : lower_(first * width / 8), upper_((first + 2) * width / 8), mask_(hn::Set(kUnsigned, low_bits(width))) {
+    const auto half_start =
+        hn::IfThenElse(hn::FirstN(kUnsigned, 2), hn::Set(kUnsigned, 8 * lower_), hn::Set(kUnsigned, 8 * upper_));
+    const auto first_bit = hn::Iota(kUnsigned, first) * hn::Set(kUnsigned, width) - half_start;
+    shuffle_ =
+        hn::ShiftRight<3>(first_bit) * hn::Set(kUnsigned, 0x0101010101010101) + hn::Set(kUnsigned, 0x0706050403020100);
+    shifts_ = first_bit & hn::Set(kUnsigned, 7);
+  }
+
+  UnsignedVector load(const uint8_t* group) const {
+    return (hn::TableLookupBytes(load_halves(group + lower_, group + upper_), shuffle_) >> shifts_) & mask_;
+  }
+
+ private:
+  uint32_t lower_;
+  uint32_t upper_;
+  UnsignedVector mask_;
+  UnsignedVector shuffle_;
+  UnsignedVector shifts_;
+};
+
+// Only whole groups, since a part of one may end further than the slack reaches. Returns how many values that was.
+template <class Store>
+uint32_t unpack_wide(const uint8_t* packed, uint32_t width, uint32_t count, const Frame& frame, uint64_t* out) {
+  const WideHalfGroups lower(width, 0);
+  const WideHalfGroups upper(width, kWordLanes);
+  const Store store(frame);
+  const auto ceilings = hn::Set(kUnsigned, frame.ceiling);
+  uint32_t i = 0;
+  for (; i + kGroup <= count; i += kGroup, packed += width) {
+    store(hn::Min(lower.load(packed), ceilings), out + i);
+    store(hn::Min(upper.load(packed), ceilings), out + i + kWordLanes);
+  }
+  return i;
 }
 
 void select_narrow(const uint8_t* packed, uint32_t width, uint32_t count, uint32_t low, uint32_t high, uint8_t* out) {
@@ -79,37 +139,76 @@ void select_narrow(const uint8_t* packed, uint32_t width, uint32_t count, uint32
 }
 #endif
 
-void unpack(const uint8_t* packed, uint32_t width, uint32_t count, uint64_t base, uint64_t ceiling, int64_t* words) {
-  auto* out = reinterpret_cast<uint64_t*>(words);
-  if (width == 0) {
-    for (size_t i = 0; i < count; i += kWordLanes) hn::StoreU(hn::Set(kUnsigned, base), kUnsigned, out + i);
-    return;
-  }
+template <class Store>
+void unpack_with(const uint8_t* packed, uint32_t width, uint32_t count, const Frame frame, uint64_t* out) {
   if (width == 64) {
+    const Store store(frame);
     for (size_t i = 0; i < count; i += kWordLanes) {
       const auto bytes = hn::LoadU(hn::Repartition<uint8_t, decltype(kWords)>(), packed + 8 * i);
-      const auto values = hn::Min(hn::BitCast(kUnsigned, bytes), hn::Set(kUnsigned, ceiling));
-      hn::StoreU(values + hn::Set(kUnsigned, base), kUnsigned, out + i);
+      store(hn::Min(hn::BitCast(kUnsigned, bytes), hn::Set(kUnsigned, frame.ceiling)), out + i);
     }
     return;
   }
+  uint32_t done = 0;
 #if HWY_TARGET == HWY_AVX2
-  if (width <= kMaxNarrowWidth) return unpack_narrow(packed, width, count, base, ceiling, out);
+  if (width <= kMaxNarrowWidth) return unpack_narrow<Store>(packed, width, count, frame, out);
+  done = unpack_wide<Store>(packed, width, count, frame, out);
 #endif
-#pragma GCC unroll 4
-  for (uint32_t i = 0; i < count; ++i) out[i] = base + std::min(packed_at(packed, width, i), ceiling);
+  for (uint32_t i = done; i < count; ++i) out[i] = frame(packed_at(packed, width, i));
 }
 
-void apply_line(int64_t* words, uint32_t count, uint64_t base, uint64_t factor, int32_t slope) {
-  const auto bases = hn::Set(kWords, static_cast<int64_t>(base));
-  const auto factors = hn::Set(kWords, static_cast<int64_t>(factor));
-  const auto advance = hn::Set(kWords, int64_t{slope} * kWordLanes);
-  auto line = hn::Iota(kWords, 0) * hn::Set(kWords, slope);
-  for (size_t i = 0; i < count; i += kWordLanes, line += advance) {
-    auto values = hn::LoadU(kWords, words + i) + hn::ShiftRight<kSlopeShift>(line);
-    if (factor != 1) values *= factors;
-    hn::StoreU(values + bases, kWords, words + i);
+void unpack(const uint8_t* packed, uint32_t width, uint32_t count, const Frame& frame, int64_t* words) {
+  auto* out = reinterpret_cast<uint64_t*>(words);
+  if (width == 0) {
+    const auto bases = hn::Set(kUnsigned, frame.base);
+    for (size_t i = 0; i < count; i += kWordLanes) hn::StoreU(bases, kUnsigned, out + i);
+  } else if (frame.factor == 1) {
+    unpack_with<FrameStore<false>>(packed, width, count, frame, out);
+  } else {
+    unpack_with<FrameStore<true>>(packed, width, count, frame, out);
   }
+}
+
+// Tests whether words lie outside a range with one comparison: moved so that it starts at the least word, a range
+// has only an upper end.
+class OutsideOf {
+ public:
+  explicit OutsideOf(Range range)
+      : shift_(hn::Set(kWords, static_cast<int64_t>(kSignBit - range.min))),
+        last_(hn::Set(kWords, static_cast<int64_t>(kSignBit - range.min + range.max))) {}
+
+  auto operator()(hn::Vec<decltype(kWords)> words) const { return words + shift_ > last_; }
+
+ private:
+  hn::Vec<decltype(kWords)> shift_;
+  hn::Vec<decltype(kWords)> last_;
+};
+
+// `next_rise` gives what to add to each SIMD vector in turn.
+template <class NextRise>
+bool add_rises(int64_t* words, uint32_t count, Range range, NextRise next_rise) {
+  const OutsideOf outside_of(range);
+  auto outside = hn::MaskFalse(kWords);
+  const auto add = [&](size_t i) {
+    const auto sums = hn::LoadU(kWords, words + i) + next_rise();
+    hn::StoreU(sums, kWords, words + i);
+    return outside_of(sums);
+  };
+  size_t i = 0;
+  for (; i + kWordLanes <= count; i += kWordLanes) outside = hn::Or(outside, add(i));
+  if (i < count) outside = hn::Or(outside, hn::And(add(i), hn::FirstN(kWords, count - i)));
+  return hn::AllFalse(kWords, outside);
+}
+
+bool add_trend(int64_t* words, uint32_t count, int32_t slope, uint64_t factor, Range range) {
+  const bool whole = slope % (1 << kSlopeShift) == 0;
+  const auto step = hn::Set(kWords, whole ? static_cast<int64_t>(factor * trend(slope, 1)) : slope);
+  const auto advance = step * hn::Set(kWords, kWordLanes);
+  auto line = hn::Iota(kWords, 0) * step - advance;
+  if (whole) return add_rises(words, count, range, [&] { return line += advance; });
+  if (factor == 1) return add_rises(words, count, range, [&] { return hn::ShiftRight<kSlopeShift>(line += advance); });
+  const auto factors = hn::Set(kWords, static_cast<int64_t>(factor));
+  return add_rises(words, count, range, [&] { return hn::ShiftRight<kSlopeShift>(line += advance) * factors; });
 }
 
 void expand_runs(const int64_t* runs, const RowMask& marks, uint32_t count, int64_t* out) {
@@ -127,10 +226,17 @@ void expand_runs(const int64_t* runs, const RowMask& marks, uint32_t count, int6
   const int64_t* previous = runs - 1;
   for (uint32_t first = 0; first < count; first += 64) {
     uint64_t bits = marks.words[first / 64];
-    for (size_t i = first; i < std::min(first + 64, count); i += kWordLanes, bits >>= kWordLanes) {
+    if (bits == 0) {
+      const auto values = hn::Set(kWords, *previous);
+#pragma GCC unroll 16
+      for (size_t i = 0; i < 64; i += kWordLanes) hn::StoreU(values, kWords, out + first + i);
+      continue;
+    }
+#pragma GCC unroll 16
+    for (size_t i = 0; i < 64; i += kWordLanes, bits >>= kWordLanes) {
       const auto values = hn::BitCast(kNarrow, hn::LoadU(kWords, previous + (bits & 1)));
       const auto lanes = hn::SetTableIndices(kNarrow, kLanes[bits & 15].data());
-      hn::StoreU(hn::BitCast(kWords, hn::TableLookupLanes(values, lanes)), kWords, out + i);
+      hn::StoreU(hn::BitCast(kWords, hn::TableLookupLanes(values, lanes)), kWords, out + first + i);
       previous += std::popcount(bits & 15);
     }
   }
@@ -144,14 +250,13 @@ void expand_runs(const int64_t* runs, const RowMask& marks, uint32_t count, int6
 }
 
 void select_words(const int64_t* words, uint32_t count, int64_t low, int64_t high, RowMask& out) {
-  const auto lows = hn::Set(kWords, low);
-  const auto highs = hn::Set(kWords, high);
+  const OutsideOf outside_of({low, high});
   auto* bytes = reinterpret_cast<uint8_t*>(out.words.data());
   for (size_t first = 0; first < count; first += kGroup) {
     uint64_t outside = 0;
+#pragma GCC unroll 4
     for (size_t lane = 0; lane < kGroup; lane += kWordLanes) {
-      const auto values = hn::LoadU(kWords, words + first + lane);
-      outside |= hn::BitsFromMask(kWords, hn::Or(values<lows, values> highs)) << lane;
+      outside |= hn::BitsFromMask(kWords, outside_of(hn::LoadU(kWords, words + first + lane))) << lane;
     }
     bytes[first / kGroup] = ~outside;
   }
@@ -164,23 +269,39 @@ void select_packed(const uint8_t* packed, uint32_t width, uint32_t count, uint64
     return select_narrow(packed, width, count, low, std::min(high, low_bits(width)), bytes);
   }
 #endif
-  constexpr uint64_t kToSigned = uint64_t{1} << 63;
-  std::array<int64_t, kVectorRows> words;
-  unpack(packed, width, count, kToSigned, UINT64_MAX, words.data());
-  select_words(words.data(), count, static_cast<int64_t>(low + kToSigned), static_cast<int64_t>(high + kToSigned), out);
+  alignas(32) std::array<int64_t, kVectorRows> words;
+  unpack(packed, width, count, {}, words.data());
+  select_words(words.data(), count, static_cast<int64_t>(low), static_cast<int64_t>(high), out);
 }
 
+constexpr hn::RebindToFloat<decltype(kWords)> kDoubles;
+// Near this number a double's last bit is worth one, so adding to its bits adds to its value, and the reverse.
+constexpr double kMagic = 0x1.8p52;
+
 void integers_to_doubles(int64_t* words, uint32_t count, double divisor) {
-  // Near this number a double's last bit is worth one, so adding to its bits adds to its value.
-  const hn::RebindToFloat<decltype(kWords)> doubles;
-  const auto magic = hn::Set(doubles, 0x1.8p52);
-  const auto divisors = hn::Set(doubles, divisor);
+  const auto magic = hn::Set(kDoubles, kMagic);
+  const auto divisors = hn::Set(kDoubles, divisor);
   const bool whole = divisor == 1;
   for (size_t i = 0; i < count; i += kWordLanes) {
-    auto values = hn::BitCast(doubles, hn::LoadU(kWords, words + i) + hn::BitCast(kWords, magic)) - magic;
+    auto values = hn::BitCast(kDoubles, hn::LoadU(kWords, words + i) + hn::BitCast(kWords, magic)) - magic;
     if (!whole) values /= divisors;
     hn::StoreU(hn::BitCast(kWords, values), kWords, words + i);
   }
+}
+
+bool doubles_to_integers(const int64_t* words, uint32_t count, double divisor, int64_t* out) {
+  const auto magic = hn::Set(kDoubles, kMagic);
+  const auto divisors = hn::Set(kDoubles, divisor);
+  const OutsideOf too_large({-kMaxDoubleInteger, kMaxDoubleInteger});
+  auto inexact = hn::MaskFalse(kWords);
+  for (size_t i = 0; i < count; i += kWordLanes) {
+    const auto bits = i + kWordLanes <= count ? hn::LoadU(kWords, words + i) : hn::LoadN(kWords, words + i, count - i);
+    const auto rounded = hn::BitCast(kDoubles, bits) * divisors + magic;
+    const auto integers = hn::BitCast(kWords, rounded) - hn::BitCast(kWords, magic);
+    inexact = hn::Or(inexact, hn::Or(too_large(integers), hn::BitCast(kWords, (rounded - magic) / divisors) != bits));
+    hn::StoreU(integers, kWords, out + i);
+  }
+  return hn::AllFalse(kWords, inexact);
 }
 
 void translate_nibbles(const uint8_t* packed, size_t bytes, const uint8_t* letters, uint8_t* out) {
@@ -253,13 +374,13 @@ HWY_AFTER_NAMESPACE();
 namespace colonnade::codec::kernels {
 
 HWY_EXPORT(unpack);
-void unpack(const uint8_t* packed, uint32_t width, uint32_t count, uint64_t base, uint64_t ceiling, int64_t* out) {
-  HWY_DYNAMIC_DISPATCH(unpack)(packed, width, count, base, ceiling, out);
+void unpack(const uint8_t* packed, uint32_t width, uint32_t count, const Frame& frame, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(unpack)(packed, width, count, frame, out);
 }
 
-HWY_EXPORT(apply_line);
-void apply_line(int64_t* words, uint32_t count, uint64_t base, uint64_t factor, int32_t slope) {
-  HWY_DYNAMIC_DISPATCH(apply_line)(words, count, base, factor, slope);
+HWY_EXPORT(add_trend);
+bool add_trend(int64_t* words, uint32_t count, int32_t slope, uint64_t factor, Range range) {
+  return HWY_DYNAMIC_DISPATCH(add_trend)(words, count, slope, factor, range);
 }
 
 HWY_EXPORT(expand_runs);
@@ -280,6 +401,11 @@ void select_words(const int64_t* words, uint32_t count, int64_t low, int64_t hig
 HWY_EXPORT(integers_to_doubles);
 void integers_to_doubles(int64_t* words, uint32_t count, double divisor) {
   HWY_DYNAMIC_DISPATCH(integers_to_doubles)(words, count, divisor);
+}
+
+HWY_EXPORT(doubles_to_integers);
+bool doubles_to_integers(const int64_t* words, uint32_t count, double divisor, int64_t* out) {
+  return HWY_DYNAMIC_DISPATCH(doubles_to_integers)(words, count, divisor, out);
 }
 
 HWY_EXPORT(translate_nibbles);

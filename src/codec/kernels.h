@@ -1,7 +1,8 @@
 // The loops that use SIMD instructions. Each is compiled for several processors, and chosen at run time.
-// Arithmetic wraps around. An array of words has room for its count rounded up to a multiple of eight.
+// Arithmetic wraps around. An array of words has room for its count rounded up to a multiple of 64.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -14,28 +15,46 @@ inline constexpr int kSlopeShift = 8;
 
 constexpr int64_t trend(int32_t slope, uint32_t row) { return int64_t{slope} * row >> kSlopeShift; }
 
-// out[i] = base + min(packed[i], ceiling). Loads up to ByteSource::kSlack bytes past the packed values.
-void unpack(const uint8_t* packed, uint32_t width, uint32_t count, uint64_t base, uint64_t ceiling, int64_t* out);
-// words[i] = base + factor * (words[i] + trend(slope, i)).
-void apply_line(int64_t* words, uint32_t count, uint64_t base, uint64_t factor, int32_t slope);
+struct Range {
+  int64_t min;
+  int64_t max;
+};
+inline constexpr Range kAnyWord{INT64_MIN, INT64_MAX};
+
+// Turns offsets into words. The ceiling keeps damaged offsets within what their reader expects.
+struct Frame {
+  uint64_t base = 0;
+  uint64_t factor = 1;
+  uint64_t ceiling = UINT64_MAX;
+
+  constexpr uint64_t operator()(uint64_t offset) const { return base + factor * std::min(offset, ceiling); }
+};
+
+// out[i] = frame(packed[i]). Loads up to ByteSource::kSlack bytes past the packed values.
+void unpack(const uint8_t* packed, uint32_t width, uint32_t count, const Frame& frame, int64_t* out);
+// words[i] += factor * trend(slope, i). Returns whether all are then within `range`.
+bool add_trend(int64_t* words, uint32_t count, int32_t slope, uint64_t factor, Range range);
 // out[i] = runs[the number of marks in rows 0 to i, less one]. runs[-1] and four words past the last may be loaded.
 void expand_runs(const int64_t* runs, const RowMask& marks, uint32_t count, int64_t* out);
 
-// These set the rows whose value lies in [low, high], where low <= high. Bits from `count` on are unspecified.
+// These set the rows whose value lies from `low` up to `high`, which wraps around too.
+// Bits from `count` on are unspecified.
 void select_packed(const uint8_t* packed, uint32_t width, uint32_t count, uint64_t low, uint64_t high, RowMask& out);
 void select_words(const int64_t* words, uint32_t count, int64_t low, int64_t high, RowMask& out);
 
-// Replaces each integer, of less than 2^51 in magnitude, by the bits of the double integer / divisor.
+inline constexpr int64_t kMaxDoubleInteger = int64_t{1} << 50;
+
+// Replaces each integer, of at most kMaxDoubleInteger in magnitude, by the bits of the double integer / divisor.
 void integers_to_doubles(int64_t* words, uint32_t count, double divisor);
 
 // Writes letters[n] for the low and then the high four bits of each byte. Both sides need ByteSource::kSlack.
 void translate_nibbles(const uint8_t* packed, size_t bytes, const uint8_t* letters, uint8_t* out);
 
 // The rest read exactly `count` words, which is at least one.
-struct Range {
-  int64_t min;
-  int64_t max;
-};
+
+// Undoes integers_to_doubles(). Returns false unless that would give every word back.
+bool doubles_to_integers(const int64_t* words, uint32_t count, double divisor, int64_t* out);
+
 Range range_of(const int64_t* words, uint32_t count);
 
 struct Summary {

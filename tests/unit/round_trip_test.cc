@@ -37,7 +37,7 @@ TEST_P(RoundTrip, WithNullsAndOpaqueValues) {
 }
 
 TEST_P(RoundTrip, InEveryEncoding) {
-  for (const Encoding* encoding : encodings()) {
+  for (const Encoding* encoding : kEncodings) {
     if (!can_hold(encoding->traits().input, shape().kind)) continue;
     SCOPED_TRACE(encoding->traits().name);
     const EncodeOptions options{.forced_encoding = encoding->traits().id};
@@ -47,7 +47,7 @@ TEST_P(RoundTrip, InEveryEncoding) {
 }
 
 TEST_P(RoundTrip, InEveryLayout) {
-  for (const Layout* layout : layouts()) {
+  for (const Layout* layout : kLayouts) {
     SCOPED_TRACE(layout->traits().name);
     const EncodeOptions options{.forced_layout = layout->traits().id};
     check(1, Gaps::kNone, options);

@@ -35,9 +35,14 @@ class Scaler {
   std::optional<int64_t> to_integer(int64_t word) const {
     const double value = narrow_ ? std::bit_cast<float>(static_cast<int32_t>(word)) : std::bit_cast<double>(word);
     const double scaled = value * power_;
-    if (!(std::abs(scaled) < 0x1p50)) return std::nullopt;
+    if (!(std::abs(scaled) < kernels::kMaxDoubleInteger)) return std::nullopt;
     const auto integer = static_cast<int64_t>(scaled + std::copysign(0.5, scaled));
     return to_word(integer) == word ? std::optional(integer) : std::nullopt;
+  }
+
+  // Quicker than one by one, but gives up on all if any is an exception.
+  bool to_integers(std::span<const int64_t> words, int64_t* out) const {
+    return !narrow_ && kernels::doubles_to_integers(words.data(), words.size(), power_, out);
   }
 
   void to_words(int64_t* integers, uint32_t count) const {
@@ -95,8 +100,9 @@ struct Converted {
   void convert(const VectorValues& values, uint32_t chosen) {
     const Scaler scaler(values.kind(), exponent = chosen);
     const std::span<const int64_t> words = values.words();
-    RowMask gaps;
     exceptions = 0;
+    if (scaler.to_integers(words, integers.data())) return;
+    RowMask gaps;
     for (uint32_t row = 0; row < words.size(); ++row) {
       if (const std::optional<int64_t> integer = scaler.to_integer(words[row])) [[likely]] {
         integers[row] = *integer;

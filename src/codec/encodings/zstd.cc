@@ -25,7 +25,7 @@ class Zstd final : public BlockEncoding {
                        .name = "zstd",
                        .input = Input::kStrings,
                        .form = VectorForm::kBytes,
-                       .weight = 2.2},
+                       .weight = 3},
                       Compression::kZstd, 13) {}
 
  private:

@@ -23,8 +23,8 @@ class BitPacking final : public Layout {
     return packed_at(stored.data, stored.width, row);
   }
 
-  void decode(const StoredOffsets& stored, uint64_t base, int64_t* out) const override {
-    unpack(stored.data, stored.width, stored.rows, base, out);
+  void decode(const StoredOffsets& stored, const kernels::Frame& frame, int64_t* out) const override {
+    unpack(stored.data, stored.width, stored.rows, frame, out);
   }
 
   void select(const StoredOffsets& stored, uint64_t low, uint64_t high, RowMask& out) const override {

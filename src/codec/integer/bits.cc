@@ -1,7 +1,5 @@
 #include "codec/integer/bits.h"
 
-#include "codec/kernels.h"
-
 namespace colonnade::codec {
 namespace {
 
@@ -40,8 +38,8 @@ void pack(std::span<const uint64_t> values, uint32_t width, Buffer& out) {
   pack_in_steps<1>(values, width, to);
 }
 
-void unpack(const Region& packed, uint32_t width, uint32_t count, uint64_t base, int64_t* out) {
-  kernels::unpack(view_packed(packed, width, count), width, count, base, UINT64_MAX, out);
+void unpack(const Region& packed, uint32_t width, uint32_t count, const kernels::Frame& frame, int64_t* out) {
+  kernels::unpack(view_packed(packed, width, count), width, count, frame, out);
 }
 
 void select_packed(const Region& packed, uint32_t width, uint32_t count, uint64_t low, uint64_t high, RowMask& out) {

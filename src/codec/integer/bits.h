@@ -7,6 +7,7 @@
 #include <span>
 
 #include "codec/bytes.h"
+#include "codec/kernels.h"
 #include "codec/region.h"
 
 namespace colonnade::codec {
@@ -47,8 +48,8 @@ inline const uint8_t* view_packed(const Region& packed, uint32_t width, uint32_t
 // Every value fits the width.
 void pack(std::span<const uint64_t> values, uint32_t width, Buffer& out);
 
-// out[i] = base + packed[i], for at most kVectorRows values. `out` has room for a multiple of eight.
-void unpack(const Region& packed, uint32_t width, uint32_t count, uint64_t base, int64_t* out);
+// out[i] = frame(packed[i]). `out` has room for a multiple of eight.
+void unpack(const Region& packed, uint32_t width, uint32_t count, const kernels::Frame& frame, int64_t* out);
 
 // Sets the indexes whose value is in [low, high], where low <= high. Bits from `count` on are unspecified.
 void select_packed(const Region& packed, uint32_t width, uint32_t count, uint64_t low, uint64_t high, RowMask& out);

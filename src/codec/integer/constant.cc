@@ -18,8 +18,8 @@ class Constant final : public Layout {
 
   uint64_t get(const StoredOffsets& /*stored*/, uint32_t /*row*/) const override { return 0; }
 
-  void decode(const StoredOffsets& stored, uint64_t base, int64_t* out) const override {
-    unpack(stored.data, 0, stored.rows, base, out);
+  void decode(const StoredOffsets& stored, const kernels::Frame& frame, int64_t* out) const override {
+    unpack(stored.data, 0, stored.rows, frame, out);
   }
 
   void select(const StoredOffsets& /*stored*/, uint64_t low, uint64_t /*high*/, RowMask& out) const override {

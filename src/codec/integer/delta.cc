@@ -71,17 +71,18 @@ class Delta final : public Layout {
     return offset;
   }
 
-  void decode(const StoredOffsets& stored, uint64_t base, int64_t* out) const override {
+  void decode(const StoredOffsets& stored, const kernels::Frame& frame, int64_t* out) const override {
     const Parts parts(stored);
     std::array<int64_t, kMaxRestarts> restarts;
-    unpack(parts.restarts, parts.header.restart_width, divide_up(stored.rows, kRestartRows), base, restarts.data());
-    unpack(parts.steps, stored.width, stored.rows, parts.header.least_step, out);
+    unpack(parts.restarts, parts.header.restart_width, divide_up(stored.rows, kRestartRows), {}, restarts.data());
+    unpack(parts.steps, stored.width, stored.rows, {.base = parts.header.least_step}, out);
     for (uint32_t first = 0, rows = stored.rows; first < rows; first += kRestartRows) {
       auto* block = reinterpret_cast<uint64_t*>(out + first);
       uint64_t value = block[0] = restarts[first / kRestartRows];
 #pragma GCC unroll 31
       for (uint32_t row = 1; row < kRestartRows; ++row) block[row] = value += block[row];
     }
+    kernels::unpack(reinterpret_cast<const uint8_t*>(out), 64, stored.rows, frame, out);
   }
 };
 

@@ -2,6 +2,7 @@
 // a common factor and a slope.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -47,8 +48,8 @@ class Layout {
   virtual uint32_t encode(const Offsets& offsets, Buffer& out) const = 0;
 
   virtual uint64_t get(const StoredOffsets& stored, uint32_t row) const = 0;
-  // Adds `base` to each. `out` has room for kVectorRows.
-  virtual void decode(const StoredOffsets& stored, uint64_t base, int64_t* out) const = 0;
+  // Puts each through the frame. `out` has room for kVectorRows.
+  virtual void decode(const StoredOffsets& stored, const kernels::Frame& frame, int64_t* out) const = 0;
   // Sets the rows whose offset is in [low, high], and leaves bits past the last row unspecified. The default decodes.
   virtual void select(const StoredOffsets& stored, uint64_t low, uint64_t high, RowMask& out) const;
 
@@ -60,6 +61,7 @@ class Layout {
 };
 
 // The registry, in the order of the ids.
-std::span<const Layout* const> layouts();
+inline constexpr size_t kLayoutCount = 6;
+extern const std::array<const Layout*, kLayoutCount> kLayouts;
 
 }  // namespace colonnade::codec

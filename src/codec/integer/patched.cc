@@ -32,11 +32,11 @@ struct Parts {
     checked_width(header.exception_width);
   }
 
-  // Calls visit(row, base + offset) for each exception.
+  // Calls visit(row, frame(offset)) for each exception.
   template <class Visit>
-  void for_each_exception(uint64_t base, Visit visit) const {
+  void for_each_exception(const kernels::Frame& frame, Visit visit) const {
     std::array<int64_t, kVectorRows> values;
-    unpack(exception_values, header.exception_width, header.exceptions, base, values.data());
+    unpack(exception_values, header.exception_width, header.exceptions, frame, values.data());
     const RowList rows(exception_rows, header.exceptions);
     for (uint32_t index = 0; index < rows.size(); ++index) visit(rows[index], values[index]);
   }
@@ -126,10 +126,11 @@ class Patched final : public Layout {
     return parts.header.floor + narrow;
   }
 
-  void decode(const StoredOffsets& stored, uint64_t base, int64_t* out) const override {
+  void decode(const StoredOffsets& stored, const kernels::Frame& frame, int64_t* out) const override {
     const Parts parts(stored);
-    unpack(parts.narrow, stored.width, stored.rows, base + parts.header.floor, out);
-    parts.for_each_exception(base, [out](uint32_t row, int64_t value) { out[row] = value; });
+    const uint64_t floor = std::min(uint64_t{parts.header.floor}, frame.ceiling);
+    unpack(parts.narrow, stored.width, stored.rows, {frame(floor), frame.factor, frame.ceiling - floor}, out);
+    parts.for_each_exception(frame, [out](uint32_t row, int64_t value) { out[row] = value; });
   }
 
   void select(const StoredOffsets& stored, uint64_t low, uint64_t high, RowMask& out) const override {
@@ -138,7 +139,7 @@ class Patched final : public Layout {
     out = {};
     if (high >= floor)
       select_packed(parts.narrow, stored.width, stored.rows, low - std::min(low, floor), high - floor, out);
-    parts.for_each_exception(0, [&](uint32_t row, uint64_t offset) {
+    parts.for_each_exception({}, [&](uint32_t row, uint64_t offset) {
       out.reset(row);
       out.words[row / 64] |= uint64_t{offset - low <= high - low} << row % 64;
     });

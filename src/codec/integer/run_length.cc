@@ -47,12 +47,12 @@ class RunLength final : public Layout {
     return packed_at(parts.values, stored.width, RowList(parts.starts, parts.count).at_or_before(row));
   }
 
-  void decode(const StoredOffsets& stored, uint64_t base, int64_t* out) const override {
+  void decode(const StoredOffsets& stored, const kernels::Frame& frame, int64_t* out) const override {
     const Parts parts(stored.data);
     const RowList starts(parts.starts, parts.count);
     RowMask marks;
     for (uint32_t run = 0; run < parts.count; ++run) marks.set(starts[run]);
-    expand_packed_runs(parts.values, stored.width, parts.count, marks, stored.rows, base, out);
+    expand_packed_runs(parts.values, stored.width, parts.count, marks, stored.rows, frame, out);
   }
 
   void select(const StoredOffsets& stored, uint64_t low, uint64_t high, RowMask& out) const override {

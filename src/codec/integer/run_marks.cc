@@ -42,7 +42,7 @@ class RunMarks final : public Layout {
     return packed_at(stored.data.from(block_bytes(stored.rows)), stored.width, run);
   }
 
-  void decode(const StoredOffsets& stored, uint64_t base, int64_t* out) const override {
+  void decode(const StoredOffsets& stored, const kernels::Frame& frame, int64_t* out) const override {
     const uint8_t* blocks = stored.data.view(0, block_bytes(stored.rows));
     RowMask marks;
     uint32_t count = 0;
@@ -50,7 +50,7 @@ class RunMarks final : public Layout {
       marks.words[block] = load<Block>(blocks + block * sizeof(Block)).marks;
       count += std::popcount(marks.words[block]);
     }
-    expand_packed_runs(stored.data.from(block_bytes(stored.rows)), stored.width, count, marks, stored.rows, base, out);
+    expand_packed_runs(stored.data.from(block_bytes(stored.rows)), stored.width, count, marks, stored.rows, frame, out);
   }
 };
 

@@ -37,11 +37,11 @@ class Runs {
 
 // Repeats each of `count` packed values from its mark to the next. There are at most that many marks.
 inline void expand_packed_runs(const Region& values, uint32_t width, uint32_t count, const RowMask& marks,
-                               uint32_t rows, uint64_t base, int64_t* out) {
+                               uint32_t rows, const kernels::Frame& frame, int64_t* out) {
   constexpr size_t kMargin = 4;
-  std::array<int64_t, kMargin + kVectorRows + kMargin> runs;
-  std::fill_n(runs.begin(), kMargin, 0);
-  unpack(values, width, count, base, &runs[kMargin]);
+  alignas(32) std::array<int64_t, kMargin + kVectorRows + kMargin> runs;
+  std::fill_n(runs.begin(), kMargin, frame(0));  // For rows before the first mark, which only damage leaves.
+  unpack(values, width, count, frame, &runs[kMargin]);
   kernels::expand_runs(&runs[kMargin], marks, rows, out);
 }
 

@@ -14,15 +14,9 @@ constexpr const char* kOutOfBounds = "a value lies outside its vector's bounds";
 }  // namespace
 
 const Layout& IntegerStream::layout() const {
-  const auto registry = layouts();
   const auto index = static_cast<size_t>(header_.layout);
-  require(index < registry.size(), "integers have an unknown layout");
-  return *registry[index];
-}
-
-void IntegerStream::decode(int64_t* out) const {
-  layout().decode(offsets_, has_line() ? 0 : header_.base, out);
-  if (has_line()) kernels::apply_line(out, offsets_.rows, header_.base, header_.factor, header_.slope);
+  require(index < kLayouts.size(), "integers have an unknown layout");
+  return *kLayouts[index];
 }
 
 bool IntegerStream::gathers(size_t rows) const {
@@ -42,16 +36,17 @@ void IntegerStream::gather(std::span<const uint16_t> rows, int64_t* out) const {
 }
 
 void IntegerStream::decode_within(kernels::Range range, int64_t* out) const {
-  if (header_.layout <= LayoutId::kBitPacking && !has_line()) {
-    // The usual case needs no second pass: a ceiling costs nothing while unpacking.
-    const auto base = static_cast<int64_t>(header_.base);
-    require(range.min <= base && base <= range.max, kOutOfBounds);
-    const uint8_t* packed = view_packed(offsets_.data, offsets_.width, offsets_.rows);
-    return kernels::unpack(packed, offsets_.width, offsets_.rows, header_.base, range.max - header_.base, out);
+  require(range.min <= range.max && header_.factor != 0, kOutOfBounds);
+  kernels::Frame frame{.base = header_.base, .factor = header_.factor};
+  if (header_.slope != 0) {
+    layout().decode(offsets_, frame, out);
+    return require(kernels::add_trend(out, offsets_.rows, header_.slope, header_.factor, range), kOutOfBounds);
   }
-  decode(out);
-  const kernels::Range found = kernels::range_of(out, offsets_.rows);
-  require(range.min <= found.min && found.max <= range.max, kOutOfBounds);
+  // Without a slope the base is the least integer, and a ceiling costs next to nothing while unpacking.
+  const auto base = static_cast<int64_t>(header_.base);
+  require(range.min <= base && base <= range.max, kOutOfBounds);
+  frame.ceiling = (range.max - header_.base) / header_.factor;
+  layout().decode(offsets_, frame, out);
 }
 
 void IntegerStream::gather_within(kernels::Range range, std::span<const uint16_t> rows, int64_t* out) const {
@@ -62,7 +57,7 @@ void IntegerStream::gather_within(kernels::Range range, std::span<const uint16_t
 
 void IntegerStream::select_between(int64_t low, int64_t high, RowMask& out) const {
   if (header_.slope != 0) {
-    std::array<int64_t, kVectorRows> integers;
+    alignas(32) std::array<int64_t, kVectorRows> integers;
     decode(integers.data());
     return kernels::select_words(integers.data(), offsets_.rows, low, high, out);
   }

@@ -48,7 +48,7 @@ class IntegerStream {
   }
 
   // An output has room for kVectorRows, and row i goes to out[i].
-  void decode(int64_t* out) const;
+  void decode(int64_t* out) const { decode_within(kernels::kAnyWord, out); }
   void gather(std::span<const uint16_t> rows, int64_t* out) const;
   // Whether gather() reads only that many rows. If not, it decodes all.
   bool gathers(size_t rows) const;
@@ -67,7 +67,6 @@ class IntegerStream {
   int64_t from_offset(uint64_t offset, uint32_t row) const {
     return static_cast<int64_t>(header_.base + header_.factor * (kernels::trend(header_.slope, row) + offset));
   }
-  bool has_line() const { return header_.factor != 1 || header_.slope != 0; }
 
   StreamHeader header_;
   StoredOffsets offsets_{};

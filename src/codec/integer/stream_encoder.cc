@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "codec/hash.h"
 #include "codec/integer/stream.h"
 
 namespace colonnade::codec {
@@ -63,7 +64,7 @@ uint64_t common_factor(const Offsets& offsets) {
 std::optional<int64_t> usual_step(std::span<const uint64_t> values) {
   std::array<int64_t, kProbes> steps;
   for (size_t probe = 0; probe < kProbes; ++probe) {
-    const size_t row = 1 + probe * (values.size() - 1) / kProbes;
+    const size_t row = 1 + scattered(probe, values.size() - 1);
     steps[probe] = static_cast<int64_t>(values[row] - values[row - 1]);
   }
   for (const int64_t step : {steps[0], steps[kProbes / 2], steps[kProbes - 1]}) {
@@ -100,7 +101,7 @@ struct Choice {
 
 Choice choose_layout(const Offsets& offsets, const EncodeOptions& options, Reads reads) {
   Choice best;
-  for (const Layout* layout : layouts()) {
+  for (const Layout* layout : kLayouts) {
     const Layout::Traits& traits = layout->traits();
     if (options.forced_layout == traits.id && layout->estimate(offsets)) return {layout, 0};
     if (traits.slow_to_encode && options.effort == Effort::kFast) continue;

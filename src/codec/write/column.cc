@@ -19,14 +19,4 @@ uint32_t RowSet::extract(uint32_t first, uint32_t count, RowMask& out) const {
   return set;
 }
 
-uint32_t Column::number_for(std::string_view bytes) {
-  if (!interning) return strings.add(bytes);
-  const uint32_t number = strings.intern(bytes);
-  // Once the table outgrows the cache, it has to pay for itself. The encoder looks again if it was given up too soon.
-  constexpr uint32_t kFreeStrings = 8192;
-  if (number >= kFreeStrings && rows() - nulls.size() < number + number / 4) [[unlikely]]
-    interning = false;
-  return number;
-}
-
 }  // namespace colonnade::codec

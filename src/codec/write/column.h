@@ -55,7 +55,15 @@ struct Column {
   bool holds_strings() const { return !codes.empty(); }
 
   // The number for a new row's string.
-  uint32_t number_for(std::string_view bytes);
+  uint32_t number_for(std::string_view bytes) {
+    if (!interning) return strings.add(bytes);
+    const uint32_t number = strings.intern(bytes);
+    // Once the table outgrows the cache, it has to pay for itself. The encoder looks again if this was too soon.
+    constexpr uint32_t kFreeStrings = 8192;
+    if (number >= kFreeStrings && rows() - nulls.size() < number + number / 4) [[unlikely]]
+      interning = false;
+    return number;
+  }
 };
 
 }  // namespace colonnade::codec

@@ -11,6 +11,7 @@ struct Trial {
   const Encoding* encoding;
   double bytes = 0;
   double cost = 0;
+  bool accepted = false;  // Any of the sample.
 };
 
 // The encoding that takes any values of this column.
@@ -25,7 +26,7 @@ std::vector<Trial> candidates(EncodeContext& context) {
   const Encoding& fallback = fallback_for(column);
   const std::optional<EncodingId> forced = context.options.forced_encoding;
   std::vector<Trial> trials;
-  for (const Encoding* encoding : encodings()) {
+  for (const Encoding* encoding : kEncodings) {
     const Encoding::Traits& traits = encoding->traits();
     const bool suits =
         can_hold(traits.input, column.kind) && (traits.input == Input::kStrings) == column.holds_strings();
@@ -44,6 +45,7 @@ void try_on(const VectorValues& values, EncodeContext& context, std::vector<Tria
     scratch.clear();
     Trial outcome = fallback;
     if (trial->encoding->encode(values, context, descriptor, scratch)) {
+      trial->accepted = true;
       outcome.bytes = static_cast<double>(scratch.size());
       outcome.cost = outcome.bytes * trial->encoding->traits().weight;
     }
@@ -67,7 +69,10 @@ Ranking rank_encodings(EncodeContext& context, VectorValues& values) {
     try_on(values, context, trials, scratch);
     sampled_rows += range.count;
   }
-  if (!context.options.forced_encoding) std::ranges::stable_sort(trials, {}, &Trial::cost);
+  if (!context.options.forced_encoding) {
+    std::erase_if(trials, [](const Trial& trial) { return !trial.accepted && trial.encoding->traits().weight != 0; });
+    std::ranges::stable_sort(trials, {}, &Trial::cost);
+  }
 
   Ranking ranking{.bytes_per_row = trials.front().bytes / sampled_rows};
   for (const Trial& trial : trials) {

@@ -42,6 +42,9 @@ class SegmentWriter {
     }
 
     header.data_offset = out_.size();
+    // With room for the bloom filter. Growing step by step would touch twice the memory.
+    if (!dictionary_ && header.rows != 0)
+      out_.reserve(static_cast<size_t>(1.25 * ranking().bytes_per_row * header.rows));
     for (uint32_t index = 0; index < header.vectors(); ++index) {
       const VectorDescriptor descriptor = write_vector(vector_range(index));
       store(out_.data() + descriptor_offset(index), descriptor);

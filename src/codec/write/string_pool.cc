@@ -4,8 +4,6 @@
 #include <bit>
 #include <stdexcept>
 
-#include "codec/hash.h"
-
 namespace colonnade::codec {
 namespace {
 
@@ -13,20 +11,6 @@ namespace {
 size_t slots_for(size_t strings) { return strings * (strings <= 1024 ? 4 : 2); }
 
 }  // namespace
-
-size_t StringPool::first_slot(uint64_t key) const { return mix_word(key) & (slots_.size() - 1); }
-
-uint32_t StringPool::intern(std::string_view bytes) {
-  if (slots_.empty()) [[unlikely]]
-    reserve(1);
-  const bool is_short = bytes.size() <= sizeof(uint64_t);
-  const uint64_t key = is_short ? load_short(bytes.data(), bytes.size()) : hash_bytes(bytes);
-  for (size_t index = first_slot(key);; index = (index + 1) & (slots_.size() - 1)) {
-    Slot& slot = slots_[index];
-    if (slot.key == key && slot.size == bytes.size() && (is_short || (*this)[slot.number] == bytes)) return slot.number;
-    if (slot.size == kEmpty) return insert(slot, key, bytes);
-  }
-}
 
 uint32_t StringPool::insert(Slot& slot, uint64_t key, std::string_view bytes) {
   const uint32_t number = add(bytes);
