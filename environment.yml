@@ -24,6 +24,7 @@ dependencies:
   - pytest-xdist=3
   - pyarrow=25
   - python-duckdb=1.5
+  - matplotlib-base=3
   # Linters.
   - clang-tools=22.1
   - clang-22=22.1  # For the headers that clang-tidy needs.

@@ -7,32 +7,58 @@ import pkgutil
 import re
 from pathlib import Path
 
-from bench import Bench, suites
+from bench import Bench, chart, suites
 from harness.installation import find_installation
+
+SUITES = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+MANUAL_PAGE = Path("docs/benchmarks.md")
 
 
 def describe_machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     gigabytes = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     server = find_installation().run("postgres", "--version").split(maxsplit=2)[2].strip()
-    return f"PostgreSQL {server} on {os.cpu_count()} cores ({model[1] if model else 'unknown'}), {gigabytes:.0f} GB."
+    cores = f"{os.cpu_count()} cores" + (f" ({model[1]})" if model else "")
+    return f"Measured with PostgreSQL {server} on {cores}, {gigabytes:.0f} GB."
+
+
+def record(section: str) -> None:
+    """Put a section in the manual, in place of the one with the same heading."""
+    heading = re.escape(section.splitlines()[0])
+    old_section = re.compile(rf"^{heading}\n.*?(?=^## |\Z)|\Z", re.MULTILINE | re.DOTALL)
+    page = old_section.sub(lambda _: section, MANUAL_PAGE.read_text() + "\n", count=1)
+    page = re.sub(r"^Measured with .*", describe_machine(), page, count=1, flags=re.MULTILINE)
+    MANUAL_PAGE.write_text(page.rstrip() + "\n")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; by default all")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the amount of data")
+    parser.add_argument("--record", action="store_true", help=f"put the figures in {MANUAL_PAGE}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"no suite is named {', '.join(unknown)}; there are {', '.join(SUITES)}")
+    return arguments
 
 
 def main() -> None:
-    names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
-    parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(names)}; by default all")
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the amount of data")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.suites) - set(names):
-        parser.error(f"no suite is named {', '.join(unknown)}; there are {', '.join(names)}")
-
-    bench = Bench(arguments.scale)
+    arguments = parse_arguments()
     print(describe_machine(), end="\n\n")
-    for name in arguments.suites or names:
+    headlines = {}
+    for name in arguments.suites or SUITES:
         suite = importlib.import_module(f"{suites.__name__}.{name}")
-        print(f"## {(suite.__doc__ or name).splitlines()[0].rstrip('.')}\n", flush=True)
+        bench = Bench(arguments.scale)
+        bench.say(f"## {(suite.__doc__ or name).splitlines()[0].rstrip('.')}")
         suite.run(bench)
+        headlines |= bench.headlines
+        if arguments.record:
+            record(bench.section)
+    if headlines:
+        is_whole = arguments.record and not arguments.suites
+        path = MANUAL_PAGE.with_suffix(".svg") if is_whole else Path("build/bench.svg")
+        chart.draw(headlines, path)
+        print(f"The chart is in {path}.")
 
 
 if __name__ == "__main__":

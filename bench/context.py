@@ -21,6 +21,7 @@ SETTINGS = {
 class Bench:
     scale: float = 1
     headlines: dict[str, dict[str, float]] = field(default_factory=dict)
+    section: str = ""  # All that the suite has said.
 
     def cluster(self, **settings: object) -> Cluster:
         return Cluster(standby_of=None, pg_config=None, **SETTINGS | settings)
@@ -29,8 +30,12 @@ class Bench:
         """A number of rows or repetitions, times `--scale`."""
         return max(1, round(count * self.scale))
 
+    def say(self, paragraph: str) -> None:
+        print(paragraph, end="\n\n", flush=True)
+        self.section += f"{paragraph}\n\n"
+
     def table(self, caption: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        print(f"{caption}\n\n{markdown_table(header, rows)}\n", flush=True)
+        self.say(f"{caption}\n\n{markdown_table(header, rows)}")
 
     def headline(self, title: str, figures: dict[str, float]) -> None:
         """A panel of the chart: a figure for each of "heap", "colonnade" and perhaps "DuckDB", where less is better."""
