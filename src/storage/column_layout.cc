@@ -1,0 +1,19 @@
+#include "storage/column_layout.h"
+
+extern "C" {
+#include "catalog/pg_type_d.h"
+#include "utils/lsyscache.h"
+}
+
+namespace colonnade::storage {
+
+codec::ValueKind value_kind(Form_pg_attribute attribute) {
+  switch (attribute->attisdropped ? InvalidOid : getBaseType(attribute->atttypid)) {
+    case FLOAT4OID: return codec::ValueKind::kFloat32;
+    case FLOAT8OID: return codec::ValueKind::kFloat64;
+    case NUMERICOID: return codec::ValueKind::kNumeric;
+    default: return attribute->attbyval ? codec::ValueKind::kInteger : codec::ValueKind::kBytes;
+  }
+}
+
+}  // namespace colonnade::storage

@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <utility>
+
+#include "codec/value.h"
+#include "pg/boundary.h"
+#include "storage/data_pages.h"
+#include "storage/space.h"
+
+extern "C" {
+#include "access/xloginsert.h"
+#include "commands/vacuum.h"
+#include "storage/read_stream.h"
+}
+
+namespace colonnade::storage {
+namespace {
+
+void write_data_page(Relation table, BlockNumber block, std::span<const uint8_t> bytes) {
+  vacuum_delay_point(false);  // Outside VACUUM, this only checks for interrupts.
+  const Buffer buffer = lock_fresh_page(table, block);
+  START_CRIT_SECTION();
+  init_page(BufferGetPage(buffer), PageKind::kData, bytes.size());
+  memcpy(BufferGetPage(buffer) + kPageContentsOffset, bytes.data(), bytes.size());
+  MarkBufferDirty(buffer);
+  if (RelationNeedsWAL(table)) log_newpage_buffer(buffer, true);
+  END_CRIT_SECTION();
+  UnlockReleaseBuffer(buffer);
+}
+
+Buffer pin_data_page(Relation table, BlockNumber block) {
+  if (block == P_NEW) report_damage(table, block, "A row group lies past the largest file.");
+  const Buffer buffer = ReadBuffer(table, block);
+  if (!has_kind(BufferGetPage(buffer), PageKind::kData)) report_damage(table, block, "It is not a data page.");
+  return buffer;
+}
+
+const uint8_t* contents_of(Buffer buffer) {
+  return reinterpret_cast<const uint8_t*>(BufferGetPage(buffer) + kPageContentsOffset);
+}
+
+struct PendingPages {
+  std::span<const Extent> extents;
+  uint32_t taken = 0;
+};
+
+BlockNumber next_pending_page(ReadStream* /*stream*/, void* state, void* /*per_buffer*/) {
+  auto& pending = *static_cast<PendingPages*>(state);
+  for (; !pending.extents.empty(); pending = {pending.extents.subspan(1)}) {
+    if (pending.taken < pending.extents[0].count) return pending.extents[0].start + pending.taken++;
+  }
+  return InvalidBlockNumber;
+}
+
+}  // namespace
+
+void write_data_pages(Relation table, BlockNumber start, std::span<const uint8_t> bytes) {
+  for (BlockNumber block = start; !bytes.empty(); ++block) {
+    const size_t length = std::min<size_t>(bytes.size(), kPageContentsBytes);
+    write_data_page(table, block, bytes.first(length));
+    bytes = bytes.subspan(length);
+  }
+}
+
+void copy_data_pages(Relation table, Extent from, BlockNumber to) {
+  for (uint32_t index = 0; index < from.count; ++index) {
+    const Buffer source = pin_data_page(table, from.start + index);
+    const uint32_t length = header_of(BufferGetPage(source))->pd_lower - kPageContentsOffset;
+    write_data_page(table, to + index, {contents_of(source), std::min(length, kPageContentsBytes)});
+    ReleaseBuffer(source);
+  }
+}
+
+void PageSource::open(Relation table, BlockNumber start, uint32_t bytes) {
+  if (table != table_ || owner_ != CurrentResourceOwner) release_pins();
+  table_ = table;
+  owner_ = CurrentResourceOwner;
+  start_ = start;
+  bytes_ = bytes;
+}
+
+inline void PageSource::check_bounds(uint32_t offset, uint32_t length) const {
+  if (offset > bytes_ || length > bytes_ - offset) [[unlikely]]
+    throw codec::CorruptData("A segment reaches past the end of its row group.");
+}
+
+const uint8_t* PageSource::view(uint32_t offset, uint32_t length) {
+  check_bounds(offset, length);
+  const uint32_t within = offset % kPageContentsBytes;
+  if (length > 0 && kPageContentsOffset + within + length + kSlack <= BLCKSZ) [[likely]]
+    return contents(start_ + offset / kPageContentsBytes) + within;
+
+  if (joined_.size() < size_t{length} + kSlack) joined_.resize(size_t{length} + kSlack);
+  copy(offset, length, joined_.data());
+  return joined_.data();
+}
+
+void PageSource::copy(uint32_t offset, uint32_t length, uint8_t* out) {
+  check_bounds(offset, length);
+  for (const uint32_t end = offset + length; offset < end;) {
+    const uint32_t within = offset % kPageContentsBytes;
+    const uint32_t part = std::min(end - offset, kPageContentsBytes - within);
+    out = std::copy_n(contents(start_ + offset / kPageContentsBytes) + within, part, out);
+    offset += part;
+  }
+}
+
+inline const uint8_t* PageSource::contents(BlockNumber block) {
+  uint8_t& likely = likely_pin_[block % likely_pin_.size()];
+  if (likely >= pin_count_ || pins_[likely].block != block) [[unlikely]]
+    likely = find_pin(block);
+  pins_[likely].used = true;
+  return pins_[likely].contents;
+}
+
+uint32_t PageSource::find_pin(BlockNumber block) {
+  for (uint32_t index = 0; index < pin_count_; ++index) {
+    if (pins_[index].block == block) return index;
+  }
+  return pg_call([&] { return add_pin(block); });
+}
+
+uint32_t PageSource::add_pin(BlockNumber block) {
+  // Many scans may be open at once, on a small buffer pool, so a reader leaves the backend a share for other uses.
+  constexpr uint32_t kSparePins = 16;
+  const uint32_t allowed = RelationUsesLocalBuffers(table_) ? GetAdditionalLocalPinLimit() : GetAdditionalPinLimit();
+  const bool grow = pin_count_ == 0 || (pin_count_ < kMaxPins && allowed > kSparePins);
+  const uint32_t index = grow ? pin_count_ : least_used_pin();
+
+  ResourceOwner caller = std::exchange(CurrentResourceOwner, owner_);
+  const Buffer buffer = pin_data_page(table_, block);
+  if (!grow) ReleaseBuffer(pins_[index].buffer);
+  CurrentResourceOwner = caller;
+
+  pins_[index] = {block, buffer, contents_of(buffer), true};
+  if (grow) ++pin_count_;
+  return index;
+}
+
+uint32_t PageSource::least_used_pin() {
+  do {
+    clock_ = clock_ + 1 < pin_count_ ? clock_ + 1 : 0;
+  } while (std::exchange(pins_[clock_].used, false));
+  return clock_;
+}
+
+void PageSource::release_pins() {
+  if (pin_count_ == 0) return;
+  pg_call([&] {
+    ResourceOwner caller = std::exchange(CurrentResourceOwner, owner_);
+    while (pin_count_ > 0) ReleaseBuffer(pins_[--pin_count_].buffer);
+    CurrentResourceOwner = caller;
+  });
+}
+
+Extent PageSource::pages_of(uint32_t offset, uint32_t length) const {
+  if (length == 0 || offset >= bytes_) return {start_, 0};
+  const uint32_t first = offset / kPageContentsBytes;
+  const uint32_t last = (offset + std::min(length, bytes_ - offset) - 1) / kPageContentsBytes;
+  return {start_ + first, last - first + 1};
+}
+
+void PageSource::read_ahead(std::span<const Extent> extents) const {
+  pg_call([&] {
+    PendingPages pending{extents};
+    ReadStream* stream = read_stream_begin_relation(READ_STREAM_FULL | READ_STREAM_USE_BATCHING, nullptr, table_,
+                                                    MAIN_FORKNUM, next_pending_page, &pending, 0);
+    for (Buffer buffer = read_stream_next_buffer(stream, nullptr); BufferIsValid(buffer);
+         buffer = read_stream_next_buffer(stream, nullptr)) {
+      ReleaseBuffer(buffer);
+    }
+    read_stream_end(stream);
+  });
+}
+
+}  // namespace colonnade::storage

@@ -1,0 +1,67 @@
+// A row group's bytes, laid over consecutive pages with no padding. The pages never change once they are linked, and
+// are not reused while a snapshot could reach them, so reading needs a pin but no lock.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "codec/byte_source.h"
+#include "storage/page.h"
+
+extern "C" {
+#include "utils/resowner.h"
+}
+
+namespace colonnade::storage {
+
+// Both are server-style, and write to allocated pages.
+void write_data_pages(Relation table, BlockNumber start, std::span<const uint8_t> bytes);
+void copy_data_pages(Relation table, Extent from, BlockNumber to);
+
+// Reads in place, and keeps the pages that it has used lately pinned. Ordinary C++.
+class PageSource final : public codec::ByteSource {
+ public:
+  // Pins belong to the resource owner that is current here.
+  void open(Relation table, BlockNumber start, uint32_t bytes);
+  const uint8_t* view(uint32_t offset, uint32_t length) override;
+  void copy(uint32_t offset, uint32_t length, uint8_t* out) override;
+
+  // The pages that hold these bytes.
+  Extent pages_of(uint32_t offset, uint32_t length) const;
+  // Brings pages into the buffer pool through one read stream, so that their reads overlap and combine.
+  void read_ahead(std::span<const Extent> extents) const;
+
+  void release_pins();
+  // For after an error, which has released them.
+  void forget_pins() { pin_count_ = 0; }
+
+ private:
+  static constexpr uint32_t kMaxPins = 48;
+
+  struct Pin {
+    BlockNumber block;
+    Buffer buffer;
+    const uint8_t* contents;
+    bool used;
+  };
+
+  void check_bounds(uint32_t offset, uint32_t length) const;
+  const uint8_t* contents(BlockNumber block);
+  uint32_t find_pin(BlockNumber block);
+  uint32_t add_pin(BlockNumber block);
+  uint32_t least_used_pin();
+
+  Relation table_ = nullptr;
+  ResourceOwner owner_ = nullptr;
+  BlockNumber start_ = 0;
+  uint32_t bytes_ = 0;
+  uint32_t pin_count_ = 0;
+  uint32_t clock_ = 0;
+  std::array<uint8_t, 256> likely_pin_{};  // By the block number's low byte.
+  std::array<Pin, kMaxPins> pins_;
+  std::vector<uint8_t> joined_;
+};
+
+}  // namespace colonnade::storage

@@ -1,0 +1,133 @@
+#include <lz4.h>
+
+#include <algorithm>
+
+#include "storage/delta_item.h"
+
+namespace colonnade::storage {
+namespace {
+
+constexpr uint32_t kTupleOffset = sizeof(ItemKey);
+constexpr uint32_t kPackedLengthOffset = kTupleOffset + sizeof(RowHeader);
+constexpr uint32_t kPackedOffset = kPackedLengthOffset + sizeof(uint32_t);
+
+uint32_t least_length(DeltaKind kind) {
+  switch (kind) {
+    case DeltaKind::kValues: return kTupleOffset + sizeof(RowHeader);
+    case DeltaKind::kPacked: return kPackedOffset;
+    case DeltaKind::kState: return sizeof(SetItem);
+    case DeltaKind::kDead:
+    case DeltaKind::kGone: return offsetof(SetItem, header);
+  }
+  return UINT32_MAX;
+}
+
+// A header that pointed at the item's own TID now points at that of `row`.
+RowHeader rebased(RowHeader header, const ItemKey& key, RowNumber row) {
+  if (same_tid(header->t_ctid, make_tid(key.row(), key.generation))) header->t_ctid = make_tid(row, key.generation);
+  return header;
+}
+
+}  // namespace
+
+RowSet RowSet::within(RowRange rows) const {
+  const auto bits_before = [&](RowNumber row) {
+    const uint64_t count = row <= first ? 0 : row - first;
+    return count >= kSpan ? UINT64_MAX : (uint64_t{1} << count) - 1;
+  };
+  const uint64_t kept = members & bits_before(rows.end) & ~bits_before(rows.begin);
+  if (kept == 0) return {first, 0};
+  return {first + std::countr_zero(kept), kept >> std::countr_zero(kept)};
+}
+
+bool RowSet::absorb(RowSet later) {
+  if (later.first < end() || later.end() - first > kSpan) return false;
+  members |= later.members << (later.first - first);
+  return true;
+}
+
+RowHeader SetItem::header_for(RowNumber row) const { return rebased(header, key, row); }
+
+SetItem SetItem::only(RowSet subset) const {
+  return {make_key(subset.first, kind(), key.generation), subset.members, header_for(subset.first)};
+}
+
+bool SetItem::absorb(const SetItem& later) {
+  if (kind() != later.kind() || key.generation != later.key.generation) return false;
+  if (kind() == DeltaKind::kState) {
+    const bool ends_chain = same_tid(later.header->t_ctid, make_tid(later.key.row(), later.key.generation));
+    if (!ends_chain || header != later.header_for(key.row())) return false;
+  }
+  RowSet joined = rows();
+  if (!joined.absorb(later.rows())) return false;
+  members = joined.members;
+  return true;
+}
+
+DeltaItem::DeltaItem(const Node& leaf, uint32_t index)
+    : data_(&leaf.item<char>(index)), length_(leaf.bytes(index).size()) {
+  if (length_ < least_length(kind()) || (rows().members & 1) == 0) Node::report_bad_item();
+}
+
+HeapTupleHeader DeltaItem::header() const {
+  if (is_tombstone()) return nullptr;
+  return reinterpret_cast<HeapTupleHeader>(data_ + (has_values() ? kTupleOffset : offsetof(SetItem, header)));
+}
+
+RowHeader DeltaItem::header_for(RowNumber row) const { return rebased(RowHeader(header()), key(), row); }
+
+SetItem DeltaItem::as_set() const {
+  return {key(), rows().members, is_tombstone() ? RowHeader() : RowHeader(header())};
+}
+
+uint32_t DeltaItem::tuple_length() const {
+  const uint32_t length = kind() == DeltaKind::kValues
+                              ? length_ - kTupleOffset
+                              : *reinterpret_cast<const uint32_t*>(data_ + kPackedLengthOffset);
+  if (length < sizeof(RowHeader) || length > MaxHeapTupleSize || header()->t_hoff > length) Node::report_bad_item();
+  return length;
+}
+
+void DeltaItem::copy_tuple(char* out) const {
+  const uint32_t length = tuple_length();
+  if (kind() == DeltaKind::kValues) {
+    memcpy(out, header(), length);
+    return;
+  }
+  memcpy(out, header(), sizeof(RowHeader));
+  const int rest = int(length - sizeof(RowHeader));
+  if (LZ4_decompress_safe(data_ + kPackedOffset, out + sizeof(RowHeader), int(length_ - kPackedOffset), rest) != rest) {
+    Node::report_bad_item();
+  }
+}
+
+ValuesItem::ValuesItem(const HeapTupleData& tuple) : length_(kTupleOffset + tuple.t_len) {
+  const auto* bytes = reinterpret_cast<const char*>(tuple.t_data);
+  if (tuple.t_len <= kMaxPlainTuple) {
+    memcpy(data_ + kTupleOffset, bytes, tuple.t_len);
+    return;
+  }
+  // Heap's pages hold a few bytes more than a leaf. Compression makes up the difference.
+  check_tuple_length(tuple.t_len);
+  memcpy(data_ + kTupleOffset, bytes, sizeof(RowHeader));
+  memcpy(data_ + kPackedLengthOffset, &tuple.t_len, sizeof tuple.t_len);
+  const int packed = LZ4_compress_default(bytes + sizeof(RowHeader), data_ + kPackedOffset,
+                                          int(tuple.t_len - sizeof(RowHeader)), sizeof data_ - kPackedOffset);
+  if (packed <= 0) check_tuple_length(tuple.t_len, kMaxPlainTuple);
+  kind_ = DeltaKind::kPacked;
+  length_ = kPackedOffset + packed;
+}
+
+ItemBytes ValuesItem::finish(RowNumber row, Generation generation, const RowHeader& header) {
+  *reinterpret_cast<ItemKey*>(data_) = make_key(row, kind_, generation);
+  header.stamp(reinterpret_cast<HeapTupleHeader>(data_ + kTupleOffset));
+  return {data_, length_};
+}
+
+void check_tuple_length(uint32_t length, uint32_t limit) {
+  if (length <= limit) return;
+  ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+          errmsg("row is too big: size %zu, maximum size %u", MAXALIGN(length), limit));
+}
+
+}  // namespace colonnade::storage

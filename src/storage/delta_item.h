@@ -1,0 +1,118 @@
+// The items of the delta tree's leaves.
+//
+//   kValues      [key][heap tuple]                           one version, with its values
+//   kPacked      [key][heap header][length: 4][LZ4 bytes]    the same, for a tuple a little too large for a leaf
+//   kState       [key][members: 8][heap header]              versions whose values are in their row group
+//   kDead        [key][members: 8]                           rows that no one can see, and that indexes may name
+//   kGone        [key][members: 8]                           the same, once the indexes are clean
+//
+// The last three are sets: bit i of `members` is row `key + i`, and bit 0 is set. No other item has a key between a
+// set's first and last member. A row's versions are adjacent, oldest first. If a row has any item, its items say all
+// there is to know about it; otherwise its row group does.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "storage/node.h"
+#include "storage/row_header.h"
+
+namespace colonnade::storage {
+
+// Stored on disk: never renumbered or reused.
+enum class DeltaKind : uint8_t { kValues = 1, kPacked = 2, kState = 3, kDead = 4, kGone = 5 };
+
+struct RowSet {
+  static constexpr uint64_t kSpan = 64;
+
+  RowNumber first;
+  uint64_t members;
+
+  RowNumber end() const { return first + std::bit_width(members); }
+  bool contains(RowNumber row) const { return row - first < kSpan && (members >> (row - first) & 1) != 0; }
+  // The members within `rows`, from the first of them. There may be none.
+  RowSet within(RowRange rows) const;
+  // Adds `later`, which begins after the last member, if it is near enough.
+  bool absorb(RowSet later);
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (uint64_t rest = members; rest != 0; rest &= rest - 1) visit(first + std::countr_zero(rest));
+  }
+};
+
+// Any of the sets. A tombstone is stored without the header.
+struct SetItem {
+  ItemKey key;
+  uint64_t members;
+  RowHeader header;
+
+  static SetItem tombstone(DeltaKind kind, RowSet rows) { return {make_key(rows.first, kind), rows.members, {}}; }
+  static SetItem state(RowNumber row, Generation generation, const RowHeader& header) {
+    return {make_key(row, DeltaKind::kState, generation), 1, header};
+  }
+
+  DeltaKind kind() const { return DeltaKind(key.kind); }
+  RowSet rows() const { return {key.row(), members}; }
+  ItemBytes bytes() const {
+    return bytes_of(*this).first(kind() == DeltaKind::kState ? sizeof *this : offsetof(SetItem, header));
+  }
+  // The same for some of its rows.
+  SetItem only(RowSet subset) const;
+  // Takes in the rows of `later`, if they are near enough and in the same state.
+  bool absorb(const SetItem& later);
+
+ private:
+  RowHeader header_for(RowNumber row) const;
+};
+
+// A view of an item on a locked leaf.
+class DeltaItem {
+ public:
+  DeltaItem(const Node& leaf, uint32_t index);
+
+  const ItemKey& key() const { return *reinterpret_cast<const ItemKey*>(data_); }
+  DeltaKind kind() const { return DeltaKind(key().kind); }
+  Generation generation() const { return key().generation; }
+  ItemBytes bytes() const { return {data_, length_}; }
+
+  bool has_values() const { return kind() <= DeltaKind::kPacked; }
+  bool is_tombstone() const { return kind() >= DeltaKind::kDead; }
+  RowSet rows() const { return {key().row(), has_values() ? 1 : reinterpret_cast<const SetItem*>(data_)->members}; }
+
+  // In the page; null for a tombstone. In a set of several rows, t_ctid stands for each row's own TID.
+  HeapTupleHeader header() const;
+  // A copy of the header as it holds for one of the item's rows.
+  RowHeader header_for(RowNumber row) const;
+  SetItem as_set() const;
+
+  // For an item with values.
+  uint32_t tuple_length() const;
+  void copy_tuple(char* out) const;
+
+ private:
+  char* data_;
+  uint32_t length_;
+};
+
+// A version with its values, made ready outside the critical section.
+class ValuesItem {
+ public:
+  // The longest tuple that needs no compression.
+  static constexpr uint32_t kMaxPlainTuple = Node::kMaxItemBytes - sizeof(ItemKey);
+
+  // Raises heap's error for a tuple that is too large.
+  explicit ValuesItem(const HeapTupleData& tuple);
+
+  uint32_t space() const { return Node::space_for(length_); }
+  ItemBytes finish(RowNumber row, Generation generation, const RowHeader& header);
+
+ private:
+  alignas(8) char data_[Node::kMaxItemBytes];
+  uint32_t length_;
+  DeltaKind kind_ = DeltaKind::kValues;
+};
+
+void check_tuple_length(uint32_t length, uint32_t limit = MaxHeapTupleSize);
+
+}  // namespace colonnade::storage

@@ -1,0 +1,235 @@
+#include <algorithm>
+
+#include "pg/boundary.h"
+#include "pg/memory.h"
+#include "storage/group_reader.h"
+
+extern "C" {
+#include "varatt.h"
+}
+
+namespace colonnade::storage {
+namespace {
+
+using codec::kVectorRows;
+
+// About where decoding a whole vector becomes cheaper than going on value by value.
+constexpr uint32_t kWordRequestsPerDecode = 16;
+constexpr uint32_t kBytesRequestsPerDecode = 64;
+
+constexpr uint32_t kMaxReadAheadVectors = 256;
+constexpr uint32_t kMaxReadAheadBytes = 2 << 20;
+
+void check_opaque(std::string_view bytes) {
+  const char* value = bytes.data();
+  const bool whole = bytes.size() >= 8 && (VARATT_IS_EXTERNAL_ONDISK(value) || VARATT_IS_COMPRESSED(value)) &&
+                     VARSIZE_ANY(value) == bytes.size();
+  if (!whole) throw codec::CorruptData("A toasted value is malformed.");
+}
+
+// Gives the bytes back the header or terminator that their type has.
+Datum to_datum(const CompactAttribute& column, const codec::Value& value, std::vector<uint64_t>& space) {
+  const size_t length = value.bytes.size();
+  const size_t words = (length + VARHDRSZ) / sizeof(uint64_t) + 1;
+  if (space.size() < words) space.resize(words);
+  char* datum = reinterpret_cast<char*>(space.data());
+  char* payload = datum;
+
+  if (column.attlen > 0) {
+    if (length != size_t(column.attlen)) throw codec::CorruptData("A value has the wrong length for its type.");
+  } else if (column.attlen == -2) {
+    datum[length] = '\0';
+  } else if (value.state == codec::ValueState::kOpaque) {
+    check_opaque(value.bytes);
+  } else if (column.attispackable && length + VARHDRSZ_SHORT <= VARATT_SHORT_MAX) {
+    SET_VARSIZE_SHORT(datum, length + VARHDRSZ_SHORT);
+    payload += VARHDRSZ_SHORT;
+  } else {
+    SET_VARSIZE(datum, length + VARHDRSZ);
+    payload += VARHDRSZ;
+  }
+  std::ranges::copy(value.bytes, payload);
+  return PointerGetDatum(datum);
+}
+
+}  // namespace
+
+void GroupReader::switch_to(Relation table, const GroupShape& shape) {
+  pages_.open(table, shape.start, shape.bytes);
+  if (segments_.size() < size_t{kHiddenSegments} + shape.columns) segments_.resize(kHiddenSegments + shape.columns);
+  table_ = table;
+  shape_ = shape;
+  is_open_ = true;
+  ++serial_;
+}
+
+void GroupReader::close() {
+  is_open_ = false;
+  pages_.release_pins();
+}
+
+void GroupReader::abandon() {
+  is_open_ = false;
+  pages_.forget_pins();
+}
+
+GroupReader::Segment& GroupReader::open_segment(uint32_t number) {
+  if (!segments_[number]) segments_[number] = std::make_unique<Segment>();
+  Segment& opened = *segments_[number];
+  std::array<uint32_t, 2> bounds;
+  memcpy(bounds.data(), pages_.view(number * sizeof(uint32_t), sizeof bounds), sizeof bounds);
+  if (bounds[0] > bounds[1] || bounds[1] > shape_.bytes) throw codec::CorruptData("A segment is out of bounds.");
+  opened.reader.open(pages_, bounds[0], bounds[1] - bounds[0]);
+  if (opened.reader.rows() != shape_.rows) throw codec::CorruptData("A segment has the wrong number of rows.");
+
+  opened.serial = serial_;
+  opened.requests = 0;
+  opened.is_decoded = false;
+  opened.is_word = codec::is_word(opened.reader.kind());
+  opened.read_ahead_end = 0;
+  return opened;
+}
+
+inline codec::Value GroupReader::value(uint32_t number, uint32_t position) {
+  Segment& source = segment(number);
+  if (source.vector != position / kVectorRows) {
+    source.vector = position / kVectorRows;
+    source.requests = 0;
+    source.is_decoded = false;
+  }
+  if (!source.is_decoded) {
+    const uint32_t enough = source.is_word ? kWordRequestsPerDecode : kBytesRequestsPerDecode;
+    if (++source.requests < enough) return source.reader.get(position);
+    decode_vector(number);
+  }
+
+  const DecodedVector& decoded = *source.decoded;
+  const uint32_t row = position % kVectorRows;
+  if (decoded.nulls.test(row)) return {};
+  if (source.is_word) return {codec::ValueState::kPresent, decoded.words[row]};
+  return {decoded.opaque.test(row) ? codec::ValueState::kOpaque : codec::ValueState::kPresent, 0, decoded.bytes[row]};
+}
+
+void GroupReader::decode_vector(uint32_t number) {
+  Segment& source = segment(number);
+  if (sequential_ && number >= kHiddenSegments) will_decode(int(number - kHiddenSegments), source.vector);
+  if (!source.decoded) source.decoded = std::make_unique<DecodedVector>();
+  DecodedVector& decoded = *source.decoded;
+  source.reader.decode_nulls(source.vector, decoded.nulls);
+  if (source.is_word) {
+    decoded.words.resize(kVectorRows);
+    source.reader.decode_words(source.vector, decoded.words.data());
+  } else {
+    decoded.bytes.resize(kVectorRows);
+    source.reader.decode_opaque(source.vector, decoded.opaque);
+    source.reader.decode_bytes(source.vector, decoded.bytes.data());
+  }
+  source.is_decoded = true;
+}
+
+int64_t GroupReader::hidden_word(HiddenSegment number, uint32_t position) { return value(number, position).word; }
+
+Datum GroupReader::datum(TupleDesc columns, int index, uint32_t position, bool& is_null) {
+  const CompactAttribute& column = *TupleDescCompactAttr(columns, index);
+  is_null = true;
+  if (column.attisdropped) return 0;
+  if (index >= shape_.columns) {
+    return column.atthasmissing ? pg_call([&] { return getmissingattr(columns, index + 1, &is_null); }) : 0;
+  }
+
+  const codec::Value found = value(kHiddenSegments + index, position);
+  if (found.state == codec::ValueState::kNull) return 0;
+  Segment& source = *segments_[kHiddenSegments + index];
+  if (source.is_word != column.attbyval) throw codec::CorruptData("A segment does not match its column's type.");
+  is_null = false;
+  return column.attbyval ? Datum(found.word) : to_datum(column, found, source.datum);
+}
+
+// Row numbers ascend by at least one, so each probe bounds the answer from both sides.
+uint32_t GroupReader::position_from(RowNumber row) {
+  if (row <= shape_.base) return 0;
+  uint64_t low = 0;
+  uint64_t high = std::min<uint64_t>(row - shape_.base, shape_.rows);
+  if (!shape_.has(GroupShape::kSparse)) return high;
+
+  for (uint64_t probe = high - 1; low < high; probe = (low + high) / 2) {
+    const RowNumber found = row_at(probe);
+    if (found < row) {
+      low = probe + 1;
+      high = std::min(high, probe + (row - found));
+    } else {
+      high = probe;
+      low = std::max(low, probe - std::min(probe, found - row));
+    }
+  }
+  return low;
+}
+
+void GroupReader::set_xmin(RowHeader& header, uint32_t position) {
+  if (shape_.has(GroupShape::kXmins)) HeapTupleHeaderSetXmin(header.get(), hidden_word(kXminSegment, position));
+}
+
+Extent GroupReader::pages_of(int index, uint32_t vector) {
+  codec::ColumnReader* reader = column(index);
+  if (reader == nullptr) return {shape_.start, 0};
+  const auto [offset, length] = reader->extent(vector, vector + 1);
+  return pages_.pages_of(offset, length);
+}
+
+void GroupReader::plan_read_ahead(Segment& segment, uint32_t vector) {
+  if (segment.read_ahead_end == 0) {
+    const auto [offset, length] = segment.reader.shared_extent();
+    read_ahead_.push_back(pages_.pages_of(offset, std::min(length, kMaxReadAheadBytes)));
+  }
+  uint32_t count = std::min(read_ahead_vectors_, (shape_.rows + kVectorRows - 1) / kVectorRows - vector);
+  while (count > 1 && segment.reader.extent(vector, vector + count).second > kMaxReadAheadBytes) count /= 2;
+  const auto [offset, length] = segment.reader.extent(vector, vector + count);
+  read_ahead_.push_back(pages_.pages_of(offset, length));
+  segment.read_ahead_end = vector + count;
+}
+
+// The distance doubles, so that a scan that stops early reads little in vain.
+void GroupReader::will_decode(int index, uint32_t vector) {
+  if (index >= shape_.columns) return;
+  Segment& wanted = segment(kHiddenSegments + index);
+  if (vector < wanted.read_ahead_end) return;
+
+  // Other columns that run out at this vector are being read too, and share the stream.
+  read_ahead_.clear();
+  plan_read_ahead(wanted, vector);
+  for (const std::unique_ptr<Segment>& other : segments_) {
+    if (other && other->serial == serial_ && vector > 0 && other->read_ahead_end == vector) {
+      plan_read_ahead(*other, vector);
+    }
+  }
+  read_ahead_vectors_ = std::min(2 * read_ahead_vectors_, kMaxReadAheadVectors);
+
+  uint32_t pages = 0;
+  for (const Extent extent : read_ahead_) pages += extent.count;
+  // A single page has nothing to overlap with, and more than the pool can keep would be read twice.
+  if (pages > 1 && pages < uint32_t(NBuffers) / 4) pages_.read_ahead(read_ahead_);
+}
+
+GroupReader& LazyGroupReader::create() {
+  context_ = AllocSetContextCreate(parent_, "colonnade row group reader", ALLOCSET_DEFAULT_SIZES);
+  reader_ = pg::make<GroupReader>(context_);
+  return *reader_;
+}
+
+void LazyGroupReader::destroy() {
+  if (reader_ == nullptr) return;
+  reader_->close();
+  MemoryContextDelete(context_);
+  reader_ = nullptr;
+}
+
+std::optional<uint32_t> LazyGroupReader::position_of(Relation table, const GroupShape& shape, RowNumber row) {
+  if (!shape.has(GroupShape::kSparse)) {
+    return row - shape.base < shape.rows ? std::optional<uint32_t>(row - shape.base) : std::nullopt;
+  }
+  GroupReader& reader = open(table, shape);
+  const uint32_t position = reader.position_from(row);
+  return position < shape.rows && reader.row_at(position) == row ? std::optional(position) : std::nullopt;
+}
+
+}  // namespace colonnade::storage

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "codec/column_reader.h"
+#include "storage/data_pages.h"
+#include "storage/directory.h"
+#include "storage/group_format.h"
+
+namespace colonnade::storage {
+
+// Reads one row group after another. A position counts a group's rows from 0. Ordinary C++.
+//
+// A value is decoded alone, in place. Only once many values of one vector have been asked for in a row is the vector
+// decoded whole, so no pattern of access costs much more than its best method.
+class GroupReader {
+ public:
+  // Cheap if the group is already open.
+  void open(Relation table, const GroupShape& shape) {
+    if (!is_open_ || table != table_ || shape != shape_) switch_to(table, shape);
+  }
+  // Releases the pins.
+  void close();
+  // For after an error, which has released them.
+  void abandon();
+
+  const GroupShape& shape() const { return shape_; }
+  // Changes with each group that is opened.
+  uint64_t serial() const { return serial_; }
+
+  // The first position whose row is `row` or later.
+  uint32_t position_from(RowNumber row);
+  RowNumber row_at(uint32_t position) {
+    return shape_.has(GroupShape::kSparse) ? RowNumber(hidden_word(kRowNumberSegment, position))
+                                           : shape_.base + position;
+  }
+  Generation generation_at(uint32_t position) {
+    return shape_.has(GroupShape::kGenerations) ? Generation(hidden_word(kGenerationSegment, position)) : 0;
+  }
+  // Gives a copy of the group's header the xmin of one row.
+  void set_xmin(RowHeader& header, uint32_t position);
+
+  // A value as heap would give it. It lasts until the next call for the same column.
+  Datum datum(TupleDesc columns, int index, uint32_t position, bool& is_null);
+
+  // Null if the group is older than the column.
+  codec::ColumnReader* column(int index) {
+    return index < shape_.columns ? &segment(kHiddenSegments + index).reader : nullptr;
+  }
+
+  // Reads pages of the column ahead, from this vector on. Cheap to repeat.
+  void will_decode(int index, uint32_t vector);
+  // Makes datum() read ahead by itself.
+  void set_sequential(bool sequential) { sequential_ = sequential; }
+  // The pages that hold a vector of the column.
+  Extent pages_of(int index, uint32_t vector);
+
+ private:
+  struct DecodedVector {
+    codec::RowMask nulls;
+    codec::RowMask opaque;
+    std::vector<int64_t> words;
+    std::vector<std::string_view> bytes;
+  };
+
+  struct Segment {
+    uint64_t serial = 0;
+    uint32_t vector = 0;  // The one last asked for.
+    uint32_t requests = 0;
+    bool is_decoded = false;
+    bool is_word = false;
+    uint32_t read_ahead_end = 0;  // A vector.
+    codec::ColumnReader reader;
+    std::unique_ptr<DecodedVector> decoded;
+    std::vector<uint64_t> datum;  // Words, for their alignment.
+  };
+
+  void switch_to(Relation table, const GroupShape& shape);
+  Segment& segment(uint32_t number) {
+    Segment* found = segments_[number].get();
+    return found != nullptr && found->serial == serial_ ? *found : open_segment(number);
+  }
+  Segment& open_segment(uint32_t number);
+  codec::Value value(uint32_t number, uint32_t position);
+  void decode_vector(uint32_t number);
+  int64_t hidden_word(HiddenSegment number, uint32_t position);
+  void plan_read_ahead(Segment& segment, uint32_t vector);
+
+  Relation table_ = nullptr;
+  GroupShape shape_{};
+  bool is_open_ = false;
+  bool sequential_ = false;
+  uint64_t serial_ = 0;
+  uint32_t read_ahead_vectors_ = 4;
+  std::vector<std::unique_ptr<Segment>> segments_;
+  std::vector<Extent> read_ahead_;
+  PageSource pages_;
+};
+
+// A GroupReader that is made when it is first needed, in a memory context of its own. Server-style.
+class LazyGroupReader {
+ public:
+  explicit LazyGroupReader(MemoryContext parent) : parent_(parent) {}
+
+  GroupReader& open(Relation table, const GroupShape& shape) {
+    get().open(table, shape);
+    return *reader_;
+  }
+  GroupReader& get() { return reader_ != nullptr ? *reader_ : create(); }
+  void close() {
+    if (reader_ != nullptr) reader_->close();
+  }
+  void abandon() {
+    if (reader_ != nullptr) reader_->abandon();
+  }
+  void destroy();
+
+  // Where `row` is in the group, if it is. Reads no page of a group without gaps.
+  std::optional<uint32_t> position_of(Relation table, const GroupShape& shape, RowNumber row);
+
+ private:
+  GroupReader& create();
+
+  MemoryContext parent_;
+  MemoryContext context_ = nullptr;
+  GroupReader* reader_ = nullptr;
+};
+
+}  // namespace colonnade::storage

@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <numeric>
+
+#include "storage/node.h"
+
+namespace colonnade::storage {
+
+void Node::build(Page page, PageKind kind, const NodeHeader& header, std::span<const ItemBytes> items) {
+  uint32_t space = 0;
+  for (const ItemBytes item : items) space += space_for(item.size());
+  if (space > kCapacity) report_bad_item();
+
+  init_page(page, kind, sizeof(NodeHeader) + items.size() * sizeof(Slot));
+  const Node node(page);
+  node.header() = header;
+
+  std::array<uint16_t, kMaxItems> oldest_first;
+  const auto order = std::span(oldest_first).first(items.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater<>(), [&](uint16_t index) { return items[index].data(); });
+  for (const uint16_t index : order) node.slots()[index] = node.place(items[index]);
+}
+
+bool Node::is_sound(PageKind kind) const {
+  const PageHeaderData& page = *header_of(page_);
+  return has_kind(page_, kind) && kSlotsOffset <= page.pd_lower && page.pd_lower <= page.pd_upper &&
+         page.pd_upper <= kPageTrailerOffset && size() <= kMaxItems;
+}
+
+uint32_t Node::upper_bound(RowNumber row) const {
+  uint32_t low = 0;
+  for (uint32_t high = size(); low < high;) {
+    const uint32_t middle = (low + high) / 2;
+    if (key(middle).row() <= row) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+ItemBytes* Node::list(uint32_t first, uint32_t end, ItemBytes* out) const {
+  for (uint32_t index = first; index < end; ++index) *out++ = bytes(index);
+  return out;
+}
+
+Node::Slot Node::place(ItemBytes item) const {
+  const uint16_t offset = header_of(page_)->pd_upper -= MAXALIGN(item.size());
+  memcpy(page_ + offset, item.data(), item.size());
+  memset(page_ + offset + item.size(), 0, MAXALIGN(item.size()) - item.size());
+  return {offset, uint16_t(item.size())};
+}
+
+void Node::insert(uint32_t index, ItemBytes item) const {
+  if (index > size() || space_for(item.size()) > free_space()) elog(ERROR, "no room for an item in a colonnade page");
+  memmove(slots() + index + 1, slots() + index, (size() - index) * sizeof(Slot));
+  header_of(page_)->pd_lower += sizeof(Slot);
+  slots()[index] = place(item);
+}
+
+void Node::remove(uint32_t index) const {
+  PageHeaderData& page = *header_of(page_);
+  const uint16_t offset = slots()[index].offset;
+  const uint16_t gap = MAXALIGN(bytes(index).size());
+  if (offset < page.pd_upper) report_bad_item();
+
+  memmove(slots() + index, slots() + index + 1, (size() - index - 1) * sizeof(Slot));
+  page.pd_lower -= sizeof(Slot);
+  memmove(page_ + page.pd_upper + gap, page_ + page.pd_upper, offset - page.pd_upper);
+  page.pd_upper += gap;
+  for (Slot& slot : std::span(slots(), size())) {
+    if (slot.offset < offset) slot.offset += gap;
+  }
+}
+
+void Node::report_bad_item() {
+  ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED), errmsg("a colonnade table is damaged"),
+          errdetail_internal("An item of a tree page is malformed."));
+}
+
+}  // namespace colonnade::storage

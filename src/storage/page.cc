@@ -1,0 +1,24 @@
+#include "storage/page.h"
+
+namespace colonnade::storage {
+
+void init_page(Page page, PageKind kind, uint32_t used) {
+  PageInit(page, BLCKSZ, sizeof(PageTrailer));
+  trailer_of(page) = {kind, kPageMagic};
+  header_of(page)->pd_lower = kPageContentsOffset + used;
+}
+
+void report_damage(Relation table, BlockNumber block, const char* problem) {
+  ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+          errmsg("block %u of table \"%s\" is damaged", block, RelationGetRelationName(table)),
+          errdetail_internal("%s", problem));
+}
+
+Buffer lock_page(Relation table, BlockNumber block, int mode) {
+  if (block == P_NEW) report_damage(table, block, "A link leads nowhere.");
+  const Buffer buffer = ReadBuffer(table, block);
+  LockBuffer(buffer, mode);
+  return buffer;
+}
+
+}  // namespace colonnade::storage

@@ -1,0 +1,56 @@
+// Every page of the main fork: [PostgreSQL's page header][contents][PageTrailer].
+#pragma once
+
+#include <cstdint>
+
+#include "pg/server.h"
+
+extern "C" {
+#include "storage/bufmgr.h"
+#include "storage/bufpage.h"
+}
+
+namespace colonnade::storage {
+
+// Stored on disk: never renumbered or reused.
+enum class PageKind : uint32_t { kMeta = 1, kDelta = 2, kDirectory = 3, kData = 4, kUnlinked = 5 };
+
+struct PageTrailer {
+  PageKind kind;
+  uint32_t magic;
+};
+
+inline constexpr uint32_t kPageMagic = 0x4e4c4f43;  // "COLN"
+inline constexpr uint32_t kPageContentsOffset = MAXALIGN(SizeOfPageHeaderData);
+inline constexpr uint32_t kPageTrailerOffset = BLCKSZ - sizeof(PageTrailer);
+inline constexpr uint32_t kPageContentsBytes = kPageTrailerOffset - kPageContentsOffset;
+
+// The pages that never move.
+inline constexpr BlockNumber kMetaBlock = 0;
+inline constexpr BlockNumber kDeltaRootBlock = 1;
+inline constexpr BlockNumber kTailBlock = 2;  // The delta tree's last leaf.
+inline constexpr BlockNumber kDirectoryRootBlock = 3;
+inline constexpr BlockNumber kFixedBlocks = 4;
+
+// Consecutive pages.
+struct Extent {
+  BlockNumber start;
+  uint32_t count;
+
+  BlockNumber end() const { return start + count; }
+};
+
+inline PageHeader header_of(Page page) { return reinterpret_cast<PageHeader>(page); }
+inline PageTrailer& trailer_of(Page page) { return *reinterpret_cast<PageTrailer*>(page + kPageTrailerOffset); }
+inline bool has_kind(Page page, PageKind kind) {
+  return trailer_of(page).kind == kind && trailer_of(page).magic == kPageMagic;
+}
+
+// Clears the page, and declares its first `used` bytes of contents in use.
+void init_page(Page page, PageKind kind, uint32_t used);
+
+[[noreturn]] void report_damage(Relation table, BlockNumber block, const char* problem);
+
+Buffer lock_page(Relation table, BlockNumber block, int mode);
+
+}  // namespace colonnade::storage

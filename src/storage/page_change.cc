@@ -1,0 +1,143 @@
+#include "storage/page_change.h"
+
+#include "storage/wal.h"
+
+extern "C" {
+#include "access/xloginsert.h"
+#include "access/xlogutils.h"
+#include "storage/standby.h"
+}
+
+namespace colonnade::storage {
+namespace {
+
+// Stored in WAL: never renumbered or reused.
+enum Action : uint8_t { kWrite = 1, kInsertItem = 2, kRemoveItem = 3 };
+
+struct Step {
+  uint16_t action;
+  uint16_t place;  // A byte offset or an item's index.
+  uint16_t length;
+};
+
+// A critical section can't allocate.
+std::array<std::array<char, BLCKSZ + 1024>, PageChange::kMaxPages> recorded_steps;
+
+void apply(Page page, const Step& step, const char* data) {
+  switch (step.action) {
+    case kWrite: memcpy(page + step.place, data, step.length); break;
+    case kInsertItem: Node(page).insert(step.place, {data, step.length}); break;
+    case kRemoveItem: Node(page).remove(step.place); break;
+    default: elog(PANIC, "unknown step %u in a colonnade WAL record", step.action);
+  }
+}
+
+// Visibility map pages have no trailer, and keep their bits where other pages have a hole.
+bool has_hole(Page page) { return PageGetSpecialSize(page) != 0; }
+
+Buffer replay_block(XLogReaderState* record, uint8 id) {
+  const bool is_map = XLogRecGetBlock(record, id)->forknum == VISIBILITYMAP_FORKNUM;
+  const ReadBufferMode mode = is_map ? RBM_ZERO_ON_ERROR : RBM_NORMAL;
+  Buffer buffer = InvalidBuffer;
+  if (XLogReadBufferForRedoExtended(record, id, mode, false, &buffer) != BLK_NEEDS_REDO) return buffer;
+
+  Page page = BufferGetPage(buffer);
+  if (is_map && PageIsNew(page)) PageInit(page, BLCKSZ, 0);
+  Size length = 0;
+  const char* steps = XLogRecGetBlockData(record, id, &length);
+  for (Size at = 0; at < length;) {
+    Step step;
+    memcpy(&step, steps + at, sizeof step);
+    apply(page, step, steps + at + sizeof step);
+    at += sizeof step + step.length;
+  }
+  PageSetLSN(page, record->EndRecPtr);
+  MarkBufferDirty(buffer);
+  return buffer;
+}
+
+}  // namespace
+
+PageChange::PageChange(Relation table, FullTransactionId conflict_horizon)
+    : logged_(RelationNeedsWAL(table)), conflict_horizon_(conflict_horizon) {
+  START_CRIT_SECTION();
+}
+
+size_t PageChange::touch(Buffer buffer) {
+  for (size_t index = 0; index < page_count_; ++index) {
+    if (pages_[index].buffer == buffer) return index;
+  }
+  if (page_count_ == kMaxPages) elog(PANIC, "too many pages in one change");
+  pages_[page_count_] = {buffer, 0, false};
+  return page_count_++;
+}
+
+void PageChange::take_step(Buffer buffer, uint8_t action, uint32_t place, ItemBytes data) {
+  const size_t index = touch(buffer);
+  const Step step{action, uint16_t(place), uint16_t(data.size())};
+  uint32_t& used = pages_[index].step_bytes;
+  if (used + sizeof step + data.size() > recorded_steps[index].size()) elog(PANIC, "too many steps in one change");
+
+  char* copy = recorded_steps[index].data() + used;
+  memcpy(copy, &step, sizeof step);
+  if (!data.empty()) memcpy(copy + sizeof step, data.data(), data.size());
+  used += sizeof step + data.size();
+  apply(BufferGetPage(buffer), step, copy + sizeof step);
+}
+
+void PageChange::write(Buffer buffer, const void* target, const void* data, size_t length) {
+  const auto offset = uint32_t(static_cast<const char*>(target) - BufferGetPage(buffer));
+  take_step(buffer, kWrite, offset, {static_cast<const char*>(data), length});
+}
+
+void PageChange::insert_item(Buffer buffer, uint32_t index, ItemBytes item) {
+  take_step(buffer, kInsertItem, index, item);
+}
+
+void PageChange::remove_item(Buffer buffer, uint32_t index) { take_step(buffer, kRemoveItem, index, {}); }
+
+void PageChange::replace_page(Buffer buffer, const PGAlignedBlock& image) {
+  pages_[touch(buffer)].replaced = true;
+  memcpy(BufferGetPage(buffer), image.data, BLCKSZ);
+}
+
+void PageChange::commit() {
+  const auto pages = std::span(pages_).first(page_count_);
+  for (const Touched& page : pages) MarkBufferDirty(page.buffer);
+
+  if (logged_ && !pages.empty()) {
+    XLogBeginInsert();
+    if (FullTransactionIdIsValid(conflict_horizon_)) XLogRegisterData(&conflict_horizon_, sizeof conflict_horizon_);
+    for (size_t id = 0; id < pages.size(); ++id) {
+      const Touched& page = pages[id];
+      const uint8 layout = has_hole(BufferGetPage(page.buffer)) ? REGBUF_STANDARD : 0;
+      XLogRegisterBuffer(id, page.buffer, layout | (page.replaced ? REGBUF_FORCE_IMAGE : 0));
+      if (!page.replaced) XLogRegisterBufData(id, recorded_steps[id].data(), page.step_bytes);
+    }
+    const XLogRecPtr end = XLogInsert(kResourceManagerId, kPageChangeRecord);
+    for (const Touched& page : pages) PageSetLSN(BufferGetPage(page.buffer), end);
+  }
+  END_CRIT_SECTION();
+}
+
+FullTransactionId conflict_horizon(TransactionId xid) {
+  if (!TransactionIdIsNormal(xid)) return InvalidFullTransactionId;
+  return FullTransactionIdFromAllowableAt(ReadNextFullTransactionId(), xid);
+}
+
+void replay_page_change(XLogReaderState* record) {
+  if (InHotStandby && XLogRecGetDataLen(record) > 0) {
+    FullTransactionId horizon;
+    memcpy(&horizon, XLogRecGetData(record), sizeof horizon);
+    ResolveRecoveryConflictWithSnapshotFullXid(horizon, false, XLogRecGetBlock(record, 0)->rlocator);
+  }
+
+  // Queries on a standby must see all of the change or none, so no lock goes before the last page is done.
+  std::array<Buffer, PageChange::kMaxPages> buffers{};
+  for (int id = 0; id <= XLogRecMaxBlockId(record); ++id) buffers.at(id) = replay_block(record, id);
+  for (const Buffer buffer : buffers) {
+    if (BufferIsValid(buffer)) UnlockReleaseBuffer(buffer);
+  }
+}
+
+}  // namespace colonnade::storage
