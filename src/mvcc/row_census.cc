@@ -1,0 +1,40 @@
+#include "mvcc/row_census.h"
+
+extern "C" {
+#include "access/heapam.h"
+#include "access/xact.h"
+}
+
+namespace colonnade::mvcc {
+
+Verdict LivenessJudge::judge(HeapTuple header, Buffer buffer, bool /*values_in_group*/) {
+  switch (HeapTupleSatisfiesVacuum(header, oldest_xmin_, buffer)) {
+    case HEAPTUPLE_LIVE: return kTake;
+    case HEAPTUPLE_INSERT_IN_PROGRESS:
+      return TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(header->t_data)) ? kTake : kLeaveOut;
+    case HEAPTUPLE_DELETE_IN_PROGRESS:
+      return TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetUpdateXid(header->t_data)) ? for_dead_ : kTake;
+    default: return for_dead_;
+  }
+}
+
+RowCensus count_rows(Relation table, TransactionId oldest_xmin) {
+  LivenessJudge judge(oldest_xmin, LivenessJudge::kDead);
+  WindowReader windows(table, judge);
+  RowCensus census;
+  for (storage::RowRange rows{storage::kFirstRow, storage::end_row(table)}; !rows.empty();) {
+    const Window& window = windows.read(rows);
+    (window.group_verdict == kTake ? census.live : census.dead) += window.unlisted_count;
+    census.dead += window.dead_rows;
+    for (const ListedVersion& version : window.listed) {
+      ++(version.verdict == kTake ? census.live : census.dead);
+      census.unsealed += version.verdict == kTake && version.tuple_length > 0 ? 1 : 0;
+    }
+    rows.begin = window.rows.end;
+  }
+  windows.release();
+  windows.groups().destroy();
+  return census;
+}
+
+}  // namespace colonnade::mvcc

@@ -1,0 +1,30 @@
+// Counts rows as VACUUM and ANALYZE do.
+#pragma once
+
+#include "mvcc/window.h"
+
+namespace colonnade::mvcc {
+
+// Takes the live rows. This transaction's changes count as done, and those of others still running as not begun.
+class LivenessJudge final : public Judge {
+ public:
+  static constexpr Verdict kDead = 2;
+
+  LivenessJudge(TransactionId oldest_xmin, Verdict for_dead) : oldest_xmin_(oldest_xmin), for_dead_(for_dead) {}
+  Verdict judge(HeapTuple header, Buffer buffer, bool values_in_group) override;
+
+ private:
+  TransactionId oldest_xmin_;
+  Verdict for_dead_;
+};
+
+struct RowCensus {
+  uint64_t live = 0;
+  uint64_t dead = 0;
+  uint64_t unsealed = 0;  // Live rows whose values are in the delta tree.
+};
+
+// Exact. Reads the directory and the delta tree, but no column.
+RowCensus count_rows(Relation table, TransactionId oldest_xmin);
+
+}  // namespace colonnade::mvcc

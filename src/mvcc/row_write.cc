@@ -1,0 +1,241 @@
+#include "mvcc/row_write.h"
+
+#include "mvcc/prune.h"
+#include "storage/meta_page.h"
+#include "storage/visibility_map.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "storage/predicate.h"
+}
+
+namespace colonnade::mvcc {
+namespace {
+
+using storage::Generation;
+using storage::generation_of;
+using storage::MapClearing;
+using storage::Node;
+using storage::PageChange;
+using storage::row_of;
+using storage::RowHeader;
+using storage::RowNumber;
+using storage::ValuesItem;
+
+// Makes room in the tail, which is locked, and releases it.
+void make_room_in_tail(Relation table, Buffer tail, uint32_t space) {
+  make_room(table, tail, storage::next_row(table, tail), space);
+  ReleaseBuffer(tail);
+}
+
+void append_to_tail(PageChange& change, Buffer tail, ValuesItem& item, const RowHeader& header) {
+  const RowNumber row = Node(tail).header().next_row;
+  change.insert_item(tail, Node(tail).size(), item.finish(row, 0, header));
+  change.set(tail, Node(tail).header().next_row, row + 1);
+}
+
+// Locks the leaf for `row` once it has `space(leaf)` free.
+template <class Space>
+Buffer lock_roomy_leaf(Relation table, RowNumber row, Space space) {
+  while (true) {
+    CHECK_FOR_INTERRUPTS();
+    const Buffer leaf = lock_node(table, storage::kDeltaTree, row, 0, BUFFER_LOCK_EXCLUSIVE);
+    if (Node(leaf).free_space() >= space(Node(leaf))) return leaf;
+    make_room(table, leaf, row, space(Node(leaf)));
+    ReleaseBuffer(leaf);
+  }
+}
+
+// The claimed version's header once this command has changed it, pointing at itself.
+RowHeader ended_header(Claim& claim, CommandId command, LockTupleMode mode) {
+  ItemPointerData tid = claim.version().tid;
+  CheckForSerializableConflictIn(claim.lookup().table(), &tid, ItemPointerGetBlockNumber(&tid));
+
+  RowHeader header = claim.version().header;
+  bool is_combo = false;
+  HeapTupleHeaderAdjustCmax(header.get(), &command, &is_combo);
+  claim.holders().write_with({GetCurrentTransactionId(), mode, true}, header);
+  HeapTupleHeaderSetCmax(header.get(), command, is_combo);
+  HeapTupleHeaderClearHotUpdated(header.get());
+  header->t_ctid = tid;
+  return header;
+}
+
+void start_version(const Claim& claim, CommandId command, const ItemPointerData& tid, NewVersion& next) {
+  const TransactionId xid = GetCurrentTransactionId();
+  next.header = RowHeader::inserted_by(xid, command, false);
+  next.header->t_infomask |= HEAP_UPDATED;
+  next.header->t_ctid = tid;
+  claim.holders().pass_on(next.header, next.drops_own_lock ? xid : InvalidTransactionId);
+}
+
+// A leaf holds fewer versions than there are generations, so one is always free.
+Generation free_generation(const RowLookup& lookup, Generation after) {
+  static_assert(Node::kCapacity / Node::space_for(sizeof(storage::ItemKey) + sizeof(RowHeader)) <
+                storage::kLastGeneration);
+  do {
+    after = after % storage::kLastGeneration + 1;
+  } while (lookup.find(after));
+  return after;
+}
+
+// Whether a leaf with nothing else on it could take another version of the row.
+bool row_has_room(const RowLookup& lookup, uint32_t space) {
+  space += 2 * storage::kStateChangeSpace;
+  for (uint32_t index = lookup.items().first; index < lookup.items().end; ++index) {
+    space += Node::space_for(Node(lookup.leaf()).bytes(index).size());
+  }
+  return space <= Node::kCapacity;
+}
+
+void update_in_place(Claim& claim, CommandId command, LockTupleMode mode, ValuesItem& item, NewVersion& next) {
+  const RowLookup& lookup = claim.lookup();
+  const RowNumber row = row_of(claim.version().tid);
+  const Generation old_generation = generation_of(claim.version().tid);
+  const Generation generation = free_generation(lookup, old_generation);
+  RowHeader old_header = ended_header(claim, command, mode);
+  start_version(claim, command, make_tid(row, generation), next);
+  old_header->t_ctid = next.header->t_ctid;
+  HeapTupleHeaderSetHotUpdated(old_header.get());
+  HeapTupleHeaderSetHeapOnly(next.header.get());
+  MapClearing map(lookup.table());
+  map.prepare(row, VISIBILITYMAP_VALID_BITS);
+
+  PageChange change(lookup.table());
+  set_version_state(change, lookup.leaf(), row, old_generation, old_header);
+  add_version(change, lookup.leaf(), row, item.finish(row, generation, next.header));
+  map.apply(change);
+  change.commit();
+  map.release();
+}
+
+void update_to_tail(Claim& claim, CommandId command, LockTupleMode mode, Buffer tail, ValuesItem& item,
+                    NewVersion& next) {
+  const RowLookup& lookup = claim.lookup();
+  const ItemPointerData old_tid = claim.version().tid;
+  const RowNumber row = storage::next_row(lookup.table(), tail);
+  RowHeader old_header = ended_header(claim, command, mode);
+  start_version(claim, command, make_tid(row), next);
+  old_header->t_ctid = next.header->t_ctid;
+  MapClearing map(lookup.table());
+  map.prepare(row_of(old_tid), VISIBILITYMAP_VALID_BITS);
+  map.prepare(row, VISIBILITYMAP_VALID_BITS);
+
+  PageChange change(lookup.table());
+  set_version_state(change, lookup.leaf(), row_of(old_tid), generation_of(old_tid), old_header);
+  append_to_tail(change, tail, item, next.header);
+  map.apply(change);
+  change.commit();
+  map.release();
+}
+
+bool try_update_to_tail(Claim& claim, CommandId command, LockTupleMode mode, ValuesItem& item, NewVersion& next) {
+  if (!claim.has_room(0)) {
+    claim.make_room(0);
+    return false;
+  }
+  const RowLookup& lookup = claim.lookup();
+  const bool same_leaf = BufferGetBlockNumber(lookup.leaf()) == storage::kTailBlock;
+  const Buffer tail = same_leaf ? lookup.leaf() : storage::lock_tail(lookup.table(), BUFFER_LOCK_EXCLUSIVE);
+  const uint32_t space = item.space() + (same_leaf ? state_change_space(Node(tail), row_of(claim.version().tid)) : 0);
+  if (Node(tail).free_space() >= space) {
+    update_to_tail(claim, command, mode, tail, item, next);
+    if (!same_leaf) UnlockReleaseBuffer(tail);
+    return true;
+  }
+  if (same_leaf) {
+    IncrBufferRefCount(tail);
+  } else {
+    lookup.unlock();
+  }
+  make_room_in_tail(lookup.table(), tail, space);
+  return false;
+}
+
+}  // namespace
+
+ItemPointerData insert_row(Relation table, const HeapTupleData& tuple, RowHeader& header) {
+  ValuesItem item(tuple);
+  storage::ensure_pages(table);
+  Buffer tail = storage::lock_tail(table, BUFFER_LOCK_EXCLUSIVE);
+  while (Node(tail).free_space() < item.space()) {
+    make_room_in_tail(table, tail, item.space());
+    tail = storage::lock_tail(table, BUFFER_LOCK_EXCLUSIVE);
+  }
+  const ItemPointerData tid = make_tid(storage::next_row(table, tail));
+  if (header->t_ctid.ip_posid != SpecTokenOffsetNumber) header->t_ctid = tid;
+  CheckForSerializableConflictIn(table, nullptr, InvalidBlockNumber);
+  MapClearing map(table);
+  map.prepare(row_of(tid), VISIBILITYMAP_VALID_BITS);
+
+  PageChange change(table);
+  append_to_tail(change, tail, item, header);
+  map.apply(change);
+  change.commit();
+  map.release();
+  UnlockReleaseBuffer(tail);
+  return tid;
+}
+
+void insert_reserved_row(Relation table, RowNumber row, const HeapTupleData& tuple, RowHeader header) {
+  ValuesItem item(tuple);
+  header->t_ctid = make_tid(row);
+  const Buffer leaf =
+      lock_roomy_leaf(table, row, [&](const Node& node) { return item.space() + gap_space(node, row); });
+  PageChange change(table);
+  add_version(change, leaf, row, item.finish(row, 0, header));
+  change.commit();
+  UnlockReleaseBuffer(leaf);
+}
+
+void overwrite_header(Relation table, const ItemPointerData& tid, const RowHeader& header) {
+  const RowNumber row = row_of(tid);
+  const Buffer leaf = lock_roomy_leaf(table, row, [&](const Node& node) { return state_change_space(node, row); });
+  PageChange change(table);
+  set_version_state(change, leaf, row, generation_of(tid), header);
+  change.commit();
+  UnlockReleaseBuffer(leaf);
+}
+
+bool try_delete(Claim& claim, CommandId command, bool moves_partition) {
+  if (!claim.has_room(0)) {
+    claim.make_room(0);
+    return false;
+  }
+  const RowLookup& lookup = claim.lookup();
+  const ItemPointerData tid = claim.version().tid;
+  RowHeader header = ended_header(claim, command, LockTupleExclusive);
+  if (moves_partition) HeapTupleHeaderSetMovedPartitions(header.get());
+  MapClearing map(lookup.table());
+  map.prepare(row_of(tid), VISIBILITYMAP_VALID_BITS);
+
+  PageChange change(lookup.table());
+  set_version_state(change, lookup.leaf(), row_of(tid), generation_of(tid), header);
+  map.apply(change);
+  change.commit();
+  map.release();
+  return true;
+}
+
+bool try_update(Claim& claim, CommandId command, LockTupleMode mode, NewVersion& next) {
+  ValuesItem item(*next.tuple);
+  if (next.keeps_index_entries) {
+    if (claim.has_room(item.space())) {
+      update_in_place(claim, command, mode, item, next);
+      return true;
+    }
+    const RowLookup& lookup = claim.lookup();
+    if (row_has_room(lookup, item.space())) {
+      claim.make_room(item.space());
+      return false;
+    }
+    if (prune_leaf(lookup.table(), lookup.leaf())) {
+      lookup.unlock();
+      return false;
+    }
+    next.keeps_index_entries = false;
+  }
+  return try_update_to_tail(claim, command, mode, item, next);
+}
+
+}  // namespace colonnade::mvcc
