@@ -1,7 +1,10 @@
 // The library's entry point.
+#include "access/access_method.h"
 #include "fetch/fetch_bytes.h"
 #include "pg/boundary.h"
 #include "pg/options/ddl.h"
+#include "planner/fetch_columns.h"
+#include "planner/index_cost.h"
 
 extern "C" {
 #include "utils/guc.h"
@@ -19,7 +22,10 @@ void load() {
             errhint("Add this line to postgresql.conf and restart: shared_preload_libraries = 'colonnade'"));
   }
 
+  access::install_access_method();
   pg::install_table_options();
+  planner::install_fetch_columns();
+  planner::install_index_cost();
   fetch::install_fetch_bytes();
 
   MarkGUCPrefixReserved("colonnade");

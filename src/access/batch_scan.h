@@ -4,25 +4,16 @@
 #include <cstdint>
 #include <span>
 
+#include "access/shared_scan_position.h"
 #include "codec/column_reader.h"
 #include "pg/server.h"
 
 extern "C" {
 #include "access/htup.h"
-#include "port/atomics.h"
 #include "utils/snapshot.h"
 }
 
 namespace colonnade::access {
-
-// Where the processes of a parallel scan stand. It lives in shared memory.
-struct SharedScanPosition {
-  pg_atomic_uint64 next_row;
-  uint64_t end_row;
-
-  // By the leader, before the workers start, and again for a rescan.
-  void reset(Relation table);
-};
 
 // The visible rows of one stored vector, or some rows that are not sealed yet. Never empty.
 struct Batch {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "access/insert_buffers.h"
 #include "codec/column_builder.h"
 #include "pg/server.h"
 
@@ -25,9 +26,7 @@ class ColumnFeed {
   ~ColumnFeed() = default;
 };
 
+// The loader calls flush_inserts() when its input ends.
 void insert_columns(Relation table, CommandId command, uint32_t rows, ColumnFeed& feed);
-
-// Writes out what this backend has buffered for the table. A loader calls it when its input ends.
-void flush_inserts(Relation table);
 
 }  // namespace colonnade::access

@@ -1,0 +1,68 @@
+#include <array>
+#include <numeric>
+
+#include "access/bitmap_scan.h"
+#include "access/row_fetch.h"
+#include "pg/memory.h"
+#include "storage/meta_page.h"
+
+extern "C" {
+#include "pgstat.h"
+}
+
+namespace colonnade::access {
+
+struct BitmapState {
+  storage::RowNumber block_start{};
+  std::array<OffsetNumber, TBM_MAX_TUPLES_PER_PAGE> offsets;
+  int count = 0;
+  int next = 0;
+};
+
+namespace {
+
+bool next_block(TableScan& scan, bool* recheck, uint64* lossy_pages, uint64* exact_pages) {
+  CHECK_FOR_INTERRUPTS();
+  TBMIterateResult page;
+  if (!tbm_iterate(&scan.base.st.rs_tbmiterator, &page) || !storage::has_pages(scan.base.rs_rd)) return false;
+
+  BitmapState& block = *scan.bitmap;
+  block.block_start = storage::first_row_of(page.blockno);
+  block.next = 0;
+  if (page.lossy) {
+    block.count = storage::kBlockRows;
+    std::iota(block.offsets.begin(), block.offsets.end(), FirstOffsetNumber);
+  } else {
+    block.count = tbm_extract_page_tuple(&page, block.offsets.data(), block.offsets.size());
+  }
+  *recheck = page.recheck;
+  ++*(page.lossy ? lossy_pages : exact_pages);
+  return true;
+}
+
+}  // namespace
+
+bool scan_bitmap_next_tuple(TableScanDesc description, TupleTableSlot* slot, bool* recheck, uint64* lossy_pages,
+                            uint64* exact_pages) {
+  TableScan& scan = table_scan_of(description);
+  if (scan.bitmap == nullptr) scan.bitmap = pg::make<BitmapState>(scan.context);
+  BitmapState& block = *scan.bitmap;
+  if (!std::exchange(scan.started, true)) block.next = block.count;
+
+  do {
+    while (block.next < block.count) {
+      const storage::RowNumber row = block.block_start + (block.offsets[block.next++] - 1);
+      if (fetch_visible(scan.lookup, row, description->rs_snapshot, slot)) {
+        pgstat_count_heap_fetch(description->rs_rd);
+        return true;
+      }
+    }
+  } while (next_block(scan, recheck, lossy_pages, exact_pages));
+  return false;
+}
+
+void end_bitmap_scan(TableScan& scan) {
+  if (scan.bitmap != nullptr) pfree(scan.bitmap);
+}
+
+}  // namespace colonnade::access

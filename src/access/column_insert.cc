@@ -1,0 +1,35 @@
+#include "access/column_insert.h"
+
+#include "access/insert_buffer.h"
+#include "access/logical_decoding.h"
+#include "pg/table_kind.h"
+#include "storage/delta_item.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "pgstat.h"
+}
+
+namespace colonnade::access {
+
+uint32_t max_column_insert_bytes(Relation table) {
+  const uint32_t overhead =
+      RowMeasure(RelationGetDescr(table)).fixed_bytes() + VARHDRSZ * RelationGetNumberOfAttributes(table);
+  return storage::ValuesItem::kMaxPlainTuple - std::min(overhead, storage::ValuesItem::kMaxPlainTuple);
+}
+
+bool accepts_columns(Relation table) {
+  return pg::is_colonnade(table) && !is_logged_for_decoding(table, 0) && RelationGetIndexList(table) == NIL &&
+         max_column_insert_bytes(table) > 0;
+}
+
+void insert_columns(Relation table, CommandId command, uint32_t rows, ColumnFeed& feed) {
+  const auto header = storage::RowHeader::inserted_by(GetCurrentTransactionId(), command, false);
+  InsertBuffer* buffer = buffer_for(table, header, Load::kBulk, int(rows));
+  if (buffer == nullptr) elog(ERROR, "table \"%s\" does not accept columns", RelationGetRelationName(table));
+  buffer->append_columns(table, rows, feed);
+  enforce_load_memory();
+  pgstat_count_heap_insert(table, rows);
+}
+
+}  // namespace colonnade::access

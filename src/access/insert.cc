@@ -1,0 +1,101 @@
+#include <span>
+
+#include "access/insert.h"
+#include "access/insert_buffer.h"
+#include "access/insert_buffers.h"
+#include "access/logical_decoding.h"
+#include "access/slot.h"
+#include "access/stored_row.h"
+#include "mvcc/row_write.h"
+
+extern "C" {
+#include "access/heapam.h"
+#include "access/heaptoast.h"
+#include "access/parallel.h"
+#include "access/xact.h"
+#include "pgstat.h"
+}
+
+namespace colonnade::access {
+namespace {
+
+using storage::RowHeader;
+
+RowHeader new_header(CommandId command, int options) {
+  if (IsParallelWorker()) {
+    ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE), errmsg("cannot insert tuples in a parallel worker"));
+  }
+  return RowHeader::inserted_by(GetCurrentTransactionId(), command, (options & TABLE_INSERT_FROZEN) != 0);
+}
+
+void insert_unbuffered(Relation table, TupleTableSlot* slot, RowHeader header, int options) {
+  slot_getallattrs(slot);
+  HeapTuple given = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
+  HeapTuple stored = toasted(table, given, nullptr, options);
+  const ItemPointerData tid = mvcc::insert_row(table, *stored, header);
+  if (is_logged_for_decoding(table, options)) {
+    const bool speculative = (options & HEAP_INSERT_SPECULATIVE) != 0;
+    log_for_decoding(table, speculative ? LogicalChange::kSpeculativeInsert : LogicalChange::kInsert, stored, nullptr);
+  }
+  note_written(slot, table, tid, header);
+  if (stored != given) heap_freetuple(stored);
+  heap_freetuple(given);
+}
+
+void insert(Relation table, std::span<TupleTableSlot*> slots, CommandId command, int options, Load load) {
+  const RowHeader header = new_header(command, options);
+  InsertBuffer* buffer = buffer_for(table, header, load, int(slots.size()));
+  for (TupleTableSlot* slot : slots) {
+    if (buffer == nullptr) {
+      insert_unbuffered(table, slot, header, options);
+      continue;
+    }
+    slot_getallattrs(slot);
+    const TransactionId xmin = HeapTupleHeaderGetRawXmin(header.get());
+    note_written(slot, table, make_tid(buffer->append(table, slot->tts_values, slot->tts_isnull, xmin, options)),
+                 header);
+  }
+  if (buffer != nullptr) enforce_load_memory();
+  pgstat_count_heap_insert(table, PgStat_Counter(slots.size()));
+}
+
+}  // namespace
+
+void tuple_insert(Relation table, TupleTableSlot* slot, CommandId command, int options, BulkInsertStateData* bulk) {
+  insert(table, {&slot, 1}, command, options, bulk != nullptr ? Load::kBulk : Load::kUnknown);
+}
+
+void multi_insert(Relation table, TupleTableSlot** slots, int count, CommandId command, int options,
+                  BulkInsertStateData* /*bulk*/) {
+  insert(table, {slots, size_t(count)}, command, options, Load::kCopy);
+}
+
+void tuple_insert_speculative(Relation table, TupleTableSlot* slot, CommandId command, int options,
+                              BulkInsertStateData* /*bulk*/, uint32 token) {
+  RowHeader header = new_header(command, options);
+  HeapTupleHeaderSetSpeculativeToken(header.get(), token);
+  insert_unbuffered(table, slot, header, options | HEAP_INSERT_SPECULATIVE);
+  pgstat_count_heap_insert(table, 1);
+}
+
+void tuple_complete_speculative(Relation table, TupleTableSlot* slot, uint32 /*token*/, bool succeeded) {
+  const ItemPointerData tid = slot->tts_tid;
+  StoredRow row = read_stored_row(table, tid, nullptr);
+  if (!row.exists) elog(ERROR, "a speculatively inserted row is missing");
+  row.header->t_ctid = tid;
+  // With no xmin the row is dead to everyone at once, so nobody waits for this transaction because of it.
+  if (!succeeded) HeapTupleHeaderSetXmin(row.header.get(), InvalidTransactionId);
+  mvcc::overwrite_header(table, tid, row.header);
+
+  if (!succeeded) {
+    if (HeapTupleHasExternal(row.tuple)) heap_toast_delete(table, row.tuple, true);
+    pgstat_count_heap_delete(table);
+  }
+  if (is_logged_for_decoding(table, 0)) {
+    log_for_decoding(table, succeeded ? LogicalChange::kSpeculativeConfirm : LogicalChange::kSpeculativeAbort, nullptr,
+                     nullptr);
+  }
+  heap_freetuple(row.tuple);
+}
+
+}  // namespace colonnade::access

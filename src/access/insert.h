@@ -1,0 +1,19 @@
+// The access method's callbacks that insert.
+#pragma once
+
+#include "pg/server.h"
+
+extern "C" {
+#include "access/tableam.h"
+}
+
+namespace colonnade::access {
+
+void tuple_insert(Relation table, TupleTableSlot* slot, CommandId command, int options, BulkInsertStateData* bulk);
+void multi_insert(Relation table, TupleTableSlot** slots, int count, CommandId command, int options,
+                  BulkInsertStateData* bulk);
+void tuple_insert_speculative(Relation table, TupleTableSlot* slot, CommandId command, int options,
+                              BulkInsertStateData* bulk, uint32 token);
+void tuple_complete_speculative(Relation table, TupleTableSlot* slot, uint32 token, bool succeeded);
+
+}  // namespace colonnade::access

@@ -1,0 +1,174 @@
+#include <algorithm>
+
+#include "access/column_insert.h"
+#include "access/insert_buffer.h"
+#include "access/logical_decoding.h"
+#include "mvcc/row_write.h"
+#include "storage/reservation.h"
+
+extern "C" {
+#include "storage/predicate.h"
+}
+
+namespace colonnade::access {
+namespace {
+
+using storage::RowNumber;
+
+constexpr size_t kLeastGroupRows = 256;
+constexpr size_t kCountEveryBytes = 256 << 10;
+
+}  // namespace
+
+InsertBuffer::InsertBuffer(Relation table, const storage::RowHeader& header, uint64_t expected_rows)
+    : header_(header),
+      options_(pg::table_options(table)),
+      measure_(RelationGetDescr(table)),
+      step_(std::max<uint64_t>(expected_rows, codec::kVectorRows)) {}
+
+// A row group's numbers are consecutive, so it ends early if another writer has taken the next ones.
+void InsertBuffer::reserve(Relation table) {
+  const uint64_t limit = options_.stripe_row_limit;
+  const uint64_t held = reserved_.end - reserved_.begin;
+  if (held > 0 && held < limit) reserved_ = extend_reservation(table, reserved_, std::min(step_, limit - held));
+  if (next_ == reserved_.end) {
+    if (held > 0) write_group(table);
+    reserved_ = reserve_rows(table, std::min(step_, limit), header_);
+    next_ = reserved_.begin;
+    // A serializable reader that comes later finds the reservation itself.
+    CheckForSerializableConflictIn(table, nullptr, InvalidBlockNumber);
+  }
+  step_ = std::min(2 * step_, limit);
+}
+
+RowNumber InsertBuffer::append(Relation table, Datum* values, bool* nulls, TransactionId xmin, int options) {
+  if (next_ == reserved_.end) reserve(table);
+  const RowNumber row = next_;
+  TupleDesc columns = RelationGetDescr(table);
+  size_t bytes = measure_.bytes(values, nulls);
+  const bool fits = bytes <= storage::ValuesItem::kMaxPlainTuple;
+  if (fits && !is_logged_for_decoding(table, options)) [[likely]] {
+    store(table, values, nulls, xmin);
+  } else {
+    HeapTuple given = heap_form_tuple(columns, values, nulls);
+    HeapTuple stored = fits ? given : toasted(table, given, nullptr, options);
+    if (is_logged_for_decoding(table, options)) log_for_decoding(table, LogicalChange::kInsert, stored, nullptr);
+    auto* stored_values = pg::make_zeroed<Datum>(columns->natts);
+    auto* stored_nulls = pg::make_zeroed<bool>(columns->natts);
+    heap_deform_tuple(stored, columns, stored_values, stored_nulls);
+    store(table, stored_values, stored_nulls, xmin);
+    bytes = std::min<size_t>(bytes, BLCKSZ);
+    pfree(stored_values);
+    pfree(stored_nulls);
+    if (stored != given) heap_freetuple(stored);
+    heap_freetuple(given);
+  }
+  count_bytes(table, bytes);
+  return row;
+}
+
+void InsertBuffer::store(Relation table, const Datum* values, const bool* nulls, TransactionId xmin) {
+  if (!builder_ && tuples_.size() + 1 == kLeastGroupRows) start_builder(table);
+  if (builder_) {
+    builder_->append(next_, 0, xmin, values, nulls);
+  } else {
+    MemoryContext caller = MemoryContextSwitchTo(context_);
+    tuples_.push_back(heap_form_tuple(RelationGetDescr(table), values, nulls));
+    HeapTupleHeaderSetXmin(tuples_.back()->t_data, xmin);
+    memory_bytes_ += HEAPTUPLESIZE + tuples_.back()->t_len;
+    MemoryContextSwitchTo(caller);
+  }
+  next_ = next_ + 1;
+}
+
+void InsertBuffer::append_columns(Relation table, uint32_t rows, ColumnFeed& feed) {
+  // Slices are short enough for the memory limit to be kept.
+  constexpr uint64_t kSliceRows = uint64_t{8} * codec::kVectorRows;
+  TupleDesc columns = RelationGetDescr(table);
+  for (uint32_t done = 0; done < rows;) {
+    CHECK_FOR_INTERRUPTS();
+    if (!builder_) start_builder(table);
+    if (next_ == reserved_.end) reserve(table);
+    const auto count = uint32_t(std::min({uint64_t{rows - done}, reserved_.end - next_, kSliceRows}));
+    for (int index = 0; index < columns->natts; ++index) {
+      if (!TupleDescCompactAttr(columns, index)->attisdropped) {
+        feed.append(index, done, count, builder_->column(index));
+        continue;
+      }
+      for (uint32_t row = 0; row < count; ++row) builder_->column(index).append_null();
+    }
+    builder_->append_rows(next_, count, HeapTupleHeaderGetRawXmin(header_.get()));
+    next_ = next_ + count;
+    done += count;
+    count_bytes(table, kCountEveryBytes);
+  }
+}
+
+void InsertBuffer::start_builder(Relation table) {
+  if (tuples_written_ > 0) write_tuples(table);  // An earlier flush was cut short.
+  TupleDesc columns = RelationGetDescr(table);
+  auto* values = pg::make_zeroed<Datum>(columns->natts);
+  auto* nulls = pg::make_zeroed<bool>(columns->natts);
+  builder_ = std::make_unique<storage::GroupBuilder>(columns, options_);
+  RowNumber row = reserved_.begin;
+  for (HeapTuple tuple : tuples_) {
+    heap_deform_tuple(tuple, columns, values, nulls);
+    builder_->append(row, 0, HeapTupleHeaderGetRawXmin(tuple->t_data), values, nulls);
+    heap_freetuple(tuple);
+    row = row + 1;
+  }
+  tuples_.clear();
+  pfree(values);
+  pfree(nulls);
+}
+
+void InsertBuffer::count_bytes(Relation table, size_t added) {
+  uncounted_bytes_ += added;
+  if (uncounted_bytes_ < kCountEveryBytes) [[likely]]
+    return;
+  uncounted_bytes_ = 0;
+  if (!builder_) start_builder(table);
+  memory_bytes_ = builder_->memory_bytes();
+  if (memory_bytes_ < std::min(size_t(load_memory_kb) * 1024, storage::GroupBuilder::kMaxMemoryBytes)) return;
+  write_group(table);
+  builder_ = std::make_unique<storage::GroupBuilder>(RelationGetDescr(table), options_);
+  memory_bytes_ = 0;
+}
+
+void InsertBuffer::write_group(Relation table) {
+  if (!builder_ || builder_->rows() == 0) {
+    write_tuples(table);
+    return;
+  }
+  const auto [shape, bytes] = builder_->encode();
+  storage::RowHeader header = header_;
+  HeapTupleHeaderSetXmin(header.get(), builder_->first_xmin());
+  fill_reservation(table, reserved_, header, shape, bytes);
+  builder_->clear();
+  reserved_ = {};
+  next_ = {};
+}
+
+void InsertBuffer::write_tuples(Relation table) {
+  if (reserved_.empty()) return;
+  for (; tuples_written_ < tuples_.size(); ++tuples_written_) {
+    const HeapTupleData& tuple = *tuples_[tuples_written_];
+    storage::RowHeader header = header_;
+    HeapTupleHeaderSetXmin(header.get(), HeapTupleHeaderGetRawXmin(tuple.t_data));
+    mvcc::insert_reserved_row(table, reserved_.begin + tuples_written_, tuple, header);
+  }
+  drop_reservation(table, reserved_, next_);
+  for (HeapTuple tuple : tuples_) heap_freetuple(tuple);
+  tuples_.clear();
+  tuples_written_ = 0;
+  reserved_ = {};
+  next_ = {};
+}
+
+void InsertBuffer::flush(Relation table) {
+  write_group(table);
+  builder_.reset();
+  memory_bytes_ = uncounted_bytes_ = 0;
+}
+
+}  // namespace colonnade::access

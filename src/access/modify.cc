@@ -1,0 +1,220 @@
+#include "access/modify.h"
+
+#include "access/changed_columns.h"
+#include "access/insert_buffers.h"
+#include "access/logical_decoding.h"
+#include "access/slot.h"
+#include "access/stored_row.h"
+#include "access/toasting.h"
+#include "mvcc/row_write.h"
+
+extern "C" {
+#include "access/heaptoast.h"
+#include "access/xact.h"
+#include "pgstat.h"
+}
+
+namespace colonnade::access {
+namespace {
+
+using mvcc::Claim;
+using mvcc::ClaimRequest;
+using storage::row_of;
+
+// Everything that one update or delete allocates, so that nothing need be freed piece by piece.
+class RowMemory {
+ public:
+  RowMemory() : context_(AllocSetContextCreate(caller_, "colonnade row change", ALLOCSET_DEFAULT_SIZES)) {
+    MemoryContextSwitchTo(context_);
+  }
+  TM_Result leave(TM_Result result) const {
+    MemoryContextSwitchTo(caller_);
+    MemoryContextDelete(context_);
+    return result;
+  }
+
+ private:
+  MemoryContext caller_ = CurrentMemoryContext;
+  MemoryContext context_;
+};
+
+void prepare_to_change(Relation table, const ItemPointerData& tid, const char* verb) {
+  if (IsInParallelMode()) {
+    ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+            errmsg("cannot %s tuples during a parallel operation", verb));
+  }
+  GetCurrentTransactionId();  // Getting one may wait, which must not happen under a page lock.
+  flush_if_read(table, {row_of(tid), row_of(tid) + 1}, nullptr);
+}
+
+// Claims the version and runs `try_change(claim)` until it is done or the claim fails.
+template <class TryChange>
+TM_Result change_version(Relation table, const ItemPointerData& tid, const ClaimRequest& request,
+                         TM_FailureData& failure, TryChange try_change) {
+  storage::LazyGroupReader& groups = mvcc::transient_groups();
+  Claim claim(table, tid, groups);
+  TM_Result result = claim.acquire(request);
+  while (result == TM_Ok && !try_change(claim)) result = claim.acquire(request);
+  if (result != TM_Ok) claim.describe_failure(result, failure);
+  claim.release();
+  groups.close();
+
+  if (result == TM_Invisible) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("attempted to %s invisible tuple", request.purpose == XLTW_Update ? "update" : "delete"));
+  }
+  return result == TM_WouldBlock ? TM_BeingModified : result;
+}
+
+// Follows an updated row to the version that `failure` names, and waits for whoever is changing that one. Gives the
+// outcome if there is nothing to lock, and else leaves the version to lock in `tid`.
+std::optional<TM_Result> find_last_version(Relation table, ItemPointer tid, CommandId command, LockWaitPolicy policy,
+                                           storage::LazyGroupReader& groups, TM_FailureData& failure) {
+  *tid = failure.ctid;
+  TransactionId creator = failure.xmax;
+  failure.traversed = true;
+  while (true) {
+    CHECK_FOR_INTERRUPTS();
+    if (ItemPointerIndicatesMovedPartitions(tid)) {
+      ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+              errmsg("tuple to be locked was already moved to another partition due to concurrent update"));
+    }
+    SnapshotData dirty{.snapshot_type = SNAPSHOT_DIRTY};
+    mvcc::RowLookup lookup(table);
+    lookup.lock(row_of(*tid), BUFFER_LOCK_SHARE, groups);
+    const std::optional<uint32_t> index = lookup.find(storage::generation_of(*tid));
+    const bool is_current = index && lookup.is_visible(*index, &dirty);
+    const storage::RowHeader header = index ? lookup.version(*index).header : storage::RowHeader();
+    lookup.unlock();
+    lookup.release();
+
+    if (!index || HeapTupleHeaderGetXmin(header.get()) != creator) return TM_Deleted;
+    if (!is_current) {
+      if (storage::same_tid(header->t_ctid, *tid)) return TM_Deleted;
+      *tid = header->t_ctid;
+      creator = HeapTupleHeaderGetUpdateXid(header.get());
+    } else if (TransactionIdIsValid(dirty.xmax)) {
+      if (!mvcc::wait_for_transaction(table, *tid, dirty.xmax, policy, XLTW_FetchUpdated)) return TM_WouldBlock;
+    } else if (TransactionIdIsCurrentTransactionId(creator) && HeapTupleHeaderGetCmin(header.get()) >= command) {
+      failure.xmax = creator;
+      failure.cmax = HeapTupleHeaderGetCmin(header.get());
+      return TM_SelfModified;
+    } else {
+      return std::nullopt;
+    }
+  }
+}
+
+// Stores the version in `slot`, locked or not.
+TM_Result lock_version(Relation table, const ItemPointerData& tid, const ClaimRequest& request, TupleTableSlot* slot,
+                       TM_FailureData& failure) {
+  Claim claim(table, tid, slot_groups(slot));
+  TM_Result result = claim.acquire(request);
+  while (result == TM_Ok && !claim.record_lock(request.mode)) result = claim.acquire(request);
+  if (result != TM_Ok) claim.describe_failure(result, failure);
+  if (claim.exists()) {
+    // The lock may have moved the version within its leaf.
+    mvcc::RowLookup& lookup = claim.lookup();
+    lookup.refresh();
+    store_version(slot, lookup, lookup.version(lookup.find(storage::generation_of(tid)).value()));
+  }
+  claim.release();
+  return result;
+}
+
+}  // namespace
+
+TM_Result tuple_delete(Relation table, ItemPointer tid, CommandId command, Snapshot /*snapshot*/, Snapshot crosscheck,
+                       bool wait, TM_FailureData* failure, bool moves_partition) {
+  prepare_to_change(table, *tid, "delete");
+  const RowMemory memory;
+  const ClaimRequest request{command, LockTupleExclusive, wait ? LockWaitBlock : LockWaitSkip, XLTW_Delete,
+                             false,   crosscheck};
+  bool may_have_toast = false;
+  const TM_Result result = change_version(table, *tid, request, *failure, [&](Claim& claim) {
+    const mvcc::Version& version = claim.version();
+    may_have_toast = version.place == mvcc::Version::Place::kLeaf ? (version.header->t_infomask & HEAP_HASEXTERNAL) != 0
+                                                                  : version.group.has(storage::GroupShape::kToasted);
+    return try_delete(claim, command, moves_partition);
+  });
+  if (result != TM_Ok) return memory.leave(result);
+
+  const bool logged = is_logged_for_decoding(table, 0);
+  if (may_have_toast || logged) {
+    HeapTuple old = read_stored_row(table, *tid, nullptr).tuple;
+    if (logged) log_for_decoding(table, LogicalChange::kDelete, nullptr, replica_identity(table, old));
+    if (HeapTupleHasExternal(old)) heap_toast_delete(table, old, false);
+  }
+  pgstat_count_heap_delete(table);
+  return memory.leave(TM_Ok);
+}
+
+TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot, CommandId command,
+                       Snapshot /*snapshot*/, Snapshot crosscheck, bool wait, TM_FailureData* failure,
+                       LockTupleMode* lock_mode, TU_UpdateIndexes* update_indexes) {
+  const ItemPointerData tid = *old_tid;
+  prepare_to_change(table, tid, "update");
+  slot_getallattrs(slot);
+  const RowMemory memory;
+  *update_indexes = TU_None;
+
+  const WatchedColumns watched(table);
+  HeapTuple old = read_stored_row(table, tid, watched.all()).tuple;
+  if (old == nullptr) {
+    *failure = {tid, InvalidTransactionId, InvalidCommandId};
+    return memory.leave(TM_Deleted);
+  }
+  const ChangedColumns changed = watched.compare(old, slot);
+  *lock_mode = changed.key ? LockTupleExclusive : LockTupleNoKeyExclusive;
+  const ClaimRequest request{command, *lock_mode, wait ? LockWaitBlock : LockWaitSkip, XLTW_Update, false, crosscheck};
+
+  HeapTuple tuple = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
+  mvcc::NewVersion next{tuple, !changed.indexed};
+  const bool logs_identity = is_logged_for_decoding(table, 0) && changed.identity;
+  if (needs_toasting(*tuple) || HeapTupleHasExternal(old)) {
+    // Toasting deletes the old values and needs the page unlocked, so the row must be ours before.
+    const TM_Result locked = change_version(table, tid, request, *failure, [&](Claim& claim) {
+      next.drops_own_lock = !claim.holders().has_own();
+      return claim.record_lock(*lock_mode);
+    });
+    if (locked != TM_Ok) return memory.leave(locked);
+    next.tuple = tuple = toasted(table, tuple, old, 0);
+  }
+  const TM_Result result = change_version(table, tid, request, *failure,
+                                          [&](Claim& claim) { return try_update(claim, command, *lock_mode, next); });
+  if (result != TM_Ok) return memory.leave(result);
+
+  if (is_logged_for_decoding(table, 0)) {
+    log_for_decoding(table, LogicalChange::kUpdate, tuple, logs_identity ? replica_identity(table, old) : nullptr);
+  }
+  const ItemPointerData new_tid = next.header->t_ctid;
+  note_written(slot, table, new_tid, next.header);
+  const bool other_block = ItemPointerGetBlockNumber(&new_tid) != ItemPointerGetBlockNumber(&tid);
+  pgstat_count_heap_update(table, next.keeps_index_entries, other_block);
+  if (!next.keeps_index_entries) {
+    *update_indexes = TU_All;
+  } else if (changed.summarized) {
+    *update_indexes = TU_Summarizing;
+  }
+  return memory.leave(TM_Ok);
+}
+
+TM_Result tuple_lock(Relation table, ItemPointer tid, Snapshot /*snapshot*/, TupleTableSlot* slot, CommandId command,
+                     LockTupleMode mode, LockWaitPolicy wait_policy, uint8 flags, TM_FailureData* failure) {
+  flush_if_read(table, {row_of(*tid), row_of(*tid) + 1}, nullptr);
+  const ClaimRequest request{command, mode, wait_policy, XLTW_Lock,
+                             (flags & TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS) != 0};
+  failure->traversed = false;
+  while (true) {
+    const TM_Result result = lock_version(table, ItemPointerData(*tid), request, slot, *failure);
+    if (result != TM_Updated || (flags & TUPLE_LOCK_FLAG_FIND_LAST_VERSION) == 0) return result;
+    if (storage::same_tid(failure->ctid, *tid)) return TM_Deleted;
+
+    storage::LazyGroupReader& groups = mvcc::transient_groups();
+    const std::optional<TM_Result> outcome = find_last_version(table, tid, command, wait_policy, groups, *failure);
+    groups.close();
+    if (outcome) return *outcome;
+  }
+}
+
+}  // namespace colonnade::access

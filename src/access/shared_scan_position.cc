@@ -1,0 +1,47 @@
+#include <algorithm>
+
+#include "access/insert_buffers.h"
+#include "access/shared_scan_position.h"
+#include "codec/value.h"
+#include "storage/delta_tree.h"
+#include "storage/directory.h"
+
+namespace colonnade::access {
+namespace {
+
+using codec::kVectorRows;
+using storage::RowNumber;
+
+constexpr uint64_t kLeastShare = uint64_t{8} * kVectorRows;
+constexpr uint64_t kMostUnsealedShare = uint64_t{64} * kVectorRows;
+
+// A whole row group while plenty is left, since each process that enters a group decodes its dictionaries. Towards the
+// end the shares shrink, so that all processes finish together.
+RowNumber share_end(Relation table, storage::RowRange left) {
+  const uint64_t share = std::max(kLeastShare, (left.end - left.begin) / 4 / kVectorRows * kVectorRows);
+  storage::DirectoryCursor directory(table);
+  const storage::GroupEntry* entry = directory.find(left);
+  if (entry == nullptr || entry->key.row() > left.begin) {
+    return std::min(left.begin + std::min(share, kMostUnsealedShare), entry == nullptr ? left.end : entry->key.row());
+  }
+  return std::min(left.end, entry->end - left.begin < share + kLeastShare ? entry->end : left.begin + share);
+}
+
+}  // namespace
+
+void SharedScanPosition::reset(Relation table) {
+  flush_inserts(table);
+  end_row = uint64_t(storage::end_row(table));
+  pg_atomic_init_u64(&next_row, 0);
+}
+
+storage::RowRange SharedScanPosition::claim(Relation table) {
+  uint64 begin = pg_atomic_read_u64(&next_row);
+  while (begin < end_row) {
+    const RowNumber end = share_end(table, {RowNumber{begin}, RowNumber{end_row}});
+    if (pg_atomic_compare_exchange_u64(&next_row, &begin, uint64_t(end))) return {RowNumber{begin}, end};
+  }
+  return {};
+}
+
+}  // namespace colonnade::access

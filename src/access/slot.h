@@ -1,0 +1,38 @@
+// The slot of a colonnade table. It decodes a value only when it is asked for, and by its own descriptor.
+#pragma once
+
+#include "mvcc/row_cursor.h"
+#include "mvcc/row_lookup.h"
+
+extern "C" {
+#include "executor/tuptable.h"
+#include "nodes/plannodes.h"
+}
+
+namespace colonnade::access {
+
+extern const TupleTableSlotOps kSlotOps;
+
+inline bool is_colonnade_slot(const TupleTableSlot* slot) { return slot->tts_ops == &kSlotOps; }
+
+// How many slots this backend has made, so that a hook can tell cheaply that a plan has none.
+uint64_t slots_made();
+
+// From now on the slot decodes only the columns that `scan` uses, and shows the others as NULL. Copies of the slot
+// are still whole.
+void limit_to_columns_of(TupleTableSlot* slot, const Scan* scan);
+
+// The slot's reader, for lookups whose result goes into it.
+storage::LazyGroupReader& slot_groups(TupleTableSlot* slot);
+
+// `lookup` is still locked.
+void store_version(TupleTableSlot* slot, const mvcc::RowLookup& lookup, const mvcc::Version& version);
+// After a lookup that stored nothing, but may have moved the slot's reader away from the row before.
+void forget_row(TupleTableSlot* slot);
+// For a scan: the slot reads ahead.
+void store_cursor_row(TupleTableSlot* slot, Relation table, const mvcc::CursorRow& row);
+
+// Tells a slot of any kind where its row has been written.
+void note_written(TupleTableSlot* slot, Relation table, const ItemPointerData& tid, const storage::RowHeader& header);
+
+}  // namespace colonnade::access

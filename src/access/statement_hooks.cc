@@ -1,0 +1,54 @@
+#include "access/statement_hooks.h"
+
+#include "access/insert_buffers.h"
+#include "access/scan_columns.h"
+#include "access/slot.h"
+#include "pg/boundary.h"
+
+extern "C" {
+#include "executor/executor.h"
+#include "tcop/utility.h"
+}
+
+namespace colonnade::access {
+namespace {
+
+ExecutorStart_hook_type next_start = nullptr;
+ExecutorFinish_hook_type next_finish = nullptr;
+ProcessUtility_hook_type next_utility = nullptr;
+
+void start_executor(QueryDesc* query, int flags) {
+  if (query->plannedstmt->parallelModeNeeded) flush_all_inserts();  // Workers can't see this backend's memory.
+  const uint64_t slots_before = slots_made();
+  next_start(query, flags);
+  if (slots_made() != slots_before) limit_scan_slots(query->planstate);
+}
+
+// Only this command's buffers: it may be one of many inside a load, such as a trigger's.
+void finish_executor(QueryDesc* query) {
+  next_finish(query);
+  if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE) {
+    flush_inserts_of_command(query->estate->es_output_cid);
+  }
+}
+
+void run_utility(PlannedStmt* statement, const char* text, bool read_only_tree, ProcessUtilityContext context,
+                 ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
+                 QueryCompletion* completion) {
+  flush_all_inserts();
+  next_utility(statement, text, read_only_tree, context, parameters, environment, receiver, completion);
+  flush_all_inserts();
+}
+
+}  // namespace
+
+void install_statement_hooks() {
+  next_start = ExecutorStart_hook != nullptr ? ExecutorStart_hook : standard_ExecutorStart;
+  next_finish = ExecutorFinish_hook != nullptr ? ExecutorFinish_hook : standard_ExecutorFinish;
+  next_utility = ProcessUtility_hook != nullptr ? ProcessUtility_hook : standard_ProcessUtility;
+  ExecutorStart_hook = kCallback<start_executor>;
+  ExecutorFinish_hook = kCallback<finish_executor>;
+  ProcessUtility_hook = kCallback<run_utility>;
+}
+
+}  // namespace colonnade::access

@@ -1,0 +1,197 @@
+#include <algorithm>
+#include <span>
+
+#include "access/bitmap_scan.h"
+#include "access/insert_buffers.h"
+#include "access/row_fetch.h"
+#include "access/slot.h"
+#include "access/table_scan.h"
+#include "pg/memory.h"
+
+extern "C" {
+#include "access/tsmapi.h"
+#include "pgstat.h"
+#include "storage/predicate.h"
+#include "utils/snapmgr.h"
+}
+
+namespace colonnade::access {
+namespace {
+
+using storage::first_row_of;
+using storage::kBlockRows;
+
+struct ParallelScan {
+  ParallelTableScanDescData base;
+  SharedScanPosition position;
+};
+
+void restart(TableScan& scan, ScanKeyData* keys) {
+  TableScanDescData& base = scan.base;
+  if (keys != nullptr) std::copy_n(keys, base.rs_nkeys, base.rs_key);
+  scan.started = false;
+  scan.sample_block = InvalidBlockNumber;
+  if ((base.rs_flags & SO_TYPE_BITMAPSCAN) != 0) return;
+
+  flush_if_read(base.rs_rd, storage::kAllRows, base.rs_snapshot);
+  scan.end = storage::end_row(base.rs_rd);
+  if ((base.rs_flags & SO_TYPE_SEQSCAN) != 0) pgstat_count_heap_scan(base.rs_rd);
+}
+
+bool matches_keys(const TableScanDescData& scan, TupleTableSlot* slot) {
+  return std::ranges::all_of(std::span(scan.rs_key, scan.rs_nkeys), [&](ScanKeyData& key) {
+    bool is_null = false;
+    const Datum value = slot_getattr(slot, key.sk_attno, &is_null);
+    return !is_null && (key.sk_flags & SK_ISNULL) == 0 &&
+           DatumGetBool(FunctionCall2Coll(&key.sk_func, key.sk_collation, value, key.sk_argument));
+  });
+}
+
+// Stores the next row that `wanted(slot)` accepts.
+template <class Wanted>
+bool step(TableScan& scan, ScanDirection direction, TupleTableSlot* slot, Wanted wanted) {
+  while (const mvcc::CursorRow* row =
+             ScanDirectionIsBackward(direction) ? scan.walk.cursor().previous() : scan.walk.next()) {
+    store_cursor_row(slot, scan.base.rs_rd, *row);
+    if (!wanted()) continue;
+    pgstat_count_heap_getnext(scan.base.rs_rd);
+    return true;
+  }
+  ExecClearTuple(slot);
+  return false;
+}
+
+}  // namespace
+
+const mvcc::CursorRow* RangeWalk::next() {
+  const mvcc::CursorRow* row = cursor_.next();
+  while (row == nullptr && shared_ != nullptr) {
+    const storage::RowRange rows = shared_->claim(table_);
+    if (rows.empty()) break;
+    cursor_.reset(rows);
+    row = cursor_.next();
+  }
+  return row;
+}
+
+void RangeWalk::end() {
+  cursor_.release();
+  cursor_.groups().destroy();
+}
+
+TableScan::TableScan(const TableScanDescData& description, mvcc::RowCursor::Order order)
+    : base(description), judge(base.rs_rd, base.rs_snapshot), walk(base.rs_rd, judge, order), lookup(base.rs_rd) {}
+
+SharedScanPosition& shared_position_of(ParallelTableScanDesc parallel) {
+  return reinterpret_cast<ParallelScan*>(parallel)->position;
+}
+
+TableScanDesc scan_begin(Relation table, Snapshot snapshot, int key_count, ScanKeyData* keys,
+                         ParallelTableScanDesc parallel, uint32 flags) {
+  RelationIncrementReferenceCount(table);
+  if ((flags & (SO_TYPE_SEQSCAN | SO_TYPE_SAMPLESCAN)) != 0) PredicateLockRelation(table, snapshot);
+  const TableScanDescData description{.rs_rd = table,
+                                      .rs_snapshot = snapshot,
+                                      .rs_nkeys = key_count,
+                                      .rs_key = key_count > 0 ? pg::make_zeroed<ScanKeyData>(key_count) : nullptr,
+                                      .rs_flags = flags,
+                                      .rs_parallel = parallel};
+  using Order = mvcc::RowCursor::Order;
+  const bool whole_table = (flags & SO_TYPE_SEQSCAN) != 0 && parallel == nullptr;
+  auto* scan =
+      pg::make<TableScan>(CurrentMemoryContext, description, whole_table ? Order::kLikeHeap : Order::kRowNumber);
+  restart(*scan, keys);
+  return &scan->base;
+}
+
+void scan_end(TableScanDesc description) {
+  TableScan& scan = table_scan_of(description);
+  scan.walk.end();
+  scan.lookup.release();
+  end_bitmap_scan(scan);
+  RelationDecrementReferenceCount(description->rs_rd);
+  if ((description->rs_flags & SO_TEMP_SNAPSHOT) != 0) UnregisterSnapshot(description->rs_snapshot);
+  pfree(description);
+}
+
+void scan_rescan(TableScanDesc scan, ScanKeyData* keys, bool /*set_params*/, bool /*allow_strategy*/,
+                 bool /*allow_sync*/, bool /*allow_pagemode*/) {
+  restart(table_scan_of(scan), keys);
+}
+
+bool scan_getnextslot(TableScanDesc description, ScanDirection direction, TupleTableSlot* slot) {
+  TableScan& scan = table_scan_of(description);
+  if (!std::exchange(scan.started, true)) {
+    if (description->rs_parallel != nullptr) {
+      scan.walk.start(shared_position_of(description->rs_parallel));
+    } else {
+      scan.walk.start({storage::kFirstRow, scan.end});
+    }
+  }
+  return step(scan, direction, slot, [&] { return description->rs_nkeys == 0 || matches_keys(*description, slot); });
+}
+
+void scan_set_tidrange(TableScanDesc description, ItemPointer first, ItemPointer last) {
+  TableScan& scan = table_scan_of(description);
+  description->st.tidrange.rs_mintid = *first;
+  description->st.tidrange.rs_maxtid = *last;
+  scan.walk.start({first_row_of(ItemPointerGetBlockNumberNoCheck(first)),
+                   std::min(scan.end, first_row_of(ItemPointerGetBlockNumberNoCheck(last)) + kBlockRows)});
+}
+
+bool scan_getnextslot_tidrange(TableScanDesc description, ScanDirection direction, TupleTableSlot* slot) {
+  auto& range = description->st.tidrange;
+  return step(table_scan_of(description), direction, slot, [&] {
+    return ItemPointerCompare(&slot->tts_tid, &range.rs_mintid) >= 0 &&
+           ItemPointerCompare(&slot->tts_tid, &range.rs_maxtid) <= 0;
+  });
+}
+
+bool tuple_tid_valid(TableScanDesc scan, ItemPointer tid) {
+  return ItemPointerIsValid(tid) && ItemPointerGetBlockNumber(tid) < storage::blocks_up_to(table_scan_of(scan).end);
+}
+
+Size parallelscan_estimate(Relation /*table*/) { return sizeof(ParallelScan); }
+
+Size parallelscan_initialize(Relation table, ParallelTableScanDesc parallel) {
+  parallel->phs_locator = table->rd_locator;
+  parallel->phs_syncscan = false;
+  shared_position_of(parallel).reset(table);
+  return sizeof(ParallelScan);
+}
+
+void parallelscan_reinitialize(Relation table, ParallelTableScanDesc parallel) {
+  shared_position_of(parallel).reset(table);
+}
+
+bool scan_sample_next_block(TableScanDesc description, SampleScanState* sample) {
+  TableScan& scan = table_scan_of(description);
+  const BlockNumber blocks = storage::blocks_up_to(scan.end);
+  if (blocks == 0) return false;
+  CHECK_FOR_INTERRUPTS();
+  if (sample->tsmroutine->NextSampleBlock != nullptr) {
+    scan.sample_block = sample->tsmroutine->NextSampleBlock(sample, blocks);
+  } else {
+    const BlockNumber next = BlockNumberIsValid(scan.sample_block) ? scan.sample_block + 1 : 0;
+    scan.sample_block = next < blocks ? next : InvalidBlockNumber;
+  }
+  return BlockNumberIsValid(scan.sample_block);
+}
+
+bool scan_sample_next_tuple(TableScanDesc description, SampleScanState* sample, TupleTableSlot* slot) {
+  TableScan& scan = table_scan_of(description);
+  const storage::RowNumber first = first_row_of(scan.sample_block);
+  const auto last_offset = OffsetNumber(std::min<uint64_t>(kBlockRows, scan.end - first));
+  while (true) {
+    const OffsetNumber offset = sample->tsmroutine->NextSampleTuple(sample, scan.sample_block, last_offset);
+    if (!OffsetNumberIsValid(offset)) break;
+    if (fetch_visible(scan.lookup, first + (offset - 1), description->rs_snapshot, slot)) {
+      pgstat_count_heap_getnext(description->rs_rd);
+      return true;
+    }
+  }
+  ExecClearTuple(slot);
+  return false;
+}
+
+}  // namespace colonnade::access

@@ -1,0 +1,49 @@
+#include "access/toasting.h"
+
+#include "storage/delta_item.h"
+
+extern "C" {
+#include "access/heaptoast.h"
+#include "access/tableam.h"
+#include "catalog/pg_am_d.h"
+}
+
+namespace colonnade::access {
+
+bool needs_toasting(const HeapTupleData& tuple) {
+  return HeapTupleHasExternal(&tuple) || tuple.t_len > TOAST_TUPLE_THRESHOLD;
+}
+
+HeapTuple toasted(Relation table, HeapTuple tuple, HeapTuple old, int options) {
+  if (!needs_toasting(*tuple) && (old == nullptr || !HeapTupleHasExternal(old))) return tuple;
+  HeapTuple result = heap_toast_insert_or_update(table, tuple, old, options);
+  storage::check_tuple_length(result->t_len);
+  return result;
+}
+
+RowMeasure::RowMeasure(TupleDesc columns) : fixed_bytes_(MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(columns->natts))) {
+  for (int index = 0; index < columns->natts; ++index) {
+    const CompactAttribute& column = *TupleDescCompactAttr(columns, index);
+    if (column.attisdropped) continue;
+    fixed_bytes_ += column.attalignby - 1 + std::max<int>(column.attlen, 0);
+    if (column.attlen == -1) varlenas_.push_back(index);
+  }
+}
+
+size_t RowMeasure::bytes(const Datum* values, const bool* nulls) const {
+  size_t total = fixed_bytes_;
+  for (const uint16_t index : varlenas_) {
+    if (nulls[index]) continue;
+    const char* value = DatumGetPointer(values[index]);
+    if (VARATT_IS_EXTERNAL(value)) return BLCKSZ;
+    total +=
+        VARHDRSZ + (VARATT_IS_COMPRESSED(value) ? VARDATA_COMPRESSED_GET_EXTSIZE(value) : VARSIZE_ANY_EXHDR(value));
+  }
+  return total;
+}
+
+bool relation_needs_toast_table(Relation table) { return GetHeapamTableAmRoutine()->relation_needs_toast_table(table); }
+
+Oid relation_toast_am(Relation /*table*/) { return HEAP_TABLE_AM_OID; }
+
+}  // namespace colonnade::access

@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "access/vacuum/all_visible.h"
+#include "pg/memory.h"
+#include "storage/delta_tree.h"
+#include "storage/directory.h"
+#include "storage/visibility_map.h"
+
+extern "C" {
+#include "commands/vacuum.h"
+}
+
+namespace colonnade::access {
+namespace {
+
+using storage::block_of;
+using storage::blocks_up_to;
+using storage::first_row_of;
+using storage::Node;
+using storage::RowNumber;
+using storage::RowRange;
+
+uint8_t bits_allowed_by(const storage::DeltaItem& item) {
+  if (item.is_tombstone()) return item.kind() == storage::DeltaKind::kGone ? VISIBILITYMAP_VALID_BITS : 0;
+  const HeapTupleHeaderData* header = item.header();
+  if (storage::is_settled(header)) return VISIBILITYMAP_VALID_BITS;
+  return HeapTupleHeaderXminFrozen(header) && HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask) ? VISIBILITYMAP_ALL_VISIBLE
+                                                                                           : 0;
+}
+
+// The blocks lie within the locked leaf, so no writer can change their rows or reserve among them.
+void mark_blocks(Relation table, const Node& leaf, BlockNumber first, BlockNumber end, pg::Array<uint8_t>& bits) {
+  bits.clear();
+  std::fill_n(bits.extend(end - first), end - first, VISIBILITYMAP_VALID_BITS);
+  const auto restrict_to = [&](RowRange rows, uint8_t allowed) {
+    const BlockNumber stop = std::min(end, blocks_up_to(rows.end));
+    for (BlockNumber block = std::max(first, block_of(rows.begin)); block < stop; ++block)
+      bits[block - first] &= allowed;
+  };
+
+  const RowRange rows{first_row_of(first), first_row_of(end)};
+  const storage::ItemRange items = items_of_rows(leaf, rows);
+  for (uint32_t index = items.first; index < items.end; ++index) {
+    const storage::DeltaItem item(leaf, index);
+    restrict_to({item.rows().first, item.rows().end()}, bits_allowed_by(item));
+  }
+  for_each_entry(table, rows, [&](const storage::GroupEntry& entry) {
+    if (!entry.is_group() || !entry.header.frozen()) restrict_to(entry.range(), 0);
+  });
+  storage::set_map_bits(table, first, bits);
+}
+
+}  // namespace
+
+void mark_all_visible(Relation table) {
+  pg::Array<uint8_t> bits;
+  const BlockNumber blocks = blocks_up_to(storage::end_row(table));
+  for (BlockNumber first = 0; first < blocks;) {
+    vacuum_delay_point(false);
+    const Buffer buffer = lock_node(table, storage::kDeltaTree, first_row_of(first), 0, BUFFER_LOCK_SHARE);
+    const Node leaf(buffer);
+    const bool is_tail = BufferGetBlockNumber(buffer) == storage::kTailBlock;
+    const BlockNumber leaf_end = is_tail ? blocks_up_to(leaf.header().next_row) : block_of(leaf.range().end);
+    const uint64_t map_page_end = (uint64_t{first} / storage::kBlocksPerMapPage + 1) * storage::kBlocksPerMapPage;
+    const auto end = BlockNumber(std::min<uint64_t>({leaf_end, map_page_end, blocks}));
+    if (first < end) mark_blocks(table, leaf, first, end, bits);
+    UnlockReleaseBuffer(buffer);
+    first = std::max(end, first + 1);
+  }
+  bits.release();
+}
+
+}  // namespace colonnade::access

@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <functional>
+#include <optional>
+
+#include "access/vacuum/reclaim.h"
+#include "storage/data_pages.h"
+#include "storage/delta_tree.h"
+#include "storage/directory.h"
+#include "storage/space.h"
+#include "storage/tree_shape.h"
+
+extern "C" {
+#include "commands/vacuum.h"
+#include "storage/lmgr.h"
+}
+
+namespace colonnade::access {
+namespace {
+
+using storage::Extent;
+using storage::SpaceUse;
+
+// A node of either tree, or the pages of a directory entry.
+struct Occupant {
+  Extent extent;
+  const storage::Tree* tree;  // Null for an entry.
+  storage::NodePlace node;    // For an entry, only `row`.
+  bool movable;
+};
+
+pg::Array<Occupant> list_occupants(Relation table) {
+  pg::Array<Occupant> occupants;
+  pg::Array<storage::NodePlace> nodes;
+  for (const storage::Tree* tree : {&storage::kDeltaTree, &storage::kDirectory}) {
+    nodes.clear();
+    list_nodes(table, *tree, nodes);
+    for (const storage::NodePlace& node : nodes) {
+      occupants.push_back({{node.block, 1}, tree, node, node.block >= storage::kFixedBlocks});
+    }
+  }
+  nodes.release();
+  for_each_entry(table, storage::kAllRows, [&](const storage::GroupEntry& entry) {
+    if (entry.shape.bytes > 0)
+      occupants.push_back({entry.shape.extent(), nullptr, {.row = entry.key.row()}, entry.is_group()});
+  });
+  return occupants;
+}
+
+void move(Relation table, const Occupant& occupant, BlockNumber target) {
+  if (occupant.tree != nullptr) {
+    vacuum_delay_point(false);
+    move_node(table, *occupant.tree, occupant.node, target);
+  } else {
+    copy_data_pages(table, occupant.extent, target);
+    relocate_group(table, occupant.node.row, occupant.extent.start, target);
+  }
+}
+
+// Last first, until one finds no hole. Returns whether any moved.
+bool move_down(Relation table) {
+  pg::Array<Occupant> occupants = list_occupants(table);
+  std::ranges::sort(occupants, std::greater<>(), [](const Occupant& occupant) { return occupant.extent.start; });
+  bool moved = false;
+  for (const Occupant& occupant : occupants) {
+    if (!occupant.movable) break;
+    const std::optional<Extent> hole =
+        storage::allocate_pages_before(table, occupant.extent.count, occupant.extent.start);
+    if (!hole) break;
+    move(table, occupant, hole->start);
+    moved = true;
+  }
+  occupants.release();
+  return moved;
+}
+
+// Where the holes are too small, moving everything after the first one to the end makes them one. That is a detour,
+// and is taken only for a bounded number of pages.
+bool move_out_of_the_way(Relation table, const SpaceUse& use) {
+  constexpr BlockNumber kMaxPages = (256 << 20) / BLCKSZ;
+  if (use.free_blocks < use.blocks / 4 || use.blocks - use.first_free - use.free_blocks > kMaxPages) return false;
+  pg::Array<Occupant> occupants = list_occupants(table);
+  bool moved = false;
+  for (const Occupant& occupant : occupants) {
+    if (!occupant.movable || occupant.extent.start < use.first_free) continue;
+    move(table, occupant, storage::allocate_last_pages(table, occupant.extent.count).start);
+    moved = true;
+  }
+  occupants.release();
+  return moved;
+}
+
+// With the lock, no query can be reading a freed page, here or, once the lock is replayed, on a standby.
+bool try_release_free_pages(Relation table) {
+  if (!ConditionalLockRelation(table, AccessExclusiveLock)) return false;
+  storage::release_free_pages(table);
+  UnlockRelation(table, AccessExclusiveLock);
+  return true;
+}
+
+bool is_worth_shrinking(const SpaceUse& use) { return use.free_blocks > 0 && use.free_blocks >= use.blocks / 8; }
+
+}  // namespace
+
+void sweep_pages(Relation table) {
+  storage::Sweep sweep(table);
+  pg::Array<Occupant> occupants = list_occupants(table);
+  for (const Occupant& occupant : occupants) sweep.keep(occupant.extent);
+  occupants.release();
+  sweep.finish();
+}
+
+void shrink_file(Relation table) {
+  constexpr int kMaxRounds = 8;
+  bool detour_taken = false;
+  for (int round = 0; is_worth_shrinking(storage::space_use(table)) || round > 0; ++round) {
+    if (!try_release_free_pages(table)) return;
+    const SpaceUse use = storage::space_use(table);
+    if (!is_worth_shrinking(use) || round == kMaxRounds) return;
+    if (!move_down(table) && (std::exchange(detour_taken, true) || !move_out_of_the_way(table, use))) return;
+    sweep_pages(table);
+  }
+}
+
+}  // namespace colonnade::access

@@ -1,0 +1,174 @@
+#include "access/vacuum/vacuum.h"
+
+#include "access/vacuum/all_visible.h"
+#include "access/vacuum/dead_rows.h"
+#include "access/vacuum/reclaim.h"
+#include "access/vacuum/seal.h"
+#include "access/vacuum/seal_plan.h"
+#include "mvcc/prune.h"
+#include "mvcc/row_census.h"
+#include "storage/delta_tree.h"
+#include "storage/meta_page.h"
+#include "storage/tree_shape.h"
+
+extern "C" {
+#include "access/visibilitymap.h"
+#include "commands/dbcommands.h"
+#include "commands/progress.h"
+#include "pgstat.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+}
+
+namespace colonnade::access {
+namespace {
+
+using storage::GroupEntry;
+using storage::Node;
+
+class Vacuum {
+ public:
+  Vacuum(Relation table, VacuumParams* params, BufferAccessStrategy strategy, const VacuumCutoffs& cutoffs)
+      : table_(table), params_(params), freezing_(cutoffs), dead_(table, params, strategy) {}
+
+  void run();
+
+ private:
+  void freeze_directory();
+  void freeze_entry(Buffer leaf, const GroupEntry& entry);
+  void prune_delta_tree();
+  void seal_rows();
+  void finish();
+  void report(const mvcc::RowCensus& census) const;
+
+  Relation table_;
+  VacuumParams* params_;
+  mvcc::Freezing freezing_;
+  DeadRows dead_;
+  TimestampTz start_time_ = GetCurrentTimestamp();
+  BlockNumber blocks_before_ = storage::physical_blocks(table_);
+  Sealed sealed_;
+};
+
+void Vacuum::freeze_entry(Buffer leaf, const GroupEntry& entry) {
+  storage::RowHeader header = entry.header;
+  HeapTupleData tuple{sizeof header, make_tid(entry.key.row()), RelationGetRelid(table_), header.get()};
+  TransactionId conflict_xid = InvalidTransactionId;
+  if (HeapTupleSatisfiesVacuum(&tuple, freezing_.cutoffs.OldestXmin, leaf) == HEAPTUPLE_DEAD) {
+    // The entry may have to outlast this run, and its xmin must not.
+    HeapTupleHeaderSetXmin(header.get(), InvalidTransactionId);
+    dead_.add(entry);
+  } else {
+    freezing_.freeze(header.get(), conflict_xid);
+  }
+  if (header == entry.header) return;
+  storage::PageChange change(table_, storage::conflict_horizon(conflict_xid));
+  change.set(leaf, entry.header, header);
+  change.commit();
+}
+
+void Vacuum::freeze_directory() {
+  for_each_leaf(table_, storage::kDirectory, storage::kAllRows, BUFFER_LOCK_EXCLUSIVE, [&](Buffer leaf) {
+    for (uint32_t index = 0; index < Node(leaf).size(); ++index) freeze_entry(leaf, Node(leaf).item<GroupEntry>(index));
+  });
+}
+
+void Vacuum::prune_delta_tree() {
+  const storage::RowNumber end = storage::end_row(table_);
+  pgstat_progress_update_param(PROGRESS_VACUUM_TOTAL_HEAP_BLKS, storage::blocks_up_to(end));
+  const auto prune = [&](Buffer leaf) {
+    prune_leaf(table_, leaf, &freezing_);
+    dead_.add_tombstones(Node(leaf));
+    pgstat_progress_update_param(PROGRESS_VACUUM_HEAP_BLKS_SCANNED,
+                                 storage::blocks_up_to(std::min(end, Node(leaf).range().end)));
+  };
+  for_each_leaf(table_, storage::kDeltaTree, storage::kAllRows, BUFFER_LOCK_EXCLUSIVE, prune, [&] {
+    vacuum_delay_point(false);
+    if (dead_.is_full()) dead_.remove(freezing_.cutoffs);
+  });
+}
+
+void Vacuum::seal_rows() {
+  merge_sparse_nodes(table_, storage::kDeltaTree);
+  if (is_small_table(table_)) {
+    drop_needless_items(table_, storage::kAllRows, false);
+    return;
+  }
+  const pg::TableOptions options = pg::table_options(table_);
+  for (const storage::RowRange rows : plan_sealing(table_, options.stripe_row_limit))
+    seal(table_, rows, options, sealed_);
+  merge_sparse_nodes(table_, storage::kDeltaTree);
+  merge_sparse_nodes(table_, storage::kDirectory);
+}
+
+void Vacuum::run() {
+  if (storage::has_pages(table_)) {
+    pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_SCAN_HEAP);
+    // A writer copies a group's header into the delta tree. In this order, no old xmin slips past both passes.
+    freeze_directory();
+    prune_delta_tree();
+    dead_.remove(freezing_.cutoffs);
+
+    // Close to wraparound, only freezing matters.
+    if (!VacuumFailsafeActive) {
+      pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_VACUUM_HEAP);
+      seal_rows();
+      sweep_pages(table_);
+      if (params_->truncate != VACOPTVALUE_DISABLED) {
+        pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_TRUNCATE);
+        shrink_file(table_);
+      }
+    }
+    mark_all_visible(table_);  // Last, since truncation cuts the map by physical blocks.
+  }
+  finish();
+}
+
+void Vacuum::finish() {
+  const mvcc::RowCensus census = mvcc::count_rows(table_, freezing_.cutoffs.OldestXmin);
+  const bool has_indexes = dead_.finish(double(census.live));
+
+  pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_FINAL_CLEANUP);
+  BlockNumber all_visible = 0;
+  BlockNumber all_frozen = 0;
+  visibilitymap_count(table_, &all_visible, &all_frozen);
+  vac_update_relstats(table_, RelationGetNumberOfBlocks(table_), double(census.live), all_visible, all_frozen,
+                      has_indexes, freezing_.oldest_left.FreezePageRelfrozenXid,
+                      freezing_.oldest_left.FreezePageRelminMxid, nullptr, nullptr, false);
+  pgstat_report_vacuum(RelationGetRelid(table_), false, PgStat_Counter(census.live), PgStat_Counter(census.dead),
+                       start_time_);
+  report(census);
+}
+
+void Vacuum::report(const mvcc::RowCensus& census) const {
+  const bool verbose = (params_->options & VACOPT_VERBOSE) != 0;
+  const bool slow = AmAutoVacuumWorkerProcess() && params_->log_min_duration >= 0 &&
+                    TimestampDifferenceExceeds(start_time_, GetCurrentTimestamp(), params_->log_min_duration);
+  if (!verbose && !slow) return;
+  ereport(verbose ? INFO : LOG,
+          errmsg("finished vacuuming \"%s.%s.%s\"", get_database_name(MyDatabaseId),
+                 get_namespace_name(RelationGetNamespace(table_)), RelationGetRelationName(table_)),
+          errdetail("Removed %" PRIu64 " row versions, and wrote %" PRIu64 " rows to %" PRIu64 " row groups.\n"
+                    "%" PRIu64 " rows are live, %" PRIu64 " of them unsealed, and %" PRIu64
+                    " are dead but not yet removable.\n"
+                    "The file went from %u to %u pages.",
+                    freezing_.versions_removed, sealed_.rows, sealed_.groups, census.live, census.unsealed, census.dead,
+                    blocks_before_, storage::physical_blocks(table_)));
+}
+
+}  // namespace
+
+void relation_vacuum(Relation table, VacuumParams* params, BufferAccessStrategy strategy) {
+  pgstat_progress_start_command(PROGRESS_COMMAND_VACUUM, RelationGetRelid(table));
+  MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext, "colonnade vacuum", ALLOCSET_DEFAULT_SIZES);
+  MemoryContext caller = MemoryContextSwitchTo(memory);
+  VacuumFailsafeActive = false;
+  VacuumCutoffs cutoffs;
+  vacuum_get_cutoffs(table, params, &cutoffs);
+  Vacuum(table, params, strategy, cutoffs).run();
+  MemoryContextSwitchTo(caller);
+  MemoryContextDelete(memory);
+  pgstat_progress_end_command();
+}
+
+}  // namespace colonnade::access

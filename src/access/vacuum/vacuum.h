@@ -1,0 +1,15 @@
+// Plain VACUUM. It reads the directory and the delta tree whole, and of the row groups only those that it rewrites.
+#pragma once
+
+#include "pg/server.h"
+
+extern "C" {
+#include "commands/vacuum.h"
+}
+
+namespace colonnade::access {
+
+// The access method's callback.
+void relation_vacuum(Relation table, VacuumParams* params, BufferAccessStrategy strategy);
+
+}  // namespace colonnade::access

@@ -1,0 +1,63 @@
+// The planner prices a fetch by the pages that it reads, and these tables have few. The rest is added to the index's
+// own estimate, the one place where it counts before paths are compared.
+#include <algorithm>
+
+#include "pg/boundary.h"
+#include "pg/table_kind.h"
+#include "planner/index_cost.h"
+
+extern "C" {
+#include "access/amapi.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/plancat.h"
+}
+
+namespace colonnade::planner {
+namespace {
+
+// In units of cpu_operator_cost, for each value of each row.
+constexpr double kScatteredValueCost = 4;
+constexpr double kAdjacentValueCost = 0.5;
+
+get_relation_info_hook_type next_hook = nullptr;
+
+amcostestimate_function own_estimate_of(const IndexOptInfo& index) {
+  Relation relation = RelationIdGetRelation(index.indexoid);
+  const amcostestimate_function estimate = relation->rd_indam->amcostestimate;
+  RelationClose(relation);
+  return estimate;
+}
+
+void estimate_with_fetches(PlannerInfo* root, IndexPath* path, double loops, Cost* startup_cost, Cost* total_cost,
+                           Selectivity* selectivity, double* correlation, double* pages) {
+  const IndexOptInfo& index = *path->indexinfo;
+  own_estimate_of(index)(root, path, loops, startup_cost, total_cost, selectivity, correlation, pages);
+  if (path->path.pathtype == T_IndexOnlyScan) return;
+
+  const RelOptInfo& table = *index.rel;
+  const int filters = std::max(0, list_length(index.indrestrictinfo) - list_length(path->indexclauses));
+  const int columns = std::min<int>(list_length(table.reltarget->exprs) + filters, table.max_attr);
+  // A table of one page holds whole rows.
+  if (table.pages <= 1) return;
+  const double in_order = *correlation * *correlation;
+  const double value_cost = in_order * kAdjacentValueCost + (1 - in_order) * kScatteredValueCost;
+  *total_cost += clamp_row_est(*selectivity * table.tuples) * columns * value_cost * cpu_operator_cost;
+}
+
+void wrap_estimates(PlannerInfo* root, Oid table, bool is_parent, RelOptInfo* rel) {
+  if (!is_parent && rel->indexlist != NIL && pg::is_colonnade(table)) {
+    for (int at = 0; at < list_length(rel->indexlist); ++at) {
+      list_nth_node(IndexOptInfo, rel->indexlist, at)->amcostestimate = kCallback<estimate_with_fetches>;
+    }
+  }
+  if (next_hook != nullptr) next_hook(root, table, is_parent, rel);
+}
+
+}  // namespace
+
+void install_index_cost() {
+  next_hook = get_relation_info_hook;
+  get_relation_info_hook = kCallback<wrap_estimates>;
+}
+
+}  // namespace colonnade::planner
