@@ -161,6 +161,8 @@ Extent PageSource::pages_of(uint32_t offset, uint32_t length) const {
 
 void PageSource::read_ahead(std::span<const Extent> extents) const {
   pg_call([&] {
+    // A lazy slot may be read in a context that can't free, such as a sort's.
+    MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
     PendingPages pending{extents};
     ReadStream* stream = read_stream_begin_relation(READ_STREAM_FULL | READ_STREAM_USE_BATCHING, nullptr, table_,
                                                     MAIN_FORKNUM, next_pending_page, &pending, 0);
@@ -169,6 +171,7 @@ void PageSource::read_ahead(std::span<const Extent> extents) const {
       ReleaseBuffer(buffer);
     }
     read_stream_end(stream);
+    MemoryContextSwitchTo(caller);
   });
 }
 
