@@ -22,12 +22,14 @@ option(BUILD_TESTING "Offer the C++ tests, as the target unit_test_programs" OFF
 
 include(cmake/postgresql.cmake)
 add_subdirectory(src/codec)
+add_subdirectory(src/interchange)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER sources EXCLUDE REGEX "/src/(codec|interchange)/")
 add_library(colonnade MODULE ${sources})
 set_target_properties(colonnade PROPERTIES PREFIX "")
-target_link_libraries(colonnade PRIVATE colonnade_codec postgresql_server)
+# All of the codec, since the second library uses parts that this one may not.
+target_link_libraries(colonnade PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,colonnade_codec>" postgresql_server)
 # Calls inside the library bind directly, though a second library may use its symbols too.
 target_link_options(colonnade PRIVATE -Wl,-Bsymbolic-functions)
 

@@ -1,5 +1,6 @@
 // The library's entry point.
 #include "access/access_method.h"
+#include "copy/file_formats.h"
 #include "fetch/fetch_bytes.h"
 #include "pg/boundary.h"
 #include "pg/options/ddl.h"
@@ -22,6 +23,7 @@ void load() {
             errhint("Add this line to postgresql.conf and restart: shared_preload_libraries = 'colonnade'"));
   }
 
+  copy::install_file_formats();
   access::install_access_method();
   pg::install_table_options();
   planner::install_fetch_columns();

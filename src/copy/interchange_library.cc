@@ -1,0 +1,48 @@
+#include "copy/interchange_library.h"
+
+#include <unistd.h>
+
+#include <climits>
+#include <cstdlib>
+
+extern "C" {
+#include "utils/guc.h"
+}
+
+namespace colonnade::copy {
+namespace {
+
+constexpr int kDefaultMemoryLimitKb = 2 * 1024 * 1024;
+int memory_limit_kb = kDefaultMemoryLimitKb;
+
+const Interchange* load_library() {
+  const char* path = psprintf("%s/colonnade_interchange%s", pkglib_path, DLSUFFIX);
+  if (access(path, F_OK) != 0) {
+    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("Parquet and Arrow support is not installed"),
+            errdetail("The library \"%s\" does not exist.", path),
+            errhint("Build and install colonnade where libarrow and libparquet are available."));
+  }
+  // Otherwise the allocator inside libarrow starts a thread, which could receive this backend's signals.
+  setenv("JE_ARROW_MALLOC_CONF", "background_thread:false", 1);
+  void* entry = load_external_function(path, "colonnade_interchange", true, nullptr);
+  return reinterpret_cast<decltype(&colonnade_interchange)>(entry)();
+}
+
+}  // namespace
+
+const Interchange& interchange() {
+  static const Interchange* library = nullptr;
+  if (library == nullptr) library = load_library();
+  return *library;
+}
+
+int64_t file_memory_limit() { return int64_t{memory_limit_kb} * 1024; }
+
+void define_file_settings() {
+  DefineCustomIntVariable("colonnade.file_memory_limit", "Sets the most memory for decoding a Parquet or Arrow file.",
+                          "A file with a batch or page that needs more is refused.", &memory_limit_kb,
+                          kDefaultMemoryLimitKb, 1024, MAX_KILOBYTES, PGC_USERSET, GUC_UNIT_KB, nullptr, nullptr,
+                          nullptr);
+}
+
+}  // namespace colonnade::copy

@@ -1,0 +1,38 @@
+// The second library, which holds everything that needs Arrow. Loading it takes tens of milliseconds, so a backend
+// does that on first use, and the postmaster never does.
+#pragma once
+
+#include <cstdint>
+
+#include "copy/format.h"
+#include "pg/server.h"
+
+extern "C" {
+#include "nodes/pathnodes.h"
+#include "parser/parse_node.h"
+}
+
+namespace colonnade::copy {
+
+// What the library offers. PostgreSQL could call each of these: they report errors by ereport().
+struct Interchange {
+  // Runs a COPY that starts at `location` in the query's text, and returns the number of rows.
+  uint64 (*copy)(ParseState* parser, const CopyStmt* statement, Format format, int location, int length);
+  Datum (*file_schema)(FunctionCallInfo call, Format format);
+  Datum (*read_file)(FunctionCallInfo call, Format format);
+  Datum (*create_table_from)(FunctionCallInfo call);
+  // Offers a streaming scan of a relation that is one call of read_parquet() or read_arrow().
+  void (*add_file_scan_path)(PlannerInfo* root, RelOptInfo* relation, RangeTblEntry* entry, Format format);
+};
+
+// Server-style.
+const Interchange& interchange();
+
+// The setting colonnade.file_memory_limit, in bytes.
+int64_t file_memory_limit();
+void define_file_settings();
+
+}  // namespace colonnade::copy
+
+// The library's one entry point.
+extern "C" PGDLLEXPORT const colonnade::copy::Interchange* colonnade_interchange();

@@ -1,0 +1,17 @@
+# The second library: Parquet and Arrow. Without libarrow and libparquet, everything else still builds and works.
+find_package(Arrow CONFIG QUIET)
+find_package(Parquet CONFIG QUIET)
+if(NOT Arrow_FOUND OR NOT Parquet_FOUND)
+  message(STATUS "libarrow or libparquet was not found: building without Parquet and Arrow support")
+  return()
+endif()
+
+file(GLOB_RECURSE interchange_sources CONFIGURE_DEPENDS *.cc)
+add_library(colonnade_interchange MODULE ${interchange_sources})
+set_target_properties(colonnade_interchange PROPERTIES PREFIX "")
+# The main library's symbols, the codec's among them, are found when the server loads this one.
+target_include_directories(colonnade_interchange PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(colonnade_interchange PRIVATE Arrow::arrow_shared Parquet::parquet_shared postgresql_server)
+target_link_options(colonnade_interchange PRIVATE -Wl,-Bsymbolic-functions)
+
+install(TARGETS colonnade_interchange LIBRARY DESTINATION ${PG_PKGLIBDIR})

@@ -1,0 +1,139 @@
+#include "interchange/export/append_datum.h"
+
+#include <algorithm>
+
+#include "codec/numeric.h"
+#include "interchange/data/decimal.h"
+#include "interchange/data/temporal.h"
+#include "pg/boundary.h"
+#include "pg/memory.h"
+
+extern "C" {
+#include "access/htup_details.h"
+#include "mb/pg_wchar.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/float.h"
+#include "utils/timestamp.h"
+#include "varatt.h"
+}
+
+namespace colonnade::interchange {
+namespace {
+
+using Method = Encoding::Method;
+
+std::string_view low_bytes(const void* value, int width) { return {static_cast<const char*>(value), size_t(width)}; }
+
+std::string_view bytes_of(Datum datum, int length) {
+  if (length > 0) return low_bytes(DatumGetPointer(datum), length);
+  varlena* value = PG_DETOAST_DATUM_PACKED(datum);
+  return {VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)};
+}
+
+void append_text(std::string_view text, ArrayBuffer& out) {
+  const char* utf8 = pg_server_to_any(text.data(), static_cast<int>(text.size()), PG_UTF8);
+  out.append_bytes(utf8 == text.data() ? text : utf8);
+}
+
+template <class T>
+bool append_if_any(const std::optional<T>& value, int width, ArrayBuffer& out) {
+  if (value) out.append_bytes(low_bytes(&*value, width));
+  return value.has_value();
+}
+
+// Text that reads back the same whatever the settings are, then or now. Ordinary C++.
+const char* portable_text(FmgrInfo* output, Datum datum) {
+  const struct Settings {
+    int date_style = std::exchange(DateStyle, USE_ISO_DATES);
+    int interval_style = std::exchange(IntervalStyle, INTSTYLE_POSTGRES);
+    int float_digits = std::exchange(extra_float_digits, 1);
+    ~Settings() {
+      DateStyle = date_style;
+      IntervalStyle = interval_style;
+      extra_float_digits = float_digits;
+    }
+  } session;
+  return pg_call([&] { return OutputFunctionCall(output, datum); });
+}
+
+// A further dimension of an array has the array's type. An element never does.
+int dimensions_of(const Encoding& array) {
+  return array.children[0].type.oid == array.type.oid ? 1 + dimensions_of(array.children[0]) : 1;
+}
+
+bool append_dimension(const Encoding& list, std::span<const int> sizes, ArrayIterator elements, ArrayBuffer& out) {
+  for (int i = 0; i < sizes[0]; ++i) {
+    NullableDatum element{};
+    const bool fits = sizes.size() > 1
+                          ? append_dimension(list.children[0], sizes.subspan(1), elements, out.children()[0])
+                          : array_iterate(elements, &element.value, &element.isnull) &&
+                                append_datum(list.children[0], element, out.children()[0]);
+    if (!fits) return false;
+  }
+  out.close_nested();
+  return true;
+}
+
+bool append_array(const Encoding& encoding, Datum datum, ArrayBuffer& out) {
+  ArrayType* array = DatumGetArrayTypeP(datum);
+  const std::span<const int> sizes(ARR_DIMS(array), ARR_NDIM(array));
+  const std::span<const int> lower_bounds(ARR_LBOUND(array), sizes.size());
+  if (sizes.empty()) {
+    out.close_nested();
+    return true;
+  }
+  return std::ssize(sizes) == dimensions_of(encoding) && std::ranges::count(lower_bounds, 1) == std::ssize(sizes) &&
+         append_dimension(encoding, sizes, array_create_iterator(array, 0, nullptr), out);
+}
+
+bool append_composite(const Encoding& encoding, Datum datum, ArrayBuffer& out) {
+  HeapTupleHeader header = DatumGetHeapTupleHeader(datum);
+  HeapTupleData tuple{.t_len = HeapTupleHeaderGetDatumLength(header), .t_data = header};
+  auto* values = pg::make_zeroed<Datum>(encoding.members->natts);
+  auto* nulls = pg::make_zeroed<bool>(encoding.members->natts);
+  heap_deform_tuple(&tuple, encoding.members, values, nulls);
+  size_t child = 0;
+  for (int i = 0; i < encoding.members->natts; ++i) {
+    if (TupleDescAttr(encoding.members, i)->attisdropped) continue;
+    if (!append_datum(encoding.children[child], {values[i], nulls[i]}, out.children()[child])) return false;
+    ++child;
+  }
+  out.close_nested();
+  return true;
+}
+
+bool append_decimal(const Encoding& encoding, Datum datum, ArrayBuffer& out) {
+  const auto scaled = codec::numeric_to_int128(bytes_of(datum, encoding.datum_length));
+  if (scaled && scaled->scale == encoding.scale && encoding.width == sizeof(scaled->unscaled)) {
+    out.append(scaled->unscaled);
+    return true;
+  }
+  const char* text = DatumGetCString(DirectFunctionCall1(numeric_out, datum));
+  return append_if_any(parse_decimal(text, encoding.precision, encoding.scale), encoding.width, out);
+}
+
+}  // namespace
+
+bool append_datum(const Encoding& encoding, NullableDatum datum, ArrayBuffer& out) {
+  if (datum.isnull) {
+    out.append_null();
+    return true;
+  }
+  const Datum value = datum.value;
+  switch (encoding.method) {
+    case Method::kWord: out.append_bytes(low_bytes(&value, encoding.width)); return true;
+    case Method::kDate: out.append(static_cast<int32_t>(export_date(DatumGetDateADT(value)))); return true;
+    case Method::kTimestamp: return append_if_any(export_timestamp(DatumGetTimestamp(value)), encoding.width, out);
+    case Method::kInterval: return append_if_any(export_interval(*DatumGetIntervalP(value)), encoding.width, out);
+    case Method::kDecimal: return append_decimal(encoding, value, out);
+    case Method::kBytes: out.append_bytes(bytes_of(value, encoding.datum_length)); return true;
+    case Method::kText: append_text(bytes_of(value, encoding.datum_length), out); return true;
+    case Method::kOutput: append_text(portable_text(encoding.output, value), out); return true;
+    case Method::kArray: return append_array(encoding, value, out);
+    case Method::kComposite: return append_composite(encoding, value, out);
+  }
+  return false;
+}
+
+}  // namespace colonnade::interchange

@@ -1,0 +1,151 @@
+#include "interchange/format/arrow_streams.h"
+
+#include <arrow/buffer.h>
+#include <arrow/util/future.h>
+
+#include "copy/interchange_library.h"
+#include "interchange/data/describe.h"
+#include "pg/boundary.h"
+
+namespace colonnade::interchange {
+namespace {
+
+constexpr size_t kSmallWriteBytes = size_t{64} * 1024;
+
+std::string sentence(const arrow::Status& status) {
+  constexpr size_t kMaxLength = 500;
+  std::string text = printable(status.message().substr(0, kMaxLength));
+  text.erase(text.find_last_not_of(". \n") + 1);
+  return text + '.';
+}
+
+// libparquet turns some statuses into the text of another.
+bool is_out_of_memory(const arrow::Status& status) {
+  return status.IsOutOfMemory() || status.message().find("Out of memory") != std::string::npos;
+}
+
+}  // namespace
+
+void ArrowStream::check(const arrow::Status& status) {
+  if (failure_) std::rethrow_exception(failure_);
+  if (!status.ok()) throw_error(status);
+}
+
+ArrowSource::ArrowSource(Input& input)
+    : input_(input), counted_(arrow::system_memory_pool()), capped_(&counted_, copy::file_memory_limit()) {}
+
+std::string ArrowSource::read_range(uint64_t offset, size_t size) {
+  std::string bytes(size, 0);
+  bytes.resize(input_.read(offset, bytes));
+  return bytes;
+}
+
+arrow::Result<int64_t> ArrowSource::GetSize() {
+  int64_t size = 0;
+  ARROW_RETURN_NOT_OK(relay([&] { size = static_cast<int64_t>(input_.size()); }));
+  return size;
+}
+
+arrow::Result<int64_t> ArrowSource::Read(int64_t size, void* out) {
+  if (size < 0) return arrow::Status::Invalid("a length is negative");
+  int64_t count = 0;
+  const std::span bytes(static_cast<char*>(out), size);
+  ARROW_RETURN_NOT_OK(relay([&] { count = static_cast<int64_t>(input_.read(position_, bytes)); }));
+  position_ += count;
+  ran_out_ |= count < size;
+  return count;
+}
+
+arrow::Result<std::shared_ptr<arrow::Buffer>> ArrowSource::Read(int64_t size) {
+  ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(size, pool()));
+  ARROW_ASSIGN_OR_RAISE(const int64_t count, Read(size, buffer->mutable_data()));
+  ARROW_RETURN_NOT_OK(buffer->Resize(count, false));
+  return std::shared_ptr<arrow::Buffer>(std::move(buffer));
+}
+
+arrow::Future<std::shared_ptr<arrow::Buffer>> ArrowSource::ReadAsync(const arrow::io::IOContext& /*context*/,
+                                                                     int64_t position, int64_t size,
+                                                                     bool allow_short_read) {
+  return arrow::Future<std::shared_ptr<arrow::Buffer>>::MakeFinished(ReadAt(position, size, allow_short_read));
+}
+
+arrow::Future<std::shared_ptr<arrow::Buffer>> ArrowSource::ReadAsync(const arrow::io::IOContext& context,
+                                                                     int64_t position, int64_t size) {
+  return ReadAsync(context, position, size, true);
+}
+
+arrow::Status ArrowSource::Seek(int64_t position) {
+  if (position < 0) return arrow::Status::Invalid("an offset is negative");
+  position_ = position;
+  return arrow::Status::OK();
+}
+
+void ArrowSource::throw_damaged(const std::string& cause) const {
+  throw Error{.code = ERRCODE_BAD_COPY_FILE_FORMAT, .message = input_.name() + " is damaged", .detail = cause};
+}
+
+void ArrowSource::throw_truncated(const std::string& cause) const {
+  throw Error{.code = ERRCODE_BAD_COPY_FILE_FORMAT, .message = input_.name() + " is truncated", .detail = cause};
+}
+
+void ArrowSource::throw_encrypted() const {
+  throw Error{.code = ERRCODE_FEATURE_NOT_SUPPORTED,
+              .message = input_.name() + " is encrypted",
+              .hint = "Write a copy without encryption, with a tool that has the keys."};
+}
+
+void ArrowSource::throw_error(const arrow::Status& status) const {
+  if (is_out_of_memory(status)) {
+    throw Error{
+        .code = ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+        .message = input_.name() + " needs too much memory to decode",
+        .detail = "The limit is " + std::to_string(copy::file_memory_limit() >> 20) + " MB.",
+        .hint = "Unless the file is damaged, write it in smaller batches or raise colonnade.file_memory_limit."};
+  }
+  if (status.IsNotImplemented()) {
+    throw Error{.code = ERRCODE_FEATURE_NOT_SUPPORTED,
+                .message = input_.name() + " uses a feature that is not supported",
+                .detail = sentence(status)};
+  }
+  if (ran_out_) throw_truncated(sentence(status));
+  throw_damaged(sentence(status));
+}
+
+void ArrowSink::flush() {
+  output_->write(small_writes_);
+  small_writes_.clear();
+}
+
+arrow::Status ArrowSink::Write(const void* data, int64_t size) {
+  position_ += size;
+  if (output_ == nullptr) return arrow::Status::OK();
+  return relay([&] {
+    const std::string_view bytes(static_cast<const char*>(data), size);
+    if (small_writes_.size() + bytes.size() > kSmallWriteBytes) flush();
+    if (bytes.size() > kSmallWriteBytes) {
+      output_->write(bytes);
+    } else {
+      small_writes_ += bytes;
+    }
+  });
+}
+
+void ArrowSink::throw_error(const arrow::Status& status) const {
+  if (is_out_of_memory(status)) throw std::bad_alloc();
+  throw Error{.code = status.IsNotImplemented() ? ERRCODE_FEATURE_NOT_SUPPORTED : ERRCODE_DATA_EXCEPTION,
+              .message = "could not encode the rows",
+              .detail = sentence(status)};
+}
+
+arrow::Compression::type arrow_compression(FileCompression compression, arrow::Compression::type lz4) {
+  switch (compression) {
+    case FileCompression::kZstd: return arrow::Compression::ZSTD;
+    case FileCompression::kLz4: return lz4;
+    case FileCompression::kSnappy: return arrow::Compression::SNAPPY;
+    case FileCompression::kGzip: return arrow::Compression::GZIP;
+    case FileCompression::kBrotli: return arrow::Compression::BROTLI;
+    default: return arrow::Compression::UNCOMPRESSED;
+  }
+}
+
+}  // namespace colonnade::interchange

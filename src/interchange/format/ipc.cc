@@ -1,0 +1,117 @@
+#include "interchange/format/ipc.h"
+
+#include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
+
+#include "interchange/format/arrow_reader.h"
+#include "interchange/format/writer.h"
+
+namespace colonnade::interchange {
+namespace {
+
+arrow::ipc::IpcReadOptions read_options(ArrowSource& source) {
+  arrow::ipc::IpcReadOptions options;
+  options.memory_pool = source.pool();
+  options.use_threads = false;
+  return options;
+}
+
+class StreamReader final : public ArrowReader {
+ public:
+  explicit StreamReader(Input& input)
+      : ArrowReader(input),
+        reader_(source_->check(arrow::ipc::RecordBatchStreamReader::Open(source_.get(), read_options(*source_)))) {
+    fields_ = from_arrow(*reader_->schema());
+  }
+
+ private:
+  std::shared_ptr<arrow::RecordBatch> read_batch() override {
+    auto batch = source_->check(reader_->Next());
+    if (batch != nullptr) return batch;
+    // The format lets a stream just stop, but that is also what a writer leaves when it dies.
+    if (source_->ran_out()) source_->throw_truncated("The stream has no end marker, which its writer adds on closing.");
+    if (!source_->read_range(source_->check(source_->Tell()), 1).empty()) {
+      source_->throw_damaged("More data follows the end of the stream.");
+    }
+    return nullptr;
+  }
+
+  std::shared_ptr<arrow::ipc::RecordBatchStreamReader> reader_;
+};
+
+class FileReader final : public ArrowReader {
+ public:
+  explicit FileReader(Input& input) : ArrowReader(input) {
+    constexpr std::string_view kMagic = "ARROW1";
+    if (input.size() < 2 * kMagic.size() ||
+        source_->read_range(input.size() - kMagic.size(), kMagic.size()) != kMagic) {
+      source_->throw_truncated("It does not end with Arrow's magic bytes.");
+    }
+    open();
+    fields_ = from_arrow(*reader_->schema());
+  }
+
+  void select(const std::vector<int>& fields) override {
+    ArrowReader::select(fields);
+    if (fields.size() < fields_.size()) open();
+  }
+
+ private:
+  void open() {
+    arrow::ipc::IpcReadOptions options = read_options(*source_);
+    options.included_fields = selected_;
+    reader_ = source_->check(arrow::ipc::RecordBatchFileReader::Open(source_, options));
+  }
+
+  std::shared_ptr<arrow::RecordBatch> read_batch() override {
+    if (next_batch_ == reader_->num_record_batches()) return nullptr;
+    return source_->check(reader_->ReadRecordBatch(next_batch_++));
+  }
+
+  std::shared_ptr<arrow::ipc::RecordBatchFileReader> reader_;
+  int next_batch_ = 0;
+};
+
+class IpcWriter final : public Writer {
+ public:
+  IpcWriter(Output& output, std::span<const Field> fields, FileCompression compression, IpcFormat format)
+      : sink_(output), schema_(to_arrow(fields)) {
+    arrow::ipc::IpcWriteOptions options;
+    options.memory_pool = arrow::system_memory_pool();
+    options.use_threads = false;
+    options.codec =
+        sink_.check(arrow::util::Codec::Create(arrow_compression(compression, arrow::Compression::LZ4_FRAME)));
+    writer_ = sink_.check(format == IpcFormat::kFile ? arrow::ipc::MakeFileWriter(&sink_, schema_, options)
+                                                     : arrow::ipc::MakeStreamWriter(&sink_, schema_, options));
+  }
+
+  ~IpcWriter() override { sink_.abandon(); }
+
+  void write(std::span<const ArrayBuffer> columns) override {
+    sink_.check(writer_->WriteRecordBatch(*to_arrow(schema_, columns)));
+  }
+
+  void finish() override {
+    sink_.check(writer_->Close());
+    sink_.flush();
+  }
+
+  uint64_t bytes_written() const override { return sink_.position(); }
+
+ private:
+  ArrowSink sink_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::shared_ptr<arrow::ipc::RecordBatchWriter> writer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_ipc_stream_reader(Input& input) { return std::make_unique<StreamReader>(input); }
+std::unique_ptr<Reader> open_ipc_file_reader(Input& input) { return std::make_unique<FileReader>(input); }
+
+std::unique_ptr<Writer> open_ipc_writer(Output& output, std::span<const Field> fields, FileCompression compression,
+                                        IpcFormat format) {
+  return std::make_unique<IpcWriter>(output, fields, compression, format);
+}
+
+}  // namespace colonnade::interchange

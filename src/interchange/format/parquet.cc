@@ -1,0 +1,244 @@
+#include "interchange/format/parquet.h"
+
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/arrow/writer.h>
+#include <parquet/size_statistics.h>
+
+#include <algorithm>
+
+#include "interchange/format/arrow_reader.h"
+#include "interchange/format/parquet_footer.h"
+#include "interchange/format/writer.h"
+
+namespace colonnade::interchange {
+namespace {
+
+constexpr int64_t kMaxBatchRows = int64_t{64} * 1024;
+constexpr double kBatchBytes = 16 << 20;
+constexpr int64_t kReadBufferBytes = int64_t{64} * 1024;
+// A row group stays in memory until it is complete.
+constexpr size_t kMaxRowGroupBytes = size_t{128} << 20;
+
+using parquet::arrow::SchemaField;
+
+void collect_leaves(const SchemaField& field, std::vector<int>& leaves) {
+  if (field.is_leaf()) leaves.push_back(field.column_index);
+  for (const SchemaField& child : field.children) collect_leaves(child, leaves);
+}
+
+// Arrow has no counterpart of these two, and presents them as plain bytes.
+void restore_logical_types(Field& field, const SchemaField& source, const parquet::SchemaDescriptor& schema) {
+  if (source.is_leaf() && field.kind == Kind::kBinary) {
+    const parquet::LogicalType& type = *schema.Column(source.column_index)->logical_type();
+    if (type.is_interval()) field.kind = Kind::kInterval;
+    if (type.is_enum()) field.kind = Kind::kText;
+  }
+  for (size_t i = 0; i < std::min(field.children.size(), source.children.size()); ++i) {
+    restore_logical_types(field.children[i], source.children[i], schema);
+  }
+}
+
+// A writer falls back to plain pages when its dictionary fills. Asking for a dictionary then would build one of the
+// whole chunk, so where the writer didn't record its pages' encodings, only a small chunk is trusted.
+bool is_all_dictionary(const parquet::ColumnChunkMetaData& chunk) {
+  const auto is_coded = [](parquet::Encoding::type encoding) {
+    return encoding == parquet::Encoding::RLE_DICTIONARY || encoding == parquet::Encoding::PLAIN_DICTIONARY;
+  };
+  const auto is_unsupported = [](parquet::Encoding::type encoding) {
+    return encoding == parquet::Encoding::DELTA_BYTE_ARRAY || encoding == parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY;
+  };
+  if (std::ranges::none_of(chunk.encodings(), is_coded) || std::ranges::any_of(chunk.encodings(), is_unsupported)) {
+    return false;
+  }
+  if (chunk.encoding_stats().empty()) return chunk.total_uncompressed_size() <= 3 * chunk.num_values() + (1 << 20);
+  return std::ranges::all_of(chunk.encoding_stats(), [&](const parquet::PageEncodingStats& pages) {
+    return pages.page_type == parquet::PageType::DICTIONARY_PAGE || is_coded(pages.encoding);
+  });
+}
+
+class ParquetReader final : public ArrowReader {
+ public:
+  explicit ParquetReader(Input& input) : ArrowReader(input) {
+    check_footer(input.size());
+    source_->guard([&] {
+      open({});
+      std::shared_ptr<arrow::Schema> schema;
+      source_->check(file_->GetSchema(&schema));
+      fields_ = from_arrow(*schema);
+      for (size_t i = 0; i < fields_.size(); ++i) {
+        restore_logical_types(fields_[i], file_->manifest().schema_fields[i], *metadata_->schema());
+      }
+    });
+  }
+
+  std::optional<int64_t> row_count() const override { return metadata_->num_rows(); }
+
+  void select(const std::vector<int>& fields) override {
+    ArrowReader::select(fields);
+    for (const int field : fields) collect_leaves(file_->manifest().schema_fields[field], leaves_);
+  }
+
+ private:
+  void check_footer(uint64_t size) {
+    constexpr uint64_t kLeastSize = 12;  // The magic twice, and the footer's length.
+    const std::string magic = size < kLeastSize ? "" : source_->read_range(size - 4, 4);
+    if (magic == "PARE") source_->throw_encrypted();
+    if (magic != "PAR1") source_->throw_truncated("It does not end with Parquet's magic bytes.");
+
+    const auto length = load<uint32_t>(source_->read_range(size - 8, 4).data());
+    if (length > size - kLeastSize) source_->throw_damaged("Its footer would be longer than the file.");
+    const auto footer = source_->check(source_->ReadAt(static_cast<int64_t>(size - 8 - length), length));
+    const std::optional<size_t> depth = schema_depth(std::string_view(*footer));
+    if (!depth) source_->throw_damaged("Its footer cannot be parsed.");
+    if (*depth > 2 * kMaxNesting + 1) throw_too_deep();  // A list or a map takes two groups.
+  }
+
+  void open(const std::vector<int>& coded_leaves) {
+    parquet::ReaderProperties bytes(source_->pool());
+    bytes.enable_buffered_stream();
+    bytes.set_buffer_size(kReadBufferBytes);
+    bytes.set_page_checksum_verification(true);
+    auto file = parquet::ParquetFileReader::Open(source_, bytes, metadata_);
+    metadata_ = file->metadata();
+    if (metadata_->is_encryption_algorithm_set()) source_->throw_encrypted();
+
+    parquet::ArrowReaderProperties arrays(false);
+    arrays.set_pre_buffer(false);
+    arrays.set_arrow_extensions_enabled(true);
+    arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);  // Nanoseconds end in the year 2262.
+    for (const int leaf : coded_leaves) arrays.set_read_dictionary(leaf, true);
+    file_ = source_->check(parquet::arrow::FileReader::Make(source_->pool(), std::move(file), arrays));
+    coded_leaves_ = coded_leaves;
+  }
+
+  std::shared_ptr<arrow::RecordBatch> read_batch() override {
+    while (rows_left_ == 0) {
+      if (next_group_ == metadata_->num_row_groups()) return nullptr;
+      begin_group(next_group_++);
+    }
+    const auto batch = leaves_.empty() ? arrow::RecordBatch::Make(arrow::schema({}), rows_left_, arrow::ArrayVector())
+                                       : source_->check(group_->Next());
+    if (batch == nullptr || batch->num_rows() > rows_left_) throw_wrong_row_count();
+    rows_left_ -= batch->num_rows();
+    return batch;
+  }
+
+  void begin_group(int index) {
+    const auto group = metadata_->RowGroup(index);
+    group_.reset();
+    rows_left_ = group->num_rows();
+    if (rows_left_ < 0) throw_wrong_row_count();
+    if (rows_left_ == 0 || leaves_.empty()) return;
+    check_value_counts(*group);
+    if (const std::vector<int> coded = coded_leaves_of(*group); coded != coded_leaves_) open(coded);
+    file_->set_batch_size(batch_rows_for(*group));
+    group_ = source_->check(file_->GetRecordBatchReader({index}, leaves_));
+  }
+
+  void check_value_counts(const parquet::RowGroupMetaData& group) const {
+    for (const int leaf : leaves_) {
+      const bool is_repeated = metadata_->schema()->Column(leaf)->max_repetition_level() > 0;
+      if (!is_repeated && group.ColumnChunk(leaf)->num_values() != group.num_rows()) throw_wrong_row_count();
+    }
+  }
+
+  // The columns of text or bytes whose dictionaries are worth keeping.
+  std::vector<int> coded_leaves_of(const parquet::RowGroupMetaData& group) const {
+    std::vector<int> coded;
+    for (const int index : selected_) {
+      const int leaf = file_->manifest().schema_fields[index].column_index;
+      const bool is_bytes = fields_[index].kind == Kind::kText || fields_[index].kind == Kind::kBinary;
+      if (is_bytes && is_all_dictionary(*group.ColumnChunk(leaf))) coded.push_back(leaf);
+    }
+    return coded;
+  }
+
+  int64_t batch_rows_for(const parquet::RowGroupMetaData& group) const {
+    double bytes = 1;
+    for (const int leaf : leaves_) {
+      const auto chunk = group.ColumnChunk(leaf);
+      bytes +=
+          static_cast<double>(std::max({chunk->total_uncompressed_size(), decoded_size(leaf, *chunk), int64_t{0}}));
+    }
+    const double rows = kBatchBytes / bytes * static_cast<double>(group.num_rows());
+    return static_cast<int64_t>(std::clamp<double>(rows, 1, kMaxBatchRows));
+  }
+
+  int64_t decoded_size(int leaf, const parquet::ColumnChunkMetaData& chunk) const {
+    int64_t size = chunk.num_values() * std::max(metadata_->schema()->Column(leaf)->type_length(), 8);
+    if (std::ranges::find(coded_leaves_, leaf) != coded_leaves_.end()) return size;
+    if (const auto sizes = chunk.size_statistics()) size += sizes->unencoded_byte_array_data_bytes.value_or(0);
+    return size;
+  }
+
+  [[noreturn]] void throw_wrong_row_count() const {
+    source_->throw_damaged("A row group does not have the number of rows that the footer states.");
+  }
+
+  std::shared_ptr<parquet::FileMetaData> metadata_;
+  std::unique_ptr<parquet::arrow::FileReader> file_;
+  std::vector<int> leaves_;
+  std::vector<int> coded_leaves_;
+  int next_group_ = 0;
+  std::unique_ptr<arrow::RecordBatchReader> group_;
+  int64_t rows_left_ = 0;
+};
+
+class ParquetWriter final : public Writer {
+ public:
+  ParquetWriter(Output& output, std::span<const Field> fields, FileCompression compression, int64_t row_group_rows)
+      : sink_(std::make_shared<ArrowSink>(output)), schema_(to_arrow(fields)) {
+    parquet::WriterProperties::Builder pages;
+    pages.memory_pool(arrow::system_memory_pool())
+        ->compression(arrow_compression(compression, arrow::Compression::LZ4))
+        ->max_row_group_length(row_group_rows)
+        ->enable_store_decimal_as_integer()
+        ->enable_page_checksum();
+    const auto arrays = parquet::ArrowWriterProperties::Builder().store_schema()->build();
+    writer_ = sink_->guard([&] {
+      return sink_->check(
+          parquet::arrow::FileWriter::Open(*schema_, arrow::system_memory_pool(), sink_, pages.build(), arrays));
+    });
+  }
+
+  ~ParquetWriter() override { sink_->abandon(); }
+
+  void write(std::span<const ArrayBuffer> columns) override {
+    sink_->guard([&] {
+      if (group_bytes_ >= kMaxRowGroupBytes) {
+        sink_->check(writer_->NewBufferedRowGroup());
+        group_bytes_ = 0;
+      }
+      const uint64_t position = sink_->position();
+      sink_->check(writer_->WriteRecordBatch(*to_arrow(schema_, columns)));
+      // Bytes come out only when a group ends, here at its limit of rows.
+      if (sink_->position() != position) group_bytes_ = 0;
+    });
+    for (const ArrayBuffer& column : columns) group_bytes_ += column.size_in_bytes();
+  }
+
+  void finish() override {
+    sink_->guard([&] { sink_->check(writer_->Close()); });
+    sink_->flush();
+  }
+
+  uint64_t bytes_written() const override { return sink_->position(); }
+
+ private:
+  std::shared_ptr<ArrowSink> sink_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::unique_ptr<parquet::arrow::FileWriter> writer_;
+  size_t group_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_parquet_reader(Input& input) { return std::make_unique<ParquetReader>(input); }
+
+std::unique_ptr<Writer> open_parquet_writer(Output& output, std::span<const Field> fields, FileCompression compression,
+                                            int64_t row_group_rows) {
+  return std::make_unique<ParquetWriter>(output, fields, compression, row_group_rows);
+}
+
+}  // namespace colonnade::interchange

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "interchange/format/reader.h"
+
+namespace colonnade::interchange {
+
+std::unique_ptr<Reader> open_parquet_reader(Input& input);
+
+}  // namespace colonnade::interchange

@@ -1,0 +1,46 @@
+// Reads Parquet and Arrow a batch at a time, on the calling thread alone. Ordinary C++.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "copy/format.h"
+#include "interchange/data/array.h"
+#include "interchange/data/field.h"
+#include "interchange/io/channel.h"
+
+namespace colonnade::interchange {
+
+using copy::Format;
+
+struct Batch {
+  int64_t rows = 0;
+  std::vector<Array> columns;  // One for each field. Only the selected ones hold values.
+};
+
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  const std::vector<Field>& fields() const { return fields_; }
+  // Where the file says so without being read.
+  virtual std::optional<int64_t> row_count() const { return std::nullopt; }
+
+  // Names the fields to read, in ascending order. Called once, before next().
+  virtual void select(const std::vector<int>& fields) = 0;
+  // Null at the end. A batch lasts until the next call, and may be empty.
+  virtual const Batch* next() = 0;
+
+ protected:
+  std::vector<Field> fields_;
+};
+
+// Goes by the first bytes. Throws if they are of neither format.
+Format detect_format(Input& input);
+
+// `input` must outlive the reader.
+std::unique_ptr<Reader> open_reader(Input& input, Format format);
+
+}  // namespace colonnade::interchange

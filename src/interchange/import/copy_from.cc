@@ -1,0 +1,187 @@
+#include "interchange/import/copy_from.h"
+
+#include <algorithm>
+
+#include "interchange/import/column_loader.h"
+#include "interchange/statement/copy_table.h"
+#include "pg/boundary.h"
+#include "pg/memory.h"
+
+extern "C" {
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "commands/copyapi.h"
+#include "commands/copyfrom_internal.h"
+#include "commands/progress.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_clause.h"
+#include "parser/parse_collate.h"
+#include "parser/parse_relation.h"
+#include "utils/backend_progress.h"
+#include "varatt.h"
+}
+
+namespace colonnade::interchange {
+namespace {
+
+// A slice holds about this many values, whatever the table's width.
+constexpr int64_t kSliceValues = int64_t{1} << 20;
+constexpr int64_t kMaxSliceRows = int64_t{64} * 1024;
+// More than CopyFrom() buffers before it inserts.
+constexpr int kFlushingRowSize = 1 << 30;
+
+class Import {
+ public:
+  Import(CopyFromState state, FileCursor& file)
+      : state_(state),
+        descriptor_(RelationGetDescr(state->rel)),
+        values_(state->rel, file),
+        command_(GetCurrentCommandId(true)),
+        slice_rows_(std::min(kSliceValues / std::max(descriptor_->natts, 1), kMaxSliceRows)) {}
+
+  uint64_t run() {
+    FileCursor& file = values_.file();
+    at_end_ = !file.next_slice(slice_rows_);
+    state_->volatile_defexprs = !at_end_ && values_.needs_volatile_default();
+    if (state_->whereClause == nullptr && !state_->volatile_defexprs && ColumnLoader::suits(state_->rel)) {
+      loader_ = pg::make<ColumnLoader>(CurrentMemoryContext, state_->rel, values_);
+    }
+
+    const Routine routine{{.CopyFromOneRow = kCallback<next_row>}, this};
+    const CopyFromRoutine* servers_routine = std::exchange(state_->routine, &routine);
+    const uint64_t single_rows = CopyFrom(state_);
+    state_->routine = servers_routine;
+
+    if (column_rows_ > 0) access::flush_inserts(state_->rel);
+    elog(DEBUG1, "imported " UINT64_FORMAT " rows by column and " UINT64_FORMAT " by row", column_rows_, single_rows);
+    return column_rows_ + single_rows;
+  }
+
+ private:
+  struct Routine : CopyFromRoutine {
+    Import* import;
+  };
+
+  static bool next_row(CopyFromState state, ExprContext* /*context*/, Datum* values, bool* nulls) {
+    Import& import = *static_cast<const Routine*>(state->routine)->import;
+    state->relname_only = true;  // The cursor knows better where we are.
+    const bool found = import.find_row();
+    if (found) import.fill_row(values, nulls);
+    state->relname_only = false;
+    return found;
+  }
+
+  // Moves to the next row that cannot go by column, and loads those before it.
+  bool find_row() {
+    FileCursor& file = values_.file();
+    while (!at_end_) {
+      if (row_ == 0) begin_slice();
+      if (row_ < file.slice_rows()) return true;
+      at_end_ = !file.next_slice(slice_rows_);
+      row_ = 0;
+    }
+    return false;
+  }
+
+  void begin_slice() {
+    const FileCursor& file = values_.file();
+    pgstat_progress_update_param(PROGRESS_COPY_BYTES_PROCESSED, static_cast<int64>(file.bytes_read()));
+    if (loader_ == nullptr || !loader_->load_slice(command_)) return;
+    row_ = file.slice_rows();
+    column_rows_ += row_;
+    state_->cur_lineno += row_;
+    pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, static_cast<int64>(state_->cur_lineno));
+  }
+
+  void fill_row(Datum* values, bool* nulls) {
+    size_t size = 0;
+    for (int i = 0; i < descriptor_->natts; ++i) {
+      const NullableDatum datum = values_.value(i, row_);
+      values[i] = datum.value;
+      nulls[i] = datum.isnull;
+      const int length = TupleDescCompactAttr(descriptor_, i)->attlen;
+      if (!datum.isnull) size += length < 0 ? VARSIZE_ANY(DatumGetPointer(datum.value)) : length;
+    }
+    ++state_->cur_lineno;
+    // CopyFrom() bounds its buffer by the lengths of lines. Emptying it keeps the next slice from overtaking this one.
+    const bool columns_may_follow = ++row_ == values_.file().slice_rows() && loader_ != nullptr;
+    state_->line_buf.len =
+        columns_may_follow ? kFlushingRowSize : static_cast<int>(std::min<size_t>(size, kFlushingRowSize));
+  }
+
+  CopyFromState state_;
+  TupleDesc descriptor_;
+  TableValues values_;
+  CommandId command_;
+  int64_t slice_rows_;
+  ColumnLoader* loader_ = nullptr;
+
+  bool at_end_ = false;
+  int64_t row_ = 0;  // The next one in the slice.
+  uint64_t column_rows_ = 0;
+};
+
+void check_importable(const CopyTable& table) {
+  if (table.has_row_security) {
+    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("COPY FROM not supported with row-level security"),
+            errhint("Use INSERT with colonnade.read_parquet() or colonnade.read_arrow()."));
+  }
+  if (!table.relation->rd_islocaltemp) PreventCommandIfReadOnly("COPY FROM");
+  PreventCommandIfParallelMode("COPY FROM");
+}
+
+// They are computed after the filter runs.
+void reject_generated_columns(Node* filter, TupleDesc descriptor) {
+  Bitmapset* used = nullptr;
+  pull_varattnos(filter, 1, &used);
+  const auto uses = [&](int attnum) { return bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, used); };
+  for (int i = 0; i < descriptor->natts; ++i) {
+    Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
+    if (attribute->attgenerated == '\0' || !(uses(i + 1) || uses(InvalidAttrNumber))) continue;
+    ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+            errmsg("generated column \"%s\" cannot be used in the WHERE of COPY", NameStr(attribute->attname)));
+  }
+}
+
+// The WHERE clause as a list of conditions.
+Node* analyze_filter(ParseState* parser, const CopyTable& table, Node* clause) {
+  if (clause == nullptr) return nullptr;
+  addNSItemToQuery(parser, table.item, false, true, true);
+  Node* filter = transformWhereClause(parser, clause, EXPR_KIND_COPY_WHERE, "WHERE");
+  assign_expr_collations(parser, filter);
+  reject_generated_columns(filter, RelationGetDescr(table.relation));
+  return reinterpret_cast<Node*>(make_ands_implicit(expression_planner(reinterpret_cast<Expr*>(filter))));
+}
+
+// With a source of its own, the server opens no file and sends the client nothing.
+int no_bytes(void* /*buffer*/, int /*least*/, int /*most*/) { return 0; }
+
+}  // namespace
+
+uint64_t copy_from(ParseState* parser, const CopyStmt* statement, const CopyOptions& options) {
+  const CopyTable table = open_copy_table(parser, statement);
+  check_importable(table);
+  Node* filter = analyze_filter(parser, table, statement->whereClause);
+
+  // It gets no column list, since which columns need defaults can change from file to file.
+  CopyFromState state =
+      BeginCopyFrom(parser, table.relation, filter, nullptr, false, no_bytes, NIL, options.server_options);
+  MemoryContext outer = MemoryContextSwitchTo(state->copycontext);
+  const Target target{.descriptor = RelationGetDescr(table.relation),
+                      .attnums = table.attnums,
+                      .rule = {.by_position = options.match_by_position, .listed = statement->attlist != NIL}};
+  auto* file = pg::make<FileCursor>(state->copycontext, options.format, statement->filename, target);
+  pgstat_progress_update_param(PROGRESS_COPY_TYPE,
+                               statement->filename != nullptr ? PROGRESS_COPY_TYPE_FILE : PROGRESS_COPY_TYPE_PIPE);
+  pgstat_progress_update_param(PROGRESS_COPY_BYTES_TOTAL, static_cast<int64>(file->total_bytes()));
+
+  const uint64_t rows = Import(state, *file).run();
+  MemoryContextSwitchTo(outer);
+  EndCopyFrom(state);
+  table_close(table.relation, NoLock);
+  return rows;
+}
+
+}  // namespace colonnade::interchange

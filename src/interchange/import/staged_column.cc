@@ -1,0 +1,235 @@
+#include "interchange/import/staged_column.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "interchange/data/decimal.h"
+#include "interchange/data/temporal.h"
+#include "pg/boundary.h"
+
+extern "C" {
+#include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
+#include "varatt.h"
+}
+
+namespace colonnade::interchange {
+namespace {
+
+constexpr int kMaxWordDigits = 18;
+
+template <class Convert>
+bool convert_all(std::span<int64_t> words, Convert convert) {
+  for (int64_t& word : words) {
+    const std::optional<int64_t> converted = convert(word);
+    if (!converted) return false;
+    word = *converted;
+  }
+  return true;
+}
+
+bool all_between(std::span<const int64_t> words, int64_t least, int64_t greatest) {
+  return std::ranges::all_of(words, [=](int64_t word) { return word >= least && word <= greatest; });
+}
+
+bool integers_fit(std::span<const int64_t> words, const Field& field, Oid type) {
+  if (type != INT2OID && type != INT4OID && type != INT8OID) return false;
+  const int width = type == INT2OID ? 2 : type == INT4OID ? 4 : 8;
+  if (field.width < width || (field.width == width && field.kind == Kind::kSigned)) return true;
+  const int64_t greatest = std::numeric_limits<int64_t>::max() >> (64 - 8 * width);
+  return all_between(words, field.kind == Kind::kSigned ? -greatest - 1 : 0, greatest);
+}
+
+bool convert_floats(std::span<int64_t> words, int width, Oid type) {
+  if (width != 4 || type != FLOAT8OID) return (width == 4 && type == FLOAT4OID) || (width == 8 && type == FLOAT8OID);
+  for (int64_t& word : words) word = std::bit_cast<int64_t>(double{std::bit_cast<float>(static_cast<int32_t>(word))});
+  return true;
+}
+
+// Whether a time or timestamp column with this modifier stores the field's values without rounding.
+bool keeps_fractions(const Field& field, int32 typmod) {
+  return typmod < 0 || typmod >= MAX_TIMESTAMP_PRECISION || field.ticks_per_second == 1 ||
+         (field.ticks_per_second == 1000 && typmod >= 3);
+}
+
+bool convert_words(std::span<int64_t> words, const Field& field, Oid type, int32 typmod) {
+  const int64_t unit = field.ticks_per_second;
+  switch (field.kind) {
+    case Kind::kBool: return type == BOOLOID && field.width == 0;
+    case Kind::kSigned:
+    case Kind::kUnsigned: return integers_fit(words, field, type);
+    case Kind::kFloat: return convert_floats(words, field.width, type);
+    case Kind::kDate:
+      return type == DATEOID && convert_all(words, [&](int64_t word) { return import_date(word, field.width); });
+    case Kind::kTime:
+      return type == TIMEOID && keeps_fractions(field, typmod) &&
+             convert_all(words, [=](int64_t word) { return import_time(word, unit); });
+    case Kind::kTimestamp:
+      return type == (field.zoned ? TIMESTAMPTZOID : TIMESTAMPOID) && keeps_fractions(field, typmod) &&
+             convert_all(words, [=](int64_t word) { return import_timestamp(word, unit); });
+    default: return false;
+  }
+}
+
+// Without a zero byte, which text cannot hold.
+bool is_ascii(std::string_view bytes) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  uint64_t suspect = 0;
+  for (; bytes.size() >= sizeof(uint64_t); bytes.remove_prefix(sizeof(uint64_t))) {
+    const auto word = load<uint64_t>(bytes.data());
+    suspect |= word | (word - kOnes);
+  }
+  for (const unsigned char byte : bytes) suspect |= byte | static_cast<uint8_t>(byte - 1);
+  return (suspect & kOnes << 7) == 0;
+}
+
+bool is_server_text(std::string_view bytes) {
+  if (is_ascii(bytes)) return true;
+  const auto length = static_cast<int>(bytes.size());
+  return GetDatabaseEncoding() == PG_UTF8 &&
+         pg_encoding_verifymbstr(PG_UTF8, bytes.data(), length) == std::ssize(bytes);
+}
+
+int64_t word_of(Datum datum, int length) {
+  const int unused_bits = 64 - 8 * length;
+  return static_cast<int64_t>(datum << unused_bits) >> unused_bits;
+}
+
+}  // namespace
+
+bool StagedColumn::stage_array(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first,
+                               int64_t count) try {
+  if (source.field == nullptr || source.field->is_nested()) return false;
+  nulls_.resize(count);
+  has_nulls_ = source.array->load_nulls(first, count, nulls_.data());
+  longest_ = 0;
+  const Kind kind = source.field->kind;
+  if (kind == Kind::kText || kind == Kind::kBinary || kind == Kind::kUuid)
+    return stage_strings(source, attribute, first);
+  if (source.array->layout != Layout::kFixed && source.array->layout != Layout::kBits) return false;
+  if (kind == Kind::kDecimal) return stage_scaled(source, attribute, first);
+  return attribute->attbyval && source.field->width <= 8 && stage_words(source, attribute, first);
+} catch (const Error&) {
+  return false;  // A bad offset, which the converters will find again and can place.
+}
+
+void StagedColumn::load_words(const Array& array, int64_t first) {
+  words_.resize(nulls_.size());
+  array.load_integers(first, std::ssize(words_), words_.data());
+  if (!has_nulls_) return;
+  for (size_t i = 0; i < words_.size(); ++i) words_[i] = nulls_[i] != 0 ? 0 : words_[i];
+}
+
+bool StagedColumn::stage_words(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first) {
+  form_ = Form::kWords;
+  load_words(*source.array, first);
+  return convert_words(words_, *source.field, attribute->atttypid, attribute->atttypmod);
+}
+
+bool StagedColumn::stage_scaled(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first) {
+  form_ = Form::kScaled;
+  scale_ = source.field->scale;
+  const auto declared = declared_digits(attribute->atttypmod);
+  if (attribute->atttypid != NUMERICOID || scale_ < 0 || scale_ > kMaxWordDigits) return false;
+  if (declared && declared->scale != scale_) return false;
+
+  words_.resize(nulls_.size());
+  for (int64_t i = 0; i < std::ssize(words_); ++i) {
+    const std::optional<int64_t> word = nulls_[i] != 0 ? 0 : decimal_word(source.array->bytes(first + i));
+    if (!word) return false;
+    words_[i] = *word;
+  }
+  int64_t limit = 1;
+  for (int i = 0; i < (declared ? std::min(declared->precision, kMaxWordDigits) : kMaxWordDigits); ++i) limit *= 10;
+  return all_between(words_, 1 - limit, limit - 1);
+}
+
+bool StagedColumn::stage_strings(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first) {
+  const Oid type = attribute->atttypid;
+  const Kind kind = source.field->kind;
+  const bool is_text = (type == TEXTOID || type == VARCHAROID) && kind != Kind::kUuid;
+  if (!is_text && !(type == BYTEAOID && kind == Kind::kBinary) && !(type == UUIDOID && kind == Kind::kUuid))
+    return false;
+
+  const Array& array = *source.array;
+  const bool is_coded = array.layout == Layout::kDictionary;
+  if (is_coded && !stage_codes(array, first)) return false;
+  const Array& values = is_coded ? array.children[0] : array;
+  if (values.layout != Layout::kOffsets && values.layout != Layout::kViews && values.layout != Layout::kFixed)
+    return false;
+  const int64_t start = is_coded ? 0 : first;
+  const int64_t count = is_coded ? values.length : std::ssize(nulls_);
+
+  form_ = is_coded ? Form::kCodes : Form::kStrings;
+  strings_.resize(count);
+  size_t longest = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    strings_[i] = values.is_null(start + i) ? std::string_view() : values.bytes(start + i);
+    longest = std::max(longest, strings_[i].size());
+  }
+  longest_ = longest;
+  if (!is_text) return true;
+  if (attribute->atttypmod >= 0 && longest_ + VARHDRSZ > static_cast<size_t>(attribute->atttypmod)) return false;
+  // Rows without NULLs between them can't stray from the range of their offsets.
+  const auto all = values.validity == nullptr ? values.adjacent_bytes(start, count) : std::nullopt;
+  return (all && is_ascii(*all)) || std::ranges::all_of(strings_, is_server_text);
+}
+
+bool StagedColumn::stage_codes(const Array& array, int64_t first) {
+  const Array& dictionary = array.children[0];
+  // Checking a dictionary for each slice must not cost much more than the rows do.
+  if (dictionary.validity != nullptr || dictionary.length > 4 * std::ssize(nulls_)) return false;
+  load_words(array, first);
+  if (!all_between(words_, 0, dictionary.length - 1)) return false;
+  codes_.assign(words_.begin(), words_.end());
+  return true;
+}
+
+void StagedColumn::begin_datums(Form_pg_attribute attribute) {
+  form_ = attribute->attbyval ? Form::kWords : Form::kCopies;
+  datum_length_ = attribute->attlen;
+  nulls_.clear();
+  has_nulls_ = false;
+  longest_ = 0;
+  words_.clear();
+  copies_.clear();
+}
+
+void StagedColumn::add_datum(NullableDatum datum) {
+  nulls_.push_back(datum.isnull ? 1 : 0);
+  has_nulls_ |= datum.isnull;
+  if (form_ == Form::kWords) {
+    words_.push_back(datum.isnull ? 0 : word_of(datum.value, datum_length_));
+    return;
+  }
+  if (!datum.isnull) {
+    std::string_view bytes(DatumGetPointer(datum.value), std::max<int>(datum_length_, 0));
+    if (datum_length_ < 0) {
+      varlena* value = PG_DETOAST_DATUM_PACKED(datum.value);
+      bytes = {VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)};
+    }
+    copies_ += bytes;
+    longest_ = std::max(longest_, bytes.size());
+  }
+  words_.push_back(std::ssize(copies_));
+}
+
+void StagedColumn::append_to(codec::ColumnBuilder& builder, uint32_t first, uint32_t count) const {
+  const uint8_t* nulls = has_nulls_ ? &nulls_[first] : nullptr;
+  if (form_ == Form::kWords) return builder.append_words(std::span(words_).subspan(first, count), nulls);
+  if (form_ == Form::kScaled) return builder.append_scaled(std::span(words_).subspan(first, count), scale_, nulls);
+  if (form_ == Form::kCodes) return builder.append_coded(strings_, std::span(codes_).subspan(first, count), nulls);
+  for (uint32_t row = first; row < first + count; ++row) {
+    if (nulls_[row] != 0) {
+      builder.append_null();
+    } else if (form_ == Form::kStrings) {
+      builder.append_bytes(strings_[row]);
+    } else {
+      const int64_t start = row == 0 ? 0 : words_[row - 1];
+      builder.append_bytes(std::string_view(copies_).substr(start, words_[row] - start));
+    }
+  }
+}
+
+}  // namespace colonnade::interchange

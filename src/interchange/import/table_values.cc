@@ -1,0 +1,50 @@
+#include "interchange/import/table_values.h"
+
+#include "pg/memory.h"
+
+extern "C" {
+#include "executor/executor.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
+}
+
+namespace colonnade::interchange {
+
+TableValues::TableValues(Relation table, FileCursor& file)
+    : table_(table),
+      file_(file),
+      defaults_(pg::make_zeroed<Default>(RelationGetNumberOfAttributes(table))),
+      context_(CreateStandaloneExprContext()) {
+  for (int i = 0; i < RelationGetNumberOfAttributes(table); ++i) {
+    Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table), i);
+    if (attribute->attisdropped || attribute->attgenerated != '\0') continue;
+    defaults_[i].expression = reinterpret_cast<Expr*>(build_column_default(table, i + 1));
+  }
+}
+
+bool TableValues::needs_volatile_default() const {
+  for (int i = 0; i < RelationGetNumberOfAttributes(table_); ++i) {
+    const bool always_in_file = file_.has_one_input() && file_.column(i).field != nullptr;
+    if (!always_in_file && contain_volatile_functions_not_nextval(reinterpret_cast<Node*>(defaults_[i].expression))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+NullableDatum TableValues::value(int attribute, int64_t row_in_slice) {
+  Default& fallback = defaults_[attribute];
+  if (fallback.expression == nullptr || file_.column(attribute).field != nullptr) {
+    return file_.value(attribute, row_in_slice);
+  }
+  if (fallback.state == nullptr) {
+    MemoryContext outer = MemoryContextSwitchTo(context_->ecxt_per_query_memory);
+    fallback.state = ExecInitExpr(expression_planner(fallback.expression), nullptr);
+    MemoryContextSwitchTo(outer);
+  }
+  NullableDatum result{};
+  result.value = ExecEvalExpr(fallback.state, context_, &result.isnull);
+  return result;
+}
+
+}  // namespace colonnade::interchange

@@ -1,0 +1,31 @@
+// What an import puts in each column: the file's value, or else the column's default. Server-style.
+#pragma once
+
+#include "interchange/import/file_cursor.h"
+
+namespace colonnade::interchange {
+
+class TableValues {
+ public:
+  TableValues(Relation table, FileCursor& file);
+
+  FileCursor& file() const { return file_; }
+  // Whether a default that this import may need could depend on the rows inserted so far.
+  bool needs_volatile_default() const;
+
+  // Of the attribute with this zero-based index, in a row of the file's slice. Allocates in the current context.
+  NullableDatum value(int attribute, int64_t row_in_slice);
+
+ private:
+  struct Default {
+    Expr* expression;
+    ExprState* state;  // Made on first use, since that needs the privilege to execute its functions.
+  };
+
+  Relation table_;
+  FileCursor& file_;
+  Default* defaults_;
+  ExprContext* context_;
+};
+
+}  // namespace colonnade::interchange

@@ -1,0 +1,41 @@
+// Where a file's bytes come from and go to. All of it is ordinary C++.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace colonnade::interchange {
+
+class Input {
+ public:
+  // This many bytes at the start can always be read again.
+  static constexpr size_t kHeadSize = 8;
+
+  virtual ~Input() = default;
+
+  // For messages: `file "/tmp/a.parquet"`.
+  virtual std::string name() const = 0;
+  // Fills `out` unless the input ends, and returns the number of bytes. Until size() is called, reads go forward only.
+  virtual size_t read(uint64_t offset, std::span<char> out) = 0;
+  virtual uint64_t size() = 0;
+  // Releases what only the server can release. Not needed after an error.
+  virtual void close() {}
+
+  uint64_t bytes_read() const { return bytes_read_; }
+
+ protected:
+  uint64_t bytes_read_ = 0;
+};
+
+class Output {
+ public:
+  // Discards what was written, as far as it can, unless commit() was called.
+  virtual ~Output() = default;
+
+  virtual void write(std::string_view bytes) = 0;
+  virtual void commit() = 0;
+};
+
+}  // namespace colonnade::interchange

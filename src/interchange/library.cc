@@ -1,0 +1,36 @@
+// The second library's entry point.
+#include "copy/interchange_library.h"
+#include "interchange/export/copy_to.h"
+#include "interchange/functions/file_scan.h"
+#include "interchange/functions/file_schema.h"
+#include "interchange/functions/read_file.h"
+#include "interchange/import/copy_from.h"
+#include "interchange/statement/copy_options.h"
+#include "pg/boundary.h"
+
+extern "C" {
+PG_MODULE_MAGIC;
+}
+
+namespace colonnade::interchange {
+namespace {
+
+uint64 run_copy(ParseState* parser, const CopyStmt* statement, Format format, int location, int length) {
+  const CopyOptions options = parse_copy_options(parser, statement, format);
+  if (statement->is_from) return copy_from(parser, statement, options);
+  const RawStmt query{.type = T_RawStmt, .stmt = statement->query, .stmt_location = location, .stmt_len = length};
+  return copy_to(parser, statement, query, options);
+}
+
+constexpr copy::Interchange kInterchange{
+    .copy = kCallback<run_copy>,
+    .file_schema = kCallback<file_schema>,
+    .read_file = kCallback<read_file>,
+    .create_table_from = kCallback<create_table_from>,
+    .add_file_scan_path = kCallback<add_file_scan_path>,
+};
+
+}  // namespace
+}  // namespace colonnade::interchange
+
+const colonnade::copy::Interchange* colonnade_interchange() { return &colonnade::interchange::kInterchange; }

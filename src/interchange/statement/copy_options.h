@@ -1,0 +1,29 @@
+// The options of a COPY in the format parquet or arrow. Server-style.
+#pragma once
+
+#include <cstdint>
+
+#include "interchange/format/reader.h"
+#include "interchange/format/writer.h"
+#include "pg/server.h"
+
+extern "C" {
+#include "parser/parse_node.h"
+}
+
+namespace colonnade::interchange {
+
+struct CopyOptions {
+  Format format;
+
+  bool match_by_position = false;
+  List* server_options = NIL;  // Those that the server's own COPY FROM acts on.
+
+  FileCompression compression;
+  int64_t row_group_rows = int64_t{512} * 1024;
+  IpcFormat ipc_format;
+};
+
+CopyOptions parse_copy_options(ParseState* parser, const CopyStmt* statement, Format format);
+
+}  // namespace colonnade::interchange

@@ -1,0 +1,192 @@
+"""COPY TO in the formats parquet and arrow."""
+
+import os
+import re
+from decimal import Decimal
+
+import duckdb
+import psycopg
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from support import blocked, raises, wait_until
+from support.files import copy_out, decode
+
+CREATE = "CREATE TABLE t AS SELECT i AS id, 'name ' || i % 7 AS name FROM generate_series(1, 3000) i"
+
+
+def exported(db, source, file_format="arrow"):
+    table = decode(copy_out(db, f"COPY {source} TO STDOUT (FORMAT {file_format})"))
+    return [tuple(row.values()) for row in table.to_pylist()]
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "arrow"])
+def test_tables_and_queries(db, method, file_format):
+    db.execute(CREATE)
+    assert exported(db, "t", file_format) == db.rows("SELECT * FROM t")
+    assert exported(db, "t (name)", file_format) == db.rows("SELECT name FROM t")
+    for query in ("SELECT name, count(*) FROM t GROUP BY 1 ORDER BY 1", "SELECT * FROM t WHERE false"):
+        assert exported(db, f"({query})", file_format) == db.rows(query)
+    assert exported(db, "(DELETE FROM t WHERE id = 7 RETURNING *)", file_format) == [(7, "name 0")]
+    assert db.value("SELECT count(*) FROM t") == 2999
+
+
+def test_a_table_with_a_history_goes_by_column(db, files):
+    db.execute("""
+        CREATE TABLE t USING colonnade AS
+          SELECT i AS id, 0 AS gone, nullif(i % 5, 0)::text AS code, nullif(i / 4.0, 9)::numeric(8, 2) AS price,
+                 date '2020-01-01' + nullif(i % 9, 1) AS day, i % 3 = 0 AS flag, md5(i::text)::uuid AS key
+          FROM generate_series(1, 5000) i;
+        ALTER TABLE t DROP gone, ADD added text DEFAULT 'old', ADD empty float8;
+        INSERT INTO t (id, code, added)
+          SELECT i, CASE i WHEN 6000 THEN (SELECT string_agg(md5(j::text), '') FROM generate_series(1, 999) j) END, 'new'
+          FROM generate_series(5001, 8000) i;
+        DELETE FROM t WHERE id % 10 = 0 AND id < 3000; UPDATE t SET price = 1.5 WHERE id = 1;
+        INSERT INTO t (id) VALUES (0)""")
+    with files.trace() as messages:
+        rows = exported(db, "t")
+    assert 7000 < int(re.fullmatch(r"exported (\d+) rows by column", messages[-1])[1]) < len(rows)
+    assert sorted(rows) == db.rows("SELECT * FROM t ORDER BY id")
+    assert (1, "1", Decimal("1.50")) in [row[:3] for row in rows]
+
+
+def test_partitions_are_included_and_other_children_are_not(db, method):
+    db.execute("""CREATE TABLE t (id int) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF t DEFAULT;
+                  CREATE TABLE parent (id int, twice int GENERATED ALWAYS AS (2 * id) STORED);
+                  CREATE TABLE child () INHERITS (parent); CREATE VIEW everyone AS SELECT id FROM parent;
+                  INSERT INTO t VALUES (1); INSERT INTO parent VALUES (2); INSERT INTO child VALUES (3);
+                  CREATE MATERIALIZED VIEW later AS SELECT 1 AS id WITH NO DATA""")
+    assert [exported(db, name) for name in ("t", "parent", "everyone")] == [[(1,)], [(2,)], [(2,), (3,)]]
+    with raises("object_not_in_prerequisite_state"):
+        exported(db, "later")
+
+
+def test_only_a_validated_not_null_is_recorded(db, method):
+    db.execute("""CREATE TABLE t (a int NOT NULL, b int); INSERT INTO t VALUES (1, NULL);
+                  ALTER TABLE t ADD NOT NULL b NOT VALID""")
+    table = decode(copy_out(db, "COPY t TO STDOUT (FORMAT parquet)"))
+    assert [field.nullable for field in table.schema] == [False, True]
+
+
+def test_parquet_has_zstd_statistics_and_row_groups(db, files):
+    db.execute(CREATE)
+    path = files.path("t.parquet")
+    assert db.value("SELECT colonnade.export_parquet('t', %s)", [path]) == 3000
+    chunk = pq.read_metadata(path).row_group(0).column(0)
+    assert (chunk.compression, chunk.statistics.min, chunk.statistics.max) == ("ZSTD", 1, 3000)
+    assert duckdb.execute(f"FROM '{path}'").fetchall() == db.rows("SELECT * FROM t")
+
+    for compression in ("none", "snappy", "gzip", "brotli", "lz4"):
+        db.execute(f"COPY t TO '{path}' (FORMAT parquet, COMPRESSION {compression}, ROW_GROUP_SIZE 1000)")
+        metadata = pq.read_metadata(path)
+        assert metadata.num_row_groups == 3
+        assert metadata.row_group(0).column(0).compression == compression.replace("none", "uncompressed").upper()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "is_file"),
+    [
+        ("t.arrows", "", False),
+        ("t.arrow", "", True),
+        ("t.FEATHER", ", COMPRESSION lz4", True),
+        ("t.arrow", ", IPC_FORMAT stream, COMPRESSION zstd", False),
+        ("t", ", IPC_FORMAT file", True),
+    ],
+)
+def test_arrow_is_a_stream_or_a_file(db, files, name, options, is_file):
+    db.execute(f"{CREATE}; COPY t TO '{files.path(name)}' (FORMAT arrow {options})")
+    data = (files.folder / name).read_bytes()
+    assert (data.startswith(b"ARROW1"), decode(data).num_rows) == (is_file, 3000)
+
+
+def test_batches_stay_small_when_rows_are_wide(db):
+    data = copy_out(db, "COPY (SELECT repeat('x', 1000000) FROM generate_series(1, 40)) TO STDOUT (FORMAT arrow)")
+    assert [batch.num_rows for batch in pa.ipc.open_stream(data)] == [17, 17, 6]
+
+
+FAILING = "(SELECT 1 / (100000 - i) FROM generate_series(1, 100000) i)"
+
+
+def test_a_file_appears_whole_or_not_at_all(db, files):
+    path = files.path("out")
+    with raises("division_by_zero"):
+        db.execute(f"COPY {FAILING} TO '{path}' (FORMAT parquet)")
+    assert os.listdir(files.folder) == []
+
+    db.execute(f"COPY (SELECT 1 AS a) TO '{path}' (FORMAT parquet)")
+    with raises("division_by_zero"):
+        db.execute(f"COPY {FAILING} TO '{path}' (FORMAT parquet)")
+    assert (os.listdir(files.folder), pq.read_table(path).to_pydict()) == (["out"], {"a": [1]})
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "arrow"])
+def test_a_client_gets_no_ending_after_an_error(db, files, file_format):
+    received = []
+    with raises("division_by_zero"), db.cursor().copy(f"COPY {FAILING} TO STDOUT (FORMAT {file_format})") as copy:
+        received.extend(copy)
+    with raises("bad_copy_file_format"):
+        db.execute("SELECT colonnade.create_table_from('t', %s)", [files.save(b"".join(received))])
+
+
+def test_a_terminated_export_leaves_nothing(db, connect, files):
+    db.execute("SELECT pg_advisory_lock(1)")
+    victim = connect()
+    pid = victim.info.backend_pid
+    export = blocked(victim, f"COPY (SELECT pg_advisory_lock(1)) TO '{files.path('out')}' (FORMAT parquet)")
+    assert db.rows("SELECT command, type FROM pg_stat_progress_copy WHERE pid = %s", [pid]) == [("COPY TO", "FILE")]
+    db.execute("SELECT pg_terminate_backend(%s)", [pid])
+    with pytest.raises(psycopg.OperationalError):
+        export.result()
+    wait_until(lambda: not os.listdir(files.folder), "the draft to go")
+
+
+def test_a_replaced_file_keeps_its_permissions_and_links(db, files):
+    db.execute(f"COPY (SELECT 1 AS a) TO '{files.path('real')}' (FORMAT parquet)")
+    real, link = files.folder / "real", files.folder / "link"
+    assert real.stat().st_mode & 0o777 == 0o644
+    real.chmod(0o600)
+    link.symlink_to(real)
+    db.execute(f"COPY (SELECT 2 AS a) TO '{link}' (FORMAT parquet)")
+    assert (link.is_symlink(), real.stat().st_mode & 0o777, pq.read_table(real).to_pydict()) == (
+        True,
+        0o600,
+        {"a": [2]},
+    )
+    real.chmod(0o400)
+    with raises("insufficient_privilege"):
+        db.execute(f"COPY (SELECT 3) TO '{real}' (FORMAT parquet)")
+
+
+def test_privileges_and_row_security(db, connect, files, new_role, method):
+    role = new_role()
+    db.execute(f"{CREATE}; GRANT SELECT (id) ON t TO {role}")
+    user = connect(user=role)
+    assert len(exported(user, "t (id)")) == 3000
+    with raises("insufficient_privilege", match="table t"):
+        exported(user, "t")
+    with raises("insufficient_privilege", match="pg_write_server_files"):
+        user.execute(f"COPY t (id) TO '{files.path('out')}' (FORMAT parquet)")
+    db.execute("ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON t USING (id < 3)")
+    assert exported(user, "t (id)") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize(
+    ("statement", "condition"),
+    [
+        ("t TO 'relative' (FORMAT parquet)", "invalid_name"),
+        ("t TO '{folder}/none/t' (FORMAT parquet)", "undefined_file"),
+        ("t TO '{folder}' (FORMAT parquet)", "wrong_object_type"),
+        ("t TO PROGRAM 'cat' (FORMAT parquet)", "feature_not_supported"),
+        ("t TO STDOUT (FORMAT arrow, COMPRESSION snappy)", "invalid_parameter_value"),
+        ("t TO STDOUT (FORMAT arrow, ROW_GROUP_SIZE 5)", "syntax_error"),
+        ("t TO STDOUT (FORMAT parquet, ROW_GROUP_SIZE 0)", "invalid_parameter_value"),
+        ("(DELETE FROM t) TO STDOUT (FORMAT parquet)", "feature_not_supported"),
+        ("(SELECT 1 INTO other) TO STDOUT (FORMAT parquet)", "feature_not_supported"),
+        ("(SELECT) TO STDOUT (FORMAT parquet)", "feature_not_supported"),
+    ],
+)
+def test_bad_statements_are_refused(db, files, statement, condition):
+    db.execute("CREATE TABLE t (id int)")
+    with raises(condition):
+        db.execute("COPY " + statement.format(folder=files.folder))
