@@ -182,6 +182,10 @@ TransactionId index_delete_tuples(Relation table, TM_IndexDeleteOp* deletion) {
   }
   lookup.release();
   groups.close();
+
+  // B-tree counts on finding something to delete in whatever is handed back.
+  const auto is_kept = [&](const TM_IndexDelete& entry) { return !deletion->status[entry.id].knowndeletable; };
+  deletion->ndeltids -= int(std::ranges::remove_if(entries, is_kept).size());
   return conflict_xid;
 }
 
