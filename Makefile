@@ -6,11 +6,12 @@ JOBS ?= $(shell nproc)
 export PATH := $(ENV)/bin:$(PATH)
 
 ifdef PG_CONFIG
-# Another server gets its own build folder. The extension goes into a copy of that server, which stays untouched.
+# Another server gets its own build folder. The extension goes into a copy of that server, which stays untouched,
+# unless it is in a conda environment, whose programs would not find their files from a copy.
 SERVER := $(abspath $(shell command -v $(PG_CONFIG)))
 $(if $(SERVER),,$(error PG_CONFIG=$(PG_CONFIG) is not a program))
 BUILD := build/for$(subst /,-,$(SERVER:%/bin/pg_config=%))
-STAGE := $(CURDIR)/$(BUILD)/server
+STAGE := $(if $(wildcard $(dir $(SERVER))../conda-meta),,$(CURDIR)/$(BUILD)/server)
 # Such a server may load the system's C++ library, which can be older than the one we are built with.
 PYTHON := PG_CONFIG=$(STAGE)$(shell $(SERVER) --bindir)/pg_config LD_PRELOAD=$(ENV)/lib/libstdc++.so.6 $(ENV)/bin/python
 else
@@ -29,7 +30,7 @@ help: ## List these targets.
 
 build: $(BUILD)/build.ninja ## Build the extension, and install it into the server in .env/.
 	cmake --build $(BUILD) -j $(JOBS)
-ifdef STAGE
+ifneq ($(STAGE),)
 	mkdir -p $(STAGE) && cp -RLu --parents $(shell $(SERVER) --bindir --pkglibdir --sharedir) $(STAGE)
 endif
 	DESTDIR=$(STAGE) cmake --install $(BUILD) > /dev/null
@@ -59,6 +60,12 @@ format: $(ENV)/.ready ## Lay the code out as the linters want it.
 
 psql: build ## Open a prompt on a throwaway server.
 	@$(PYTHON) -m harness.psql
+
+demo: build ## Compare heap and colonnade on real flights, or on FILE=your.parquet.
+	@$(PYTHON) -m demo.side_by_side $(if $(FILE),"$(FILE)")
+
+cluster-demo: build ## Spread the flights over two more servers.
+	@$(PYTHON) -m demo.cluster
 
 bench: build ## Run the benchmarks. ARGS names some of them: ARGS="load lookup --scale 0.1".
 	@$(PYTHON) -m bench $(ARGS)

@@ -67,7 +67,8 @@ def _as_server_user() -> dict[str, Any]:
 def _mirror(programs: Path, modules: Path, share: Path) -> Installation:
     """A temporary copy of an installation that the server's user cannot reach, such as one under /root.
 
-    PostgreSQL finds its files relative to its programs, so the copy keeps every file's whole path.
+    PostgreSQL finds its files relative to its programs, so the copy keeps every file's whole path. Only conda's
+    builds hold absolute paths.
     """
     root = ScratchFolder().path
     binaries = [path for pattern in ("pg*", "postgres", "initdb", "psql") for path in programs.glob(pattern)]
@@ -78,7 +79,10 @@ def _mirror(programs: Path, modules: Path, share: Path) -> Installation:
             _copy_readable(path, _within(root, path))
     for folder, _, _ in os.walk(root):
         os.chmod(folder, 0o755)
-    _redirect_time_zones(_within(root, programs / "postgres"), share / "zoneinfo", root)
+    if (programs.parent / "conda-meta").exists():
+        (root / "prefix").symlink_to(_within(root, programs.parent))
+        for program in _within(root, programs).iterdir():
+            _replace_prefix(program, bytes(programs.parent), bytes(root / "prefix"))
     library_path = ":".join({str(_within(root, path.parent)) for path in libraries})
     return Installation(_within(root, programs), {"LD_LIBRARY_PATH": library_path})
 
@@ -100,10 +104,11 @@ def _copy_readable(source: Path, target: Path) -> None:
     target.chmod(0o755)
 
 
-def _redirect_time_zones(postgres: Path, zones: Path, root: Path) -> None:
-    """Rewrite the one absolute path in a conda build of the server, as conda itself does when it installs it."""
-    link = root / "zones"
-    link.symlink_to(_within(root, zones))
-    # Conda leaves room for a longer path as zero bytes.
-    compiled_in = re.compile(re.escape(bytes(zones)) + b"\0+")
-    postgres.write_bytes(compiled_in.sub(lambda old: bytes(link).ljust(len(old[0]), b"\0"), postgres.read_bytes()))
+def _replace_prefix(program: Path, old: bytes, new: bytes) -> None:
+    """Rewrite the paths in a conda build, as conda does when it installs one: zero bytes after each leave room."""
+
+    def replace(string: re.Match[bytes]) -> bytes:
+        text = string[0].rstrip(b"\0").replace(old, new)
+        return text.ljust(len(string[0]), b"\0") if len(text) < len(string[0]) else string[0]
+
+    program.write_bytes(re.sub(re.escape(old) + b"[^\0]*\0+", replace, program.read_bytes()))
