@@ -45,7 +45,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     print(describe_machine(), end="\n\n")
-    headlines = {}
+    headlines: dict[str, dict[str, float]] = {}
     for name in arguments.suites or SUITES:
         suite = importlib.import_module(f"{suites.__name__}.{name}")
         bench = Bench(arguments.scale)
