@@ -1,0 +1,244 @@
+"""colonnade.add_node() and move_partition(). Most tests take another database of the same server for the node."""
+
+import pytest
+
+from support import Pending, blocked, raises, wait_until
+
+SALES = """
+    CREATE TABLE sales (day int NOT NULL, amount numeric CHECK (amount >= 0), note text)
+        PARTITION BY RANGE (day) USING colonnade WITH (compression = lz4);
+    CREATE TABLE early PARTITION OF sales FOR VALUES FROM (0) TO (10) WITH (encode_effort = fast, fillfactor = 90);
+    CREATE TABLE late PARTITION OF sales FOR VALUES FROM (10) TO (20) USING heap;
+    INSERT INTO sales SELECT i % 20, i / 4.0, nullif(md5(i::text), md5('7')) FROM generate_series(1, 4000) i"""
+MOVE = "SELECT colonnade.move_partition('early', 'n1')"
+
+
+def add_node(db, cluster, database):
+    db.execute("SELECT colonnade.add_node('n1', %s, dbname => %s)", [str(cluster.folder), database])
+    db.execute("CREATE USER MAPPING FOR CURRENT_USER SERVER n1 OPTIONS (user 'postgres')")
+
+
+def contents(db, table="sales"):
+    return sorted(db.column(f"SELECT t::text FROM {table} t"))
+
+
+def is_foreign(db, table="early"):
+    return db.value("SELECT relkind = 'f' FROM pg_class WHERE oid = %s::regclass", [table])
+
+
+@pytest.fixture
+def node(db, server, new_database):
+    node = new_database()()
+    db.execute(SALES)
+    add_node(db, server, node.info.dbname)
+    return node
+
+
+def test_add_node_makes_a_server_without_credentials(db):
+    db.execute(
+        """SELECT colonnade.add_node('n', '/nowhere', 5433, 'd', '{"batch_size": 5, "options": "-c jit=off"}')"""
+    )
+    assert dict(db.rows("SELECT o.* FROM pg_foreign_server, pg_options_to_table(srvoptions) o")) == {
+        "host": "/nowhere",
+        "port": "5433",
+        "dbname": "d",
+        "fetch_size": "1",
+        "async_capable": "true",
+        "batch_size": "5",
+        "options": "-c colonnade.fetch_bytes=2MB -c jit=off",
+    }
+    with raises("fdw_invalid_option_name"):
+        db.execute("""SELECT colonnade.add_node('m', '/nowhere', options => '{"password": "secret"}')""")
+    with raises("invalid_parameter_value"):
+        db.execute("SELECT colonnade.add_node('m', '/nowhere', options => '[]')")
+    with raises("duplicate_object"):
+        db.execute("SELECT colonnade.add_node('n', '/nowhere')")
+
+
+def test_move_takes_rows_options_constraints_and_indexes(db, node):
+    db.execute("CREATE INDEX ON sales (lower(note)) WHERE day > 3; ALTER TABLE early ADD PRIMARY KEY (amount)")
+    before, moved = contents(db), contents(db, "early")
+    indexes = "SELECT indexdef FROM pg_indexes WHERE tablename = 'early' ORDER BY 1"
+    local_indexes = db.column(indexes)
+    db.execute(MOVE)
+    db.execute(MOVE)
+
+    assert is_foreign(db)
+    assert (contents(db), contents(node, "early")) == (before, moved)
+    assert node.column(indexes) == local_indexes
+    method, options = node.rows(
+        "SELECT amname, reloptions FROM pg_class JOIN pg_am a ON a.oid = relam WHERE relname = 'early'"
+    )[0]
+    assert (method, sorted(options)) == ("colonnade", ["compression=lz4", "encode_effort=fast", "fillfactor=90"])
+    with raises("check_violation", "partition_bounds"):
+        db.execute("UPDATE sales SET day = 15 WHERE day = 5")
+    with raises("check_violation"):
+        db.execute("INSERT INTO sales VALUES (1, -1)")
+    db.execute("ALTER TABLE sales RENAME note TO remark; INSERT INTO sales VALUES (1, 1e6, 'new')")
+    assert node.value("SELECT note FROM early WHERE amount = 1e6") == "new"
+
+
+def test_odd_names_types_and_settings_arrive_unchanged(db, node):
+    db.execute(r'''
+        CREATE SCHEMA "a 'b";
+        CREATE TABLE "a 'b".whole (gone int, k int GENERATED ALWAYS AS IDENTITY, p text COLLATE "POSIX", "%s""" float8,
+            d date, i interval, m money, a text[], b bytea, j jsonb, twice int GENERATED ALWAYS AS (k * 2) STORED)
+            PARTITION BY HASH (k);
+        CREATE TABLE "a 'b"."P $$ 1" PARTITION OF "a 'b".whole FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+        ALTER TABLE "a 'b".whole DROP gone;
+        INSERT INTO "a 'b".whole (p, "%s""", d, i, m, a, b, j) VALUES
+            ('é''"\, ()', 1 / 3::float8, '2020-02-03', '-1 day -2 hours', 1.5,
+             '{NULL,"NULL",""}', '\x00ff', '{"\"": 1}'),
+            (repeat('x', 100000), '-0', 'infinity', NULL, NULL, '{}', '', 'null'),
+            ('', NULL, NULL, NULL, NULL, NULL, NULL, NULL)''')
+    before = contents(db, """"a 'b".whole""")
+    db.set(DateStyle="SQL, DMY", IntervalStyle="sql_standard", extra_float_digits=-5)
+    db.execute("SELECT colonnade.move_partition(%s, 'n1')", ['''"a 'b"."P $$ 1"'''])
+    db.execute("RESET ALL")
+    assert contents(db, """"a 'b".whole""") == before
+    db.execute("""INSERT INTO "a 'b".whole DEFAULT VALUES""")
+    assert node.value('''SELECT max(twice) FROM "a 'b"."P $$ 1"''') == 8
+
+
+def test_foreign_partition_keeps_owner_privileges_and_defaults(db, node, new_role):
+    owner, reader = new_role(), new_role()
+    db.execute(f"""ALTER TABLE early OWNER TO {owner}, ALTER note SET DEFAULT 'x'; COMMENT ON TABLE early IS 'old';
+                   GRANT SELECT ON early TO {reader} WITH GRANT OPTION; GRANT UPDATE (note) ON early TO PUBLIC""")
+    description = """SELECT relowner, relacl::text, obj_description(c.oid), attacl::text, pg_get_expr(adbin, adrelid)
+                     FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+                     JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) WHERE relname = 'early'"""
+    before = db.rows(description)
+    db.execute(MOVE)
+    assert db.rows(description) == before
+
+
+def test_groups_with_the_partition_key_run_on_the_node(db, node):
+    query = "SELECT day, count(*), sum(amount) FROM sales WHERE amount > 5 GROUP BY day"
+    expected = sorted(db.rows(query))
+    db.execute("SELECT colonnade.move_partition(p, 'n1') FROM unnest('{early, late}'::regclass[]) p")
+    db.execute("ANALYZE sales; SET enable_partitionwise_aggregate = on")
+    scans = db.plan(query).all("Foreign Scan")
+    assert [("GROUP BY" in scan["Remote SQL"], scan["Async Capable"]) for scan in scans] == [(True, True)] * 2
+    assert sorted(db.rows(query)) == expected
+
+
+@pytest.mark.parametrize(
+    ("setup", "condition"),
+    [
+        ("CREATE UNIQUE INDEX ON sales (day, amount)", "wrong_object_type"),
+        ("CREATE VIEW v AS TABLE early", "dependent_objects_still_exist"),
+        ("CREATE TRIGGER t AFTER UPDATE ON early EXECUTE FUNCTION suppress_redundant_updates_trigger()", "0A000"),
+        ("CREATE TABLE d (k int PRIMARY KEY); ALTER TABLE sales ADD k int REFERENCES d", "0A000"),
+        ("ALTER TABLE early ENABLE ROW LEVEL SECURITY", "0A000"),
+        ("ALTER TABLE sales DETACH PARTITION early", "wrong_object_type"),
+        ("SET default_transaction_isolation = 'repeatable read'", "invalid_transaction_state"),
+        ("ALTER SERVER n1 RENAME TO n2", "undefined_object"),
+        ("DROP USER MAPPING FOR CURRENT_USER SERVER n1", "undefined_object"),
+        ("CREATE TYPE only_here AS ENUM (); ALTER TABLE sales ADD extra only_here", "undefined_object"),
+    ],
+)
+def test_a_refused_move_changes_nothing(db, node, setup, condition):
+    db.execute(setup)
+    with raises(condition):
+        db.execute(MOVE)
+    assert len(contents(db, "early")) == 2000
+    assert not is_foreign(db)
+    assert node.value("SELECT to_regclass('early')") is None
+
+
+def test_only_the_owner_may_move(db, connect, node, new_role):
+    stranger = new_role()
+    db.execute(f"GRANT ALL ON sales, early TO {stranger}; GRANT USAGE ON FOREIGN SERVER n1 TO {stranger}")
+    with raises("insufficient_privilege", "must be owner"):
+        connect(user=stranger).execute(MOVE)
+
+
+def test_a_table_on_the_node_is_replaced_only_if_it_is_our_leftover(db, node):
+    node.execute("CREATE TABLE early AS SELECT 'precious' AS a")
+    with raises("duplicate_table"):
+        db.execute(MOVE)
+    assert node.value("TABLE early") == "precious"
+    node.execute("DROP TABLE early")
+
+    with db.transaction(force_rollback=True):
+        db.execute(MOVE)
+    db.execute("DELETE FROM sales WHERE day = 3")
+    before = contents(db)
+    db.execute(MOVE)
+    assert contents(db) == before
+
+
+def test_writes_before_and_during_a_move_are_kept(db, connect, node):
+    with db.transaction():
+        db.execute("INSERT INTO sales VALUES (1, 0, 'before')")
+        move = blocked(connect(), MOVE)
+        write = blocked(connect(), "INSERT INTO sales VALUES (1, 0, 'during')")
+        same_move = blocked(connect(), MOVE)
+    for pending in (move, write, same_move):
+        pending.result()
+    assert sorted(node.column("SELECT note FROM early WHERE amount = 0")) == ["before", "during"]
+
+
+def test_no_transaction_sees_the_partition_empty_through_an_old_snapshot(db, connect, node):
+    db.execute("SELECT colonnade.move_partition('late', 'n1')")
+    with raises("invalid_transaction_state"), db.transaction():
+        db.execute(f"TABLE late; {MOVE}")
+
+    with db.transaction():
+        db.execute("TABLE late")
+        move = Pending(connect(), MOVE)
+        wait_until(lambda: node.value("SELECT count(*) FROM pg_class WHERE relname = 'early'"), "the copy")
+        assert len(contents(db)) == 4000
+    move.result()
+    assert is_foreign(db)
+
+
+def test_waiting_for_a_transaction_that_waits_for_the_move_is_an_error(db, connect, node):
+    db.execute("SELECT colonnade.move_partition('late', 'n1')")
+    with db.transaction():
+        db.execute("TABLE late")
+        move = Pending(connect(), MOVE)
+        wait_until(lambda: node.value("SELECT count(*) FROM pg_class WHERE relname = 'early'"), "the copy")
+        db.execute("INSERT INTO sales VALUES (1, 0)")
+        with raises("deadlock_detected"):
+            move.result()
+    db.execute(MOVE)
+    assert len(contents(db)) == 4001
+
+
+def test_node_that_dies_gives_an_error_and_never_a_partial_answer(db, connect, new_cluster):
+    cluster = new_cluster()
+    db.execute(SALES)
+    add_node(db, cluster, "postgres")
+    before = contents(db)
+
+    def interrupt(sql, obstacle, how):
+        """Run `sql` until it waits for the obstacle on the node, then fail it."""
+        with cluster.connect() as holder, cluster.connect() as observer:
+            holder.execute(f"BEGIN; {obstacle}")
+            pending = Pending(db, sql)
+            wait_until(lambda: observer.value("SELECT count(*) FROM pg_locks WHERE NOT granted"), "the node to wait")
+            how()
+            holder.close()
+        return pending
+
+    # The node has all the rows by the time that it comes to the index.
+    db.execute("CREATE INDEX wanted ON early (day)")
+    with raises("query_canceled"):
+        interrupt(MOVE, "CREATE TABLE wanted ()", db.cancel).result()
+    with raises("connection_failure"):
+        interrupt(MOVE, "CREATE TABLE wanted ()", cluster.kill).result()
+    assert not is_foreign(db)
+    assert contents(db) == before
+
+    cluster.start()
+    db.execute(MOVE)
+    with raises("connection_failure"):
+        interrupt(
+            "SELECT * FROM sales FOR UPDATE", "SELECT FROM early WHERE amount > 900 FOR UPDATE", cluster.kill
+        ).result()
+    with raises("sqlclient_unable_to_establish_sqlconnection"):
+        db.execute("SELECT count(*) FROM sales")
+    assert db.value("SELECT count(*) FROM sales WHERE day >= 10") == 2000
+    cluster.start()
+    assert contents(db) == before
