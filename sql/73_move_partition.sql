@@ -33,8 +33,8 @@ DECLARE
               WHERE partition IN (conrelid, confrelid) AND contype = 'f'
     UNION ALL SELECT format('rule %I', rulename) FROM pg_rewrite WHERE ev_class = partition
     UNION ALL SELECT 'row-level security' FROM pg_class WHERE oid = partition AND relrowsecurity
-    UNION ALL SELECT format('publication %I', pubname) FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
-              WHERE prrelid IN (SELECT pg_partition_ancestors(partition))
+    UNION ALL SELECT format('publication %I', pubname) FROM pg_publication p, pg_get_publication_tables(pubname)
+              WHERE relid IN (SELECT pg_partition_ancestors(partition))
     LIMIT 1);
 BEGIN
   IF obstacle IS NOT NULL THEN

@@ -115,12 +115,13 @@ def test_row_that_did_not_fit_survives_a_savepoint_and_reaches_functions(remote)
 
 
 @pytest.fixture
-def local(db, server, new_database):
+def local(db, server, new_database, method):
     """Another database, in which `far.t` is db's table through postgres_fdw and `near.t` is a copy."""
     local = new_database()()
     table = """AS SELECT id, id % 7 AS k, repeat(md5(id::text), CASE WHEN id % 900 = 0 THEN 4000 ELSE id % 9 END) AS pad
                FROM generate_series(1, 5000) id"""
-    db.execute(f"CREATE TABLE t {table}; CREATE VIEW failing AS SELECT 1 / (4000 - id) AS x, pad FROM t")
+    db.execute(f"CREATE TABLE t USING {method} {table}")
+    db.execute("CREATE VIEW failing AS SELECT 1 / (4000 - id) AS x, pad FROM t")
     local.execute(f"""
         CREATE EXTENSION postgres_fdw;
         CREATE SERVER s FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '{server.folder}', dbname '{db.info.dbname}',

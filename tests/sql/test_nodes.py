@@ -129,6 +129,7 @@ def test_groups_with_the_partition_key_run_on_the_node(db, node):
         ("CREATE VIEW v AS TABLE early", "dependent_objects_still_exist"),
         ("CREATE TRIGGER t AFTER UPDATE ON early EXECUTE FUNCTION suppress_redundant_updates_trigger()", "0A000"),
         ("CREATE TABLE d (k int PRIMARY KEY); ALTER TABLE sales ADD k int REFERENCES d", "0A000"),
+        ("CREATE PUBLICATION p FOR ALL TABLES", "0A000"),
         ("ALTER TABLE early ENABLE ROW LEVEL SECURITY", "0A000"),
         ("ALTER TABLE sales DETACH PARTITION early", "wrong_object_type"),
         ("SET default_transaction_isolation = 'repeatable read'", "invalid_transaction_state"),
@@ -151,6 +152,24 @@ def test_only_the_owner_may_move(db, connect, node, new_role):
     db.execute(f"GRANT ALL ON sales, early TO {stranger}; GRANT USAGE ON FOREIGN SERVER n1 TO {stranger}")
     with raises("insufficient_privilege", "must be owner"):
         connect(user=stranger).execute(MOVE)
+
+
+def test_an_owner_who_is_no_superuser_moves_with_a_password(db, connect, new_role, new_cluster):
+    owner, cluster = new_role(), new_cluster()
+    rules = cluster.data / "pg_hba.conf"
+    rules.write_text(f"local all mover scram-sha-256\n{rules.read_text()}")
+    cluster.restart()
+    with cluster.connect() as node:
+        node.execute("CREATE ROLE mover LOGIN PASSWORD 'secret'; GRANT CREATE ON SCHEMA public TO mover")
+    add_node(db, cluster, "postgres")
+    db.execute(f"GRANT USAGE ON FOREIGN SERVER n1 TO {owner}")
+
+    mine = connect(user=owner)
+    mine.execute(f"{SALES}; CREATE USER MAPPING FOR CURRENT_USER SERVER n1 OPTIONS (user 'mover', password 'secret')")
+    before = contents(mine)
+    mine.execute(MOVE)
+    assert is_foreign(mine)
+    assert contents(mine) == before
 
 
 def test_a_table_on_the_node_is_replaced_only_if_it_is_our_leftover(db, node):
