@@ -17,7 +17,7 @@ struct BloomProbe {
   uint64_t bits = 0;
 
   BloomProbe(uint64_t hash, size_t filter_bytes) : offset(8 * ((hash >> 32) * (filter_bytes / 8) >> 32)) {
-    for (const int shift : {0, 6, 12, 18}) bits |= uint64_t{1} << (hash >> shift & 63);
+    for (int shift = 0; shift < 24; shift += 6) bits |= uint64_t{1} << (hash >> shift & 63);
   }
 };
 

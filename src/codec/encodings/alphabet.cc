@@ -109,6 +109,11 @@ class Alphabet final : public Encoding {
                   .form = VectorForm::kBytes,
                   .weight = 1.2}) {}
 
+  // For less text, the alphabet itself takes what it saves.
+  bool prepare(EncodeContext& context) const override {
+    return context.column.strings.total_bytes() >= 128 || context.options.forced_encoding;
+  }
+
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
               Buffer& out) const override {
     const std::string_view text = concatenated(values, context.text);

@@ -19,7 +19,7 @@ constexpr size_t kMostPieceBytes = 256;
 
 // Pieces of the pool's strings. Where those are distinct, a common value does not crowd out the others.
 std::vector<std::string_view> training_sample(const StringPool& strings) {
-  const size_t budget = std::clamp<size_t>(strings.total_bytes() / 8, kLeastText / 2, kMostTrainingBytes);
+  const size_t budget = std::clamp<size_t>(strings.total_bytes() / 16, kLeastText / 2, kMostTrainingBytes);
   const size_t piece_bytes = std::clamp<size_t>(strings.total_bytes() / strings.size(), 1, kMostPieceBytes);
   std::vector<std::string_view> sample;
   for (const uint32_t number : scatter(budget / piece_bytes, strings.size())) {

@@ -46,7 +46,7 @@ void Compressor::choose(std::span<const Symbol> symbols) {
     if (symbol.length >= 3) {
       Long& slot = long_[slot_of(symbol.bytes)];
       if (slot.mask != 0) continue;
-      slot = {symbol.bytes, low_bits(8 * symbol.length), match_of(table_.size(), symbol.length)};
+      slot = {symbol.bytes, low_bits(8 * symbol.length), match_of(table_.size(), symbol.length), symbol.length};
     }
     table_.add(symbol);
   }

@@ -27,8 +27,10 @@ class Compressor {
   Match match(uint64_t bytes, size_t remaining) const {
     const Long& candidate = long_[slot_of(bytes)];
     const uint16_t shorter = short_[remaining >= 2 ? bytes & 0xFFFF : kPairs + (bytes & 0xFF)];
-    const bool found = (((bytes & candidate.mask) ^ candidate.bytes) | (candidate.match >> 8 > remaining)) == 0;
-    const uint32_t match = shorter ^ ((shorter ^ candidate.match) & -uint32_t{found});
+    const bool fits = candidate.length <= remaining;
+    uint32_t found = -uint32_t{(bytes & candidate.mask) == candidate.bytes} & -uint32_t{fits};
+    asm("" : "+r"(found));  // Or the compiler makes a branch of it, which is unpredictable.
+    const uint32_t match = shorter ^ ((shorter ^ candidate.match) & found);
     return {static_cast<uint8_t>(match), static_cast<uint8_t>(match >> 8)};
   }
 
@@ -41,7 +43,8 @@ class Compressor {
   struct Long {
     uint64_t bytes = 1;  // Under an empty mask, this matches nothing.
     uint64_t mask = 0;
-    uint64_t match = 0;
+    uint32_t match = 0;
+    uint32_t length = 0;
   };
   static constexpr size_t kPairs = 1 << 16;
   static constexpr int kSlotBits = 11;

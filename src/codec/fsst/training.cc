@@ -13,6 +13,10 @@ namespace {
 // A token is a byte, or 256 plus the code of a longer symbol.
 constexpr uint32_t kTokens = 512;
 
+Symbol symbol_of(const SymbolTable& table, uint32_t token) {
+  return token < 256 ? Symbol{token, 1} : table[token - 256];
+}
+
 Symbol joined(const Symbol& first, const Symbol& second) {
   return {first.bytes | second.bytes << 8 * first.length, std::min(first.length + second.length, kMaxSymbolBytes)};
 }
@@ -32,22 +36,16 @@ class Counts {
     }
   }
 
-  // The best first. Forgets the counts.
-  std::vector<Symbol> take_candidates(const SymbolTable& table, bool with_pairs) {
-    const auto symbol = [&](uint32_t token) { return token < 256 ? Symbol{token, 1} : table[token - 256]; };
+  // The best first.
+  std::vector<Symbol> candidates(const SymbolTable& table, bool with_pairs) const {
     std::vector<Candidate> candidates;
     for (uint32_t token = 0; token < kTokens; ++token) {
+      if (counts_[token] < kLeastCount) continue;
+      const Symbol symbol = symbol_of(table, token);
       // A byte with no symbol costs an escape each time, so single bytes count for more than they cover.
-      const uint32_t count = std::exchange(singles_[token], 0);
-      if (count >= kLeastCount) candidates.push_back({symbol(token), count * (token < 256 ? 8 : symbol(token).length)});
+      candidates.push_back({symbol, counts_[token] * (token < 256 ? 8 : symbol.length)});
+      if (with_pairs && symbol.length != kMaxSymbolBytes) add_pairs(table, token, candidates);
     }
-    for (const uint32_t pair : seen_pairs_) {
-      const uint32_t count = std::exchange(pairs_[pair], 0);
-      if (!with_pairs || count < kLeastCount || symbol(pair / kTokens).length == kMaxSymbolBytes) continue;
-      const Symbol both = joined(symbol(pair / kTokens), symbol(pair % kTokens));
-      candidates.push_back({both, count * both.length});
-    }
-    seen_pairs_.clear();
     return ranked(candidates);
   }
 
@@ -56,14 +54,30 @@ class Counts {
     Symbol symbol;
     uint32_t gain;
   };
+  // Each token has a list of those that followed it. A table of all pairs would cost more to clear than to fill.
+  struct Follower {
+    uint32_t token;
+    uint32_t next;
+  };
   static constexpr uint32_t kLeastCount = 3;
 
   void add(std::optional<uint32_t> previous, uint32_t token) {
-    ++singles_[token];
-    if (!previous) return;
-    const uint32_t pair = *previous * kTokens + token;
-    if (pairs_[pair] == 0) seen_pairs_.push_back(pair);
-    if (pairs_[pair] != UINT16_MAX) ++pairs_[pair];
+    ++counts_[token];
+    if (previous) followers_.push_back({token, std::exchange(first_follower_[*previous], followers_.size())});
+  }
+
+  void add_pairs(const SymbolTable& table, uint32_t token, std::vector<Candidate>& candidates) const {
+    std::array<uint32_t, kTokens> counts{};
+    std::array<uint16_t, kTokens + 1> common;
+    size_t found = 0;
+    for (uint32_t index = first_follower_[token]; index != 0; index = followers_[index].next) {
+      common[found] = followers_[index].token;
+      found += ++counts[followers_[index].token] == kLeastCount ? 1 : 0;
+    }
+    for (const uint32_t follower : std::span(common.data(), found)) {
+      const Symbol both = joined(symbol_of(table, token), symbol_of(table, follower));
+      candidates.push_back({both, counts[follower] * both.length});
+    }
   }
 
   // Different pairs may spell the same symbol, whose gains then add up.
@@ -80,21 +94,21 @@ class Counts {
     return symbols;
   }
 
-  std::array<uint32_t, kTokens> singles_{};
-  std::vector<uint16_t> pairs_ = std::vector<uint16_t>(size_t{kTokens} * kTokens);
-  std::vector<uint32_t> seen_pairs_;
+  std::array<uint32_t, kTokens> counts_{};
+  std::array<uint32_t, kTokens> first_follower_{};
+  std::vector<Follower> followers_{Follower{}};  // Index zero ends a list.
 };
 
 }  // namespace
 
 void train(std::span<const std::string_view> sample, Compressor& compressor) {
-  Counts counts;
   compressor.choose({});
   // Early generations, whose symbols are short and common, make do with every few strings.
   constexpr std::array<size_t, 6> kStrides{4, 3, 2, 2, 1, 1};
   for (size_t generation = 0; generation < kStrides.size(); ++generation) {
+    Counts counts;
     for (size_t i = 0; i < sample.size(); i += kStrides[generation]) counts.count(sample[i], compressor);
-    compressor.choose(counts.take_candidates(compressor.table(), generation + 1 != kStrides.size()));
+    compressor.choose(counts.candidates(compressor.table(), generation + 1 != kStrides.size()));
   }
 }
 

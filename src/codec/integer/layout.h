@@ -33,7 +33,8 @@ class Layout {
   struct Traits {
     LayoutId id;
     std::string_view name;
-    // What slower decoding is worth, in bytes for a whole vector. It must save this much over bit packing.
+    // What slower decoding is worth, in bytes for a whole vector. A layout with a handicap must save this
+    // much over bit packing, and an eighth of its own size.
     uint32_t handicap = 0;
     bool slow_to_encode = false;  // Left out by Effort::kFast.
     bool slow_to_get = false;     // Left out where a read needs several values.

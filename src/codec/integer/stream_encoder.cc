@@ -109,7 +109,9 @@ Choice choose_layout(const Offsets& offsets, const EncodeOptions& options, Reads
     const size_t handicap = traits.handicap * offsets.values.size() / kVectorRows;
     if (handicap >= best.cost) continue;
     const std::optional<size_t> bytes = layout->estimate(offsets);
-    if (bytes && *bytes + handicap < best.cost) best = {layout, *bytes + handicap};
+    if (!bytes) continue;
+    const size_t cost = *bytes + handicap + (traits.handicap != 0 ? *bytes / 8 : 0);
+    if (cost < best.cost) best = {layout, cost};
   }
   return best;
 }
