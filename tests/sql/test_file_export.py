@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from decimal import Decimal
 
 import duckdb
@@ -40,7 +41,8 @@ def test_a_table_with_a_history_goes_by_column(db, files):
           FROM generate_series(1, 5000) i;
         ALTER TABLE t DROP gone, ADD added text DEFAULT 'old', ADD empty float8;
         INSERT INTO t (id, code, added)
-          SELECT i, CASE i WHEN 6000 THEN (SELECT string_agg(md5(j::text), '') FROM generate_series(1, 999) j) END, 'new'
+          SELECT i, CASE i WHEN 6000 THEN (SELECT string_agg(md5(j::text), '') FROM generate_series(1, 999) j) END,
+                 'new'
           FROM generate_series(5001, 8000) i;
         DELETE FROM t WHERE id % 10 = 0 AND id < 3000; UPDATE t SET price = 1.5 WHERE id = 1;
         INSERT INTO t (id) VALUES (0)""")
@@ -190,3 +192,26 @@ def test_bad_statements_are_refused(db, files, statement, condition):
     db.execute("CREATE TABLE t (id int)")
     with raises(condition):
         db.execute("COPY " + statement.format(folder=files.folder))
+
+
+def test_threads_that_encode_parquet_take_no_signals_and_end_with_the_statement(db, connect, files):
+    def threads():
+        return db.column(
+            """SELECT substring(pg_read_file(format('/proc/%%s/task/%%s/status', pid, thread)), 'SigBlk:\\s*(\\w+)')
+               FROM CAST(%s AS text) pid, pg_ls_dir(format('/proc/%%s/task', pid)) thread WHERE thread <> pid""",
+            [pid],
+        )
+
+    exporter, path = connect(), files.path("out")
+    pid = exporter.info.backend_pid
+    db.execute("SELECT pg_advisory_lock(1)")
+    rows = "SELECT i, -i AS j, CASE i WHEN 150000 THEN pg_advisory_lock(1) END AS k FROM generate_series(1, 200000) i"
+    exporter.set(max_parallel_workers_per_gather=1)
+    export = blocked(exporter, f"COPY ({rows}) TO '{path}' (FORMAT parquet)")
+    masks = threads()
+    assert len(masks) == (2 if os.cpu_count() > 1 else 0)
+    assert all(int(mask, 16) >> (number - 1) & 1 for mask in masks for number in (signal.SIGINT, signal.SIGUSR1))
+    db.execute("SELECT pg_advisory_unlock(1)")
+    assert export.result().rowcount == 200_000
+    assert pq.read_table(path)["j"].to_pylist() == list(range(-1, -200_001, -1))
+    assert threads() == []

@@ -109,3 +109,15 @@ def test_create_table_from_leaves_no_table_after_an_error(db, files):
     with raises("character_not_in_repertoire"):
         db.execute("SELECT colonnade.create_table_from('t', %s)", [files.write({"v": ["\0"]})])
     assert db.value("SELECT to_regclass('t')") is None
+
+
+def test_the_planner_knows_the_size_of_files_that_the_user_may_read(db, connect, files, new_role):
+    def estimate(session, name):
+        query = f"EXPLAIN (FORMAT json) SELECT * FROM colonnade.read_parquet('{files.path(name)}') AS (id int)"
+        return session.value(query)[0]["Plan"]["Plan Rows"]
+
+    for name in ("part-1", "part-2"):
+        files.write({"id": range(1234)}, name=name)
+    files.save(b"", name="empty")
+    assert (estimate(db, "part-1"), estimate(db, "part-*")) == (1234, 2468)
+    assert estimate(db, "none") == estimate(db, "empty") == estimate(connect(user=new_role()), "part-1") == 100_000

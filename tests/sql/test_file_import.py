@@ -307,7 +307,7 @@ def test_plain_tables_load_by_column_and_wide_rows_keep_their_place(db, files):
     assert db.rows("SELECT id, length(name), tags, note FROM t WHERE name IS NOT NULL") == [(2500, 100_000, ["a"], "x")]
 
 
-def test_arrow_is_loaded_on_first_use_and_starts_no_thread(db, files):
+def test_arrow_is_loaded_on_first_use_and_leaves_no_thread(db, files):
     def process(name):
         return db.value("SELECT pg_read_file(%s)", [f"/proc/self/{name}"])
 

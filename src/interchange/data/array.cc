@@ -73,11 +73,6 @@ void Array::load_integers(int64_t first, int64_t count, int64_t* out) const {
   }
 }
 
-std::optional<std::string_view> Array::adjacent_bytes(int64_t first, int64_t count) const {
-  if (layout != Layout::kOffsets || count == 0) return std::nullopt;
-  return between_offsets(first, first + count);
-}
-
 // A view is four 32-bit words: the length, then either the bytes, or a prefix, the heap and the offset in it.
 std::string_view Array::viewed_bytes(int64_t row) const {
   constexpr uint32_t kMaxInline = 12;

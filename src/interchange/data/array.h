@@ -6,7 +6,6 @@
 
 #include <cstdint>
 #include <cstring>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -60,14 +59,12 @@ struct Array {
   // The same for many rows. A byte of `out` is 1 where the row is NULL. Returns whether any is.
   bool load_nulls(int64_t first, int64_t count, uint8_t* out) const;
   void load_integers(int64_t first, int64_t count, int64_t* out) const;
-  // The bytes of all those rows, if they follow each other.
-  std::optional<std::string_view> adjacent_bytes(int64_t first, int64_t count) const;
 
  private:
   bool bit(const uint8_t* bits, int64_t row) const {
     return (bits[(offset + row) / 8] >> ((offset + row) % 8) & 1) != 0;
   }
-  std::string_view between_offsets(int64_t first, int64_t end) const;
+  std::string_view offset_bytes(int64_t row) const;
   std::string_view viewed_bytes(int64_t row) const;
 };
 
@@ -118,18 +115,15 @@ inline int64_t Array::integer(int64_t row) const {
   }
 }
 
-inline std::string_view Array::between_offsets(int64_t first, int64_t end) const {
-  const auto offset_at = [&](int64_t row) {
-    return width == 4 ? uint64_t{load<uint32_t>(values, offset + row)} : load<uint64_t>(values, offset + row);
-  };
-  const uint64_t start = offset_at(first);
-  const uint64_t stop = offset_at(end);
-  if (start > stop || stop > heaps[0].size()) throw_out_of_bounds();
-  return {heaps[0].data() + start, stop - start};
+inline std::string_view Array::offset_bytes(int64_t row) const {
+  const uint64_t start = integer(row);
+  const uint64_t end = integer(row + 1);
+  if (start > end || end > heaps[0].size()) throw_out_of_bounds();
+  return {heaps[0].data() + start, end - start};
 }
 
 inline std::string_view Array::bytes(int64_t row) const {
-  if (layout == Layout::kOffsets) return between_offsets(row, row + 1);
+  if (layout == Layout::kOffsets) return offset_bytes(row);
   if (layout == Layout::kViews) return viewed_bytes(row);
   return {reinterpret_cast<const char*>(values) + (offset + row) * width, static_cast<size_t>(width)};
 }

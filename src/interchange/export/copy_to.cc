@@ -12,6 +12,7 @@ extern "C" {
 #include "access/table.h"
 #include "commands/copy.h"
 #include "commands/progress.h"
+#include "optimizer/cost.h"
 #include "utils/backend_progress.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -20,15 +21,19 @@ extern "C" {
 namespace colonnade::interchange {
 namespace {
 
+// As many as the processes that a query may have.
+int encoding_threads() { return 1 + std::min(max_parallel_workers_per_gather, max_parallel_workers); }
+
 // Writes the file. If it is destroyed before finish(), no file appears.
 class FileCollector final : public Collector {
  public:
   FileCollector(std::span<const ExportColumn> columns, const char* path, const CopyOptions& options)
       : Collector(columns), output_(path != nullptr ? create_file(path) : open_client_output(int(columns.size()))) {
     const std::vector<Field> fields = fields_for(columns);
-    writer_ = options.format == Format::kParquet
-                  ? open_parquet_writer(*output_, fields, options.compression, options.row_group_rows)
-                  : open_ipc_writer(*output_, fields, options.compression, options.ipc_format);
+    writer_ =
+        options.format == Format::kParquet
+            ? open_parquet_writer(*output_, fields, options.compression, options.row_group_rows, encoding_threads())
+            : open_ipc_writer(*output_, fields, options.compression, options.ipc_format);
     pgstat_progress_update_param(PROGRESS_COPY_COMMAND, PROGRESS_COPY_COMMAND_TO);
     pgstat_progress_update_param(PROGRESS_COPY_TYPE,
                                  path != nullptr ? PROGRESS_COPY_TYPE_FILE : PROGRESS_COPY_TYPE_PIPE);

@@ -16,11 +16,20 @@ class ArrowReader : public Reader {
  public:
   void select(const std::vector<int>& fields) override { selected_ = fields; }
 
+  // Arrow's formats have no count of their rows.
+  double estimated_rows() override {
+    constexpr int kUsualWidth = 16;
+    double row_bytes = 1;
+    for (const Field& field : fields_) row_bytes += field.width > 0 ? field.width : kUsualWidth;
+    return static_cast<double>(source_->check(source_->GetSize())) / row_bytes;
+  }
+
   const Batch* next() final {
     current_.reset();  // Its memory serves the next batch.
     current_ = source_->guard([&] { return read_batch(); });
     if (current_ == nullptr) return nullptr;
     source_->check(current_->Validate());
+    if (current_->num_rows() < 0) source_->throw_damaged("A batch has a negative number of rows.");
     const bool has_all = current_->num_columns() == std::ssize(fields_);
     batch_.rows = current_->num_rows();
     batch_.columns.resize(fields_.size());

@@ -12,6 +12,7 @@
 #include <exception>
 #include <memory>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "interchange/format/writer.h"
@@ -46,6 +47,8 @@ class ArrowStream {
   // Runs our code for the library.
   template <class F>
   arrow::Status relay(F&& call) noexcept {
+    if (std::this_thread::get_id() != backend_)
+      return arrow::Status::Invalid("I/O on a thread that is not the server's");
     try {
       if (!failure_) call();
     } catch (...) {
@@ -58,6 +61,7 @@ class ArrowStream {
 
  private:
   std::exception_ptr failure_;
+  std::thread::id backend_ = std::this_thread::get_id();
 };
 
 class ArrowSource final : public ArrowStream, public arrow::io::RandomAccessFile {

@@ -1,9 +1,10 @@
 #include "interchange/format/reader.h"
 
+#include <optional>
 #include <string>
 
 #include "interchange/format/ipc.h"
-#include "interchange/format/parquet.h"
+#include "interchange/format/parquet_reader.h"
 #include "pg/boundary.h"
 
 namespace colonnade::interchange {

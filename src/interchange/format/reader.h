@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "copy/format.h"
@@ -25,8 +24,8 @@ class Reader {
   virtual ~Reader() = default;
 
   const std::vector<Field>& fields() const { return fields_; }
-  // Where the file says so without being read.
-  virtual std::optional<int64_t> row_count() const { return std::nullopt; }
+  // Without reading the rows. Only for a file on the server.
+  virtual double estimated_rows() = 0;
 
   // Names the fields to read, in ascending order. Called once, before next().
   virtual void select(const std::vector<int>& fields) = 0;

@@ -1,4 +1,4 @@
-// Writes Parquet and Arrow a batch at a time, on the calling thread alone. Ordinary C++.
+// Writes Parquet and Arrow a batch at a time. Ordinary C++.
 #pragma once
 
 #include <cstdint>
@@ -25,9 +25,10 @@ class Writer {
   virtual uint64_t bytes_written() const = 0;
 };
 
-// `output` must outlive the writer.
+// `output` must outlive the writer, and is used on the calling thread alone. With more than one of `threads`, that many
+// encode the columns of a large batch while the caller waits. They end with the writer.
 std::unique_ptr<Writer> open_parquet_writer(Output& output, std::span<const Field> fields, FileCompression compression,
-                                            int64_t row_group_rows);
+                                            int64_t row_group_rows, int threads);
 std::unique_ptr<Writer> open_ipc_writer(Output& output, std::span<const Field> fields, FileCompression compression,
                                         IpcFormat format);
 

@@ -1,5 +1,7 @@
 #include "interchange/functions/file_scan.h"
 
+#include <optional>
+
 #include "interchange/functions/read_file.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
@@ -11,11 +13,13 @@ extern "C" {
 #include "executor/executor.h"
 #include "nodes/extensible.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 }
 
@@ -139,15 +143,40 @@ Bitmapset* used_attributes(const RelOptInfo* relation) {
   return used;
 }
 
+// Ordinary C++. It never fails, since a plan that is not run need not have its files.
+std::optional<double> estimate_rows(const char* pattern, Format format) try {
+  const std::vector<FoundFile> files = try_find_files(pattern);
+  if (files.empty()) return std::nullopt;
+  const std::unique_ptr<Input> first = open_file(files.front());
+  const double rows_per_byte = open_reader(*first, format)->estimated_rows() / static_cast<double>(first->size());
+  double bytes = 0;
+  for (const FoundFile& file : files) bytes += static_cast<double>(file.size);
+  return rows_per_byte * bytes;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+// Replaces the function's fixed guess, in the relation and in its function scan.
+void use_size_of_files(PlannerInfo* root, RelOptInfo* relation, const RangeTblEntry* entry, Format format) {
+  Node* path = estimate_expression_value(root, static_cast<Node*>(linitial(call_of(entry)->args)));
+  if (!IsA(path, Const) || castNode(Const, path)->constisnull) return;
+  const std::optional<double> rows = estimate_rows(TextDatumGetCString(castNode(Const, path)->constvalue), format);
+  if (!rows) return;
+  relation->tuples = clamp_row_est(*rows);
+  set_baserel_size_estimates(root, relation);
+  foreach_ptr(Path, scan, relation->pathlist) {
+    if (scan->pathtype == T_FunctionScan) cost_functionscan(scan, root, relation, scan->param_info);
+  }
+}
+
 }  // namespace
 
-void add_file_scan_path(PlannerInfo* /*root*/, RelOptInfo* relation, RangeTblEntry* entry, Format format) {
+void add_file_scan_path(PlannerInfo* root, RelOptInfo* relation, RangeTblEntry* entry, Format format) {
+  if (IS_DUMMY_REL(relation)) return;
+  use_size_of_files(root, relation, entry, format);
   const Bitmapset* used = used_attributes(relation);
   const auto uses = [&](int attnum) { return bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, used); };
-  if (entry->funcordinality || relation->lateral_relids != nullptr || uses(InvalidAttrNumber) ||
-      IS_DUMMY_REL(relation)) {
-    return;
-  }
+  if (entry->funcordinality || relation->lateral_relids != nullptr || uses(InvalidAttrNumber)) return;
   if (GetCustomScanMethods(kNodeName, true) == nullptr) RegisterCustomScanMethods(&kScanMethods);
 
   List* unused = NIL;

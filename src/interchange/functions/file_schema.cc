@@ -1,6 +1,7 @@
 #include "interchange/functions/file_schema.h"
 
 #include <array>
+#include <optional>
 
 #include "copy/copy_functions.h"
 #include "interchange/convert/sql_type.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <utility>
 
 #include "interchange/data/decimal.h"
 #include "interchange/data/temporal.h"
@@ -149,50 +150,85 @@ bool StagedColumn::stage_strings(const FileCursor::Column& source, Form_pg_attri
   const Oid type = attribute->atttypid;
   const Kind kind = source.field->kind;
   const bool is_text = (type == TEXTOID || type == VARCHAROID) && kind != Kind::kUuid;
-  if (!is_text && !(type == BYTEAOID && kind == Kind::kBinary) && !(type == UUIDOID && kind == Kind::kUuid))
-    return false;
+  const bool is_raw = (type == BYTEAOID && kind == Kind::kBinary) || (type == UUIDOID && kind == Kind::kUuid);
+  if (!is_text && !is_raw) return false;
 
   const Array& array = *source.array;
-  const bool is_coded = array.layout == Layout::kDictionary;
-  if (is_coded && !stage_codes(array, first)) return false;
-  const Array& values = is_coded ? array.children[0] : array;
-  if (values.layout != Layout::kOffsets && values.layout != Layout::kViews && values.layout != Layout::kFixed)
-    return false;
-  const int64_t start = is_coded ? 0 : first;
-  const int64_t count = is_coded ? values.length : std::ssize(nulls_);
+  if (array.layout == Layout::kOffsets) {
+    stage_adjacent(array, first);
+  } else if (!stage_codes(array, first)) {
+    stage_scattered(array, first);
+  }
+  if (!is_text) return true;
+  // A string of more bytes may still have few enough characters, which the cast will find.
+  const bool may_be_too_long = attribute->atttypmod >= 0 && std::cmp_greater(longest_ + VARHDRSZ, attribute->atttypmod);
+  return !may_be_too_long && holds_server_text();
+}
 
-  form_ = is_coded ? Form::kCodes : Form::kStrings;
-  strings_.resize(count);
-  size_t longest = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    strings_[i] = values.is_null(start + i) ? std::string_view() : values.bytes(start + i);
-    longest = std::max(longest, strings_[i].size());
+void StagedColumn::stage_adjacent(const Array& array, int64_t first) {
+  form_ = Form::kAdjacent;
+  heap_ = array.heaps[0];
+  words_.resize(nulls_.size() + 1);
+  array.load_integers(first, std::ssize(words_), words_.data());
+  uint64_t longest = 0;  // Huge if an offset goes backwards.
+  for (size_t i = 0; i < nulls_.size(); ++i) longest = std::max<uint64_t>(longest, words_[i + 1] - words_[i]);
+  if (longest > heap_.size() || words_.front() < 0 || words_.front() > words_.back() ||
+      words_.back() > std::ssize(heap_)) {
+    throw_out_of_bounds();
   }
   longest_ = longest;
-  if (!is_text) return true;
-  if (attribute->atttypmod >= 0 && longest_ + VARHDRSZ > static_cast<size_t>(attribute->atttypmod)) return false;
-  // Rows without NULLs between them can't stray from the range of their offsets.
-  const auto all = values.validity == nullptr ? values.adjacent_bytes(start, count) : std::nullopt;
-  return (all && is_ascii(*all)) || std::ranges::all_of(strings_, is_server_text);
 }
 
 bool StagedColumn::stage_codes(const Array& array, int64_t first) {
+  if (array.layout != Layout::kDictionary) return false;
   const Array& dictionary = array.children[0];
-  // Checking a dictionary for each slice must not cost much more than the rows do.
-  if (dictionary.validity != nullptr || dictionary.length > 4 * std::ssize(nulls_)) return false;
+  // Going through a dictionary for each slice must not cost much more than the rows do.
+  if (dictionary.length > 4 * std::ssize(nulls_)) return false;
   load_words(array, first);
   if (!all_between(words_, 0, dictionary.length - 1)) return false;
+  if (load_strings(dictionary, 0, dictionary.length, nullptr)) return false;
+  form_ = Form::kCodes;
   codes_.assign(words_.begin(), words_.end());
   return true;
 }
 
+void StagedColumn::stage_scattered(const Array& array, int64_t first) {
+  form_ = Form::kScattered;
+  has_nulls_ = load_strings(array, first, std::ssize(nulls_), nulls_.data());
+}
+
+bool StagedColumn::load_strings(const Array& array, int64_t first, int64_t count, uint8_t* nulls) {
+  strings_.resize(count);
+  bool any_null = false;
+  size_t longest = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const Cell value(array, first + i);
+    const bool is_null = value.is_null();
+    if (nulls != nullptr) nulls[i] = is_null ? 1 : 0;
+    any_null |= is_null;
+    strings_[i] = is_null ? std::string_view() : value.bytes();
+    longest = std::max(longest, strings_[i].size());
+  }
+  longest_ = longest;
+  return any_null;
+}
+
+bool StagedColumn::holds_server_text() const {
+  if (form_ != Form::kAdjacent) return std::ranges::all_of(strings_, is_server_text);
+  if (is_ascii(heap_.substr(words_.front(), words_.back() - words_.front()))) return true;
+  for (size_t row = 0; row < nulls_.size(); ++row) {
+    if (nulls_[row] == 0 && !is_server_text(adjacent_value(row))) return false;
+  }
+  return true;
+}
+
 void StagedColumn::begin_datums(Form_pg_attribute attribute) {
-  form_ = attribute->attbyval ? Form::kWords : Form::kCopies;
+  form_ = attribute->attbyval ? Form::kWords : Form::kAdjacent;
   datum_length_ = attribute->attlen;
   nulls_.clear();
   has_nulls_ = false;
   longest_ = 0;
-  words_.clear();
+  words_.assign(form_ == Form::kAdjacent ? 1 : 0, 0);
   copies_.clear();
 }
 
@@ -213,6 +249,7 @@ void StagedColumn::add_datum(NullableDatum datum) {
     longest_ = std::max(longest_, bytes.size());
   }
   words_.push_back(std::ssize(copies_));
+  heap_ = copies_;
 }
 
 void StagedColumn::append_to(codec::ColumnBuilder& builder, uint32_t first, uint32_t count) const {
@@ -223,11 +260,8 @@ void StagedColumn::append_to(codec::ColumnBuilder& builder, uint32_t first, uint
   for (uint32_t row = first; row < first + count; ++row) {
     if (nulls_[row] != 0) {
       builder.append_null();
-    } else if (form_ == Form::kStrings) {
-      builder.append_bytes(strings_[row]);
     } else {
-      const int64_t start = row == 0 ? 0 : words_[row - 1];
-      builder.append_bytes(std::string_view(copies_).substr(start, words_[row] - start));
+      builder.append_bytes(form_ == Form::kAdjacent ? adjacent_value(row) : strings_[row]);
     }
   }
 }

@@ -29,22 +29,37 @@ class StagedColumn {
   void append_to(codec::ColumnBuilder& builder, uint32_t first, uint32_t count) const;
 
  private:
-  enum class Form : uint8_t { kWords, kScaled, kStrings, kCodes, kCopies };
+  enum class Form : uint8_t {
+    kWords,
+    kScaled,     // The words are numerics times 10^scale_.
+    kAdjacent,   // Row i is the bytes of heap_ between words i and i + 1.
+    kScattered,  // Row i is strings_[i].
+    kCodes,      // Row i is strings_[codes_[i]].
+  };
 
   bool stage_words(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first);
   bool stage_scaled(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first);
   bool stage_strings(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first);
+  void stage_adjacent(const Array& array, int64_t first);
   bool stage_codes(const Array& array, int64_t first);
+  void stage_scattered(const Array& array, int64_t first);
   void load_words(const Array& array, int64_t first);
+  // Returns whether any is NULL. `nulls` may be null.
+  bool load_strings(const Array& array, int64_t first, int64_t count, uint8_t* nulls);
+  bool holds_server_text() const;
+  std::string_view adjacent_value(size_t row) const {
+    return {heap_.data() + words_[row], size_t(words_[row + 1] - words_[row])};
+  }
 
   Form form_ = Form::kWords;
   std::vector<uint8_t> nulls_;
   bool has_nulls_ = false;
   size_t longest_ = 0;
 
-  std::vector<int64_t> words_;  // For kCopies, where each value ends.
+  std::vector<int64_t> words_;
   int scale_ = 0;
-  std::vector<std::string_view> strings_;  // The rows, or the dictionary.
+  std::vector<std::string_view> strings_;
+  std::string_view heap_;
   std::vector<int32_t> codes_;
   std::string copies_;
   int16 datum_length_ = 0;

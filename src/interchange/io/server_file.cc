@@ -23,8 +23,12 @@ extern "C" {
 namespace colonnade::interchange {
 namespace {
 
+bool has_role(Oid role) {
+  return pg_call([&] { return has_privs_of_role(GetUserId(), role); });
+}
+
 void require_role(Oid role, const char* role_name, const char* action) {
-  if (pg_call([&] { return has_privs_of_role(GetUserId(), role); })) return;
+  if (has_role(role)) return;
   throw Error{.code = ERRCODE_INSUFFICIENT_PRIVILEGE,
               .message = std::string("permission denied to ") + action + " a file on the server",
               .detail = std::string("Only roles with privileges of the \"") + role_name + "\" role may do that.",
@@ -40,14 +44,13 @@ std::optional<struct stat> status_of(const std::string& path) {
 // Passing over a directory that can't be read would silently leave files out.
 int stop_at_unreadable(const char* /*path*/, int error) { return error == ENOENT || error == ENOTDIR ? 0 : 1; }
 
-std::vector<std::string> expand_glob(const std::string& pattern) {
+// Nothing if a directory could not be searched.
+std::optional<std::vector<std::string>> expand(const std::string& pattern) {
+  if (pattern.find_first_of("*?[") == std::string::npos || status_of(pattern)) return std::vector{pattern};
   glob_t matches{};
   const int result = glob(pattern.c_str(), GLOB_NOSORT, stop_at_unreadable, &matches);
   const std::unique_ptr<glob_t, decltype(&globfree)> owner(&matches, globfree);
-  if (result == GLOB_NOMATCH) {
-    throw Error{.code = ERRCODE_UNDEFINED_FILE, .message = "no file matches \"" + pattern + "\""};
-  }
-  if (result != 0) throw_file_error("search for", pattern);
+  if (result != 0 && result != GLOB_NOMATCH) return std::nullopt;
   std::vector<std::string> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
   std::ranges::sort(paths);
   return paths;
@@ -167,9 +170,22 @@ std::string without_links(const std::string& path) {
 
 std::vector<FoundFile> find_files(const std::string& pattern) {
   require_role(ROLE_PG_READ_SERVER_FILES, "pg_read_server_files", "read");
-  if (pattern.find_first_of("*?[") == std::string::npos || status_of(pattern)) return {examine(pattern)};
+  const std::optional<std::vector<std::string>> paths = expand(pattern);
+  if (!paths) throw_file_error("search for", pattern);
+  if (paths->empty()) throw Error{.code = ERRCODE_UNDEFINED_FILE, .message = "no file matches \"" + pattern + '"'};
   std::vector<FoundFile> files;
-  for (const std::string& path : expand_glob(pattern)) files.push_back(examine(path));
+  for (const std::string& path : *paths) files.push_back(examine(path));
+  return files;
+}
+
+std::vector<FoundFile> try_find_files(const std::string& pattern) {
+  if (!has_role(ROLE_PG_READ_SERVER_FILES)) return {};
+  std::vector<FoundFile> files;
+  for (const std::string& path : expand(pattern).value_or(std::vector<std::string>())) {
+    const std::optional<struct stat> status = status_of(path);
+    if (!status || !S_ISREG(status->st_mode) || access(path.c_str(), R_OK) != 0) return {};
+    files.push_back({.path = path, .size = static_cast<uint64_t>(status->st_size)});
+  }
   return files;
 }
 

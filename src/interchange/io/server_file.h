@@ -18,6 +18,8 @@ struct FoundFile {
 // The file at this path, or else the files that it matches as a glob, in bytewise order. Never empty.
 // Requires the privileges of pg_read_server_files.
 std::vector<FoundFile> find_files(const std::string& pattern);
+// The same, but empty where find_files() would fail.
+std::vector<FoundFile> try_find_files(const std::string& pattern);
 std::unique_ptr<Input> open_file(const FoundFile& file);
 
 // Requires the privileges of pg_write_server_files.

@@ -1,15 +1,13 @@
-#include "interchange/format/parquet.h"
+#include "interchange/format/parquet_reader.h"
 
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
-#include <parquet/arrow/writer.h>
 #include <parquet/size_statistics.h>
 
 #include <algorithm>
 
 #include "interchange/format/arrow_reader.h"
 #include "interchange/format/parquet_footer.h"
-#include "interchange/format/writer.h"
 
 namespace colonnade::interchange {
 namespace {
@@ -17,8 +15,6 @@ namespace {
 constexpr int64_t kMaxBatchRows = int64_t{64} * 1024;
 constexpr double kBatchBytes = 16 << 20;
 constexpr int64_t kReadBufferBytes = int64_t{64} * 1024;
-// A row group stays in memory until it is complete.
-constexpr size_t kMaxRowGroupBytes = size_t{128} << 20;
 
 using parquet::arrow::SchemaField;
 
@@ -57,6 +53,14 @@ bool is_all_dictionary(const parquet::ColumnChunkMetaData& chunk) {
   });
 }
 
+// These statistics are optional, so a writer's mistake in them need not stop us.
+int64_t stated_string_bytes(const parquet::ColumnChunkMetaData& chunk) try {
+  const auto sizes = chunk.size_statistics();
+  return sizes != nullptr ? sizes->unencoded_byte_array_data_bytes.value_or(0) : 0;
+} catch (const parquet::ParquetException&) {
+  return 0;
+}
+
 class ParquetReader final : public ArrowReader {
  public:
   explicit ParquetReader(Input& input) : ArrowReader(input) {
@@ -72,7 +76,7 @@ class ParquetReader final : public ArrowReader {
     });
   }
 
-  std::optional<int64_t> row_count() const override { return metadata_->num_rows(); }
+  double estimated_rows() override { return static_cast<double>(metadata_->num_rows()); }
 
   void select(const std::vector<int>& fields) override {
     ArrowReader::select(fields);
@@ -168,8 +172,7 @@ class ParquetReader final : public ArrowReader {
   int64_t decoded_size(int leaf, const parquet::ColumnChunkMetaData& chunk) const {
     int64_t size = chunk.num_values() * std::max(metadata_->schema()->Column(leaf)->type_length(), 8);
     if (std::ranges::find(coded_leaves_, leaf) != coded_leaves_.end()) return size;
-    if (const auto sizes = chunk.size_statistics()) size += sizes->unencoded_byte_array_data_bytes.value_or(0);
-    return size;
+    return size + stated_string_bytes(chunk);
   }
 
   [[noreturn]] void throw_wrong_row_count() const {
@@ -185,60 +188,8 @@ class ParquetReader final : public ArrowReader {
   int64_t rows_left_ = 0;
 };
 
-class ParquetWriter final : public Writer {
- public:
-  ParquetWriter(Output& output, std::span<const Field> fields, FileCompression compression, int64_t row_group_rows)
-      : sink_(std::make_shared<ArrowSink>(output)), schema_(to_arrow(fields)) {
-    parquet::WriterProperties::Builder pages;
-    pages.memory_pool(arrow::system_memory_pool())
-        ->compression(arrow_compression(compression, arrow::Compression::LZ4))
-        ->max_row_group_length(row_group_rows)
-        ->enable_store_decimal_as_integer()
-        ->enable_page_checksum();
-    const auto arrays = parquet::ArrowWriterProperties::Builder().store_schema()->build();
-    writer_ = sink_->guard([&] {
-      return sink_->check(
-          parquet::arrow::FileWriter::Open(*schema_, arrow::system_memory_pool(), sink_, pages.build(), arrays));
-    });
-  }
-
-  ~ParquetWriter() override { sink_->abandon(); }
-
-  void write(std::span<const ArrayBuffer> columns) override {
-    sink_->guard([&] {
-      if (group_bytes_ >= kMaxRowGroupBytes) {
-        sink_->check(writer_->NewBufferedRowGroup());
-        group_bytes_ = 0;
-      }
-      const uint64_t position = sink_->position();
-      sink_->check(writer_->WriteRecordBatch(*to_arrow(schema_, columns)));
-      // Bytes come out only when a group ends, here at its limit of rows.
-      if (sink_->position() != position) group_bytes_ = 0;
-    });
-    for (const ArrayBuffer& column : columns) group_bytes_ += column.size_in_bytes();
-  }
-
-  void finish() override {
-    sink_->guard([&] { sink_->check(writer_->Close()); });
-    sink_->flush();
-  }
-
-  uint64_t bytes_written() const override { return sink_->position(); }
-
- private:
-  std::shared_ptr<ArrowSink> sink_;
-  std::shared_ptr<arrow::Schema> schema_;
-  std::unique_ptr<parquet::arrow::FileWriter> writer_;
-  size_t group_bytes_ = 0;
-};
-
 }  // namespace
 
 std::unique_ptr<Reader> open_parquet_reader(Input& input) { return std::make_unique<ParquetReader>(input); }
-
-std::unique_ptr<Writer> open_parquet_writer(Output& output, std::span<const Field> fields, FileCompression compression,
-                                            int64_t row_group_rows) {
-  return std::make_unique<ParquetWriter>(output, fields, compression, row_group_rows);
-}
 
 }  // namespace colonnade::interchange
