@@ -6,7 +6,8 @@ from pathlib import Path
 import duckdb
 import pyarrow.parquet
 
-from bench import Bench, datasets
+from bench import Bench
+from demo import FLIGHTS
 from harness import Session
 from harness.timing import best_seconds, in_turns, seconds
 
@@ -21,7 +22,7 @@ def load(db: Session, method: str, path: Path, file_format: str) -> float:
 
 
 def run(bench: Bench) -> None:
-    flights = pyarrow.parquet.read_table(datasets.FLIGHTS)
+    flights = pyarrow.parquet.read_table(FLIGHTS)
     flights = flights.slice(0, bench.scaled(flights.num_rows))
     with bench.cluster() as cluster, cluster.connect() as db:
         folder = cluster.make_folder("files")
