@@ -75,7 +75,7 @@ clean: ## Remove what was built, but not .env/.
 
 $(ENV)/.ready: environment.yml
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda first))
-	cmp -s $< $@ || $(CONDA) env create -y -q -p $(ENV) -f $<
+	cmp -s $< $@ || CONDA_DEFAULT_CHANNELS=conda-forge $(CONDA) env create -y -q -p $(ENV) -f $<
 	cp $< $@
 
 $(BUILD)/build.ninja: $(ENV)/.ready

@@ -1,7 +1,6 @@
 name: colonnade
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   # Toolchain. PostgreSQL's headers need this sysroot, and the sysroot needs this compiler.
   - gxx_linux-64=14
