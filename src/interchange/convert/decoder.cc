@@ -28,7 +28,9 @@ int count_dimensions(const Field& list, Oid element) {
 }
 
 const Field& descend(const Field& list, int levels) {
-  return levels == 0 ? list : descend(list.children[0], levels - 1);
+  const Field* element = &list;
+  for (int level = 0; level < levels; ++level) element = element->children.data();
+  return *element;
 }
 
 class ArrayDecoder final : public Decoder {

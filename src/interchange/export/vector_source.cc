@@ -74,8 +74,8 @@ class VectorSource {
   void add_vector(const access::Batch& batch) {
     vector_ = batch.vector;
     size_t count = 0;
-    for (uint16_t row = 0; row < batch.vector_rows; ++row) {
-      row_numbers_[count] = row;
+    for (uint32_t row = 0; row < batch.vector_rows; ++row) {
+      row_numbers_[count] = static_cast<uint16_t>(row);
       count += batch.visible.test(row) ? 1 : 0;
     }
     visible_ = std::span(row_numbers_).first(count);

@@ -32,16 +32,17 @@ const T& as(const arrow::DataType& type) {
   return static_cast<const T&>(type);
 }
 
-const arrow::DataType& storage_of(const arrow::DataType& type) {
-  return type.id() == Type::EXTENSION ? storage_of(*as<arrow::ExtensionType>(type).storage_type()) : type;
+const arrow::DataType& storage_of(const arrow::DataType* type) {
+  while (type->id() == Type::EXTENSION) type = as<arrow::ExtensionType>(*type).storage_type().get();
+  return *type;
 }
 
-// Without what is only a matter of layout.
-const arrow::DataType& value_type_of(const arrow::DataType& type) {
-  if (type.id() == Type::DICTIONARY) return *as<arrow::DictionaryType>(type).value_type();
-  if (type.id() == Type::RUN_END_ENCODED) return *as<arrow::RunEndEncodedType>(type).value_type();
-  if (type.id() == Type::EXTENSION) return *as<arrow::ExtensionType>(type).storage_type();
-  return type;
+// The type inside one that is only a matter of layout. Null for any other.
+const arrow::DataType* wrapped_by(const arrow::DataType& type) {
+  if (type.id() == Type::DICTIONARY) return as<arrow::DictionaryType>(type).value_type().get();
+  if (type.id() == Type::RUN_END_ENCODED) return as<arrow::RunEndEncodedType>(type).value_type().get();
+  if (type.id() == Type::EXTENSION) return as<arrow::ExtensionType>(type).storage_type().get();
+  return nullptr;
 }
 
 Kind kind_of(const arrow::DataType& type) {
@@ -96,7 +97,7 @@ Field from_arrow(const arrow::Field& source, int depth) {
   if (depth > kMaxNesting) throw_too_deep();
   const arrow::DataType* type = source.type().get();
   std::string extension;
-  for (; &value_type_of(*type) != type; type = &value_type_of(*type)) {
+  for (; wrapped_by(*type) != nullptr; type = wrapped_by(*type)) {
     if (type->id() == Type::EXTENSION) extension = as<arrow::ExtensionType>(*type).extension_name();
   }
   Field field{.name = source.name(), .kind = kind_of(*type), .nullable = source.nullable()};
@@ -210,7 +211,7 @@ std::vector<Field> from_arrow(const arrow::Schema& schema) {
 }
 
 Array from_arrow(const arrow::ArrayData& data) {
-  const arrow::DataType& type = storage_of(*data.type);
+  const arrow::DataType& type = storage_of(data.type.get());
   const auto [layout, width] = shape_of(type);
   const auto& integer = layout == Layout::kDictionary ? *as<arrow::DictionaryType>(type).index_type() : type;
   Array array{.layout = layout,

@@ -87,9 +87,8 @@ bool is_ascii(std::string_view bytes) {
 
 bool is_server_text(std::string_view bytes) {
   if (is_ascii(bytes)) return true;
-  const auto length = static_cast<int>(bytes.size());
-  return GetDatabaseEncoding() == PG_UTF8 &&
-         pg_encoding_verifymbstr(PG_UTF8, bytes.data(), length) == std::ssize(bytes);
+  return GetDatabaseEncoding() == PG_UTF8 && bytes.size() < MaxAllocSize &&
+         pg_encoding_verifymbstr(PG_UTF8, bytes.data(), static_cast<int>(bytes.size())) == std::ssize(bytes);
 }
 
 int64_t word_of(Datum datum, int length) {
