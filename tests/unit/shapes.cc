@@ -69,7 +69,7 @@ Float special_float(Random& random) {
 }
 
 void add_integers(std::vector<Shape>& all) {
-  const auto add = [&](std::string_view name, auto make) { all.push_back({name, ValueKind::kInteger, make}); };
+  const auto add = [&](std::string_view name, const auto& make) { all.push_back({name, ValueKind::kInteger, make}); };
   add("constant", [](int64_t, Random&) { return cell(int64_t{-7}); });
   add("booleans", [](int64_t, Random& r) { return cell(below(r, 2)); });
   add("small", [](int64_t, Random& r) { return cell(below(r, 1000) - 500); });
@@ -92,8 +92,8 @@ void add_integers(std::vector<Shape>& all) {
 }
 
 void add_floats(std::vector<Shape>& all) {
-  const auto add64 = [&](std::string_view name, auto make) { all.push_back({name, ValueKind::kFloat64, make}); };
-  const auto add32 = [&](std::string_view name, auto make) { all.push_back({name, ValueKind::kFloat32, make}); };
+  const auto add64 = [&](std::string_view name, const auto& make) { all.push_back({name, ValueKind::kFloat64, make}); };
+  const auto add32 = [&](std::string_view name, const auto& make) { all.push_back({name, ValueKind::kFloat32, make}); };
   add64("whole_doubles", [](int64_t, Random& r) { return cell(double(below(r, 100))); });
   add64("prices", [](int64_t, Random& r) { return cell(double(below(r, 100000) - 500) / 100); });
   add64("quarters", [](int64_t row, Random&) { return cell(double(row) * 0.25); });
@@ -110,7 +110,7 @@ void add_floats(std::vector<Shape>& all) {
 }
 
 void add_numerics(std::vector<Shape>& all) {
-  const auto add = [&](std::string_view name, auto make) { all.push_back({name, ValueKind::kNumeric, make}); };
+  const auto add = [&](std::string_view name, const auto& make) { all.push_back({name, ValueKind::kNumeric, make}); };
   const std::string not_a_number("\x00\xC0", 2);
   add("money", [](int64_t, Random& r) { return cell(numeric_bytes(below(r, 100000) - 100, 2)); });
   add("wide_numerics", [](int64_t, Random& r) { return cell(numeric_bytes(static_cast<int64_t>(r()), 18)); });
@@ -120,7 +120,7 @@ void add_numerics(std::vector<Shape>& all) {
 }
 
 void add_bytes(std::vector<Shape>& all) {
-  const auto add = [&](std::string_view name, auto make) { all.push_back({name, ValueKind::kBytes, make}); };
+  const auto add = [&](std::string_view name, const auto& make) { all.push_back({name, ValueKind::kBytes, make}); };
   add("empty", [](int64_t, Random&) { return cell(std::string()); });
   add("constant_text", [](int64_t, Random&) { return cell(std::string("abcdefgh")); });
   add("zeros", [](int64_t, Random& r) { return cell(std::string(below(r, 12), '\0')); });

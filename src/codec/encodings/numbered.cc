@@ -40,10 +40,10 @@ std::optional<Affixes> guess_affixes(const VectorValues& values) {
   return std::nullopt;
 }
 
-// Both have slack, so short ones are compared as words.
-bool matches(const char* text, std::string_view affix) {
-  if (affix.size() > sizeof(uint64_t)) return std::string_view(text, affix.size()) == affix;
-  return ((load<uint64_t>(text) ^ load<uint64_t>(affix.data())) & low_bits(8 * affix.size())) == 0;
+// The text is no shorter than the affix. Both have slack, so short ones are compared as words.
+inline bool starts_with(std::string_view text, std::string_view affix) {
+  if (affix.size() > sizeof(uint64_t)) return text.starts_with(affix);
+  return ((load<uint64_t>(text.data()) ^ load<uint64_t>(affix.data())) & low_bits(8 * affix.size())) == 0;
 }
 
 // Takes the numbers out of strings, and finds the padding that would put them back.
@@ -55,8 +55,8 @@ class NumberParser {
     const size_t digits = string.size() - affixes_.prefix.size() - affixes_.suffix.size();
     if (digits == 0 || digits > kMaxDigits) return std::nullopt;
     const std::string_view text = string.substr(affixes_.prefix.size(), digits);
-    if (!matches(string.data(), affixes_.prefix) || !matches(text.data() + digits, affixes_.suffix))
-      return std::nullopt;
+    const std::string_view rest = string.substr(affixes_.prefix.size() + digits);
+    if (!starts_with(string, affixes_.prefix) || !starts_with(rest, affixes_.suffix)) return std::nullopt;
     int64_t number = 0;
     for (const char digit : text) {
       if (!is_digit(digit)) return std::nullopt;

@@ -75,7 +75,7 @@ void IntegerStream::select_between(int64_t low, int64_t high, RowMask& out) cons
 }
 
 std::string IntegerStream::name() const {
-  const std::string name(layout().traits().name);
+  std::string name(layout().traits().name);
   if (header_.slope == 0) return name;
   return header_.layout == LayoutId::kConstant ? "linear" : "linear + " + name;
 }
