@@ -18,6 +18,12 @@ constexpr size_t kMaxRowGroupBytes = size_t{128} << 20;
 // A first batch that is smaller is also the last, and not worth a thread.
 constexpr size_t kLeastBytesForThreads = size_t{256} << 10;
 
+// Columns share a budget, since building a dictionary takes many times its size.
+int64_t dictionary_bytes_for(int columns) {
+  constexpr int64_t kAllColumns = int64_t{16} << 20;
+  return std::min(kAllColumns / columns, parquet::DEFAULT_DICTIONARY_PAGE_SIZE_LIMIT);
+}
+
 // A new thread inherits the mask of its maker, and the server's signal handlers must not run on it.
 class BlockedSignals {
  public:
@@ -44,6 +50,7 @@ class ParquetWriter final : public Writer {
     pages_.memory_pool(arrow::system_memory_pool())
         ->compression(arrow_compression(compression, arrow::Compression::LZ4))
         ->max_row_group_length(row_group_rows)
+        ->dictionary_pagesize_limit(dictionary_bytes_for(schema_->num_fields()))
         ->enable_store_decimal_as_integer()
         ->enable_page_checksum();
   }
