@@ -1,0 +1,56 @@
+// A statement frees its memory when it ends, and glibc gives all but 128 kB of that back to the kernel. The next
+// statement faults it in again, which on many partitions takes longer than a short query's own work.
+#include <malloc.h>
+
+#include <algorithm>
+
+#include "pg/malloc_keep.h"
+#include "pg/server.h"
+
+extern "C" {
+#include "utils/guc.h"
+}
+
+namespace colonnade::pg {
+namespace {
+
+constexpr int kDefaultKilobytes = 64 << 10;
+constexpr int kMaxKilobytes = 1 << 20;
+
+int kept_kilobytes = kDefaultKilobytes;
+bool is_defined = false;
+
+void tune_allocator([[maybe_unused]] int kilobytes) {
+#ifdef __GLIBC__
+  constexpr int kGlibcDefault = 128 << 10;
+  constexpr int kLargestMmapThreshold = 32 << 20;
+  static int in_force = 0;
+  if (kilobytes == in_force) return;
+
+  const int bytes = kilobytes << 10;
+  // Free memory stays until there is more than the limit. M_TOP_PAD would keep it too, but would also claim that much
+  // address space in every process.
+  mallopt(M_TRIM_THRESHOLD, std::max(bytes, kGlibcDefault));
+  // A block that is mapped by itself is never kept, and after any mallopt() glibc no longer adapts this threshold.
+  mallopt(M_MMAP_THRESHOLD, std::clamp(bytes / 2, kGlibcDefault, kLargestMmapThreshold));
+  if (kilobytes < in_force) malloc_trim(0);
+  in_force = kilobytes;
+#endif
+}
+
+// Defining the setting assigns its default before the configured value, and 0 must leave the allocator untouched.
+void assign(int kilobytes, void* /*extra*/) {
+  if (is_defined) tune_allocator(kilobytes);
+}
+
+}  // namespace
+
+void install_malloc_keep() {
+  DefineCustomIntVariable("colonnade.malloc_keep", "Sets how much freed memory a backend keeps for later statements.",
+                          "Zero leaves the allocator alone.", &kept_kilobytes, kDefaultKilobytes, 0, kMaxKilobytes,
+                          PGC_USERSET, GUC_UNIT_KB, nullptr, assign, nullptr);
+  is_defined = true;
+  tune_allocator(kept_kilobytes);
+}
+
+}  // namespace colonnade::pg
