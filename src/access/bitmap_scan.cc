@@ -2,7 +2,10 @@
 #include <numeric>
 
 #include "access/bitmap_scan.h"
+#include "access/prefetch/bitmap_prefetch.h"
 #include "access/row_fetch.h"
+#include "access/slot.h"
+#include "pg/index_settings.h"
 #include "pg/memory.h"
 #include "storage/meta_page.h"
 
@@ -17,14 +20,34 @@ struct BitmapState {
   std::array<OffsetNumber, TBM_MAX_TUPLES_PER_PAGE> offsets;
   int count = 0;
   int next = 0;
+
+  int64_t missed_at_start = 0;
+  BitmapPrefetch* prefetch = nullptr;  // Made once the scan misses the buffer pool.
 };
 
 namespace {
 
-bool next_block(TableScan& scan, bool* recheck, uint64* lossy_pages, uint64* exact_pages) {
+void restart(BitmapState& state) {
+  state.next = state.count;
+  state.missed_at_start = pages_missed();
+  if (state.prefetch != nullptr) state.prefetch->reset();
+}
+
+bool iterate(TableScan& scan, TupleTableSlot* slot, TBMIterateResult& page) {
+  BitmapState& state = *scan.bitmap;
+  TBMIterator& iterator = scan.base.st.rs_tbmiterator;
+  if (state.prefetch == nullptr && pages_missed() != state.missed_at_start && pg::prefetches(scan.base.rs_rd)) {
+    MemoryContext caller = MemoryContextSwitchTo(scan.context);
+    state.prefetch = pg::make<BitmapPrefetch>(scan.context, scan.base.rs_rd, used_columns_of(slot), iterator);
+    MemoryContextSwitchTo(caller);
+  }
+  return state.prefetch != nullptr ? state.prefetch->next(page) : tbm_iterate(&iterator, &page);
+}
+
+bool next_block(TableScan& scan, TupleTableSlot* slot, bool* recheck, uint64* lossy_pages, uint64* exact_pages) {
   CHECK_FOR_INTERRUPTS();
   TBMIterateResult page;
-  if (!tbm_iterate(&scan.base.st.rs_tbmiterator, &page) || !storage::has_pages(scan.base.rs_rd)) return false;
+  if (!iterate(scan, slot, page) || !storage::has_pages(scan.base.rs_rd)) return false;
 
   BitmapState& block = *scan.bitmap;
   block.block_start = storage::first_row_of(page.blockno);
@@ -47,7 +70,7 @@ bool scan_bitmap_next_tuple(TableScanDesc description, TupleTableSlot* slot, boo
   TableScan& scan = table_scan_of(description);
   if (scan.bitmap == nullptr) scan.bitmap = pg::make<BitmapState>(scan.context);
   BitmapState& block = *scan.bitmap;
-  if (!std::exchange(scan.started, true)) block.next = block.count;
+  if (!std::exchange(scan.started, true)) restart(block);
 
   do {
     while (block.next < block.count) {
@@ -57,12 +80,19 @@ bool scan_bitmap_next_tuple(TableScanDesc description, TupleTableSlot* slot, boo
         return true;
       }
     }
-  } while (next_block(scan, recheck, lossy_pages, exact_pages));
+  } while (next_block(scan, slot, recheck, lossy_pages, exact_pages));
   return false;
 }
 
+PrefetchCounts prefetch_counts_of(TableScanDesc scan) {
+  const BitmapState* state = table_scan_of(scan).bitmap;
+  return state != nullptr && state->prefetch != nullptr ? state->prefetch->counts() : PrefetchCounts{};
+}
+
 void end_bitmap_scan(TableScan& scan) {
-  if (scan.bitmap != nullptr) pfree(scan.bitmap);
+  if (scan.bitmap == nullptr) return;
+  if (scan.bitmap->prefetch != nullptr) scan.bitmap->prefetch->reset();
+  pfree(scan.bitmap);
 }
 
 }  // namespace colonnade::access

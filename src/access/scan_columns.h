@@ -9,6 +9,13 @@ extern "C" {
 
 namespace colonnade::access {
 
+// The columns [first, end) whose flag is set, or all of them if there are no flags.
+struct ColumnChoice {
+  const bool* flags;
+  int first;
+  int end;
+};
+
 // A flag for each of `count` columns, and then one that says whether any is unused.
 const bool* columns_used_by(const Scan* scan, int count, MemoryContext context);
 

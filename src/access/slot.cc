@@ -1,5 +1,6 @@
 #include "access/slot.h"
 
+#include "access/prefetch/row_pages.h"
 #include "access/scan_columns.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
@@ -75,8 +76,14 @@ void clear(TupleTableSlot* slot) {
 void decode(TupleTableSlot* slot, int end, const bool* used_columns) {
   SlotState& state = state_of(slot);
   storage::GroupReader& group = state.groups.get();
+  int64_t missed = pages_missed();
   for (int index = slot->tts_nvalid; index < end; ++index) {
     if (used_columns == nullptr || used_columns[index]) {
+      // Where one column was not cached, the others probably aren't.
+      if (pages_missed() > missed) [[unlikely]] {
+        read_columns_together(group, state.position, {used_columns, index, end});
+        missed = INT64_MAX;
+      }
       slot->tts_values[index] = group.datum(slot->tts_tupleDescriptor, index, state.position, slot->tts_isnull[index]);
     } else {
       slot->tts_isnull[index] = true;
@@ -96,10 +103,7 @@ void deform(TupleTableSlot* slot) {
 void get_some_attributes(TupleTableSlot* slot, int count) {
   SlotState& state = state_of(slot);
   if (state.source == Source::kGroup) {
-    if (state.scan != nullptr && state.used_columns == nullptr) {
-      state.used_columns = columns_used_by(state.scan, slot->tts_tupleDescriptor->natts, slot->tts_mcxt);
-    }
-    decode(slot, count, state.used_columns);
+    decode(slot, count, used_columns_of(slot).flags);
   } else if (state.source == Source::kTuple) {
     deform(slot);
   } else {
@@ -274,6 +278,15 @@ const TupleTableSlotOps kSlotOps = {
 uint64_t slots_made() { return slot_count; }
 
 void limit_to_columns_of(TupleTableSlot* slot, const Scan* scan) { state_of(slot).scan = scan; }
+
+ColumnChoice used_columns_of(TupleTableSlot* slot) {
+  SlotState& state = state_of(slot);
+  const int count = slot->tts_tupleDescriptor->natts;
+  if (state.scan != nullptr && state.used_columns == nullptr) {
+    state.used_columns = columns_used_by(state.scan, count, slot->tts_mcxt);
+  }
+  return {state.used_columns, 0, count};
+}
 
 storage::LazyGroupReader& slot_groups(TupleTableSlot* slot) { return state_of(slot).groups; }
 

@@ -1,6 +1,7 @@
 // The slot of a colonnade table. It decodes a value only when it is asked for, and by its own descriptor.
 #pragma once
 
+#include "access/scan_columns.h"
 #include "mvcc/row_cursor.h"
 #include "mvcc/row_lookup.h"
 
@@ -21,6 +22,7 @@ uint64_t slots_made();
 // From now on the slot decodes only the columns that `scan` uses, and shows the others as NULL. Copies of the slot
 // are still whole.
 void limit_to_columns_of(TupleTableSlot* slot, const Scan* scan);
+ColumnChoice used_columns_of(TupleTableSlot* slot);
 
 // The slot's reader, for lookups whose result goes into it.
 storage::LazyGroupReader& slot_groups(TupleTableSlot* slot);

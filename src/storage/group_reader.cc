@@ -176,6 +176,17 @@ Extent GroupReader::pages_of(int index, uint32_t vector) {
   return pages_.pages_of(offset, length);
 }
 
+Extent GroupReader::shared_pages_of(int index) {
+  const auto [offset, length] = column(index)->shared_extent();
+  return pages_.pages_of(offset, length);
+}
+
+Extent GroupReader::layout_pages_of(int index, uint32_t vector) {
+  uint32_t offset = 0;
+  memcpy(&offset, pages_.view((kHiddenSegments + index) * sizeof offset, sizeof offset), sizeof offset);
+  return pages_.pages_of(offset, codec::descriptor_offset(vector + 2));  // The next one says where this one ends.
+}
+
 void GroupReader::plan_read_ahead(Segment& segment, uint32_t vector) {
   if (segment.read_ahead_end == 0) {
     const auto [offset, length] = segment.reader.shared_extent();

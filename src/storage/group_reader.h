@@ -28,6 +28,7 @@ class GroupReader {
   // For after an error, which has released them.
   void abandon();
 
+  Relation table() const { return table_; }
   const GroupShape& shape() const { return shape_; }
   // Changes with each group that is opened.
   uint64_t serial() const { return serial_; }
@@ -56,8 +57,15 @@ class GroupReader {
   void will_decode(int index, uint32_t vector);
   // Makes datum() read ahead by itself.
   void set_sequential(bool sequential) { sequential_ = sequential; }
+  bool is_sequential() const { return sequential_; }
   // The pages that hold a vector of the column.
   Extent pages_of(int index, uint32_t vector);
+  // The pages that hold what the column's vectors share, such as a dictionary.
+  Extent shared_pages_of(int index);
+  // The pages that the two functions above read. This reads only the group's first.
+  Extent layout_pages_of(int index, uint32_t vector);
+  // Brings any pages of the table into the buffer pool, together.
+  void read_ahead(std::span<const Extent> extents) const { pages_.read_ahead(extents); }
 
  private:
   struct DecodedVector {
