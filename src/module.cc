@@ -2,7 +2,11 @@
 #include "access/access_method.h"
 #include "copy/file_formats.h"
 #include "fetch/fetch_bytes.h"
+#include "index/prefetch/hooks.h"
+#include "index/skip/distinct_paths.h"
 #include "pg/boundary.h"
+#include "pg/index_settings.h"
+#include "pg/malloc_keep.h"
 #include "pg/options/ddl.h"
 #include "planner/fetch_columns.h"
 #include "planner/index_cost.h"
@@ -26,6 +30,10 @@ void load() {
   copy::install_file_formats();
   access::install_access_method();
   pg::install_table_options();
+  pg::install_index_settings();
+  pg::install_malloc_keep();
+  index::install_prefetch();
+  index::install_skip_scan();
   planner::install_fetch_columns();
   planner::install_index_cost();
   fetch::install_fetch_bytes();

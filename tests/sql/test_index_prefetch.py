@@ -1,0 +1,249 @@
+"""Index and bitmap scans on a cold buffer pool: that they read ahead, and that nothing else changes."""
+
+import pytest
+
+from conftest import TEST_SETTINGS, check_log
+from harness import Cluster
+
+METHODS = ["heap", "colonnade"]
+PAGES = "Prefetched Pages"
+ROWS = 60_000
+INDEX_SCANS = {
+    "enable_seqscan": "off",
+    "enable_bitmapscan": "off",
+    "enable_sort": "off",
+    "max_parallel_workers_per_gather": 0,
+}
+
+
+def load(db, table, method):
+    """The last rows are unsealed, and some others are updated or deleted."""
+    options = "WITH (stripe_row_limit = 4096)" if method == "colonnade" else ""
+    rows = "SELECT i AS id, hashint4(i) AS shuffled, i / 7 AS family, nullif(md5(i::text), md5('5')) AS note"
+    db.execute(f"CREATE TABLE {table} USING {method} {options} AS {rows} FROM generate_series(1, {ROWS}) i")
+    for columns in ("(id)", "(shuffled)", "(family)"):
+        db.execute(f"CREATE INDEX ON {table} {columns}")
+    db.execute(f"VACUUM ANALYZE {table}")
+    db.execute(f"""
+        DELETE FROM {table} WHERE id % 101 = 0;
+        UPDATE {table} SET note = 'new' WHERE id % 103 = 0;
+        INSERT INTO {table} {rows} FROM generate_series({ROWS + 1}, {ROWS + 50}) i""")
+
+
+class ColdServer:
+    def __init__(self, cluster):
+        self.cluster = cluster
+
+    def connect(self, prefetch="all", **settings):
+        """Empties the buffer pool first."""
+        db = self.cluster.connect()
+        db.execute("SELECT pg_buffercache_evict_all()")
+        db.set(**INDEX_SCANS | settings | {"colonnade.index_prefetch": prefetch})
+        return db
+
+    def plan(self, sql, prefetch="all", **settings):
+        with self.connect(prefetch, **settings) as db:
+            return db.plan(sql, analyze=True)
+
+    def check(self, sql, node="Index Scan", **settings):
+        """The rows are those that come without prefetching, and `node` reads ahead. Returns that node."""
+        with self.connect("off", **settings) as db:
+            expected = db.rows(sql)
+        with self.connect(**settings) as db:
+            assert db.rows(sql) == expected
+        found = self.plan(sql, **settings).all(node)[-1]
+        assert found[PAGES] > 0
+        return found
+
+
+def prepare(cluster):
+    with cluster.connect() as db:
+        if not db.value("SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_buffercache'"):
+            pytest.skip("the server has no pg_buffercache")
+        db.execute("CREATE EXTENSION pg_buffercache")
+        for method in METHODS:
+            load(db, f"on_{method}", method)
+    return ColdServer(cluster)
+
+
+@pytest.fixture(scope="module")
+def module_server():
+    with Cluster(**TEST_SETTINGS) as cluster:
+        yield prepare(cluster)
+
+
+@pytest.fixture
+def cold(module_server):
+    start = module_server.cluster.log.stat().st_size
+    yield module_server
+    check_log(module_server.cluster, start)
+
+
+@pytest.fixture(params=METHODS)
+def table(request):
+    return f"on_{request.param}"
+
+
+@pytest.mark.parametrize("order", ["id", "id DESC", "shuffled", "shuffled DESC"])
+def test_most_pages_are_read_ahead(cold, table, order):
+    scan = cold.check(f"SELECT * FROM {table} ORDER BY {order}")
+    ahead = scan[PAGES] + scan.get("Prefetched Index Pages", 0)
+    assert ahead > 0.7 * scan["Shared Read Blocks"]
+    assert scan["Prefetch Distance"] > 4
+    assert scan["Prefetched Index Pages"] > 100
+
+
+def test_reads_ahead_of_rows_that_a_filter_rejects(cold, table):
+    assert cold.check(f"SELECT * FROM {table} WHERE note LIKE '%none%' ORDER BY shuffled")[PAGES] > 100
+
+
+def test_reads_only_the_columns_in_use(cold):
+    narrow, wide = (cold.check(f"SELECT {what} FROM on_colonnade ORDER BY id")[PAGES] for what in ("shuffled", "*"))
+    assert narrow < 0.6 * wide
+
+
+def test_conditions(cold, table):
+    cold.check(f"SELECT * FROM {table} WHERE id BETWEEN (SELECT 9000) AND 40000 ORDER BY id")
+    cold.check(f"SELECT * FROM {table} WHERE id = ANY (ARRAY(SELECT generate_series(1, {ROWS}, 300))) ORDER BY id")
+
+
+def test_index_only_scan(cold, table):
+    cold.check(f"SELECT shuffled FROM {table} ORDER BY shuffled", "Index Only Scan")
+
+
+def test_rescans(cold, table):
+    scan = cold.check(f"""
+        SELECT * FROM generate_series(0, {ROWS}, 9000) AS start,
+        LATERAL (SELECT * FROM {table} WHERE id > start ORDER BY id LIMIT 5000) AS some_rows""")
+    assert scan["Actual Loops"] == 7
+
+
+def test_mark_and_restore(cold, table):
+    sql = f"SELECT sum(hashtext(b.note)), sum(a.id) FROM on_heap a JOIN {table} b USING (family) WHERE a.id % 3 > 0"
+    joins = {"enable_hashjoin": "off", "enable_nestloop": "off", "enable_material": "off"}
+    if table == "on_heap":
+        sql = sql.replace("FROM on_heap", "FROM on_colonnade")
+    inner = cold.check(sql, **joins)
+    assert inner["Actual Rows"] > 2 * ROWS
+    assert inner[PAGES] > 0.3 * inner["Shared Read Blocks"]
+
+
+def test_parallel_scan(cold, table):
+    parallel = {"max_parallel_workers_per_gather": 1, "parallel_setup_cost": 0, "min_parallel_table_scan_size": 0}
+    sql = f"SELECT string_agg(note, '' ORDER BY id) FROM {table} WHERE shuffled > 0"
+    assert cold.check(sql, **parallel, parallel_tuple_cost=0, min_parallel_index_scan_size=0)["Parallel Aware"]
+
+
+def test_scroll_cursor(cold, table):
+    def fetched(prefetch):
+        with cold.connect(prefetch) as db, db.transaction():
+            db.execute(f"DECLARE c SCROLL CURSOR FOR SELECT * FROM {table} ORDER BY shuffled")
+            moves = ("50", "BACKWARD 30", "200", "ABSOLUTE 3", "900", "LAST", "BACKWARD 99", "ALL")
+            return [db.rows(f"FETCH {move} FROM c") for move in moves]
+
+    assert fetched("all") == fetched("off")
+
+
+@pytest.mark.parametrize(("method", "isolation"), [("heap", "serializable"), ("colonnade", "read committed")])
+def test_vacuum_and_writes_between_fetches(cold, method, isolation):
+    table = f"changing_{method}"
+    sql = f"SELECT * FROM {table} ORDER BY shuffled"
+    with cold.connect(statement_timeout="30s") as writer:
+        load(writer, table, method)
+        writer.execute(f"DELETE FROM {table} WHERE id % 3 = 0")
+        expected = writer.rows(sql)
+        with cold.connect(default_transaction_isolation=isolation) as reader, reader.transaction():
+            reader.execute(f"DECLARE c CURSOR FOR {sql}")
+            rows = reader.rows("FETCH 300 FROM c")
+            writer.execute(f"VACUUM {table}")
+            rows += reader.rows("FETCH 300 FROM c")
+            writer.execute(f"INSERT INTO {table} SELECT -id, shuffled + 1 FROM {table}")
+            writer.execute("SELECT pg_buffercache_evict_all()")
+            rows += reader.rows("FETCH ALL FROM c")
+    assert rows == expected
+
+
+def test_error_with_reads_under_way(cold, table):
+    with cold.connect() as db:
+        db.execute(f"""
+            DO $$ BEGIN
+                PERFORM note, 1 / (id - 9000) FROM {table} ORDER BY id;
+            EXCEPTION WHEN division_by_zero THEN END $$""")
+        assert db.value("SELECT count(*) FROM pg_buffercache WHERE pinning_backends > 0") == 0
+
+
+def test_scout_leaves_no_trace(cold, table):
+    def traces(prefetch):
+        with cold.connect(prefetch, default_transaction_isolation="serializable") as db, db.transaction():
+            db.execute(f"SELECT * FROM {table} WHERE note IS NULL OR id > 0 ORDER BY shuffled LIMIT 500")
+            index = f"'{table}_shuffled_idx'::regclass"
+            return db.rows(f"""
+                SELECT pg_stat_get_xact_numscans({index}), pg_stat_get_xact_tuples_fetched({index}), locktype, page
+                FROM pg_locks WHERE relation = {index} AND pid = pg_backend_pid() ORDER BY 3, 4""")
+
+    assert traces("all") == traces("off")
+
+
+def test_short_and_cached_scans_read_nothing_ahead(cold, table):
+    assert PAGES not in cold.plan(f"SELECT * FROM {table} ORDER BY shuffled LIMIT 1")["Index Scan"]
+    lookups = f"SELECT (SELECT note FROM {table} WHERE id = i) FROM generate_series(1, {ROWS}, 500) i"
+    assert PAGES not in cold.plan(lookups)["Index Scan"]
+    with cold.connect() as db:
+        db.execute(sql := f"SELECT * FROM {table} ORDER BY shuffled")
+        assert PAGES not in db.plan(sql, analyze=True)["Index Scan"]
+
+
+def test_scan_that_stops_early_wastes_little(cold):
+    assert cold.check("SELECT * FROM on_heap ORDER BY shuffled LIMIT 20")["Shared Read Blocks"] < 4 * 20
+
+
+@pytest.mark.parametrize("work_mem", ["64kB", "4MB"])
+def test_bitmap_scan(cold, work_mem):
+    bitmaps = {"enable_bitmapscan": "on", "enable_indexscan": "off", "work_mem": work_mem}
+    scan = cold.check("SELECT * FROM on_colonnade WHERE shuffled > 2e9::int", "Bitmap Heap Scan", **bitmaps)
+    assert scan[PAGES] > 0.6 * scan["Shared Read Blocks"]
+    rescans = f"""
+        SELECT * FROM generate_series(0, {ROWS}, 20000) AS start,
+        LATERAL (SELECT * FROM on_colonnade WHERE id > start LIMIT 4000) AS some_rows"""
+    cold.check(rescans, "Bitmap Heap Scan", **bitmaps)
+
+
+def test_point_read_requests_its_columns_together(cold):
+    """Reads that are combined show in pg_stat_io as fewer requests."""
+
+    def requests(prefetch):
+        count = "SELECT sum(reads) FROM pg_stat_get_backend_io(pg_backend_pid())"
+        with cold.connect(prefetch) as db:
+            db.execute("SELECT * FROM wide WHERE id = 0; SELECT pg_stat_force_next_flush()")
+            db.execute(f"{count}; SELECT pg_stat_force_next_flush()")
+            before = db.value(count)
+            db.execute("SELECT * FROM wide WHERE id = 500; SELECT pg_stat_force_next_flush()")
+            return db.value(count) - before
+
+    columns = ", ".join(f"hashint8extended(i, {number}) AS c{number}" for number in range(30))
+    with cold.connect() as db:
+        db.execute(f"CREATE TABLE wide USING colonnade AS SELECT i AS id, {columns} FROM generate_series(1, 1024) i")
+        db.execute("CREATE INDEX ON wide (id)")
+    assert requests("on") < requests("off") / 2
+
+
+@pytest.mark.parametrize(("setting", "methods"), [("off", []), ("on", ["colonnade"]), ("all", METHODS)])
+def test_setting_chooses_tables(cold, setting, methods):
+    for method in METHODS:
+        scan = cold.plan(f"SELECT * FROM on_{method} ORDER BY shuffled LIMIT 200", setting)["Index Scan"]
+        assert (PAGES in scan) == (method in methods)
+
+
+def test_io_methods_on_a_tiny_buffer_pool(new_cluster):
+    cluster = new_cluster()
+    cold = prepare(cluster)
+    with cluster.connect() as db:
+        io_methods = db.value("SELECT enumvals FROM pg_settings WHERE name = 'io_method'")
+    for io_method in io_methods:
+        try:
+            cluster.restart(io_method=io_method, shared_buffers="2MB")
+        except RuntimeError as error:
+            assert "io_uring" in str(error)  # Many containers forbid it.
+            continue
+        for method in METHODS:
+            cold.check(f"SELECT * FROM on_{method} ORDER BY shuffled LIMIT 2000")
