@@ -118,6 +118,19 @@ def test_key_types(twin, key):
     check(twin, "SELECT DISTINCT ON (key) key, i FROM t ORDER BY key, i")
 
 
+def test_small_groups_with_keys_of_many_lengths(twin):
+    """One search then serves for many groups, and for several leaves."""
+    twin.execute("""
+        CREATE TABLE t AS
+        SELECT left(md5((i % 3)::text), 1 + i % 3 * 9) AS a, left(md5((i % 900)::text), 2 + i % 30) AS b, i
+        FROM generate_series(1, 20000) i;
+        CREATE INDEX ON t (a, b, i); ANALYZE t""")
+    sql = "SELECT DISTINCT ON (a, b) * FROM t WHERE i % 7 = 0 OR b < '4' ORDER BY a, b, i"
+    check(twin, sql)
+    plan = twin.plan(sql, analyze=True)
+    assert plan.nodes[-1]["Index Searches"] < plan[SKIP]["Actual Rows"] / 4
+
+
 def test_groups_are_those_of_the_querys_collation(twin):
     if not twin.heap.value("SELECT count(*) FROM pg_collation WHERE collname = 'und-x-icu'"):
         pytest.skip("the server has no ICU")

@@ -48,7 +48,7 @@ void Probes::first() {
 }
 
 void Probes::remember(IndexTuple entry) {
-  if (last_entry_ != nullptr) pfree(last_entry_);
+  if (last_entry_ != entry_in_keys_) pfree(last_entry_);
   last_entry_ = static_cast<IndexTuple>(MemoryContextAlloc(context_, IndexTupleSize(entry)));
   memcpy(last_entry_, entry, IndexTupleSize(entry));
   for (Column& column : columns_) {
@@ -84,7 +84,10 @@ ScanKeyData Probes::key_at(int level) const {
 }
 
 // A scan's number of keys is fixed, so the last one is repeated for the columns that the probe leaves free.
-void Probes::write_keys(std::span<const ScanKeyData> query_keys, ScanKeyData* out) const {
+void Probes::write_keys(std::span<const ScanKeyData> query_keys, ScanKeyData* out) {
+  if (entry_in_keys_ != nullptr && entry_in_keys_ != last_entry_) pfree(entry_in_keys_);
+  entry_in_keys_ = last_entry_;
+
   auto pending = query_keys.begin();
   for (int level = 0; level < key_count(); ++level) {
     const ScanKeyData key = key_at(std::min(level, level_));

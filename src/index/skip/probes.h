@@ -29,8 +29,8 @@ class Probes {
   bool go_past_group();
   bool next();  // After one that has been scanned to its end.
 
-  // Writes the probe's key_count() keys, merged with the query's own.
-  void write_keys(std::span<const ScanKeyData> query_keys, ScanKeyData* out) const;
+  // Writes the probe's key_count() keys, merged with the query's own. They last until the next call.
+  void write_keys(std::span<const ScanKeyData> query_keys, ScanKeyData* out);
 
  private:
   enum class Test : uint8_t { kBeyond, kIsNull, kIsNotNull };
@@ -50,6 +50,7 @@ class Probes {
   MemoryContext context_ = CurrentMemoryContext;
   std::span<Column> columns_;
   IndexTuple last_entry_ = nullptr;
+  IndexTuple entry_in_keys_ = nullptr;  // A probe may return many groups, and its keys point into this all the while.
   int level_ = 0;  // The column that is tested. Those before it must equal their last values.
   Test test_ = Test::kIsNotNull;
 };
