@@ -10,6 +10,7 @@
 #include "pg/options/ddl.h"
 #include "planner/fetch_columns.h"
 #include "planner/index_cost.h"
+#include "planner/vector/planning.h"
 
 extern "C" {
 #include "utils/guc.h"
@@ -36,6 +37,7 @@ void load() {
   index::install_skip_scan();
   planner::install_fetch_columns();
   planner::install_index_cost();
+  planner::install_vector_plans();
   fetch::install_fetch_bytes();
 
   MarkGUCPrefixReserved("colonnade");

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "exec/keys/ordering.h"
+#include "exec/vector/batch.h"
+
+namespace colonnade::exec {
+
+// The group of each row of a batch.
+struct Groups {
+  const uint32_t* numbers = nullptr;
+  uint32_t size = 0;
+  bool single = false;  // It is known to be the same for all.
+
+  uint32_t operator[](size_t row) const { return numbers[row]; }
+};
+
+// A running value for each group. Aggregates are made of these: an average is a sum and a count.
+class Accumulator {
+ public:
+  virtual ~Accumulator() = default;
+
+  // Adds empty groups.
+  virtual void grow(uint32_t groups) = 0;
+  virtual void clear() = 0;
+  virtual size_t bytes() const = 0;
+
+  // There is at least one value, and none is NULL or opaque.
+  virtual void add(const Vector& values, Groups groups, Arena& arena) = 0;
+  // Does the work of add() without the values, if it can.
+  virtual bool add_summary(const Summary& /*summary*/, Groups /*groups*/) { return false; }
+  // Like add(), for what states() gave in another table.
+  virtual void merge(const Vector& states, Groups groups, Arena& arena) { add(states, groups, arena); }
+  // NULL for a group that has had no value.
+  virtual Vector states(std::span<const uint32_t> groups, Arena& arena) = 0;
+};
+
+// Ignores the values.
+std::unique_ptr<Accumulator> make_count();
+// Of integers or numerics, as a numeric.
+std::unique_ptr<Accumulator> make_exact_sum();
+std::unique_ptr<Accumulator> make_float_sum(bool as_float4);
+// Its states are Moments.
+std::unique_ptr<Accumulator> make_moments();
+// The value that the operator sorts first.
+std::unique_ptr<Accumulator> make_extreme(Oid op, Oid collation, const ValueType& type);
+std::unique_ptr<Accumulator> make_any_value(const ValueType& type);
+
+struct Moments {
+  double count = 0;
+  double sum = 0;
+  double squared_deviations = 0;  // From the mean.
+
+  static Moments from(std::string_view bytes) {
+    Moments moments;
+    std::memcpy(&moments, bytes.data(), std::min(bytes.size(), sizeof moments));
+    return moments;
+  }
+};
+
+}  // namespace colonnade::exec

@@ -1,0 +1,49 @@
+// The aggregates that the engine knows, and how their results follow from accumulators.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "exec/vector/datums.h"
+
+extern "C" {
+#include "nodes/primnodes.h"
+}
+
+namespace colonnade::exec {
+
+struct AggregateFunction {
+  enum class Kind : uint8_t {
+    kCountRows,
+    kCount,
+    kSum,  // Exact, like the next two.
+    kAverage,
+    kSpread,  // A variance or a standard deviation.
+    kFloatSum,
+    kFloatAverage,
+    kFloatSpread,
+    kExtreme,
+    kAnyValue,
+  };
+
+  Kind kind;
+  bool of_sample = false;    // For a spread.
+  bool square_root = false;  // For a spread.
+  Oid sort_operator = InvalidOid;
+  bool distinct = false;  // DISTINCT was given, and makes a difference.
+
+  // Empty for a call that the engine leaves to PostgreSQL.
+  static std::optional<AggregateFunction> of(const Aggref* call);
+};
+
+// What the accumulators of an aggregate hold for some groups. Each kind has only what it needs.
+struct AggregateStates {
+  Vector count;  // Of values that are not NULL.
+  Vector value;  // The sum, the moments or the kept value.
+  Vector squares;
+};
+
+Vector finish_aggregate(const AggregateFunction& function, const AggregateStates& states, const ValueType& result_type,
+                        ScratchContext& scratch, Arena& arena);
+
+}  // namespace colonnade::exec

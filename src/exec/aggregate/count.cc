@@ -1,0 +1,45 @@
+#include "exec/aggregate/accumulator.h"
+
+namespace colonnade::exec {
+namespace {
+
+// Takes no memory until it counts something, which a count of NULLs often never does.
+class Count final : public Accumulator {
+ public:
+  void grow(uint32_t groups) override { groups_ = groups; }
+  void clear() override { counts_.clear(); }
+  size_t bytes() const override { return counts_.bytes(); }
+
+  void add(const Vector& /*values*/, Groups groups, Arena& /*arena*/) override {
+    counts_.pad(groups_, 0);
+    int64_t* __restrict counts = counts_.data();
+    if (groups.single) {
+      counts[groups[0]] += groups.size;
+      return;
+    }
+#pragma GCC unroll 4
+    for (uint32_t row = 0; row < groups.size; ++row) ++counts[groups[row]];
+  }
+
+  void merge(const Vector& states, Groups groups, Arena& /*arena*/) override {
+    if (states.bounded && states.bounds.max == 0) return;
+    counts_.pad(groups_, 0);
+    for (uint32_t row = 0; row < groups.size; ++row) counts_[groups[row]] += states.words[row];
+  }
+
+  Vector states(std::span<const uint32_t> groups, Arena& arena) override {
+    if (counts_.empty()) return Vector::of_words(arena.filled<int64_t>(groups.size(), 0), groups.size()).within({0, 0});
+    counts_.pad(groups_, 0);
+    return Vector::of_words(pick(counts_.data(), groups.data(), groups.size(), arena), groups.size());
+  }
+
+ private:
+  uint32_t groups_ = 0;
+  Buffer<int64_t> counts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Accumulator> make_count() { return std::make_unique<Count>(); }
+
+}  // namespace colonnade::exec

@@ -1,0 +1,196 @@
+// Accumulators that keep one of their values.
+#include "exec/aggregate/accumulator.h"
+#include "exec/aggregate/group_marks.h"
+#include "exec/vector/column_store.h"
+#include "exec/vector/row_selection.h"
+#include "exec/vector/simd.h"
+
+namespace colonnade::exec {
+namespace {
+
+// Of integers, and of floats by way of sortable_bits().
+template <bool kGreatest>
+class WordExtreme final : public Accumulator {
+ public:
+  explicit WordExtreme(bool floats) : floats_(floats) {}
+
+  void grow(uint32_t groups) override {
+    best_.pad(groups, kGreatest ? INT64_MIN : INT64_MAX);
+    marks_.grow(groups);
+  }
+  void clear() override {
+    best_.clear();
+    marks_.clear();
+  }
+  size_t bytes() const override { return best_.bytes() + marks_.bytes(); }
+
+  void add(const Vector& values, Groups groups, Arena& arena) override {
+    const int64_t* words = floats_ ? sortable(values.words, values.size, arena) : values.words;
+    if (groups.single) {
+      const auto [min, max] = simd::min_max(words, values.size);
+      add_summary({.no_nulls = true, .extremes = Bounds{min, max}}, groups);
+      return;
+    }
+    marks_.mark(groups);
+    int64_t* __restrict best = best_.data();
+#pragma GCC unroll 4
+    for (uint32_t row = 0; row < groups.size; ++row) best[groups[row]] = better(best[groups[row]], words[row]);
+  }
+
+  bool add_summary(const Summary& summary, Groups groups) override {
+    if (!groups.single || !summary.extremes) return false;
+    marks_.mark(groups);
+    best_[groups[0]] = better(best_[groups[0]], kGreatest ? summary.extremes->max : summary.extremes->min);
+    return true;
+  }
+
+  Vector states(std::span<const uint32_t> groups, Arena& arena) override {
+    int64_t* words = pick(best_.data(), groups.data(), groups.size(), arena);
+    const uint8_t* nulls = marks_.unmarked(groups, arena);
+    for (size_t i = 0; nulls != nullptr && i < groups.size(); ++i) words[i] = nulls[i] != 0 ? 0 : words[i];
+    for (size_t i = 0; floats_ && i < groups.size(); ++i) words[i] = bits_of_sortable(words[i]);
+    return {.size = static_cast<uint32_t>(groups.size()), .words = words, .nulls = nulls};
+  }
+
+ private:
+  static int64_t better(int64_t a, int64_t b) { return kGreatest ? std::max(a, b) : std::min(a, b); }
+
+  static const int64_t* sortable(const int64_t* bits, uint32_t size, Arena& arena) {
+    auto* __restrict words = arena.array<int64_t>(size);
+    for (uint32_t row = 0; row < size; ++row) words[row] = sortable_bits(bits[row]);
+    return words;
+  }
+
+  bool floats_;
+  Buffer<int64_t> best_;
+  GroupMarks marks_;
+};
+
+// Keeps copies of values of any type, one for each group.
+class KeptValues : public Accumulator {
+ public:
+  explicit KeptValues(const ValueType& type) : values_(type) {}
+
+  void grow(uint32_t groups) override { entries_.pad(groups, kNone); }
+  void clear() override {
+    entries_.clear();
+    values_.clear();
+  }
+  size_t bytes() const override { return entries_.bytes() + values_.bytes(); }
+
+  Vector states(std::span<const uint32_t> groups, Arena& arena) override {
+    if (values_.size() == 0) return all_null(values_.type(), groups.size(), arena);
+    uint32_t* entries = pick(entries_.data(), groups.data(), groups.size(), arena);
+    auto* nulls = arena.array<uint8_t>(groups.size());
+    for (size_t i = 0; i < groups.size(); ++i) {
+      nulls[i] = entries[i] == kNone ? 1 : 0;
+      if (nulls[i] != 0) entries[i] = 0;
+    }
+    Vector values = values_.gather({entries, groups.size()}, arena);
+    if (std::memchr(nulls, 1, groups.size()) != nullptr) values.nulls = nulls;
+    return values;
+  }
+
+ protected:
+  bool has_value(uint32_t group) const { return entries_[group] != kNone; }
+
+  // The rows are of different groups.
+  void keep(const Vector& values, Rows rows, Groups groups, Arena& arena) {
+    for (uint32_t i = 0; i < rows.size; ++i) entries_[groups[rows[i]]] = values_.size() + i;
+    values_.append(gather(values, rows, arena), arena);
+    if (values_.size() > 2 * entries_.size()) drop_replaced(arena);
+  }
+
+  // Of each group that has rows here, the row that no later one `beats`.
+  template <class Beats>
+  Rows winners(Groups groups, Arena& arena, Beats beats) {
+    leaders_.pad(entries_.size(), kNoRow);
+    uint16_t* __restrict leaders = leaders_.data();
+    for (uint32_t row = 0; row < groups.size; ++row) {
+      uint16_t& leader = leaders[groups[row]];
+      if (leader == kNoRow || beats(row, leader)) leader = row;
+    }
+    const Rows rows = rows_where(groups.size, arena, [&](uint32_t row) { return leaders[groups[row]] == row; });
+    for (uint32_t i = 0; i < rows.size; ++i) leaders[groups[rows[i]]] = kNoRow;
+    return rows;
+  }
+
+ private:
+  static constexpr uint32_t kNone = UINT32_MAX;
+  static constexpr uint16_t kNoRow = UINT16_MAX;
+
+  void drop_replaced(Arena& arena) {
+    auto* live = arena.array<uint32_t>(entries_.size());
+    uint32_t count = 0;
+    for (uint32_t& entry : entries_) {
+      if (entry == kNone) continue;
+      live[count] = entry;
+      entry = count++;
+    }
+    ColumnStore compacted(values_.type());
+    compacted.append(values_.gather({live, count}, arena), arena);
+    values_ = std::move(compacted);
+  }
+
+  ColumnStore values_;
+  Buffer<uint32_t> entries_;
+  Buffer<uint16_t> leaders_;
+};
+
+class AnyValue final : public KeptValues {
+ public:
+  using KeptValues::KeptValues;
+
+  void add(const Vector& values, Groups groups, Arena& arena) override {
+    if (std::all_of(groups.numbers, groups.numbers + groups.size, [this](uint32_t group) { return has_value(group); }))
+      return;
+    const Rows firsts = winners(groups, arena, [](uint32_t, uint32_t) { return false; });
+    const Rows fresh = rows_where(firsts.size, arena, [&](uint32_t i) { return !has_value(groups[firsts[i]]); });
+    keep(values, compose(firsts, fresh, arena), groups, arena);
+  }
+};
+
+// Of equal values it keeps the last, as PostgreSQL does for most types.
+class OrderedExtreme final : public KeptValues {
+ public:
+  OrderedExtreme(Oid op, Oid collation, const ValueType& type) : KeptValues(type), ordering_(op, collation, type) {}
+
+  void add(const Vector& values, Groups groups, Arena& arena) override {
+    const Rows best = best_of_batch(values, groups, arena);
+    auto* their_groups = arena.array<uint32_t>(best.size);
+    for (uint32_t i = 0; i < best.size; ++i) their_groups[i] = groups[best[i]];
+    const Vector kept = states({their_groups, best.size}, arena);
+    const Rows better = rows_where(best.size, arena, [&](uint32_t i) {
+      return kept.is_null(i) || ordering_.compare(values, best[i], kept, i) <= 0;
+    });
+    keep(values, compose(best, better, arena), groups, arena);
+  }
+
+ private:
+  Rows best_of_batch(const Vector& values, Groups groups, Arena& arena) {
+    const int64_t* words = values.words;
+    if (values.form == Form::kScaled && ordering_.follows_words()) {
+      const int64_t flip = ordering_.descending() ? -1 : 0;
+      return winners(groups, arena, [=](uint32_t a, uint32_t b) { return (words[a] ^ flip) <= (words[b] ^ flip); });
+    }
+    return winners(groups, arena, [&](uint32_t a, uint32_t b) {
+      return (values.form != Form::kCodes || words[a] != words[b]) && ordering_.compare(values, a, values, b) <= 0;
+    });
+  }
+
+  Ordering ordering_;
+};
+
+}  // namespace
+
+std::unique_ptr<Accumulator> make_extreme(Oid op, Oid collation, const ValueType& type) {
+  const auto comparison = Comparison::of_operator(op);
+  if (!comparison || !type.by_value()) return std::make_unique<OrderedExtreme>(op, collation, type);
+  const bool floats = comparison->domain == Domain::kFloat;
+  if (comparison->sign == Sign::kGreater) return std::make_unique<WordExtreme<true>>(floats);
+  return std::make_unique<WordExtreme<false>>(floats);
+}
+
+std::unique_ptr<Accumulator> make_any_value(const ValueType& type) { return std::make_unique<AnyValue>(type); }
+
+}  // namespace colonnade::exec

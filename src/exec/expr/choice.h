@@ -1,0 +1,53 @@
+// Expressions whose value is that of one of their operands.
+#pragma once
+
+#include <vector>
+
+#include "exec/expr/expression.h"
+#include "exec/keys/ordering.h"
+#include "exec/vector/assembler.h"
+
+namespace colonnade::exec {
+
+class Case final : public Expression {
+ public:
+  struct Branch {
+    Expression* condition;
+    Expression* result;
+  };
+
+  Case(const ValueType& type, std::vector<Branch> branches, Expression* otherwise);
+
+  Vector evaluate(Batch& batch) override;
+
+ private:
+  std::vector<Branch> branches_;
+  Expression* otherwise_;
+  Assembler assembler_;
+};
+
+class Coalesce final : public Expression {
+ public:
+  Coalesce(const ValueType& type, std::vector<Expression*> operands);
+
+  Vector evaluate(Batch& batch) override;
+
+ private:
+  std::vector<Expression*> operands_;
+  Assembler assembler_;
+};
+
+// LEAST or GREATEST: the operand that an operator sorts first.
+class FirstInOrder final : public Expression {
+ public:
+  FirstInOrder(const ValueType& type, std::vector<Expression*> operands, Oid op, Oid collation);
+
+  Vector evaluate(Batch& batch) override;
+
+ private:
+  std::vector<Expression*> operands_;
+  Ordering ordering_;
+  Assembler assembler_;
+};
+
+}  // namespace colonnade::exec

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "exec/expr/expression.h"
+#include "exec/expr/nodes.h"
+
+extern "C" {
+#include "nodes/execnodes.h"
+}
+
+namespace colonnade::exec {
+
+class FunctionCall;
+
+// Turns the expressions of a plan node into vector expressions, and owns them. Their Vars refer to the node's scan
+// tuple, whose attribute n is a batch's column n - 1.
+class Compiler {
+ public:
+  struct Fallback {
+    Expr* node;
+    const char* reason;
+  };
+
+  explicit Compiler(ScanState* node) : node_(node) {}
+
+  // `first_column` is the column of the scan tuple at which the batches begin.
+  Expression* compile(Expr* node, int first_column = 0);
+  // What a part of a compiled expression became, or null.
+  Expression* compiled(const Expr* node) const;
+
+  void rescan();
+  // The parts that run, or have run, a row at a time.
+  std::vector<Fallback> fallbacks() const;
+
+ private:
+  Expression* translate(Expr* node);
+  Expression* translate_by_kind(Expr* node, const ValueType& type);
+  std::vector<Expression*> translate_all(List* nodes);
+  FunctionCall* translate_call(Expr* node, const ValueType& type, Oid function, Oid collation, List* args);
+  Expression* translate_operator(OpExpr* node, const ValueType& type);
+  Expression* translate_array_operator(ScalarArrayOpExpr* node);
+  Expression* translate_boolean(BoolExpr* node);
+  Expression* translate_boolean_test(BooleanTest* node);
+  Expression* translate_case(CaseExpr* node, const ValueType& type);
+  Expression* translate_min_max(MinMaxExpr* node, const ValueType& type);
+  Expression* interpret(Expr* node, const ValueType& type);
+  ExprContext* context();
+
+  template <class T, class... Args>
+  T* make(Args&&... args) {
+    return static_cast<T*>(expressions_.emplace_back(std::make_unique<T>(std::forward<Args>(args)...)).get());
+  }
+
+  ScanState* node_;
+  ExprContext* context_ = nullptr;
+  int first_column_ = 0;
+  bool memoizing_ = false;
+  std::vector<std::unique_ptr<Expression>> expressions_;
+  std::vector<std::pair<const Expr*, Expression*>> translations_;
+  std::vector<std::pair<Expr*, const FunctionCall*>> calls_;
+  std::vector<Expr*> interpreted_;
+};
+
+}  // namespace colonnade::exec

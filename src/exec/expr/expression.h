@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+
+#include "exec/vector/batch.h"
+#include "exec/vector/row_selection.h"
+
+namespace colonnade::exec {
+
+// An expression that is evaluated for all rows of a batch, and for no others.
+class Expression {
+ public:
+  explicit Expression(const ValueType& type) : type_(type) {}
+  virtual ~Expression() = default;
+
+  const ValueType& type() const { return type_; }
+  // It may raise an error or have a side effect, so it must not see a row that PostgreSQL would keep from it.
+  bool can_fail() const { return can_fail_; }
+  // It costs more than leaving out the rows that don't need it.
+  bool is_costly() const { return costly_; }
+
+  // The result lasts as long as the batch, or until the next call.
+  virtual Vector evaluate(Batch& batch) = 0;
+  // The rows where a boolean is true.
+  virtual Rows select(Batch& batch) { return true_rows(evaluate(batch), batch.arena()); }
+  // Forgets whatever depends on parameters.
+  virtual void rescan() {}
+  // Set if the expression is nothing but a column.
+  virtual std::optional<int> column() const { return std::nullopt; }
+
+ protected:
+  void add_traits(bool can_fail, bool costly) {
+    can_fail_ = can_fail_ || can_fail;
+    costly_ = costly_ || costly;
+  }
+  Expression* adopt(Expression* operand) {
+    add_traits(operand->can_fail_, operand->costly_);
+    return operand;
+  }
+
+ private:
+  ValueType type_;
+  bool can_fail_ = false;
+  bool costly_ = false;
+};
+
+class ColumnReference final : public Expression {
+ public:
+  ColumnReference(const ValueType& type, int index) : Expression(type), index_(index) {}
+
+  Vector evaluate(Batch& batch) override { return batch.column(index_); }
+  std::optional<int> column() const override { return index_; }
+
+ private:
+  int index_;
+};
+
+}  // namespace colonnade::exec

@@ -1,0 +1,98 @@
+#include "exec/expr/function_call.h"
+
+#include "pg/boundary.h"
+
+extern "C" {
+#include "utils/lsyscache.h"
+}
+
+namespace colonnade::exec {
+
+FunctionCall::FunctionCall(const ValueType& type, const Definition& definition, std::vector<Expression*> args)
+    : Expression(type), args_(std::move(args)), values_(args_.size()), kernel_(find_kernel(definition.function)) {
+  for (Expression* arg : args_) adopt(arg);
+  const bool can_fail = pg_call([&] {
+    fmgr_info(definition.function, &function_);
+    fmgr_info_set_expr(reinterpret_cast<Node*>(definition.node), &function_);
+    call_ = static_cast<FunctionCallInfo>(palloc0(SizeForFunctionCallInfo(args_.size())));
+    InitFunctionCallInfoData(*call_, &function_, args_.size(), definition.collation, nullptr, nullptr);
+    return kernel_ ? kernel_->can_fail : !get_func_leakproof(definition.function);
+  });
+  add_traits(can_fail && !definition.cannot_fail, !kernel_ || kernel_->costly);
+}
+
+Vector FunctionCall::evaluate(Batch& batch) {
+  Arena& arena = batch.arena();
+  const uint8_t* nulls = nullptr;
+  bool always_null = false;
+  for (size_t i = 0; i < args_.size(); ++i) {
+    values_[i] = args_[i]->evaluate(batch);
+    if (!function_.fn_strict) continue;
+    nulls = either(nulls, values_[i].nulls, batch.size(), arena);
+    always_null = always_null || (values_[i].constant && values_[i].is_null(0));
+  }
+  if (always_null) return all_null(type(), batch.size(), arena);
+  if (kernel_) {
+    if (const Result result = run_kernel(nulls, batch.size(), arena)) return *result;
+    declined_ = true;
+  }
+  return call_for_each_row(nulls, batch.size(), arena);
+}
+
+Result FunctionCall::run_kernel(const uint8_t* nulls, uint32_t size, Arena& arena) {
+  auto* plain = arena.array<Vector>(values_.size());
+  for (size_t i = 0; i < values_.size(); ++i) {
+    if (values_[i].opaque != nullptr) return std::nullopt;
+    plain[i] = without_codes(values_[i], arena);
+  }
+  Result result =
+      kernel_->run({function_.fn_oid, call_->fncollation, type(), size, {plain, values_.size()}, nulls, arena});
+  if (result) {
+    result->nulls = nulls;
+    result->constant = false;
+  }
+  return result;
+}
+
+Vector FunctionCall::call_for_each_row(const uint8_t* nulls, uint32_t size, Arena& arena) {
+  auto* datums = arena.array<const Datum*>(args_.size());
+  for (size_t i = 0; i < args_.size(); ++i) datums[i] = to_datums(values_[i], args_[i]->type(), arena);
+  VectorBuilder results(type(), size, arena);
+  const auto call = [&](uint32_t row) {
+    for (size_t i = 0; i < args_.size(); ++i) call_->args[i] = {datums[i][row], values_[i].is_null(row)};
+    call_->isnull = nulls != nullptr && nulls[row] != 0;
+    const Datum value = call_->isnull ? 0 : FunctionCallInvoke(call_);
+    results.append(value, call_->isnull);
+  };
+  pg_call([&] {
+    for (uint32_t row = 0; row < size; ++row) {
+      CHECK_FOR_INTERRUPTS();
+      scratch_.run([&] { call(row); });
+    }
+  });
+  return results.finish();
+}
+
+Vector DistinctTest::evaluate(Batch& batch) {
+  const Vector equal = equality_->evaluate(batch);
+  const Vector& a = equality_->argument(0);
+  const Vector& b = equality_->argument(1);
+  auto* distinct = batch.arena().array<int64_t>(batch.size());
+  for (uint32_t row = 0; row < batch.size(); ++row) {
+    distinct[row] = (equal.is_null(row) ? a.is_null(row) != b.is_null(row) : equal.words[row] == 0) ? 1 : 0;
+  }
+  return Vector::of_booleans(distinct, batch.size());
+}
+
+Vector NullIf::evaluate(Batch& batch) {
+  const Rows equal = equality_->select(batch);
+  Vector result = equality_->argument(0);
+  if (equal.size == 0) return result;
+  auto* flags = batch.arena().filled<uint8_t>(batch.size(), 0);
+  for (uint32_t i = 0; i < equal.size; ++i) flags[equal[i]] = 1;
+  result.nulls = either(result.nulls, flags, batch.size(), batch.arena());
+  result.constant = false;
+  return result;
+}
+
+}  // namespace colonnade::exec

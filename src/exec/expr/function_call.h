@@ -1,0 +1,69 @@
+#pragma once
+
+#include <vector>
+
+#include "exec/expr/expression.h"
+#include "exec/kernels/kernel.h"
+#include "exec/vector/datums.h"
+
+extern "C" {
+#include "nodes/primnodes.h"
+}
+
+namespace colonnade::exec {
+
+// A built-in function: its kernel if it has one that takes the vectors, and otherwise PostgreSQL's code for each row.
+class FunctionCall final : public Expression {
+ public:
+  struct Definition {
+    Oid function;
+    Oid collation;
+    Expr* node;
+    bool cannot_fail = false;  // Known of these arguments, though not of the function.
+  };
+
+  FunctionCall(const ValueType& type, const Definition& definition, std::vector<Expression*> args);
+
+  bool has_kernel() const { return kernel_.has_value(); }
+  bool kernel_declined() const { return declined_; }
+
+  Vector evaluate(Batch& batch) override;
+  // The arguments of the last evaluate().
+  const Vector& argument(size_t index) const { return values_[index]; }
+
+ private:
+  Result run_kernel(const uint8_t* nulls, uint32_t size, Arena& arena);
+  Vector call_for_each_row(const uint8_t* nulls, uint32_t size, Arena& arena);
+
+  std::vector<Expression*> args_;
+  std::vector<Vector> values_;
+  std::optional<Kernel> kernel_;
+  bool declined_ = false;
+  FmgrInfo function_{};
+  FunctionCallInfo call_ = nullptr;
+  ScratchContext scratch_;
+};
+
+// a IS DISTINCT FROM b, given a = b.
+class DistinctTest final : public Expression {
+ public:
+  explicit DistinctTest(FunctionCall* equality) : Expression(equality->type()), equality_(equality) { adopt(equality); }
+
+  Vector evaluate(Batch& batch) override;
+
+ private:
+  FunctionCall* equality_;
+};
+
+// NULLIF(a, b), given a = b.
+class NullIf final : public Expression {
+ public:
+  NullIf(const ValueType& type, FunctionCall* equality) : Expression(type), equality_(equality) { adopt(equality); }
+
+  Vector evaluate(Batch& batch) override;
+
+ private:
+  FunctionCall* equality_;
+};
+
+}  // namespace colonnade::exec

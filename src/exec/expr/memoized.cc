@@ -1,0 +1,33 @@
+#include "exec/expr/memoized.h"
+
+#include "exec/vector/datums.h"
+
+namespace colonnade::exec {
+
+Memoized::Memoized(Expression* expression, int column, size_t memory_limit)
+    : Expression(expression->type()),
+      expression_(adopt(expression)),
+      column_(column),
+      memory_limit_(memory_limit),
+      cache_(std::min(memory_limit / 2, size_t{4} << 20)),
+      results_(expression->type()) {}
+
+Vector Memoized::evaluate(Batch& batch) {
+  Arena& arena = batch.arena();
+  const std::span<const Vector> key(&batch.column(column_), 1);
+  if (results_.bytes() > memory_limit_) cache_.forget();
+  const DenseCache::Fit fit = cache_.cover(key);
+  if (fit == DenseCache::Fit::kNone) return expression_->evaluate(batch);
+  if (fit == DenseCache::Fit::kFresh) results_.clear();
+
+  const uint32_t* entries = cache_.look_up(key, arena, [&](Rows unknown) {
+    const uint32_t* added = consecutive(results_.size(), unknown.size, arena).data();
+    Selection selection;
+    results_.append(expand(expression_->evaluate(selection.of(batch, unknown)), type(), arena), arena);
+    return added;
+  });
+  const std::span<const uint32_t> rows(entries, batch.size());
+  return type().holding == Holding::kBytes ? results_.codes(rows, arena) : results_.gather(rows, arena);
+}
+
+}  // namespace colonnade::exec

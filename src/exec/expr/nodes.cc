@@ -1,0 +1,38 @@
+#include "exec/expr/nodes.h"
+
+#include <algorithm>
+
+#include "pg/boundary.h"
+
+namespace colonnade::exec {
+
+std::vector<Var*> variables_of(void* tree) {
+  List* found = NIL;
+  pg_call([&] {
+    any_node(tree, [&](Node* node) {
+      if (IsA(node, Var)) found = lappend(found, node);
+      return false;
+    });
+  });
+  std::vector<Var*> variables(items<Var>(found).begin(), items<Var>(found).end());
+  std::ranges::sort(variables, {}, &Var::varattno);
+  variables.erase(std::ranges::unique(variables, {}, &Var::varattno).begin(), variables.end());
+  return variables;
+}
+
+std::vector<int> columns_of(void* tree) {
+  std::vector<int> columns;
+  for (const Var* variable : variables_of(tree)) columns.push_back(variable->varattno - 1);
+  return columns;
+}
+
+Oid type_of(Expr* node) {
+  return pg_call([node] { return exprType(as_node(node)); });
+}
+
+Expr* without_relabeling(Expr* node) {
+  while (IsA(node, RelabelType)) node = castNode(RelabelType, node)->arg;
+  return node;
+}
+
+}  // namespace colonnade::exec

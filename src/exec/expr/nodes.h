@@ -1,0 +1,48 @@
+// Reading PostgreSQL's expression trees.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "pg/server.h"
+
+extern "C" {
+#include "nodes/nodeFuncs.h"
+#include "nodes/pg_list.h"
+#include "nodes/primnodes.h"
+}
+
+namespace colonnade::exec {
+
+// The pointers of a list that doesn't change meanwhile.
+template <class T>
+std::span<T* const> items(const List* list) {
+  static_assert(sizeof(ListCell) == sizeof(T*));
+  if (list == NIL) return {};
+  return {reinterpret_cast<T* const*>(list->elements), static_cast<size_t>(list->length)};
+}
+
+inline Node* as_node(void* pointer) { return static_cast<Node*>(pointer); }
+
+// Whether `test(node)` holds anywhere in an expression or a list of them. Server-style.
+template <class Test>
+bool any_node(void* tree, Test test) {
+  struct Walker {
+    static bool visit(Node* node, void* context) {
+      if (node == nullptr) return false;
+      return (*static_cast<Test*>(context))(node) || expression_tree_walker_impl(node, visit, context);
+    }
+  };
+  return Walker::visit(as_node(tree), &test);
+}
+
+// A Var for each attribute that the tree uses, in the order of their numbers.
+std::vector<Var*> variables_of(void* tree);
+// Their zero-based numbers.
+std::vector<int> columns_of(void* tree);
+
+Oid type_of(Expr* node);
+// Skips casts that do nothing.
+Expr* without_relabeling(Expr* node);
+
+}  // namespace colonnade::exec

@@ -1,0 +1,93 @@
+#include "exec/join/join_table.h"
+
+#include <numeric>
+
+#include "exec/vector/row_selection.h"
+#include "pg/boundary.h"
+
+namespace colonnade::exec {
+namespace {
+
+constexpr uint32_t kMaxDictionary = 1U << 16;
+
+}  // namespace
+
+JoinTable::JoinTable(std::vector<Equality> keys, size_t memory_limit)
+    : memory_limit_(memory_limit), index_(std::move(keys), memory_limit) {}
+
+size_t JoinTable::bytes() const { return index_.bytes() + rows_.bytes() + first_.bytes() + next_.bytes(); }
+
+void JoinTable::clear() {
+  index_.clear();
+  rows_.clear();
+  first_.clear();
+  next_.clear();
+  encoded_.clear();
+}
+
+void JoinTable::append(Batch& batch, std::span<const Vector> keys) {
+  Arena& arena = batch.arena();
+  const uint8_t* nulls = nullptr;
+  for (const Vector& key : keys) nulls = either(nulls, key.nulls, batch.size(), arena);
+  const Rows keyed = rows_not_null(nulls, batch.size(), arena);
+  auto* present = arena.array<Vector>(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) present[i] = without_nulls(keys[i], keyed, arena);
+  link(keyed.size == 0 ? nullptr : index_.insert({present, keys.size()}, arena), keyed, batch.size());
+  rows_.append(batch);
+}
+
+void JoinTable::link(const uint32_t* numbers, Rows rows, uint32_t size) {
+  const uint32_t first_row = rows_.size();
+  if (next_.empty()) {
+    bool in_step = rows.is_all();
+    for (uint32_t i = 0; in_step && i < size; ++i) in_step = numbers[i] == first_row + i;
+    if (in_step) return;
+    first_.extend(first_row);
+    std::iota(first_.begin(), first_.end(), 0);
+  }
+  first_.pad(index_.size(), kNoRow);
+  next_.pad(first_row + size, kNoRow);
+  for (uint32_t i = 0; i < rows.size; ++i) {
+    next_[first_row + rows[i]] = std::exchange(first_[numbers[i]], first_row + rows[i]);
+  }
+}
+
+const uint32_t* JoinTable::find(std::span<const Vector> keys, Arena& arena) {
+  const uint32_t* numbers = index_.find(keys, arena);
+  if (next_.empty()) return numbers;
+  auto* rows = arena.array<uint32_t>(keys[0].size);
+  for (uint32_t i = 0; i < keys[0].size; ++i) rows[i] = numbers[i] == kNoRow ? kNoRow : first_[numbers[i]];
+  return rows;
+}
+
+Vector JoinTable::column(int index, std::span<const uint32_t> rows, Arena& arena) {
+  const ColumnStore& column = rows_.column(index);
+  if (column.type().holding != Holding::kBytes || column.has_opaque()) return column.gather(rows, arena);
+  encoded_.resize(std::max<size_t>(encoded_.size(), index + 1));
+  Encoded& encoded = encoded_[index];
+  // Encoding pays once values are fetched repeatedly.
+  const bool paid_before = encoded.rows_fetched > column.size();
+  encoded.rows_fetched += rows.size();
+  if (!paid_before && encoded.rows_fetched > column.size()) encode(column, encoded);
+  if (!encoded.dictionary) return column.codes(rows, arena);
+  return encoded.dictionary->key(0).codes({pick(encoded.codes.data(), rows.data(), rows.size(), arena), rows.size()},
+                                          arena);
+}
+
+void JoinTable::encode(const ColumnStore& column, Encoded& encoded) {
+  auto dictionary = std::make_unique<KeyIndex>(std::vector{Equality(column.type())}, 0);
+  Arena arena;
+  for (uint32_t first = 0; first < column.size(); first += kBatchRows) {
+    check_interrupts();
+    arena.reset();
+    const Vector values = column.slice(first, std::min(kBatchRows, column.size() - first), arena);
+    encoded.codes.append(dictionary->insert({&values, 1}, arena), values.size);
+    if (dictionary->size() > kMaxDictionary || bytes() + dictionary->bytes() > memory_limit_) {
+      encoded.codes = {};
+      return;
+    }
+  }
+  encoded.dictionary = std::move(dictionary);
+}
+
+}  // namespace colonnade::exec

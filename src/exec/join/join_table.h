@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "exec/keys/key_index.h"
+#include "exec/vector/row_store.h"
+
+namespace colonnade::exec {
+
+// The build side of a hash join: its rows, chained by key.
+class JoinTable {
+ public:
+  static constexpr uint32_t kNoRow = KeyIndex::kAbsent;
+
+  JoinTable(std::vector<Equality> keys, size_t memory_limit);
+
+  RowStore& rows() { return rows_; }
+  KeyIndex& index() { return index_; }
+  size_t bytes() const;
+
+  // A row with a NULL key is kept, but matches nothing.
+  void append(Batch& batch, std::span<const Vector> keys);
+  void clear();
+
+  // The first row with each of these keys, or kNoRow.
+  const uint32_t* find(std::span<const Vector> keys, Arena& arena);
+  // The next row with the same key, or kNoRow.
+  uint32_t next(uint32_t row) const { return next_.empty() ? kNoRow : next_[row]; }
+  bool has_unique_keys() const { return next_.empty(); }
+
+  Vector column(int index, std::span<const uint32_t> rows, Arena& arena);
+
+ private:
+  // A column of bytes as codes, which lets the operators above work on each distinct value once.
+  struct Encoded {
+    uint64_t rows_fetched = 0;
+    std::unique_ptr<KeyIndex> dictionary;
+    Buffer<uint32_t> codes;
+  };
+
+  void link(const uint32_t* numbers, Rows rows, uint32_t size);
+  void encode(const ColumnStore& column, Encoded& encoded);
+
+  size_t memory_limit_;
+  KeyIndex index_;
+  RowStore rows_;
+  // Both are empty as long as each row has a key of its own, whose number is then the row's.
+  Buffer<uint32_t> first_;
+  Buffer<uint32_t> next_;
+  std::vector<Encoded> encoded_;
+};
+
+}  // namespace colonnade::exec

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "exec/expr/filter.h"
+#include "exec/join/joined_batch.h"
+
+namespace colonnade::exec {
+
+// Which rows a type of join returns. The probe side is the outer one.
+struct JoinRules {
+  bool pairs = false;               // All that match.
+  bool matched_probe_rows = false;  // Once each.
+  bool unmatched_probe_rows = false;
+  bool matched_build_rows = false;
+  bool unmatched_build_rows = false;
+
+  // Empty for a type that the engine leaves to PostgreSQL.
+  static std::optional<JoinRules> of(JoinType type);
+
+  bool tracks_probe_rows() const { return matched_probe_rows || unmatched_probe_rows; }
+  bool tracks_build_rows() const { return matched_build_rows || unmatched_build_rows; }
+};
+
+// Joins probe batches with a table that is complete.
+class Matcher {
+ public:
+  // `conditions` must hold for a pair besides the keys' equality.
+  Matcher(PlanState& node, JoinRules rules, JoinTable& table, const Filter& conditions, JoinedBatch joined);
+
+  void start_table();
+  // The next results are this batch's, with at most `max_pairs` pairs tried at once.
+  void start_probe(Batch& probe, std::span<const Vector> keys, uint32_t max_pairs);
+  // Null when the probe batch is done.
+  Batch* next_for_probe();
+  // After the last probe batch: the build rows that are returned on their own. Null at the end.
+  Batch* next_for_table();
+  void forget_probe() { probe_ = nullptr; }
+
+ private:
+  struct Pairs {
+    Rows probe;
+    const uint32_t* build;
+  };
+
+  Pairs next_candidates();
+  Pairs only_candidates();
+  Pairs matching(Pairs candidates);
+  Batch* lone_probe_rows();
+
+  PlanState& node_;
+  JoinRules rules_;
+  JoinTable& table_;
+  const Filter& conditions_;
+  JoinedBatch joined_;
+  Arena arena_;
+
+  Batch* probe_ = nullptr;
+  uint32_t max_pairs_ = 0;
+  const uint32_t* first_candidates_ = nullptr;
+  uint32_t probe_row_ = 0;
+  uint32_t build_row_ = 0;  // The next candidate of `probe_row_`.
+  uint8_t* probe_matched_ = nullptr;
+
+  Buffer<uint8_t> build_matched_;
+  uint32_t next_lone_build_row_ = 0;
+};
+
+}  // namespace colonnade::exec

@@ -1,0 +1,130 @@
+// LIKE and ILIKE with a constant pattern.
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "exec/kernels/like.h"
+
+#include "exec/kernels/characters.h"
+#include "exec/keys/comparison.h"
+#include "exec/vector/simd.h"
+
+extern "C" {
+#include "utils/fmgroids.h"
+}
+
+namespace colonnade::exec {
+namespace {
+
+constexpr size_t kNoMatch = std::string_view::npos;
+
+// What lies between two % signs: literal bytes, each run after some number of _ signs.
+class Segment {
+ public:
+  void add_byte(char byte) { runs_.back().literal += byte; }
+  void add_wildcard() {
+    if (!runs_.back().literal.empty()) runs_.emplace_back();
+    ++runs_.back().wildcards;
+  }
+
+  // The bytes that it matches at the start of the text.
+  size_t match_start(std::string_view text, Characters characters) const {
+    size_t at = 0;
+    for (const Run& run : runs_) {
+      for (size_t i = 0; i < run.wildcards; ++i) {
+        if (at == text.size()) return kNoMatch;
+        at += characters.skip(text.substr(at), 1);
+      }
+      if (!text.substr(at).starts_with(run.literal)) return kNoMatch;
+      at += run.literal.size();
+    }
+    return at;
+  }
+
+  // Where its first match ends, or its match that ends with the text.
+  size_t search(std::string_view text, bool at_end, Characters characters) const {
+    if (runs_.size() == 1 && runs_[0].wildcards == 0) return search_literal(text, at_end);
+    for (size_t start = 0; start < text.size(); start += characters.skip(text.substr(start), 1)) {
+      const size_t length = match_start(text.substr(start), characters);
+      if (length != kNoMatch && (!at_end || start + length == text.size())) return start + length;
+    }
+    return kNoMatch;
+  }
+
+ private:
+  struct Run {
+    size_t wildcards = 0;
+    std::string literal;
+  };
+
+  size_t search_literal(std::string_view text, bool at_end) const {
+    const std::string_view literal = runs_[0].literal;
+    if (at_end) return text.ends_with(literal) ? text.size() : kNoMatch;
+    if (literal.empty()) return 0;
+    const size_t start = simd::find(text, literal);
+    return start == kNoMatch ? kNoMatch : start + literal.size();
+  }
+
+  std::vector<Run> runs_{1};
+};
+
+// Empty if the pattern ends in the middle of an escape.
+std::vector<Segment> parse(std::string_view pattern) {
+  std::vector<Segment> segments(1);
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] == '%') {
+      segments.emplace_back();
+    } else if (pattern[at] == '_') {
+      segments.back().add_wildcard();
+    } else if (pattern[at] != '\\' || ++at < pattern.size()) {
+      segments.back().add_byte(pattern[at]);
+    } else {
+      return {};
+    }
+  }
+  return segments;
+}
+
+// Taking the first match of each segment leaves the most text for the others.
+bool matches(std::string_view text, const std::vector<Segment>& segments, Characters characters) {
+  size_t used = segments[0].match_start(text, characters);
+  for (size_t i = 1; i < segments.size() && used != kNoMatch; ++i) {
+    text.remove_prefix(used);
+    used = segments[i].search(text, i + 1 == segments.size(), characters);
+  }
+  return used == text.size();
+}
+
+template <bool kWanted, bool kIgnoreCase>
+Result like(const Call& call) {
+  const auto characters = Characters::of_database();
+  if (!call[1].constant || !characters || !Collation::of(call.collation).deterministic) return std::nullopt;
+  Call first_row = call;
+  first_row.size = 1;
+  const Result texts = kIgnoreCase ? change_case(call, call[0], LetterCase::kLower) : call[0];
+  const Result pattern = kIgnoreCase ? change_case(first_row, call[1], LetterCase::kLower) : call[1];
+  if (!texts || !pattern) return std::nullopt;
+  const std::vector<Segment> segments = parse(pattern->bytes[0]);
+  if (segments.empty()) return std::nullopt;
+  return generate(call, [&](uint32_t row) { return matches(texts->bytes[row], segments, *characters) == kWanted; });
+}
+
+}  // namespace
+
+bool is_safe_like(Oid function, std::string_view pattern, Oid collation) {
+  return find_like_kernel(function) && !pattern.ends_with('\\') && Collation::of(collation).deterministic;
+}
+
+std::optional<Kernel> find_like_kernel(Oid function) {
+  // clang-format off
+  switch (function) {
+    case F_TEXTLIKE: case F_BPCHARLIKE: return Kernel{like<true, false>, true, true};
+    case F_TEXTNLIKE: case F_BPCHARNLIKE: return Kernel{like<false, false>, true, true};
+    case F_TEXTICLIKE: case F_BPCHARICLIKE: return Kernel{like<true, true>, true, true};
+    case F_TEXTICNLIKE: case F_BPCHARICNLIKE: return Kernel{like<false, true>, true, true};
+    default: return std::nullopt;
+  }
+  // clang-format on
+}
+
+}  // namespace colonnade::exec

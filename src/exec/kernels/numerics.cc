@@ -1,0 +1,138 @@
+// Arithmetic on scaled numerics, with the display scales that PostgreSQL gives.
+#include <cstdlib>
+
+#include "exec/kernels/integers.h"
+#include "exec/vector/scaled.h"
+
+extern "C" {
+#include "utils/fmgroids.h"
+}
+
+namespace colonnade::exec {
+namespace {
+
+using simd::Operation;
+
+enum class Rounding : uint8_t { kNearest, kTowardZero, kDown, kUp };
+
+Vector at_scale(Vector words, int scale, const uint8_t* display_scales = nullptr) {
+  words.form = Form::kScaled;
+  words.scale = scale;
+  words.display_scales = display_scales;
+  return words;
+}
+
+template <class Combine>
+const uint8_t* combine_display_scales(const Call& call, Combine combine) {
+  if (call[0].display_scales == nullptr && call[1].display_scales == nullptr) return nullptr;
+  auto* scales = call.arena.array<uint8_t>(call.size);
+  for (uint32_t row = 0; row < call.size; ++row)
+    scales[row] = combine(call[0].display_scale(row), call[1].display_scale(row));
+  return scales;
+}
+
+template <Operation kOperation>
+Result add(const Call& call) {
+  Vector a = call[0];
+  Vector b = call[1];
+  if (!align_scales(a, b, call.arena)) return std::nullopt;
+  const Result words = calculate(kOperation, a, b, call.arena);
+  if (!words) return std::nullopt;
+  return at_scale(*words, a.scale, combine_display_scales(call, [](uint8_t x, uint8_t y) { return std::max(x, y); }));
+}
+
+Result multiply(const Call& call) {
+  const int scale = call[0].scale + call[1].scale;
+  if (call[0].form != Form::kScaled || call[1].form != Form::kScaled || scale > kMaxScale) return std::nullopt;
+  const Result words = calculate(Operation::kMultiply, call[0], call[1], call.arena);
+  if (!words) return std::nullopt;
+  return at_scale(*words, scale, combine_display_scales(call, std::plus<>()));
+}
+
+template <bool kAbsolute>
+Result change_sign(const Call& call) {
+  if (call[0].form != Form::kScaled || bounds_of(call[0]).min == INT64_MIN) return std::nullopt;
+  const auto change = [words = call[0].words](uint32_t row) { return kAbsolute ? std::abs(words[row]) : -words[row]; };
+  return at_scale(generate(call, change), call[0].scale, call[0].display_scales);
+}
+
+int64_t divide(int64_t word, int64_t divisor, Rounding rounding) {
+  const int64_t quotient = word / divisor;
+  const int64_t rest = word % divisor;
+  switch (rounding) {
+    case Rounding::kNearest: return quotient + (2 * rest >= divisor ? 1 : 0) - (-2 * rest >= divisor ? 1 : 0);
+    case Rounding::kDown: return quotient - (rest < 0 ? 1 : 0);
+    case Rounding::kUp: return quotient + (rest > 0 ? 1 : 0);
+    default: return quotient;
+  }
+}
+
+// The first argument with exactly `scale` digits after the point.
+Result to_scale(const Call& call, int64_t scale, Rounding rounding) {
+  if (call[0].form != Form::kScaled || scale < 0 || scale > kMaxScale) return std::nullopt;
+  if (scale >= call[0].scale) {
+    const Result wider = rescale(call[0], static_cast<int>(scale), call.arena);
+    return wider ? Result(at_scale(*wider, static_cast<int>(scale))) : std::nullopt;
+  }
+  const int64_t divisor = kPowersOfTen[call[0].scale - scale];
+  const auto round = [=, words = call[0].words](uint32_t row) { return divide(words[row], divisor, rounding); };
+  return at_scale(generate(call, round), static_cast<int>(scale));
+}
+
+template <Rounding kRounding>
+Result round(const Call& call) {
+  if (call.args.size() == 1) return to_scale(call, 0, kRounding);
+  return call[1].constant ? to_scale(call, call[1].words[0], kRounding) : std::nullopt;
+}
+
+// A cast to numeric(precision, scale).
+Result apply_typmod(const Call& call) {
+  const int64_t typmod = call[1].words[0] - VARHDRSZ;
+  if (!call[1].constant || typmod < 0) return std::nullopt;
+  const Result rounded = to_scale(call, typmod & 0x7ff, Rounding::kNearest);
+  const int64_t precision = typmod >> 16;
+  if (!rounded || precision > kMaxScale) return rounded;
+  return confined(*rounded, {1 - kPowersOfTen[precision], kPowersOfTen[precision] - 1});
+}
+
+Result from_integer(const Call& call) { return at_scale(call[0], 0); }
+
+Result to_integer(const Call& call) {
+  Result rounded = to_scale(call, 0, Rounding::kNearest);
+  if (!rounded) return std::nullopt;
+  rounded->form = Form::kWords;
+  return confined(*rounded, range_of(call.result_type));
+}
+
+// The quotient of two exact doubles is the correctly rounded value, which is also what parsing the digits gives.
+Result to_double(const Call& call) {
+  constexpr int64_t kExact = int64_t{1} << 53;
+  if (call[0].form != Form::kScaled || !confined(call[0], {-kExact, kExact})) return std::nullopt;
+  const auto divisor = static_cast<double>(kPowersOfTen[call[0].scale]);
+  return generate(call, [=, words = call[0].words](uint32_t row) { return static_cast<double>(words[row]) / divisor; });
+}
+
+}  // namespace
+
+std::optional<Kernel> find_numeric_kernel(Oid function) {
+  // clang-format off
+  switch (function) {
+    case F_NUMERIC_ADD: return Kernel{add<Operation::kAdd>};
+    case F_NUMERIC_SUB: return Kernel{add<Operation::kSubtract>};
+    case F_NUMERIC_MUL: return Kernel{multiply};
+    case F_NUMERIC_UMINUS: return Kernel{change_sign<false>, false};
+    case F_NUMERIC_ABS: case F_ABS_NUMERIC: return Kernel{change_sign<true>, false};
+    case F_ROUND_NUMERIC_INT4: return Kernel{round<Rounding::kNearest>};
+    case F_TRUNC_NUMERIC_INT4: return Kernel{round<Rounding::kTowardZero>};
+    case F_FLOOR_NUMERIC: return Kernel{round<Rounding::kDown>};
+    case F_CEIL_NUMERIC: case F_CEILING_NUMERIC: return Kernel{round<Rounding::kUp>};
+    case F_NUMERIC_NUMERIC_INT4: return Kernel{apply_typmod};
+    case F_NUMERIC_INT2: case F_NUMERIC_INT4: case F_NUMERIC_INT8: return Kernel{from_integer, false};
+    case F_INT2_NUMERIC: case F_INT4_NUMERIC: case F_INT8_NUMERIC: return Kernel{to_integer};
+    case F_FLOAT8_NUMERIC: return Kernel{to_double};
+    default: return std::nullopt;
+  }
+  // clang-format on
+}
+
+}  // namespace colonnade::exec

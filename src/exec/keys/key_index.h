@@ -1,0 +1,64 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "exec/keys/dense_cache.h"
+#include "exec/keys/equality.h"
+#include "exec/vector/column_store.h"
+
+namespace colonnade::exec {
+
+// Numbers the distinct combinations of some keys from 0 up. It is the hash table of grouping, of joins and of IN.
+// Keys may come in any form, but with nothing opaque.
+class KeyIndex {
+ public:
+  static constexpr uint32_t kAbsent = DenseCache::kPending - 1;
+
+  KeyIndex(std::vector<Equality> keys, size_t memory_limit);
+
+  uint32_t size() const { return hashes_.size(); }
+  size_t bytes() const;
+  void clear();
+
+  // The number of each row's keys, given to those that have none yet.
+  const uint32_t* insert(std::span<const Vector> keys, Arena& arena);
+  // The same, with kAbsent for keys that have none. There must be no insert() after it.
+  const uint32_t* find(std::span<const Vector> keys, Arena& arena);
+
+  const uint32_t* hash(std::span<const Vector> keys, Arena& arena);
+  // By number.
+  std::span<const uint32_t> hashes() const { return {hashes_.data(), hashes_.size()}; }
+  size_t key_count() const { return columns_.size(); }
+  const ColumnStore& key(size_t index) const { return columns_[index]; }
+
+ private:
+  // Open addressing. The top bits of the hash give the first slot to try, so growing walks both tables in order.
+  struct Slot {
+    uint32_t hash;
+    uint32_t number;
+  };
+
+  // Rows on their way through the table.
+  struct Probe {
+    const uint32_t* hashes;
+    uint32_t* places;
+    uint32_t* numbers;
+  };
+
+  const uint32_t* look_up(std::span<const Vector> keys, bool inserting, Arena& arena);
+  const uint32_t* search(std::span<const Vector> keys, bool inserting, Arena& arena);
+  Rows advance(const Probe& probe, Rows rows, std::span<const Vector> keys, bool inserting, Arena& arena);
+  Rows mismatches(const Probe& probe, Rows candidates, std::span<const Vector> keys, Arena& arena);
+  void reserve(size_t count);
+
+  std::vector<Equality> equalities_;
+  std::vector<ColumnStore> columns_;
+  Buffer<uint32_t> hashes_;
+  Buffer<Slot> slots_;
+  int shift_ = 0;
+  size_t expected_size_ = 0;  // What fills the table after clear() is likely to be as much again.
+  DenseCache cache_;
+};
+
+}  // namespace colonnade::exec

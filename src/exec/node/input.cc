@@ -1,0 +1,79 @@
+#include "exec/node/input.h"
+
+#include "exec/node/stage.h"
+#include "pg/boundary.h"
+
+extern "C" {
+#include "executor/executor.h"
+}
+
+namespace colonnade::exec {
+namespace {
+
+// Whether reading ahead in a plan of PostgreSQL's might raise an error that stopping early would not.
+bool may_fail_ahead(const Plan* plan) {
+  const auto is_column = [](const TargetEntry* entry) { return IsA(entry->expr, Var); };
+  return !IsA(plan, SeqScan) || plan->qual != NIL ||
+         !std::ranges::all_of(items<TargetEntry>(plan->targetlist), is_column);
+}
+
+}  // namespace
+
+Input::Input(PlanState* parent, PlanState* child, std::vector<int> columns)
+    : parent_(parent), child_(child), rows_(ExecGetResultType(child), std::move(columns)) {
+  enlist(child, {});
+  set_drained(true);
+}
+
+void Input::enlist(PlanState* node, const std::vector<PlanState*>& relays) {
+  if (Stage* stage = Stage::of(node)) {
+    stage->hand_on_batches(relays);
+    stages_.push_back(stage);
+  } else if (IsA(node, AppendState)) {
+    const AppendState* append = castNode(AppendState, node);
+    std::vector<PlanState*> longer = relays;
+    longer.push_back(node);
+    for (int i = 0; i < append->as_nplans; ++i) enlist(append->appendplans[i], longer);
+  }
+}
+
+void Input::set_drained(bool drained) {
+  max_rows_ = !drained && may_fail_ahead(child_->plan) ? 1 : kBatchRows;
+  for (Stage* stage : stages_) stage->set_drained(drained);
+}
+
+void Input::add_hint(int column, const Hint& hint) {
+  for (Stage* stage : stages_) stage->add_hint(column, hint);
+}
+
+void Input::rescan() {
+  waiting_ = nullptr;
+  exhausted_ = false;
+  pg_call([this] {
+    if (parent_->chgParam != nullptr) UpdateChangedParamSet(child_, parent_->chgParam);
+    if (child_->chgParam == nullptr) ExecReScan(child_);  // Otherwise its next call rescans it.
+  });
+}
+
+Batch* Input::next() {
+  if (waiting_ == nullptr && !exhausted_) {
+    rows_.start();
+    pg_call([this] { pull(); });
+    if (rows_.size() > 0) return &rows_.finish();
+  }
+  return std::exchange(waiting_, nullptr);
+}
+
+// Server-style.
+void Input::pull() {
+  while (rows_.size() < max_rows_ && (rows_.size() == 0 || !rows_.is_full())) {
+    TupleTableSlot* slot = ExecProcNode(child_);
+    exhausted_ = TupIsNull(slot);
+    if (exhausted_) return;
+    waiting_ = Stage::batch_in(slot);
+    if (waiting_ != nullptr) return;
+    rows_.add(slot);
+  }
+}
+
+}  // namespace colonnade::exec

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "exec/keys/comparison.h"
+#include "exec/vector/batch.h"
+
+extern "C" {
+#include "access/parallel.h"
+#include "nodes/execnodes.h"
+}
+
+namespace colonnade::exec {
+
+// A consumer's word that it will drop the rows whose value in some column fails a test. A scan may drop them early.
+struct Hint {
+  Domain domain;
+  std::optional<Sign> sign;  // Against the operand's one value. Empty for equality with any of its values.
+  bool keeps_nulls = false;
+  // Null until the consumer knows. Without a sign, it doesn't change before a rescan.
+  std::function<const Vector*()> operand;
+};
+
+// The work of one plan node, up to its filter and its target list. The batches' columns are the node's scan tuple.
+class Operator : public BatchSource {
+ public:
+  virtual ~Operator() = default;
+
+  // Says whether the consumer is sure to take all rows, so that none is evaluated that PostgreSQL would not reach.
+  virtual void set_drained(bool /*drained*/) {}
+  virtual void add_hint(int /*column*/, const Hint& /*hint*/) {}
+
+  virtual void rescan() = 0;
+  // Closes files and releases pins. Not called after an error.
+  virtual void end() = 0;
+
+  // For a node that the processes of a parallel plan run together.
+  virtual size_t shared_size(int /*workers*/) const { return 0; }
+  virtual void create_shared(void* /*memory*/, ParallelContext* /*context*/) {}
+  virtual void reset_shared() {}
+  virtual void attach_shared(void* /*memory*/) {}
+  // The shared memory is about to go.
+  virtual void detach_shared() {}
+};
+
+// Counts for EXPLAIN ANALYZE. They live in spare fields of the node's instrumentation, which PostgreSQL sums over
+// parallel workers.
+enum class Counter : uint8_t {
+  kRowsRemoved,
+  kVectorsRead,
+  kVectorsSkipped,
+  kSpilledBytes,
+  kRowsRemovedByJoinFilter,
+};
+
+inline double& counter(Instrumentation& instrumentation, Counter which) {
+  switch (which) {
+    case Counter::kRowsRemoved: return instrumentation.nfiltered1;
+    case Counter::kVectorsRead:
+    case Counter::kSpilledBytes: return instrumentation.ntuples2;
+    default: return instrumentation.nfiltered2;
+  }
+}
+
+inline void count(PlanState& node, Counter which, size_t amount) {
+  if (node.instrument != nullptr) counter(*node.instrument, which) += static_cast<double>(amount);
+}
+
+}  // namespace colonnade::exec

@@ -1,0 +1,16 @@
+// Finds the conditions that a ColumnTest can stand in for.
+#pragma once
+
+#include <memory>
+
+#include "exec/expr/compiler.h"
+#include "exec/node/operator.h"
+#include "exec/scan/column_test.h"
+
+namespace colonnade::exec {
+
+// Both give null if there is none. `compiler` has compiled the condition.
+std::unique_ptr<ColumnTest> test_for_condition(Expr* condition, const Compiler& compiler);
+std::unique_ptr<ColumnTest> test_for_hint(int column, const Hint& hint);
+
+}  // namespace colonnade::exec

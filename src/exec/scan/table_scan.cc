@@ -1,0 +1,171 @@
+#include "exec/scan/table_scan.h"
+
+#include "exec/scan/pushdown.h"
+#include "pg/boundary.h"
+
+extern "C" {
+#include "executor/executor.h"
+}
+
+namespace colonnade::exec {
+
+TableScan::TableScan(Stage& stage, const std::vector<bool>& promotable)
+    : stage_(stage),
+      table_(stage.node().ss_currentRelation),
+      columns_(columns_of(stage.own_expressions())),
+      stored_(RelationGetDescr(table_), columns_),
+      gatherer_(RelationGetDescr(table_), columns_) {
+  for (const int column : columns_) {
+    if (stored_.type(column).length == -1) varlena_columns_.push_back(column);
+  }
+  for (const Filter::Condition& condition : stage.filter().conditions()) {
+    const bool allowed = promotable[condition_tests_.size()];
+    condition_tests_.push_back(allowed ? test_for_condition(condition.node, stage.compiler()) : nullptr);
+  }
+}
+
+void TableScan::add_hint(int column, const Hint& hint) {
+  if (auto test = test_for_hint(column, hint)) {
+    hint_tests_.push_back(std::move(test));
+    hinted_columns_.push_back(column);
+  }
+}
+
+Batch* TableScan::next() {
+  while (slices_.done() && unsealed_.empty()) {
+    const access::Batch* batch = advance();
+    if (batch == nullptr) return nullptr;
+    if (!batch->sealed) {
+      unsealed_ = batch->tuples;
+      continue;
+    }
+    stored_.open(*scan_, *batch);
+    const Rows rows = sift(*batch);
+    count(stage_.node().ps, Counter::kRowsRemoved, batch->visible_rows - rows.size);
+    if (rows.size > 0) measure_expansions(rows);
+    slices_.start(stored_, rows);
+  }
+  return slices_.done() ? &next_unsealed() : &next_slice();
+}
+
+const access::Batch* TableScan::advance() {
+  if (exhausted_) return nullptr;
+  const access::Batch* batch = pg_call([this] {
+    CHECK_FOR_INTERRUPTS();
+    if (scan_ == nullptr) {
+      const EState* executor = stage_.node().ps.state;
+      const auto order = stage_.hands_on_batches() ? access::BatchScan::Order::kAny : access::BatchScan::Order::kTable;
+      scan_memory_ = AllocSetContextCreate(executor->es_query_cxt, "colonnade vector scan", ALLOCSET_DEFAULT_SIZES);
+      MemoryContext outer = MemoryContextSwitchTo(scan_memory_);
+      scan_ = access::BatchScan::begin(table_, executor->es_snapshot, order, shared_);
+      MemoryContextSwitchTo(outer);
+    }
+    return scan_->next();
+  });
+  exhausted_ = batch == nullptr;
+  // An Append has a scan for each partition, and they should not all hold memory to the end.
+  if (exhausted_) end();
+  return batch;
+}
+
+Rows TableScan::sift(const access::Batch& stored) {
+  const bool passes = passes_tests();
+  count(stage_.node().ps, passes ? Counter::kVectorsRead : Counter::kVectorsSkipped, 1);
+  if (!passes) return {};
+  if (sieve_.empty() && stored.visible_rows == stored.vector_rows) return Rows::all(stored.vector_rows);
+  codec::RowMask rows = stored.visible;
+  sieve_.apply(stored_, rows);
+  return rows_in(rows, stored.vector_rows, stored_.arena());
+}
+
+// A test may overtake a condition only if that one raises no error.
+bool TableScan::passes_tests() {
+  sieve_.clear();
+  bool may_overtake = true;
+  std::vector<Filter::Condition>& conditions = stage_.filter().conditions();
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    const Verdict verdict =
+        may_overtake && condition_tests_[i] ? condition_tests_[i]->apply(stored_, sieve_) : Verdict::kOpen;
+    if (verdict == Verdict::kNoRows) return false;
+    conditions[i].settled = verdict == Verdict::kSettled;
+    may_overtake = may_overtake && (conditions[i].settled || !conditions[i].expression->can_fail());
+  }
+  return std::ranges::none_of(hint_tests_,
+                              [this](const auto& test) { return test->apply(stored_, sieve_) == Verdict::kNoRows; });
+}
+
+void TableScan::measure_expansions(Rows rows) {
+  expansions_.clear();
+  for (const int column : varlena_columns_) {
+    if (!stored_.has_opaque(column)) continue;
+    expansions_.resize(rows.size);
+    const Vector& values = stored_.column(column);
+    for (uint32_t i = 0; i < rows.size; ++i) {
+      if (values.is_opaque(rows[i])) expansions_[i] += expanded_size(values.bytes[rows[i]]);
+    }
+  }
+  if (std::ranges::any_of(expansions_, [](size_t bytes) { return bytes > kHeavyValue; })) stored_.set_heavy();
+}
+
+Batch& TableScan::next_slice() {
+  if (expansions_.empty()) return slices_.take(kBatchRows);
+  size_t end = slices_.position();
+  for (size_t bytes = 0; end < expansions_.size() && bytes < kExpansionBudget; ++end) bytes += expansions_[end];
+  return slices_.take(end - slices_.position());
+}
+
+Batch& TableScan::next_unsealed() {
+  for (Filter::Condition& condition : stage_.filter().conditions()) condition.settled = false;
+  gatherer_.start();
+  pg_call([this] {
+    if (tuple_slot_ == nullptr) {
+      tuple_slot_ = ExecInitExtraTupleSlot(stage_.node().ps.state, RelationGetDescr(table_), &TTSOpsHeapTuple);
+    }
+    do {
+      gatherer_.add(ExecStoreHeapTuple(unsealed_.data(), tuple_slot_, false));
+      unsealed_ = unsealed_.subspan(1);
+    } while (!unsealed_.empty() && !gatherer_.is_full());
+  });
+  return gatherer_.finish();
+}
+
+void TableScan::rescan() {
+  end();
+  exhausted_ = false;
+  for (const auto& test : condition_tests_) {
+    if (test) test->rescan();
+  }
+  for (const auto& test : hint_tests_) test->rescan();
+}
+
+void TableScan::end() {
+  if (scan_ == nullptr) return;
+  slices_ = {};
+  unsealed_ = {};
+  stored_.close();
+  gatherer_.release_memory();
+  pg_call([this] {
+    std::exchange(scan_, nullptr)->end();
+    MemoryContextDelete(scan_memory_);
+  });
+}
+
+void TableScan::create_shared(void* memory, ParallelContext* /*context*/) {
+  attach_shared(memory);
+  reset_shared();
+}
+
+void TableScan::reset_shared() {
+  pg_call([this] { shared_->reset(table_); });
+}
+
+void TableScan::attach_shared(void* memory) { shared_ = static_cast<access::SharedScanPosition*>(memory); }
+
+void TableScan::detach_shared() {
+  if (shared_ == nullptr) return;
+  end();
+  exhausted_ = true;
+  shared_ = nullptr;
+}
+
+}  // namespace colonnade::exec

@@ -1,0 +1,147 @@
+#include "exec/sort/top_n.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "exec/kernels/comparisons.h"
+#include "exec/vector/scaled.h"
+#include "pg/boundary.h"
+
+namespace colonnade::exec {
+namespace {
+
+std::vector<int> needed_columns(const Stage& stage, const TopNPlan& plan) {
+  std::vector<int> columns = columns_of(stage.own_expressions());
+  for (const TopNPlan::Key& key : plan.keys) columns.push_back(key.column);
+  std::ranges::sort(columns);
+  columns.erase(std::ranges::unique(columns).begin(), columns.end());
+  return columns;
+}
+
+}  // namespace
+
+int TopN::Key::compare(const Vector& a, size_t a_row, const Vector& b, size_t b_row) const {
+  if (!a.is_null(a_row) && !b.is_null(b_row)) return ordering->compare(a, a_row, b, b_row);
+  return (static_cast<int>(a.is_null(a_row)) - static_cast<int>(b.is_null(b_row))) * (nulls_first ? -1 : 1);
+}
+
+const int8_t* TopN::Key::compare_with_bar(const Vector& values, Arena& arena) const {
+  auto* orders = arena.array<int8_t>(values.size);
+  for (uint32_t row = 0; row < values.size; ++row) orders[row] = static_cast<int8_t>(compare(values, row, bar, 0));
+  return orders;
+}
+
+Rows TopN::Key::rows_not_after_bar(const Vector& values, Arena& arena) const {
+  const bool is_word = ordering->follows_words() && values.has_words() && bar.has_words() && bar.scale <= values.scale;
+  if (bar.is_null(0) || (!is_word && !ordering->is_float())) return Rows::all(values.size);
+  const auto aligned = rescale(bar, values.scale, arena);
+  if (!aligned) return Rows::all(values.size);
+  const Comparison not_after{is_word ? Domain::kInteger : Domain::kFloat,
+                             ordering->descending() ? Sign::kGreaterOrEqual : Sign::kLessOrEqual};
+  Vector passes = compare_words(not_after, values, repeat(*aligned, values.size, arena), arena);
+  if (values.nulls == nullptr) return true_rows(passes, arena);
+  return rows_where(values.size, arena, [&](uint32_t row) { return (passes.words[row] | values.nulls[row]) != 0; });
+}
+
+TopN::TopN(Stage& stage, PlanState* child, TopNPlan plan)
+    : limit_(plan.limit),
+      memory_limit_(static_cast<size_t>(work_mem) * 1024),
+      input_(&stage.node().ps, child, needed_columns(stage, plan)) {
+  for (const int column : needed_columns(stage, plan)) rows_.add_column(column, stage.column_type(column));
+  for (const TopNPlan::Key& key : plan.keys) {
+    keys_.push_back({key.column, key.nulls_first,
+                     std::make_unique<Ordering>(key.op, key.collation, stage.column_type(key.column))});
+  }
+  hint_at_bar(plan.keys[0]);
+}
+
+void TopN::hint_at_bar(const TopNPlan::Key& key) {
+  std::optional<Comparison> comparison = Comparison::of_operator(key.op);
+  if (comparison) comparison = comparison->without_collation(key.collation);
+  if (!comparison) return;
+  // A row that ties with the bar may still win by a later key.
+  Sign sign = comparison->sign;
+  if (keys_.size() > 1) sign = sign == Sign::kLess ? Sign::kLessOrEqual : Sign::kGreaterOrEqual;
+  const auto bar = [this] { return has_bar_ && !keys_[0].bar.is_null(0) ? &keys_[0].bar : nullptr; };
+  input_.add_hint(key.column, {comparison->domain, sign, key.nulls_first, bar});
+}
+
+Batch* TopN::next() {
+  if (!std::exchange(computed_, true)) read_input();
+  if (next_row_ == rows_.size()) return nullptr;
+  arena_.reset();
+  const auto rows = consecutive(next_row_, std::min(rows_.batch_rows(), rows_.size() - next_row_), arena_);
+  next_row_ += rows.size();
+  return &batch_.of(rows_.gather(rows, arena_), rows.size(), arena_, rows_.batch_rows() < kBatchRows);
+}
+
+void TopN::read_input() {
+  while (Batch* batch = input_.next()) {
+    const Rows rows = has_bar_ ? rows_before_bar(*batch) : Rows::all(batch->size());
+    if (rows.size == 0) continue;
+    Selection selection;
+    rows_.append(selection.of(*batch, rows));
+    if (rows_.size() > limit_ && (rows_.size() >= 2 * limit_ || rows_.bytes() > memory_limit_)) keep_best(false);
+  }
+  keep_best(true);
+}
+
+Rows TopN::rows_before_bar(Batch& batch) const {
+  Arena& arena = batch.arena();
+  uint8_t* before = nullptr;
+  Rows tied = Rows::all(batch.size());
+  for (const Key& key : keys_) {
+    const Vector all = batch.column(key.column, tied, arena);
+    const Rows near = key.rows_not_after_bar(all, arena);
+    if (near.size == 0) break;
+    tied = compose(tied, near, arena);
+    const int8_t* orders = key.compare_with_bar(gather(all, near, arena), arena);
+    for (uint32_t i = 0; i < tied.size; ++i) {
+      if (orders[i] >= 0) continue;
+      if (before == nullptr) before = arena.filled<uint8_t>(batch.size(), 0);
+      before[tied[i]] = 1;
+    }
+    tied = compose(tied, rows_where(tied.size, arena, [orders](uint32_t i) { return orders[i] == 0; }), arena);
+    if (tied.size == 0) break;
+  }
+  return before == nullptr ? Rows{}
+                           : rows_where(batch.size(), arena, [before](uint32_t row) { return before[row] != 0; });
+}
+
+void TopN::keep_best(bool sorted) {
+  if (rows_.size() == 0) return;
+  arena_.reset();
+  std::vector<Vector> columns;
+  for (const Key& key : keys_) columns.push_back(rows_.column(key.column).all(arena_));
+  const auto comes_first = [&](uint32_t a, uint32_t b) {
+    check_interrupts();
+    for (size_t i = 0; i < keys_.size(); ++i) {
+      if (const int order = keys_[i].compare(columns[i], a, columns[i], b); order != 0) return order < 0;
+    }
+    return a < b;
+  };
+  std::vector<uint32_t> order(rows_.size());
+  std::iota(order.begin(), order.end(), 0);
+  const uint32_t kept = std::min(limit_, rows_.size());
+  std::ranges::nth_element(order, order.begin() + kept - 1, comes_first);
+  order.resize(kept);
+  if (sorted) std::ranges::sort(order, comes_first);
+  rows_.retain(order);
+
+  bar_arena_.reset();
+  const uint32_t last = kept - 1;
+  for (Key& key : keys_) {
+    const ColumnStore& column = rows_.column(key.column);
+    key.bar = expand(column.gather({&last, 1}, bar_arena_), column.type(), bar_arena_);
+  }
+  has_bar_ = true;
+}
+
+void TopN::rescan() {
+  rows_.clear();
+  has_bar_ = computed_ = false;
+  next_row_ = 0;
+  input_.rescan();
+}
+
+}  // namespace colonnade::exec

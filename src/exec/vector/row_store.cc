@@ -1,0 +1,53 @@
+#include "exec/vector/row_store.h"
+
+namespace colonnade::exec {
+
+void RowStore::add_column(int index, const ValueType& type) {
+  columns_.resize(std::max<size_t>(columns_.size(), index + 1));
+  columns_[index].emplace(type);
+}
+
+size_t RowStore::bytes() const {
+  size_t bytes = 0;
+  for (const auto& column : columns_) bytes += column ? column->bytes() : 0;
+  return bytes;
+}
+
+void RowStore::append(Batch& batch) {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (auto& column = columns_[i]) column->append(batch.column(static_cast<int>(i)), batch.arena());
+  }
+  size_ += batch.size();
+  heavy_ = heavy_ || batch.is_heavy();
+}
+
+void RowStore::clear() {
+  for (auto& column : columns_) {
+    if (column) column->clear();
+  }
+  size_ = 0;
+  heavy_ = false;
+}
+
+std::span<const Vector> RowStore::gather(std::span<const uint32_t> rows, Arena& arena) const {
+  auto* vectors = arena.array<Vector>(columns_.size());
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const auto& column = columns_[i];
+    vectors[i] = column ? column->gather(rows, arena) : Vector{};
+  }
+  return {vectors, columns_.size()};
+}
+
+void RowStore::retain(std::span<const uint32_t> rows) {
+  Arena arena;
+  for (auto& column : columns_) {
+    if (!column) continue;
+    ColumnStore kept(column->type());
+    kept.append(column->gather(rows, arena), arena);
+    *column = std::move(kept);
+    arena.reset();
+  }
+  size_ = rows.size();
+}
+
+}  // namespace colonnade::exec

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "exec/vector/batch.h"
+#include "exec/vector/column_store.h"
+
+namespace colonnade::exec {
+
+// Copies of some columns of many batches. Toasted values stay toasted.
+class RowStore {
+ public:
+  // Says that the column with this index is to be kept.
+  void add_column(int index, const ValueType& type);
+
+  uint32_t size() const { return size_; }
+  size_t bytes() const;
+  // The number of rows that a batch of these should have at most.
+  uint32_t batch_rows() const { return heavy_ ? 1 : kBatchRows; }
+  const ColumnStore& column(int index) const { return *columns_[index]; }
+
+  void append(Batch& batch);
+  void clear();
+  // All columns by their indexes, with empty vectors for those that are not kept.
+  std::span<const Vector> gather(std::span<const uint32_t> rows, Arena& arena) const;
+  // Keeps only these rows, in this order.
+  void retain(std::span<const uint32_t> rows);
+
+ private:
+  std::vector<std::optional<ColumnStore>> columns_;
+  uint32_t size_ = 0;
+  bool heavy_ = false;
+};
+
+}  // namespace colonnade::exec

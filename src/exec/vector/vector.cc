@@ -1,0 +1,92 @@
+#include "exec/vector/vector.h"
+
+#include <numeric>
+
+#include "exec/vector/simd.h"
+
+namespace colonnade::exec {
+namespace {
+
+template <class Index>
+Vector gather_by(const Vector& vector, const Index* rows, uint32_t count, Arena& arena) {
+  Vector result = vector;
+  result.size = count;
+  if (vector.constant && count <= vector.size) return result;
+  if (vector.has_words()) {
+    result.words = pick(vector.words, rows, count, arena);
+  } else {
+    result.bytes = pick(vector.bytes, rows, count, arena);
+  }
+  for (const uint8_t** flags : {&result.nulls, &result.opaque, &result.display_scales}) {
+    if (*flags != nullptr) *flags = pick(*flags, rows, count, arena);
+  }
+  return result;
+}
+
+}  // namespace
+
+Rows compose(Rows outer, Rows inner, Arena& arena) {
+  if (outer.is_all()) return inner;
+  if (inner.is_all()) return outer;
+  return {pick(outer.positions, inner.positions, inner.size, arena), inner.size};
+}
+
+std::span<const uint32_t> consecutive(uint32_t first, uint32_t count, Arena& arena) {
+  auto* numbers = arena.array<uint32_t>(count);
+  std::iota(numbers, numbers + count, first);
+  return {numbers, count};
+}
+
+Vector gather(const Vector& vector, Rows rows, Arena& arena) {
+  return rows.is_all() ? vector : gather_by(vector, rows.positions, rows.size, arena);
+}
+
+Vector gather(const Vector& vector, std::span<const uint32_t> rows, Arena& arena) {
+  return gather_by(vector, rows.data(), rows.size(), arena);
+}
+
+Vector repeat(const Vector& vector, uint32_t size, Arena& arena) {
+  Vector result = gather_by(vector, arena.filled<uint16_t>(size, 0), size, arena);
+  result.constant = true;
+  if (result.has_words()) result.within({vector.words[0], vector.words[0]});
+  return result;
+}
+
+Vector all_null(const ValueType& type, uint32_t size, Arena& arena) {
+  Vector result = type.holding == Holding::kBytes
+                      ? Vector::of_bytes(arena.filled(size, arena.copy({})), size)
+                      : Vector::of_words(arena.filled<int64_t>(size, 0), size).within({0, 0});
+  if (type.holding == Holding::kNumeric) result.form = Form::kScaled;
+  result.nulls = arena.filled<uint8_t>(size, 1);
+  result.constant = true;
+  return result;
+}
+
+Vector without_codes(const Vector& vector, Arena& arena) {
+  if (vector.form != Form::kCodes) return vector;
+  Vector result = Vector::of_bytes(pick(vector.bytes, vector.words, vector.size, arena), vector.size);
+  result.nulls = vector.nulls;
+  result.constant = vector.constant;
+  return result;
+}
+
+Bounds bounds_of(const Vector& vector) {
+  if (vector.bounded) return vector.bounds;
+  const auto [min, max] = simd::min_max(vector.words, vector.size);
+  return {min, max};
+}
+
+const uint8_t* either(const uint8_t* a, const uint8_t* b, uint32_t size, Arena& arena) {
+  if (a == nullptr || a == b) return b;
+  if (b == nullptr) return a;
+  auto* __restrict flags = arena.array<uint8_t>(size);
+  for (uint32_t row = 0; row < size; ++row) flags[row] = a[row] | b[row];
+  return flags;
+}
+
+uint64_t new_dictionary() {
+  static uint64_t last = 0;
+  return ++last;
+}
+
+}  // namespace colonnade::exec

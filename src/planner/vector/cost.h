@@ -1,0 +1,32 @@
+// What vector nodes cost, in the planner's units. A path's cost includes handing its rows to one of PostgreSQL's nodes,
+// which a vector node above it takes off again.
+#pragma once
+
+#include "pg/server.h"
+
+extern "C" {
+#include "nodes/pathnodes.h"
+}
+
+namespace colonnade::planner {
+
+// By the rule that the interpreter takes five nanoseconds for an operator.
+Cost nanoseconds(double count);
+
+// For one row.
+Cost expression_cost(PlannerInfo* root, void* expressions);
+
+// Sets a path's rows and costs. `work` comes after `startup`.
+void set_costs(CustomPath* path, double rows, Cost startup, Cost work);
+
+// Whether some of a path's rows come as batches.
+bool yields_batches(const Path* path);
+// Of all of a path's rows, to a vector node.
+Cost cost_as_input(PlannerInfo* root, const Path* path);
+// The best of some paths that needs no parameters, or null.
+Path* cheapest_input(PlannerInfo* root, List* paths, bool must_be_parallel_safe = false);
+
+// How many processes' worth of work a parallel plan does.
+double parallel_divisor(int workers);
+
+}  // namespace colonnade::planner

@@ -1,0 +1,232 @@
+#include <algorithm>
+
+#include "exec/join/hash_join.h"
+#include "pg/boundary.h"
+#include "planner/vector/cost.h"
+#include "planner/vector/explainer.h"
+#include "planner/vector/node.h"
+#include "planner/vector/planning.h"
+
+extern "C" {
+#include "nodes/makefuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+}
+
+namespace colonnade::planner {
+namespace {
+
+// A plan has the first two. Its custom_exprs are the key comparisons, each with the probe side on the left, and then
+// the other conditions for a match.
+enum Detail : uint8_t { kType, kKeyCount, kConditions, kFilters, kOutputs };
+
+// In nanoseconds for each row.
+constexpr double kBuildTime = 8;
+constexpr double kBuildTimePerByte = 0.1;
+constexpr double kProbeTime = 2;
+constexpr double kCacheMissTime = 3;
+constexpr double kPairTime = 1.5;
+constexpr double kSpillTime = 20;
+constexpr double kCachedRows = 100'000;
+constexpr double kTableBytesPerRow = 40;
+
+struct Join {
+  RelOptInfo* rel;
+  JoinType type;
+  SpecialJoinInfo* special;
+  List* restrictions;
+  List* keys = NIL;
+  List* conditions = NIL;
+  List* filters = NIL;  // On the result of an outer join.
+};
+
+// Outer joins change what may null a Var or a placeholder, and nothing else about it.
+bool is_same_column(const Node* a, const Node* b) {
+  if (IsA(a, Var) && IsA(b, Var)) {
+    const auto* x = reinterpret_cast<const Var*>(a);
+    const auto* y = reinterpret_cast<const Var*>(b);
+    return x->varno == y->varno && x->varattno == y->varattno;
+  }
+  return IsA(a, PlaceHolderVar) && IsA(b, PlaceHolderVar) &&
+         reinterpret_cast<const PlaceHolderVar*>(a)->phid == reinterpret_cast<const PlaceHolderVar*>(b)->phid;
+}
+
+Node* find_column(const Node* column, const List* columns) {
+  const auto found =
+      std::ranges::find_if(items<Node>(columns), [=](const Node* other) { return is_same_column(column, other); });
+  return found == items<Node>(columns).end() ? nullptr : *found;
+}
+
+// Spells each column as the list does, if the list has it.
+Node* respell(Node* node, void* columns) {
+  if (node == nullptr) return nullptr;
+  if (const Node* column = find_column(node, static_cast<List*>(columns))) return as_node(copyObjectImpl(column));
+  return expression_tree_mutator_impl(node, respell, columns);
+}
+
+// The comparison with the outer side on the left, or null if the restriction can't be a key.
+OpExpr* as_key(const RestrictInfo* restriction, const RelOptInfo* outer, const RelOptInfo* inner) {
+  if (!restriction->can_join || !OidIsValid(restriction->hashjoinoperator)) return nullptr;
+  const auto spans = [&](const RelOptInfo* left, const RelOptInfo* right) {
+    return bms_is_subset(restriction->left_relids, left->relids) &&
+           bms_is_subset(restriction->right_relids, right->relids);
+  };
+  OpExpr* comparison = castNode(OpExpr, restriction->clause);
+  if (!exec::Equality::supports(comparison->opno, exprType(as_node(linitial(comparison->args))))) return nullptr;
+  if (spans(outer, inner)) return comparison;
+  if (!spans(inner, outer) || !OidIsValid(get_commutator(comparison->opno))) return nullptr;
+  comparison = static_cast<OpExpr*>(copyObjectImpl(comparison));
+  CommuteOpExpr(comparison);
+  return comparison;
+}
+
+// In the order in which PostgreSQL would test them: those of row security first, and then the cheap ones.
+List* ordered(PlannerInfo* root, List* restrictions) {
+  QualCost cost;
+  cost_qual_eval(&cost, restrictions, root);  // Leaves each one's cost in it.
+  const auto rank = [](const RestrictInfo* one) { return std::pair(one->security_level, one->eval_cost.per_tuple); };
+  List* sorted = NIL;
+  for (RestrictInfo* restriction : items<RestrictInfo>(restrictions)) {
+    const auto before = items<RestrictInfo>(sorted);
+    const auto place = std::ranges::upper_bound(before, rank(restriction), {}, rank) - before.begin();
+    sorted = list_insert_nth(sorted, static_cast<int>(place), restriction);
+  }
+  return sorted;
+}
+
+void classify_restrictions(PlannerInfo* root, Join& join, const RelOptInfo* outer, const RelOptInfo* inner) {
+  for (RestrictInfo* restriction : items<RestrictInfo>(ordered(root, join.restrictions))) {
+    if (restriction->pseudoconstant) continue;
+    if (IS_OUTER_JOIN(join.type) && RINFO_IS_PUSHED_DOWN(restriction, join.rel->relids)) {
+      join.filters = lappend(join.filters, restriction->clause);
+    } else if (OpExpr* key = as_key(restriction, outer, inner)) {
+      join.keys = lappend(join.keys, key);
+    } else {
+      join.conditions = lappend(join.conditions, restriction->clause);
+    }
+  }
+}
+
+// The join must only pass columns on. A placeholder that is first computed here would need its Vars spelled two ways.
+bool passes_columns_on(const Join& join, const RelOptInfo* outer, const RelOptInfo* inner) {
+  List* inputs = list_concat_copy(outer->reltarget->exprs, inner->reltarget->exprs);
+  const auto is_input = [inputs](const Node* column) { return find_column(column, inputs) != nullptr; };
+  const auto is_new_placeholder = [&](Node* node) { return IsA(node, PlaceHolderVar) && !is_input(node); };
+  return can_be_scanned(inputs) && std::ranges::all_of(items<Node>(inputs), is_input) &&
+         std::ranges::all_of(items<Node>(join.rel->reltarget->exprs), is_input) &&
+         !exec::any_node(list_of({join.keys, join.conditions, join.filters}), is_new_placeholder);
+}
+
+Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build) {
+  List* details = list_of({makeInteger(join.type), makeInteger(list_length(join.keys)),
+                           list_concat_copy(join.keys, join.conditions), join.filters, join.rel->reltarget->exprs});
+  CustomPath* path = make_path(kJoinNode, join.rel, join.rel->reltarget, list_of({probe, build}), details);
+  path->custom_restrictinfo = join.restrictions;
+
+  const double rows = join.rel->rows * probe->rows / std::max(probe->parent->rows, probe->rows);
+  const double width = build->pathtarget->width;
+  const bool spills = build->rows * (width + kTableBytesPerRow) > static_cast<double>(get_hash_memory_limit());
+  const Cost key_cost = expression_cost(root, join.keys) + nanoseconds(spills ? kSpillTime : 0);
+  const Cost building =
+      cost_as_input(root, build) + build->rows * (nanoseconds(kBuildTime + width * kBuildTimePerByte) + key_cost);
+  const double probe_time = kProbeTime + kCacheMissTime * std::min(1.0, build->rows / kCachedRows);
+  double pairs = rows;
+  if (join.conditions != NIL) {
+    pairs = std::max(rows,
+                     probe->rows * build->rows * clauselist_selectivity(root, join.keys, 0, JOIN_INNER, join.special));
+  }
+  const Cost probing =
+      cost_as_input(root, probe) - probe->startup_cost + probe->rows * (nanoseconds(probe_time) + key_cost) +
+      pairs * (nanoseconds(kPairTime) + expression_cost(root, list_of({join.conditions, join.filters})));
+  set_costs(path, rows, building + probe->startup_cost, probing);
+  return &path->path;
+}
+
+void plan_join(PlannerInfo* root, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {
+  // The scan tuple has each column once, as the nodes above spell it.
+  const List* details = path.custom_private;
+  List* columns = list_concat(output_expressions(plan, 0), output_expressions(plan, 1));
+  columns = castNode(List, respell(as_node(columns), detail<List>(details, kOutputs)));
+  extend_scan_tuple(plan, columns);
+  plan.custom_exprs = castNode(List, respell(detail<Node>(details, kConditions), columns));
+  plan.scan.plan.qual = castNode(List, respell(detail<Node>(details, kFilters), columns));
+  plan.custom_private = list_copy_head(details, kConditions);
+  note_whether_drained(root, true, plan);
+}
+
+JoinType type_of(const CustomScan& plan) {
+  return static_cast<JoinType>(detail<Integer>(plan.custom_private, kType)->ival);
+}
+
+List* keys_of(const CustomScan& plan) {
+  return pg_call(
+      [&] { return list_copy_head(plan.custom_exprs, detail<Integer>(plan.custom_private, kKeyCount)->ival); });
+}
+
+List* conditions_of(const CustomScan& plan) {
+  return pg_call(
+      [&] { return list_copy_tail(plan.custom_exprs, detail<Integer>(plan.custom_private, kKeyCount)->ival); });
+}
+
+std::unique_ptr<exec::Operator> start_join(exec::Stage& stage, const CustomScan& plan,
+                                           std::span<PlanState* const> children) {
+  exec::JoinPlan join{.type = type_of(plan), .conditions = conditions_of(plan), .expressions = plan.custom_exprs};
+  for (const OpExpr* key : items<OpExpr>(keys_of(plan))) {
+    join.keys.push_back({items<Expr>(key->args)[0], items<Expr>(key->args)[1], key->opno, key->inputcollid});
+  }
+  return std::make_unique<exec::HashJoin>(stage, children[0], children[1], join);
+}
+
+const char* name_of(JoinType type) {
+  switch (type) {
+    case JOIN_LEFT: return "Left";
+    case JOIN_RIGHT: return "Right";
+    case JOIN_FULL: return "Full";
+    case JOIN_SEMI: return "Semi";
+    case JOIN_ANTI: return "Anti";
+    case JOIN_RIGHT_SEMI: return "Right Semi";
+    case JOIN_RIGHT_ANTI: return "Right Anti";
+    default: return "Inner";
+  }
+}
+
+void explain_join(exec::Stage& /*stage*/, const CustomScan& plan, Explainer& out) {
+  out.text("Join Type", name_of(type_of(plan)));
+  out.conditions("Hash Cond", keys_of(plan));
+  out.conditions("Join Filter", conditions_of(plan));
+  if (conditions_of(plan) != NIL) out.total("Rows Removed by Join Filter", exec::Counter::kRowsRemovedByJoinFilter);
+  out.disk_usage();
+}
+
+}  // namespace
+
+const NodeKind kJoinNode("ColonnadeHashJoin", {plan_join, start_join, explain_join});
+
+void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOptInfo* inner, JoinType type,
+                const JoinPathExtraData& extra) {
+  const auto rules = exec::JoinRules::of(type);
+  if (!enable_hashjoin || !rules || !bms_is_empty(joined->lateral_relids)) return;
+  Path* probe = cheapest_input(root, outer->pathlist);
+  Path* build = cheapest_input(root, inner->pathlist);
+  if (probe == nullptr || build == nullptr) return;
+  Path* partial_probe = cheapest_input(root, outer->partial_pathlist);
+  if (!yields_batches(probe) && !yields_batches(build) && (partial_probe == nullptr || !yields_batches(partial_probe)))
+    return;
+
+  Join join{.rel = joined, .type = type, .special = extra.sjinfo, .restrictions = extra.restrictlist};
+  classify_restrictions(root, join, outer, inner);
+  if (join.keys == NIL || !passes_columns_on(join, outer, inner)) return;
+  add_path(joined, make_join_path(root, join, probe, build));
+
+  // Each process has a table of its own, so none could tell which build rows found no match at all.
+  if (!joined->consider_parallel || partial_probe == nullptr || rules->tracks_build_rows()) return;
+  if (Path* safe_build = cheapest_input(root, inner->pathlist, true)) {
+    add_partial_path(joined, make_join_path(root, join, partial_probe, safe_build));
+  }
+}
+
+}  // namespace colonnade::planner

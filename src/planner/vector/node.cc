@@ -1,0 +1,180 @@
+#include "planner/vector/node.h"
+
+#include "pg/boundary.h"
+#include "pg/memory.h"
+#include "planner/vector/explainer.h"
+#include "planner/vector/planning.h"
+
+extern "C" {
+#include "catalog/pg_type_d.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+}
+
+namespace colonnade::planner {
+namespace {
+
+const CustomScan& plan_of(const CustomScanState* node) {
+  return *reinterpret_cast<const CustomScan*>(node->ss.ps.plan);
+}
+const NodeKind& kind_of(const CustomScanState* node) { return *static_cast<const NodeKind*>(plan_of(node).methods); }
+exec::Stage& stage_of(CustomScanState* node) { return *reinterpret_cast<exec::StageNode*>(node)->stage; }
+
+Plan* make_plan(PlannerInfo* root, RelOptInfo* /*rel*/, CustomPath* path, List* targets, List* clauses,
+                List* children) {
+  const auto* kind = static_cast<const NodeKind*>(path->methods);
+  CustomScan* plan = makeNode(CustomScan);
+  plan->scan.plan.targetlist = targets;
+  plan->flags = path->flags;
+  plan->custom_plans = children;
+  plan->methods = kind;
+  kind->steps.plan(root, *path, clauses, *plan);
+  planning().has_vector_plan = true;
+  return &plan->scan.plan;
+}
+
+// The executor's methods are ordinary C++.
+void begin(CustomScanState* node, EState* executor, int flags) {
+  const CustomScan& plan = plan_of(node);
+  pg_call([&] {
+    // Children are read once and forwards, whatever is asked of this node.
+    const int child_flags = flags & ~(EXEC_FLAG_REWIND | EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
+    for (Plan* child : items<Plan>(plan.custom_plans)) {
+      node->custom_ps = lappend(node->custom_ps, ExecInitNode(child, executor, child_flags));
+    }
+    ExecInitExprList(plan.custom_exprs, &node->ss.ps);  // Checks the permissions on their functions.
+  });
+  auto* owner = pg_call([&] { return pg::make<std::unique_ptr<exec::Stage>>(executor->es_query_cxt); });
+  exec::Stage& stage = *(*owner = std::make_unique<exec::Stage>(&node->ss));
+  reinterpret_cast<exec::StageNode*>(node)->stage = &stage;
+  stage.set_source(kind_of(node).steps.start(stage, plan, items<PlanState>(node->custom_ps)));
+  stage.set_drained(boolVal(llast(plan.custom_private)));
+}
+
+void end(CustomScanState* node) {
+  stage_of(node).source().end();
+  for (PlanState* child : items<PlanState>(node->custom_ps)) pg_call([child] { ExecEndNode(child); });
+}
+
+void rescan(CustomScanState* node) { stage_of(node).rescan(); }
+
+Size shared_size(CustomScanState* node, ParallelContext* context) {
+  return stage_of(node).source().shared_size(context->nworkers);
+}
+
+void create_shared(CustomScanState* node, ParallelContext* context, void* memory) {
+  stage_of(node).source().create_shared(memory, context);
+}
+
+void reset_shared(CustomScanState* node, ParallelContext* /*context*/, void* /*memory*/) {
+  stage_of(node).source().reset_shared();
+}
+
+void attach_shared(CustomScanState* node, shm_toc* /*contents*/, void* memory) {
+  stage_of(node).source().attach_shared(memory);
+}
+
+void detach_shared(CustomScanState* node) { stage_of(node).source().detach_shared(); }
+
+void explain(CustomScanState* node, List* ancestors, ExplainState* state) {
+  Explainer out(node->ss.ps, ancestors, state);
+  kind_of(node).steps.explain(stage_of(node), plan_of(node), out);
+  out.row_by_row(stage_of(node));
+}
+
+const CustomExecMethods kExecutorMethods{
+    .CustomName = "Colonnade",
+    .BeginCustomScan = kCallback<begin>,
+    .ExecCustomScan = exec::execute_stage,
+    .EndCustomScan = kCallback<end>,
+    .ReScanCustomScan = kCallback<rescan>,
+    .EstimateDSMCustomScan = kCallback<shared_size>,
+    .InitializeDSMCustomScan = kCallback<create_shared>,
+    .ReInitializeDSMCustomScan = kCallback<reset_shared>,
+    .InitializeWorkerCustomScan = kCallback<attach_shared>,
+    .ShutdownCustomScan = kCallback<detach_shared>,
+    .ExplainCustomScan = kCallback<explain>,
+};
+
+Node* make_state(CustomScan* /*plan*/) {
+  auto* node = reinterpret_cast<exec::StageNode*>(newNode(sizeof(exec::StageNode), T_CustomScanState));
+  node->base.methods = &kExecutorMethods;
+  return as_node(node);
+}
+
+}  // namespace
+
+NodeKind::NodeKind(const char* name, Steps steps) noexcept
+    : CustomPathMethods{name, kCallback<make_plan>}, CustomScanMethods{name, kCallback<make_state>}, steps(steps) {}
+
+bool is_vector_path(const Path* path) {
+  return IsA(path, CustomPath) &&
+         reinterpret_cast<const CustomPath*>(path)->methods->PlanCustomPath == kCallback<make_plan>;
+}
+
+CustomPath* make_path(const NodeKind& kind, RelOptInfo* rel, PathTarget* target, List* children, List* details) {
+  CustomPath* custom = makeNode(CustomPath);
+  custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+  custom->custom_paths = children;
+  custom->custom_private = details;
+  custom->methods = &kind;
+  Path& path = custom->path;
+  path.pathtype = T_CustomScan;
+  path.parent = rel;
+  path.pathtarget = target;
+  path.parallel_safe = rel->consider_parallel;
+  for (const Path* child : items<Path>(children)) {
+    path.parallel_safe = path.parallel_safe && child->parallel_safe;
+    path.disabled_nodes += child->disabled_nodes;
+  }
+  if (children != NIL) path.parallel_workers = items<Path>(children)[0]->parallel_workers;
+  return custom;
+}
+
+void note_whether_drained(PlannerInfo* root, bool grouping_above, CustomScan& plan) {
+  const Query& query = *root->parse;
+  const bool blocked = root->sort_pathkeys != NIL || (grouping_above && (query.hasAggs || query.groupClause != NIL));
+  const bool all_wanted = root->parent_root == nullptr && root->tuple_fraction <= 0 && query.limitCount == nullptr;
+  const auto stops_at_match = [](const SpecialJoinInfo* join) {
+    return join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI;
+  };
+  const bool drained = (blocked || all_wanted) &&
+                       std::ranges::none_of(items<SpecialJoinInfo>(root->join_info_list), stops_at_match) &&
+                       !contain_volatile_functions(as_node(plan.scan.plan.qual));
+  plan.custom_private = lappend(list_copy(plan.custom_private), makeBoolean(drained));
+}
+
+void extend_scan_tuple(CustomScan& plan, List* expressions) {
+  for (Expr* expression : items<Expr>(expressions)) {
+    const auto number = static_cast<AttrNumber>(list_length(plan.custom_scan_tlist) + 1);
+    TargetEntry* entry = makeTargetEntry(static_cast<Expr*>(copyObjectImpl(expression)), number, nullptr, false);
+    plan.custom_scan_tlist = lappend(plan.custom_scan_tlist, entry);
+  }
+}
+
+List* output_expressions(const CustomScan& plan, int child) {
+  List* expressions = NIL;
+  for (const TargetEntry* entry : items<TargetEntry>(items<Plan>(plan.custom_plans)[child]->targetlist)) {
+    expressions = lappend(expressions, entry->expr);
+  }
+  return expressions;
+}
+
+int column_of(const SortGroupClause* clause, const PathTarget* target) {
+  for (int column = 0; column < list_length(target->exprs); ++column) {
+    if (get_pathtarget_sortgroupref(target, column) == clause->tleSortGroupRef) return column;
+  }
+  return -1;
+}
+
+bool can_be_scanned(List* expressions) {
+  return list_length(expressions) < MaxTupleAttributeNumber / 2 &&
+         !exec::any_node(
+             expressions,
+             [](Node* node) {
+               return IsA(node, WindowFunc) || (IsA(node, Var) && castNode(Var, node)->vartype == RECORDOID);
+             });
+}
+
+}  // namespace colonnade::planner

@@ -1,0 +1,69 @@
+// What the kinds of vector node have in common, from path to plan to running node.
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+
+#include "exec/node/stage.h"
+
+extern "C" {
+#include "nodes/extensible.h"
+}
+
+namespace colonnade::planner {
+
+using exec::as_node;
+using exec::items;
+
+class Explainer;
+
+struct NodeKind : CustomPathMethods, CustomScanMethods {
+  struct Steps {
+    // Completes a plan that has its target list and children. `clauses` are a scanned table's conditions.
+    void (*plan)(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan);
+    // These two are ordinary C++.
+    std::unique_ptr<exec::Operator> (*start)(exec::Stage& stage, const CustomScan& plan,
+                                             std::span<PlanState* const> children);
+    void (*explain)(exec::Stage& stage, const CustomScan& plan, Explainer& out);
+  };
+
+  NodeKind(const char* name, Steps steps) noexcept;
+
+  Steps steps;
+};
+
+extern const NodeKind kScanNode;
+extern const NodeKind kJoinNode;
+extern const NodeKind kAggregateNode;
+extern const NodeKind kTopNNode;
+extern const NodeKind kProjectNode;
+
+bool is_vector_path(const Path* path);
+
+// A path with no costs yet. It is partial if its first child is. `details` become the plan's custom_private.
+CustomPath* make_path(const NodeKind& kind, RelOptInfo* rel, PathTarget* target, List* children, List* details);
+
+// A plan's custom_private is its details and, last, whether PostgreSQL's nodes above are sure to read all its rows.
+// `grouping_above` says that the node is below the query's grouping, if there is any.
+void note_whether_drained(PlannerInfo* root, bool grouping_above, CustomScan& plan);
+
+inline List* list_of(std::initializer_list<void*> members) {
+  List* list = NIL;
+  for (void* member : members) list = lappend(list, member);
+  return list;
+}
+
+template <class T>
+T* detail(const List* details, int index) {
+  return static_cast<T*>(list_nth(details, index));
+}
+
+// Adds copies of the expressions to a plan's scan tuple.
+void extend_scan_tuple(CustomScan& plan, List* expressions);
+List* output_expressions(const CustomScan& plan, int child);
+// The place in the target of what the clause sorts or groups by, or -1.
+int column_of(const SortGroupClause* clause, const PathTarget* target);
+// Whether a scan tuple can have these. EXPLAIN could not name the fields of an anonymous record.
+bool can_be_scanned(List* expressions);
+
+}  // namespace colonnade::planner

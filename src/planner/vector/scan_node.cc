@@ -1,0 +1,166 @@
+#include <algorithm>
+
+#include "exec/scan/table_scan.h"
+#include "pg/boundary.h"
+#include "pg/table_kind.h"
+#include "planner/vector/cost.h"
+#include "planner/vector/explainer.h"
+#include "planner/vector/node.h"
+#include "planner/vector/planning.h"
+
+extern "C" {
+#include "access/sysattr.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/plancat.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+}
+
+namespace colonnade::planner {
+namespace {
+
+// In nanoseconds.
+constexpr double kStartupTime = 10'000;
+constexpr double kRowTime = 0.1;
+constexpr double kWordTime = 0.4;
+constexpr double kBytesTimePerByte = 0.15;
+constexpr double kPickFactor = 16;
+constexpr double kFetchTime = 150;
+constexpr double kFetchTimePerColumn = 50;
+
+// A cursor over a plain scan can move backwards and serve WHERE CURRENT OF, which only PostgreSQL's scan allows.
+bool may_be_under_cursor(const PlannerInfo* root) {
+  const Query& query = *root->parse;
+  return planning().is_cursor && !query.hasAggs && query.groupClause == NIL && query.distinctClause == NIL &&
+         root->sort_pathkeys == NIL && bms_membership(root->all_baserels) != BMS_MULTIPLE;
+}
+
+// Offset by FirstLowInvalidHeapAttributeNumber.
+Bitmapset* attributes_in(void* expressions, const RelOptInfo* rel) {
+  Bitmapset* attributes = nullptr;
+  pull_varattnos(as_node(expressions), rel->relid, &attributes);
+  return attributes;
+}
+
+struct ColumnCosts {
+  double width = 0;
+  double decode_time = 0;
+};
+
+ColumnCosts costs_of(const Bitmapset* attributes, const RelOptInfo* rel, Oid table) {
+  ColumnCosts costs;
+  for (int member = -1; (member = bms_next_member(attributes, member)) >= 0;) {
+    const auto number = static_cast<AttrNumber>(member + FirstLowInvalidHeapAttributeNumber);
+    int32 width = rel->attr_widths[number - rel->min_attr];
+    if (width <= 0) width = get_attavgwidth(table, number);
+    if (width <= 0) width = get_typavgwidth(get_atttype(table, number), -1);
+    costs.width += width;
+    costs.decode_time += std::max(kWordTime, (width - 8) * kBytesTimePerByte);
+  }
+  return costs;
+}
+
+// PostgreSQL prices each fetch as a read from disk. Where an index finds few rows, it wins whatever that price says.
+bool index_is_faster(const RelOptInfo* rel, int columns, Cost scan_cost) {
+  return std::ranges::any_of(items<Path>(rel->pathlist), [&](Path* path) {
+    if (path->param_info != nullptr || path->disabled_nodes > 0) return false;
+    Path* index = IsA(path, BitmapHeapPath) ? castNode(BitmapHeapPath, path)->bitmapqual : path;
+    if (index == path && (!IsA(path, IndexPath) || castNode(IndexPath, path)->indexclauses == NIL)) return false;
+    Cost index_cost = 0;
+    Selectivity fraction = 1;
+    cost_bitmap_tree_node(index, &index_cost, &fraction);
+    return fraction * rel->tuples * nanoseconds(kFetchTime + columns * kFetchTimePerColumn) < scan_cost;
+  });
+}
+
+CustomPath* make_scan_path(RelOptInfo* rel, Cost work, int workers) {
+  CustomPath* path = make_path(kScanNode, rel, rel->reltarget, NIL, NIL);
+  path->path.parallel_aware = workers > 0;
+  path->path.parallel_workers = workers;
+  path->path.disabled_nodes = enable_seqscan ? 0 : 1;
+  const double share = 1 / parallel_divisor(workers);
+  set_costs(path, rel->rows * share, nanoseconds(kStartupTime) + rel->baserestrictcost.startup, work * share);
+  return path;
+}
+
+void plan_scan(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan) {
+  List* promotable = NIL;
+  for (RestrictInfo* clause : items<RestrictInfo>(clauses)) {
+    if (clause->pseudoconstant) continue;
+    promotable = lappend(promotable, makeBoolean(restriction_is_securely_promotable(clause, path.path.parent)));
+  }
+  plan.scan.scanrelid = path.path.parent->relid;
+  plan.scan.plan.qual = extract_actual_clauses(clauses, false);
+  plan.custom_private = list_of({promotable});
+  note_whether_drained(root, true, plan);
+}
+
+std::unique_ptr<exec::Operator> start_scan(exec::Stage& stage, const CustomScan& plan,
+                                           std::span<PlanState* const> /*children*/) {
+  std::vector<bool> promotable;
+  for (const Boolean* flag : items<Boolean>(detail<List>(plan.custom_private, 0))) promotable.push_back(flag->boolval);
+  return std::make_unique<exec::TableScan>(stage, promotable);
+}
+
+void explain_scan(exec::Stage& stage, const CustomScan& /*plan*/, Explainer& out) {
+  const auto names_of = [&](const std::vector<int>& columns) {
+    std::vector<std::string> names;
+    for (const int column : columns) {
+      const char* name = NameStr(TupleDescAttr(RelationGetDescr(stage.node().ss_currentRelation), column)->attname);
+      names.emplace_back(pg_call([name] { return quote_identifier(name); }));
+    }
+    return names;
+  };
+  const auto& scan = static_cast<const exec::TableScan&>(stage.source());
+  out.list("Columns", names_of(scan.columns()));
+  out.list("Runtime Filters", names_of(scan.hinted_columns()));
+  out.total("Vectors Read", exec::Counter::kVectorsRead);
+  out.total("Vectors Skipped", exec::Counter::kVectorsSkipped);
+}
+
+}  // namespace
+
+const NodeKind kScanNode("ColonnadeScan", {plan_scan, start_scan, explain_scan});
+
+void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
+  if (table->rtekind != RTE_RELATION || table->inh || table->tablesample != nullptr || rel->pathlist == NIL) return;
+  // The first path is the cheapest. Most short queries leave here.
+  const Path* rival = items<Path>(rel->pathlist)[0];
+  if (rival->param_info == nullptr && rival->disabled_nodes == 0 && rival->total_cost < nanoseconds(kStartupTime))
+    return;
+  if (!bms_is_empty(rel->lateral_relids) || IS_DUMMY_REL(rel) || may_be_under_cursor(root)) return;
+  if (!pg::is_colonnade(table->relid)) return;
+
+  List* conditions = extract_actual_clauses(rel->baserestrictinfo, false);
+  const Bitmapset* tested = attributes_in(conditions, rel);
+  const Bitmapset* returned = bms_difference(attributes_in(rel->reltarget->exprs, rel), tested);
+  const Bitmapset* used = bms_union(tested, returned);
+  if (used != nullptr && bms_next_member(used, -1) + FirstLowInvalidHeapAttributeNumber <= 0) return;
+  if (index_is_faster(rel, bms_num_members(used), rel->tuples * nanoseconds(kRowTime + kWordTime))) return;
+
+  const ColumnCosts tested_costs = costs_of(tested, rel, table->relid);
+  const ColumnCosts returned_costs = costs_of(returned, rel, table->relid);
+  const double row_width = std::max(1, get_relation_data_width(table->relid, rel->attr_widths - rel->min_attr));
+  const Cost reading =
+      seq_page_cost * rel->pages * std::min(1.0, (tested_costs.width + returned_costs.width) / row_width);
+  const Cost testing =
+      rel->tuples * (nanoseconds(kRowTime + tested_costs.decode_time) + expression_cost(root, conditions));
+  const Cost returning = std::min(rel->tuples, rel->rows * kPickFactor) * nanoseconds(returned_costs.decode_time) +
+                         rel->rows * expression_cost(root, rel->reltarget->exprs);
+  const Cost work = reading + testing + returning;
+  if (index_is_faster(rel, bms_num_members(used), testing + returning)) return;
+
+  planning().has_vector_scan = true;
+  add_path(rel, &make_scan_path(rel, work, 0)->path);
+  if (!rel->consider_parallel) return;
+  // The table is far smaller than the work that it means, so workers go by the size that heap would have.
+  const double heap_pages = std::max<double>(rel->pages, rel->tuples * (row_width + SizeofHeapTupleHeader) / BLCKSZ);
+  const int workers = compute_parallel_worker(rel, heap_pages, -1, max_parallel_workers_per_gather);
+  if (workers > 0) add_partial_path(rel, &make_scan_path(rel, work, workers)->path);
+}
+
+}  // namespace colonnade::planner

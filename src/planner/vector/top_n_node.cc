@@ -1,0 +1,126 @@
+#include <cmath>
+
+#include "exec/sort/top_n.h"
+#include "pg/boundary.h"
+#include "planner/vector/cost.h"
+#include "planner/vector/explainer.h"
+#include "planner/vector/node.h"
+#include "planner/vector/planning.h"
+#include "planner/vector/project_node.h"
+
+extern "C" {
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+}
+
+namespace colonnade::planner {
+namespace {
+
+enum Detail : uint8_t { kLimit, kKeyColumns, kKeyClauses };
+
+// In nanoseconds.
+constexpr double kRowTime = 0.5;
+constexpr double kComparisonTime = 8;
+constexpr double kBytesPerValue = 16;
+
+// How many rows LIMIT and OFFSET take together, if that is known now. Otherwise 0.
+double rows_wanted(const Query& query) {
+  const auto value_of = [](Node* node) -> double {
+    if (!IsA(node, Const) || castNode(Const, node)->constisnull) return NAN;
+    const int64 value = DatumGetInt64(castNode(Const, node)->constvalue);
+    return value >= 0 ? static_cast<double>(value) : NAN;
+  };
+  if (query.limitCount == nullptr || query.limitOption == LIMIT_OPTION_WITH_TIES) return 0;
+  const double rows = value_of(query.limitCount) + (query.limitOffset == nullptr ? 0 : value_of(query.limitOffset));
+  return std::isnan(rows) ? 0 : rows;
+}
+
+// Null if the input doesn't lend itself.
+Path* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, double limit) {
+  if (input == nullptr || !yields_batches(input)) return nullptr;
+  PathTarget* target = input->pathtarget;
+  if (!can_be_scanned(target->exprs) || contain_volatile_functions(as_node(target->exprs))) return nullptr;
+  // It holds up to twice the rows that it returns, and doesn't spill.
+  if (2 * limit * (target->width + kBytesPerValue * list_length(target->exprs)) > work_mem * 1024.0 || limit > 1e8)
+    return nullptr;
+
+  List* columns = NIL;
+  for (const SortGroupClause* clause : items<SortGroupClause>(root->parse->sortClause)) {
+    const int column = column_of(clause, target);
+    if (column < 0) return nullptr;
+    columns = lappend_int(columns, column);
+  }
+  CustomPath* path = make_path(kTopNNode, ordered, target, list_of({with_vector_projection(root, ordered, input)}),
+                               list_of({makeInteger(static_cast<int>(limit)), columns, root->parse->sortClause}));
+  path->path.pathkeys = root->sort_pathkeys;
+  const double rows = std::min(limit, input->rows);
+  const double comparisons = rows * std::log2(input->rows + 1);
+  set_costs(path, rows,
+            cost_as_input(root, input) + nanoseconds(input->rows * kRowTime + comparisons * kComparisonTime), 0);
+  return &path->path;
+}
+
+void add_ordered_path(PlannerInfo* root, RelOptInfo* ordered, Path* path) {
+  PathTarget* target = root->upper_targets[UPPERREL_ORDERED];
+  if (!equal(path->pathtarget->exprs, target->exprs)) path = &create_projection_path(root, ordered, path, target)->path;
+  add_path(ordered, path);
+}
+
+void plan_top_n(PlannerInfo* root, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {
+  extend_scan_tuple(plan, output_expressions(plan, 0));
+  plan.custom_private = path.custom_private;
+  note_whether_drained(root, false, plan);
+}
+
+exec::TopNPlan top_n_of(const CustomScan& plan) {
+  exec::TopNPlan top{.limit = static_cast<uint32_t>(detail<Integer>(plan.custom_private, kLimit)->ival)};
+  for (const SortGroupClause* clause : items<SortGroupClause>(detail<List>(plan.custom_private, kKeyClauses))) {
+    const int column = list_nth_int(detail<List>(plan.custom_private, kKeyColumns), static_cast<int>(top.keys.size()));
+    const Oid collation =
+        pg_call([&] { return exprCollation(as_node(items<TargetEntry>(plan.custom_scan_tlist)[column]->expr)); });
+    top.keys.push_back({column, clause->sortop, collation, clause->nulls_first});
+  }
+  return top;
+}
+
+std::unique_ptr<exec::Operator> start_top_n(exec::Stage& stage, const CustomScan& plan,
+                                            std::span<PlanState* const> children) {
+  return std::make_unique<exec::TopN>(stage, children[0], top_n_of(plan));
+}
+
+void explain_top_n(exec::Stage& /*stage*/, const CustomScan& plan, Explainer& out) {
+  const exec::TopNPlan top = top_n_of(plan);
+  std::vector<std::string> keys;
+  for (const SortGroupClause* clause : items<SortGroupClause>(detail<List>(plan.custom_private, kKeyClauses))) {
+    std::string key = out.column_text(top.keys[keys.size()].column) + (clause->reverse_sort ? " DESC" : "");
+    if (clause->nulls_first != clause->reverse_sort) key += clause->nulls_first ? " NULLS FIRST" : " NULLS LAST";
+    keys.push_back(key);
+  }
+  out.list("Sort Key", keys);
+}
+
+}  // namespace
+
+const NodeKind kTopNNode("ColonnadeTopN", {plan_top_n, start_top_n, explain_top_n});
+
+void offer_top_n(PlannerInfo* root, RelOptInfo* input, RelOptInfo* ordered) {
+  // A cursor can move backwards over a Sort.
+  const double limit = rows_wanted(*root->parse);
+  if (limit == 0 || !enable_sort || root->sort_pathkeys == NIL || planning().is_cursor ||
+      root->parse->setOperations != nullptr)
+    return;
+  if (Path* serial = make_top_n_path(root, ordered, cheapest_input(root, input->pathlist), limit)) {
+    add_ordered_path(root, ordered, serial);
+  }
+  if (!ordered->consider_parallel) return;
+  if (Path* partial = make_top_n_path(root, ordered, cheapest_input(root, input->partial_pathlist), limit)) {
+    double rows = partial->rows * parallel_divisor(partial->parallel_workers);
+    add_ordered_path(
+        root, ordered,
+        &create_gather_merge_path(root, ordered, partial, partial->pathtarget, root->sort_pathkeys, nullptr, &rows)
+             ->path);
+  }
+}
+
+}  // namespace colonnade::planner
