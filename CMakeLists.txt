@@ -27,6 +27,9 @@ add_subdirectory(src/interchange)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER sources EXCLUDE REGEX "/src/(codec|interchange)/")
 add_library(colonnade MODULE ${sources})
+# The engine's plain loops count on the compiler to vectorize them.
+file(GLOB_RECURSE engine_sources src/exec/*.cc)
+set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_target_properties(colonnade PROPERTIES PREFIX "")
 # All of the codec, since the second library uses parts that this one may not.
 target_link_libraries(colonnade PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,colonnade_codec>" postgresql_server)

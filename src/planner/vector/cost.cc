@@ -12,9 +12,7 @@ namespace colonnade::planner {
 namespace {
 
 constexpr double kKernelTime = 0.7;
-constexpr double kCostlyKernelTime = 5;
-// PostgreSQL's costs make a function of cost 1 as cheap as an addition, though few that have no kernel are.
-constexpr double kInterpretedFactor = 6;
+constexpr double kCostlyKernelTime = 4;
 
 Cost row_handover_cost(double rows) { return rows * cpu_tuple_cost / 2; }
 
@@ -23,20 +21,20 @@ Cost function_cost(PlannerInfo* root, Oid function, Node* call) {
     return nanoseconds(kernel->costly ? kCostlyKernelTime : kKernelTime);
   QualCost cost{};
   add_function_cost(root, function, call, &cost);
-  return cost.per_tuple + (kInterpretedFactor - 1) * cpu_operator_cost;
+  return cost.per_tuple;
 }
 
+// Never more than PostgreSQL would charge, or its own nodes would win with the same work.
 Cost node_cost(PlannerInfo* root, Node* node) {
   switch (nodeTag(node)) {
     case T_FuncExpr: return function_cost(root, castNode(FuncExpr, node)->funcid, node);
     case T_OpExpr:
       set_opfuncid(castNode(OpExpr, node));
       return function_cost(root, castNode(OpExpr, node)->opfuncid, node);
-    case T_SubPlan: return castNode(SubPlan, node)->per_call_cost + kInterpretedFactor * cpu_operator_cost;
-    case T_CoerceViaIO: return 2 * kInterpretedFactor * cpu_operator_cost;
+    case T_SubPlan: return castNode(SubPlan, node)->per_call_cost;
+    case T_CoerceViaIO: return 2 * cpu_operator_cost;
     case T_ScalarArrayOpExpr:
-    case T_CaseWhen:
-    case T_CaseExpr: return nanoseconds(2);
+    case T_CaseWhen: return nanoseconds(2);
     default: return 0;
   }
 }

@@ -13,6 +13,7 @@ extern "C" {
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 }
@@ -25,19 +26,19 @@ namespace {
 enum Detail : uint8_t { kType, kKeyCount, kConditions, kFilters, kOutputs };
 
 // In nanoseconds for each row.
-constexpr double kBuildTime = 8;
+constexpr double kBuildTime = 4;
 constexpr double kBuildTimePerByte = 0.1;
 constexpr double kProbeTime = 2;
 constexpr double kCacheMissTime = 3;
 constexpr double kPairTime = 1.5;
-constexpr double kSpillTime = 20;
+constexpr double kSpillTime = 6;
 constexpr double kCachedRows = 100'000;
 constexpr double kTableBytesPerRow = 40;
 
 struct Join {
   RelOptInfo* rel;
   JoinType type;
-  SpecialJoinInfo* special;
+
   List* restrictions;
   List* keys = NIL;
   List* conditions = NIL;
@@ -121,6 +122,12 @@ bool passes_columns_on(const Join& join, const RelOptInfo* outer, const RelOptIn
          !exec::any_node(list_of({join.keys, join.conditions, join.filters}), is_new_placeholder);
 }
 
+double pairs_with_equal_keys(PlannerInfo* root, const Join& join, const Path* probe, const Path* build) {
+  SpecialJoinInfo as_inner;
+  init_dummy_sjinfo(&as_inner, probe->parent->relids, build->parent->relids);
+  return probe->rows * build->rows * clauselist_selectivity(root, join.keys, 0, JOIN_INNER, &as_inner);
+}
+
 Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build) {
   List* details = list_of({makeInteger(join.type), makeInteger(list_length(join.keys)),
                            list_concat_copy(join.keys, join.conditions), join.filters, join.rel->reltarget->exprs});
@@ -134,11 +141,7 @@ Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* bui
   const Cost building =
       cost_as_input(root, build) + build->rows * (nanoseconds(kBuildTime + width * kBuildTimePerByte) + key_cost);
   const double probe_time = kProbeTime + kCacheMissTime * std::min(1.0, build->rows / kCachedRows);
-  double pairs = rows;
-  if (join.conditions != NIL) {
-    pairs = std::max(rows,
-                     probe->rows * build->rows * clauselist_selectivity(root, join.keys, 0, JOIN_INNER, join.special));
-  }
+  const double pairs = join.conditions == NIL ? rows : std::max(rows, pairs_with_equal_keys(root, join, probe, build));
   const Cost probing =
       cost_as_input(root, probe) - probe->startup_cost + probe->rows * (nanoseconds(probe_time) + key_cost) +
       pairs * (nanoseconds(kPairTime) + expression_cost(root, list_of({join.conditions, join.filters})));
@@ -217,7 +220,7 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
   if (!yields_batches(probe) && !yields_batches(build) && (partial_probe == nullptr || !yields_batches(partial_probe)))
     return;
 
-  Join join{.rel = joined, .type = type, .special = extra.sjinfo, .restrictions = extra.restrictlist};
+  Join join{.rel = joined, .type = type, .restrictions = extra.restrictlist};
   classify_restrictions(root, join, outer, inner);
   if (join.keys == NIL || !passes_columns_on(join, outer, inner)) return;
   add_path(joined, make_join_path(root, join, probe, build));

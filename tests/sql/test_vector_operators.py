@@ -1,0 +1,116 @@
+"""Grouping, top-N and joins give heap's rows: alone, in parallel, short of memory and over partitions."""
+
+import pytest
+
+from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check, load_sales
+
+AGGREGATES = [
+    "count(*), count(shop), sum(shop), sum(big), avg(change), avg(big), min(id), max(day), bool_and(paid), bool_or(paid)",
+    "sum(price), avg(price), sum(rate), avg(rate), min(price), trim_scale(max(rate)), sum(price * big * big)",
+    "sum(weight), avg(weight), avg(ratio), sum(ratio), min(weight) + 0, max(weight) + 0, min(kind), max(url)",
+    "var_pop(shop), stddev(big), variance(price), stddev_pop(rate), round(stddev(ratio)::numeric, 6)",
+    "count(DISTINCT shop), sum(DISTINCT change), count(DISTINCT url) FILTER (WHERE paid), count(DISTINCT rate), count(*)",
+    "count(*) FILTER (WHERE paid), sum(price) FILTER (WHERE kind = 'plum'), max(url COLLATE \"und-x-icu\")",
+]
+KEYS = ["kind", "shop, paid", "id / 3", "url", "rate, grade", "weight, span", "date_trunc('day', at), kind"]
+ORDERS = [
+    "id DESC",
+    "weight DESC, id",
+    "shop NULLS FIRST, id",
+    "price, rate DESC, id",
+    "kind DESC, url, id",
+    "span, id",
+]
+JOINS = [
+    "sale JOIN shop ON shop = number",
+    "sale JOIN shop ON shop = number AND kind = favourite AND price > tax",
+    "sale JOIN shop ON rate = tax AND change = number",
+    "sale LEFT JOIN shop ON shop = number AND tax > change",
+    "sale RIGHT JOIN shop ON id = number * 60",
+    "sale FULL JOIN shop ON id = number * 60 AND paid",
+]
+SUBQUERIES = [
+    "shop IN (SELECT number FROM shop WHERE tax > 1)",
+    "EXISTS (SELECT FROM sale other WHERE other.url = sale.url AND other.id > sale.id)",
+    "NOT EXISTS (SELECT FROM shop WHERE number = shop)",
+    "NOT EXISTS (SELECT FROM sale other WHERE other.id = sale.id * 2 AND other.kind <> sale.kind)",
+]
+
+
+@pytest.fixture(params=[*MODES, "partitioned"])
+def sales(request, twin):
+    load_sales(twin, partitioned=request.param == "partitioned")
+    twin.colonnade.set(**MODES.get(request.param, PARALLEL))
+    return twin
+
+
+def test_aggregates(sales):
+    for aggregates in AGGREGATES:
+        check(sales, f"SELECT {aggregates} FROM sale", "Aggregate")
+        check(sales, f"SELECT {aggregates} FROM sale WHERE id % 7 = 9", "Aggregate")
+        check(sales, f"SELECT id % 2500, {aggregates} FROM sale GROUP BY 1", "Aggregate")
+
+
+def test_group_keys(sales):
+    for keys in KEYS:
+        check(sales, f"SELECT min(id), count(*), sum(price) FROM sale GROUP BY {keys} HAVING max(id) > 9", "Aggregate")
+    check(sales, "SELECT DISTINCT url, paid FROM sale", "Aggregate")
+    check(sales, "SELECT kind, count(*) FROM sale WHERE kind = 'pear' GROUP BY kind", "Aggregate")
+    check(sales, "SELECT kind, count(*) FROM sale WHERE kind = 'absent' GROUP BY kind", "Scan")
+
+
+def test_top_n(sales):
+    for order in ORDERS:
+        check(sales, f"SELECT id, url, price FROM sale ORDER BY {order} LIMIT 30 OFFSET 5", "TopN", ordered=True)
+    check(sales, "SELECT url, sum(price) FROM sale GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 7", "TopN", ordered=True)
+
+
+def test_joins(sales):
+    for join in JOINS:
+        check(sales, f"SELECT town, count(*), sum(id), sum(tax), min(url) FROM {join} GROUP BY 1", "HashJoin")
+    check(sales, "SELECT a.id, b.url, b.rate FROM sale a LEFT JOIN sale b ON b.id = a.id * 3", "HashJoin")
+    for subquery in SUBQUERIES:
+        check(sales, f"SELECT id, kind FROM sale WHERE {subquery}", "HashJoin")
+    check(sales, "SELECT * FROM shop WHERE NOT EXISTS (SELECT FROM sale WHERE shop = number)", "HashJoin")
+    check(sales, "SELECT * FROM shop WHERE EXISTS (SELECT FROM sale WHERE shop = number AND price < tax)", "HashJoin")
+
+
+def test_rescans(sales):
+    for query in (
+        "SELECT count(DISTINCT url) FROM sale WHERE shop > n",
+        "SELECT max(total) FROM (SELECT sum(id + n) AS total FROM sale GROUP BY url) sums",
+        "SELECT id FROM sale WHERE change = n ORDER BY price DESC, id LIMIT 1",
+        "SELECT count(*) FROM sale JOIN shop ON id = number WHERE number IN (n, n + 1)",
+    ):
+        check(sales, f"SELECT n, ({query}) FROM unnest(ARRAY[40, 90, NULL, 40]) n", "Scan")
+
+
+def test_tables_spill_past_work_mem(twin):
+    load_sales(twin)
+    for settings, spills in ((SERIAL, False), (SERIAL | CRAMPED, True)):
+        twin.set(**settings)
+        plan = twin.plan("SELECT a.url, count(*) FROM sale a JOIN sale b USING (big) GROUP BY 1", analyze=True)
+        assert (plan["ColonnadeAggregate"]["Disk Usage"] > 0) == spills
+        assert (plan["ColonnadeHashJoin"]["Disk Usage"] > 0) == spills
+
+
+@pytest.mark.parametrize("settings", [{"max_parallel_workers": 0}, {"parallel_leader_participation": "off"}])
+def test_parallel_grouping_with_missing_processes(twin, settings):
+    load_sales(twin)
+    twin.colonnade.set(**PARALLEL | settings)
+    for query in (
+        "SELECT url, count(DISTINCT shop) FROM sale GROUP BY 1",
+        "SELECT count(*) FROM sale WHERE id % 2 = 3",
+    ):
+        assert check(twin, query, "Aggregate")["ColonnadeAggregate"]["Parallel Aware"]
+
+
+def test_parallel_grouping_is_rescanned_and_stopped_early(twin):
+    load_sales(twin)
+    twin.colonnade.set(**PARALLEL | CRAMPED, enable_material="off")
+    groups = "SELECT url, count(DISTINCT shop) AS shops FROM sale GROUP BY 1"
+    plan = check(
+        twin, f"SELECT count(*), sum(shops) FROM (VALUES (0), (1), (2)) v (n) LEFT JOIN ({groups}) g ON shops > n"
+    )
+    assert plan.names.index("Nested Loop") < plan.names.index("Gather")
+    assert len(twin.colonnade.rows(f"{groups} LIMIT 3")) == 3
