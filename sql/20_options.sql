@@ -8,7 +8,8 @@ CREATE FUNCTION colonnade.set_options(
   compression_level bigint DEFAULT NULL,
   encode_effort text DEFAULT NULL,
   encoding_sample_rows bigint DEFAULT NULL,
-  bloom_filter text DEFAULT NULL
+  bloom_filter text DEFAULT NULL,
+  order_by text DEFAULT NULL
 ) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'colonnade_set_options';
 COMMENT ON FUNCTION colonnade.set_options IS 'set the options that are given, as ALTER TABLE ... SET does';
 
@@ -19,7 +20,8 @@ CREATE FUNCTION colonnade.reset_options(
   compression_level boolean DEFAULT NULL,
   encode_effort boolean DEFAULT NULL,
   encoding_sample_rows boolean DEFAULT NULL,
-  bloom_filter boolean DEFAULT NULL
+  bloom_filter boolean DEFAULT NULL,
+  order_by boolean DEFAULT NULL
 ) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'colonnade_reset_options';
 COMMENT ON FUNCTION colonnade.reset_options IS 'reset the options that are given as true, or all if none is given';
 

@@ -3,6 +3,7 @@
 #include "access/insert_buffers.h"
 #include "mvcc/row_cursor.h"
 #include "pg/memory.h"
+#include "storage/tuple_check.h"
 
 extern "C" {
 #include "pgstat.h"
@@ -95,6 +96,7 @@ void BatchScan::State::take_window() {
   for (const mvcc::ListedVersion& row : window->listed) {
     if (row.tuple_length > 0) {
       const HeapTupleData tuple = window->tuple(row, RelationGetRelid(table));
+      storage::check_tuple_without_checksums(RelationGetDescr(table), tuple);
       tuples.push_back(tuple);
       memcpy(tuple_bytes.extend(MAXALIGN(tuple.t_len)), tuple.t_data, tuple.t_len);
     } else {

@@ -1,5 +1,6 @@
 #include "access/cluster.h"
 
+#include "access/progress.h"
 #include "access/slot.h"
 #include "access/table_rewrite.h"
 #include "access/table_scan.h"
@@ -7,6 +8,7 @@
 extern "C" {
 #include "access/genam.h"
 #include "access/heapam.h"
+#include "commands/cluster.h"
 #include "commands/progress.h"
 #include "pgstat.h"
 #include "utils/snapmgr.h"
@@ -15,6 +17,20 @@ extern "C" {
 
 namespace colonnade::access {
 namespace {
+
+struct Request {
+  Oid table;
+  RowOrder order;
+};
+
+// The server's rewrite has no room for an argument of ours.
+const Request* current_request = nullptr;
+
+RowOrder order_of_rewrite(Relation table) {
+  if (current_request == nullptr || current_request->table != RelationGetRelid(table)) return declared_order(table);
+  report_operation(current_request->order.interleaved ? Operation::kCluster : Operation::kVacuumSorted);
+  return current_request->order;
+}
 
 class FateJudge final : public mvcc::Judge {
  public:
@@ -42,12 +58,14 @@ struct Copying {
   void read_by_index(Relation index);
   void take(mvcc::Verdict fate);
   void write(HeapTuple tuple);
+  void write_sorted();
 
   Relation table;
   TupleTableSlot* slot;
   FateJudge judge;
   TableRewrite rewrite;
-  Tuplesortstate* sort;
+  Tuplesortstate* index_sort = nullptr;
+  RowSorter* sorter = nullptr;
   int64 kept = 0;
   int64 written = 0;
   int64 removed = 0;
@@ -63,8 +81,10 @@ void Copying::take(mvcc::Verdict fate) {
   if (fate == FateJudge::kRecentlyDead) ++recently_dead;
   pgstat_progress_update_param(PROGRESS_CLUSTER_HEAP_TUPLES_SCANNED, ++kept);
   HeapTuple tuple = ExecCopySlotHeapTuple(slot);
-  if (sort != nullptr) {
-    tuplesort_putheaptuple(sort, tuple);
+  if (index_sort != nullptr) {
+    tuplesort_putheaptuple(index_sort, tuple);
+  } else if (sorter != nullptr) {
+    sorter->put(tuple);
   } else {
     write(tuple);
   }
@@ -76,14 +96,32 @@ void Copying::write(HeapTuple tuple) {
   pgstat_progress_update_param(PROGRESS_CLUSTER_HEAP_TUPLES_WRITTEN, ++written);
 }
 
+void Copying::write_sorted() {
+  if (index_sort == nullptr && sorter == nullptr) return;
+  pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_SORT_TUPLES);
+  report_phase(Phase::kSorting, kept);
+  Tuplesortstate* sort = sorter != nullptr ? sorter->state() : index_sort;
+  tuplesort_performsort(sort);
+  pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_WRITE_NEW_HEAP);
+  report_phase(Phase::kWriting, kept);
+  while (HeapTuple tuple = sorter != nullptr ? sorter->next() : tuplesort_getheaptuple(sort, true)) {
+    CHECK_FOR_INTERRUPTS();
+    write(tuple);
+    report_rows_done(written);
+  }
+  tuplesort_end(sort);
+}
+
 void Copying::read_table() {
   const storage::RowNumber end = storage::end_row(table);
   pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_SEQ_SCAN_HEAP);
   pgstat_progress_update_param(PROGRESS_CLUSTER_TOTAL_HEAP_BLKS, storage::blocks_up_to(end));
+  report_phase(Phase::kReading, int64(end - storage::kFirstRow));
   RangeWalk walk(table, judge, mvcc::RowCursor::Order::kLikeHeap);
   walk.start({storage::kFirstRow, end});
   while (const mvcc::CursorRow* row = walk.next()) {
     pgstat_progress_update_param(PROGRESS_CLUSTER_HEAP_BLKS_SCANNED, storage::block_of(row->row) + 1);
+    report_rows_done(int64(row->row));
     store_cursor_row(slot, table, *row);
     take(row->verdict);
   }
@@ -113,32 +151,39 @@ void Copying::read_by_index(Relation index) {
 void relation_copy_for_cluster(Relation old_table, Relation new_table, Relation index, bool use_sort,
                                TransactionId oldest_xmin, TransactionId* xid_cutoff, MultiXactId* multi_cutoff,
                                double* rows, double* rows_removed, double* rows_recently_dead) {
-  Tuplesortstate* sort = use_sort ? tuplesort_begin_cluster(RelationGetDescr(old_table), index, maintenance_work_mem,
-                                                            nullptr, TUPLESORT_NONE)
-                                  : nullptr;
   Copying copying{old_table, table_slot_create(old_table, nullptr), FateJudge(oldest_xmin),
-                  TableRewrite(old_table, new_table, *xid_cutoff, *multi_cutoff), sort};
+                  TableRewrite(old_table, new_table, *xid_cutoff, *multi_cutoff)};
+  const RowOrder order = order_of_rewrite(old_table);
+  if (use_sort) {
+    copying.index_sort =
+        tuplesort_begin_cluster(RelationGetDescr(old_table), index, maintenance_work_mem, nullptr, TUPLESORT_NONE);
+  } else if (index == nullptr && order.keys != NIL) {
+    copying.sorter = pg::make<RowSorter>(CurrentMemoryContext, old_table, order);
+  }
+
   if (index != nullptr && !use_sort) {
     copying.read_by_index(index);
   } else {
     copying.read_table();
   }
   ExecDropSingleTupleTableSlot(copying.slot);
-
-  if (sort != nullptr) {
-    pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_SORT_TUPLES);
-    tuplesort_performsort(sort);
-    pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_WRITE_NEW_HEAP);
-    while (HeapTuple tuple = tuplesort_getheaptuple(sort, true)) {
-      CHECK_FOR_INTERRUPTS();
-      copying.write(tuple);
-    }
-    tuplesort_end(sort);
-  }
+  copying.write_sorted();
   copying.rewrite.finish();
+  report_phase(Phase::kIndexing, 0);
   *rows += double(copying.kept);
   *rows_removed += double(copying.removed);
   *rows_recently_dead += double(copying.recently_dead);
+}
+
+void rewrite_in_order(Relation table, const RowOrder& order) {
+  const Request request{RelationGetRelid(table), order};
+  const Request* outer = std::exchange(current_request, &request);
+  ClusterParams parameters{};
+  PG_TRY();
+  cluster_rel(table, InvalidOid, &parameters);
+  PG_FINALLY();
+  current_request = outer;
+  PG_END_TRY();
 }
 
 }  // namespace colonnade::access

@@ -1,10 +1,14 @@
-// VACUUM FULL and CLUSTER: the access method's callback.
+// VACUUM FULL, CLUSTER and our own sorted rewrites.
 #pragma once
 
-#include "pg/server.h"
+#include "access/order/row_sorter.h"
 
 namespace colonnade::access {
 
+// Rewrites the table and its indexes, as VACUUM FULL does. The caller holds the exclusive lock. Closes `table`.
+void rewrite_in_order(Relation table, const RowOrder& order);
+
+// The access method's callback. Without an index, the rows go in the order of the table's `order_by`.
 void relation_copy_for_cluster(Relation old_table, Relation new_table, Relation index, bool use_sort,
                                TransactionId oldest_xmin, TransactionId* xid_cutoff, MultiXactId* multi_cutoff,
                                double* rows, double* rows_removed, double* rows_recently_dead);

@@ -2,6 +2,7 @@
 
 #include "access/index_build.h"
 #include "access/insert_buffers.h"
+#include "access/scan_columns.h"
 #include "access/slot.h"
 #include "access/table_scan.h"
 
@@ -72,23 +73,6 @@ class IndexValues {
   std::array<bool, INDEX_MAX_KEYS> nulls_;
 };
 
-// A scan node that uses the same columns as the index.
-const Scan* as_scan(const IndexInfo& info) {
-  constexpr Index kTable = 1;
-  Scan& scan = makeNode(SeqScan)->scan;
-  scan.scanrelid = kTable;
-  scan.plan.qual = info.ii_Predicate;
-  scan.plan.targetlist = list_copy(info.ii_Expressions);
-  for (const AttrNumber attnum : std::span(info.ii_IndexAttrNumbers, info.ii_NumIndexAttrs)) {
-    if (attnum == 0) continue;
-    Var* column = makeNode(Var);
-    column->varno = kTable;
-    column->varattno = attnum;
-    scan.plan.targetlist = lappend(scan.plan.targetlist, column);
-  }
-  return &scan;
-}
-
 IndexValues::IndexValues(Relation table, IndexInfo* info, bool progress)
     : table_(table),
       info_(info),
@@ -96,7 +80,8 @@ IndexValues::IndexValues(Relation table, IndexInfo* info, bool progress)
       slot_(table_slot_create(table, nullptr)),
       predicate_(ExecPrepareQual(info->ii_Predicate, executor_)) {
   GetPerTupleExprContext(executor_)->ecxt_scantuple = slot_;
-  limit_to_columns_of(slot_, as_scan(*info));
+  limit_to_columns_of(slot_, scan_using({info->ii_IndexAttrNumbers, size_t(info->ii_NumIndexAttrs)},
+                                        list_concat_copy(info->ii_Expressions, info->ii_Predicate)));
   if (progress)
     pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, storage::blocks_up_to(storage::end_row(table)));
 }

@@ -67,6 +67,17 @@ RowNumber InsertBuffer::append(Relation table, Datum* values, bool* nulls, Trans
   return row;
 }
 
+RowNumber InsertBuffer::next_row(Relation table) {
+  if (!builder_) start_builder(table);
+  if (next_ == reserved_.end) reserve(table);
+  return next_;
+}
+
+void InsertBuffer::append_moved(Relation table, const Datum* values, const bool* nulls) {
+  store(table, values, nulls, HeapTupleHeaderGetRawXmin(header_.get()));
+  count_bytes(table, measure_.bytes(values, nulls));
+}
+
 void InsertBuffer::store(Relation table, const Datum* values, const bool* nulls, TransactionId xmin) {
   if (!builder_ && tuples_.size() + 1 == kLeastGroupRows) start_builder(table);
   if (builder_) {
@@ -87,9 +98,8 @@ void InsertBuffer::append_columns(Relation table, uint32_t rows, ColumnFeed& fee
   TupleDesc columns = RelationGetDescr(table);
   for (uint32_t done = 0; done < rows;) {
     CHECK_FOR_INTERRUPTS();
-    if (!builder_) start_builder(table);
-    if (next_ == reserved_.end) reserve(table);
-    const auto count = uint32_t(std::min({uint64_t{rows - done}, reserved_.end - next_, kSliceRows}));
+    const RowNumber first = next_row(table);
+    const auto count = uint32_t(std::min({uint64_t{rows - done}, reserved_.end - first, kSliceRows}));
     for (int index = 0; index < columns->natts; ++index) {
       if (!TupleDescCompactAttr(columns, index)->attisdropped) {
         feed.append(index, done, count, builder_->column(index));

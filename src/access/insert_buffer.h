@@ -18,6 +18,9 @@ class InsertBuffer {
 
   // Toasts the row if it is too large for a page. `options` are those of table_tuple_insert().
   storage::RowNumber append(Relation table, Datum* values, bool* nulls, TransactionId xmin, int options);
+  // For a row of the same table that is moving. Its values are toasted already, and it goes to a row group.
+  storage::RowNumber next_row(Relation table);
+  void append_moved(Relation table, const Datum* values, const bool* nulls);
   void append_columns(Relation table, uint32_t rows, ColumnFeed& feed);
 
   // Can be repeated after an error. The buffer stays usable, and gives back its memory.

@@ -66,6 +66,20 @@ const bool* columns_used_by(const Scan* scan, int count, MemoryContext context) 
   return flags;
 }
 
+const Scan* scan_using(std::span<const AttrNumber> columns, List* expressions) {
+  Scan& scan = makeNode(SeqScan)->scan;
+  scan.scanrelid = 1;
+  scan.plan.qual = expressions;
+  for (const AttrNumber attnum : columns) {
+    if (attnum == InvalidAttrNumber) continue;
+    Var* column = makeNode(Var);
+    column->varno = 1;
+    column->varattno = attnum;
+    scan.plan.targetlist = lappend(scan.plan.targetlist, column);
+  }
+  return &scan;
+}
+
 void limit_scan_slots(PlanState* plan) { limit_slots(plan, nullptr); }
 
 }  // namespace colonnade::access

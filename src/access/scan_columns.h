@@ -1,6 +1,8 @@
 // Which columns a stock scan node uses. The executor itself asks a slot only for a prefix of them.
 #pragma once
 
+#include <span>
+
 #include "pg/server.h"
 
 extern "C" {
@@ -18,6 +20,9 @@ struct ColumnChoice {
 
 // A flag for each of `count` columns, and then one that says whether any is unused.
 const bool* columns_used_by(const Scan* scan, int count, MemoryContext context);
+
+// A stand-in for a scan node that uses these columns, and those in `expressions`, whose table is number 1.
+const Scan* scan_using(std::span<const AttrNumber> columns, List* expressions = NIL);
 
 // Limits the slot of each scan of a colonnade table in a plan that has just been started.
 void limit_scan_slots(PlanState* plan);

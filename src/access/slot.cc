@@ -4,6 +4,7 @@
 #include "access/scan_columns.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
+#include "storage/tuple_check.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -96,6 +97,7 @@ void deform(TupleTableSlot* slot) {
   const SlotState& state = state_of(slot);
   HeapTupleData tuple{.t_len = uint32(state.space.size()),
                       .t_data = reinterpret_cast<HeapTupleHeader>(state.space.begin())};
+  storage::check_tuple_without_checksums(slot->tts_tupleDescriptor, tuple);
   heap_deform_tuple(&tuple, slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
   slot->tts_nvalid = AttrNumber(slot->tts_tupleDescriptor->natts);
 }

@@ -3,6 +3,7 @@
 #include "access/logical_decoding.h"
 #include "mvcc/row_lookup.h"
 #include "pg/memory.h"
+#include "storage/tuple_check.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -51,6 +52,7 @@ StoredRow read_stored_row(Relation table, const ItemPointerData& tid, const Bitm
   if (version.place == mvcc::Version::Place::kLeaf) row.tuple = copy_from_leaf(lookup, version);
   lookup.unlock();
   lookup.release();
+  if (row.tuple != nullptr) storage::check_tuple_without_checksums(RelationGetDescr(table), *row.tuple);
   if (version.place == mvcc::Version::Place::kGroup) row.tuple = form_from_group(table, groups, version, wanted);
   groups.close();
   return row;

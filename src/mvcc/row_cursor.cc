@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <functional>
 #include <bit>
+#include <functional>
 
 #include "mvcc/row_cursor.h"
 

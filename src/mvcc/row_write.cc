@@ -198,6 +198,12 @@ void overwrite_header(Relation table, const ItemPointerData& tid, const RowHeade
 }
 
 bool try_delete(Claim& claim, CommandId command, bool moves_partition) {
+  ItemPointerData successor = claim.version().tid;
+  if (moves_partition) ItemPointerSetMovedPartitions(&successor);
+  return try_move(claim, command, successor);
+}
+
+bool try_move(Claim& claim, CommandId command, const ItemPointerData& successor) {
   if (!claim.has_room(0)) {
     claim.make_room(0);
     return false;
@@ -205,7 +211,7 @@ bool try_delete(Claim& claim, CommandId command, bool moves_partition) {
   const RowLookup& lookup = claim.lookup();
   const ItemPointerData tid = claim.version().tid;
   RowHeader header = ended_header(claim, command, LockTupleExclusive);
-  if (moves_partition) HeapTupleHeaderSetMovedPartitions(header.get());
+  header->t_ctid = successor;
   MapClearing map(lookup.table());
   map.prepare(row_of(tid), VISIBILITYMAP_VALID_BITS);
 

@@ -12,6 +12,7 @@ struct TableOptions {
   uint32_t stripe_row_limit = 256 * 1024;
   codec::EncodeOptions encoding;
   Bitmapset* bloom_columns = nullptr;  // The attribute numbers that `bloom_filter` lists, if it is a list.
+  const char* order_by = nullptr;  // Resolved only when rows are sorted, so that a change of type can't stop writes.
 
   codec::EncodeOptions for_column(AttrNumber attnum) const;
 };

@@ -70,6 +70,22 @@ void copy_data_pages(Relation table, Extent from, BlockNumber to) {
   }
 }
 
+uint64_t read_pages(Relation table, std::span<const Extent> extents) {
+  // A lazy slot may be read in a context that can't free, such as a sort's.
+  MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+  PendingPages pending{extents};
+  ReadStream* stream = read_stream_begin_relation(READ_STREAM_FULL | READ_STREAM_USE_BATCHING, nullptr, table,
+                                                  MAIN_FORKNUM, next_pending_page, &pending, 0);
+  uint64_t count = 0;
+  for (Buffer buffer = InvalidBuffer; BufferIsValid(buffer = read_stream_next_buffer(stream, nullptr)); ++count) {
+    ReleaseBuffer(buffer);
+    CHECK_FOR_INTERRUPTS();
+  }
+  read_stream_end(stream);
+  MemoryContextSwitchTo(caller);
+  return count;
+}
+
 void PageSource::open(Relation table, BlockNumber start, uint32_t bytes) {
   if (table != table_ || owner_ != CurrentResourceOwner) release_pins();
   table_ = table;
@@ -160,19 +176,7 @@ Extent PageSource::pages_of(uint32_t offset, uint32_t length) const {
 }
 
 void PageSource::read_ahead(std::span<const Extent> extents) const {
-  pg_call([&] {
-    // A lazy slot may be read in a context that can't free, such as a sort's.
-    MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
-    PendingPages pending{extents};
-    ReadStream* stream = read_stream_begin_relation(READ_STREAM_FULL | READ_STREAM_USE_BATCHING, nullptr, table_,
-                                                    MAIN_FORKNUM, next_pending_page, &pending, 0);
-    for (Buffer buffer = read_stream_next_buffer(stream, nullptr); BufferIsValid(buffer);
-         buffer = read_stream_next_buffer(stream, nullptr)) {
-      ReleaseBuffer(buffer);
-    }
-    read_stream_end(stream);
-    MemoryContextSwitchTo(caller);
-  });
+  pg_call([&] { read_pages(table_, extents); });
 }
 
 }  // namespace colonnade::storage

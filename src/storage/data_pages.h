@@ -20,6 +20,10 @@ namespace colonnade::storage {
 void write_data_pages(Relation table, BlockNumber start, std::span<const uint8_t> bytes);
 void copy_data_pages(Relation table, Extent from, BlockNumber to);
 
+// Brings pages into the buffer pool through one read stream, so that their reads overlap and combine. Returns how many.
+// Server-style.
+uint64_t read_pages(Relation table, std::span<const Extent> extents);
+
 // Reads in place, and keeps the pages that it has used lately pinned. Ordinary C++.
 class PageSource final : public codec::ByteSource {
  public:
@@ -30,7 +34,6 @@ class PageSource final : public codec::ByteSource {
 
   // The pages that hold these bytes.
   Extent pages_of(uint32_t offset, uint32_t length) const;
-  // Brings pages into the buffer pool through one read stream, so that their reads overlap and combine.
   void read_ahead(std::span<const Extent> extents) const;
 
   void release_pins();

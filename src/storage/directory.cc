@@ -49,6 +49,12 @@ GroupEntry* DirectoryCursor::search(RowRange rows) {
   return nullptr;
 }
 
+pg::Array<GroupEntry> list_entries(Relation table, RowNumber end) {
+  pg::Array<GroupEntry> entries;
+  for_each_entry(table, {kFirstRow, end}, [&](const GroupEntry& entry) { entries.push_back(entry); });
+  return entries;
+}
+
 Buffer lock_roomy_directory_leaf(Relation table, RowNumber row) {
   while (true) {
     const Buffer leaf = lock_node(table, kDirectory, row, 0, BUFFER_LOCK_EXCLUSIVE);

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "pg/memory.h"
 #include "storage/row_header.h"
 #include "storage/tree.h"
 
@@ -85,6 +86,9 @@ void for_each_entry(Relation table, RowRange rows, Visit visit) {
     rows.begin = leaf.range().end;
   });
 }
+
+// Copies of the entries that begin before `end`.
+pg::Array<GroupEntry> list_entries(Relation table, RowNumber end);
 
 // Locks, exclusively, the leaf for `row`, with room for another entry.
 Buffer lock_roomy_directory_leaf(Relation table, RowNumber row);

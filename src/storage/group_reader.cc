@@ -83,6 +83,7 @@ GroupReader::Segment& GroupReader::open_segment(uint32_t number) {
   if (opened.reader.rows() != shape_.rows) throw codec::CorruptData("A segment has the wrong number of rows.");
 
   opened.serial = serial_;
+  opened.bytes = bounds[1] - bounds[0];
   opened.requests = 0;
   opened.is_decoded = false;
   opened.is_word = codec::is_word(opened.reader.kind());

@@ -53,6 +53,9 @@ class GroupReader {
     return index < shape_.columns ? &segment(kHiddenSegments + index).reader : nullptr;
   }
 
+  // The size of the column's segment, which the group has.
+  uint32_t column_bytes(int index) { return segment(kHiddenSegments + index).bytes; }
+
   // Reads pages of the column ahead, from this vector on. Cheap to repeat.
   void will_decode(int index, uint32_t vector);
   // Makes datum() read ahead by itself.
@@ -77,6 +80,7 @@ class GroupReader {
 
   struct Segment {
     uint64_t serial = 0;
+    uint32_t bytes = 0;
     uint32_t vector = 0;  // The one last asked for.
     uint32_t requests = 0;
     bool is_decoded = false;

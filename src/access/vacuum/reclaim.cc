@@ -4,10 +4,9 @@
 
 #include "access/vacuum/reclaim.h"
 #include "storage/data_pages.h"
-#include "storage/delta_tree.h"
 #include "storage/directory.h"
+#include "storage/occupants.h"
 #include "storage/space.h"
-#include "storage/tree_shape.h"
 
 extern "C" {
 #include "commands/vacuum.h"
@@ -18,33 +17,9 @@ namespace colonnade::access {
 namespace {
 
 using storage::Extent;
+using storage::list_occupants;
+using storage::Occupant;
 using storage::SpaceUse;
-
-// A node of either tree, or the pages of a directory entry.
-struct Occupant {
-  Extent extent;
-  const storage::Tree* tree;  // Null for an entry.
-  storage::NodePlace node;    // For an entry, only `row`.
-  bool movable;
-};
-
-pg::Array<Occupant> list_occupants(Relation table) {
-  pg::Array<Occupant> occupants;
-  pg::Array<storage::NodePlace> nodes;
-  for (const storage::Tree* tree : {&storage::kDeltaTree, &storage::kDirectory}) {
-    nodes.clear();
-    list_nodes(table, *tree, nodes);
-    for (const storage::NodePlace& node : nodes) {
-      occupants.push_back({{node.block, 1}, tree, node, node.block >= storage::kFixedBlocks});
-    }
-  }
-  nodes.release();
-  for_each_entry(table, storage::kAllRows, [&](const storage::GroupEntry& entry) {
-    if (entry.shape.bytes > 0)
-      occupants.push_back({entry.shape.extent(), nullptr, {.row = entry.key.row()}, entry.is_group()});
-  });
-  return occupants;
-}
 
 void move(Relation table, const Occupant& occupant, BlockNumber target) {
   if (occupant.tree != nullptr) {

@@ -1,12 +1,14 @@
 #include <algorithm>
 
 #include "access/insert_buffer.h"
+#include "access/progress.h"
 #include "access/vacuum/seal.h"
 #include "mvcc/row_cursor.h"
 #include "storage/group_builder.h"
 #include "storage/leaf_rewrite.h"
 #include "storage/meta_page.h"
 #include "storage/space.h"
+#include "storage/tuple_check.h"
 
 extern "C" {
 #include "commands/vacuum.h"
@@ -64,6 +66,7 @@ void Sealer::append(const mvcc::CursorRow& row, storage::GroupReader& group) {
     if (row.has_group_header) group.set_xmin(header, row.position);
   } else {
     HeapTupleData tuple = row.tuple;
+    storage::check_tuple_without_checksums(columns, tuple);
     heap_deform_tuple(&tuple, columns, values_, nulls_);
   }
   builder_->append(row.row, row.generation, HeapTupleHeaderGetRawXmin(header.get()), values_, nulls_);
@@ -166,6 +169,7 @@ void seal(Relation table, RowRange rows, const pg::TableOptions& options, Sealed
     if (!sealer.publish(done, totals)) break;
     drop_needless_items(table, done, true);
     rows.begin = done.end;
+    report_rows_done(int64(done.end));
     MemoryContextReset(memory);
   }
   MemoryContextSwitchTo(caller);

@@ -135,8 +135,7 @@ bool is_small_table(Relation table) {
 pg::Array<RowRange> plan_sealing(Relation table, uint32_t group_row_limit, SealGoal goal) {
   // Reservations made from now on lie past this, so the entries read next are all that can be in the way.
   const storage::RowNumber end = storage::end_row(table);
-  pg::Array<GroupEntry> entries;
-  storage::for_each_entry(table, {storage::kFirstRow, end}, [&](const GroupEntry& entry) { entries.push_back(entry); });
+  pg::Array<GroupEntry> entries = storage::list_entries(table, end);
 
   Planner planner(table, group_row_limit, goal);
   storage::RowNumber gap_start = storage::kFirstRow;

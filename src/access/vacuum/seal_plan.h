@@ -17,6 +17,6 @@ enum class SealGoal : uint8_t {
 };
 
 // Ascending ranges, each of whole frozen groups and of the gaps between them.
-pg::Array<storage::RowRange> plan_sealing(Relation table, uint32_t group_row_limit, SealGoal goal = SealGoal::kUpkeep);
+pg::Array<storage::RowRange> plan_sealing(Relation table, uint32_t group_row_limit, SealGoal goal);
 
 }  // namespace colonnade::access

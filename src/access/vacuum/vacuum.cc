@@ -1,5 +1,6 @@
 #include "access/vacuum/vacuum.h"
 
+#include "access/progress.h"
 #include "access/vacuum/all_visible.h"
 #include "access/vacuum/dead_rows.h"
 #include "access/vacuum/reclaim.h"
@@ -28,10 +29,12 @@ using storage::Node;
 
 class Vacuum {
  public:
-  Vacuum(Relation table, VacuumParams* params, BufferAccessStrategy strategy, const VacuumCutoffs& cutoffs)
-      : table_(table), params_(params), freezing_(cutoffs), dead_(table, params, strategy) {}
+  Vacuum(Relation table, VacuumParams* params, BufferAccessStrategy strategy, const VacuumCutoffs& cutoffs,
+         SealGoal goal)
+      : table_(table), params_(params), goal_(goal), freezing_(cutoffs), dead_(table, params, strategy) {}
 
-  void run();
+  // Returns the number of rows that it wrote to row groups.
+  uint64 run();
 
  private:
   void freeze_directory();
@@ -43,6 +46,7 @@ class Vacuum {
 
   Relation table_;
   VacuumParams* params_;
+  SealGoal goal_;
   mvcc::Freezing freezing_;
   DeadRows dead_;
   TimestampTz start_time_ = GetCurrentTimestamp();
@@ -95,16 +99,18 @@ void Vacuum::seal_rows() {
     return;
   }
   const pg::TableOptions options = pg::table_options(table_);
-  for (const storage::RowRange rows : plan_sealing(table_, options.stripe_row_limit))
+  report_phase(Phase::kWriting, int64(storage::end_row(table_)));
+  for (const storage::RowRange rows : plan_sealing(table_, options.stripe_row_limit, goal_))
     seal(table_, rows, options, sealed_);
   merge_sparse_nodes(table_, storage::kDeltaTree);
   merge_sparse_nodes(table_, storage::kDirectory);
 }
 
-void Vacuum::run() {
+uint64 Vacuum::run() {
   if (storage::has_pages(table_)) {
     pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_SCAN_HEAP);
     // A writer copies a group's header into the delta tree. In this order, no old xmin slips past both passes.
+    report_phase(Phase::kReading, 0);
     freeze_directory();
     prune_delta_tree();
     dead_.remove(freezing_.cutoffs);
@@ -113,6 +119,7 @@ void Vacuum::run() {
     if (!VacuumFailsafeActive) {
       pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_VACUUM_HEAP);
       seal_rows();
+      report_phase(Phase::kShrinking, 0);
       sweep_pages(table_);
       if (params_->truncate != VACOPTVALUE_DISABLED) {
         pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_TRUNCATE);
@@ -122,6 +129,7 @@ void Vacuum::run() {
     mark_all_visible(table_);  // Last, since truncation cuts the map by physical blocks.
   }
   finish();
+  return sealed_.rows;
 }
 
 void Vacuum::finish() {
@@ -134,7 +142,7 @@ void Vacuum::finish() {
   visibilitymap_count(table_, &all_visible, &all_frozen);
   vac_update_relstats(table_, RelationGetNumberOfBlocks(table_), double(census.live), all_visible, all_frozen,
                       has_indexes, freezing_.oldest_left.FreezePageRelfrozenXid,
-                      freezing_.oldest_left.FreezePageRelminMxid, nullptr, nullptr, false);
+                      freezing_.oldest_left.FreezePageRelminMxid, nullptr, nullptr, goal_ == SealGoal::kEverything);
   pgstat_report_vacuum(RelationGetRelid(table_), false, PgStat_Counter(census.live), PgStat_Counter(census.dead),
                        start_time_);
   report(census);
@@ -156,19 +164,36 @@ void Vacuum::report(const mvcc::RowCensus& census) const {
                     blocks_before_, storage::physical_blocks(table_)));
 }
 
-}  // namespace
-
-void relation_vacuum(Relation table, VacuumParams* params, BufferAccessStrategy strategy) {
+uint64 run_vacuum(Relation table, VacuumParams* params, BufferAccessStrategy strategy, SealGoal goal) {
   pgstat_progress_start_command(PROGRESS_COMMAND_VACUUM, RelationGetRelid(table));
+  if (goal == SealGoal::kEverything) report_operation(Operation::kCompact);
   MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext, "colonnade vacuum", ALLOCSET_DEFAULT_SIZES);
   MemoryContext caller = MemoryContextSwitchTo(memory);
   VacuumFailsafeActive = false;
   VacuumCutoffs cutoffs;
   vacuum_get_cutoffs(table, params, &cutoffs);
-  Vacuum(table, params, strategy, cutoffs).run();
+  const uint64 sealed_rows = Vacuum(table, params, strategy, cutoffs, goal).run();
   MemoryContextSwitchTo(caller);
   MemoryContextDelete(memory);
   pgstat_progress_end_command();
+  return sealed_rows;
+}
+
+}  // namespace
+
+void relation_vacuum(Relation table, VacuumParams* params, BufferAccessStrategy strategy) {
+  run_vacuum(table, params, strategy, SealGoal::kUpkeep);
+}
+
+uint64 compact_table(Relation table) {
+  const auto* options = reinterpret_cast<const StdRdOptions*>(table->rd_options);
+  const bool truncates =
+      options != nullptr && options->vacuum_truncate_set ? options->vacuum_truncate : vacuum_truncate;
+  VacuumParams params{.options = VACOPT_VACUUM,
+                      .log_min_duration = -1,
+                      .index_cleanup = VACOPTVALUE_ENABLED,
+                      .truncate = truncates ? VACOPTVALUE_ENABLED : VACOPTVALUE_DISABLED};
+  return run_vacuum(table, &params, nullptr, SealGoal::kEverything);
 }
 
 }  // namespace colonnade::access

@@ -12,4 +12,7 @@ namespace colonnade::access {
 // The access method's callback.
 void relation_vacuum(Relation table, VacuumParams* params, BufferAccessStrategy strategy);
 
+// A VACUUM inside the caller's transaction, which also encodes every frozen row afresh. Returns their number.
+uint64 compact_table(Relation table);
+
 }  // namespace colonnade::access

@@ -4,6 +4,7 @@
 
 #include "pg/boundary.h"
 #include "pg/options/definitions.h"
+#include "pg/options/order_by.h"
 #include "pg/options/statement.h"
 #include "pg/options/stored.h"
 
@@ -25,8 +26,9 @@ object_access_hook_type next_access_hook = nullptr;
 OptionWork* current_work = nullptr;
 
 void check_and_store(Oid table, List* options) {
-  TableOptions unused;
-  foreach_node(DefElem, option, options) apply_option(option, table, unused);
+  TableOptions checked;
+  foreach_node(DefElem, option, options) apply_option(option, table, checked);
+  resolve_order(checked.order_by, table);
   store_options(table, options);
   CommandCounterIncrement();
 }
@@ -56,22 +58,33 @@ void after_subcommand(OptionWork& work) {
   check_and_store(work.altered, options);
 }
 
-// Keeps a list in `bloom_filter` true to the table's columns. `new_name` is null for a column that is being dropped.
-void follow_column(Oid table, const char* old_name, char* new_name) {
-  List* options = stored_options(table);
-  DefElem* option = find_option(options, kBloomFilterOption);
-  if (option == nullptr || !takes_options(table)) return;
-
+// A value of `bloom_filter` after a column has been renamed or dropped. Null if it doesn't list the column.
+char* bloom_filter_after(const char* value, const char* old_name, char* new_name) {
   List* columns = NIL;
   bool was_listed = false;
-  foreach_ptr(char, column, bloom_filter_columns(defGetString(option))) {
+  foreach_ptr(char, column, bloom_filter_columns(value)) {
     const bool is_it = strcmp(column, old_name) == 0;
     was_listed |= is_it;
     if (char* name = is_it ? new_name : column) columns = lappend(columns, name);
   }
-  if (!was_listed) return;
-  option->arg = reinterpret_cast<Node*>(makeString(bloom_filter_value(columns)));
-  store_options(table, options);
+  return was_listed ? bloom_filter_value(columns) : nullptr;
+}
+
+// Keeps the options that name columns true to the table. `new_name` is null for a column that is being dropped.
+void follow_column(Oid table, const char* old_name, char* new_name) {
+  List* options = stored_options(table);
+  if (options == NIL || !takes_options(table)) return;
+  bool changed = false;
+  for (const auto& [name, after] :
+       {std::pair(kBloomFilterOption, &bloom_filter_after), {kOrderByOption, &order_after}}) {
+    DefElem* option = find_option(options, name);
+    char* value = option != nullptr ? after(defGetString(option), old_name, new_name) : nullptr;
+    if (value == nullptr) continue;
+    option->arg = reinterpret_cast<Node*>(makeString(value));
+    if (*value == '\0') options = list_delete_ptr(options, option);
+    changed = true;
+  }
+  if (changed) store_options(table, options);
 }
 
 void on_table_event(ObjectAccessType event, Oid table, OptionWork& work) {

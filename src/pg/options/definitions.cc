@@ -93,6 +93,7 @@ constexpr Definition kDefinitions[] = {
     {"encoding_sample_rows",
      [](const Given& given, TableOptions& to) { to.encoding.sample_rows = given.integer(0, 1024 * 1024); }},
     {kBloomFilterOption, apply_bloom_filter},
+    {kOrderByOption, [](const Given& given, TableOptions& to) { to.order_by = given.value; }},
 };
 
 const Definition* find_definition(const DefElem* option) {

@@ -10,6 +10,7 @@ extern "C" {
 namespace colonnade::pg {
 
 inline constexpr const char* kBloomFilterOption = "bloom_filter";
+inline constexpr const char* kOrderByOption = "order_by";
 
 // Options travel as lists of DefElem, as in the parser.
 bool is_table_option(const DefElem* option);

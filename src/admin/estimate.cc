@@ -1,0 +1,180 @@
+// colonnade.estimate(): encodes stretches of a heap table as a load would, and scales their sizes up.
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "access/insert_buffer.h"
+#include "admin/result_rows.h"
+#include "admin/segment_summary.h"
+#include "admin/targets.h"
+#include "pg/boundary.h"
+
+extern "C" {
+#include "access/detoast.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+}
+
+namespace colonnade::admin {
+namespace {
+
+// Each stretch is as long as a row group, since a dictionary's worth depends on that.
+constexpr BlockNumber kStretches = 3;
+
+struct ColumnSize {
+  std::string name;
+  double heap_bytes = 0;
+  double bytes = 0;
+  std::set<std::string> encodings;
+};
+
+class MemorySource final : public codec::ByteSource {
+ public:
+  explicit MemorySource(std::vector<uint8_t>& bytes) : bytes_(&bytes) { bytes.resize(bytes.size() + kSlack); }
+  const uint8_t* view(uint32_t offset, uint32_t /*length*/) override { return bytes_->data() + offset; }
+
+ private:
+  std::vector<uint8_t>* bytes_;
+};
+
+// One table's sample. Ordinary C++.
+class Sample {
+ public:
+  explicit Sample(Relation table)
+      : table_(table), builder_(RelationGetDescr(table), options_), sizes_(RelationGetNumberOfAttributes(table)) {}
+
+  void take();
+  // Adds to the sizes of the columns with the same names.
+  void add_to(std::vector<ColumnSize>& totals) const;
+
+ private:
+  BlockNumber read_stretch(BlockNumber first, BlockNumber end);
+  void add_row(TupleTableSlot* slot);
+  bool is_full() const;
+  void encode();
+
+  Relation table_;
+  pg::TableOptions options_;
+  storage::GroupBuilder builder_;
+  std::vector<ColumnSize> sizes_;
+  double scale_ = 0;
+};
+
+void Sample::add_row(TupleTableSlot* slot) {
+  slot_getallattrs(slot);
+  for (int index = 0; index < slot->tts_nvalid; ++index) {
+    if (slot->tts_isnull[index]) continue;
+    const Datum value = slot->tts_values[index];
+    const int length = TupleDescCompactAttr(slot->tts_tupleDescriptor, index)->attlen;
+    const auto stored = double(length == -1 ? toast_datum_size(value) : length);
+    sizes_[index].heap_bytes += stored;
+    if (length == -1 && VARATT_IS_EXTERNAL(DatumGetPointer(value))) sizes_[index].bytes += stored;
+  }
+  builder_.append(storage::kFirstRow + builder_.rows(), 0, FrozenTransactionId, slot->tts_values, slot->tts_isnull);
+}
+
+bool Sample::is_full() const {
+  return builder_.rows() >= options_.stripe_row_limit ||
+         builder_.memory_bytes() >= size_t(access::load_memory_kb) * 1024;
+}
+
+// Whole blocks from `first`, until they fill a group. Returns how many. Server-style.
+BlockNumber Sample::read_stretch(BlockNumber first, BlockNumber end) {
+  ItemPointerData low;
+  ItemPointerData high;
+  ItemPointerSet(&low, first, FirstOffsetNumber);
+  ItemPointerSet(&high, end - 1, MaxOffsetNumber);
+  TupleTableSlot* slot = table_slot_create(table_, nullptr);
+  TableScanDesc scan = table_beginscan_tidrange(table_, GetActiveSnapshot(), &low, &high);
+  for (BlockNumber block = first; table_scan_getnextslot_tidrange(scan, ForwardScanDirection, slot);) {
+    if (std::exchange(block, ItemPointerGetBlockNumber(&slot->tts_tid)) != block && is_full()) {
+      end = block;
+      break;
+    }
+    add_row(slot);
+  }
+  table_endscan(scan);
+  ExecDropSingleTupleTableSlot(slot);
+  return end - first;
+}
+
+void Sample::encode() {
+  std::vector<uint8_t> bytes;
+  for (size_t index = 0; builder_.rows() > 0 && index < sizes_.size(); ++index) {
+    check_interrupts();
+    bytes.clear();
+    builder_.column(int(index)).encode(bytes);
+    const size_t length = bytes.size();
+    MemorySource source(bytes);
+    codec::ColumnReader reader;
+    reader.open(source, 0, length);
+    sizes_[index].bytes += double(length);
+    add_encodings(reader, sizes_[index].encodings);
+  }
+  builder_.clear();
+}
+
+void Sample::take() {
+  const BlockNumber blocks = pg_call([&] { return RelationGetNumberOfBlocks(table_); });
+  BlockNumber read = 0;
+  for (BlockNumber stretch = 0, next = 0; stretch < kStretches && next < blocks; ++stretch) {
+    const BlockNumber first = std::max(next, BlockNumber(uint64_t{blocks} * stretch / kStretches));
+    next = first + pg_call([&] { return read_stretch(first, blocks); });
+    read += next - first;
+    encode();
+  }
+  scale_ = read > 0 ? double(blocks) / read : 0;
+}
+
+void Sample::add_to(std::vector<ColumnSize>& totals) const {
+  for (size_t index = 0; index < sizes_.size(); ++index) {
+    Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table_), int(index));
+    if (attribute->attisdropped) continue;
+    const std::string name = NameStr(attribute->attname);
+    auto total = std::ranges::find(totals, name, &ColumnSize::name);
+    if (total == totals.end()) total = totals.insert(total, {name});
+    total->heap_bytes += scale_ * sizes_[index].heap_bytes;
+    total->bytes += scale_ * sizes_[index].bytes;
+    total->encodings.insert(sizes_[index].encodings.begin(), sizes_[index].encodings.end());
+  }
+}
+
+List* lock_heap_parts(Oid table) {
+  require_maintainer(table);
+  List* parts =
+      lock_parts(table, AccessShareLock, [](Relation part) { return part->rd_tableam == GetHeapamTableAmRoutine(); });
+  if (parts == NIL && get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) {
+    ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("\"%s\" is not a heap table", get_rel_name(table)));
+  }
+  return parts;
+}
+
+Datum estimate(FunctionCallInfo fcinfo) {
+  ResultRows result = pg_call([&] { return ResultRows(fcinfo); });
+  std::vector<ColumnSize> totals;
+  const List* parts = pg_call([&] { return lock_heap_parts(PG_GETARG_OID(0)); });
+  foreach_oid(part, parts) {
+    Relation table = pg_call([&] { return table_open(part, NoLock); });
+    Sample sample(table);
+    sample.take();
+    sample.add_to(totals);
+    pg_call([&] { table_close(table, NoLock); });
+  }
+  for (const ColumnSize& column : totals) {
+    const Datum encodings = encodings_datum(column.encodings);
+    pg_call([&] {
+      result.add({text_or_null(column.name.c_str()),
+                  bigint(std::llround(column.heap_bytes)),
+                  bigint(std::llround(column.bytes)),
+                  {encodings, false}});
+    });
+  }
+  PG_RETURN_VOID();
+}
+
+}  // namespace
+}  // namespace colonnade::admin
+
+COLONNADE_SQL_FUNCTION(colonnade_estimate, colonnade::admin::estimate)

@@ -1,0 +1,126 @@
+// colonnade.verify(). Each node and row group is checked in a subtransaction, so that one problem hides no other.
+// Server-style.
+#include <algorithm>
+
+#include "admin/result_rows.h"
+#include "admin/structure_checks.h"
+#include "admin/targets.h"
+#include "pg/boundary.h"
+#include "storage/delta_tree.h"
+#include "storage/meta_page.h"
+#include "storage/tree_shape.h"
+
+extern "C" {
+#include "access/table.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+}
+
+namespace colonnade::admin {
+namespace {
+
+using storage::NodePlace;
+
+class Verification {
+ public:
+  Verification(Relation table, ResultRows& result) : table_(table), result_(&result) {}
+
+  void run();
+
+ private:
+  template <class Check>
+  bool attempt(BlockNumber block, Check check);
+  void report(BlockNumber block, ErrorData* error);
+  void check_tree(const storage::Tree& tree, void (*check_leaf)(Relation, Buffer));
+
+  Relation table_;
+  ResultRows* result_;
+  bool any_problem_ = false;
+};
+
+// Damage shows as many kinds of error, such as a read past the file's end. These kinds say nothing about the table.
+bool is_about_the_session(const ErrorData& error) {
+  const int category = ERRCODE_TO_CATEGORY(error.sqlerrcode);
+  return category == ERRCODE_OPERATOR_INTERVENTION || category == ERRCODE_INSUFFICIENT_RESOURCES ||
+         category == ERRCODE_TRANSACTION_ROLLBACK;
+}
+
+void Verification::report(BlockNumber block, ErrorData* error) {
+  if (is_about_the_session(*error)) ReThrowError(error);
+  const char* problem = error->detail != nullptr ? psprintf("%s: %s", error->message, error->detail) : error->message;
+  result_->add({{RelationGetRelid(table_), false}, bigint(block), text_or_null(problem)});
+  any_problem_ = true;
+}
+
+template <class Check>
+bool Verification::attempt(BlockNumber block, Check check) {
+  CHECK_FOR_INTERRUPTS();
+  MemoryContext memory = CurrentMemoryContext;
+  ResourceOwner owner = CurrentResourceOwner;
+  ErrorData* volatile error = nullptr;
+  BeginInternalSubTransaction(nullptr);
+  PG_TRY();
+  pg_entry(check);
+  PG_CATCH();
+  MemoryContextSwitchTo(memory);
+  error = CopyErrorData();
+  FlushErrorState();
+  PG_END_TRY();
+  // Rolled back in any case, which frees what the check allocated.
+  RollbackAndReleaseCurrentSubTransaction();
+  MemoryContextSwitchTo(memory);
+  CurrentResourceOwner = owner;
+  if (error != nullptr) report(block, error);
+  return error == nullptr;
+}
+
+void Verification::check_tree(const storage::Tree& tree, void (*check_leaf)(Relation, Buffer)) {
+  pg::Array<NodePlace> nodes;
+  nodes.push_back({tree.root, 0, storage::kFirstRow});
+  attempt(tree.root, [&] { list_nodes(table_, tree, nodes); });
+  // The root stands for the first leaf only where it is one.
+  for (const NodePlace& node : std::span(nodes).subspan(nodes.size() > 1 ? 1 : 0)) {
+    attempt(node.block, [&] {
+      const Buffer buffer = lock_node(table_, tree, node.row, node.level, BUFFER_LOCK_SHARE);
+      check_node(table_, tree, buffer);
+      if (node.level == 0) check_leaf(table_, buffer);
+      UnlockReleaseBuffer(buffer);
+    });
+  }
+}
+
+void Verification::run() {
+  bool has_pages = false;
+  const auto check_meta_page = [&] {
+    has_pages = storage::has_pages(table_);
+    if (has_pages) UnlockReleaseBuffer(storage::lock_meta_page(table_, BUFFER_LOCK_SHARE));
+  };
+  if (!attempt(storage::kMetaBlock, check_meta_page) || !has_pages) return;
+
+  pg::Array<storage::GroupEntry> entries;
+  check_tree(storage::kDirectory, check_directory_leaf);
+  if (!any_problem_) entries = storage::list_entries(table_, storage::kRowLimit);
+  for (const storage::GroupEntry& entry : entries) {
+    if (entry.is_group()) attempt(entry.shape.start, [&] { check_group(table_, entry); });
+  }
+  check_tree(storage::kDeltaTree, check_delta_leaf);
+  // Replay may free pages at any time, which on a primary our lock prevents.
+  if (!any_problem_ && !RecoveryInProgress()) attempt(storage::kMetaBlock, [&] { check_space(table_); });
+}
+
+Datum verify(FunctionCallInfo fcinfo) {
+  ResultRows result(fcinfo);
+  require_maintainer(PG_GETARG_OID(0));
+  const LOCKMODE lock = RecoveryInProgress() ? AccessShareLock : ShareUpdateExclusiveLock;
+  foreach_oid(part, lock_colonnade_parts(PG_GETARG_OID(0), lock)) {
+    Relation table = table_open(part, NoLock);
+    Verification(table, result).run();
+    table_close(table, NoLock);
+  }
+  PG_RETURN_VOID();
+}
+
+}  // namespace
+}  // namespace colonnade::admin
+
+COLONNADE_SQL_FUNCTION(colonnade_verify, colonnade::admin::verify)
