@@ -24,9 +24,20 @@ namespace {
 
 const TupleTableSlotOps* slot_callbacks(Relation /*table*/) { return &kSlotOps; }
 
+// All of a table is in its forks, and an empty file is an empty table, so heap's handling of files serves as it is.
+// Logical replication truncates with no utility statement, and so with no flush before.
+void set_new_file(Relation table, const RelFileLocator* file, char persistence, TransactionId* frozen_xid,
+                  MultiXactId* least_multi) {
+  flush_inserts(table);
+  GetHeapamTableAmRoutine()->relation_set_new_filelocator(table, file, persistence, frozen_xid, least_multi);
+}
+
+void truncate_in_place(Relation table) {
+  flush_inserts(table);
+  GetHeapamTableAmRoutine()->relation_nontransactional_truncate(table);
+}
+
 TableAmRoutine make_routine() {
-  // All of a table is in its forks, and an empty file is an empty table, so heap's handling of files serves as it is.
-  const TableAmRoutine& heap = *GetHeapamTableAmRoutine();
   return {
       .type = T_TableAmRoutine,
       .slot_callbacks = slot_callbacks,
@@ -56,9 +67,9 @@ TableAmRoutine make_routine() {
       .tuple_update = kCallback<tuple_update>,
       .tuple_lock = kCallback<tuple_lock>,
       .finish_bulk_insert = kCallback<finish_bulk_insert>,
-      .relation_set_new_filelocator = heap.relation_set_new_filelocator,
-      .relation_nontransactional_truncate = heap.relation_nontransactional_truncate,
-      .relation_copy_data = heap.relation_copy_data,
+      .relation_set_new_filelocator = kCallback<set_new_file>,
+      .relation_nontransactional_truncate = kCallback<truncate_in_place>,
+      .relation_copy_data = GetHeapamTableAmRoutine()->relation_copy_data,
       .relation_copy_for_cluster = kCallback<relation_copy_for_cluster>,
       .relation_vacuum = kCallback<relation_vacuum>,
       .scan_analyze_next_block = kCallback<scan_analyze_next_block>,

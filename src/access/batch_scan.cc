@@ -139,6 +139,7 @@ const Batch* BatchScan::State::next() {
     take_window();
   }
   if (gathering_vector) return sealed_batch();
+  windows.release();  // An Append keeps every partition's scan open until the query ends.
   return tuples.empty() ? nullptr : unsealed_batch();
 }
 

@@ -81,6 +81,7 @@ bool scan_bitmap_next_tuple(TableScanDesc description, TupleTableSlot* slot, boo
       }
     }
   } while (next_block(scan, slot, recheck, lossy_pages, exact_pages));
+  scan.lookup.release();
   return false;
 }
 

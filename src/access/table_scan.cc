@@ -53,10 +53,15 @@ bool step(TableScan& scan, ScanDirection direction, TupleTableSlot* slot, Wanted
   while (const mvcc::CursorRow* row =
              ScanDirectionIsBackward(direction) ? scan.walk.cursor().previous() : scan.walk.next()) {
     store_cursor_row(slot, scan.base.rs_rd, *row);
+    // A dirty snapshot tells its reader whom to wait for, and must tell it of this row, not of the window's last.
+    Snapshot snapshot = scan.base.rs_snapshot;
+    if (snapshot->snapshot_type == SNAPSHOT_DIRTY && !tuple_satisfies_snapshot(scan.base.rs_rd, slot, snapshot))
+      continue;
     if (!wanted()) continue;
     pgstat_count_heap_getnext(scan.base.rs_rd);
     return true;
   }
+  scan.walk.cursor().release();  // An Append keeps every partition's scan open until the query ends.
   ExecClearTuple(slot);
   return false;
 }
@@ -190,6 +195,7 @@ bool scan_sample_next_tuple(TableScanDesc description, SampleScanState* sample, 
       return true;
     }
   }
+  scan.lookup.release();
   ExecClearTuple(slot);
   return false;
 }

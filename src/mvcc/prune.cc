@@ -127,7 +127,8 @@ bool prune_leaf(Relation table, Buffer leaf, Freezing* freezing) { return Prunin
 void make_room(Relation table, Buffer leaf, storage::RowNumber row, uint32_t space) {
   // A leaf that pruning barely relieves would be pruned again at once.
   const uint32_t comfortable = space + Node::kCapacity / 16;
-  prune_leaf(table, leaf);
+  // The new table of a rewrite looks private to the server, whose horizon for it would ignore other sessions.
+  if (!OidIsValid(table->rd_rel->relrewrite)) prune_leaf(table, leaf);
   const bool enough = Node(leaf).free_space() >= comfortable;
   LockBuffer(leaf, BUFFER_LOCK_UNLOCK);
   if (!enough) split_leaf(table, storage::kDeltaTree, row, comfortable);

@@ -95,6 +95,7 @@ Buffer lock_tail(Relation table, int mode) {
       tail.header().next_row > kRowLimit) {
     report_damage(table, kTailBlock, "It is not the last leaf.");
   }
+  check_items_for(mode, kDeltaTree, tail);
   return buffer;
 }
 

@@ -17,6 +17,8 @@ int64_t word_of(Datum value, int length) {
   return int64_t(value << spare_bits) >> spare_bits;
 }
 
+bool is_external(Datum value, int length) { return length == -1 && VARATT_IS_EXTERNAL(DatumGetPointer(value)); }
+
 std::string_view payload_of(varlena* value) { return {VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)}; }
 
 }  // namespace
@@ -53,7 +55,7 @@ void GroupBuilder::append(RowNumber row, Generation generation, TransactionId xm
                           const bool* nulls) {
   for (size_t index = 0; index < columns_.size(); ++index) {
     Column& column = columns_[index];
-    if (nulls[index] || column.dropped) {
+    if (nulls[index] || (column.dropped && !is_external(values[index], column.length))) {
       column.builder.append_null();
     } else if (column.by_value) {
       column.builder.append_word(word_of(values[index], column.length));

@@ -133,13 +133,15 @@ int64_t GroupReader::hidden_word(HiddenSegment number, uint32_t position) { retu
 Datum GroupReader::datum(TupleDesc columns, int index, uint32_t position, bool& is_null) {
   const CompactAttribute& column = *TupleDescCompactAttr(columns, index);
   is_null = true;
-  if (column.attisdropped) return 0;
+  // A dropped column matters only for its external values, which must be deleted with their rows.
+  if (column.attisdropped && (column.attlen != -1 || !shape_.has(GroupShape::kToasted))) return 0;
   if (index >= shape_.columns) {
     return column.atthasmissing ? pg_call([&] { return getmissingattr(columns, index + 1, &is_null); }) : 0;
   }
 
   const codec::Value found = value(kHiddenSegments + index, position);
-  if (found.state == codec::ValueState::kNull) return 0;
+  if (found.state == codec::ValueState::kNull || (column.attisdropped && found.state != codec::ValueState::kOpaque))
+    return 0;
   Segment& source = *segments_[kHiddenSegments + index];
   if (source.is_word != column.attbyval) throw codec::CorruptData("A segment does not match its column's type.");
   is_null = false;

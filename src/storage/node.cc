@@ -65,7 +65,6 @@ void Node::remove(uint32_t index) const {
   PageHeaderData& page = *header_of(page_);
   const uint16_t offset = slots()[index].offset;
   const uint16_t gap = MAXALIGN(bytes(index).size());
-  if (offset < page.pd_upper) report_bad_item();
 
   memmove(slots() + index, slots() + index + 1, (size() - index - 1) * sizeof(Slot));
   page.pd_lower -= sizeof(Slot);

@@ -65,7 +65,8 @@ class Node {
 
   ItemBytes bytes(uint32_t index) const {
     const Slot slot = slots()[index];
-    if (slot.length < 2 * sizeof(ItemKey) || slot.offset + slot.length > kPageTrailerOffset) [[unlikely]]
+    if (slot.length < 2 * sizeof(ItemKey) || slot.offset < header_of(page_)->pd_upper ||
+        slot.offset + slot.length > kPageTrailerOffset) [[unlikely]]
       report_bad_item();
     return {page_ + slot.offset, slot.length};
   }

@@ -1,11 +1,16 @@
 #include "storage/tree.h"
 
+extern "C" {
+#include "access/xlog.h"
+}
+
 namespace colonnade::storage {
 namespace {
 
 Buffer lock_sound_node(Relation table, const Tree& tree, BlockNumber block, int mode) {
   const Buffer buffer = lock_page(table, block, mode);
   if (!Node(buffer).is_sound(tree.kind)) report_damage(table, block, "It is not the tree page that it should be.");
+  check_items_for(mode, tree, Node(buffer));
   return buffer;
 }
 
@@ -15,11 +20,22 @@ Buffer lock_root(Relation table, const Tree& tree, uint32_t level, int mode) {
   if (mode != BUFFER_LOCK_SHARE && Node(root).header().level <= level) {
     LockBuffer(root, BUFFER_LOCK_UNLOCK);
     LockBuffer(root, mode);
+    check_items_for(mode, tree, Node(root));
   }
   return root;
 }
 
 }  // namespace
+
+void check_items_for(int mode, const Tree& tree, const Node& node) {
+  if (mode == BUFFER_LOCK_SHARE || DataChecksumsEnabled()) return;
+  for (uint32_t index = 0; index < node.size(); ++index) {
+    const RowNumber end =
+        node.header().level == 0 ? tree.item_end(node, index) : node.item<Downlink>(index).key.row() + 1;
+    const bool in_order = index == 0 || node.key(index - 1).row() <= node.key(index).row();
+    if (!in_order || end > node.range().end) Node::report_bad_item();
+  }
+}
 
 Buffer lock_child(Relation table, const Tree& tree, Buffer parent, uint32_t index, int mode) {
   const Node node(parent);
@@ -51,7 +67,10 @@ Node LeafCursor::lock(RowNumber row, int mode) {
     // Ranges don't overlap, so a leaf that still claims the row is the right one, whatever has happened to it.
     LockBuffer(buffer_, mode);
     const Node leaf(buffer_);
-    if (leaf.is_sound(tree_->kind) && leaf.header().level == 0 && leaf.range().contains(row)) return leaf;
+    if (leaf.is_sound(tree_->kind) && leaf.header().level == 0 && leaf.range().contains(row)) {
+      check_items_for(mode, *tree_, leaf);
+      return leaf;
+    }
     unlock();
   }
   release();

@@ -26,6 +26,10 @@ struct Downlink {
 
 inline Downlink make_downlink(RowNumber begin, BlockNumber child) { return {make_key(begin, 0), child, 0}; }
 
+// For a node that has just been locked in `mode`. A malformed item that turned up in a critical section would stop the
+// server, so a writer looks at all of them first, unless a checksum has vouched for the page.
+void check_items_for(int mode, const Tree& tree, const Node& node);
+
 // Locks the node at `level` whose range holds `row`, or the root if that is lower.
 Buffer lock_node(Relation table, const Tree& tree, RowNumber row, uint32_t level, int mode);
 // Locks the child with this index, which must be a sound node one level down.

@@ -43,6 +43,7 @@ void mask(char* page, BlockNumber /*block*/) {
   mask_page_hint_bits(page);
   if (PageGetSpecialSize(page) == 0) return;  // A page of the visibility map.
   mask_unused_space(page);
+  if (has_kind(page, PageKind::kUnlinked)) memset(page + kPageContentsOffset, 0, kPageContentsBytes);
 
   const bool is_delta = has_kind(page, PageKind::kDelta);
   const Node node(page);
