@@ -122,7 +122,7 @@ void rescan(CustomScanState* node) {
 void end(CustomScanState* node) { ExecEndNode(state_of(node).child); }
 
 void explain(CustomScanState* node, List* /*ancestors*/, ExplainState* output) {
-  const Plan* child = state_of(node).child->plan;
+  Plan* child = state_of(node).child->plan;
   const Oid index =
       IsA(child, IndexScan) ? castNode(IndexScan, child)->indexid : castNode(IndexOnlyScan, child)->indexid;
   const List* columns = distinct_columns_of(node);
