@@ -74,7 +74,7 @@ def cached_ratio(cluster: Cluster, method: str, query: str) -> float:
     with connect(cluster, method, "off") as db:
 
         def run(prefetch: str) -> None:
-            db.execute(f"SET colonnade.index_prefetch = {prefetch}; {query}")
+            db.execute(f"SET colonnade.index_prefetch = '{prefetch}'; {query}")
 
         works: dict[str, Callable[[], object]] = {prefetch: partial(run, prefetch) for prefetch in ("off", "all")}
         off, on = best_seconds(works, 60).values()

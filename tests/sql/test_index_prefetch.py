@@ -63,6 +63,10 @@ def prepare(cluster):
         db.execute("CREATE EXTENSION pg_buffercache")
         for method in METHODS:
             load(db, f"on_{method}", method)
+    try:
+        cluster.restart(debug_io_direct="data")  # Pages in the kernel's cache are not read ahead.
+    except RuntimeError:
+        pytest.skip("the file system has no direct I/O")
     return ColdServer(cluster)
 
 
@@ -232,6 +236,16 @@ def test_setting_chooses_tables(cold, setting, methods):
     for method in METHODS:
         scan = cold.plan(f"SELECT * FROM on_{method} ORDER BY shuffled LIMIT 200", setting)["Index Scan"]
         assert (PAGES in scan) == (method in methods)
+
+
+def test_gives_up_on_pages_in_the_kernels_cache(new_cluster):
+    cold = prepare(new_cluster())
+    cold.cluster.restart(debug_io_direct="")
+    sql = "SELECT * FROM on_heap ORDER BY shuffled"
+    cold.plan(sql)
+    # Any other wait, such as for a lock, passes for a slow read.
+    scans = [cold.check(sql) for _ in range(3)]
+    assert any(scan[PAGES] < scan["Shared Read Blocks"] / 2 for scan in scans)
 
 
 def test_io_methods_on_a_tiny_buffer_pool(new_cluster):

@@ -42,7 +42,7 @@ bool BitmapPrefetch::next(TBMIterateResult& block) {
     return false;
   }
   if (is_reading_ || pages_missed() != missed_when_paused_) {
-    is_reading_ = stream_.reach(step);
+    is_reading_ = (is_reading_ || sampler_.are_misses_slow()) && stream_.reach(step);
     missed_when_paused_ = pages_missed();
   }
   block = blocks_[step];

@@ -29,7 +29,8 @@ class BitmapPrefetch final : private RowPages {
   bool is_exhausted_ = false;
   StepQueue<TBMIterateResult> blocks_;
   PageStream stream_;
-  bool is_reading_ = true;
+  MissSampler sampler_;
+  bool is_reading_ = false;
   int64_t missed_when_paused_ = 0;
 };
 

@@ -32,6 +32,7 @@ uint64_t PageStream::window() const { return std::clamp<uint64_t>(2 * reached_, 
 bool PageStream::list_more() {
   wanted_.clear();
   next_wanted_ = 0;
+  if (!are_misses_known_slow()) return false;
   for (listed_ = std::max(listed_, reached_); wanted_.empty(); ++listed_) {
     if (listed_ >= reached_ + window() || !source_.list_pages(listed_, *this)) return false;
   }
@@ -90,7 +91,7 @@ bool PageStream::advance(uint64_t step) {
   // The stream has met the window's end. A new one starts halfway there.
   end();
   due_ = step + 1 + (std::max(listed_, step) - step) / 2;
-  return pages_missed() != missed_at_begin_ || listed_ == listed_at_begin_;
+  return are_misses_known_slow() && (pages_missed() != missed_at_begin_ || listed_ == listed_at_begin_);
 }
 
 void PageStream::stop() {

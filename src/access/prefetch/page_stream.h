@@ -6,18 +6,15 @@
 #include <array>
 #include <cstdint>
 
+#include "access/prefetch/misses.h"
 #include "pg/memory.h"
 #include "storage/page.h"
 
 extern "C" {
-#include "executor/instrument.h"
 #include "storage/read_stream.h"
 }
 
 namespace colonnade::access {
-
-// How many pages this backend has not found in the buffer pool.
-inline int64_t pages_missed() { return pgBufferUsage.shared_blks_read; }
 
 // Whether the page is in the buffer pool, or on its way there.
 bool is_cached(Relation relation, BlockNumber block);
@@ -48,7 +45,8 @@ class PageStream {
   PageStream(Relation relation, Source& source, Window window)
       : relation_(relation), source_(source), window_(window) {}
 
-  // To be called before the scan takes `step`. Steps ascend until stop(). False once a whole window needed no read.
+  // To be called before the scan takes `step`. Steps ascend until stop(). False, with no pin held, once a whole
+  // window needed no read, or reads may not be slow.
   bool reach(uint64_t step) { return step < due_ || advance(step); }
   // The same, but it waits for a whole window's pages at a time, and so holds no pin in between.
   void reach_unpinned(uint64_t step);

@@ -36,11 +36,18 @@ class PageBatch {
   void read(GroupReader& group) {
     std::ranges::sort(pages_, {}, &Extent::start);
     const std::span distinct(pages_.begin(), std::ranges::unique(pages_, {}, &Extent::start).begin());
-    if (distinct.size() > 1) group.read_ahead(distinct);
+    if (distinct.size() > 1 && is_slow_to_read(distinct[0].start)) group.read_ahead(distinct);
     pages_.release();
   }
 
  private:
+  bool is_slow_to_read(BlockNumber block) const {
+    MissSampler sampler;
+    if (sampler.are_misses_slow()) return true;
+    ReleaseBuffer(ReadBuffer(table_, block));
+    return sampler.are_misses_slow();
+  }
+
   Relation table_;
   pg::Array<Extent> pages_;
 };

@@ -17,113 +17,150 @@ constexpr int64_t kMissesBeforeStart = 2;
 // The scout must first repeat the entries that it has missed, and this many cost about as much as one read.
 constexpr uint64_t kEntriesPerMiss = 4096;
 
-struct Watch {
-  IndexFetchTableData base;
-  IndexFetchTableData* table_fetch;
-  IndexScanDesc scan;
-  const ScanState* node;
-  ScanDirection direction;
+class Watch {
+ public:
+  Watch(Relation routine_holder, IndexScanDesc scan, const ScanState& node, ScanDirection direction)
+      : base_{routine_holder}, table_fetch_(scan->xs_heapfetch), scan_(scan), node_(node), direction_(direction) {}
 
-  bool was_reset = true;
-  bool is_following = false;
-  uint64_t searches = UINT64_MAX;  // Of the index, at the last reset.
-  uint64_t fetches = 0;            // Since the scan began.
-  uint64_t scout_at = 0;           // The fetch at which the scout was left.
-  int64_t patience = 0;            // How many misses it takes to start. It doubles each time that the scout is lost.
-  int64_t missed_to_start = 0;
-  TablePrefetch* prefetch = nullptr;
+  static Watch& of(IndexFetchTableData* fetch) { return *reinterpret_cast<Watch*>(fetch); }
+  IndexFetchTableData* base() { return &base_; }
+  IndexFetchTableData* table_fetch() const { return table_fetch_; }
+  const TablePrefetch* prefetch() const { return prefetch_; }
 
-  void wait_for_misses() {
-    is_following = false;
-    missed_to_start = access::pages_missed() + patience;
+  // Says whether the fetch needs attend(). This is all that a cached scan pays.
+  bool count_fetch() {
+    ++fetches_;
+    return was_reset_ || access::pages_missed() >= attend_at_;
   }
-  void start_over() {
-    if (prefetch != nullptr) prefetch->rewind();
-    scout_at = 0;
-    patience = kMissesBeforeStart;
-    wait_for_misses();
-  }
-  bool keeps_missing() const {
-    return access::pages_missed() >= missed_to_start + int64_t((fetches - scout_at) / kEntriesPerMiss) &&
-           fetches >= kFetchesBeforeStart;
-  }
-  bool runs_forward() const { return ScanDirectionIsForward(node->ps.state->es_direction); }
+  void attend(const ItemPointerData& tid, TupleTableSlot* slot);
+  void note_reset();
+  void start_over();
+
+ private:
+  void after_reset();
+  void wait_for_misses();
+  bool keeps_missing() const;
+  void read_ahead(const ItemPointerData& tid, TupleTableSlot* slot);
+  TablePrefetch* make_prefetch(TupleTableSlot* slot) const;
+
+  IndexFetchTableData base_;
+  IndexFetchTableData* table_fetch_;
+  bool was_reset_ = true;
+  int64_t attend_at_ = 0;  // A value of pages_missed().
+  uint64_t fetches_ = 0;   // Since the scan began.
+
+  IndexScanDesc scan_;
+  const ScanState& node_;
+  ScanDirection direction_;
+  bool is_following_ = false;
+  uint64_t searches_ = UINT64_MAX;  // Of the index, at the last reset.
+  uint64_t scout_at_ = 0;           // The fetch at which the scout was left.
+  int64_t patience_ = 0;            // How many misses it takes to start. It doubles each time that the scout is lost.
+  access::MissSampler sampler_;
+  TablePrefetch* prefetch_ = nullptr;
 };
 
-Watch& watch_of(IndexFetchTableData* fetch) { return *reinterpret_cast<Watch*>(fetch); }
+void Watch::attend(const ItemPointerData& tid, TupleTableSlot* slot) {
+  if (was_reset_) after_reset();
+  if (ScanDirectionIsBackward(node_.ps.state->es_direction)) {
+    if (is_following_) prefetch_->expect_replay();
+  } else if (is_following_) {
+    read_ahead(tid, slot);
+  } else if (keeps_missing()) {
+    sampler_.are_misses_slow() ? read_ahead(tid, slot) : wait_for_misses();
+  }
+}
 
-TablePrefetch* make_prefetch(const Watch& watch, TupleTableSlot* slot) {
-  const bool is_index_only = IsA(watch.node, IndexOnlyScanState);
+void Watch::note_reset() {
+  if (!std::exchange(was_reset_, true)) searches_ = scan_->instrument->nsearches;
+  // A finished scan gives back its pins and memory now, since it may be one of many partitions'. Only a B-tree scan
+  // can go on after a reset, from a mark.
+  const bool may_go_on = is_btree(scan_->indexRelation) && BlockNumberIsValid(position_of(scan_).currPage);
+  if (!may_go_on) start_over();
+}
+
+// Both a rescan and the return to a mark reset the fetch, but only a rescan searches the index again.
+void Watch::after_reset() {
+  was_reset_ = false;
+  if (scan_->instrument->nsearches != searches_) {
+    fetches_ = 1;
+    start_over();
+  } else if (is_following_) {
+    prefetch_->expect_replay();
+  }
+}
+
+void Watch::start_over() {
+  if (prefetch_ != nullptr) prefetch_->rewind();
+  scout_at_ = 0;
+  patience_ = kMissesBeforeStart;
+  wait_for_misses();
+}
+
+void Watch::wait_for_misses() {
+  is_following_ = false;
+  attend_at_ = access::pages_missed() + patience_;
+}
+
+bool Watch::keeps_missing() const {
+  const auto catching_up = int64_t((fetches_ - scout_at_) / kEntriesPerMiss);
+  return fetches_ >= kFetchesBeforeStart && access::pages_missed() >= attend_at_ + catching_up;
+}
+
+void Watch::read_ahead(const ItemPointerData& tid, TupleTableSlot* slot) {
+  using enum TablePrefetch::Outcome;
+  if (prefetch_ == nullptr) prefetch_ = make_prefetch(slot);
+  const TablePrefetch::Outcome outcome =
+      std::exchange(is_following_, true) ? prefetch_->follow(tid) : prefetch_->start(tid, fetches_ - scout_at_);
+  if (outcome == kFollowing) return;
+  scout_at_ = outcome == kPaused ? fetches_ : 0;
+  if (outcome == kLost) patience_ *= 2;
+  wait_for_misses();
+}
+
+TablePrefetch* Watch::make_prefetch(TupleTableSlot* slot) const {
+  const bool is_index_only = IsA(&node_, IndexOnlyScanState);
   access::ColumnChoice columns{};
   if (!is_index_only && access::is_colonnade_slot(slot)) columns = access::used_columns_of(slot);
-  MemoryContext caller = MemoryContextSwitchTo(watch.node->ps.state->es_query_cxt);
-  auto* prefetch = pg::make<TablePrefetch>(CurrentMemoryContext, watch.scan, watch.direction, is_index_only, columns);
+  MemoryContext caller = MemoryContextSwitchTo(node_.ps.state->es_query_cxt);
+  auto* prefetch = pg::make<TablePrefetch>(CurrentMemoryContext, scan_, direction_, is_index_only, columns);
   MemoryContextSwitchTo(caller);
   return prefetch;
 }
 
-// Both a rescan and the return to a mark reset the fetch, but only a rescan searches the index again.
-void after_reset(Watch& watch) {
-  watch.was_reset = false;
-  if (watch.scan->instrument->nsearches == watch.searches) {
-    if (watch.is_following) watch.prefetch->expect_replay();
-    return;
-  }
-  watch.fetches = 0;
-  watch.start_over();
-}
-
-[[gnu::noinline]] void read_ahead(Watch& watch, const ItemPointerData& tid, TupleTableSlot* slot) {
-  if (!watch.runs_forward()) {
-    if (watch.is_following) watch.prefetch->expect_replay();
-    return;
-  }
-  if (watch.prefetch == nullptr) watch.prefetch = make_prefetch(watch, slot);
-  using enum TablePrefetch::Outcome;
-  const TablePrefetch::Outcome outcome = std::exchange(watch.is_following, true)
-                                             ? watch.prefetch->follow(tid)
-                                             : watch.prefetch->start(tid, watch.fetches - watch.scout_at);
-  if (outcome == kFollowing) return;
-  watch.scout_at = outcome == kPaused ? watch.fetches : 0;
-  if (outcome == kLost) watch.patience *= 2;
-  watch.wait_for_misses();
-}
-
-bool fetch_tuple(IndexFetchTableData* fetch, ItemPointer tid, Snapshot snapshot, TupleTableSlot* slot, bool* call_again,
-                 bool* all_dead) {
-  Watch& watch = watch_of(fetch);
-  if (watch.was_reset) [[unlikely]]
-    after_reset(watch);
-  ++watch.fetches;
-  if (watch.is_following || watch.keeps_missing()) [[unlikely]]
-    read_ahead(watch, *tid, slot);
-  IndexFetchTableData* next = watch.table_fetch;
+bool pass_on(IndexFetchTableData* fetch, ItemPointer tid, Snapshot snapshot, TupleTableSlot* slot, bool* call_again,
+             bool* all_dead) {
+  IndexFetchTableData* next = Watch::of(fetch).table_fetch();
   return next->rel->rd_tableam->index_fetch_tuple(next, tid, snapshot, slot, call_again, all_dead);
 }
 
-// Only a B-tree scan can return to a mark.
-bool has_position(IndexScanDesc scan) {
-  return is_btree(scan->indexRelation) && BlockNumberIsValid(position_of(scan).currPage);
+[[gnu::noinline]] bool attend_and_pass_on(IndexFetchTableData* fetch, ItemPointer tid, Snapshot snapshot,
+                                          TupleTableSlot* slot, bool* call_again, bool* all_dead) {
+  pg_entry([&] { Watch::of(fetch).attend(*tid, slot); });
+  return pass_on(fetch, tid, snapshot, slot, call_again, all_dead);
+}
+
+// Nothing here throws, and outside pg_entry() both calls are mere jumps.
+bool fetch_tuple(IndexFetchTableData* fetch, ItemPointer tid, Snapshot snapshot, TupleTableSlot* slot, bool* call_again,
+                 bool* all_dead) {
+  if (Watch::of(fetch).count_fetch()) return attend_and_pass_on(fetch, tid, snapshot, slot, call_again, all_dead);
+  return pass_on(fetch, tid, snapshot, slot, call_again, all_dead);
 }
 
 void reset_fetch(IndexFetchTableData* fetch) {
-  Watch& watch = watch_of(fetch);
-  if (!std::exchange(watch.was_reset, true)) watch.searches = watch.scan->instrument->nsearches;
-  // A finished scan gives back its pins and memory now, since it may be one of many partitions'.
-  if (watch.prefetch != nullptr && !has_position(watch.scan)) watch.start_over();
-  table_index_fetch_reset(watch.table_fetch);
+  Watch::of(fetch).note_reset();
+  table_index_fetch_reset(Watch::of(fetch).table_fetch());
 }
 
 void end_fetch(IndexFetchTableData* fetch) {
-  Watch& watch = watch_of(fetch);
-  if (watch.prefetch != nullptr) watch.prefetch->rewind();
-  table_index_fetch_end(watch.table_fetch);
+  Watch::of(fetch).start_over();
+  table_index_fetch_end(Watch::of(fetch).table_fetch());
 }
 
 constexpr TableAmRoutine kRoutine{.type = T_TableAmRoutine,
                                   .index_fetch_reset = kCallback<reset_fetch>,
                                   .index_fetch_end = kCallback<end_fetch>,
-                                  .index_fetch_tuple = kCallback<fetch_tuple>};
+                                  .index_fetch_tuple = fetch_tuple};
 
 // The server looks at a fetch's relation only to find the routine.
 RelationData routine_holder{.rd_tableam = &kRoutine};
@@ -131,13 +168,12 @@ RelationData routine_holder{.rd_tableam = &kRoutine};
 }  // namespace
 
 void watch_fetches(IndexScanDesc scan, const ScanState& node, ScanDirection direction) {
-  const Watch watch{{&routine_holder}, scan->xs_heapfetch, scan, &node, direction};
-  scan->xs_heapfetch = &pg::make<Watch>(node.ps.state->es_query_cxt, watch)->base;
+  scan->xs_heapfetch = pg::make<Watch>(node.ps.state->es_query_cxt, &routine_holder, scan, node, direction)->base();
 }
 
 const TablePrefetch* prefetch_of(IndexScanDesc scan) {
   const bool is_watched = scan != nullptr && scan->xs_heapfetch->rel == &routine_holder;
-  return is_watched ? watch_of(scan->xs_heapfetch).prefetch : nullptr;
+  return is_watched ? Watch::of(scan->xs_heapfetch).prefetch() : nullptr;
 }
 
 }  // namespace colonnade::index

@@ -51,7 +51,7 @@ class Probes {
   std::span<Column> columns_;
   IndexTuple last_entry_ = nullptr;
   IndexTuple entry_in_keys_ = nullptr;  // A probe may return many groups, and its keys point into this all the while.
-  int level_ = 0;  // The column that is tested. Those before it must equal their last values.
+  int level_ = 0;                       // The column that is tested. Those before it must equal their last values.
   Test test_ = Test::kIsNotNull;
 };
 
