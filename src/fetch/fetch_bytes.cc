@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <climits>
+#include <string_view>
 
 #include "fetch/put_back.h"
 #include "fetch/receiver.h"
 #include "fetch/row_meter.h"
+#include "pg/table_kind.h"
 
 extern "C" {
 #include "tcop/utility.h"
@@ -37,6 +39,27 @@ Portal cursor_of_postgres_fdw(const Node* statement, const char* text) {
   const bool is_plain = cursor != nullptr && cursor->strategy == PORTAL_ONE_SELECT && cursor->queryDesc != nullptr &&
                         (cursor->cursorOptions & (CURSOR_OPT_HOLD | CURSOR_OPT_BINARY)) == 0;
   return is_plain ? cursor : nullptr;
+}
+
+// Whether the statement is postgres_fdw's, and opens a cursor on one colonnade table in no order.
+bool declares_scan_for_postgres_fdw(const Node* statement, std::string_view text) {
+  if (!IsA(statement, DeclareCursorStmt)) return false;
+  const auto* declare = reinterpret_cast<const DeclareCursorStmt*>(statement);
+  if (!is_named_by_postgres_fdw(declare->portalname)) return false;
+  if (!text.starts_with(psprintf("DECLARE %s CURSOR FOR\n", declare->portalname))) return false;
+
+  const auto* query = castNode(Query, declare->query);
+  if (query->sortClause != NIL || list_length(query->rtable) != 1) return false;
+  const auto* table = linitial_node(RangeTblEntry, query->rtable);
+  return table->rtekind == RTE_RELATION && pg::is_colonnade(table->relid);
+}
+
+// A cursor's scan is not vectorized, since it must be able to go backwards and to serve WHERE CURRENT OF.
+// postgres_fdw needs neither.
+PlannedStmt* planned_as_plain_query(const PlannedStmt* declare) {
+  auto* copy = static_cast<PlannedStmt*>(copyObjectImpl(declare));
+  castNode(DeclareCursorStmt, copy->utilityStmt)->options &= ~CURSOR_OPT_FAST_PLAN;
+  return copy;
 }
 
 // Calls run(statement, receiver) with a longer FETCH, and a receiver that ends it where the budget is spent.
@@ -72,6 +95,8 @@ void process_utility(PlannedStmt* statement, const char* text, bool read_only_tr
   const bool is_on = budget > 0 && context == PROCESS_UTILITY_TOPLEVEL;
   if (Portal cursor = is_on ? cursor_of_postgres_fdw(statement->utilityStmt, text) : nullptr) {
     fill_reply(cursor, statement, receiver, run);
+  } else if (is_on && declares_scan_for_postgres_fdw(statement->utilityStmt, text)) {
+    run(planned_as_plain_query(statement), receiver);
   } else {
     run(statement, receiver);
   }

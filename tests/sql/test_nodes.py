@@ -123,6 +123,24 @@ def test_groups_with_the_partition_key_run_on_the_node(db, node):
 
 
 @pytest.mark.parametrize(
+    ("query", "vector_node"),
+    [
+        ("SELECT * FROM sales WHERE amount > 900", "ColonnadeScan"),
+        ("SELECT day, sum(amount) FROM sales GROUP BY day", "ColonnadeAggregate"),
+    ],
+)
+def test_the_node_runs_its_part_on_vectors(db, server, node, query, vector_node):
+    expected = sorted(db.rows(query))
+    db.execute(MOVE)
+    for setting in ("session_preload_libraries = auto_explain", "auto_explain.log_min_duration = 0"):
+        node.execute(f"ALTER DATABASE {node.info.dbname} SET {setting}")
+    start = server.log.stat().st_size
+    db.execute("ANALYZE sales; SET enable_partitionwise_aggregate = on")
+    assert sorted(db.rows(query)) == expected
+    assert vector_node.encode() in server.log.read_bytes()[start:]
+
+
+@pytest.mark.parametrize(
     ("setup", "condition"),
     [
         ("CREATE UNIQUE INDEX ON sales (day, amount)", "wrong_object_type"),
