@@ -1,4 +1,4 @@
-find_package(hwy REQUIRED)
+find_package(hwy 1.3 REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_library(LZ4_LIBRARY lz4 REQUIRED)
 
