@@ -6,7 +6,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent.parent / "src"
-LAYERS = ["codec", "pg", "storage", "mvcc", "access", "admin", "index", "exec", "planner", "fetch", "copy", "interchange"]
+LAYERS = [
+    "codec",
+    "pg",
+    "storage",
+    "mvcc",
+    "access",
+    "admin",
+    "index",
+    "exec",
+    "planner",
+    "fetch",
+    "copy",
+    "interchange",
+]
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
 
