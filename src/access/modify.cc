@@ -3,6 +3,7 @@
 #include "access/changed_columns.h"
 #include "access/insert_buffers.h"
 #include "access/logical_decoding.h"
+#include "access/row_fetch.h"
 #include "access/slot.h"
 #include "access/stored_row.h"
 #include "access/toasting.h"
@@ -38,11 +39,16 @@ class RowMemory {
   MemoryContext context_;
 };
 
+[[noreturn]] void refuse_invisible(const char* verb) {
+  ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("attempted to %s invisible tuple", verb));
+}
+
 void prepare_to_change(Relation table, const ItemPointerData& tid, const char* verb) {
   if (IsInParallelMode()) {
     ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
             errmsg("cannot %s tuples during a parallel operation", verb));
   }
+  if (!is_in_table(table, tid)) refuse_invisible(verb);
   GetCurrentTransactionId();  // Getting one may wait, which must not happen under a page lock.
   flush_if_read(table, {row_of(tid), row_of(tid) + 1}, nullptr);
 }
@@ -59,10 +65,7 @@ TM_Result change_version(Relation table, const ItemPointerData& tid, const Claim
   claim.release();
   groups.close();
 
-  if (result == TM_Invisible) {
-    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-            errmsg("attempted to %s invisible tuple", request.purpose == XLTW_Update ? "update" : "delete"));
-  }
+  if (result == TM_Invisible) refuse_invisible(request.purpose == XLTW_Update ? "update" : "delete");
   return result == TM_WouldBlock ? TM_BeingModified : result;
 }
 
@@ -201,6 +204,7 @@ TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot
 
 TM_Result tuple_lock(Relation table, ItemPointer tid, Snapshot /*snapshot*/, TupleTableSlot* slot, CommandId command,
                      LockTupleMode mode, LockWaitPolicy wait_policy, uint8 flags, TM_FailureData* failure) {
+  if (!is_in_table(table, *tid)) return TM_Invisible;
   flush_if_read(table, {row_of(*tid), row_of(*tid) + 1}, nullptr);
   const ClaimRequest request{command, mode, wait_policy, XLTW_Lock,
                              (flags & TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS) != 0};

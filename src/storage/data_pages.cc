@@ -4,9 +4,11 @@
 #include "codec/value.h"
 #include "pg/boundary.h"
 #include "storage/data_pages.h"
+#include "storage/page_pin.h"
 #include "storage/space.h"
 
 extern "C" {
+#include "access/xlog.h"
 #include "access/xloginsert.h"
 #include "commands/vacuum.h"
 #include "storage/read_stream.h"
@@ -29,8 +31,10 @@ void write_data_page(Relation table, BlockNumber block, std::span<const uint8_t>
 
 Buffer pin_data_page(Relation table, BlockNumber block) {
   if (block == P_NEW) report_damage(table, block, "A row group lies past the largest file.");
-  const Buffer buffer = ReadBuffer(table, block);
-  if (!has_kind(BufferGetPage(buffer), PageKind::kData)) report_damage(table, block, "It is not a data page.");
+  const Buffer buffer = pin_page(table, block);
+  // The trailer is one more cache miss, which a checksum makes needless.
+  if (!DataChecksumsEnabled() && !has_kind(BufferGetPage(buffer), PageKind::kData))
+    report_damage(table, block, "It is not a data page.");
   return buffer;
 }
 
@@ -139,7 +143,12 @@ uint32_t PageSource::add_pin(BlockNumber block) {
   // Many scans may be open at once, on a small buffer pool, so a reader leaves the backend a share for other uses.
   constexpr uint32_t kSparePins = 16;
   const uint32_t allowed = RelationUsesLocalBuffers(table_) ? GetAdditionalLocalPinLimit() : GetAdditionalPinLimit();
-  const bool grow = pin_count_ == 0 || (pin_count_ < kMaxPins && allowed > kSparePins);
+  // The server tracks a few pins much faster than many, and a single fetch gains nothing from keeping them.
+  constexpr uint32_t kFewPins = 3;
+  constexpr uint32_t kPinsOfOneFetch = 64;
+  pins_taken_ = pin_count_ == 0 ? 1 : std::min(pins_taken_ + 1, kPinsOfOneFetch);
+  const uint32_t limit = pins_taken_ < kPinsOfOneFetch ? kFewPins : kMaxPins;
+  const bool grow = pin_count_ == 0 || (pin_count_ < limit && allowed > kSparePins);
   const uint32_t index = grow ? pin_count_ : least_used_pin();
 
   ResourceOwner caller = std::exchange(CurrentResourceOwner, owner_);

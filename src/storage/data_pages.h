@@ -61,6 +61,7 @@ class PageSource final : public codec::ByteSource {
   BlockNumber start_ = 0;
   uint32_t bytes_ = 0;
   uint32_t pin_count_ = 0;
+  uint32_t pins_taken_ = 0;  // Since there were none.
   uint32_t clock_ = 0;
   std::array<uint8_t, 256> likely_pin_{};  // By the block number's low byte.
   std::array<Pin, kMaxPins> pins_;

@@ -1,5 +1,7 @@
 #include "storage/page.h"
 
+#include "storage/page_pin.h"
+
 namespace colonnade::storage {
 
 void init_page(Page page, PageKind kind, uint32_t used) {
@@ -16,7 +18,7 @@ void report_damage(Relation table, BlockNumber block, const char* problem) {
 
 Buffer lock_page(Relation table, BlockNumber block, int mode) {
   if (block == P_NEW) report_damage(table, block, "A link leads nowhere.");
-  const Buffer buffer = ReadBuffer(table, block);
+  const Buffer buffer = pin_page(table, block);
   LockBuffer(buffer, mode);
   return buffer;
 }

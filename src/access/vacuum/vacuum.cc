@@ -94,7 +94,7 @@ void Vacuum::prune_delta_tree() {
 
 void Vacuum::seal_rows() {
   merge_sparse_nodes(table_, storage::kDeltaTree);
-  if (is_small_table(table_)) {
+  if (goal_ == SealGoal::kUpkeep && is_small_table(table_)) {
     drop_needless_items(table_, storage::kAllRows, false);
     return;
   }

@@ -1,0 +1,45 @@
+#include <array>
+#include <cstdint>
+
+#include "storage/page_pin.h"
+
+extern "C" {
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+}
+
+namespace colonnade::storage {
+namespace {
+
+// Only a guess, which the server checks against the buffer's tag.
+struct LastSeen {
+  Buffer buffer;
+  uint16_t key_bits;
+  uint16_t uses;
+};
+
+// The shortcut doesn't tell the buffer pool that a page is in use, so some pins go the long way.
+constexpr uint16_t kUsesPerLookup = 8;
+
+std::array<LastSeen, 8192> last_seen;
+
+}  // namespace
+
+Buffer pin_page(Relation table, BlockNumber block) {
+  if (RelationUsesLocalBuffers(table)) return ReadBuffer(table, block);
+
+  constexpr uint32_t kSpread = 0x9e3779b1;
+  const uint32_t key = table->rd_locator.relNumber * kSpread + block;
+  const auto key_bits = uint16_t(key / last_seen.size());
+  LastSeen& seen = last_seen[key % last_seen.size()];
+  if (seen.buffer != InvalidBuffer && seen.key_bits == key_bits && ++seen.uses < kUsesPerLookup &&
+      ReadRecentBuffer(table->rd_locator, MAIN_FORKNUM, block, seen.buffer)) {
+    pgstat_count_buffer_read(table);
+    pgstat_count_buffer_hit(table);
+    return seen.buffer;
+  }
+  seen = {ReadBuffer(table, block), key_bits, 0};
+  return seen.buffer;
+}
+
+}  // namespace colonnade::storage

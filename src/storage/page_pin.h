@@ -1,0 +1,15 @@
+#pragma once
+
+#include "pg/server.h"
+
+extern "C" {
+#include "storage/buf.h"
+}
+
+namespace colonnade::storage {
+
+// ReadBuffer(), but it first tries the buffer where this backend last found the page. A fetch pins a page or two for
+// each column, and looking them up in the buffer table would be its largest cost.
+Buffer pin_page(Relation table, BlockNumber block);
+
+}  // namespace colonnade::storage
