@@ -39,3 +39,18 @@ def readings(db: Session, rows: int) -> None:
         SELECT id, timestamp '2025-01-01' + minute * interval '1 min' AS at, 'host-' || host AS host,
                {", ".join(columns)}
         FROM generate_series(0, {rows - 1}) id, LATERAL (VALUES (id / {HOSTS}, id % {HOSTS})) AS v (minute, host)""")
+
+
+def orders(db: Session, rows: int) -> None:
+    """`orders`, with money as numeric, many buyers and text that seldom repeats, and the `shops` that they name."""
+    db.execute(f"""
+        CREATE TABLE shops AS
+        SELECT shop, 'town-' || {noise("shop", 1, 60)} AS town, {noise("shop", 2, 2000)} AS floor_area
+        FROM generate_series(0, 29999) shop;
+        CREATE TABLE orders AS
+        SELECT id, {noise("id", 3, 30_000)} AS shop, hashint8({noise("id", 4, rows // 5 + 1)}) AS buyer,
+               (ARRAY['sent', 'paid', 'open', 'lost'])[1 + {noise("id", 5, 4)}] AS status,
+               ({noise("id", 6, 50_000)} / 100.0)::numeric(9, 2) AS amount,
+               ({noise("id", 7, 20)} / 100.0)::numeric(3, 2) AS rebate,
+               'depot/' || left(md5(({noise("id", 8, 600)} * {noise("id", 9, 600)})::text), 16) AS note
+        FROM generate_series(0, {rows - 1}) id""")

@@ -4,6 +4,8 @@ import pytest
 
 from support.vectors import SERIAL, check, load_sales
 
+SOME_ROWS = "id % 19 = 0 OR id % 1000 < 4"
+
 KERNELS = {
     "integers": [
         "id + shop", "change - id", "id * change", "id / 7", "change / 7", "change % 7", "big % id", "big / (shop + 1)",
@@ -16,7 +18,7 @@ KERNELS = {
     "numerics": [
         "price + rate", "price * (1 - rate)", "-rate", "abs(price - 50)", "round(price - 50, 1)", "round(rate)",
         "trunc(50 - price, 1)", "floor(50 - price)", "ceil(price)", "price::numeric(5, 1)", "price::int",
-        "price::float8", "price * big * big", "price > rate", "rate = 1.5",
+        "price::float8", "price * big * big", "price > rate", "price / id", "change / (rate + 0.001)", "big / 7.0", "rate = 1.5",
     ],
     "times": [
         *(f"date_trunc('{unit}', {column})" for column in ("at", "moment", "day")
@@ -48,7 +50,8 @@ KERNELS = {
 CONDITIONS = [
     "id = 777", "id <> 777", "id BETWEEN 3000 AND 3100", "id > 20010", "5 >= shop", "shop = 4294967301", "id < -1",
     "price = 12.5", "price < 12.345", "price >= 1e40", "rate > 1000", "weight > 140", "weight = 0", "weight >= 'NaN'",
-    "ratio = 0.125::float8", "paid", "NOT paid", "shop IS NULL", "price IS NOT NULL", "day < timestamp '2020-01-01 12:00'",
+    "ratio = 0.125::float8", "paid", "NOT paid", "shop IS NULL", "price IS NOT NULL",
+    "day < timestamp '2020-01-01 12:00'",
     "day = timestamp '2020-01-01 12:00'", "at >= date '2021-09-01'", "day > '3000-01-01'", "kind = 'plum'",
     "kind <> 'pear'", "kind = 'absent'", "url >= 'https://f' COLLATE \"C\"", "id IN (5, 6, 7, 19999)",
     "kind IN ('plum', NULL)", "id = (SELECT 40)", "shop > 3 AND shop < 2", "at > now() - interval '100 years'",
@@ -75,7 +78,7 @@ def test_kernels_give_heaps_values(sales, family):
     for zone in ("UTC", "America/St_Johns") if family == "times" else ("UTC",):
         sales.set(timezone=zone)
         for expression in KERNELS[family]:
-            plan = check(sales, f"SELECT DISTINCT id, {expression} FROM sale WHERE id % 5 < 2", "Aggregate")
+            plan = check(sales, f"SELECT DISTINCT id, {expression} FROM sale WHERE {SOME_ROWS}", "Aggregate")
             assert plan["ColonnadeScan"]["Row by Row"] == [], expression
 
 
@@ -95,7 +98,6 @@ def test_other_expressions_run_row_by_row_and_say_so(sales):
     sales.execute("CREATE FUNCTION twice(int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN 2 * $1; END'")
     for expression, reason in {
         "md5(kind)": "no vector kernel",
-        "price / 3": "no vector kernel",
         "twice(shop)": "no vector form",
         "(ARRAY[id, shop])[2]": "no vector form",
         "(SELECT count(*) FROM generate_series(1, change))": "no vector form",
@@ -118,6 +120,8 @@ def test_rows_beyond_a_limit_raise_no_error(sales):
     query = "SELECT id, 1 / (500 - id) FROM sale WHERE shop = 306 AND 1 / (600 - id) = 0 LIMIT 1"
     sales.set(cpu_tuple_cost=1)
     assert "may stop early" in check(sales, query, "Scan")["ColonnadeScan"]["Row by Row"][0]
+    sales.execute("CREATE FUNCTION first() RETURNS int LANGUAGE sql AS 'SELECT id FROM sale WHERE 1 / (600 - id) = 0'")
+    sales.execute("SELECT first() > 0")
 
 
 def test_row_security_comes_first(db, connect, new_role):

@@ -5,11 +5,12 @@ import pytest
 from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check, load_sales
 
 AGGREGATES = [
-    "count(*), count(shop), sum(shop), sum(big), avg(change), avg(big), min(id), max(day), bool_and(paid), bool_or(paid)",
+    "count(*), count(shop), sum(shop), sum(big), avg(change), avg(big), min(id), max(day)",
+    "bool_and(paid), bool_or(paid), min(span) = '3 min', max(at), any_value(id) > 0",
     "sum(price), avg(price), sum(rate), avg(rate), min(price), trim_scale(max(rate)), sum(price * big * big)",
     "sum(weight), avg(weight), avg(ratio), sum(ratio), min(weight) + 0, max(weight) + 0, min(kind), max(url)",
     "var_pop(shop), stddev(big), variance(price), stddev_pop(rate), round(stddev(ratio)::numeric, 6)",
-    "count(DISTINCT shop), sum(DISTINCT change), count(DISTINCT url) FILTER (WHERE paid), count(DISTINCT rate), count(*)",
+    "count(DISTINCT shop), sum(DISTINCT change), count(DISTINCT url) FILTER (WHERE paid), count(DISTINCT rate)",
     "count(*) FILTER (WHERE paid), sum(price) FILTER (WHERE kind = 'plum'), max(url COLLATE \"und-x-icu\")",
 ]
 KEYS = ["kind", "shop, paid", "id / 3", "url", "rate, grade", "weight, span", "date_trunc('day', at), kind"]

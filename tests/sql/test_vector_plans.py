@@ -13,7 +13,8 @@ def events(db):
     db.set(**SERIAL)
     db.execute(f"""
         CREATE TABLE event (id int, token bigint, kind text) USING colonnade WITH (stripe_row_limit = 10240);
-        INSERT INTO event SELECT n, hashint8extended(n, 0), 'kind ' || n / 20000 FROM generate_series(1, {VECTORS * 1024}) n""")
+        INSERT INTO event SELECT n, hashint8extended(n, 0), 'kind ' || n / 20000
+        FROM generate_series(1, {VECTORS * 1024}) n""")
     db.execute("VACUUM FULL ANALYZE event")
     return db
 
@@ -30,6 +31,7 @@ def has_vector_node(plan):
         ("SELECT count(*) FROM event WHERE kind = 'kind 2'", 31),
         ("SELECT id FROM event WHERE token = hashint8extended(777, 0)", 30),
         ("SELECT token FROM event ORDER BY id LIMIT 5", 1),
+        ("SELECT token FROM event WHERE token > 0 ORDER BY id DESC LIMIT 5", 2),
         ("SELECT sum(token) FROM event JOIN (VALUES (9), (90000)) wanted (id) USING (id)", 2),
     ],
 )

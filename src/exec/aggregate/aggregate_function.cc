@@ -4,6 +4,7 @@
 
 #include "exec/aggregate/accumulator.h"
 #include "exec/expr/nodes.h"
+#include "exec/kernels/numeric_division.h"
 #include "exec/keys/equality.h"
 #include "pg/boundary.h"
 
@@ -89,6 +90,10 @@ Datum exact_spread(const AggregateFunction& function, int64_t count, Datum sum, 
 Vector finish_exact(const AggregateFunction& function, const AggregateStates& states, ScratchContext& scratch,
                     Arena& arena) {
   const bool is_average = function.kind == Kind::kAverage;
+  if (is_average) {
+    // A sum is NULL just where its count is 0.
+    if (const auto averages = divide_numerics(states.value, states.count, states.value.nulls, arena)) return *averages;
+  }
   const Datum* sums = to_datums(states.value, kNumericType, arena);
   const Datum* squares = is_average ? nullptr : to_datums(states.squares, kNumericType, arena);
   VectorBuilder results(kNumericType, states.count.size, arena);

@@ -20,6 +20,8 @@ using codec::Int128;
 
 // Leaves room for as many words as any table has.
 constexpr Int128 kLargestTotal = Int128{1} << 125;
+// That of most quotients.
+constexpr int kMaxWideScale = 24;
 
 // A group's sum has up to three parts, of which most sums need only the first: a word, the carries out of that word,
 // and a numeric for whatever fits neither, such as NaN. The first two have one scale for all groups.
@@ -32,6 +34,7 @@ class ExactSum final : public Accumulator {
 
   void clear() override {
     words_.clear();
+    reach_ = 0;
     carries_.clear();
     numerics_ = {};
     numeric_bytes_ = 0;
@@ -51,7 +54,8 @@ class ExactSum final : public Accumulator {
     } else {
       for (uint32_t row = 0; row < groups.size; ++row) display_.mark(groups[row], values.display_scales[row] + 1);
     }
-    if (const auto aligned = rescale(values, scale_, arena)) return add_words(*aligned, groups);
+    if (const auto aligned = scale_ <= kMaxScale ? rescale(values, scale_, arena) : std::nullopt)
+      return add_words(*aligned, groups);
     for (uint32_t row = 0; row < groups.size; ++row) {
       add_wide(groups[row], displayed_word(values, row), values.display_scale(row), arena);
     }
@@ -60,7 +64,7 @@ class ExactSum final : public Accumulator {
   Vector states(std::span<const uint32_t> groups, Arena& arena) override {
     const auto size = static_cast<uint32_t>(groups.size());
     Vector sums{.size = size, .nulls = display_.unmarked(groups, arena)};
-    if (!carries_.empty() || !numerics_.empty()) {
+    if (!carries_.empty() || !numerics_.empty() || scale_ > kMaxScale) {
       auto* bytes = arena.array<std::string_view>(size);
       for (uint32_t i = 0; i < size; ++i) bytes[i] = sum_as_bytes(groups[i], arena);
       sums.form = Form::kBytes;
@@ -93,15 +97,19 @@ class ExactSum final : public Accumulator {
   }
 
   void add_words(const Vector& values, Groups groups) {
-    constexpr int64_t kSummable = INT64_MAX / kBatchRows;
-    if (groups.single) {
-      if (const Bounds bounds = bounds_of(values); -kSummable < bounds.min && bounds.max < kSummable) {
-        return set_total(groups[0], total(groups[0]) + simd::sum(values.words, values.size));
-      }
+    const Bounds bounds = bounds_of(values);
+    const Int128 reach = std::max(-Int128{bounds.min}, Int128{bounds.max}) * values.size;
+    reach_ += reach;
+    if (groups.single && reach <= INT64_MAX) {
+      return set_total(groups[0], total(groups[0]) + simd::sum(values.words, values.size));
     }
     int64_t* __restrict sums = words_.data();
     const int64_t* words = values.words;
+    if (reach_ <= INT64_MAX) {
 #pragma GCC unroll 4
+      for (uint32_t row = 0; row < groups.size; ++row) sums[groups[row]] += words[row];
+      return;
+    }
     for (uint32_t row = 0; row < groups.size; ++row) {
       if (__builtin_add_overflow(sums[groups[row]], words[row], &sums[groups[row]])) [[unlikely]] {
         carry(groups[row], words[row]);
@@ -117,7 +125,7 @@ class ExactSum final : public Accumulator {
   void add_bytes(const Vector& values, Groups groups, Arena& arena) {
     for (uint32_t row = 0; row < groups.size; ++row) {
       const auto value = codec::numeric_to_int128(values.bytes[row]);
-      const bool fits = value && value->scale <= kMaxScale;
+      const bool fits = value && value->scale <= kMaxWideScale;
       if (fits) {
         raise_scale(value->scale, arena);
         add_wide(groups[row], value->unscaled, value->scale, arena);
@@ -130,8 +138,9 @@ class ExactSum final : public Accumulator {
 
   // For a scale that is not above ours.
   void add_wide(uint32_t group, Int128 value, int scale, Arena& arena) {
+    reach_ = INT64_MAX;
     Int128 sum = 0;
-    if (__builtin_mul_overflow(value, kPowersOfTen[scale_ - scale], &sum) ||
+    if (__builtin_mul_overflow(value, kWidePowersOfTen[scale_ - scale], &sum) ||
         __builtin_add_overflow(sum, total(group), &sum) || sum > kLargestTotal || sum < -kLargestTotal) {
       add_numeric(group, numeric_bytes(value, scale, arena), arena);
     } else {
@@ -144,7 +153,7 @@ class ExactSum final : public Accumulator {
     const int old_scale = std::exchange(scale_, scale);
     for (uint32_t group = 0; group < words_.size(); ++group) {
       if (display_[group] == 0) continue;
-      const Int128 displayed = total(group) / kPowersOfTen[old_scale - display_scale(group)];
+      const Int128 displayed = total(group) / kWidePowersOfTen[old_scale - display_scale(group)];
       set_total(group, 0);
       add_wide(group, displayed, display_scale(group), arena);
     }
@@ -173,12 +182,13 @@ class ExactSum final : public Accumulator {
 
   std::string_view sum_as_bytes(uint32_t group, Arena& arena) {
     const int scale = display_scale(group);
-    const std::string_view exact = numeric_bytes(total(group) / kPowersOfTen[scale_ - scale], scale, arena);
+    const std::string_view exact = numeric_bytes(total(group) / kWidePowersOfTen[scale_ - scale], scale, arena);
     return group < numerics_.size() && !numerics_[group].empty() ? plus(exact, numerics_[group], arena) : exact;
   }
 
   int scale_ = 0;
   Buffer<int64_t> words_;
+  Int128 reach_ = 0;  // No word is further from 0 than this.
   Buffer<int64_t> carries_;
   std::vector<std::string> numerics_;
   size_t numeric_bytes_ = 0;

@@ -60,7 +60,7 @@ Batch* Matcher::next_for_probe() {
 Matcher::Pairs Matcher::only_candidates() {
   const uint32_t* candidates = first_candidates_;
   probe_row_ = probe_->size();
-  const Rows rows = rows_where(probe_row_, arena_, [=](uint32_t row) { return candidates[row] != JoinTable::kNoRow; });
+  const Rows rows = rows_with(candidates, probe_row_, JoinTable::kNoRow, false, arena_);
   return {rows, rows.is_all() ? candidates : pick(candidates, rows.positions, rows.size, arena_)};
 }
 

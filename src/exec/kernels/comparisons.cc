@@ -37,7 +37,8 @@ Result compare_bytes(const Call& call, Comparison comparison) {
   const std::string_view* a = (domain == Domain::kPadded ? trimmed(call, call[0]) : call[0]).bytes;
   const std::string_view* b = (domain == Domain::kPadded ? trimmed(call, call[1]) : call[1]).bytes;
   if (is_equality(sign)) {
-    return generate(call, [a, b, equal = sign == Sign::kEqual](uint32_t row) { return (a[row] == b[row]) == equal; });
+    return generate(call,
+                    [a, b, equal = sign == Sign::kEqual](uint32_t row) { return same_bytes(a[row], b[row]) == equal; });
   }
   return generate(call, [&](uint32_t row) {
     if (call.is_null(row)) return false;

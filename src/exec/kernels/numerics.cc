@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "exec/kernels/integers.h"
+#include "exec/kernels/numeric_division.h"
 #include "exec/vector/scaled.h"
 
 extern "C" {
@@ -48,6 +49,8 @@ Result multiply(const Call& call) {
   if (!words) return std::nullopt;
   return at_scale(*words, scale, combine_display_scales(call, std::plus<>()));
 }
+
+Result quotient(const Call& call) { return divide_numerics(call[0], call[1], call.nulls, call.arena); }
 
 template <bool kAbsolute>
 Result change_sign(const Call& call) {
@@ -120,6 +123,7 @@ std::optional<Kernel> find_numeric_kernel(Oid function) {
     case F_NUMERIC_ADD: return Kernel{add<Operation::kAdd>};
     case F_NUMERIC_SUB: return Kernel{add<Operation::kSubtract>};
     case F_NUMERIC_MUL: return Kernel{multiply};
+    case F_NUMERIC_DIV: return Kernel{quotient, true, true};
     case F_NUMERIC_UMINUS: return Kernel{change_sign<false>, false};
     case F_NUMERIC_ABS: case F_ABS_NUMERIC: return Kernel{change_sign<true>, false};
     case F_ROUND_NUMERIC_INT4: return Kernel{round<Rounding::kNearest>};

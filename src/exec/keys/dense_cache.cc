@@ -74,32 +74,27 @@ const uint32_t* DenseCache::slots_of(std::span<const Vector> keys, Arena& arena)
     const int64_t base = axes_[i].range.min;
     const auto extent = static_cast<uint32_t>(axes_[i].extent());
     const int64_t* words = keys[i].words;
-    simd::accumulate_offsets(words, base, extent, size, slots);
-    if (const uint8_t* nulls = keys[i].nulls) {
-      for (uint32_t row = 0; row < size; ++row) {
-        slots[row] += nulls[row] * (extent - 1 - static_cast<uint32_t>(words[row] - base));
-      }
+    if (keys[i].nulls != nullptr) {
+      auto* with_nulls = arena.array<int64_t>(size);
+      simd::replace_flagged(words, keys[i].nulls, base + extent - 1, size, with_nulls);
+      words = with_nulls;
     }
+    simd::accumulate_offsets(words, base, extent, size, slots);
   }
   return slots;
 }
 
-bool DenseCache::read(const uint32_t* slots, uint32_t size, uint32_t* __restrict numbers) const {
+Rows DenseCache::read(const uint32_t* slots, uint32_t size, uint32_t* __restrict numbers, Arena& arena) const {
   const uint32_t* known = numbers_.data();
 #pragma GCC unroll 4
   for (uint32_t row = 0; row < size; ++row) numbers[row] = known[slots[row]];
-  uint32_t unknown = 0;
-  for (uint32_t row = 0; row < size; ++row) unknown |= numbers[row] == kUnknown ? 1 : 0;
-  return unknown == 0;
+  return rows_with(numbers, size, kUnknown, true, arena);
 }
 
-Rows DenseCache::claim_unknown(const uint32_t* slots, uint32_t size, Arena& arena) {
+Rows DenseCache::claim(const uint32_t* slots, Rows rows, Arena& arena) {
   uint32_t* known = numbers_.data();
-  return rows_where(size, arena, [=](uint32_t row) {
-    const uint32_t number = known[slots[row]];
-    known[slots[row]] = std::min(number, kPending);
-    return number == kUnknown;
-  });
+  const auto is_first = [=](uint32_t i) { return std::exchange(known[slots[rows[i]]], kPending) == kUnknown; };
+  return compose(rows, rows_where(rows.size, arena, is_first), arena);
 }
 
 }  // namespace colonnade::exec

@@ -31,11 +31,13 @@ class DenseCache {
     const uint32_t size = keys[0].size;
     const uint32_t* slots = slots_of(keys, arena);
     auto* numbers = arena.array<uint32_t>(size);
-    if (read(slots, size, numbers)) return numbers;
-    const Rows unknown = claim_unknown(slots, size, arena);
-    const uint32_t* resolved = resolve(unknown);
-    for (uint32_t i = 0; i < unknown.size; ++i) numbers_[slots[unknown[i]]] = resolved[i];
-    read(slots, size, numbers);
+    const Rows unknown = read(slots, size, numbers, arena);
+    if (unknown.size == 0) return numbers;
+    const Rows firsts = claim(slots, unknown, arena);
+    const uint32_t* resolved = resolve(firsts);
+    uint32_t* known = numbers_.data();
+    for (uint32_t i = 0; i < firsts.size; ++i) known[slots[firsts[i]]] = resolved[i];
+    for (uint32_t i = 0; i < unknown.size; ++i) numbers[unknown[i]] = known[slots[unknown[i]]];
     return numbers;
   }
 
@@ -64,9 +66,10 @@ class DenseCache {
   static uint64_t slots_for(std::span<const Axis> axes);
   Fit rebuild();
   const uint32_t* slots_of(std::span<const Vector> keys, Arena& arena) const;
-  // False if a number is unknown.
-  bool read(const uint32_t* slots, uint32_t size, uint32_t* numbers) const;
-  Rows claim_unknown(const uint32_t* slots, uint32_t size, Arena& arena);
+  // Returns the rows whose numbers are unknown.
+  Rows read(const uint32_t* slots, uint32_t size, uint32_t* numbers, Arena& arena) const;
+  // Returns the first of the rows with each slot.
+  Rows claim(const uint32_t* slots, Rows rows, Arena& arena);
 
   // Clearing a slot costs far less than looking up a row, so each row pays for this many.
   static constexpr uint64_t kSlotsPerRow = 16;

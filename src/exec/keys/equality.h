@@ -19,6 +19,7 @@ class Equality {
   explicit Equality(const ValueType& type);
 
   const ValueType& type() const { return type_; }
+  bool compares_words() const { return domain_ == Domain::kInteger || domain_ == Domain::kIdentity; }
 
   // Mixes each value into its row's hash.
   void hash(const Vector& keys, uint32_t* hashes, Arena& arena);
@@ -26,6 +27,7 @@ class Equality {
   void flag_differences(const Vector& a, const Vector& b, uint8_t* differs, Arena& arena);
 
  private:
+  static void hash_as_bytes(const Vector& keys, uint32_t* hashes, Arena& arena);
   void flag_by_function(const Vector& a, const Vector& b, uint8_t* differs, Arena& arena);
 
   ValueType type_;

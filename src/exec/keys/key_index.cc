@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "exec/vector/row_selection.h"
+#include "exec/vector/simd.h"
+#include "pg/boundary.h"
 
 namespace colonnade::exec {
 namespace {
@@ -12,16 +14,31 @@ constexpr size_t kMaxCacheBytes = size_t{16} << 20;
 // A smaller table stays in the processor's cache by itself.
 constexpr size_t kPrefetchedSlots = 16384;
 constexpr uint32_t kPrefetchDistance = 16;
+constexpr int kBatchesBetweenTries = 15;
+
+// 1 for each row that differs from the one before it.
+const int64_t* run_starts(std::span<const Vector> keys, Arena& arena) {
+  const uint32_t count = keys[0].size;
+  int64_t* starts = nullptr;
+  for (const Vector& key : keys) {
+    auto* differs = arena.array<int64_t>(count + kSlack);
+    differs[0] = 1;
+    simd::compare(simd::Test::kNotEqual, key.words + 1, key.words, count - 1, differs + 1);
+    for (uint32_t row = 0; starts != nullptr && row < count; ++row) differs[row] |= starts[row];
+    starts = differs;
+  }
+  return starts;
+}
 
 }  // namespace
 
 KeyIndex::KeyIndex(std::vector<Equality> keys, size_t memory_limit)
-    : equalities_(std::move(keys)), cache_(std::min(memory_limit / 8, kMaxCacheBytes)) {
+    : equalities_(std::move(keys)), cache_(std::min(memory_limit / 8, kMaxCacheBytes)), ascending_(has_one_word()) {
   for (const Equality& equality : equalities_) columns_.emplace_back(equality.type());
 }
 
 size_t KeyIndex::bytes() const {
-  size_t bytes = hashes_.bytes() + slots_.bytes();
+  size_t bytes = hashes_.bytes() + (ascending_ ? 3 * sizeof(Slot) * size() : slots_.bytes());
   for (const ColumnStore& column : columns_) bytes += column.bytes();
   return bytes;
 }
@@ -32,6 +49,7 @@ void KeyIndex::clear() {
   hashes_.clear();
   slots_.clear();
   cache_.forget();
+  ascending_ = has_one_word();
 }
 
 void KeyIndex::reserve(size_t count) {
@@ -41,11 +59,21 @@ void KeyIndex::reserve(size_t count) {
   slots_.assign(capacity, {0, kAbsent});
   shift_ = 32 - std::countr_zero(capacity);
   for (const Slot& slot : old) {
-    if (slot.number == kAbsent) continue;
-    size_t place = slot.hash >> shift_;
-    while (slots_[place].number != kAbsent) place = (place + 1) & (capacity - 1);
-    slots_[place] = slot;
+    check_interrupts();
+    if (slot.number != kAbsent) place(slot);
   }
+  if (!std::exchange(ascending_, false)) return;
+  for (uint32_t number = 0; number < size(); ++number) {
+    check_interrupts();
+    if (number + kPrefetchDistance < size()) __builtin_prefetch(&slots_[hashes_[number + kPrefetchDistance] >> shift_]);
+    place({hashes_[number], number});
+  }
+}
+
+void KeyIndex::place(Slot slot) {
+  size_t place = slot.hash >> shift_;
+  while (slots_[place].number != kAbsent) place = (place + 1) & (slots_.size() - 1);
+  slots_[place] = slot;
 }
 
 const uint32_t* KeyIndex::insert(std::span<const Vector> keys, Arena& arena) { return look_up(keys, true, arena); }
@@ -59,17 +87,53 @@ const uint32_t* KeyIndex::hash(std::span<const Vector> keys, Arena& arena) {
 }
 
 const uint32_t* KeyIndex::look_up(std::span<const Vector> keys, bool inserting, Arena& arena) {
-  if (cache_.cover(keys) == DenseCache::Fit::kNone) return search(keys, inserting, arena);
-  return cache_.look_up(keys, arena, [&](Rows unknown) {
-    auto* picked = arena.array<Vector>(keys.size());
-    for (size_t i = 0; i < keys.size(); ++i) picked[i] = gather(keys[i], unknown, arena);
-    return search({picked, keys.size()}, inserting, arena);
-  });
+  const DenseCache::Fit fit = cache_.cover(keys);
+  if (fit != DenseCache::Fit::kKept) {
+    if (const uint32_t* numbers = search_by_runs(keys, inserting, arena)) return numbers;
+  }
+  if (fit == DenseCache::Fit::kNone) return search(keys, inserting, arena);
+  return cache_.look_up(keys, arena,
+                        [&](Rows unknown) { return search(gather_all(keys, unknown, arena), inserting, arena); });
+}
+
+// Searches once for each run of rows with the same keys. Null if there are too few such rows.
+const uint32_t* KeyIndex::search_by_runs(std::span<const Vector> keys, bool inserting, Arena& arena) {
+  const auto is_plain = [](const Vector& key) { return key.has_words() && key.nulls == nullptr; };
+  if (!std::ranges::all_of(keys, is_plain) || batches_until_runs_-- > 0) return nullptr;
+  const uint32_t count = keys[0].size;
+  const int64_t* starts = run_starts(keys, arena);
+  const Rows firsts = true_rows(Vector::of_booleans(starts, count), arena);
+  const bool worthwhile = firsts.size <= count - count / 3;
+  batches_until_runs_ = worthwhile ? 0 : kBatchesBetweenTries;
+  if (!worthwhile) return nullptr;
+  const uint32_t* of_runs = search(gather_all(keys, firsts, arena), inserting, arena);
+  auto* __restrict numbers = arena.array<uint32_t>(count);
+  int64_t run = -1;
+#pragma GCC unroll 4
+  for (uint32_t row = 0; row < count; ++row) numbers[row] = of_runs[run += starts[row]];
+  return numbers;
+}
+
+// Null unless the keys go on ascending.
+const uint32_t* KeyIndex::append_ascending(const Vector& key, Arena& arena) {
+  const int64_t* words = key.words;
+  const int64_t last = size() == 0 ? INT64_MIN : columns_[0].all(arena).words[size() - 1];
+  if (key.nulls != nullptr || words[0] < last) return nullptr;
+  if (std::adjacent_find(words, words + key.size, std::greater_equal<>()) != words + key.size) return nullptr;
+  const uint32_t known = size() > 0 && words[0] == last ? 1 : 0;
+  const uint32_t* numbers = consecutive(size() - known, key.size, arena).data();
+  const Vector added = Vector::of_words(words + known, key.size - known).within({words[0], words[key.size - 1]});
+  hashes_.append(hash({&added, 1}, arena), added.size);
+  columns_[0].append(added, arena);
+  return numbers;
 }
 
 // All rows first find a slot by hash alone. Then their keys are compared, a column at a time, and the few rows that
 // were misled go on from where they stopped.
 const uint32_t* KeyIndex::search(std::span<const Vector> keys, bool inserting, Arena& arena) {
+  if (ascending_ && inserting) {
+    if (const uint32_t* numbers = append_ascending(keys[0], arena)) return numbers;
+  }
   const uint32_t count = keys[0].size;
   reserve(size() + (inserting ? count : 0));
   const Probe probe{hash(keys, arena), arena.array<uint32_t>(count + kPrefetchDistance), arena.array<uint32_t>(count)};

@@ -47,10 +47,14 @@ class KeyIndex {
   };
 
   const uint32_t* look_up(std::span<const Vector> keys, bool inserting, Arena& arena);
+  const uint32_t* search_by_runs(std::span<const Vector> keys, bool inserting, Arena& arena);
+  const uint32_t* append_ascending(const Vector& key, Arena& arena);
   const uint32_t* search(std::span<const Vector> keys, bool inserting, Arena& arena);
   Rows advance(const Probe& probe, Rows rows, std::span<const Vector> keys, bool inserting, Arena& arena);
   Rows mismatches(const Probe& probe, Rows candidates, std::span<const Vector> keys, Arena& arena);
   void reserve(size_t count);
+  void place(Slot slot);
+  bool has_one_word() const { return equalities_.size() == 1 && equalities_[0].compares_words(); }
 
   std::vector<Equality> equalities_;
   std::vector<ColumnStore> columns_;
@@ -59,6 +63,9 @@ class KeyIndex {
   int shift_ = 0;
   size_t expected_size_ = 0;  // What fills the table after clear() is likely to be as much again.
   DenseCache cache_;
+  // As long as one integer key has only ever gone up, each new value is known to be new, and there are no slots.
+  bool ascending_;
+  int batches_until_runs_ = 0;
 };
 
 }  // namespace colonnade::exec

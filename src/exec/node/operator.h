@@ -20,6 +20,8 @@ struct Hint {
   bool keeps_nulls = false;
   // Null until the consumer knows. Without a sign, it doesn't change before a rescan.
   std::function<const Vector*()> operand;
+  // The test gets strict soonest if a scan begins with the table's last rows.
+  bool newest_first = false;
 };
 
 // The work of one plan node, up to its filter and its target list. The batches' columns are the node's scan tuple.

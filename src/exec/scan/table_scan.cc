@@ -28,6 +28,7 @@ void TableScan::add_hint(int column, const Hint& hint) {
   if (auto test = test_for_hint(column, hint)) {
     hint_tests_.push_back(std::move(test));
     hinted_columns_.push_back(column);
+    if (hint.newest_first) backward_.emplace();
   }
 }
 
@@ -48,19 +49,27 @@ Batch* TableScan::next() {
   return slices_.done() ? &next_unsealed() : &next_slice();
 }
 
+// Server-style.
+void TableScan::begin() {
+  const EState* executor = stage_.node().ps.state;
+  const auto order = stage_.hands_on_batches() ? access::BatchScan::Order::kAny : access::BatchScan::Order::kTable;
+  if (backward_) backward_->clear();
+  if (backward_ && shared_ == nullptr) unshared_.reset(table_);
+  scan_memory_ = AllocSetContextCreate(executor->es_query_cxt, "colonnade vector scan", ALLOCSET_DEFAULT_SIZES);
+  MemoryContext outer = MemoryContextSwitchTo(scan_memory_);
+  scan_ = access::BatchScan::begin(table_, executor->es_snapshot, order, backward_ ? backward_->stretch() : shared_);
+  MemoryContextSwitchTo(outer);
+}
+
 const access::Batch* TableScan::advance() {
   if (exhausted_) return nullptr;
   const access::Batch* batch = pg_call([this] {
     CHECK_FOR_INTERRUPTS();
-    if (scan_ == nullptr) {
-      const EState* executor = stage_.node().ps.state;
-      const auto order = stage_.hands_on_batches() ? access::BatchScan::Order::kAny : access::BatchScan::Order::kTable;
-      scan_memory_ = AllocSetContextCreate(executor->es_query_cxt, "colonnade vector scan", ALLOCSET_DEFAULT_SIZES);
-      MemoryContext outer = MemoryContextSwitchTo(scan_memory_);
-      scan_ = access::BatchScan::begin(table_, executor->es_snapshot, order, shared_);
-      MemoryContextSwitchTo(outer);
-    }
-    return scan_->next();
+    if (scan_ == nullptr) begin();
+    const access::Batch* next = scan_->next();
+    while (next == nullptr && backward_ && backward_->take(shared_ == nullptr ? unshared_ : *shared_))
+      next = scan_->next();
+    return next;
   });
   exhausted_ = batch == nullptr;
   // An Append has a scan for each partition, and they should not all hold memory to the end.

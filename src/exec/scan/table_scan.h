@@ -5,6 +5,7 @@
 
 #include "exec/node/row_gatherer.h"
 #include "exec/node/stage.h"
+#include "exec/scan/backward_position.h"
 #include "exec/scan/column_test.h"
 
 namespace colonnade::exec {
@@ -32,6 +33,7 @@ class TableScan final : public Operator {
   const std::vector<int>& hinted_columns() const { return hinted_columns_; }
 
  private:
+  void begin();
   const access::Batch* advance();
   Rows sift(const access::Batch& stored);
   bool passes_tests();
@@ -44,6 +46,8 @@ class TableScan final : public Operator {
   std::vector<int> columns_;
   std::vector<int> varlena_columns_;
   access::SharedScanPosition* shared_ = nullptr;
+  access::SharedScanPosition unshared_{};
+  std::optional<BackwardPosition> backward_;
   access::BatchScan* scan_ = nullptr;
   MemoryContext scan_memory_ = nullptr;
   bool exhausted_ = false;

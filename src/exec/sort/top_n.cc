@@ -52,10 +52,10 @@ TopN::TopN(Stage& stage, PlanState* child, TopNPlan plan)
     keys_.push_back({key.column, key.nulls_first,
                      std::make_unique<Ordering>(key.op, key.collation, stage.column_type(key.column))});
   }
-  hint_at_bar(plan.keys[0]);
+  hint_at_bar(plan.keys[0], plan.best_rows_come_last);
 }
 
-void TopN::hint_at_bar(const TopNPlan::Key& key) {
+void TopN::hint_at_bar(const TopNPlan::Key& key, bool best_rows_come_last) {
   std::optional<Comparison> comparison = Comparison::of_operator(key.op);
   if (comparison) comparison = comparison->without_collation(key.collation);
   if (!comparison) return;
@@ -63,7 +63,7 @@ void TopN::hint_at_bar(const TopNPlan::Key& key) {
   Sign sign = comparison->sign;
   if (keys_.size() > 1) sign = sign == Sign::kLess ? Sign::kLessOrEqual : Sign::kGreaterOrEqual;
   const auto bar = [this] { return has_bar_ && !keys_[0].bar.is_null(0) ? &keys_[0].bar : nullptr; };
-  input_.add_hint(key.column, {comparison->domain, sign, key.nulls_first, bar});
+  input_.add_hint(key.column, {comparison->domain, sign, key.nulls_first, bar, best_rows_come_last});
 }
 
 Batch* TopN::next() {
@@ -76,14 +76,34 @@ Batch* TopN::next() {
 }
 
 void TopN::read_input() {
+  size_t kept_bytes = 0;
   while (Batch* batch = input_.next()) {
-    const Rows rows = has_bar_ ? rows_before_bar(*batch) : Rows::all(batch->size());
+    Rows rows = has_bar_ ? rows_before_bar(*batch) : Rows::all(batch->size());
     if (rows.size == 0) continue;
+    if (rows.size > 2 * limit_) rows = best_by_first_key(*batch, rows);
     Selection selection;
     rows_.append(selection.of(*batch, rows));
-    if (rows_.size() > limit_ && (rows_.size() >= 2 * limit_ || rows_.bytes() > memory_limit_)) keep_best(false);
+    const bool is_due = !has_bar_ || rows_.size() >= 2 * limit_ || rows_.bytes() > memory_limit_ + kept_bytes;
+    if (rows_.size() < limit_ || !is_due) continue;
+    keep_best(false);
+    kept_bytes = rows_.bytes();
   }
   keep_best(true);
+}
+
+// Spares decoding the other columns of rows that their own batch already beats.
+Rows TopN::best_by_first_key(Batch& batch, Rows rows) const {
+  Arena& arena = batch.arena();
+  const Ordering& ordering = *keys_[0].ordering;
+  if (!ordering.follows_words()) return rows;
+  const Vector values = batch.column(keys_[0].column, rows, arena);
+  if (!values.has_words() || values.nulls != nullptr) return rows;
+  const int64_t flip = ordering.descending() ? -1 : 0;
+  auto* ranks = arena.array<int64_t>(rows.size);
+  for (uint32_t i = 0; i < rows.size; ++i) ranks[i] = values.words[i] ^ flip;
+  std::nth_element(ranks, ranks + limit_ - 1, ranks + rows.size);
+  const auto is_among_best = [&, last = ranks[limit_ - 1]](uint32_t i) { return (values.words[i] ^ flip) <= last; };
+  return compose(rows, rows_where(rows.size, arena, is_among_best), arena);
 }
 
 Rows TopN::rows_before_bar(Batch& batch) const {

@@ -21,6 +21,7 @@ struct TopNPlan {
 
   std::vector<Key> keys;
   uint32_t limit;
+  bool best_rows_come_last;  // Probably, in the order of the table.
 };
 
 // The first rows in some order, sorted. Once it has enough rows, the last of them is the bar that others must beat.
@@ -48,9 +49,10 @@ class TopN final : public Operator {
     Rows rows_not_after_bar(const Vector& values, Arena& arena) const;
   };
 
-  void hint_at_bar(const TopNPlan::Key& key);
+  void hint_at_bar(const TopNPlan::Key& key, bool best_rows_come_last);
   void read_input();
   Rows rows_before_bar(Batch& batch) const;
+  Rows best_by_first_key(Batch& batch, Rows rows) const;
   // Drops all but the best rows, of which the last becomes the bar.
   void keep_best(bool sorted);
 

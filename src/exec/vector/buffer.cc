@@ -26,6 +26,15 @@ char* map_huge_pages(size_t size) {
   return aligned;
 }
 
+// Saves copying them, and having the kernel clear the pages that they would be copied to.
+bool move_pages([[maybe_unused]] char* from, [[maybe_unused]] size_t size, [[maybe_unused]] char* to) {
+#ifdef MREMAP_FIXED
+  return mremap(from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to) != MAP_FAILED;
+#else
+  return false;
+#endif
+}
+
 }  // namespace
 
 MemoryBlock::~MemoryBlock() {
@@ -46,7 +55,12 @@ void MemoryBlock::grow(size_t size, size_t kept) {
     if (grown.data_ == nullptr) throw std::bad_alloc();
   }
   grown.size_ = size;
-  if (kept > 0) std::memcpy(grown.data_, data_, kept);
+  if (size_ >= kLargeBlock && move_pages(data_, size_, grown.data_)) {
+    data_ = nullptr;
+    size_ = 0;
+  } else if (kept > 0) {
+    std::memcpy(grown.data_, data_, kept);
+  }
   *this = std::move(grown);
 }
 

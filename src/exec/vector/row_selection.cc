@@ -26,12 +26,15 @@ constexpr auto kBytesOfMask = [] {
   return table;
 }();
 
+using Positions [[gnu::vector_size(16)]] = uint16_t;
+
 uint16_t* append_positions(uint64_t bits, uint16_t first, uint16_t* out) {
-  for (; bits != 0; bits >>= 8, first += 8) {
+  if (bits == 0) return out;
+#pragma GCC unroll 8
+  for (int step = 0; step < 8; ++step, bits >>= 8, first += 8) {
     const ByteOfMask& byte = kBytesOfMask[bits & 0xff];
-    std::array<uint16_t, 8> positions = byte.positions;
-    for (uint16_t& position : positions) position += first;
-    std::memcpy(out, positions.data(), sizeof positions);
+    const Positions positions = std::bit_cast<Positions>(byte.positions) + first;
+    std::memcpy(out, &positions, sizeof positions);
     out += byte.count;
   }
   return out;
@@ -56,6 +59,12 @@ Rows true_rows(const Vector& booleans, Arena& arena) {
   codec::RowMask mask;
   simd::nonzero_bits(booleans.words, booleans.size, mask.words.data());
   return rows_in(mask, booleans.size, arena);
+}
+
+Rows rows_with(const uint32_t* numbers, uint32_t size, uint32_t number, bool wanted, Arena& arena) {
+  codec::RowMask mask;
+  simd::equal_bits(numbers, size, number, wanted, mask.words.data());
+  return rows_in(mask, size, arena);
 }
 
 Rows other_rows(Rows rows, uint32_t size, Arena& arena) {

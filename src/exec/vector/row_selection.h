@@ -9,6 +9,8 @@ namespace colonnade::exec {
 Rows rows_in(const codec::RowMask& mask, uint32_t size, Arena& arena);
 // The rows of a boolean vector that are neither false nor NULL.
 Rows true_rows(const Vector& booleans, Arena& arena);
+// The rows that have, or else that don't have, this number.
+Rows rows_with(const uint32_t* numbers, uint32_t size, uint32_t number, bool wanted, Arena& arena);
 // The rows among the first `size` that are not in `rows`.
 Rows other_rows(Rows rows, uint32_t size, Arena& arena);
 // A byte for each of the first `size` bits.

@@ -16,6 +16,12 @@ inline constexpr auto kPowersOfTen = [] {
   return powers;
 }();
 
+inline constexpr auto kWidePowersOfTen = [] {
+  std::array<__int128, 39> powers{1};
+  for (size_t exponent = 1; exponent < powers.size(); ++exponent) powers[exponent] = 10 * powers[exponent - 1];
+  return powers;
+}();
+
 // Numerics in any form, as scaled words if all of them fit, and otherwise as they are.
 Vector scaled_if_possible(const Vector& numerics, Arena& arena);
 // The same values at a scale that is no less than theirs. Empty if one doesn't fit.

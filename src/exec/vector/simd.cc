@@ -140,14 +140,38 @@ void add_offsets(const int64_t* words, int64_t base, uint32_t stride, size_t siz
   }
 }
 
+template <class T>
+void set_bits(const T* values, size_t size, T wanted, bool equal, uint64_t* bits) {
+  const hn::ScalableTag<T> tag;
+  const auto bits_at = [&](size_t i) {
+    return hn::BitsFromMask(tag, hn::Eq(hn::LoadU(tag, values + i), hn::Set(tag, wanted)));
+  };
+  const uint64_t flip = equal ? 0 : UINT64_MAX;
+  size_t first = 0;
+  for (; first + 64 <= size; first += 64) {
+    uint64_t found = 0;
+    for (size_t i = 0; i < 64; i += hn::MaxLanes(tag)) found |= bits_at(first + i) << i;
+    bits[first / 64] = found ^ flip;
+  }
+  if (first == size) return;
+  uint64_t found = 0;
+  for (size_t i = 0; first + i < size; i += hn::MaxLanes(tag)) found |= bits_at(first + i) << i;
+  bits[first / 64] = (found ^ flip) & (UINT64_MAX >> (64 - (size - first)));
+}
+
 void set_nonzero_bits(const int64_t* words, size_t size, uint64_t* bits) {
-  for (size_t first = 0; first < size; first += 64) {
-    const size_t count = std::min<size_t>(64, size - first);
-    uint64_t zeros = 0;
-    for (size_t i = 0; i < count; i += kLanes) {
-      zeros |= hn::BitsFromMask(kWords, hn::Eq(load(words + first + i), hn::Zero(kWords))) << i;
-    }
-    bits[first / 64] = ~zeros & (UINT64_MAX >> (64 - count));
+  set_bits<int64_t>(words, size, 0, false, bits);
+}
+
+void set_equal_bits(const uint32_t* numbers, size_t size, uint32_t number, bool equal, uint64_t* bits) {
+  set_bits(numbers, size, number, equal, bits);
+}
+
+void replace_words(const int64_t* words, const uint8_t* flags, int64_t replacement, size_t size, int64_t* out) {
+  const hn::Rebind<uint8_t, decltype(kWords)> bytes;
+  for (size_t i = 0; i < size; i += kLanes) {
+    const auto kept = hn::Eq(hn::PromoteTo(kWords, hn::LoadU(bytes, flags + i)), hn::Zero(kWords));
+    hn::StoreU(hn::IfThenElse(kept, load(words + i), hn::Set(kWords, replacement)), kWords, out + i);
   }
 }
 
@@ -186,6 +210,8 @@ HWY_EXPORT(min_max_words);
 HWY_EXPORT(sum_words);
 HWY_EXPORT(add_offsets);
 HWY_EXPORT(set_nonzero_bits);
+HWY_EXPORT(set_equal_bits);
+HWY_EXPORT(replace_words);
 HWY_EXPORT(find_bytes);
 
 void compare(Test test, const int64_t* a, const int64_t* b, size_t size, int64_t* out) {
@@ -212,6 +238,12 @@ void accumulate_offsets(const int64_t* words, int64_t base, uint32_t stride, siz
 }
 void nonzero_bits(const int64_t* words, size_t size, uint64_t* bits) {
   HWY_DYNAMIC_DISPATCH(set_nonzero_bits)(words, size, bits);
+}
+void equal_bits(const uint32_t* numbers, size_t size, uint32_t number, bool equal, uint64_t* bits) {
+  HWY_DYNAMIC_DISPATCH(set_equal_bits)(numbers, size, number, equal, bits);
+}
+void replace_flagged(const int64_t* words, const uint8_t* flags, int64_t replacement, size_t size, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(replace_words)(words, flags, replacement, size, out);
 }
 size_t find(std::string_view text, std::string_view needle) { return HWY_DYNAMIC_DISPATCH(find_bytes)(text, needle); }
 

@@ -33,6 +33,11 @@ void accumulate_offsets(const int64_t* words, int64_t base, uint32_t stride, siz
 // Sets a bit for each word that is not 0, and clears the rest of the last 64 bits.
 void nonzero_bits(const int64_t* words, size_t size, uint64_t* bits);
 
+// The same for each number that equals `number`, or else that doesn't.
+void equal_bits(const uint32_t* numbers, size_t size, uint32_t number, bool equal, uint64_t* bits);
+
+void replace_flagged(const int64_t* words, const uint8_t* flags, int64_t replacement, size_t size, int64_t* out);
+
 // The first place of a `needle` that is not empty, or npos. Loads up to 32 bytes past the end of `text`.
 size_t find(std::string_view text, std::string_view needle);
 

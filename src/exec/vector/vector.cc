@@ -45,10 +45,24 @@ Vector gather(const Vector& vector, std::span<const uint32_t> rows, Arena& arena
   return gather_by(vector, rows.data(), rows.size(), arena);
 }
 
+std::span<const Vector> gather_all(std::span<const Vector> vectors, Rows rows, Arena& arena) {
+  auto* picked = arena.array<Vector>(vectors.size());
+  for (size_t i = 0; i < vectors.size(); ++i) picked[i] = gather(vectors[i], rows, arena);
+  return {picked, vectors.size()};
+}
+
 Vector repeat(const Vector& vector, uint32_t size, Arena& arena) {
-  Vector result = gather_by(vector, arena.filled<uint16_t>(size, 0), size, arena);
+  Vector result = vector;
+  result.size = size;
   result.constant = true;
-  if (result.has_words()) result.within({vector.words[0], vector.words[0]});
+  if (vector.has_words()) {
+    result.within({vector.words[0], vector.words[0]}).words = arena.filled(size, vector.words[0]);
+  } else {
+    result.bytes = arena.filled(size, vector.bytes[0]);
+  }
+  for (const uint8_t** flags : {&result.nulls, &result.opaque, &result.display_scales}) {
+    if (*flags != nullptr) *flags = arena.filled(size, **flags);
+  }
   return result;
 }
 

@@ -81,6 +81,16 @@ struct Rows {
 // The rows that `inner` picks from those that `outer` picked.
 Rows compose(Rows outer, Rows inner, Arena& arena);
 
+// For bytes that are followed by slack, as in a vector. Short ones take no call and no unpredictable branch.
+inline bool same_bytes(std::string_view a, std::string_view b) {
+  if (a.size() > sizeof(uint64_t) - 1) return a == b;
+  uint64_t left = 0;
+  uint64_t right = 0;
+  std::memcpy(&left, a.data(), sizeof left);
+  std::memcpy(&right, b.data(), sizeof right);
+  return (((left ^ right) & ((uint64_t{1} << 8 * a.size()) - 1)) | (a.size() ^ b.size())) == 0;
+}
+
 std::span<const uint32_t> consecutive(uint32_t first, uint32_t count, Arena& arena);
 
 template <class T, class Index>
@@ -93,6 +103,7 @@ T* pick(const T* values, const Index* indexes, size_t count, Arena& arena) {
 
 Vector gather(const Vector& vector, Rows rows, Arena& arena);
 Vector gather(const Vector& vector, std::span<const uint32_t> rows, Arena& arena);
+std::span<const Vector> gather_all(std::span<const Vector> vectors, Rows rows, Arena& arena);
 // The vector's first row, `size` times.
 Vector repeat(const Vector& vector, uint32_t size, Arena& arena);
 Vector all_null(const ValueType& type, uint32_t size, Arena& arena);

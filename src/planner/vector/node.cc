@@ -135,7 +135,10 @@ CustomPath* make_path(const NodeKind& kind, RelOptInfo* rel, PathTarget* target,
 void note_whether_drained(PlannerInfo* root, bool grouping_above, CustomScan& plan) {
   const Query& query = *root->parse;
   const bool blocked = root->sort_pathkeys != NIL || (grouping_above && (query.hasAggs || query.groupClause != NIL));
-  const bool all_wanted = root->parent_root == nullptr && root->tuple_fraction <= 0 && query.limitCount == nullptr;
+  // A function, which always has an error context, may take only the first row of its SELECT.
+  const bool runs_to_end = query.commandType == CMD_INSERT || error_context_stack == nullptr;
+  const bool all_wanted =
+      runs_to_end && root->parent_root == nullptr && root->tuple_fraction <= 0 && query.limitCount == nullptr;
   const auto stops_at_match = [](const SpecialJoinInfo* join) {
     return join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI;
   };

@@ -7,6 +7,7 @@
 #include "planner/vector/explainer.h"
 #include "planner/vector/node.h"
 #include "planner/vector/planning.h"
+#include "planner/vector/skipping.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -25,12 +26,15 @@ namespace {
 
 // In nanoseconds.
 constexpr double kStartupTime = 10'000;
-constexpr double kRowTime = 0.1;
+constexpr double kRowTime = 0.2;
+constexpr double kEncodedTestTime = 0.2;
 constexpr double kWordTime = 0.4;
 constexpr double kBytesTimePerByte = 0.15;
 constexpr double kPickFactor = 16;
 constexpr double kFetchTime = 150;
 constexpr double kFetchTimePerColumn = 50;
+// A page cost includes going through the page's rows, which is counted apart here.
+constexpr double kPageCostShare = 0.5;
 
 // A cursor over a plain scan can move backwards and serve WHERE CURRENT OF, which only PostgreSQL's scan allows.
 bool may_be_under_cursor(const PlannerInfo* root) {
@@ -140,19 +144,28 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
   const Bitmapset* returned = bms_difference(attributes_in(rel->reltarget->exprs, rel), tested);
   const Bitmapset* used = bms_union(tested, returned);
   if (used != nullptr && bms_next_member(used, -1) + FirstLowInvalidHeapAttributeNumber <= 0) return;
-  if (index_is_faster(rel, bms_num_members(used), rel->tuples * nanoseconds(kRowTime + kWordTime))) return;
+  if (index_is_faster(rel, bms_num_members(used), nanoseconds(kStartupTime + rel->tuples * kRowTime))) return;
 
-  const ColumnCosts tested_costs = costs_of(tested, rel, table->relid);
+  const Skipping skipping = estimate_skipping(root, rel);
+  const ColumnCosts tested_costs = costs_of(attributes_in(skipping.other_conditions, rel), rel, table->relid);
   const ColumnCosts returned_costs = costs_of(returned, rel, table->relid);
+  const double rows_read = rel->tuples * skipping.fraction_read;
+  const auto decoding = [&](double rows, const ColumnCosts& costs) {
+    return std::min(rows_read, rows * kPickFactor) * nanoseconds(costs.decode_time);
+  };
+  const double rows_tested = rel->tuples * skipping.selectivity;
+  const Cost computing = nanoseconds(rel->tuples * kRowTime + rows_read * skipping.encoded_tests * kEncodedTestTime) +
+                         decoding(rows_tested, tested_costs) +
+                         rows_tested * expression_cost(root, skipping.other_conditions) +
+                         decoding(rel->rows, returned_costs) + rel->rows * expression_cost(root, rel->reltarget->exprs);
+  if (index_is_faster(rel, bms_num_members(used), nanoseconds(kStartupTime) + computing)) return;
+
+  // A column that is returned is read only where there are rows.
   const double row_width = std::max(1, get_relation_data_width(table->relid, rel->attr_widths - rel->min_attr));
-  const Cost reading =
-      seq_page_cost * rel->pages * std::min(1.0, (tested_costs.width + returned_costs.width) / row_width);
-  const Cost testing =
-      rel->tuples * (nanoseconds(kRowTime + tested_costs.decode_time) + expression_cost(root, conditions));
-  const Cost returning = std::min(rel->tuples, rel->rows * kPickFactor) * nanoseconds(returned_costs.decode_time) +
-                         rel->rows * expression_cost(root, rel->reltarget->exprs);
-  const Cost work = reading + testing + returning;
-  if (index_is_faster(rel, bms_num_members(used), testing + returning)) return;
+  const double bytes_read = rows_read * costs_of(tested, rel, table->relid).width +
+                            std::min(rows_read, rel->rows * exec::kBatchRows) * returned_costs.width;
+  const Cost work = computing + kPageCostShare * seq_page_cost * rel->pages *
+                                    std::min(1.0, bytes_read / (row_width * std::max(1.0, rel->tuples)));
 
   planning().has_vector_scan = true;
   add_path(rel, &make_scan_path(rel, work, 0)->path);

@@ -7,6 +7,7 @@
 #include "planner/vector/node.h"
 #include "planner/vector/planning.h"
 #include "planner/vector/project_node.h"
+#include "planner/vector/skipping.h"
 
 extern "C" {
 #include "optimizer/cost.h"
@@ -17,12 +18,14 @@ extern "C" {
 namespace colonnade::planner {
 namespace {
 
-enum Detail : uint8_t { kLimit, kKeyColumns, kKeyClauses };
+enum Detail : uint8_t { kLimit, kKeyColumns, kKeyClauses, kBestRowsComeLast };
 
 // In nanoseconds.
 constexpr double kRowTime = 0.5;
 constexpr double kComparisonTime = 8;
 constexpr double kBytesPerValue = 16;
+constexpr double kClearCorrelation = 0.3;
+constexpr double kLeastFractionRead = 0.05;
 
 // How many rows LIMIT and OFFSET take together, if that is known now. Otherwise 0.
 double rows_wanted(const Query& query) {
@@ -51,13 +54,22 @@ Path* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, doubl
     if (column < 0) return nullptr;
     columns = lappend_int(columns, column);
   }
+  // Without statistics, values are taken to grow with time.
+  Expr* first_key = items<Expr>(target->exprs)[linitial_int(columns)];
+  const bool is_stored = IsA(first_key, Var) && !IS_UPPER_REL(input->parent);
+  const std::optional<double> correlation = is_stored ? correlation_of(root, first_key) : 0;
+  const bool descending = items<SortGroupClause>(root->parse->sortClause)[0]->reverse_sort;
+  const bool best_rows_come_last = correlation.value_or(1) * (descending ? 1 : -1) > kClearCorrelation;
   CustomPath* path = make_path(kTopNNode, ordered, target, list_of({with_vector_projection(root, ordered, input)}),
-                               list_of({makeInteger(static_cast<int>(limit)), columns, root->parse->sortClause}));
+                               list_of({makeInteger(static_cast<int>(limit)), columns, root->parse->sortClause,
+                                        makeBoolean(best_rows_come_last)}));
   path->path.pathkeys = root->sort_pathkeys;
   const double rows = std::min(limit, input->rows);
   const double comparisons = rows * std::log2(input->rows + 1);
-  set_costs(path, rows,
-            cost_as_input(root, input) + nanoseconds(input->rows * kRowTime + comparisons * kComparisonTime), 0);
+  const double fraction_read =
+      std::clamp(1 - std::pow(correlation.value_or(0), 4) + rows / input->rows, kLeastFractionRead, 1.0);
+  const Cost reading = cost_as_input(root, input) - input->startup_cost + nanoseconds(input->rows * kRowTime);
+  set_costs(path, rows, input->startup_cost + fraction_read * reading + nanoseconds(comparisons * kComparisonTime), 0);
   return &path->path;
 }
 
@@ -74,7 +86,8 @@ void plan_top_n(PlannerInfo* root, const CustomPath& path, List* /*clauses*/, Cu
 }
 
 exec::TopNPlan top_n_of(const CustomScan& plan) {
-  exec::TopNPlan top{.limit = static_cast<uint32_t>(detail<Integer>(plan.custom_private, kLimit)->ival)};
+  exec::TopNPlan top{.limit = static_cast<uint32_t>(detail<Integer>(plan.custom_private, kLimit)->ival),
+                     .best_rows_come_last = detail<Boolean>(plan.custom_private, kBestRowsComeLast)->boolval};
   for (const SortGroupClause* clause : items<SortGroupClause>(detail<List>(plan.custom_private, kKeyClauses))) {
     const int column = list_nth_int(detail<List>(plan.custom_private, kKeyColumns), static_cast<int>(top.keys.size()));
     const Oid collation =

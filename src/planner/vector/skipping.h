@@ -1,0 +1,26 @@
+// How much of a table a scan can expect to skip.
+#pragma once
+
+#include <optional>
+
+#include "pg/server.h"
+
+extern "C" {
+#include "nodes/pathnodes.h"
+}
+
+namespace colonnade::planner {
+
+// Between a column's values and the order of its rows, from -1 to 1. Empty without statistics.
+std::optional<double> correlation_of(PlannerInfo* root, Expr* column);
+
+struct Skipping {
+  double fraction_read = 1;  // Of the vectors.
+  double selectivity = 1;    // Of the conditions that are tested on encoded columns.
+  int encoded_tests = 0;
+  List* other_conditions = NIL;
+};
+
+Skipping estimate_skipping(PlannerInfo* root, RelOptInfo* rel);
+
+}  // namespace colonnade::planner
