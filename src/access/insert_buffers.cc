@@ -3,6 +3,7 @@
 
 #include "access/insert_buffer.h"
 #include "access/insert_buffers.h"
+#include "access/table_cache.h"
 #include "pg/boundary.h"
 
 extern "C" {
@@ -32,25 +33,10 @@ std::unordered_map<Oid, Open> open_buffers;
 Open* latest = nullptr;
 size_t total_bytes = 0;
 
-// Kept in the relation's cache entry, which may be reset by any call that reads the catalogs.
-struct InsertHistory {
-  TransactionId xid;
-  CommandId command;
-  uint64_t rows;           // Of that command.
-  uint64_t previous_rows;  // Of the one before.
-  bool never_buffer;
-};
-
 CommandId command_of(const storage::RowHeader& header) { return HeapTupleHeaderGetRawCommandId(header.get()); }
 
-InsertHistory& history_of(Relation table) {
-  if (table->rd_amcache == nullptr)
-    table->rd_amcache = MemoryContextAllocZero(CacheMemoryContext, sizeof(InsertHistory));
-  return *static_cast<InsertHistory*>(table->rd_amcache);
-}
-
 InsertHistory count_rows(Relation table, const storage::RowHeader& header, int count) {
-  InsertHistory& history = history_of(table);
+  InsertHistory& history = cache_of(table).inserts;
   const TransactionId xid = HeapTupleHeaderGetRawXmin(header.get());
   if (history.xid != xid || history.command != command_of(header)) {
     history = {xid, command_of(header), 0, history.rows, history.never_buffer};
@@ -147,7 +133,7 @@ InsertBuffer* buffer_for(Relation table, const storage::RowHeader& header, Load 
         history.rows > kUnbufferedRows || (entry == nullptr && history.previous_rows > kUnbufferedRows);
     if (history.never_buffer || (load == Load::kUnknown && !looks_large)) return nullptr;
     if (has_index_that_reads_values(table)) {
-      history_of(table).never_buffer = true;
+      cache_of(table).inserts.never_buffer = true;
       return nullptr;
     }
     if (entry != nullptr) close(*entry);

@@ -16,7 +16,6 @@ extern "C" {
 namespace colonnade::access {
 namespace {
 
-using storage::GroupShape;
 using storage::RowHeader;
 
 uint64_t slot_count = 0;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "access/table_cache.h"
 #include "access/table_size.h"
 #include "storage/delta_tree.h"
 #include "storage/meta_page.h"
@@ -23,6 +24,16 @@ BlockNumber row_pages(Relation table) {
   return blocks < storage::kFixedBlocks ? 0 : blocks - (storage::kFixedBlocks - 1);
 }
 
+// Planning a query on many partitions should read no page of them.
+storage::RowNumber recent_end_row(Relation table, BlockNumber pages) {
+  if (cache_of(table).row_pages != pages) {
+    const storage::RowNumber end = storage::end_row(table);
+    cache_of(table).row_pages = pages;
+    cache_of(table).end_row = end;
+  }
+  return cache_of(table).end_row;
+}
+
 double heap_rows_per_page(Relation table, int32* widths) {
   const size_t row_bytes = get_rel_data_width(table, widths) + MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData);
   return double(std::max<size_t>(1, (BLCKSZ - SizeOfPageHeaderData) / row_bytes));
@@ -38,10 +49,10 @@ uint64 relation_size(Relation table, ForkNumber fork) {
 void relation_estimate_size(Relation table, int32* widths, BlockNumber* pages, double* rows,
                             double* all_visible_share) {
   const FormData_pg_class& known = *table->rd_rel;
-  const storage::RowNumber end = storage::end_row(table);
+  *pages = row_pages(table);
+  const storage::RowNumber end = recent_end_row(table, *pages);
   const auto numbers = double(end - storage::kFirstRow);
   const BlockNumber virtual_blocks = storage::blocks_up_to(end);
-  *pages = row_pages(table);
   *all_visible_share =
       virtual_blocks == 0 ? 0 : std::min(1.0, double(BlockNumber(known.relallvisible)) / virtual_blocks);
 

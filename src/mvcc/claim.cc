@@ -45,6 +45,7 @@ Claim::Claim(Relation table, const ItemPointerData& tid, storage::LazyGroupReade
 // The version may have moved while the leaf was unlocked, so every round starts from the TID.
 bool Claim::look() {
   CHECK_FOR_INTERRUPTS();
+  lookup_.forget_group();  // VACUUM may have frozen its header, which we may be about to copy.
   lookup_.lock(row_of(tid_), BUFFER_LOCK_EXCLUSIVE, *groups_);
   const std::optional<uint32_t> index = lookup_.find(storage::generation_of(tid_));
   exists_ = index.has_value();

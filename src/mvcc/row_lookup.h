@@ -44,6 +44,7 @@ class RowLookup {
   void refresh();
   void unlock() const { leaves_.unlock(); }
   void release() { leaves_.release(); }
+  void forget_group() { directory_.forget(); }
 
   Relation table() const { return leaves_.table(); }
   Buffer leaf() const { return leaves_.buffer(); }

@@ -60,8 +60,9 @@ class DirectoryCursor {
   void observe(const Node& delta_leaf) {
     if (delta_leaf.header().epoch <= epoch_) return;
     epoch_ = delta_leaf.header().epoch;
-    remembered_ = {};
+    forget();
   }
+  void forget() { remembered_ = {}; }
 
   // The first entry that overlaps `rows`, or null. It is a copy, and lasts until the next call.
   GroupEntry* find(RowRange rows) { return remembered_.contains(rows.begin) ? &entry_ : search(rows); }

@@ -17,7 +17,6 @@ using storage::block_of;
 using storage::blocks_up_to;
 using storage::first_row_of;
 using storage::Node;
-using storage::RowNumber;
 using storage::RowRange;
 
 uint8_t bits_allowed_by(const storage::DeltaItem& item) {
