@@ -1,4 +1,4 @@
-"""compact() and prewarm(), and what all maintenance functions share: partitions, privileges, progress and cancelling."""
+"""compact() and prewarm(), and what maintenance functions share: partitions, privileges, progress and cancelling."""
 
 import pytest
 
