@@ -1,0 +1,31 @@
+"""`colonnade.load_memory` bounds what a load holds back, over all of its tables."""
+
+from support import raises
+
+NOISE = "SELECT i, sha512(int4send(i)) FROM generate_series(1, 60000) i"  # About 4 MB.
+
+
+def group_bytes(db):
+    return db.column("SELECT bytes FROM colonnade.row_groups WHERE table_name = 't'::regclass")
+
+
+def test_a_group_ends_at_the_limit(db):
+    db.execute(f"CREATE TABLE t (id, body) USING colonnade AS {NOISE}")
+    assert len(group_bytes(db)) == 1
+    db.execute(f"SET colonnade.load_memory = '1MB'; TRUNCATE t; INSERT INTO t {NOISE}")
+    assert max(group_bytes(db)) < 1.5 * 2**20
+    assert db.rows(f"(TABLE t EXCEPT ALL {NOISE}) UNION ALL ({NOISE} EXCEPT ALL TABLE t)") == []
+    with raises("invalid_parameter_value"):
+        db.execute("SET colonnade.load_memory = '1kB'")
+
+
+def test_partitions_share_the_limit(db):
+    db.execute("CREATE TABLE t (id int, body bytea) PARTITION BY HASH (id) USING colonnade")
+    for n in range(5):
+        db.execute(f"CREATE TABLE t{n} PARTITION OF t FOR VALUES WITH (MODULUS 5, REMAINDER {n})")
+    db.execute(f"SET colonnade.load_memory = '1MB'; INSERT INTO t {NOISE}")
+    assert len(group_bytes(db)) >= 10
+    db.execute("RESET colonnade.load_memory")
+    db.execute("VACUUM t")
+    assert len(group_bytes(db)) == 5
+    assert db.rows(f"(TABLE t EXCEPT ALL {NOISE}) UNION ALL ({NOISE} EXCEPT ALL TABLE t)") == []

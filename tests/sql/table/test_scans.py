@@ -1,0 +1,157 @@
+"""Cursors, system columns, TID scans, samples and parallel scans."""
+
+import random
+
+import pytest
+
+from support import raises
+from support.scans import allow_parallel_plans, compare_by, only_scan
+from support.shapes import create_items, every_shape, items
+
+
+@pytest.fixture
+def db(db):
+    db.set(default_table_access_method="colonnade")
+    return db
+
+
+def create_mixed_table(session):
+    """Several row groups and leaves, with rows deleted, updated and rolled back, and a long stretch with none."""
+    create_items(session, "sealed", rows=2500)
+    session.execute(f"BEGIN; INSERT INTO t {items(3001, 8000)}; ROLLBACK")
+    session.execute(f"INSERT INTO t {items(3001, 5500)}")
+    session.execute("DELETE FROM t WHERE id % 17 = 0 OR id BETWEEN 4000 AND 5200")
+    session.execute("UPDATE t SET v = -1 WHERE id % 5 = 0")
+    session.execute("UPDATE t SET id = -id WHERE id % 11 = 0")
+
+
+@pytest.mark.parametrize("query", ["TABLE t", "SELECT * FROM t ORDER BY id", "SELECT * FROM t WHERE ctid > '(3,7)'"])
+def test_a_scroll_cursor_finds_each_row_at_its_place(db, connect, query):
+    create_mixed_table(db)
+    db.execute(f"BEGIN; DECLARE c SCROLL CURSOR FOR {query}")
+    rows = db.rows("FETCH ALL c")
+    assert sorted(rows) == sorted(db.rows(query))
+    assert db.rows("FETCH BACKWARD ALL c") == rows[::-1]
+    other = connect()
+    other.execute("DELETE FROM t WHERE id % 2 = 0")
+    place, moves = 0, random.Random(1)
+    for step in range(200):
+        if step == 100:
+            other.execute("VACUUM t")
+        distance = moves.choice([-1, 1]) * moves.choice([1, 2, 64, 700, 1500])
+        place = min(max(place + distance, 0), len(rows) + 1)
+        assert db.rows(f"FETCH RELATIVE {distance} c") == (rows[place - 1 : place] if place else [])
+
+
+@every_shape
+def test_cursors_and_the_changes_of_their_own_transaction(twin, shape):
+    create_items(twin, shape, rows=400)
+    twin.execute("BEGIN; UPDATE t SET v = -1 WHERE id % 2 = 0; DECLARE held CURSOR WITH HOLD FOR TABLE t")
+    for key, clause in enumerate(["", "FOR UPDATE"] * 2, start=300):
+        with only_scan(twin, "Seq Scan" if key < 302 else "Index Scan"):
+            twin.execute(f"DECLARE c CURSOR FOR SELECT id FROM t WHERE id = {key} {clause}; FETCH c")
+        twin.execute("UPDATE t SET v = 7 WHERE CURRENT OF c RETURNING *")
+        twin.execute("UPDATE t SET id = -id WHERE CURRENT OF c RETURNING *")
+        assert twin.execute("DELETE FROM t WHERE CURRENT OF c RETURNING id") == [(f"-{key}",)]
+        twin.execute("CLOSE c")
+    twin.execute("DECLARE c CURSOR FOR SELECT * FROM t ORDER BY id; SAVEPOINT a; FETCH 100 c")
+    twin.execute("DELETE FROM t; ROLLBACK TO a; UPDATE t SET note = NULL; FETCH ALL c")
+    twin.execute("COMMIT; TRUNCATE t")
+    assert len(twin.execute("FETCH ALL held")) == 400
+
+
+def test_system_columns(db, connect):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, v int, note text)")
+    xid = "pg_current_xact_id()::xid"
+    creators = {}
+    for first, last in ((1, 1), (2, 1000), (1001, 1200)):
+        creators |= db.rows(f"INSERT INTO t {items(first, last)} RETURNING id, {xid}")
+    creators |= db.rows(f"UPDATE t SET v = 0 WHERE id % 7 = 0 RETURNING id, {xid}")
+    places = dict(db.rows("SELECT id, ctid FROM t"))
+    for upkeep in ("ANALYZE t", "VACUUM t", "VACUUM FULL t"):
+        assert dict(db.rows("SELECT id, ctid FROM t")) == places
+        db.execute(upkeep)
+        assert dict(db.rows("SELECT id, xmin FROM t")) == creators
+        assert db.rows("SELECT DISTINCT xmax::text, tableoid::regclass::text FROM t") == [("0", "t")]
+
+    db.execute(f"BEGIN; INSERT INTO t {items(2001, 2500)}; INSERT INTO t {items(3001, 3500)}")
+    assert db.rows("SELECT DISTINCT id / 1000, cmin::text FROM t WHERE id > 2000 ORDER BY 1") == [(2, "0"), (3, "1")]
+    assert db.value(f"UPDATE t SET v = 1 WHERE id = 500 RETURNING xmin = {xid}")
+    assert db.value(f"DELETE FROM t WHERE id = 501 RETURNING xmax = {xid}")
+    assert connect().column("SELECT id FROM t WHERE xmax = %s ORDER BY id", [db.value(f"SELECT {xid}")]) == [500, 501]
+
+
+def test_an_index_scan_that_reorders_its_rows(twin):
+    twin.execute("""
+        CREATE TABLE t AS SELECT i AS id, circle(point(i % 40, i / 40), sqrt(i % 7)) AS c
+        FROM generate_series(1, 900) i;
+        CREATE INDEX ON t USING gist (c)""")
+    compare_by(twin, "Index Scan", "SELECT id FROM t ORDER BY c <-> point(-50.1, -70.2) LIMIT 50", ordered=True)
+
+
+def test_tid_scans(db):
+    create_mixed_table(db)
+    db.execute("CREATE TABLE places USING heap AS SELECT ctid AS place, id FROM t")
+    db.set(enable_seqscan=False)
+    by_tid = "SELECT id FROM t WHERE ctid = ANY (ARRAY(SELECT place FROM places))"
+    assert "Tid Scan" in db.plan(by_tid)
+    assert sorted(db.column(by_tid)) == db.column("SELECT id FROM places ORDER BY id")
+    assert (
+        db.rows("SELECT id FROM t WHERE ctid IN ('(0,0)', '(0,65535)', '(0,60000)', '(9999,1)', '(4294967295,1)')")
+        == []
+    )
+    for condition in [
+        "{0} < '(3,0)'",
+        "{0} > '(2,100)' AND {0} <= '(9,300)'",
+        "{0} >= '(5,257)' AND {0} < '(6,0)'",
+        "{0} > '(9,1)' AND {0} < '(3,1)'",
+        "{0} > '(20,65535)' AND {0} <= '(4294967295,65535)'",
+    ]:
+        query = f"SELECT id FROM t WHERE {condition.format('ctid')}"
+        assert "Tid Range Scan" in db.plan(query)
+        assert sorted(db.column(query)) == db.column(
+            f"SELECT id FROM places WHERE {condition.format('place')} ORDER BY id"
+        )
+
+    old = db.value("SELECT ctid FROM t WHERE id = 1")
+    new = db.value("UPDATE t SET v = 0 WHERE id = 1 RETURNING ctid")
+    assert db.value("SELECT currtid2('t', %s)", [old]) == new
+    assert db.rows("SELECT id FROM t WHERE ctid = %s", [old]) == []
+    with raises("invalid_parameter_value"):
+        db.execute("SELECT currtid2('t', '(9999,1)')")
+
+
+def test_table_samples(db):
+    create_mixed_table(db)
+    rows = set(db.rows("TABLE t"))
+    for method, spread in (("BERNOULLI", 0.05), ("SYSTEM", 0.35)):
+        sample = f"SELECT * FROM t TABLESAMPLE {method} ({{}}) REPEATABLE (1)"
+        assert sorted(db.rows(sample.format(100))) == sorted(rows)
+        assert db.rows(sample.format(0)) == []
+        half = db.rows(sample.format(50))
+        assert set(half) < rows
+        assert len(half) / len(rows) == pytest.approx(0.5, abs=spread)
+        assert db.rows(sample.format(50)) == half
+    rescanned = "SELECT (SELECT count(*) FROM t TABLESAMPLE SYSTEM (share)) FROM unnest('{100,0,100}'::int[]) share"
+    assert db.column(rescanned) == [len(rows), 0, len(rows)]
+
+
+def test_parallel_scans(twin):
+    create_mixed_table(twin)
+    twin.execute(f"INSERT INTO t {items(10001, 40000)}")
+    allow_parallel_plans(twin)
+    twin.execute("BEGIN; DELETE FROM t WHERE id % 1000 = 1; INSERT INTO t VALUES (0, 0, '')")
+    for node in ("Seq Scan", "Index Scan", "Bitmap Heap Scan"):
+        query = "SELECT count(*), sum(hashtext(t::text)) FROM t WHERE id > -100000"
+        with only_scan(twin, node):
+            assert "Gather" in twin.plan(query)
+            twin.execute(query)
+    twin.execute("CREATE TABLE u AS SELECT * FROM t WHERE v = 1; COMMIT; TABLE u")
+
+
+def test_joins_rescan_and_restore_positions(twin):
+    create_mixed_table(twin)
+    for join in ("nestloop", "mergejoin", "hashjoin"):
+        twin.set(**{f"enable_{name}": name == join for name in ("nestloop", "mergejoin", "hashjoin")})
+        twin.execute("SELECT a.note, b.note, b.v FROM t a LEFT JOIN t b ON b.id = a.id / 3")
+    twin.execute("SELECT (SELECT max(note) FROM t WHERE v = i) FROM generate_series(-1, 10) i")
