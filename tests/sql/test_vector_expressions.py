@@ -18,7 +18,8 @@ KERNELS = {
     "numerics": [
         "price + rate", "price * (1 - rate)", "-rate", "abs(price - 50)", "round(price - 50, 1)", "round(rate)",
         "trunc(50 - price, 1)", "floor(50 - price)", "ceil(price)", "price::numeric(5, 1)", "price::int",
-        "price::float8", "price * big * big", "price > rate", "price / id", "change / (rate + 0.001)", "big / 7.0", "rate = 1.5",
+        "price::float8", "price * big * big", "price > rate", "price / id", "change / (rate + 0.001)", "big / 7.0",
+        "rate = 1.5",
     ],
     "times": [
         *(f"date_trunc('{unit}', {column})" for column in ("at", "moment", "day")
@@ -141,6 +142,13 @@ def test_row_security_comes_first(db, connect, new_role):
         db.plan("SELECT count(*) FROM secret WHERE amount > 19000", analyze=True)["ColonnadeScan"]["Vectors Skipped"]
         > 0
     )
+
+
+def test_variance_of_huge_numerics(twin):
+    twin.execute(
+        "CREATE TABLE huge AS SELECT CASE WHEN n < 3 THEN 9e131071 + n END amount FROM generate_series(1, 9999) n"
+    )
+    check(twin, "SELECT variance(amount) FROM huge", "Scan")
 
 
 def test_toasted_values(twin):

@@ -9,7 +9,7 @@ AGGREGATES = [
     "bool_and(paid), bool_or(paid), min(span) = '3 min', max(at), any_value(id) > 0",
     "sum(price), avg(price), sum(rate), avg(rate), min(price), trim_scale(max(rate)), sum(price * big * big)",
     "sum(weight), avg(weight), avg(ratio), sum(ratio), min(weight) + 0, max(weight) + 0, min(kind), max(url)",
-    "var_pop(shop), stddev(big), variance(price), stddev_pop(rate), round(stddev(ratio)::numeric, 6)",
+    "var_pop(shop), stddev(big), variance(price), stddev_pop(price * id), round(stddev(ratio)::numeric, 6)",
     "count(DISTINCT shop), sum(DISTINCT change), count(DISTINCT url) FILTER (WHERE paid), count(DISTINCT rate)",
     "count(*) FILTER (WHERE paid), sum(price) FILTER (WHERE kind = 'plum'), max(url COLLATE \"und-x-icu\")",
 ]
@@ -76,10 +76,15 @@ def test_joins(sales):
     check(sales, "SELECT * FROM shop WHERE EXISTS (SELECT FROM sale WHERE shop = number AND price < tax)", "HashJoin")
 
 
+def test_groups_of_groups(sales):
+    totals = "SELECT url, shop, sum(price) AS total FROM sale GROUP BY 1, 2"
+    check(sales, f"SELECT shop, max(total) FROM ({totals} OFFSET 0) totals WHERE total > 5 GROUP BY 1", "Aggregate")
+
+
 def test_rescans(sales):
     for query in (
         "SELECT count(DISTINCT url) FROM sale WHERE shop > n",
-        "SELECT max(total) FROM (SELECT sum(id + n) AS total FROM sale GROUP BY url) sums",
+        "SELECT max(total) FROM (SELECT url, sum(id + n) AS total FROM sale GROUP BY url) s WHERE total > n",
         "SELECT id FROM sale WHERE change = n ORDER BY price DESC, id LIMIT 1",
         "SELECT count(*) FROM sale JOIN shop ON id = number WHERE number IN (n, n + 1)",
     ):

@@ -81,6 +81,7 @@ Aggregate::Aggregate(Stage& stage, PlanState* child, AggregatePlan plan)
 // No keys under GROUP BY are one constant key.
 std::vector<Equality> Aggregate::key_equalities() const {
   std::vector<Equality> equalities;
+  equalities.reserve(plan_.keys.size() + 1);
   for (const auto& key : plan_.keys)
     equalities.emplace_back(key.equality, key.collation, stage_.column_type(key.column));
   if (plan_.grouped && equalities.empty()) equalities.emplace_back(kBigintType);

@@ -12,6 +12,7 @@ extern "C" {
 #include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_type_d.h"
 #include "nodes/parsenodes.h"
 #include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
@@ -56,7 +57,7 @@ std::optional<AggregateFunction> classify(const FormData_pg_aggregate& definitio
   return {{.kind = Kind::kExtreme, .sort_operator = definition.aggsortop}};
 }
 
-// Server-style.
+// From here to finish_exact(), all is server-style.
 std::optional<AggregateFunction> look_up(Oid aggregate) {
   HeapTuple row = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggregate));
   if (!HeapTupleIsValid(row)) elog(ERROR, "cache lookup failed for aggregate %u", aggregate);
@@ -65,7 +66,14 @@ std::optional<AggregateFunction> look_up(Oid aggregate) {
   return function;
 }
 
-// The rest is server-style too.
+// The squares of a numeric column with no declared precision may not fit a numeric, though PostgreSQL's sums hold them.
+bool may_be_too_large_to_square(List* args) {
+  return any_node(args, [](Node* node) {
+    int32 typmod = IsA(node, Var) ? castNode(Var, node)->vartypmod : 0;
+    return typmod < 0 && getBaseTypeAndTypmod(castNode(Var, node)->vartype, &typmod) == NUMERICOID && typmod < 0;
+  });
+}
+
 Datum numeric_of(int64_t value) { return NumericGetDatum(int64_to_numeric(value)); }
 Datum times(Datum a, Datum b) { return DirectFunctionCall2(numeric_mul, a, b); }
 Datum rounded(Datum value, int scale) { return DirectFunctionCall2(numeric_round, value, Int32GetDatum(scale)); }
@@ -137,6 +145,10 @@ std::optional<AggregateFunction> AggregateFunction::of(const Aggref* call) {
   if (call->aggfnoid >= FirstGenbkiObjectId || call->aggkind != AGGKIND_NORMAL || call->aggorder != NIL)
     return std::nullopt;
   auto function = pg_call([call] { return look_up(call->aggfnoid); });
+  if (function && function->kind == Kind::kSpread &&
+      pg_call([call] { return may_be_too_large_to_square(call->args); })) {
+    return std::nullopt;
+  }
   if (!function || call->aggdistinct == NIL || function->kind == Kind::kExtreme) return function;
   const auto* clause = static_cast<const SortGroupClause*>(linitial(call->aggdistinct));
   if (function->kind == Kind::kSpread ||

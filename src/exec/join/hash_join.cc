@@ -19,6 +19,7 @@ std::vector<int> used_columns(const Stage& stage, const JoinPlan& plan, const Pl
 
 std::vector<Equality> key_equalities(const JoinPlan& plan) {
   std::vector<Equality> equalities;
+  equalities.reserve(plan.keys.size());
   for (const JoinPlan::Key& key : plan.keys)
     equalities.emplace_back(key.equality, key.collation, ValueType::of(type_of(key.build)));
   return equalities;
@@ -26,6 +27,7 @@ std::vector<Equality> key_equalities(const JoinPlan& plan) {
 
 std::vector<ValueType> column_types(const Stage& stage, int count) {
   std::vector<ValueType> types;
+  types.reserve(count);
   for (int column = 0; column < count; ++column) types.push_back(stage.column_type(column));
   return types;
 }

@@ -76,10 +76,10 @@ std::vector<Segment> parse(std::string_view pattern) {
       segments.emplace_back();
     } else if (pattern[at] == '_') {
       segments.back().add_wildcard();
-    } else if (pattern[at] != '\\' || ++at < pattern.size()) {
-      segments.back().add_byte(pattern[at]);
     } else {
-      return {};
+      if (pattern[at] == '\\') ++at;
+      if (at == pattern.size()) return {};
+      segments.back().add_byte(pattern[at]);
     }
   }
   return segments;

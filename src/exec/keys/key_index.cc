@@ -10,6 +10,7 @@ namespace colonnade::exec {
 namespace {
 
 constexpr size_t kMinSlots = 64;
+constexpr size_t kMaxLeapSlots = size_t{1} << 20;
 constexpr size_t kMaxCacheBytes = size_t{16} << 20;
 // A smaller table stays in the processor's cache by itself.
 constexpr size_t kPrefetchedSlots = 16384;
@@ -33,7 +34,10 @@ const int64_t* run_starts(std::span<const Vector> keys, Arena& arena) {
 }  // namespace
 
 KeyIndex::KeyIndex(std::vector<Equality> keys, size_t memory_limit)
-    : equalities_(std::move(keys)), cache_(std::min(memory_limit / 8, kMaxCacheBytes)), ascending_(has_one_word()) {
+    : equalities_(std::move(keys)),
+      roomy_slots_(memory_limit / 16 / sizeof(Slot)),
+      cache_(std::min(memory_limit / 8, kMaxCacheBytes)),
+      ascending_(has_one_word()) {
   for (const Equality& equality : equalities_) columns_.emplace_back(equality.type());
 }
 
@@ -54,19 +58,25 @@ void KeyIndex::clear() {
 
 void KeyIndex::reserve(size_t count) {
   if (2 * count < slots_.size()) return;
-  const size_t capacity = std::bit_ceil(std::max({2 * count + 1, expected_size_, kMinSlots}));
-  const Buffer<Slot> old = slots_.empty() ? Buffer<Slot>() : std::exchange(slots_, {});
+  // Growing costs more than a sparse table does, as long as that is small.
+  const size_t leap = std::min({4 * slots_.size(), roomy_slots_, kMaxLeapSlots});
+  const size_t capacity = std::bit_ceil(std::max({2 * count + 1, leap, expected_size_, kMinSlots}));
+  Buffer<Slot> old = slots_.empty() ? Buffer<Slot>() : std::exchange(slots_, {});
+  size_t taken = 0;
+  for (const Slot slot : old) {
+    check_interrupts();
+    old[taken] = slot;
+    taken += slot.number != kAbsent ? 1 : 0;
+  }
+  if (std::exchange(ascending_, false)) {
+    for (; taken < size(); ++taken) *old.extend(1) = {hashes_[taken], static_cast<uint32_t>(taken)};
+  }
   slots_.assign(capacity, {0, kAbsent});
   shift_ = 32 - std::countr_zero(capacity);
-  for (const Slot& slot : old) {
+  for (size_t i = 0; i < taken; ++i) {
     check_interrupts();
-    if (slot.number != kAbsent) place(slot);
-  }
-  if (!std::exchange(ascending_, false)) return;
-  for (uint32_t number = 0; number < size(); ++number) {
-    check_interrupts();
-    if (number + kPrefetchDistance < size()) __builtin_prefetch(&slots_[hashes_[number + kPrefetchDistance] >> shift_]);
-    place({hashes_[number], number});
+    if (i + kPrefetchDistance < taken) __builtin_prefetch(&slots_[old[i + kPrefetchDistance].hash >> shift_]);
+    place(old[i]);
   }
 }
 

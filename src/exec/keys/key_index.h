@@ -57,6 +57,7 @@ class KeyIndex {
   bool has_one_word() const { return equalities_.size() == 1 && equalities_[0].compares_words(); }
 
   std::vector<Equality> equalities_;
+  size_t roomy_slots_;  // So many are a small part of the memory allowed.
   std::vector<ColumnStore> columns_;
   Buffer<uint32_t> hashes_;
   Buffer<Slot> slots_;

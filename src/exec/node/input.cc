@@ -1,6 +1,5 @@
 #include "exec/node/input.h"
 
-#include "exec/node/stage.h"
 #include "pg/boundary.h"
 
 extern "C" {
@@ -22,7 +21,18 @@ bool may_fail_ahead(const Plan* plan) {
 Input::Input(PlanState* parent, PlanState* child, std::vector<int> columns)
     : parent_(parent), child_(child), rows_(ExecGetResultType(child), std::move(columns)) {
   enlist(child, {});
+  if (IsA(child, SubqueryScanState)) stand_in_for(*castNode(SubqueryScanState, child));
   set_drained(true);
+}
+
+void Input::stand_in_for(SubqueryScanState& scan) {
+  const Plan* plan = scan.ss.ps.plan;
+  const auto uses_whole_row = [](List* expressions) { return std::ranges::count(columns_of(expressions), -1) > 0; };
+  if (Stage::of(scan.subplan) == nullptr || uses_whole_row(plan->targetlist) || uses_whole_row(plan->qual)) return;
+  stand_in_ = std::make_unique<Stage>(&scan.ss);
+  stand_in_->set_source(std::make_unique<Input>(&scan.ss.ps, scan.subplan, columns_of(stand_in_->own_expressions())));
+  stand_in_->hand_on_batches({});
+  stages_.push_back(stand_in_.get());
 }
 
 void Input::enlist(PlanState* node, const std::vector<PlanState*>& relays) {
@@ -51,8 +61,9 @@ void Input::rescan() {
   exhausted_ = false;
   pg_call([this] {
     if (parent_->chgParam != nullptr) UpdateChangedParamSet(child_, parent_->chgParam);
-    if (child_->chgParam == nullptr) ExecReScan(child_);  // Otherwise its next call rescans it.
+    if (child_->chgParam == nullptr || stand_in_) ExecReScan(child_);  // Otherwise its next call rescans it.
   });
+  if (stand_in_) stand_in_->rescan();
 }
 
 Batch* Input::next() {
@@ -64,10 +75,18 @@ Batch* Input::next() {
   return std::exchange(waiting_, nullptr);
 }
 
-// Server-style.
+// These two are server-style.
+TupleTableSlot* Input::next_slot() {
+  if (!stand_in_) return ExecProcNode(child_);
+  if (child_->instrument != nullptr) InstrStartNode(child_->instrument);
+  TupleTableSlot* slot = stand_in_->next_slot();
+  if (child_->instrument != nullptr) InstrStopNode(child_->instrument, slot == nullptr ? 0 : 1);
+  return slot;
+}
+
 void Input::pull() {
   while (rows_.size() < max_rows_ && (rows_.size() == 0 || !rows_.is_full())) {
-    TupleTableSlot* slot = ExecProcNode(child_);
+    TupleTableSlot* slot = next_slot();
     exhausted_ = TupIsNull(slot);
     if (exhausted_) return;
     waiting_ = Stage::batch_in(slot);

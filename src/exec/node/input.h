@@ -1,16 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
-#include "exec/node/operator.h"
 #include "exec/node/row_gatherer.h"
+#include "exec/node/stage.h"
 
 namespace colonnade::exec {
 
-class Stage;
-
-// The rows of a child plan, as batches. Vector nodes give theirs as they are, also from under an Append, and the
-// rows of any other node are gathered. On its own, it is the operator of a node that only computes a target list.
+// The rows of a child plan, as batches. Vector nodes give theirs as they are, also from under an Append or a
+// Subquery Scan, and the rows of any other node are gathered. On its own, it is the operator of a node that only
+// filters and computes a target list.
 class Input final : public Operator {
  public:
   // Only `columns`, in ascending order, will be read.
@@ -24,11 +24,14 @@ class Input final : public Operator {
 
  private:
   void enlist(PlanState* node, const std::vector<PlanState*>& relays);
+  void stand_in_for(SubqueryScanState& scan);
+  TupleTableSlot* next_slot();
   void pull();
 
   PlanState* parent_;
   PlanState* child_;
   std::vector<Stage*> stages_;
+  std::unique_ptr<Stage> stand_in_;  // Does the work of a child that is a Subquery Scan.
   RowGatherer rows_;
   uint32_t max_rows_ = kBatchRows;
   Batch* waiting_ = nullptr;  // Came while rows were being gathered.

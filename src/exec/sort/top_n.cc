@@ -132,6 +132,7 @@ void TopN::keep_best(bool sorted) {
   if (rows_.size() == 0) return;
   arena_.reset();
   std::vector<Vector> columns;
+  columns.reserve(keys_.size());
   for (const Key& key : keys_) columns.push_back(rows_.column(key.column).all(arena_));
   const auto comes_first = [&](uint32_t a, uint32_t b) {
     check_interrupts();

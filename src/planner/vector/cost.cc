@@ -60,6 +60,7 @@ void set_costs(CustomPath* path, double rows, Cost startup, Cost work) {
 
 bool yields_batches(const Path* path) {
   if (IsA(path, ProjectionPath)) return yields_batches(reinterpret_cast<const ProjectionPath*>(path)->subpath);
+  if (IsA(path, SubqueryScanPath)) return yields_batches(reinterpret_cast<const SubqueryScanPath*>(path)->subpath);
   if (!IsA(path, AppendPath)) return is_vector_path(path);
   return std::ranges::any_of(items<Path>(reinterpret_cast<const AppendPath*>(path)->subpaths), yields_batches);
 }
@@ -69,8 +70,12 @@ Cost cost_as_input(PlannerInfo* root, const Path* path) {
     return path->total_cost + path->rows * nanoseconds(4 + 2 * list_length(path->pathtarget->exprs));
   if (IsA(path, ProjectionPath)) {
     const Path* below = reinterpret_cast<const ProjectionPath*>(path)->subpath;
-    if (below->pathtype == T_CustomScan && IS_UPPER_REL(below->parent)) return cost_as_input(root, below);
+
     return cost_as_input(root, below) + path->rows * expression_cost(root, path->pathtarget->exprs);
+  }
+  if (IsA(path, SubqueryScanPath)) {
+    const Path* below = reinterpret_cast<const SubqueryScanPath*>(path)->subpath;
+    return cost_as_input(path->parent->subroot, below) + below->rows * path->parent->baserestrictcost.per_tuple;
   }
   if (!IsA(path, AppendPath)) return path->total_cost - row_handover_cost(path->rows);
   // An Append charges as much for each row as handing it over costs.
