@@ -3,12 +3,15 @@
 #include <optional>
 
 #include "access/vacuum/reclaim.h"
+#include "access/vacuum/seal_plan.h"
 #include "storage/data_pages.h"
+#include "storage/delta_tree.h"
 #include "storage/directory.h"
 #include "storage/occupants.h"
 #include "storage/space.h"
 
 extern "C" {
+#include "catalog/storage.h"
 #include "commands/vacuum.h"
 #include "storage/lmgr.h"
 }
@@ -72,6 +75,22 @@ bool try_release_free_pages(Relation table) {
   return true;
 }
 
+// With no item and no entry, no index names a row either, so the numbers can start again.
+bool is_empty(Relation table) {
+  const Buffer tail = storage::lock_tail(table, BUFFER_LOCK_SHARE);
+  const bool no_items = storage::Node(tail).size() == 0;
+  UnlockReleaseBuffer(tail);
+  return no_items && is_small_table(table);
+}
+
+bool try_truncate_empty(Relation table) {
+  if (!is_empty(table) || !ConditionalLockRelation(table, AccessExclusiveLock)) return false;
+  const bool still_empty = is_empty(table);
+  if (still_empty) RelationTruncate(table, 0);
+  UnlockRelation(table, AccessExclusiveLock);
+  return still_empty;
+}
+
 bool is_worth_shrinking(const SpaceUse& use) { return use.free_blocks > 0 && use.free_blocks >= use.blocks / 8; }
 
 }  // namespace
@@ -86,6 +105,7 @@ void sweep_pages(Relation table) {
 
 void shrink_file(Relation table) {
   constexpr int kMaxRounds = 8;
+  if (try_truncate_empty(table)) return;
   bool detour_taken = false;
   for (int round = 0; is_worth_shrinking(storage::space_use(table)) || round > 0; ++round) {
     if (!try_release_free_pages(table)) return;

@@ -91,3 +91,15 @@ def test_progress_shows_and_a_cancel_leaves_the_table_whole(db, connect, call):
         running.result()
     assert db.rows("TABLE colonnade.progress") == []
     assert db.rows(DIGEST) == digest
+
+
+def test_vacuum_leaves_an_emptied_table_no_pages(db):
+    db.execute("CREATE TABLE t (a int PRIMARY KEY) USING colonnade")
+    for rows in (5000, 3, 5000):
+        db.execute(f"INSERT INTO t SELECT generate_series({rows}, 1, -1)")
+        assert db.column("SELECT a FROM t WHERE a < 3 ORDER BY a") == [1, 2]
+        db.execute("DELETE FROM t")
+        db.execute("VACUUM (INDEX_CLEANUP off) t")
+        assert db.value("SELECT pg_relation_size('t')") > 0
+        db.execute("VACUUM t")
+        assert db.value("SELECT pg_relation_size('t')") == 0
