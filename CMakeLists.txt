@@ -26,6 +26,11 @@ add_subdirectory(src/interchange)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER sources EXCLUDE REGEX "/src/(codec|interchange)/")
+if(PG_MAJOR EQUAL 17)
+  list(FILTER sources EXCLUDE REGEX "/bitmap_(scan|prefetch)\\.cc$")
+else()
+  list(FILTER sources EXCLUDE REGEX "_17\\.cc$")
+endif()
 add_library(colonnade MODULE ${sources})
 # The engine's plain loops count on the compiler to vectorize them.
 file(GLOB_RECURSE engine_sources src/exec/*.cc)

@@ -14,7 +14,13 @@ BUILD := build/for$(subst /,-,$(SERVER:%/bin/pg_config=%))
 STAGE := $(if $(wildcard $(dir $(SERVER))../conda-meta),,$(CURDIR)/$(BUILD)/server)
 # Such a server may load the system's C++ library, which can be older than the one we are built with.
 PYTHON := PG_CONFIG=$(STAGE)$(shell $(SERVER) --bindir)/pg_config LD_PRELOAD=$(ENV)/lib/libstdc++.so.6 $(ENV)/bin/python
+else ifeq ($(PG_MAJOR),17)
+SERVER := $(ENV)-17/bin/pg_config
+SERVER_ENV := $(ENV)-17/.ready
+BUILD := build/17
+PYTHON := PG_CONFIG=$(SERVER) $(ENV)/bin/python
 else
+$(if $(filter-out 18,$(PG_MAJOR)),$(error PG_MAJOR is 17 or 18))
 SERVER := $(ENV)/bin/pg_config
 BUILD := build/release
 PYTHON := $(ENV)/bin/python
@@ -22,7 +28,7 @@ endif
 
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
-.PHONY: help build test test-unit test-sql lint format psql demo cluster-demo bench clean
+.PHONY: help build test test-unit test-sql test-upgrade lint format psql demo cluster-demo bench clean
 .DEFAULT_GOAL := build
 
 help: ## List these targets.
@@ -35,7 +41,7 @@ ifneq ($(STAGE),)
 endif
 	DESTDIR=$(STAGE) cmake --install $(BUILD) > /dev/null
 
-test: test-unit test-sql ## Run all tests. PG_CONFIG=path/to/pg_config runs them on another server.
+test: test-unit test-sql ## Run all tests. PG_MAJOR=17 or PG_CONFIG=path/to/pg_config chooses another server.
 
 test-unit: build ## Run the C++ tests.
 	cmake --build $(BUILD) -j $(JOBS) --target unit_test_programs
@@ -43,6 +49,10 @@ test-unit: build ## Run the C++ tests.
 
 test-sql: build ## Run the SQL tests. ARGS goes to pytest.
 	$(PYTHON) -m pytest -q -n $(JOBS) --maxprocesses 8 --dist worksteal $(ARGS)
+
+test-upgrade: build ## Test pg_upgrade from PostgreSQL 17.
+	$(MAKE) build PG_MAJOR=17 PG_CONFIG=
+	OLD_PG_CONFIG=$(ENV)-17/bin/pg_config $(PYTHON) -m pytest -q tests/sql/test_upgrade.py
 
 lint: $(BUILD)/build.ninja ## Check the code. FILES limits clang-tidy to some C++ files.
 	clang-format --dry-run --Werror $(CXX_FILES)
@@ -74,11 +84,13 @@ clean: ## Remove what was built, but not .env/.
 	rm -rf build
 
 $(ENV)/.ready: environment.yml
+$(ENV)-17/.ready: environment-17.yml
+$(ENV)/.ready $(ENV)-17/.ready:
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda first))
-	cmp -s $< $@ || CONDA_DEFAULT_CHANNELS=conda-forge $(CONDA) env create -y -q -p $(ENV) -f $<
+	cmp -s $< $@ || CONDA_DEFAULT_CHANNELS=conda-forge $(CONDA) env create -y -q -p $(@D) -f $<
 	cp $< $@
 
-$(BUILD)/build.ninja: $(ENV)/.ready
+$(BUILD)/build.ninja: $(ENV)/.ready $(SERVER_ENV)
 	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_PREFIX_PATH=$(ENV) -DPG_CONFIG=$(SERVER) -DBUILD_TESTING=ON \
 		-DCMAKE_CXX_COMPILER=$$(echo $(ENV)/bin/*-conda-linux-gnu-g++)
 	touch $@

@@ -96,6 +96,20 @@ BEGIN
   PERFORM colonnade._dblink('disconnect');
 END $$;
 
+-- Whether this transaction has used the node. On 17, postgres_fdw doesn't say, but closes only idle connections.
+CREATE FUNCTION colonnade._has_used(node name) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+  schema regnamespace := colonnade._schema_of('postgres_fdw');
+  connections text := format('SELECT (to_jsonb(c) ->> ''used_in_xact'')::boolean AS is_used
+                              FROM %s.postgres_fdw_get_connections() c WHERE server_name = $1', schema);
+  has_used boolean;
+BEGIN
+  EXECUTE format('SELECT %s.postgres_fdw_disconnect($1) FROM (%s) c WHERE is_used IS NULL', schema, connections)
+    USING node;
+  EXECUTE format('SELECT EXISTS (SELECT FROM (%s) c WHERE is_used IS NOT false)', connections) INTO has_used USING node;
+  RETURN has_used;
+END $$;
+
 -- The other transactions in this database that have used one of the node's foreign tables.
 CREATE FUNCTION colonnade._transactions_on(node name) RETURNS TABLE (virtualtransaction text, pid integer)
 LANGUAGE sql AS $$
@@ -142,7 +156,6 @@ DECLARE
   parent regclass := (SELECT inhparent FROM pg_inherits JOIN pg_class ON oid = inhrelid
                       WHERE oid = partition AND relispartition AND relkind IN ('r', 'f') AND relpersistence <> 't');
   present_node name;
-  has_used_node boolean;
 BEGIN
   IF parent IS NULL THEN
     RAISE wrong_object_type USING MESSAGE = format('%s is not a leaf partition of a permanent table', partition);
@@ -163,9 +176,7 @@ BEGIN
     RAISE feature_not_supported USING MESSAGE = format('partition %s is already on node %I', partition, present_node),
       HINT = 'Bring its rows back into a local partition first.';
   END IF;
-  EXECUTE format('SELECT bool_or(used_in_xact) FROM %s.postgres_fdw_get_connections() WHERE server_name = $1',
-                 colonnade._schema_of('postgres_fdw')) INTO has_used_node USING node;
-  IF has_used_node THEN
+  IF colonnade._has_used(node) THEN
     RAISE invalid_transaction_state USING MESSAGE = format('this transaction has already used node %I', node),
       DETAIL = 'Its snapshot of the node would not show the moved rows.', HINT = 'Move in a new transaction.';
   END IF;

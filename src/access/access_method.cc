@@ -80,7 +80,6 @@ TableAmRoutine make_routine() {
       .relation_needs_toast_table = kCallback<relation_needs_toast_table>,
       .relation_toast_am = kCallback<relation_toast_am>,
       .relation_estimate_size = kCallback<relation_estimate_size>,
-      .scan_bitmap_next_tuple = kCallback<scan_bitmap_next_tuple>,
       .scan_sample_next_block = kCallback<scan_sample_next_block>,
       .scan_sample_next_tuple = kCallback<scan_sample_next_tuple>,
   };
@@ -91,7 +90,8 @@ Datum handler(FunctionCallInfo /*call*/) { return PointerGetDatum(pg::colonnade_
 }  // namespace
 
 void install_access_method() {
-  static const TableAmRoutine routine = make_routine();
+  static TableAmRoutine routine = make_routine();
+  install_bitmap_scans(routine);
   pg::colonnade_routine = &routine;
   storage::register_resource_manager(kCallback<decode_record>);
   install_insert_buffers();

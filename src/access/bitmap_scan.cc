@@ -5,6 +5,7 @@
 #include "access/prefetch/bitmap_prefetch.h"
 #include "access/row_fetch.h"
 #include "access/slot.h"
+#include "pg/boundary.h"
 #include "pg/index_settings.h"
 #include "pg/memory.h"
 #include "storage/meta_page.h"
@@ -63,8 +64,6 @@ bool next_block(TableScan& scan, TupleTableSlot* slot, bool* recheck, uint64* lo
   return true;
 }
 
-}  // namespace
-
 bool scan_bitmap_next_tuple(TableScanDesc description, TupleTableSlot* slot, bool* recheck, uint64* lossy_pages,
                             uint64* exact_pages) {
   TableScan& scan = table_scan_of(description);
@@ -83,6 +82,12 @@ bool scan_bitmap_next_tuple(TableScanDesc description, TupleTableSlot* slot, boo
   } while (next_block(scan, slot, recheck, lossy_pages, exact_pages));
   scan.lookup.release();
   return false;
+}
+
+}  // namespace
+
+void install_bitmap_scans(TableAmRoutine& routine) {
+  routine.scan_bitmap_next_tuple = kCallback<scan_bitmap_next_tuple>;
 }
 
 PrefetchCounts prefetch_counts_of(TableScanDesc scan) {

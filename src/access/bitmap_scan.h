@@ -6,9 +6,8 @@
 
 namespace colonnade::access {
 
-// The access method's callback.
-bool scan_bitmap_next_tuple(TableScanDesc scan, TupleTableSlot* slot, bool* recheck, uint64* lossy_pages,
-                            uint64* exact_pages);
+// Adds the callbacks, which differ between versions of the server.
+void install_bitmap_scans(TableAmRoutine& routine);
 
 PrefetchCounts prefetch_counts_of(TableScanDesc scan);
 

@@ -4,6 +4,7 @@
 #include "access/scan_columns.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
+#include "pg/version/differences.h"
 #include "storage/tuple_check.h"
 
 extern "C" {
@@ -273,7 +274,7 @@ const TupleTableSlotOps kSlotOps = {
     .materialize = kCallback<materialize>,
     .copyslot = kCallback<copy_slot>,
     .copy_heap_tuple = kCallback<copy_heap_tuple>,
-    .copy_minimal_tuple = kCallback<copy_minimal_tuple>,
+    .copy_minimal_tuple = pg::kMinimalTupleCallback<kCallback<copy_minimal_tuple>>,
 };
 
 uint64_t slots_made() { return slot_count; }

@@ -7,6 +7,7 @@
 #include "access/slot.h"
 #include "access/table_scan.h"
 #include "pg/memory.h"
+#include "pg/version/differences.h"
 
 extern "C" {
 #include "access/tsmapi.h"
@@ -138,14 +139,14 @@ bool scan_getnextslot(TableScanDesc description, ScanDirection direction, TupleT
 
 void scan_set_tidrange(TableScanDesc description, ItemPointer first, ItemPointer last) {
   TableScan& scan = table_scan_of(description);
-  description->st.tidrange.rs_mintid = *first;
-  description->st.tidrange.rs_maxtid = *last;
+  pg::tid_range_of(description).rs_mintid = *first;
+  pg::tid_range_of(description).rs_maxtid = *last;
   scan.walk.start({first_row_of(ItemPointerGetBlockNumberNoCheck(first)),
                    std::min(scan.end, first_row_of(ItemPointerGetBlockNumberNoCheck(last)) + kBlockRows)});
 }
 
 bool scan_getnextslot_tidrange(TableScanDesc description, ScanDirection direction, TupleTableSlot* slot) {
-  auto& range = description->st.tidrange;
+  auto& range = pg::tid_range_of(description);
   return step(table_scan_of(description), direction, slot, [&] {
     return ItemPointerCompare(&slot->tts_tid, &range.rs_mintid) >= 0 &&
            ItemPointerCompare(&slot->tts_tid, &range.rs_maxtid) <= 0;
@@ -159,7 +160,7 @@ bool tuple_tid_valid(TableScanDesc scan, ItemPointer tid) {
 Size parallelscan_estimate(Relation /*table*/) { return sizeof(ParallelScan); }
 
 Size parallelscan_initialize(Relation table, ParallelTableScanDesc parallel) {
-  parallel->phs_locator = table->rd_locator;
+  pg::set_table(parallel, table);
   parallel->phs_syncscan = false;
   shared_position_of(parallel).reset(table);
   return sizeof(ParallelScan);

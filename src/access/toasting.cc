@@ -1,5 +1,6 @@
 #include "access/toasting.h"
 
+#include "pg/version/differences.h"
 #include "storage/delta_item.h"
 
 extern "C" {
@@ -25,7 +26,7 @@ RowMeasure::RowMeasure(TupleDesc columns) : fixed_bytes_(MAXALIGN(SizeofHeapTupl
   for (int index = 0; index < columns->natts; ++index) {
     const CompactAttribute& column = *TupleDescCompactAttr(columns, index);
     if (column.attisdropped) continue;
-    fixed_bytes_ += column.attalignby - 1 + std::max<int>(column.attlen, 0);
+    fixed_bytes_ += pg::alignment_of(column) - 1 + std::max<int>(column.attlen, 0);
     if (column.attlen == -1) varlenas_.push_back(index);
   }
 }

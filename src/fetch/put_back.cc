@@ -6,6 +6,7 @@
 
 #include "fetch/receiver.h"
 #include "pg/memory.h"
+#include "pg/version/differences.h"
 
 extern "C" {
 #include "executor/executor.h"
@@ -14,7 +15,7 @@ extern "C" {
 namespace colonnade::fetch {
 namespace {
 
-ExecutorRun_hook_type next_run_hook = nullptr;
+pg::RunHook next_run_hook = nullptr;
 
 struct Pocket;
 std::vector<Pocket*> pockets;
@@ -82,9 +83,6 @@ void reopen_if_put_back(Portal cursor) {
   if (pocket != nullptr && pocket->is_full) cursor->atEnd = false;
 }
 
-void install_put_back() {
-  next_run_hook = ExecutorRun_hook != nullptr ? ExecutorRun_hook : standard_ExecutorRun;
-  ExecutorRun_hook = kCallback<run>;
-}
+void install_put_back() { next_run_hook = pg::install_run_hook<kCallback<run>>(); }
 
 }  // namespace colonnade::fetch

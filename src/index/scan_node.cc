@@ -1,5 +1,7 @@
 #include "index/scan_node.h"
 
+#include "pg/version/differences.h"
+
 namespace colonnade::index {
 
 ScanNode ScanNode::of(PlanState* node) {
@@ -8,7 +10,7 @@ ScanNode ScanNode::of(PlanState* node) {
     return {.state = plain.ss,
             .scan = plain.iss_ScanDesc,
             .index = plain.iss_RelationDesc,
-            .instrument = plain.iss_Instrument,
+            .instrument = pg::instrument_of(plain),
             .direction = castNode(IndexScan, node->plan)->indexorderdir,
             .keys = plain.iss_ScanKeys,
             .key_count = plain.iss_NumScanKeys,
@@ -19,7 +21,7 @@ ScanNode ScanNode::of(PlanState* node) {
   return {.state = only.ss,
           .scan = only.ioss_ScanDesc,
           .index = only.ioss_RelationDesc,
-          .instrument = only.ioss_Instrument,
+          .instrument = pg::instrument_of(only),
           .direction = castNode(IndexOnlyScan, node->plan)->indexorderdir,
           .keys = only.ioss_ScanKeys,
           .key_count = only.ioss_NumScanKeys,
@@ -29,7 +31,7 @@ ScanNode ScanNode::of(PlanState* node) {
 
 IndexScanDesc ScanNode::begin_scan(int count) const {
   IndexScanDesc begun =
-      index_beginscan(state.ss_currentRelation, index, state.ps.state->es_snapshot, &instrument, count, 0);
+      index_beginscan(state.ss_currentRelation, index, state.ps.state->es_snapshot, instrument, count, 0);
   begun->xs_want_itup = IsA(&state, IndexOnlyScanState);
   return begun;
 }

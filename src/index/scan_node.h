@@ -22,7 +22,7 @@ struct ScanNode {
   ScanState& state;
   IndexScanDesc& scan;  // Null until it is needed.
   Relation index;
-  IndexScanInstrumentation& instrument;
+  IndexScanInstrumentation* instrument;
   ScanDirection direction;
   ScanKey keys;
   int key_count;

@@ -2,6 +2,7 @@
 
 #include "pg/boundary.h"
 #include "pg/memory.h"
+#include "pg/version/differences.h"
 #include "storage/group_reader.h"
 
 extern "C" {
@@ -41,7 +42,7 @@ Datum to_datum(const CompactAttribute& column, const codec::Value& value, std::v
     datum[length] = '\0';
   } else if (value.state == codec::ValueState::kOpaque) {
     check_opaque(value.bytes);
-  } else if (column.attispackable && length + VARHDRSZ_SHORT <= VARATT_SHORT_MAX) {
+  } else if (pg::is_packable(column) && length + VARHDRSZ_SHORT <= VARATT_SHORT_MAX) {
     SET_VARSIZE_SHORT(datum, length + VARHDRSZ_SHORT);
     payload += VARHDRSZ_SHORT;
   } else {

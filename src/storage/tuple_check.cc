@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "pg/version/differences.h"
 #include "storage/node.h"
 #include "storage/tuple_check.h"
 
@@ -36,7 +37,7 @@ void check_tuple(TupleDesc columns, const HeapTupleData& tuple) {
     const CompactAttribute& column = *TupleDescCompactAttr(columns, index);
     const bool is_varlena = column.attlen == -1;
     if (!is_varlena || (offset < tuple.t_len && !VARATT_NOT_PAD_BYTE(start + offset)))
-      offset = TYPEALIGN(column.attalignby, offset);
+      offset = TYPEALIGN(pg::alignment_of(column), offset);
     if (offset >= tuple.t_len) Node::report_bad_item();
     offset += is_varlena ? varlena_length(start + offset, tuple.t_len - offset) : column.attlen;
   }

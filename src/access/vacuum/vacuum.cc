@@ -8,6 +8,7 @@
 #include "access/vacuum/seal_plan.h"
 #include "mvcc/prune.h"
 #include "mvcc/row_census.h"
+#include "pg/version/differences.h"
 #include "storage/delta_tree.h"
 #include "storage/meta_page.h"
 #include "storage/tree_shape.h"
@@ -187,8 +188,7 @@ void relation_vacuum(Relation table, VacuumParams* params, BufferAccessStrategy 
 
 uint64 compact_table(Relation table) {
   const auto* options = reinterpret_cast<const StdRdOptions*>(table->rd_options);
-  const bool truncates =
-      options != nullptr && options->vacuum_truncate_set ? options->vacuum_truncate : vacuum_truncate;
+  const bool truncates = pg::truncates_on_vacuum(options);
   VacuumParams params{.options = VACOPT_VACUUM,
                       .log_min_duration = -1,
                       .index_cleanup = VACOPTVALUE_ENABLED,

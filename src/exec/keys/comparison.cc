@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "pg/boundary.h"
+#include "pg/version/differences.h"
 
 #define U_SHOW_CPLUSPLUS_API 0  // pg_locale.h includes ICU's headers.
 #define U_SHOW_CPLUSPLUS_HEADER_API 0
@@ -15,7 +16,6 @@ extern "C" {
 #include "catalog/pg_collation_d.h"
 #include "utils/fmgrtab.h"
 #include "utils/lsyscache.h"
-#include "utils/pg_locale.h"
 }
 
 namespace colonnade::exec {
@@ -41,7 +41,7 @@ constexpr auto kSigns = std::to_array<std::string_view>({"eq", "ne", "lt", "le",
 // For such a locale, C.UTF-8 above all, glibc's strcoll() is strcmp().
 bool has_no_sorting_rules([[maybe_unused]] pg_locale_t locale) {
 #ifdef __GLIBC__
-  if (locale->provider != COLLPROVIDER_LIBC || locale->info.lt == nullptr) return false;
+  if (locale == nullptr || locale->provider != COLLPROVIDER_LIBC || locale->info.lt == nullptr) return false;
   const char* answer = nl_langinfo_l(_NL_COLLATE_NRULES, locale->info.lt);
   uint32_t rules = 0;
   std::memcpy(&rules, static_cast<const void*>(&answer), sizeof rules);  // A number in the pointer's place.
@@ -107,8 +107,9 @@ std::optional<Comparison> Comparison::without_collation(Oid collation) const {
 
 Collation Collation::of(Oid collation) {
   if (!OidIsValid(collation)) return {};
-  pg_locale_t locale = pg_call([collation] { return pg_newlocale_from_collation(collation); });
-  return {.deterministic = locale->deterministic, .bytewise = locale->collate_is_c || has_no_sorting_rules(locale)};
+  const pg::Locale locale = pg_call([collation] { return pg::locale_of(collation); });
+  return {.deterministic = locale.deterministic,
+          .bytewise = locale.collate_is_c || has_no_sorting_rules(locale.details)};
 }
 
 }  // namespace colonnade::exec

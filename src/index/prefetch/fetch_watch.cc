@@ -3,6 +3,7 @@
 #include "access/slot.h"
 #include "index/btree_position.h"
 #include "pg/boundary.h"
+#include "pg/version/differences.h"
 
 extern "C" {
 #include "access/tableam.h"
@@ -72,7 +73,7 @@ void Watch::attend(const ItemPointerData& tid, TupleTableSlot* slot) {
 }
 
 void Watch::note_reset() {
-  if (!std::exchange(was_reset_, true)) searches_ = scan_->instrument->nsearches;
+  if (!std::exchange(was_reset_, true)) searches_ = pg::search_count_of(scan_);
   // A finished scan gives back its pins and memory now, since it may be one of many partitions'. Only a B-tree scan
   // can go on after a reset, from a mark.
   const bool may_go_on = is_btree(scan_->indexRelation) && BlockNumberIsValid(position_of(scan_).currPage);
@@ -82,7 +83,7 @@ void Watch::note_reset() {
 // Both a rescan and the return to a mark reset the fetch, but only a rescan searches the index again.
 void Watch::after_reset() {
   was_reset_ = false;
-  if (scan_->instrument->nsearches != searches_) {
+  if (pg::search_count_of(scan_) != searches_) {
     fetches_ = 1;
     start_over();
   } else if (is_following_) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "index/prefetch/leaf_prefetch.h"
+#include "pg/version/differences.h"
 
 namespace colonnade::index {
 namespace {
@@ -33,7 +34,7 @@ void LeafPrefetch::enter(const BTScanPosData& position) {
   const bool has_missed = std::exchange(missed_on_last_leaf_, access::pages_missed()) != access::pages_missed();
   direction_ = position.dir;
   leaf_ = position.currPage;
-  neighbour_ = ScanDirectionIsForward(direction_) ? position.nextPage : position.prevPage;
+  neighbour_ = ScanDirectionIsForward(direction_) ? position.nextPage : pg::left_neighbour_of(position);
   neighbours_in_a_row_ = is_neighbour ? neighbours_in_a_row_ + 1 : 0;
 
   if (!leaves_.empty()) {

@@ -1,6 +1,7 @@
 #include "index/prefetch/scout.h"
 
 #include "index/btree_position.h"
+#include "pg/version/differences.h"
 
 extern "C" {
 #include "access/visibilitymap.h"
@@ -62,7 +63,10 @@ bool Scout::next_entry() {
   MemoryContextSwitchTo(caller);
   if (statistics != nullptr) statistics->counts.numscans = searches;
 
-  if (!is_exhausted_ && is_btree(index)) leaves_.follow(position_of(own_scan_));
+  if (!is_exhausted_ && is_btree(index)) {
+    pg::drop_pin_after_step(index, position_of(own_scan_));
+    leaves_.follow(position_of(own_scan_));
+  }
   return !is_exhausted_;
 }
 
@@ -74,7 +78,8 @@ void Scout::begin() {
   index_rescan(own_scan_, scan_->keyData, scan_->numberOfKeys, nullptr, 0);
   MemoryContextSwitchTo(caller);
   // Whatever its snapshot, the scout has no need to hold VACUUM back.
-  if (is_btree(scan_->indexRelation)) btree_state_of(own_scan_).dropPin = RelationNeedsWAL(scan_->indexRelation);
+  if (is_btree(scan_->indexRelation))
+    pg::set_drops_pins(btree_state_of(own_scan_), RelationNeedsWAL(scan_->indexRelation));
 }
 
 void Scout::copy_rest_of_leaf() {

@@ -3,6 +3,7 @@
 
 #include "index/skip/skip_node.h"
 #include "index/skip/skip_path.h"
+#include "pg/version/differences.h"
 
 extern "C" {
 #include "catalog/pg_am_d.h"
@@ -108,7 +109,7 @@ Path* make_skip_path(PlannerInfo* root, IndexOptInfo* index, List* order, PathTa
   if (!is_usable(index)) return nullptr;
   List* columns = distinct_columns_of(root, index, order);
   IndexPath* scan = columns != NIL ? ordered_scan_of(root, index, order) : nullptr;
-  if (scan == nullptr) return nullptr;
+  if (scan == nullptr || !pg::takes_more_keys(*scan)) return nullptr;
   scan->path.pathtarget = target;
   scan->path.parallel_safe = scan->path.parallel_safe && is_parallel_safe(root, reinterpret_cast<Node*>(target->exprs));
 

@@ -7,6 +7,7 @@
 #include "interchange/io/server_file.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
+#include "pg/version/differences.h"
 
 extern "C" {
 #include "access/table.h"
@@ -128,8 +129,7 @@ uint64_t export_table(ParseState* parser, const CopyStmt* statement, const CopyO
   if (RELKIND_HAS_TABLE_AM(kind) || kind == RELKIND_PARTITIONED_TABLE) {
     switch_misfits_to_text(table, columns);
     for (ExportColumn& column : columns) {
-      column.nullable =
-          TupleDescCompactAttr(descriptor, column.attribute->attnum - 1)->attnullability != ATTNULLABLE_VALID;
+      column.nullable = !pg::is_never_null(*TupleDescCompactAttr(descriptor, column.attribute->attnum - 1));
     }
   }
   const uint64_t rows =

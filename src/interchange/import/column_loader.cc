@@ -1,6 +1,7 @@
 #include "interchange/import/column_loader.h"
 
 #include "pg/boundary.h"
+#include "pg/version/differences.h"
 
 extern "C" {
 #include "utils/reltrigger.h"
@@ -23,7 +24,7 @@ bool triggers_see_rows(const TriggerDesc* triggers) {
 
 bool constraints_see_rows(const TupleConstr* constraints) {
   return constraints != nullptr &&
-         (constraints->num_check > 0 || constraints->has_generated_stored || constraints->has_generated_virtual);
+         (constraints->num_check > 0 || constraints->has_generated_stored || pg::has_virtual_columns(*constraints));
 }
 
 }  // namespace

@@ -6,12 +6,12 @@
 #include "interchange/statement/copy_table.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
+#include "pg/version/copy_routine.h"
 
 extern "C" {
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/xact.h"
-#include "commands/copyapi.h"
 #include "commands/copyfrom_internal.h"
 #include "commands/progress.h"
 #include "nodes/makefuncs.h"
@@ -50,9 +50,7 @@ class Import {
     }
 
     const Routine routine{{.CopyFromOneRow = kCallback<next_row>}, this};
-    const CopyFromRoutine* servers_routine = std::exchange(state_->routine, &routine);
-    const uint64_t single_rows = CopyFrom(state_);
-    state_->routine = servers_routine;
+    const uint64_t single_rows = pg::copy_from(state_, routine);
 
     if (column_rows_ > 0) access::flush_inserts(state_->rel);
     elog(DEBUG1, "imported " UINT64_FORMAT " rows by column and " UINT64_FORMAT " by row", column_rows_, single_rows);
@@ -65,7 +63,7 @@ class Import {
   };
 
   static bool next_row(CopyFromState state, ExprContext* /*context*/, Datum* values, bool* nulls) {
-    Import& import = *static_cast<const Routine*>(state->routine)->import;
+    Import& import = *static_cast<const Routine*>(pg::routine_of(state))->import;
     state->relname_only = true;  // The cursor knows better where we are.
     const bool found = import.find_row();
     if (found) import.fill_row(values, nulls);

@@ -1,6 +1,7 @@
 #include "planner/vector/cost.h"
 
 #include "exec/kernels/kernel.h"
+#include "pg/version/differences.h"
 #include "planner/vector/node.h"
 
 extern "C" {
@@ -95,7 +96,7 @@ Path* cheapest_input(PlannerInfo* root, List* paths, bool must_be_parallel_safe)
   std::pair<int, Cost> lowest;
   for (Path* path : items<Path>(paths)) {
     if (path->param_info != nullptr || (must_be_parallel_safe && !path->parallel_safe)) continue;
-    const std::pair price(path->disabled_nodes, cost_as_input(root, path));
+    const std::pair price(pg::disabled_nodes_of(*path), cost_as_input(root, path));
     if (best != nullptr && price >= lowest) continue;
     best = path;
     lowest = price;

@@ -1,6 +1,7 @@
 #include "planner/vector/explainer.h"
 
 #include "pg/boundary.h"
+#include "pg/version/differences.h"
 
 extern "C" {
 #include "commands/explain_format.h"
@@ -17,7 +18,7 @@ Explainer::Explainer(PlanState& node, List* ancestors, ExplainState* state)
       context_(pg_call([&] { return set_deparse_context_plan(state->deparse_cxt, node.plan, ancestors); })) {}
 
 std::string Explainer::text_of(void* expression) const {
-  const bool qualified = state_->verbose || state_->rtable_size > 1;
+  const bool qualified = state_->verbose || pg::range_table_size_of(*state_) > 1;
   return pg_call([&] { return deparse_expression(exec::as_node(expression), context_, qualified, false); });
 }
 

@@ -2,6 +2,7 @@
 
 #include "pg/boundary.h"
 #include "pg/memory.h"
+#include "pg/version/differences.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/planning.h"
 
@@ -126,7 +127,7 @@ CustomPath* make_path(const NodeKind& kind, RelOptInfo* rel, PathTarget* target,
   path.parallel_safe = rel->consider_parallel;
   for (const Path* child : items<Path>(children)) {
     path.parallel_safe = path.parallel_safe && child->parallel_safe;
-    path.disabled_nodes += child->disabled_nodes;
+    pg::inherit_disabled_nodes(path, *child);
   }
   if (children != NIL) path.parallel_workers = items<Path>(children)[0]->parallel_workers;
   return custom;

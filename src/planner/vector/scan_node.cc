@@ -3,6 +3,7 @@
 #include "exec/scan/table_scan.h"
 #include "pg/boundary.h"
 #include "pg/table_kind.h"
+#include "pg/version/differences.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/node.h"
@@ -71,7 +72,7 @@ ColumnCosts costs_of(const Bitmapset* attributes, const RelOptInfo* rel, Oid tab
 // PostgreSQL prices each fetch as a read from disk. Where an index finds few rows, it wins whatever that price says.
 bool index_is_faster(const RelOptInfo* rel, int columns, Cost scan_cost) {
   return std::ranges::any_of(items<Path>(rel->pathlist), [&](Path* path) {
-    if (path->param_info != nullptr || path->disabled_nodes > 0) return false;
+    if (path->param_info != nullptr || pg::disabled_nodes_of(*path) > 0) return false;
     Path* index = IsA(path, BitmapHeapPath) ? castNode(BitmapHeapPath, path)->bitmapqual : path;
     if (index == path && (!IsA(path, IndexPath) || castNode(IndexPath, path)->indexclauses == NIL)) return false;
     Cost index_cost = 0;
@@ -85,9 +86,9 @@ CustomPath* make_scan_path(RelOptInfo* rel, Cost work, int workers) {
   CustomPath* path = make_path(kScanNode, rel, rel->reltarget, NIL, NIL);
   path->path.parallel_aware = workers > 0;
   path->path.parallel_workers = workers;
-  path->path.disabled_nodes = enable_seqscan ? 0 : 1;
   const double share = 1 / parallel_divisor(workers);
   set_costs(path, rel->rows * share, nanoseconds(kStartupTime) + rel->baserestrictcost.startup, work * share);
+  if (!enable_seqscan) pg::disable(path->path);
   return path;
 }
 
@@ -134,7 +135,8 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
   if (table->rtekind != RTE_RELATION || table->inh || table->tablesample != nullptr || rel->pathlist == NIL) return;
   // The first path is the cheapest. Most short queries leave here.
   const Path* rival = items<Path>(rel->pathlist)[0];
-  if (rival->param_info == nullptr && rival->disabled_nodes == 0 && rival->total_cost < nanoseconds(kStartupTime))
+  if (rival->param_info == nullptr && pg::disabled_nodes_of(*rival) == 0 &&
+      rival->total_cost < nanoseconds(kStartupTime))
     return;
   if (!bms_is_empty(rel->lateral_relids) || IS_DUMMY_REL(rel) || may_be_under_cursor(root)) return;
   if (!pg::is_colonnade(table->relid)) return;

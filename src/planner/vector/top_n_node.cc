@@ -2,6 +2,7 @@
 
 #include "exec/sort/top_n.h"
 #include "pg/boundary.h"
+#include "pg/version/differences.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/node.h"
@@ -58,7 +59,7 @@ Path* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, doubl
   Expr* first_key = items<Expr>(target->exprs)[linitial_int(columns)];
   const bool is_stored = IsA(first_key, Var) && !IS_UPPER_REL(input->parent);
   const std::optional<double> correlation = is_stored ? correlation_of(root, first_key) : 0;
-  const bool descending = items<SortGroupClause>(root->parse->sortClause)[0]->reverse_sort;
+  const bool descending = pg::is_descending(*items<SortGroupClause>(root->parse->sortClause)[0]);
   const bool best_rows_come_last = correlation.value_or(1) * (descending ? 1 : -1) > kClearCorrelation;
   CustomPath* path = make_path(kTopNNode, ordered, target, list_of({with_vector_projection(root, ordered, input)}),
                                list_of({makeInteger(static_cast<int>(limit)), columns, root->parse->sortClause,
@@ -106,8 +107,9 @@ void explain_top_n(exec::Stage& /*stage*/, const CustomScan& plan, Explainer& ou
   const exec::TopNPlan top = top_n_of(plan);
   std::vector<std::string> keys;
   for (const SortGroupClause* clause : items<SortGroupClause>(detail<List>(plan.custom_private, kKeyClauses))) {
-    std::string key = out.column_text(top.keys[keys.size()].column) + (clause->reverse_sort ? " DESC" : "");
-    if (clause->nulls_first != clause->reverse_sort) key += clause->nulls_first ? " NULLS FIRST" : " NULLS LAST";
+    const bool descends = pg_call([clause] { return pg::is_descending(*clause); });
+    std::string key = out.column_text(top.keys[keys.size()].column) + (descends ? " DESC" : "");
+    if (clause->nulls_first != descends) key += clause->nulls_first ? " NULLS FIRST" : " NULLS LAST";
     keys.push_back(key);
   }
   out.list("Sort Key", keys);

@@ -1,0 +1,80 @@
+// Takes the place of bitmap_scan.cc on PostgreSQL 17, whose executor walks the bitmap itself and hands over one block
+// at a time. So nothing is read ahead.
+#include "access/bitmap_scan.h"
+#include "access/row_fetch.h"
+#include "access/slot.h"
+#include "pg/boundary.h"
+#include "pg/memory.h"
+#include "pg/table_kind.h"
+#include "storage/meta_page.h"
+
+extern "C" {
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "pgstat.h"
+}
+
+namespace colonnade::access {
+
+struct BitmapState {
+  int next = 0;
+};
+
+namespace {
+
+ExecutorStart_hook_type next_start = nullptr;
+
+bool next_block(TableScanDesc description, TBMIterateResult* /*block*/) {
+  TableScan& scan = table_scan_of(description);
+  if (scan.bitmap == nullptr) scan.bitmap = pg::make<BitmapState>(scan.context);
+  scan.bitmap->next = 0;
+  return storage::has_pages(description->rs_rd);
+}
+
+bool next_tuple(TableScanDesc description, TBMIterateResult* block, TupleTableSlot* slot) {
+  TableScan& scan = table_scan_of(description);
+  const bool is_lossy = block->ntuples < 0;
+  const int count = is_lossy ? int{storage::kBlockRows} : block->ntuples;
+  while (scan.bitmap->next < count) {
+    const int at = scan.bitmap->next++;
+    const storage::RowNumber row = storage::first_row_of(block->blockno) + (is_lossy ? at : block->offsets[at] - 1);
+    if (fetch_visible(scan.lookup, row, description->rs_snapshot, slot)) {
+      pgstat_count_heap_fetch(description->rs_rd);
+      return true;
+    }
+  }
+  scan.lookup.release();  // Nothing tells us which block is the last.
+  return false;
+}
+
+// The node would take the bitmap's block numbers for pages of the file, and fail at one that lies far past its end.
+bool stop_prefetching(PlanState* plan, void* context) {
+  if (IsA(plan, BitmapHeapScanState)) {
+    BitmapHeapScanState* node = castNode(BitmapHeapScanState, plan);
+    if (pg::is_colonnade(node->ss.ss_currentRelation)) node->prefetch_maximum = 0;
+  }
+  return planstate_tree_walker_impl(plan, stop_prefetching, context);
+}
+
+void start_executor(QueryDesc* query, int flags) {
+  const uint64_t slots_before = slots_made();
+  next_start(query, flags);
+  if (slots_made() != slots_before) stop_prefetching(query->planstate, nullptr);
+}
+
+}  // namespace
+
+void install_bitmap_scans(TableAmRoutine& routine) {
+  routine.scan_bitmap_next_block = kCallback<next_block>;
+  routine.scan_bitmap_next_tuple = kCallback<next_tuple>;
+  next_start = ExecutorStart_hook != nullptr ? ExecutorStart_hook : standard_ExecutorStart;
+  ExecutorStart_hook = kCallback<start_executor>;
+}
+
+PrefetchCounts prefetch_counts_of(TableScanDesc /*scan*/) { return {}; }
+
+void end_bitmap_scan(TableScan& scan) {
+  if (scan.bitmap != nullptr) pfree(scan.bitmap);
+}
+
+}  // namespace colonnade::access
