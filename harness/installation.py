@@ -28,11 +28,12 @@ class Installation:
         """Start one of PostgreSQL's programs as the server's user."""
         command = [str(self.bin / program), *map(str, args)]
         environment = environment_without_postgres() | self.environment
-        return subprocess.Popen(command, env=environment, cwd="/", text=True, **_as_server_user(), **options)
+        options.setdefault("cwd", "/")
+        return subprocess.Popen(command, env=environment, text=True, **_as_server_user(), **options)
 
-    def run(self, program: str, *args: object) -> str:
+    def run(self, program: str, *args: object, **options: Any) -> str:
         """The same, to its end. Returns what it printed."""
-        with self.spawn(program, *args, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        with self.spawn(program, *args, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options) as process:
             output = process.communicate()[0]
         if process.returncode != 0:
             raise RuntimeError(f"{program} failed:\n{output}")

@@ -27,7 +27,8 @@ class Session(psycopg.Connection[Row]):
 
     def plan(self, sql: str, params: Params | None = None, *, analyze: bool = False) -> Plan:
         """With `analyze` the statement is run, and the plan has its counts."""
-        return Plan(self.value(f"EXPLAIN (FORMAT JSON, VERBOSE, ANALYZE {analyze}) {sql}", params)[0])
+        options = f"FORMAT JSON, VERBOSE, ANALYZE {analyze}, BUFFERS {analyze}"
+        return Plan(self.value(f"EXPLAIN ({options}) {sql}", params)[0])
 
     def set(self, **settings: object) -> None:
         """Change settings for the rest of the session."""

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from support import blocked, raises, wait_until
+from support import blocked, needs_18, raises, wait_until
 from support.files import copy_out, decode
 
 CREATE = "CREATE TABLE t AS SELECT i AS id, 'name ' || i % 7 AS name FROM generate_series(1, 3000) i"
@@ -64,6 +64,7 @@ def test_partitions_are_included_and_other_children_are_not(db, method):
         exported(db, "later")
 
 
+@needs_18("NOT NULL ... NOT VALID")
 def test_only_a_validated_not_null_is_recorded(db, method):
     db.execute("""CREATE TABLE t (a int NOT NULL, b int); INSERT INTO t VALUES (1, NULL);
                   ALTER TABLE t ADD NOT NULL b NOT VALID""")

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pytest
 
-from support import blocked, raises, wait_until
+from support import blocked, needs_18, raises, wait_until
 from support.files import copy_in, encode, format_of
 
 ROWS = {"id": [1, 2, 3], "name": ["a", None, "c"]}
@@ -144,7 +144,11 @@ def test_paths(db, files):
         ("ADD CHECK (id < 3)", "check_violation"),
         ("ADD UNIQUE NULLS NOT DISTINCT (spare)", "unique_violation"),
         ("ADD FOREIGN KEY (id) REFERENCES parent", "foreign_key_violation"),
-        ("ADD size int GENERATED ALWAYS AS (length(name)) VIRTUAL NOT NULL", "not_null_violation"),
+        pytest.param(
+            "ADD size int GENERATED ALWAYS AS (length(name)) VIRTUAL NOT NULL",
+            "not_null_violation",
+            marks=needs_18("virtual generated columns"),
+        ),
     ],
 )
 def test_constraints_hold(db, files, method, change, condition):

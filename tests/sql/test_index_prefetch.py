@@ -4,10 +4,14 @@ import pytest
 
 from conftest import TEST_SETTINGS, check_log
 from harness import Cluster
+from support import ON_17, needs_18
 
 METHODS = ["heap", "colonnade"]
 PAGES = "Prefetched Pages"
 ROWS = 60_000
+EVICT_ALL = (
+    "SELECT pg_buffercache_evict(bufferid) FROM pg_buffercache" if ON_17 else "SELECT pg_buffercache_evict_all()"
+)
 INDEX_SCANS = {
     "enable_seqscan": "off",
     "enable_bitmapscan": "off",
@@ -37,11 +41,13 @@ class ColdServer:
     def connect(self, prefetch="all", **settings):
         """Empties the buffer pool first."""
         db = self.cluster.connect()
-        db.execute("SELECT pg_buffercache_evict_all()")
+        db.execute(EVICT_ALL)
         db.set(**INDEX_SCANS | settings | {"colonnade.index_prefetch": prefetch})
         return db
 
     def plan(self, sql, prefetch="all", **settings):
+        if ON_17:
+            pytest.skip("PostgreSQL 17 has no way to show prefetching in EXPLAIN, so only rows are compared")
         with self.connect(prefetch, **settings) as db:
             return db.plan(sql, analyze=True)
 
@@ -162,7 +168,7 @@ def test_vacuum_and_writes_between_fetches(cold, method, isolation):
             writer.execute(f"VACUUM {table}")
             rows += reader.rows("FETCH 300 FROM c")
             writer.execute(f"INSERT INTO {table} SELECT -id, shuffled + 1 FROM {table}")
-            writer.execute("SELECT pg_buffercache_evict_all()")
+            writer.execute(EVICT_ALL)
             rows += reader.rows("FETCH ALL FROM c")
     assert rows == expected
 
@@ -212,6 +218,7 @@ def test_bitmap_scan(cold, work_mem):
     cold.check(rescans, "Bitmap Heap Scan", **bitmaps)
 
 
+@needs_18("statistics of one backend's I/O")
 def test_point_read_requests_its_columns_together(cold):
     """Reads that are combined show in pg_stat_io as fewer requests."""
 
@@ -248,6 +255,7 @@ def test_gives_up_on_pages_in_the_kernels_cache(new_cluster):
     assert any(scan[PAGES] < scan["Shared Read Blocks"] / 2 for scan in scans)
 
 
+@needs_18("asynchronous I/O")
 def test_io_methods_on_a_tiny_buffer_pool(new_cluster):
     cluster = new_cluster()
     cold = prepare(cluster)

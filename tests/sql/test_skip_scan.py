@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from support import needs_18
+
 SKIP = "Colonnade Skip Scan"
 LAST_READINGS = "SELECT DISTINCT ON (host) host, at, value FROM t ORDER BY host, at DESC"
 
@@ -35,6 +37,15 @@ def check(twin, sql, params=None):
     assert SKIP in twin.plan(sql, params), sql
 
 
+def searches_for(db, sql):
+    """How often the query searches t's indexes."""
+    count = "SELECT sum(pg_stat_get_xact_numscans(indexrelid)) FROM pg_index WHERE indrelid = 't'::regclass"
+    with db.transaction():
+        before = db.value(count)
+        db.execute(sql)
+        return db.value(count) - before
+
+
 @pytest.fixture
 def twin(twin):
     """The small tables here would otherwise be scanned whole."""
@@ -49,7 +60,7 @@ def test_takes_one_search_for_each_host(twin):
     plan = twin.plan(LAST_READINGS, analyze=True)
     assert plan[SKIP]["Distinct Key"] == ["host"]
     assert plan["Index Scan"]["Actual Rows"] == 12
-    assert plan["Index Scan"]["Index Searches"] <= 14
+    assert 0 < searches_for(twin.colonnade, LAST_READINGS) <= 14
 
 
 @pytest.mark.parametrize("order", ["ASC", "DESC", "ASC NULLS FIRST", "DESC NULLS LAST"])
@@ -128,7 +139,7 @@ def test_small_groups_with_keys_of_many_lengths(twin):
     sql = "SELECT DISTINCT ON (a, b) * FROM t WHERE i % 7 = 0 OR b < '4' ORDER BY a, b, i"
     check(twin, sql)
     plan = twin.plan(sql, analyze=True)
-    assert plan.nodes[-1]["Index Searches"] < plan[SKIP]["Actual Rows"] / 4
+    assert 0 < searches_for(twin.colonnade, sql) < plan[SKIP]["Actual Rows"] / 4
 
 
 def test_groups_are_those_of_the_querys_collation(twin):
@@ -225,6 +236,7 @@ def test_setting_chooses_tables(twin, setting, methods):
         assert session.rows(LAST_READINGS) == expected
 
 
+@needs_18("B-tree skip scan")
 def test_btree_skips_a_leading_column_without_a_condition(twin):
     load(twin, "(host, at)")
     twin.colonnade.execute("RESET ALL")

@@ -6,6 +6,8 @@ from contextlib import suppress
 import psycopg
 import pytest
 
+from support import ON_17
+
 PAGE = 8192
 PAGE_HEADER = 24
 TABLES = 40
@@ -42,7 +44,8 @@ def damaged(new_cluster):
                     db.execute(statement.format(f"t{number}"))
             files = [cluster.data / db.value(f"SELECT pg_relation_filepath('t{number}')") for number in range(count)]
         cluster.stop()
-        cluster.installation.run("pg_checksums", "--disable", "--no-sync", "-D", cluster.data)
+        if not ON_17:  # There they are off to begin with.
+            cluster.installation.run("pg_checksums", "--disable", "--no-sync", "-D", cluster.data)
         for number, file in enumerate(files):
             contents = bytearray(file.read_bytes())
             damage(contents, number)

@@ -5,5 +5,6 @@ from support.blocking import Pending, blocked
 from support.errors import raises
 from support.twin import Twin
 from support.twin_waits import BlockedTwin
+from support.versions import ON_17, needs_18
 
-__all__ = ["BlockedTwin", "Pending", "Twin", "blocked", "raises", "wait_until"]
+__all__ = ["ON_17", "BlockedTwin", "Pending", "Twin", "blocked", "needs_18", "raises", "wait_until"]

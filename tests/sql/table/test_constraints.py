@@ -1,6 +1,6 @@
 """Constraints, triggers, row-level security and generated columns."""
 
-from support import BlockedTwin
+from support import BlockedTwin, needs_18
 from support.scans import compare_every_way, only_scan
 from support.shapes import create_items, every_shape, fill, items
 
@@ -170,6 +170,7 @@ def test_row_level_security(twin, shape):
     compare_every_way(twin)
 
 
+@needs_18("virtual generated columns")
 def test_generated_and_identity_columns(twin):
     twin.execute("""
         CREATE TABLE t (

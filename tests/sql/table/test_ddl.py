@@ -1,6 +1,6 @@
 """ALTER TABLE, rewrites, and the kinds of table."""
 
-from support import BlockedTwin
+from support import BlockedTwin, needs_18
 from support.scans import compare_every_way
 from support.shapes import create_items, every_shape, items
 
@@ -59,6 +59,7 @@ def test_access_method_and_tablespace(twin):
         compare_every_way(twin)
 
 
+@needs_18("OLD and NEW in RETURNING")
 def test_partitions_and_inheritance(twin):
     twin.execute("""
         CREATE TABLE t (id int PRIMARY KEY, v int, note text) PARTITION BY RANGE (id);

@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from support import BlockedTwin
+from support import BlockedTwin, needs_18
 from support.scans import compare_every_way, only_scan
 from support.shapes import create_items, every_shape, items
 
@@ -35,6 +35,7 @@ LATER_CHANGES = [
         ("REPEATABLE READ", "COMMIT", "sealed"),
     ],
 )
+@needs_18("OLD and NEW in RETURNING")
 def test_a_change_that_waited_for_another(twin, level, ending, shape):
     create_items(twin, shape, rows=400)
     twin.execute("CREATE INDEX ON t (note)")

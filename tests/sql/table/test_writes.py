@@ -1,10 +1,12 @@
 """INSERT, UPDATE, DELETE, MERGE and upserts, with commit, rollback and savepoints."""
 
+from support import needs_18
 from support.scans import compare_every_way
 from support.shapes import create_items, every_shape, items
 
 
 @every_shape
+@needs_18("OLD and NEW in RETURNING")
 def test_changes_and_what_they_return(twin, shape):
     create_items(twin, shape)
     for change in [
@@ -25,6 +27,7 @@ def test_changes_and_what_they_return(twin, shape):
 
 
 @every_shape
+@needs_18("OLD and NEW in RETURNING")
 def test_upserts_and_merge(twin, shape):
     create_items(twin, shape)
     twin.execute(f"INSERT INTO t {items(1400, 1700)} ON CONFLICT DO NOTHING RETURNING *")
