@@ -13,7 +13,7 @@ AGGREGATES = [
     "count(DISTINCT shop), sum(DISTINCT change), count(DISTINCT url) FILTER (WHERE paid), count(DISTINCT rate)",
     "count(*) FILTER (WHERE paid), sum(price) FILTER (WHERE kind = 'plum'), max(url COLLATE \"und-x-icu\")",
 ]
-KEYS = ["kind", "shop, paid", "id / 3", "url", "rate, grade", "weight, span", "date_trunc('day', at), kind"]
+KEYS = ["kind", "shop, paid", "id / 3", "url", "rate, grade", "weight, span", "date_trunc('month', moment), kind"]
 ORDERS = [
     "id DESC",
     "weight DESC, id",

@@ -81,6 +81,12 @@ def test_other_plans_stay(events):
         assert not has_vector_node(events.plan(query)), query
 
 
+def test_wide_rows_are_scanned_as_vectors(db):
+    db.execute("CREATE TABLE wide USING colonnade AS SELECT repeat(md5(n::text), 9) FROM generate_series(1, 9000) n")
+    db.execute("ANALYZE wide")
+    assert db.plan("TABLE wide").names == ["ColonnadeScan"]
+
+
 def test_no_jit(events):
     events.set(jit="on", jit_above_cost=0)
     assert "JIT" not in events.plan("SELECT sum(id) FROM event").explained

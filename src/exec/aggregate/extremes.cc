@@ -174,6 +174,7 @@ class OrderedExtreme final : public KeptValues {
       return winners(groups, arena, [=](uint32_t a, uint32_t b) { return (words[a] ^ flip) <= (words[b] ^ flip); });
     }
     return winners(groups, arena, [&](uint32_t a, uint32_t b) {
+      values.prefetch_ahead_of(a);
       return (values.form != Form::kCodes || words[a] != words[b]) && ordering_.compare(values, a, values, b) <= 0;
     });
   }

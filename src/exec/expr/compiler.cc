@@ -75,6 +75,7 @@ void Compiler::rescan() {
 
 std::vector<Compiler::Fallback> Compiler::fallbacks() const {
   std::vector<Fallback> fallbacks;
+  fallbacks.reserve(interpreted_.size() + calls_.size());
   for (Expr* node : interpreted_) fallbacks.push_back({node, "no vector form"});
   for (const auto& [node, call] : calls_) {
     if (!call->has_kernel()) fallbacks.push_back({node, "no vector kernel"});

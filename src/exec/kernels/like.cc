@@ -106,7 +106,10 @@ Result like(const Call& call) {
   if (!texts || !pattern) return std::nullopt;
   const std::vector<Segment> segments = parse(pattern->bytes[0]);
   if (segments.empty()) return std::nullopt;
-  return generate(call, [&](uint32_t row) { return matches(texts->bytes[row], segments, *characters) == kWanted; });
+  return generate(call, [&](uint32_t row) {
+    texts->prefetch_ahead_of(row);
+    return matches(texts->bytes[row], segments, *characters) == kWanted;
+  });
 }
 
 }  // namespace

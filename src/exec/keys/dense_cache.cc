@@ -84,6 +84,19 @@ const uint32_t* DenseCache::slots_of(std::span<const Vector> keys, Arena& arena)
   return slots;
 }
 
+bool DenseCache::read_directly(const Vector& key, uint32_t* __restrict numbers) const {
+  const uint32_t* known = numbers_.data();
+  const int64_t* words = key.words;
+  const int64_t base = axes_[0].range.min;
+  const uint32_t size = key.size;
+
+#pragma GCC unroll 4
+  for (uint32_t row = 0; row < size; ++row) numbers[row] = known[words[row] - base];
+  codec::RowMask unknown;
+  simd::equal_bits(numbers, size, kUnknown, true, unknown.words.data());
+  return unknown.words == codec::RowMask().words;
+}
+
 Rows DenseCache::read(const uint32_t* slots, uint32_t size, uint32_t* __restrict numbers, Arena& arena) const {
   const uint32_t* known = numbers_.data();
 #pragma GCC unroll 4

@@ -29,10 +29,12 @@ class DenseCache {
   template <class Resolve>
   const uint32_t* look_up(std::span<const Vector> keys, Arena& arena, Resolve resolve) {
     const uint32_t size = keys[0].size;
-    const uint32_t* slots = slots_of(keys, arena);
     auto* numbers = arena.array<uint32_t>(size);
+    if (all_known_ && keys.size() == 1 && keys[0].nulls == nullptr && read_directly(keys[0], numbers)) return numbers;
+    const uint32_t* slots = slots_of(keys, arena);
     const Rows unknown = read(slots, size, numbers, arena);
-    if (unknown.size == 0) return numbers;
+    all_known_ = unknown.size == 0;
+    if (all_known_) return numbers;
     const Rows firsts = claim(slots, unknown, arena);
     const uint32_t* resolved = resolve(firsts);
     uint32_t* known = numbers_.data();
@@ -66,6 +68,8 @@ class DenseCache {
   static uint64_t slots_for(std::span<const Axis> axes);
   Fit rebuild();
   const uint32_t* slots_of(std::span<const Vector> keys, Arena& arena) const;
+  // False if a number is unknown.
+  bool read_directly(const Vector& key, uint32_t* numbers) const;
   // Returns the rows whose numbers are unknown.
   Rows read(const uint32_t* slots, uint32_t size, uint32_t* numbers, Arena& arena) const;
   // Returns the first of the rows with each slot.
@@ -76,6 +80,7 @@ class DenseCache {
 
   uint64_t max_slots_;
   uint64_t affordable_slots_ = 4096;
+  bool all_known_ = false;  // In the last look-up.
   std::vector<Axis> axes_;
   std::vector<Axis> wanted_;
   Buffer<uint32_t> numbers_;

@@ -16,7 +16,6 @@ namespace colonnade::exec {
 namespace {
 
 constexpr uint64_t kNullFingerprint = 0x6a09e667f3bcc908;
-constexpr uint32_t kPrefetchDistance = 12;
 
 uint32_t mix(uint32_t hash, uint64_t fingerprint) {
   const auto product = static_cast<unsigned __int128>(fingerprint ^ hash * 0xd6e8feb86659fd93) * 0x9e3779b97f4a7c15;
@@ -49,11 +48,6 @@ void flag_unless(const Vector& a, const Vector& b, uint8_t* __restrict differs, 
 
 // The same bits for 0 and -0, and for every NaN.
 uint64_t canonical_bits(double value) { return std::isnan(value) ? UINT64_MAX : std::bit_cast<uint64_t>(value + 0.0); }
-
-void prefetch(std::string_view bytes) {
-  __builtin_prefetch(bytes.data());
-  __builtin_prefetch(bytes.data() + bytes.size());
-}
 
 uint64_t hash_bytes(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
@@ -114,7 +108,10 @@ void Equality::hash(const Vector& keys, uint32_t* hashes, Arena& arena) {
 
 void Equality::hash_as_bytes(const Vector& keys, uint32_t* hashes, Arena& arena) {
   if (keys.form != Form::kCodes || keys.bounds.max >= keys.size / 2) {
-    return mix_all(keys, hashes, [&](uint32_t row) { return hash_bytes(keys.bytes_at(row)); });
+    return mix_all(keys, hashes, [&](uint32_t row) {
+      keys.prefetch_ahead_of(row);
+      return hash_bytes(keys.bytes_at(row));
+    });
   }
   auto* by_code = arena.array<uint64_t>(keys.bounds.max + 1);
   std::transform(keys.bytes, keys.bytes + keys.bounds.max + 1, by_code, hash_bytes);
@@ -144,7 +141,7 @@ void Equality::flag_differences(const Vector& a, const Vector& b, uint8_t* diffe
       });
     default:
       return flag_unless(a, b, differs, [&](uint32_t row) {
-        if (row + kPrefetchDistance < a.size) prefetch(a.bytes_at(row + kPrefetchDistance));
+        a.prefetch_ahead_of(row);
         return same_bytes(a.bytes_at(row), b.bytes_at(row));
       });
   }

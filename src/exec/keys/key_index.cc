@@ -16,6 +16,9 @@ constexpr size_t kMaxCacheBytes = size_t{16} << 20;
 constexpr size_t kPrefetchedSlots = 16384;
 constexpr uint32_t kPrefetchDistance = 16;
 constexpr int kBatchesBetweenTries = 15;
+constexpr uint64_t kMaxCompacted = 4096;
+constexpr int kMaxFutileCompactions = 32;
+constexpr size_t kCompactorMemory = size_t{1} << 20;
 
 // 1 for each row that differs from the one before it.
 const int64_t* run_starts(std::span<const Vector> keys, Arena& arena) {
@@ -97,13 +100,37 @@ const uint32_t* KeyIndex::hash(std::span<const Vector> keys, Arena& arena) {
 }
 
 const uint32_t* KeyIndex::look_up(std::span<const Vector> keys, bool inserting, Arena& arena) {
-  const DenseCache::Fit fit = cache_.cover(keys);
+  std::span<const Vector> dense = keys;
+  DenseCache::Fit fit = cache_.cover(keys);
   if (fit != DenseCache::Fit::kKept) {
     if (const uint32_t* numbers = search_by_runs(keys, inserting, arena)) return numbers;
   }
+  if (fit == DenseCache::Fit::kNone && keys.size() > 1 && !too_many_values_ &&
+      futile_compactions_ < kMaxFutileCompactions) {
+    dense = compact(keys, arena);
+    fit = cache_.cover(dense);
+    futile_compactions_ = fit == DenseCache::Fit::kNone ? futile_compactions_ + 1 : 0;
+  }
   if (fit == DenseCache::Fit::kNone) return search(keys, inserting, arena);
-  return cache_.look_up(keys, arena,
+  return cache_.look_up(dense, arena,
                         [&](Rows unknown) { return search(gather_all(keys, unknown, arena), inserting, arena); });
+}
+
+// Replaces words that lie far apart, such as the starts of months, by codes.
+std::span<const Vector> KeyIndex::compact(std::span<const Vector> keys, Arena& arena) {
+  if (!std::ranges::all_of(keys, &Vector::has_words)) return keys;
+  compactors_.resize(keys.size());
+  auto* dense = arena.array<Vector>(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) {
+    dense[i] = keys[i];
+    const Bounds bounds = bounds_of(keys[i]);
+    if (keys[i].form == Form::kCodes || static_cast<uint64_t>(bounds.max - bounds.min) < kMaxCompacted) continue;
+    if (!compactors_[i]) compactors_[i] = std::make_unique<KeyIndex>(std::vector{equalities_[i]}, kCompactorMemory);
+    const uint32_t* numbers = compactors_[i]->insert(keys.subspan(i, 1), arena);
+    dense[i] = compactors_[i]->key(0).codes({numbers, keys[i].size}, arena);
+    if (compactors_[i]->size() > kMaxCompacted) too_many_values_ = true;
+  }
+  return {dense, keys.size()};
 }
 
 // Searches once for each run of rows with the same keys. Null if there are too few such rows.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -47,6 +48,7 @@ class KeyIndex {
   };
 
   const uint32_t* look_up(std::span<const Vector> keys, bool inserting, Arena& arena);
+  std::span<const Vector> compact(std::span<const Vector> keys, Arena& arena);
   const uint32_t* search_by_runs(std::span<const Vector> keys, bool inserting, Arena& arena);
   const uint32_t* append_ascending(const Vector& key, Arena& arena);
   const uint32_t* search(std::span<const Vector> keys, bool inserting, Arena& arena);
@@ -64,6 +66,10 @@ class KeyIndex {
   int shift_ = 0;
   size_t expected_size_ = 0;  // What fills the table after clear() is likely to be as much again.
   DenseCache cache_;
+  // For each key that has had few values so far: numbers for those, which the cache can take in the key's place.
+  std::vector<std::unique_ptr<KeyIndex>> compactors_;
+  bool too_many_values_ = false;
+  int futile_compactions_ = 0;  // In a row.
   // As long as one integer key has only ever gone up, each new value is known to be new, and there are no slots.
   bool ascending_;
   int batches_until_runs_ = 0;

@@ -20,8 +20,8 @@ using codec::VectorForm;
 // Decoding a whole vector costs as much as picking out one row in this many.
 constexpr uint32_t kWordPickCost = 16;
 constexpr uint32_t kBytesPickCost = 2;
-// Decoding a dictionary pays once the rows asked for are this fraction of its entries.
-constexpr uint32_t kEntriesPerRow = 256;
+// Reading one entry of a dictionary costs as much as this many do when all are decoded.
+constexpr uint32_t kEntryPickCost = 16;
 
 void widen_floats(int64_t* words, uint32_t size) {
   for (uint32_t row = 0; row < size; ++row) {
@@ -68,6 +68,7 @@ StoredBatch::Column& StoredBatch::state(int index) {
     column.group = group_;
     column.dictionary = new_dictionary();
     column.rows_fetched = 0;
+    column.uses_dictionary = false;
     column.numeric_dictionary.reset();
     column.group_arena.reset();
   }
@@ -97,13 +98,18 @@ Vector StoredBatch::fetch(int index, Rows rows, Arena& arena) {
   Column& stored = state(index);
   if (stored.reader == nullptr && stored.missing.size > 0) return repeat(stored.missing, rows.size, arena);
   if (stored.reader == nullptr || stored.info.null_count == size()) return all_null(stored.type, rows.size, arena);
+  // Whoever wants many rows of one vector will want as many of the others.
+  stored.rows_fetched += rows.size;
+  stored.uses_dictionary = stored.uses_dictionary || rows.size > kBatchRows / 4 ||
+                           stored.rows_fetched * kEntryPickCost >= stored.reader->dictionary_size();
   if (!rows.is_all()) {
-    const uint32_t cost = stored.info.form == VectorForm::kBytes ? kBytesPickCost : kWordPickCost;
+    const bool has_words =
+        stored.info.form == VectorForm::kCodes ? stored.uses_dictionary : stored.info.form != VectorForm::kBytes;
     const bool asked_before = std::exchange(stored.picked_batch, batch_number_) == batch_number_;
-    if (asked_before || rows.size * cost > size()) return gather(column(index), rows, arena);
+    if (asked_before || rows.size * (has_words ? kWordPickCost : kBytesPickCost) > size())
+      return gather(column(index), rows, arena);
   }
   scan_->will_decode(index);
-  stored.rows_fetched += rows.size;
   Vector vector = decode(stored, rows, arena);
   if (stored.info.null_count > 0) {
     codec::RowMask nulls;
@@ -115,9 +121,7 @@ Vector StoredBatch::fetch(int index, Rows rows, Arena& arena) {
 
 Vector StoredBatch::decode(Column& column, Rows rows, Arena& arena) const {
   const codec::VectorInfo& info = column.info;
-  if (info.form == VectorForm::kCodes && column.reader->dictionary_size() / kEntriesPerRow <= column.rows_fetched) {
-    return decode_codes(column, rows, arena);
-  }
+  if (info.form == VectorForm::kCodes && column.uses_dictionary) return decode_codes(column, rows, arena);
   const bool scaled = info.form == VectorForm::kScaled && column.type.holding == Holding::kNumeric;
   if (column.type.by_value() != (info.form == VectorForm::kWords))
     throw codec::CorruptData("a column has the wrong kind");

@@ -41,7 +41,8 @@ class StoredBatch final : public Batch {
     uint64_t group = UINT64_MAX;
     codec::ColumnReader* reader = nullptr;
     uint64_t dictionary = 0;
-    uint32_t rows_fetched = 0;
+    uint64_t rows_fetched = 0;
+    bool uses_dictionary = false;
     std::optional<Vector> numeric_dictionary;
     Arena group_arena;
 

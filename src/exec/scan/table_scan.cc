@@ -87,9 +87,12 @@ Rows TableScan::sift(const access::Batch& stored) {
   return rows_in(rows, stored.vector_rows, stored_.arena());
 }
 
-// A test may overtake a condition only if that one raises no error.
+// A condition's test may overtake another condition only if that one raises no error.
 bool TableScan::passes_tests() {
   sieve_.clear();
+  for (const auto& test : hint_tests_) {
+    if (test->apply(stored_, sieve_) == Verdict::kNoRows) return false;
+  }
   bool may_overtake = true;
   std::vector<Filter::Condition>& conditions = stage_.filter().conditions();
   for (size_t i = 0; i < conditions.size(); ++i) {
@@ -99,8 +102,7 @@ bool TableScan::passes_tests() {
     conditions[i].settled = verdict == Verdict::kSettled;
     may_overtake = may_overtake && (conditions[i].settled || !conditions[i].expression->can_fail());
   }
-  return std::ranges::none_of(hint_tests_,
-                              [this](const auto& test) { return test->apply(stored_, sieve_) == Verdict::kNoRows; });
+  return true;
 }
 
 void TableScan::measure_expansions(Rows rows) {

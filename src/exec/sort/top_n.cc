@@ -27,7 +27,10 @@ int TopN::Key::compare(const Vector& a, size_t a_row, const Vector& b, size_t b_
 
 const int8_t* TopN::Key::compare_with_bar(const Vector& values, Arena& arena) const {
   auto* orders = arena.array<int8_t>(values.size);
-  for (uint32_t row = 0; row < values.size; ++row) orders[row] = static_cast<int8_t>(compare(values, row, bar, 0));
+  for (uint32_t row = 0; row < values.size; ++row) {
+    values.prefetch_ahead_of(row);
+    orders[row] = static_cast<int8_t>(compare(values, row, bar, 0));
+  }
   return orders;
 }
 

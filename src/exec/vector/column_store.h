@@ -25,7 +25,7 @@ class ColumnStore {
   }
   // These two last only until the next append().
   Vector all(Arena& arena) const;
-  // The entries as codes, for a type that is held as bytes and has nothing opaque here.
+  // The entries as codes. They can be decoded if the type is held as bytes and has nothing opaque here.
   Vector codes(std::span<const uint32_t> entries, Arena& arena) const;
   bool has_opaque() const { return !opaque_.empty(); }
 

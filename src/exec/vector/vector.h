@@ -52,6 +52,16 @@ struct Vector {
   std::string_view bytes_at(size_t row) const { return bytes[form == Form::kCodes ? words[row] : row]; }
   uint8_t display_scale(size_t row) const { return display_scales != nullptr ? display_scales[row] : scale; }
 
+  // For a loop that is about to read the bytes of this row and the next ones, which may lie anywhere.
+  void prefetch_ahead_of(size_t row) const {
+    constexpr size_t kDistance = 12;
+    if (bytes == nullptr || row + 2 * kDistance >= size) return;
+    if (form == Form::kCodes) __builtin_prefetch(&bytes[words[row + 2 * kDistance]]);
+    const std::string_view value = bytes_at(row + kDistance);
+    __builtin_prefetch(value.data());
+    __builtin_prefetch(value.data() + value.size());
+  }
+
   Vector& within(Bounds known) {
     bounds = known;
     bounded = true;

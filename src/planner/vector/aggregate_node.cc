@@ -33,7 +33,7 @@ constexpr double kGroupedCallTime = 1;
 constexpr double kCacheMissTime = 6;
 constexpr double kNewGroupTime = 8;
 constexpr double kExchangeTime = 8;
-constexpr double kCachedGroups = 100'000;
+constexpr double kCachedGroups = 30'000;
 
 struct Aggregation {
   RelOptInfo* rel;

@@ -21,12 +21,11 @@ namespace colonnade::planner {
 namespace {
 
 using exec::items;
-using exec::Unit;
 
 constexpr double kUnknown = HUGE_VAL;
 constexpr double kDay = exec::kDay;
 
-// By Unit: the microseconds in one, and the values that a field of it has.
+// By exec::Unit: the microseconds in one, and the values that a field of it has.
 constexpr auto kLengths = std::to_array<double>(
     {1, 1e3, exec::kSecond, exec::kMinute, exec::kHour, kDay, 7 * kDay, 30 * kDay, 91 * kDay, 365 * kDay});
 constexpr auto kFieldValues =

@@ -28,14 +28,15 @@ namespace {
 // In nanoseconds.
 constexpr double kStartupTime = 10'000;
 constexpr double kRowTime = 0.2;
-constexpr double kEncodedTestTime = 0.2;
-constexpr double kWordTime = 0.4;
-constexpr double kBytesTimePerByte = 0.15;
+constexpr double kEncodedTestTime = 0.5;
+constexpr double kVectorTime = 400;  // To reach one column of a vector.
+constexpr double kWordTime = 0.3;
+constexpr double kBytesTimePerByte = 0.4;
 constexpr double kPickFactor = 16;
 constexpr double kFetchTime = 150;
 constexpr double kFetchTimePerColumn = 50;
 // A page cost includes going through the page's rows, which is counted apart here.
-constexpr double kPageCostShare = 0.5;
+constexpr double kPageCostShare = 0.25;
 
 // A cursor over a plain scan can move backwards and serve WHERE CURRENT OF, which only PostgreSQL's scan allows.
 bool may_be_under_cursor(const PlannerInfo* root) {
@@ -52,6 +53,7 @@ Bitmapset* attributes_in(void* expressions, const RelOptInfo* rel) {
 }
 
 struct ColumnCosts {
+  int count = 0;
   double width = 0;
   double decode_time = 0;
 };
@@ -63,6 +65,7 @@ ColumnCosts costs_of(const Bitmapset* attributes, const RelOptInfo* rel, Oid tab
     int32 width = rel->attr_widths[number - rel->min_attr];
     if (width <= 0) width = get_attavgwidth(table, number);
     if (width <= 0) width = get_typavgwidth(get_atttype(table, number), -1);
+    ++costs.count;
     costs.width += width;
     costs.decode_time += std::max(kWordTime, (width - 8) * kBytesTimePerByte);
   }
@@ -153,13 +156,17 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
   const ColumnCosts returned_costs = costs_of(returned, rel, table->relid);
   const double rows_read = rel->tuples * skipping.fraction_read;
   const auto decoding = [&](double rows, const ColumnCosts& costs) {
-    return std::min(rows_read, rows * kPickFactor) * nanoseconds(costs.decode_time);
+    const double vectors = std::min(rows_read / exec::kBatchRows, rows);
+    return nanoseconds(vectors * costs.count * kVectorTime +
+                       std::min(rows_read, rows * kPickFactor) * costs.decode_time);
   };
   const double rows_tested = rel->tuples * skipping.selectivity;
+  // PostgreSQL's scan, which decodes as much and more slowly, is charged the same for any columns.
+  const Cost all_decoding = std::min(decoding(rows_tested, tested_costs) + decoding(rel->rows, returned_costs),
+                                     rel->tuples * cpu_tuple_cost / 3);
   const Cost computing = nanoseconds(rel->tuples * kRowTime + rows_read * skipping.encoded_tests * kEncodedTestTime) +
-                         decoding(rows_tested, tested_costs) +
-                         rows_tested * expression_cost(root, skipping.other_conditions) +
-                         decoding(rel->rows, returned_costs) + rel->rows * expression_cost(root, rel->reltarget->exprs);
+                         all_decoding + rows_tested * expression_cost(root, skipping.other_conditions) +
+                         rel->rows * expression_cost(root, rel->reltarget->exprs);
   if (index_is_faster(rel, bms_num_members(used), nanoseconds(kStartupTime) + computing)) return;
 
   // A column that is returned is read only where there are rows.
