@@ -56,7 +56,9 @@ def damaged(new_cluster):
     return make
 
 
-def test_random_damage_never_crashes(damaged):
+def test_random_damage_never_crashes(damaged, db):
+    if db.value("SHOW debug_assertions") == "on":
+        pytest.skip("PostgreSQL's own assertions refuse a damaged row header")
     rng = random.Random(1)
 
     def scribble(contents, _):
@@ -67,14 +69,14 @@ def test_random_damage_never_crashes(damaged):
             )
             contents[rng.randrange(len(contents) // PAGE) * PAGE + offset] = rng.randrange(256)
 
-    with damaged(TABLES, scribble) as db:
+    with damaged(TABLES, scribble) as session:
         found = 0
         for number in range(TABLES):
-            found += bool(db.rows(f"SELECT * FROM colonnade.verify('t{number}')"))
+            found += bool(session.rows(f"SELECT * FROM colonnade.verify('t{number}')"))
             for query in QUERIES:
                 with suppress(psycopg.errors.DatabaseError):
-                    db.execute(query.format(f"t{number}"))
-                assert not db.broken, query.format(f"t{number}")
+                    session.execute(query.format(f"t{number}"))
+                assert not session.broken, query.format(f"t{number}")
         assert found >= TABLES // 4
 
 
