@@ -26,7 +26,7 @@ def process_figure(db, field):
 
 def faults_per_query(db):
     db.set(enable_seqscan="off")
-    for _ in range(5):
+    for _ in range(50):  # On PostgreSQL 17, the heap takes dozens of queries to stop growing.
         db.execute(NO_ROWS)
     before = process_figure(db, 10)
     for _ in range(20):
