@@ -12,6 +12,7 @@ extern "C" {
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "utils/guc.h"
 #include "utils/numeric.h"
 }
 
@@ -21,10 +22,12 @@ uint32 GetAdditionalPinLimit() {
   return pins;
 }
 
+// As on 18, the limit is a quarter of the buffers. The server's own here is all of them.
 uint32 GetAdditionalLocalPinLimit() {
-  uint32 pins = PG_INT32_MAX;
-  LimitAdditionalLocalPins(&pins);
-  return pins;
+  uint32 unpinned = PG_INT32_MAX;
+  LimitAdditionalLocalPins(&unpinned);
+  const uint32 reserved = num_temp_buffers - num_temp_buffers / 4;
+  return unpinned > reserved ? unpinned - reserved : 0;
 }
 
 // escape_json() would stop at a zero byte.

@@ -1,6 +1,6 @@
 """Every kind of index: built, kept up, read and cleaned."""
 
-from support import BlockedTwin
+from support import ON_17, BlockedTwin
 from support.scans import allow_parallel_plans, compare_by, compare_every_way, only_scan
 from support.shapes import create_items, every_shape, items
 
@@ -63,7 +63,7 @@ def test_parallel_builds_share_out_a_large_table(twin):
         if index.startswith(("btree (v", "gin", "brin")):
             twin.colonnade.execute(f"CREATE INDEX ON t USING {index}")
             compare_by(twin, "Bitmap Heap Scan", f"SELECT count(*), sum(id) FROM t WHERE {condition}")
-    assert sum("parallel workers" in message for message in messages) == 3
+    assert sum("parallel workers" in message for message in messages) == (2 if ON_17 else 3)  # GIN from 18 on.
 
 
 def test_brin_covers_rows_past_the_files_size_and_heap_only_updates(twin):

@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from support import BlockedTwin, needs_18
+from support import ON_17, BlockedTwin
 from support.scans import compare_every_way, only_scan
 from support.shapes import create_items, every_shape, items
 
@@ -17,7 +17,7 @@ EARLIER_CHANGES = [
     "SELECT 1 FROM t WHERE id = {0} FOR UPDATE",
 ]
 LATER_CHANGES = [
-    "UPDATE t SET v = v + 1 WHERE id = {0} RETURNING old.*, new.*",
+    "UPDATE t SET v = v + 1 WHERE id = {0} RETURNING " + ("*" if ON_17 else "old.*, new.*"),
     "DELETE FROM t USING t u WHERE t.id = {0} AND u.id = t.id + 200 RETURNING t.*, u.note",
     "SELECT t.note, t.v, u.note FROM t, t u WHERE t.id = {0} AND u.id = t.id FOR SHARE OF t",
     "INSERT INTO t VALUES ({0}, 0) ON CONFLICT (id) DO UPDATE SET v = t.v + 1 RETURNING *",
@@ -35,7 +35,6 @@ LATER_CHANGES = [
         ("REPEATABLE READ", "COMMIT", "sealed"),
     ],
 )
-@needs_18("OLD and NEW in RETURNING")
 def test_a_change_that_waited_for_another(twin, level, ending, shape):
     create_items(twin, shape, rows=400)
     twin.execute("CREATE INDEX ON t (note)")
