@@ -60,6 +60,8 @@ void split_child(Relation table, const Tree& tree, Buffer parent, uint32_t index
   NodeHeader right_header = node.header();
   left_header.range.end = right_header.range.begin = cut.row;
   left_header.next_row = {};
+  // The cut may be at a next number that a bulk writer has lowered since, by giving numbers back.
+  if (BufferGetBlockNumber(child) == kTailBlock) right_header.next_row = std::max(right_header.next_row, cut.row);
 
   ItemList items;
   node.list(0, node.size(), items.data());
