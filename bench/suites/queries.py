@@ -1,5 +1,6 @@
 """Analytic queries."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -43,7 +44,10 @@ def copy_to_duckdb(db: Session, duck: duckdb.DuckDBPyConnection, table: str, csv
 
 def milliseconds(query: str, heap: Session, colonnade: Session, duck: duckdb.DuckDBPyConnection) -> dict[str, float]:
     assert colonnade.rows(query) == heap.rows(query), query
-    works = {"colonnade": partial(colonnade.rows, query), "DuckDB": lambda: duck.execute(query).fetchall()}
+    works: dict[str, Callable[[], object]] = {
+        "colonnade": partial(colonnade.rows, query),
+        "DuckDB": lambda: duck.execute(query).fetchall(),
+    }
     seconds = best_seconds({"heap": partial(heap.rows, query)}, 1) | best_seconds(works, 7)
     return {system: time * 1000 for system, time in seconds.items()}
 

@@ -28,11 +28,13 @@ enum Detail : uint8_t { kIsGrouped, kKeyColumns, kKeyOperators, kExpectedGroups,
 
 // In nanoseconds.
 constexpr double kKeyTime = 1;
+constexpr double kBytesKeyTime = 6;
 constexpr double kUngroupedCallTime = 0.3;
 constexpr double kGroupedCallTime = 1;
 constexpr double kCacheMissTime = 6;
 constexpr double kNewGroupTime = 8;
 constexpr double kExchangeTime = 8;
+constexpr double kSmallDictionary = 3000;
 constexpr double kCachedGroups = 30'000;
 
 struct Aggregation {
@@ -93,6 +95,9 @@ CustomPath* make_aggregate_path(PlannerInfo* root, const Aggregation& aggregatio
   const bool is_partial = input->parallel_workers > 0;
   Cost cost = cost_as_input(root, input) + input->rows * nanoseconds(kKeyTime * list_length(keys)) +
               grouping_cost(input->rows, groups, is_partial);
+  if (std::ranges::any_of(items<Node>(keys), [](Node* key) { return !get_typbyval(exprType(key)); })) {
+    cost += input->rows * nanoseconds(kBytesKeyTime) * std::min(1.0, groups / kSmallDictionary);
+  }
   for (const Aggref* call : items<Aggref>(aggregation.calls)) cost += call_cost(root, call, input, groups);
 
   List* details = list_of({makeBoolean(aggregation.is_grouped), columns, operators,
