@@ -199,10 +199,10 @@ def test_row_security_hides_rows(db, new_role, connect):
         CREATE TABLE t USING colonnade AS {ROWS.format(1, 20_000)};
         CREATE INDEX ON t (host, at DESC); ANALYZE t;
         ALTER TABLE t ENABLE ROW LEVEL SECURITY; GRANT SELECT ON t TO {role};
-        CREATE POLICY even ON t USING (at % 2 = 0 AND host <> 3)""")
+        CREATE POLICY even ON t USING (at % 2 <> 1 AND host <> 3)""")
     user = connect(user=role)
     assert SKIP in user.plan(LAST_READINGS)
-    assert user.rows(LAST_READINGS) == db.rows(LAST_READINGS.replace("ORDER", "WHERE at % 2 = 0 AND host <> 3 ORDER"))
+    assert user.rows(LAST_READINGS) == db.rows(LAST_READINGS.replace("ORDER", "WHERE at % 2 <> 1 AND host <> 3 ORDER"))
 
 
 def test_runs_in_a_parallel_worker(twin):
