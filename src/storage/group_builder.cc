@@ -51,6 +51,11 @@ inline void GroupBuilder::HiddenColumn::append(uint32_t position, int64_t value)
   builder->append_word(value);
 }
 
+void GroupBuilder::HiddenColumn::append_run(uint32_t position, int64_t value, uint32_t count) {
+  if (count > 0) append(position, value);
+  for (uint32_t index = 1; builder && index < count; ++index) builder->append_word(value + step * index);
+}
+
 void GroupBuilder::append(RowNumber row, Generation generation, TransactionId xmin, const Datum* values,
                           const bool* nulls) {
   for (size_t index = 0; index < columns_.size(); ++index) {
@@ -87,11 +92,10 @@ void GroupBuilder::append_varlena(codec::ColumnBuilder& builder, varlena* value)
 }
 
 void GroupBuilder::append_rows(RowNumber first, uint32_t count, TransactionId xmin) {
-  for (uint32_t index = 0; index < count; ++index, ++rows_) {
-    hidden_[kRowNumberSegment].append(rows_, int64_t(first + index));
-    hidden_[kGenerationSegment].append(rows_, 0);
-    hidden_[kXminSegment].append(rows_, xmin);
-  }
+  hidden_[kRowNumberSegment].append_run(rows_, int64_t(first), count);
+  hidden_[kGenerationSegment].append_run(rows_, 0, count);
+  hidden_[kXminSegment].append_run(rows_, xmin, count);
+  rows_ += count;
   end_ = first + count;
 }
 

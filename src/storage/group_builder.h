@@ -55,6 +55,8 @@ class GroupBuilder {
     std::unique_ptr<codec::ColumnBuilder> builder;
 
     void append(uint32_t position, int64_t value);
+    // `count` values that go up by `step`.
+    void append_run(uint32_t position, int64_t value, uint32_t count);
     void start_segment(uint32_t rows);
   };
 

@@ -47,9 +47,14 @@ struct Window {
   uint64_t floor = 0;
   uint32_t width = 0;
 
+  // With no comparison, so that it vectorizes on processors that have none for 64 bits.
   size_t count_outside(std::span<const uint64_t> values) const {
-    return std::ranges::count_if(values,
-                                 [this, mask = low_bits(width)](uint64_t value) { return value - floor > mask; });
+    size_t count = 0;
+    for (const uint64_t value : values) {
+      const uint64_t excess = (value - floor) >> width;
+      count += (excess | -excess) >> 63;
+    }
+    return count;
   }
 };
 
