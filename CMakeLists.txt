@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(colonnade VERSION 0.1 LANGUAGES CXX)
+project(colonnade VERSION 0.2 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -42,14 +42,8 @@ target_link_libraries(colonnade PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,colonnade_
 # Calls inside the library bind directly, though a second library may use its symbols too.
 target_link_options(colonnade PRIVATE -Wl,-Bsymbolic-functions)
 
-# The extension's script is the files under sql/, in the order of their names.
-file(GLOB script_parts CONFIGURE_DEPENDS sql/*.sql)
-set(script ${CMAKE_BINARY_DIR}/colonnade--${PROJECT_VERSION}.sql)
-add_custom_command(OUTPUT ${script} COMMAND ${CMAKE_COMMAND} -E cat ${script_parts} > ${script} DEPENDS ${script_parts})
-add_custom_target(extension_script ALL DEPENDS ${script})
-
 install(TARGETS colonnade LIBRARY DESTINATION ${PG_PKGLIBDIR})
-install(FILES sql/colonnade.control ${script} DESTINATION ${PG_SHAREDIR}/extension)
+add_subdirectory(sql)
 
 if(COLONNADE_INJECTION_POINTS)
   target_compile_definitions(colonnade PRIVATE COLONNADE_INJECTION_POINTS)

@@ -1,36 +1,36 @@
 
 -- Parquet and Arrow files. Each function checks privileges as COPY does, so anyone may call it.
 
-CREATE FUNCTION colonnade.import_parquet(
+CREATE OR REPLACE FUNCTION colonnade.import_parquet(
     table_name regclass, path text, columns text[] DEFAULT '{}', match_by text DEFAULT 'name')
 RETURNS bigint STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'colonnade_import_parquet';
 
-CREATE FUNCTION colonnade.import_arrow(
+CREATE OR REPLACE FUNCTION colonnade.import_arrow(
     table_name regclass, path text, columns text[] DEFAULT '{}', match_by text DEFAULT 'name')
 RETURNS bigint STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'colonnade_import_arrow';
 
-CREATE FUNCTION colonnade.export_parquet(table_name regclass, path text, compression text DEFAULT 'zstd')
+CREATE OR REPLACE FUNCTION colonnade.export_parquet(table_name regclass, path text, compression text DEFAULT 'zstd')
 RETURNS bigint STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'colonnade_export_parquet';
 
-CREATE FUNCTION colonnade.export_arrow(
+CREATE OR REPLACE FUNCTION colonnade.export_arrow(
     table_name regclass, path text, compression text DEFAULT 'none', ipc_format text DEFAULT 'auto')
 RETURNS bigint STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'colonnade_export_arrow';
 
-CREATE FUNCTION colonnade.read_parquet(path text)
+CREATE OR REPLACE FUNCTION colonnade.read_parquet(path text)
 RETURNS SETOF record STRICT PARALLEL RESTRICTED ROWS 100000 LANGUAGE c AS 'MODULE_PATHNAME', 'colonnade_read_parquet';
 
-CREATE FUNCTION colonnade.read_arrow(path text)
+CREATE OR REPLACE FUNCTION colonnade.read_arrow(path text)
 RETURNS SETOF record STRICT PARALLEL RESTRICTED ROWS 100000 LANGUAGE c AS 'MODULE_PATHNAME', 'colonnade_read_arrow';
 
-CREATE FUNCTION colonnade.parquet_schema(path text)
+CREATE OR REPLACE FUNCTION colonnade.parquet_schema(path text)
 RETURNS TABLE (column_name text, data_type text, nullable boolean)
 STRICT ROWS 20 LANGUAGE c AS 'MODULE_PATHNAME', 'colonnade_parquet_schema';
 
-CREATE FUNCTION colonnade.arrow_schema(path text)
+CREATE OR REPLACE FUNCTION colonnade.arrow_schema(path text)
 RETURNS TABLE (column_name text, data_type text, nullable boolean)
 STRICT ROWS 20 LANGUAGE c AS 'MODULE_PATHNAME', 'colonnade_arrow_schema';
 
-CREATE FUNCTION colonnade.create_table_from(name text, path text)
+CREATE OR REPLACE FUNCTION colonnade.create_table_from(name text, path text)
 RETURNS bigint STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'colonnade_create_table_from';
 
 COMMENT ON FUNCTION colonnade.import_parquet IS 'loads Parquet files into a table, and returns the number of rows';

@@ -1,6 +1,6 @@
 
 -- A node is a foreign server of postgres_fdw, whose validator keeps user names and passwords out of it.
-CREATE FUNCTION colonnade.add_node(
+CREATE OR REPLACE FUNCTION colonnade.add_node(
   node name,
   host text,
   port integer DEFAULT 5432,

@@ -2,7 +2,7 @@
 -- The statements that colonnade.move_partition() runs, and under its settings: names come out with their schema.
 -- Functions whose names start with an underscore are not part of the interface.
 
-CREATE FUNCTION colonnade._column_definition(a pg_attribute) RETURNS text LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION colonnade._column_definition(a pg_attribute) RETURNS text LANGUAGE sql STABLE AS $$
   SELECT concat_ws(' ', quote_ident(a.attname), format_type(a.atttypid, a.atttypmod),
     'COLLATE ' || nullif(a.attcollation, t.typcollation)::regcollation,
     CASE a.attgenerated
@@ -15,7 +15,7 @@ CREATE FUNCTION colonnade._column_definition(a pg_attribute) RETURNS text LANGUA
 $$;
 
 -- On the node, before the rows: a colonnade table with the partition's columns and options.
-CREATE FUNCTION colonnade._statement_to_create(partition regclass) RETURNS text LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION colonnade._statement_to_create(partition regclass) RETURNS text LANGUAGE sql STABLE AS $$
   WITH options AS (
     SELECT name, value FROM colonnade.options(partition)
     UNION
@@ -29,7 +29,7 @@ CREATE FUNCTION colonnade._statement_to_create(partition regclass) RETURNS text 
 $$;
 
 -- On the node, after the rows: constraints and indexes.
-CREATE FUNCTION colonnade._statements_to_complete(partition regclass) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION colonnade._statements_to_complete(partition regclass) RETURNS SETOF text LANGUAGE sql STABLE AS $$
   SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', partition, conname, pg_get_constraintdef(oid))
   FROM pg_constraint WHERE conrelid = partition AND contype IN ('c', 'p', 'u', 'x')
   UNION ALL
@@ -45,7 +45,7 @@ CREATE FUNCTION colonnade._statements_to_complete(partition regclass) RETURNS SE
 $$;
 
 -- Here: a foreign partition takes the partition's place, with its name, defaults, comment, owner and privileges.
-CREATE FUNCTION colonnade._statements_to_switch(partition regclass, node name) RETURNS text LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION colonnade._statements_to_switch(partition regclass, node name) RETURNS text LANGUAGE sql STABLE AS $$
   SELECT concat_ws('; ',
     format('DROP TABLE %s', partition),
     format('CREATE FOREIGN TABLE %s PARTITION OF %s %s SERVER %I OPTIONS (schema_name %L, table_name %L)',

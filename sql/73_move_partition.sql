@@ -5,7 +5,7 @@
 -- foreign one. Until that commits, the local partition is the attached one, and the copy is a leftover that the next
 -- attempt replaces. postgres_fdw can't run DDL, so the copy goes through dblink, on the same server and user mapping.
 
-CREATE FUNCTION colonnade._schema_of(extension name) RETURNS regnamespace LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION colonnade._schema_of(extension name) RETURNS regnamespace LANGUAGE plpgsql STABLE AS $$
 DECLARE
   schema oid := (SELECT extnamespace FROM pg_extension WHERE extname = extension);
 BEGIN
@@ -17,14 +17,14 @@ BEGIN
 END $$;
 
 -- Calls dblink_connect, dblink_exec or dblink_disconnect for our connection.
-CREATE FUNCTION colonnade._dblink(action text, argument text DEFAULT NULL) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION colonnade._dblink(action text, argument text DEFAULT NULL) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   EXECUTE format('SELECT %s.%I(%L%s)', colonnade._schema_of('dblink'), 'dblink_' || action, 'colonnade_move',
                  CASE WHEN argument IS NOT NULL THEN ', $1' END) USING argument;
 END $$;
 
 -- Raises the error that a move would end in, before any row is copied.
-CREATE FUNCTION colonnade._check_movable(partition regclass, node name) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION colonnade._check_movable(partition regclass, node name) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   obstacle text := (
     SELECT format('trigger %I', tgname) FROM pg_trigger
@@ -48,7 +48,7 @@ EXCEPTION WHEN SQLSTATE 'CLUND' THEN
   RETURN;
 END $$;
 
-CREATE FUNCTION colonnade._send_rows(partition regclass) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION colonnade._send_rows(partition regclass) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   columns text := (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
                    WHERE attrelid = partition AND attnum > 0 AND NOT attisdropped AND attgenerated = '');
@@ -66,7 +66,7 @@ BEGIN
 END $$;
 
 -- Makes a complete copy on the node, in one transaction there.
-CREATE FUNCTION colonnade._copy_to_node(partition regclass, node name) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION colonnade._copy_to_node(partition regclass, node name) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   schema regnamespace := (SELECT relnamespace FROM pg_class WHERE oid = partition);
   -- Once a move succeeds, the partition's OID is gone. So a table with this comment is attached nowhere.
@@ -97,7 +97,7 @@ BEGIN
 END $$;
 
 -- Whether this transaction has used the node. On 17, postgres_fdw doesn't say, but closes only idle connections.
-CREATE FUNCTION colonnade._has_used(node name) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION colonnade._has_used(node name) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
   schema regnamespace := colonnade._schema_of('postgres_fdw');
   connections text := format('SELECT (to_jsonb(c) ->> ''used_in_xact'')::boolean AS is_used
@@ -111,7 +111,7 @@ BEGIN
 END $$;
 
 -- The other transactions in this database that have used one of the node's foreign tables.
-CREATE FUNCTION colonnade._transactions_on(node name) RETURNS TABLE (virtualtransaction text, pid integer)
+CREATE OR REPLACE FUNCTION colonnade._transactions_on(node name) RETURNS TABLE (virtualtransaction text, pid integer)
 LANGUAGE sql AS $$
   SELECT DISTINCT virtualtransaction, pid
   FROM pg_locks JOIN pg_foreign_table ON ftrelid = relation JOIN pg_foreign_server s ON s.oid = ftserver
@@ -121,7 +121,7 @@ $$;
 
 -- postgres_fdw keeps one snapshot of a node for a whole transaction. To one that is older than the copy, the new
 -- partition would look empty, so those transactions must end before it is attached.
-CREATE FUNCTION colonnade._wait_for_older_snapshots(node name) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION colonnade._wait_for_older_snapshots(node name) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   older text[] := ARRAY(SELECT virtualtransaction FROM colonnade._transactions_on(node));
   awaited integer[];
@@ -141,7 +141,7 @@ BEGIN
   END LOOP;
 END $$;
 
-CREATE FUNCTION colonnade.move_partition(partition regclass, node name) RETURNS void LANGUAGE plpgsql STRICT
+CREATE OR REPLACE FUNCTION colonnade.move_partition(partition regclass, node name) RETURNS void LANGUAGE plpgsql STRICT
   SET search_path = pg_catalog, pg_temp
   -- Every row, in a text form that any server reads back exactly.
   SET row_security = off

@@ -1,6 +1,6 @@
 package:
   name: colonnade
-  version: "0.1"
+  version: "0.2"
 
 source:
   path: ../..
