@@ -1,4 +1,5 @@
 #include "access/access_method.h"
+#include "codec/write/interruption.h"
 
 #include "access/analyze.h"
 #include "access/bitmap_scan.h"
@@ -94,6 +95,7 @@ void install_access_method() {
   install_bitmap_scans(routine);
   pg::colonnade_routine = &routine;
   storage::register_resource_manager(kCallback<decode_record>);
+  codec::interruption_check = check_interrupts;
   install_insert_buffers();
   install_statement_hooks();
 }

@@ -124,7 +124,6 @@ GroupBuilder::Encoded GroupBuilder::encode() {
     if (column.builder) column.builder->encode(encoded_);
   }
   for (const Column& column : columns_) {
-    check_interrupts();
     if (column.builder.rows() != rows_) throw std::logic_error("the columns of a row group differ in length");
     note_offset(segment++);
     column.builder.encode(encoded_);

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "codec/write/interruption.h"
 #include "segment_check.h"
 #include "shapes.h"
 
@@ -35,6 +36,24 @@ struct Batch {
     }
   }
 };
+
+TEST(ColumnBuilder, CanBeInterruptedAfterEachBlock) {
+  constexpr int kBlocks = 64;
+  ColumnBuilder builder(ValueKind::kBytes, {.forced_encoding = EncodingId::kZstd});
+  for (int row = 0; row < kBlocks; ++row) builder.append_bytes(std::string(8192, char(row)));
+  static int checks = 0;
+  interruption_check = [] { ++checks; };
+  const std::vector<uint8_t> whole = encoded(builder);
+  EXPECT_GE(checks, kBlocks);
+
+  checks /= 2;
+  interruption_check = [] {
+    if (--checks == 0) throw std::runtime_error("cancelled");
+  };
+  EXPECT_THROW(encoded(builder), std::runtime_error);
+  interruption_check = nullptr;
+  EXPECT_EQ(encoded(builder), whole);
+}
 
 TEST(ColumnBuilder, AppendsWordsInBatches) {
   const Batch batch("small");

@@ -1,4 +1,5 @@
 #include "codec/encodings/blocks.h"
+#include "codec/write/interruption.h"
 
 #include <algorithm>
 
@@ -77,6 +78,7 @@ bool BlockEncoding::encode(const VectorValues& values, EncodeContext& context, V
 
   const size_t data_offset = out.size();
   for (size_t index = 0; index < count; ++index) {
+    allow_interruption();
     const std::string_view block = text.substr(index * block_bytes, block_bytes);
     const size_t start = out.size();
     const size_t size = compress(block, level, {out.extend(block.size()), block.size() - 1});

@@ -1,4 +1,5 @@
 #include "codec/write/ranking.h"
+#include "codec/write/interruption.h"
 
 #include <algorithm>
 
@@ -41,6 +42,7 @@ std::vector<Trial> candidates(EncodeContext& context) {
 void try_on(const VectorValues& values, EncodeContext& context, std::vector<Trial>& trials, Buffer& scratch) {
   Trial fallback{};
   for (auto trial = trials.rbegin(); trial != trials.rend(); ++trial) {
+    allow_interruption();
     VectorDescriptor descriptor;
     scratch.clear();
     Trial outcome = fallback;

@@ -1,4 +1,5 @@
 #include "codec/write/segment_writer.h"
+#include "codec/write/interruption.h"
 
 #include <algorithm>
 #include <array>
@@ -46,6 +47,7 @@ class SegmentWriter {
     if (!dictionary_ && header.rows != 0)
       out_.reserve(static_cast<size_t>(1.25 * ranking().bytes_per_row * header.rows));
     for (uint32_t index = 0; index < header.vectors(); ++index) {
+      allow_interruption();
       const VectorDescriptor descriptor = write_vector(vector_range(index));
       store(out_.data() + descriptor_offset(index), descriptor);
     }

@@ -9,6 +9,7 @@
 #include "codec/hash.h"
 #include "codec/segment_format.h"
 #include "codec/write/dictionary.h"
+#include "codec/write/interruption.h"
 #include "codec/write/sample.h"
 #include "codec/write/segment_writer.h"
 
@@ -83,7 +84,9 @@ std::vector<uint32_t> first_equals(const StringPool& strings, const std::vector<
 Entries deduplicate(const Column& column, std::vector<uint32_t>& codes) {
   constexpr uint32_t kUnseen = UINT32_MAX;
   const std::vector<uint64_t> hashes = hash_all(column.strings);
+  allow_interruption();
   const std::vector<uint32_t> firsts = first_equals(column.strings, hashes);
+  allow_interruption();
   std::vector<uint32_t> code_of_string(firsts.size(), kUnseen);
   Entries entries;
   codes.resize(column.rows());
