@@ -55,6 +55,17 @@ bool with_version(Relation table, const ItemPointerData& tid, storage::LazyGroup
   return result;
 }
 
+// An index names a row by generation 0, which pruning may have removed. That then stands for the oldest version left.
+ItemPointerData start_of_chain(Relation table, ItemPointerData tid, storage::LazyGroupReader& groups) {
+  if (!is_in_table(table, tid) || generation_of(tid) != 0) return tid;
+  RowLookup lookup(table);
+  lookup.lock(row_of(tid), BUFFER_LOCK_SHARE, groups);
+  if (lookup.count() > 0) tid = make_tid(row_of(tid), lookup.generation(0));
+  lookup.unlock();
+  lookup.release();
+  return tid;
+}
+
 // An unfilled reservation has no values, which only a caller that waits for its writer can do without.
 bool has_use_for(const mvcc::Version& version, Snapshot snapshot) {
   return version.place != mvcc::Version::Place::kWriter || snapshot->snapshot_type != SNAPSHOT_ANY;
@@ -158,6 +169,7 @@ void tuple_get_latest_tid(TableScanDesc scan, ItemPointer tid) {
     creator = HeapTupleHeaderGetUpdateXid(header.get());
     return true;
   };
+  next = start_of_chain(scan->rs_rd, next, groups);
   while (with_version(scan->rs_rd, next, groups, follow)) CHECK_FOR_INTERRUPTS();
   groups.close();
 }

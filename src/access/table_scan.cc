@@ -27,12 +27,18 @@ struct ParallelScan {
   SharedScanPosition position;
 };
 
+// The server may advance a snapshot that nobody has registered.
+bool always_sees_the_same(Snapshot snapshot) {
+  return snapshot != nullptr && snapshot->snapshot_type == SNAPSHOT_MVCC && snapshot->regd_count > 0;
+}
+
 void restart(TableScan& scan, ScanKeyData* keys) {
   TableScanDescData& base = scan.base;
   if (keys != nullptr) std::copy_n(keys, base.rs_nkeys, base.rs_key);
   scan.started = false;
   scan.sample_block = InvalidBlockNumber;
   if ((base.rs_flags & SO_TYPE_BITMAPSCAN) != 0) return;
+  if (!always_sees_the_same(base.rs_snapshot)) scan.walk.cursor().forget_order();
 
   flush_if_read(base.rs_rd, storage::kAllRows, base.rs_snapshot);
   scan.end = storage::end_row(base.rs_rd);

@@ -9,9 +9,10 @@ namespace colonnade::mvcc {
 using codec::kVectorRows;
 using storage::RowNumber;
 
-void order_small_table(Window& window, RowNumber table_end) {
-  if (window.has_group || window.rows.begin != storage::kFirstRow || window.rows.end != table_end) return;
+bool order_small_table(Window& window, RowNumber table_end) {
+  if (window.has_group || window.rows.begin != storage::kFirstRow || window.rows.end != table_end) return false;
   std::ranges::sort(window.listed, std::greater<>(), &ListedVersion::page_offset);
+  return true;
 }
 
 void RowCursor::reset(storage::RowRange rows) {
@@ -22,12 +23,21 @@ void RowCursor::reset(storage::RowRange rows) {
   at_ = -1;
 }
 
-void RowCursor::read(storage::RowRange rows) {
-  Window& window = windows_.read(rows);
-  if (order_ == Order::kLikeHeap) order_small_table(window, rows_.end);
-  window_ = &window;
-  window_rows_ = window.rows;
+void RowCursor::forget_order() {
+  has_read_ = false;
+  whole_table_ = nullptr;
+}
 
+void RowCursor::read(storage::RowRange rows) {
+  if (!std::exchange(has_read_, true) && order_ == Order::kLikeHeap) {
+    Window& first = windows_.read(rows);
+    if (order_small_table(first, rows_.end)) whole_table_ = &first;
+    window_ = &first;
+  } else {
+    window_ = whole_table_ != nullptr ? whole_table_ : &windows_.read(rows);
+  }
+  const Window& window = *window_;
+  window_rows_ = whole_table_ != nullptr ? rows_ : window.rows;
   steps_.clear();
   Step* out = steps_.extend(window.unlisted_count + window.listed.size());
   size_t listed = 0;

@@ -23,17 +23,25 @@ struct CursorRow {
 };
 
 // Heap returns rows in the order of their writing. A table that is one window long can afford the same.
-void order_small_table(Window& window, storage::RowNumber table_end);
+// Returns whether it is one.
+bool order_small_table(Window& window, storage::RowNumber table_end);
 
 class RowCursor {
  public:
-  enum class Order : uint8_t { kRowNumber, kLikeHeap };
+  enum class Order : uint8_t {
+    kRowNumber,
+    // For the whole table. An SQL cursor finds its place again by counting rows, so their order must not change as the
+    // table grows or shrinks. The first read settles it, and a small table is not read again.
+    kLikeHeap,
+  };
 
   RowCursor(Relation table, Judge& judge, Order order) : windows_(table, judge), order_(order) {}
 
   // Stands before the first of `rows`. Going back from there starts at the last.
   void reset(storage::RowRange rows);
 
+  // Before a reset, if the judge may have changed its mind about some rows.
+  void forget_order();
   // Null at either end.
   const CursorRow* next() { return ++at_ < int(steps_.size()) || read_forward() ? current() : nullptr; }
   const CursorRow* previous();
@@ -57,6 +65,8 @@ class RowCursor {
   storage::RowRange rows_{};
   storage::RowRange window_rows_{};
   const Window* window_ = nullptr;
+  const Window* whole_table_ = nullptr;
+  bool has_read_ = false;
   pg::Array<Step> steps_;
   int at_ = 0;
   CursorRow row_{};

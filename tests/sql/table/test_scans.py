@@ -43,6 +43,34 @@ def test_a_scroll_cursor_finds_each_row_at_its_place(db, connect, query):
         assert db.rows(f"FETCH RELATIVE {distance} c") == (rows[place - 1 : place] if place else [])
 
 
+@pytest.mark.parametrize("change", ["grows", "shrinks"])
+def test_a_cursor_keeps_its_order_while_a_small_table_changes(db, connect, change):
+    create_items(db, "single", rows=100 if change == "grows" else 200)
+    db.execute("DELETE FROM t WHERE id > 100; UPDATE t SET v = 0 WHERE id <= 10")
+    db.execute("BEGIN; DECLARE c SCROLL CURSOR WITH HOLD FOR SELECT id FROM t")
+    rows = db.rows("FETCH ALL c")
+    other = connect()
+    other.execute(f"INSERT INTO t {items(1001, 1500)}" if change == "grows" else "VACUUM t")
+    assert db.rows("FETCH BACKWARD ALL c") == rows[::-1]
+    assert db.rows("FETCH 50 c") == rows[:50]
+    db.execute("COMMIT")  # Runs the scan again, and skips 50 rows.
+    assert db.rows("FETCH ALL c") == rows[50:]
+
+
+@pytest.mark.parametrize("rows", [50, 3000])
+def test_current_of_after_an_index_only_scan(db, rows):
+    create_items(db, rows=rows)
+    db.execute("UPDATE t SET v = 1")
+    db.execute("VACUUM t")
+    with only_scan(db, "Index Only Scan"):
+        assert "Index Only Scan" in db.plan("SELECT id FROM t WHERE id > 10")
+        db.execute("BEGIN; DECLARE c CURSOR FOR SELECT id FROM t WHERE id > 10; FETCH c")
+    for v in (2, 3):
+        assert db.rows("UPDATE t SET v = v + 1 WHERE CURRENT OF c RETURNING id, v") == [(11, v)]
+    db.execute("FETCH c")
+    assert db.rows("DELETE FROM t WHERE CURRENT OF c RETURNING id") == [(12,)]
+
+
 @every_shape
 def test_cursors_and_the_changes_of_their_own_transaction(twin, shape):
     create_items(twin, shape, rows=400)
