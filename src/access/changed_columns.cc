@@ -55,4 +55,18 @@ ChangedColumns WatchedColumns::compare(HeapTuple old, TupleTableSlot* new_row) c
   return changed;
 }
 
+Bitmapset* unchanged_columns(Relation table, const Bitmapset* columns, HeapTuple old, TupleTableSlot* new_row) {
+  Bitmapset* unchanged = nullptr;
+  for (int member = bms_next_member(columns, -1); member >= 0; member = bms_next_member(columns, member)) {
+    const int index = member + FirstLowInvalidHeapAttributeNumber - 1;
+    bool was_null = false;
+    const Datum before = heap_getattr(old, index + 1, RelationGetDescr(table), &was_null);
+    if (!was_null && !new_row->tts_isnull[index] &&
+        same_value(*TupleDescCompactAttr(RelationGetDescr(table), index), before, new_row->tts_values[index])) {
+      unchanged = bms_add_member(unchanged, member);
+    }
+  }
+  return unchanged;
+}
+
 }  // namespace colonnade::access

@@ -33,4 +33,7 @@ class WatchedColumns {
   Bitmapset* all_;
 };
 
+// Those of `columns` that have the same value in both rows, and not NULL.
+Bitmapset* unchanged_columns(Relation table, const Bitmapset* columns, HeapTuple old, TupleTableSlot* new_row);
+
 }  // namespace colonnade::access

@@ -2,6 +2,7 @@
 
 #include "access/index_build.h"
 #include "access/insert_buffers.h"
+#include "access/kept_values.h"
 #include "access/scan_columns.h"
 #include "access/slot.h"
 #include "access/table_scan.h"
@@ -53,7 +54,7 @@ class BuildJudge final : public mvcc::Judge {
 // Computes the index's values for rows, and decodes only the columns that they and the predicate need.
 class IndexValues {
  public:
-  IndexValues(Relation table, IndexInfo* info, bool progress);
+  IndexValues(Relation table, Relation index, IndexInfo* info, bool progress);
 
   // False if the index leaves the row out.
   bool compute(const mvcc::CursorRow& row);
@@ -69,11 +70,12 @@ class IndexValues {
   EState* executor_ = CreateExecutorState();
   TupleTableSlot* slot_;
   ExprState* predicate_;
+  pg::Array<int> uncompressed_;  // Places in the index.
   std::array<Datum, INDEX_MAX_KEYS> values_;
   std::array<bool, INDEX_MAX_KEYS> nulls_;
 };
 
-IndexValues::IndexValues(Relation table, IndexInfo* info, bool progress)
+IndexValues::IndexValues(Relation table, Relation index, IndexInfo* info, bool progress)
     : table_(table),
       info_(info),
       progress_(progress),
@@ -82,6 +84,9 @@ IndexValues::IndexValues(Relation table, IndexInfo* info, bool progress)
   GetPerTupleExprContext(executor_)->ecxt_scantuple = slot_;
   limit_to_columns_of(slot_, scan_using({info->ii_IndexAttrNumbers, size_t(info->ii_NumIndexAttrs)},
                                         list_concat_copy(info->ii_Expressions, info->ii_Predicate)));
+  for (int place = 0; place < info->ii_NumIndexAttrs; ++place) {
+    if (copies_uncompressed(table, index, place)) uncompressed_.push_back(place);
+  }
   if (progress)
     pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, storage::blocks_up_to(storage::end_row(table)));
 }
@@ -96,12 +101,18 @@ bool IndexValues::compute(const mvcc::CursorRow& row) {
   store_cursor_row(slot_, table_, row);
   if (!ExecQual(predicate_, GetPerTupleExprContext(executor_))) return false;
   FormIndexDatum(info_, slot_, executor_, values_.data(), nulls_.data());
+  for (const int place : uncompressed_) {
+    MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor_));
+    if (!nulls_[place]) values_[place] = compressed_for_index(values_[place]);
+    MemoryContextSwitchTo(caller);
+  }
   return true;
 }
 
 void IndexValues::end() {
   if (progress_)
     pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE, storage::blocks_up_to(storage::end_row(table_)));
+  uncompressed_.release();
   ExecDropSingleTupleTableSlot(slot_);
   FreeExecutorState(executor_);
   // They were in the executor's memory.
@@ -158,7 +169,7 @@ double index_build_range_scan(Relation table, Relation index, IndexInfo* info, b
     walk.start(rows_of_blocks(table, first_block, block_count));
   }
 
-  IndexValues values(table, info, progress);
+  IndexValues values(table, index, info, progress);
   double live_rows = 0;
   while (const mvcc::CursorRow* row = walk.next()) {
     const bool alive = row->verdict == mvcc::kTake;
@@ -179,7 +190,7 @@ void index_validate_scan(Relation table, Relation index, IndexInfo* info, Snapsh
   RangeWalk walk(table, judge, RowCursor::Order::kRowNumber);
   walk.start({storage::kFirstRow, storage::end_row(table)});
   IndexedRows indexed(state->tuplesort);
-  IndexValues values(table, info, true);
+  IndexValues values(table, index, info, true);
 
   while (const mvcc::CursorRow* row = walk.next()) {
     state->htups += 1;

@@ -3,7 +3,9 @@
 #include "access/insert.h"
 #include "access/insert_buffer.h"
 #include "access/insert_buffers.h"
+#include "access/kept_values.h"
 #include "access/logical_decoding.h"
+#include "access/lone_row.h"
 #include "access/slot.h"
 #include "access/stored_row.h"
 #include "mvcc/row_write.h"
@@ -21,6 +23,9 @@ namespace {
 
 using storage::RowHeader;
 
+// The header that the rows of the last command to move one between partitions have.
+RowHeader header_of_moved_rows;
+
 RowHeader new_header(CommandId command, int options) {
   if (IsParallelWorker()) {
     ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE), errmsg("cannot insert tuples in a parallel worker"));
@@ -28,11 +33,22 @@ RowHeader new_header(CommandId command, int options) {
   return RowHeader::inserted_by(GetCurrentTransactionId(), command, (options & TABLE_INSERT_FROZEN) != 0);
 }
 
+ItemPointerData store(Relation table, HeapTuple tuple, RowHeader& header) {
+  if (storage::ValuesItem::can_hold(*tuple)) return mvcc::insert_row(table, *tuple, header);
+  const ItemPointerData tid = insert_lone_row(table, tuple, header);
+  if (header->t_ctid.ip_posid == SpecTokenOffsetNumber) {
+    mvcc::overwrite_header(table, tid, header);
+  } else {
+    header->t_ctid = tid;
+  }
+  return tid;
+}
+
 void insert_unbuffered(Relation table, TupleTableSlot* slot, RowHeader header, int options) {
   slot_getallattrs(slot);
   HeapTuple given = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
-  HeapTuple stored = toasted(table, given, nullptr, options);
-  const ItemPointerData tid = mvcc::insert_row(table, *stored, header);
+  HeapTuple stored = toasted_for_insert(table, given, options);
+  const ItemPointerData tid = store(table, stored, header);
   if (is_logged_for_decoding(table, options)) {
     const bool speculative = (options & HEAP_INSERT_SPECULATIVE) != 0;
     log_for_decoding(table, speculative ? LogicalChange::kSpeculativeInsert : LogicalChange::kInsert, stored, nullptr);
@@ -44,6 +60,12 @@ void insert_unbuffered(Relation table, TupleTableSlot* slot, RowHeader header, i
 
 void insert(Relation table, std::span<TupleTableSlot*> slots, CommandId command, int options, Load load) {
   const RowHeader header = new_header(command, options);
+  if (header == header_of_moved_rows) [[unlikely]] {
+    options |= kInsertMovedRow;
+    Bitmapset* kept = uncompressed_columns(table);
+    for (TupleTableSlot* slot : slots) compress_for_indexes(table, slot, kept);
+    bms_free(kept);
+  }
   InsertBuffer* buffer = buffer_for(table, header, load, int(slots.size()));
   for (TupleTableSlot* slot : slots) {
     if (buffer == nullptr) {
@@ -60,6 +82,8 @@ void insert(Relation table, std::span<TupleTableSlot*> slots, CommandId command,
 }
 
 }  // namespace
+
+void note_moved_row(CommandId command) { header_of_moved_rows = new_header(command, 0); }
 
 void tuple_insert(Relation table, TupleTableSlot* slot, CommandId command, int options, BulkInsertStateData* bulk) {
   insert(table, {&slot, 1}, command, options, bulk != nullptr ? Load::kBulk : Load::kUnknown);

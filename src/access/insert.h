@@ -9,6 +9,9 @@ extern "C" {
 
 namespace colonnade::access {
 
+// Says that this command has deleted a row in order to insert it into another partition.
+void note_moved_row(CommandId command);
+
 void tuple_insert(Relation table, TupleTableSlot* slot, CommandId command, int options, BulkInsertStateData* bulk);
 void multi_insert(Relation table, TupleTableSlot** slots, int count, CommandId command, int options,
                   BulkInsertStateData* bulk);

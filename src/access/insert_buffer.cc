@@ -29,7 +29,7 @@ InsertBuffer::InsertBuffer(Relation table, const storage::RowHeader& header, uin
     : header_(header),
       options_(pg::table_options(table)),
       measure_(RelationGetDescr(table)),
-      step_(std::max<uint64_t>(expected_rows, codec::kVectorRows)) {
+      step_(expected_rows > 0 ? expected_rows : codec::kVectorRows) {
   tuple_context_ = AllocSetContextCreate(CurrentMemoryContext, "colonnade first rows", ALLOCSET_START_SMALL_SIZES);
 }
 
@@ -59,7 +59,8 @@ RowNumber InsertBuffer::append(Relation table, Datum* values, bool* nulls, Trans
     store(table, values, nulls, xmin);
   } else {
     HeapTuple given = heap_form_tuple(columns, values, nulls);
-    HeapTuple stored = fits ? given : toasted(table, given, nullptr, options);
+    HeapTuple stored = fits ? given : toasted_for_insert(table, given, options);
+    if (!builder_ && !storage::ValuesItem::can_hold(*stored)) start_builder(table);
     if (is_logged_for_decoding(table, options)) log_for_decoding(table, LogicalChange::kInsert, stored, nullptr);
     auto* stored_values = pg::make_zeroed<Datum>(columns->natts);
     auto* stored_nulls = pg::make_zeroed<bool>(columns->natts);
@@ -169,6 +170,14 @@ void InsertBuffer::write_group(Relation table) {
   HeapTupleHeaderSetXmin(header.get(), builder_->first_xmin());
   fill_reservation(table, reserved_, header, shape, bytes);
   builder_->clear();
+  end_reservation();
+}
+
+// Numbers that are left over are lost if another writer has taken later ones. So that no more are lost than used, the
+// next step is only as long as this one turned out.
+void InsertBuffer::end_reservation() {
+  if (next_ != reserved_.end) step_ = std::max<uint64_t>(1, next_ - reserved_.begin);
+  rows_written_ += next_ - reserved_.begin;
   reserved_ = {};
   next_ = {};
 }
@@ -185,8 +194,7 @@ void InsertBuffer::write_tuples(Relation table) {
   tuples_.clear();
   MemoryContextReset(tuple_context_);
   tuples_written_ = 0;
-  reserved_ = {};
-  next_ = {};
+  end_reservation();
 }
 
 void InsertBuffer::flush(Relation table) {

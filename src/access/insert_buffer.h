@@ -14,11 +14,12 @@ class ColumnFeed;
 // Server-style, and made with pg::make() in a context of its own, which is current while it is constructed.
 class InsertBuffer {
  public:
+  // `expected_rows` is 0 if there is no telling.
   InsertBuffer(Relation table, const storage::RowHeader& header, uint64_t expected_rows);
 
   // Toasts the row if it is too large for a page. `options` are those of table_tuple_insert().
   storage::RowNumber append(Relation table, Datum* values, bool* nulls, TransactionId xmin, int options);
-  // For a row of the same table that is moving. Its values are toasted already, and it goes to a row group.
+  // For a row whose values are toasted already, as when it moves within the table. It goes to a row group.
   storage::RowNumber next_row(Relation table);
   void append_moved(Relation table, const Datum* values, const bool* nulls);
   void append_columns(Relation table, uint32_t rows, ColumnFeed& feed);
@@ -29,6 +30,7 @@ class InsertBuffer {
   const storage::RowHeader& header() const { return header_; }
   // The rows that are buffered.
   storage::RowRange rows() const { return {reserved_.begin, next_}; }
+  uint64_t rows_written() const { return rows_written_; }
   // What counts against colonnade.load_memory. It grows in small steps.
   size_t memory_bytes() const { return memory_bytes_; }
 
@@ -41,6 +43,7 @@ class InsertBuffer {
   void finish_flush(Relation table);
   void write_group(Relation table);
   void write_tuples(Relation table);
+  void end_reservation();
 
   storage::RowHeader header_;
   pg::TableOptions options_;
@@ -49,6 +52,7 @@ class InsertBuffer {
   storage::RowRange reserved_{};
   storage::RowNumber next_{};
   uint64_t step_;  // How many numbers to reserve next.
+  uint64_t rows_written_ = 0;
 
   // The first rows wait as tuples, since a few rows belong in the delta tree.
   MemoryContext tuple_context_;

@@ -60,6 +60,12 @@ bool has_index_that_reads_values(Relation table) {
   return found;
 }
 
+// As many as the last buffer took. That holds only once, or each of many loads that fail would lose as many numbers.
+uint64_t take_expected_rows(Relation table, uint64_t count) {
+  const uint64_t last = std::exchange(cache_of(table).last_buffer_rows, count);
+  return last > 0 ? std::max(last, count) : 0;
+}
+
 Open* find_open(Oid table) {
   if (latest != nullptr && latest->table == table) return latest;
   const auto found = open_buffers.find(table);
@@ -95,6 +101,7 @@ void flush(Open& entry) {
   Relation table = RelationIdGetRelation(entry.table);
   if (table == nullptr) elog(ERROR, "could not open table %u to write its buffered rows", entry.table);
   entry.buffer->flush(table);
+  cache_of(table).last_buffer_rows = entry.buffer->rows_written();
   RelationClose(table);
   recount(entry);
 }
@@ -138,7 +145,7 @@ InsertBuffer* buffer_for(Relation table, const storage::RowHeader& header, Load 
       return nullptr;
     }
     if (entry != nullptr) close(*entry);
-    entry = open(table, header, load, history.previous_rows);
+    entry = open(table, header, load, take_expected_rows(table, count));
   }
   latest = entry;
   return entry->buffer;

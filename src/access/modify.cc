@@ -1,4 +1,7 @@
 #include "access/modify.h"
+#include "access/insert.h"
+#include "access/kept_values.h"
+#include "access/lone_row.h"
 
 #include "access/changed_columns.h"
 #include "access/insert_buffers.h"
@@ -67,6 +70,22 @@ TM_Result change_version(Relation table, const ItemPointerData& tid, const Claim
 
   if (result == TM_Invisible) refuse_invisible(request.purpose == XLTW_Update ? "update" : "delete");
   return result == TM_WouldBlock ? TM_BeingModified : result;
+}
+
+TM_Result write_version(Relation table, const ItemPointerData& tid, const ClaimRequest& request, HeapTuple tuple,
+                        mvcc::NewVersion& next, TM_FailureData& failure) {
+  if (storage::ValuesItem::can_hold(*tuple)) {
+    return change_version(table, tid, request, failure,
+                          [&](Claim& claim) { return try_update(claim, request.command, request.mode, next); });
+  }
+  // So large a row has been locked for toasting, and nobody can take it from us.
+  const ItemPointerData new_tid =
+      insert_lone_row(table, tuple, storage::RowHeader::inserted_by(GetCurrentTransactionId(), request.command, false));
+  const TM_Result result = change_version(table, tid, request, failure, [&](Claim& claim) {
+    return try_update_to(claim, request.command, request.mode, new_tid, next);
+  });
+  if (result != TM_Ok) elog(ERROR, "a locked row has been changed");
+  return result;
 }
 
 // Follows an updated row to the version that `failure` names, and waits for whoever is changing that one. Gives the
@@ -148,6 +167,7 @@ TM_Result tuple_delete(Relation table, ItemPointer tid, CommandId command, Snaps
     if (logged) log_for_decoding(table, LogicalChange::kDelete, nullptr, replica_identity(table, old));
     if (HeapTupleHasExternal(old)) heap_toast_delete(table, old, false);
   }
+  if (moves_partition) note_moved_row(command);
   pgstat_count_heap_delete(table);
   return memory.leave(TM_Ok);
 }
@@ -162,7 +182,9 @@ TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot
   *update_indexes = TU_None;
 
   const WatchedColumns watched(table);
-  HeapTuple old = read_stored_row(table, tid, watched.all()).tuple;
+  HeapTuple tuple = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
+  const Bitmapset* kept = needs_toasting(*tuple) ? uncompressed_columns(table) : nullptr;
+  HeapTuple old = read_stored_row(table, tid, kept == nullptr ? watched.all() : bms_union(watched.all(), kept)).tuple;
   if (old == nullptr) {
     *failure = {tid, InvalidTransactionId, InvalidCommandId};
     return memory.leave(TM_Deleted);
@@ -171,7 +193,6 @@ TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot
   *lock_mode = changed.key ? LockTupleExclusive : LockTupleNoKeyExclusive;
   const ClaimRequest request{command, *lock_mode, wait ? LockWaitBlock : LockWaitSkip, XLTW_Update, false, crosscheck};
 
-  HeapTuple tuple = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
   mvcc::NewVersion next{tuple, !changed.indexed};
   const bool logs_identity = is_logged_for_decoding(table, 0) && changed.identity;
   if (needs_toasting(*tuple) || HeapTupleHasExternal(old)) {
@@ -181,16 +202,17 @@ TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot
       return claim.record_lock(*lock_mode);
     });
     if (locked != TM_Ok) return memory.leave(locked);
-    next.tuple = tuple = toasted(table, tuple, old, 0);
+    kept = unchanged_columns(table, kept, old, slot);
+    next.tuple = tuple = toasted_for_update(table, tuple, old, kept);
   }
-  const TM_Result result = change_version(table, tid, request, *failure,
-                                          [&](Claim& claim) { return try_update(claim, command, *lock_mode, next); });
+  const TM_Result result = write_version(table, tid, request, tuple, next, *failure);
   if (result != TM_Ok) return memory.leave(result);
 
   if (is_logged_for_decoding(table, 0)) {
     log_for_decoding(table, LogicalChange::kUpdate, tuple, logs_identity ? replica_identity(table, old) : nullptr);
   }
   const ItemPointerData new_tid = next.header->t_ctid;
+  if (!next.keeps_index_entries) compress_for_indexes(table, slot, kept);
   note_written(slot, table, new_tid, next.header);
   const bool other_block = ItemPointerGetBlockNumber(&new_tid) != ItemPointerGetBlockNumber(&tid);
   pgstat_count_heap_update(table, next.keeps_index_entries, other_block);

@@ -18,6 +18,7 @@ struct InsertHistory {
 
 struct TableCache {
   InsertHistory inserts;
+  uint64_t last_buffer_rows;  // 0 if there has been no insert buffer.
   // The end of the rows when the file last changed its length. Heap's estimates are no fresher.
   BlockNumber row_pages;
   storage::RowNumber end_row;

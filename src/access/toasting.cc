@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
+#include "access/kept_values.h"
 #include "access/toasting.h"
 
 #include "pg/version/differences.h"
@@ -18,9 +20,24 @@ bool needs_toasting(const HeapTupleData& tuple) {
   return HeapTupleHasExternal(&tuple) || tuple.t_len > TOAST_TUPLE_THRESHOLD;
 }
 
-HeapTuple toasted(Relation table, HeapTuple tuple, HeapTuple old, int options) {
-  if (!needs_toasting(*tuple) && (old == nullptr || !HeapTupleHasExternal(old))) return tuple;
-  HeapTuple result = heap_toast_insert_or_update(table, tuple, old, options);
+HeapTuple toasted_for_insert(Relation table, HeapTuple tuple, int options) {
+  if (!needs_toasting(*tuple)) return tuple;
+  const bool was_stored = (options & kInsertMovedRow) != 0 || OidIsValid(table->rd_rel->relrewrite);
+  options &= ~kInsertMovedRow;
+  HeapTuple result = heap_toast_insert_or_update(table, tuple, nullptr, options);
+  if (result->t_len > MaxHeapTupleSize && was_stored) {
+    Bitmapset* kept = uncompressed_columns(table);
+    HeapTuple too_long = std::exchange(result, toast_kept_values(table, result, kept, options));
+    if (too_long != tuple) heap_freetuple(too_long);
+    bms_free(kept);
+  }
+  storage::check_tuple_length(result->t_len);
+  return result;
+}
+
+HeapTuple toasted_for_update(Relation table, HeapTuple tuple, HeapTuple old, const Bitmapset* kept) {
+  HeapTuple result = heap_toast_insert_or_update(table, tuple, old, 0);
+  if (result->t_len > MaxHeapTupleSize) result = toast_kept_values(table, result, kept, 0);
   storage::check_tuple_length(result->t_len);
   return result;
 }

@@ -13,8 +13,13 @@ namespace colonnade::access {
 
 bool needs_toasting(const HeapTupleData& tuple);
 
-// `tuple` as heap would store it, which may be `tuple` itself. Values of `old` that it no longer has are deleted.
-HeapTuple toasted(Relation table, HeapTuple tuple, HeapTuple old, int options);
+// An option of table_tuple_insert(), beyond the server's: the row comes from another partition.
+inline constexpr int kInsertMovedRow = 1 << 16;
+
+// `tuple` as heap would store it, which may be `tuple` itself.
+HeapTuple toasted_for_insert(Relation table, HeapTuple tuple, int options);
+// The same, and values of `old` that it no longer has are deleted. For `kept`, see kept_values.h.
+HeapTuple toasted_for_update(Relation table, HeapTuple tuple, HeapTuple old, const Bitmapset* kept);
 
 // Tells which rows of a load can be left to the encodings as they are.
 class RowMeasure {

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "mvcc/row_write.h"
 
 #include "mvcc/prune.h"
@@ -152,6 +154,26 @@ bool try_update_to_tail(Claim& claim, CommandId command, LockTupleMode mode, Val
   return false;
 }
 
+bool try_end(Claim& claim, CommandId command, LockTupleMode mode, const ItemPointerData& successor) {
+  if (!claim.has_room(0)) {
+    claim.make_room(0);
+    return false;
+  }
+  const RowLookup& lookup = claim.lookup();
+  const ItemPointerData tid = claim.version().tid;
+  RowHeader header = ended_header(claim, command, mode);
+  header->t_ctid = successor;
+
+  MapClearing map(lookup.table());
+  map.prepare(row_of(tid), VISIBILITYMAP_VALID_BITS);
+  PageChange change(lookup.table());
+  set_version_state(change, lookup.leaf(), row_of(tid), generation_of(tid), header);
+  map.apply(change);
+  change.commit();
+  map.release();
+  return true;
+}
+
 }  // namespace
 
 ItemPointerData insert_row(Relation table, const HeapTupleData& tuple, RowHeader& header) {
@@ -204,23 +226,19 @@ bool try_delete(Claim& claim, CommandId command, bool moves_partition) {
 }
 
 bool try_move(Claim& claim, CommandId command, const ItemPointerData& successor) {
-  if (!claim.has_room(0)) {
-    claim.make_room(0);
-    return false;
-  }
-  const RowLookup& lookup = claim.lookup();
-  const ItemPointerData tid = claim.version().tid;
-  RowHeader header = ended_header(claim, command, LockTupleExclusive);
-  header->t_ctid = successor;
-  MapClearing map(lookup.table());
-  map.prepare(row_of(tid), VISIBILITYMAP_VALID_BITS);
+  return try_end(claim, command, LockTupleExclusive, successor);
+}
 
-  PageChange change(lookup.table());
-  set_version_state(change, lookup.leaf(), row_of(tid), generation_of(tid), header);
-  map.apply(change);
-  change.commit();
-  map.release();
-  return true;
+// The new version must have the old one's lockers before it is linked, and its leaf can't be locked from here. So its
+// header is written first, and again if another locker has come meanwhile.
+bool try_update_to(Claim& claim, CommandId command, LockTupleMode mode, const ItemPointerData& tid, NewVersion& next) {
+  const TransactionId xmax = HeapTupleHeaderGetRawXmax(claim.version().header.get());
+  if (std::exchange(next.inherited, xmax) == xmax) return try_end(claim, command, mode, tid);
+  next.keeps_index_entries = false;
+  start_version(claim, command, tid, next);
+  claim.lookup().unlock();
+  overwrite_header(claim.lookup().table(), tid, next.header);
+  return false;
 }
 
 bool try_update(Claim& claim, CommandId command, LockTupleMode mode, NewVersion& next) {

@@ -26,8 +26,11 @@ struct NewVersion {
   bool keeps_index_entries;   // Asks for a heap-only version, and then says whether it is one.
   bool drops_own_lock;        // This transaction locked the old version only for the sake of this update.
   storage::RowHeader header;  // Set by the update. Its t_ctid is the new TID.
+  TransactionId inherited;    // For try_update_to(): the old version's xmax that `header` was made from.
 };
 
 bool try_update(Claim& claim, CommandId command, LockTupleMode mode, NewVersion& next);
+// The same where this command has put the new values in a row group, at `tid`. This transaction has locked the row.
+bool try_update_to(Claim& claim, CommandId command, LockTupleMode mode, const ItemPointerData& tid, NewVersion& next);
 
 }  // namespace colonnade::mvcc

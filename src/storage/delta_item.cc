@@ -22,6 +22,12 @@ uint32_t least_length(DeltaKind kind) {
   return UINT32_MAX;
 }
 
+// Compresses all but the header into a kPacked item. Returns 0 if that would not fit a leaf.
+int pack(const HeapTupleData& tuple, char* item) {
+  return LZ4_compress_default(reinterpret_cast<const char*>(tuple.t_data) + sizeof(RowHeader), item + kPackedOffset,
+                              int(tuple.t_len - sizeof(RowHeader)), Node::kMaxItemBytes - kPackedOffset);
+}
+
 // A header that pointed at the item's own TID now points at that of `row`.
 RowHeader rebased(RowHeader header, const ItemKey& key, RowNumber row) {
   if (same_tid(header->t_ctid, make_tid(key.row(), key.generation))) header->t_ctid = make_tid(row, key.generation);
@@ -109,6 +115,13 @@ void DeltaItem::copy_tuple(char* out) const {
   }
 }
 
+bool ValuesItem::can_hold(const HeapTupleData& tuple) {
+  if (tuple.t_len <= kMaxPlainTuple) [[likely]]
+    return true;
+  PGAlignedBlock item;
+  return pack(tuple, item.data) > 0;
+}
+
 ValuesItem::ValuesItem(const HeapTupleData& tuple) : length_(kTupleOffset + tuple.t_len) {
   const auto* bytes = reinterpret_cast<const char*>(tuple.t_data);
   if (tuple.t_len <= kMaxPlainTuple) {
@@ -119,8 +132,7 @@ ValuesItem::ValuesItem(const HeapTupleData& tuple) : length_(kTupleOffset + tupl
   check_tuple_length(tuple.t_len);
   memcpy(data_ + kTupleOffset, bytes, sizeof(RowHeader));
   memcpy(data_ + kPackedLengthOffset, &tuple.t_len, sizeof tuple.t_len);
-  const int packed = LZ4_compress_default(bytes + sizeof(RowHeader), data_ + kPackedOffset,
-                                          int(tuple.t_len - sizeof(RowHeader)), sizeof data_ - kPackedOffset);
+  const int packed = pack(tuple, data_);
   if (packed <= 0) check_tuple_length(tuple.t_len, kMaxPlainTuple);
   kind_ = DeltaKind::kPacked;
   length_ = kPackedOffset + packed;

@@ -102,6 +102,9 @@ class ValuesItem {
   // The longest tuple that needs no compression.
   static constexpr uint32_t kMaxPlainTuple = Node::kMaxItemBytes - sizeof(ItemKey);
 
+  // False for the few tuples that fit a heap page, but not a leaf even when compressed.
+  static bool can_hold(const HeapTupleData& tuple);
+
   // Raises heap's error for a tuple that is too large.
   explicit ValuesItem(const HeapTupleData& tuple);
 

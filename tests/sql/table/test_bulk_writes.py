@@ -161,3 +161,16 @@ def test_a_load_that_is_cancelled_leaves_nothing(db, connect):
         load.result()
     loader.execute(f"INSERT INTO t {items(401, 800)}")
     assert db.rows("SELECT count(*), min(id) FROM t") == [(400, 401)]
+
+
+@pytest.mark.parametrize("interruption", ["PERFORM FROM t WHERE id = new.id - 1", "SET LOCAL work_mem = '5MB'"])
+def test_a_load_that_is_flushed_for_each_row_uses_few_numbers(db, interruption):
+    db.execute(f"""
+        {CREATE} USING colonnade; INSERT INTO t {items(5001, 9000)};
+        CREATE FUNCTION mirror() RETURNS trigger LANGUAGE plpgsql AS
+        $$ BEGIN INSERT INTO t VALUES (-new.id); {interruption}; RETURN new; END $$;
+        CREATE TRIGGER mirror BEFORE INSERT ON t FOR EACH ROW WHEN (new.id > 0) EXECUTE FUNCTION mirror()""")
+    db.execute("COPY t (id) FROM PROGRAM 'seq 1000'")
+    rows, last_block = db.rows("SELECT count(*), (max(ctid)::text::point)[0] FROM t")[0]
+    assert rows == 6000
+    assert last_block * 256 < 3 * rows
