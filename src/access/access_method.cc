@@ -1,4 +1,6 @@
 #include "access/access_method.h"
+#include "access/page_tools.h"
+#include "access/vacuum/truncate.h"
 #include "codec/write/interruption.h"
 
 #include "access/analyze.h"
@@ -96,7 +98,9 @@ void install_access_method() {
   pg::colonnade_routine = &routine;
   storage::register_resource_manager(kCallback<decode_record>);
   codec::interruption_check = check_interrupts;
+  install_truncation();
   install_insert_buffers();
+  install_page_tools();
   install_statement_hooks();
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "access/page_tools.h"
 #include "access/table_cache.h"
 #include "access/table_size.h"
 #include "storage/delta_tree.h"
@@ -42,7 +43,7 @@ double heap_rows_per_page(Relation table, int32* widths) {
 }  // namespace
 
 uint64 relation_size(Relation table, ForkNumber fork) {
-  if (fork != MAIN_FORKNUM) return table_block_relation_size(table, fork);
+  if (fork != MAIN_FORKNUM || admit_page_tool(table)) return table_block_relation_size(table, fork);
   return uint64{std::max(row_pages(table), storage::blocks_up_to(storage::end_row(table)))} * BLCKSZ;
 }
 

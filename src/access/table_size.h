@@ -9,7 +9,8 @@ extern "C" {
 
 namespace colonnade::access {
 
-// For the main fork, the larger of the virtual and the physical size, since BRIN ignores blocks past it.
+// For the main fork, the larger of the virtual and the physical size, since BRIN ignores blocks past it. A tool that
+// reads pages gets the physical size.
 uint64 relation_size(Relation table, ForkNumber fork);
 
 void relation_estimate_size(Relation table, int32* widths, BlockNumber* pages, double* rows, double* all_visible_share);

@@ -130,6 +130,7 @@ void check_group(Relation table, const GroupEntry& entry) {
     if (!TupleDescCompactAttr(RelationGetDescr(table), index)->attisdropped) check_column(table, group, index);
   }
   groups.destroy();
+  storage::check_data_pages(table, entry.shape.extent());  // No value lies on the pages of a bloom filter.
 }
 
 // The free list is read last: a page that was in use before can't have come onto it.

@@ -2,6 +2,7 @@
 // Server-style.
 #include <algorithm>
 
+#include "access/vacuum/all_visible.h"
 #include "admin/result_rows.h"
 #include "admin/structure_checks.h"
 #include "admin/targets.h"
@@ -89,6 +90,7 @@ void Verification::run() {
     if (entry.is_group()) attempt(entry.shape.start, [&] { check_group(table_, entry); });
   }
   check_tree(storage::kDeltaTree, check_delta_leaf);
+  if (!any_problem_) attempt(storage::kMetaBlock, [&] { access::check_all_visible(table_); });
   // Replay may free pages at any time, which on a primary our lock prevents.
   if (!any_problem_ && !RecoveryInProgress()) attempt(storage::kMetaBlock, [&] { check_space(table_); });
 }

@@ -25,8 +25,11 @@ void write_data_page(Relation table, BlockNumber block, std::span<const uint8_t>
   count_bulk_pages(1);
   const Buffer buffer = lock_fresh_page(table, block);
   START_CRIT_SECTION();
-  init_page(BufferGetPage(buffer), PageKind::kData, bytes.size());
-  memcpy(BufferGetPage(buffer) + kPageContentsOffset, bytes.data(), bytes.size());
+  Page page = BufferGetPage(buffer);
+  init_page(page, PageKind::kData, 0);
+  header_of(page)->pd_upper = kPageContentsOffset;
+  stamp_block(page, block);
+  memcpy(page + kPageContentsOffset, bytes.data(), bytes.size());
   MarkBufferDirty(buffer);
   if (RelationNeedsWAL(table)) log_newpage_buffer(buffer, true);
   END_CRIT_SECTION();
@@ -34,14 +37,19 @@ void write_data_page(Relation table, BlockNumber block, std::span<const uint8_t>
   pg::injection_point("data page written");
 }
 
+// A checksum vouches for any page of zeros, and for the place of any other. The trailer is one more cache miss.
+bool is_data_page(Page page, BlockNumber block) {
+  if (is_stamped(page)) return has_stamp_of(page, block) && header_of(page)->pd_upper == kPageContentsOffset;
+  return header_of(page)->pd_upper == kPageTrailerOffset && (DataChecksumsEnabled() || has_kind(page, PageKind::kData));
+}
+
 // Without the ring, a pin would count as a second use of the page, which the ring then would not take back.
 Buffer pin_data_page(Relation table, BlockNumber block, BufferAccessStrategy ring) {
   if (block == P_NEW) report_damage(table, block, "A row group lies past the largest file.");
   const Buffer buffer =
       ring == nullptr ? pin_page(table, block) : ReadBufferExtended(table, MAIN_FORKNUM, block, RBM_NORMAL, ring);
-  // The trailer is one more cache miss, which a checksum makes needless.
-  if (!DataChecksumsEnabled() && !has_kind(BufferGetPage(buffer), PageKind::kData))
-    report_damage(table, block, "It is not a data page.");
+  if (!is_data_page(BufferGetPage(buffer), block)) [[unlikely]]
+    report_damage(table, block, "It is not the data page that it should be.");
   return buffer;
 }
 
@@ -75,9 +83,15 @@ void write_data_pages(Relation table, BlockNumber start, std::span<const uint8_t
 void copy_data_pages(Relation table, Extent from, BlockNumber to) {
   for (uint32_t index = 0; index < from.count; ++index) {
     const Buffer source = pin_data_page(table, from.start + index, read_ring());
-    const uint32_t length = header_of(BufferGetPage(source))->pd_lower - kPageContentsOffset;
-    write_data_page(table, to + index, {contents_of(source), std::min(length, kPageContentsBytes)});
+    write_data_page(table, to + index, {contents_of(source), kPageContentsBytes});
     ReleaseBuffer(source);
+  }
+}
+
+void check_data_pages(Relation table, Extent pages) {
+  for (uint32_t index = 0; index < pages.count; ++index) {
+    CHECK_FOR_INTERRUPTS();
+    ReleaseBuffer(pin_data_page(table, pages.start + index, read_ring()));
   }
 }
 

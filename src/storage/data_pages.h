@@ -1,5 +1,8 @@
 // A row group's bytes, laid over consecutive pages with no padding. The pages never change once they are linked, and
 // are not reused while a snapshot could reach them, so reading needs a pin but no lock.
+//
+// pd_lower and pd_upper both point at the contents. So a tool for heap pages finds no line pointer, and the server no
+// hole to leave out of an image. In format 1, pd_lower is past the contents and pd_upper is at the trailer.
 #pragma once
 
 #include <array>
@@ -19,6 +22,9 @@ namespace colonnade::storage {
 // Both are server-style, and write to allocated pages.
 void write_data_pages(Relation table, BlockNumber start, std::span<const uint8_t> bytes);
 void copy_data_pages(Relation table, Extent from, BlockNumber to);
+
+// Raises an error unless each is a data page in its own place. Server-style.
+void check_data_pages(Relation table, Extent pages);
 
 // Brings pages into the buffer pool through one read stream, so that their reads overlap and combine. Returns how many.
 // Server-style.

@@ -91,8 +91,8 @@ void add_version(PageChange& change, Buffer leaf, RowNumber row, ItemBytes item)
 Buffer lock_tail(Relation table, int mode) {
   const Buffer buffer = lock_page(table, kTailBlock, mode);
   const Node tail(buffer);
-  if (!tail.is_sound(PageKind::kDelta) || tail.header().next_row < tail.range().begin ||
-      tail.header().next_row > kRowLimit) {
+  if (!tail.is_sound(PageKind::kDelta) || tail.range().end != kRowLimit ||
+      tail.header().next_row < tail.range().begin || tail.header().next_row > kRowLimit) {
     report_damage(table, kTailBlock, "It is not the last leaf.");
   }
   check_items_for(mode, kDeltaTree, tail);

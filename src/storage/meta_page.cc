@@ -14,14 +14,32 @@ namespace {
 void check_meta_page(Relation table, Page page) {
   if (!has_kind(page, PageKind::kMeta)) report_damage(table, kMetaBlock, "It is not a meta page.");
   const MetaPage& meta = meta_of(page);
-  if (meta.format_version != kFormatVersion) {
+  if (meta.format_version == 0 || meta.format_version > kFormatVersion) {
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
             errmsg("table \"%s\" has colonnade format version %u", RelationGetRelationName(table), meta.format_version),
-            errdetail("This library reads version %u.", kFormatVersion), errhint("Install a newer colonnade."));
+            errdetail("This library reads versions up to %u.", kFormatVersion), errhint("Install a newer colonnade."));
   }
   if (meta.free_count > MetaPage::kMaxFreeExtents || meta.block_count < kFixedBlocks) {
     report_damage(table, kMetaBlock, "Its counts are impossible.");
   }
+}
+
+bool is_written(Relation table, BlockNumber block) {
+  const Buffer buffer = lock_page(table, block, BUFFER_LOCK_SHARE);
+  const bool written = !PageIsNew(BufferGetPage(buffer));
+  UnlockReleaseBuffer(buffer);
+  return written;
+}
+
+// A crash or a full disk can leave a file of zeros, which is an empty table. But no page is written before the meta
+// page is, so any one that is not zeros proves that the meta page should be there.
+bool has_written_page(Relation table) {
+  const BlockNumber blocks = physical_blocks(table);
+  for (BlockNumber block = 0; block < blocks; ++block) {
+    if (is_written(table, block)) return true;
+    CHECK_FOR_INTERRUPTS();
+  }
+  return false;
 }
 
 void write_fixed_pages(Relation table, std::span<const Buffer, kFixedBlocks> buffers) {
@@ -62,14 +80,10 @@ BlockNumber physical_blocks(Relation table) { return smgrnblocks(RelationGetSmgr
 bool has_pages(Relation table) {
   // The server forgets the target block whenever the file is truncated or replaced, so it can stand for the answer.
   if (RelationGetTargetBlock(table) != InvalidBlockNumber) return true;
-  if (physical_blocks(table) < kFixedBlocks) return false;
-
-  const Buffer buffer = lock_page(table, kMetaBlock, BUFFER_LOCK_SHARE);
-  const bool written = !PageIsNew(BufferGetPage(buffer));
-  if (written) check_meta_page(table, BufferGetPage(buffer));
-  UnlockReleaseBuffer(buffer);
-  if (written) RelationSetTargetBlock(table, kTailBlock);
-  return written;
+  if (!has_written_page(table)) return false;
+  UnlockReleaseBuffer(lock_meta_page(table, BUFFER_LOCK_SHARE));
+  RelationSetTargetBlock(table, kTailBlock);
+  return true;
 }
 
 void ensure_pages(Relation table) {
@@ -81,10 +95,7 @@ void ensure_pages(Relation table) {
   for (const BlockNumber block : {kDeltaRootBlock, kTailBlock, kDirectoryRootBlock, kMetaBlock}) {
     buffers[block] = lock_page(table, block, BUFFER_LOCK_EXCLUSIVE);
   }
-  if (PageIsNew(BufferGetPage(buffers[kMetaBlock]))) {
-    if (!PageIsNew(BufferGetPage(buffers[kTailBlock]))) report_damage(table, kMetaBlock, "It is all zeros.");
-    write_fixed_pages(table, buffers);
-  }
+  if (PageIsNew(BufferGetPage(buffers[kMetaBlock]))) write_fixed_pages(table, buffers);
   for (const Buffer buffer : buffers) UnlockReleaseBuffer(buffer);
 }
 

@@ -12,7 +12,8 @@ extern "C" {
 
 namespace colonnade::storage {
 
-inline constexpr uint32_t kFormatVersion = 1;
+// What this library writes. A table of an earlier version takes it on when it is first given new pages.
+inline constexpr uint32_t kFormatVersion = 2;
 
 struct FreeExtent {
   Extent extent;

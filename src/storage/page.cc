@@ -20,6 +20,8 @@ Buffer lock_page(Relation table, BlockNumber block, int mode) {
   if (block == P_NEW) report_damage(table, block, "A link leads nowhere.");
   const Buffer buffer = pin_page(table, block);
   LockBuffer(buffer, mode);
+  Page page = BufferGetPage(buffer);
+  if (!has_stamp_of(page, block) && is_stamped(page)) report_damage(table, block, "It belongs elsewhere in the file.");
   return buffer;
 }
 

@@ -1,4 +1,6 @@
 // Every page of the main fork: [PostgreSQL's page header][contents][PageTrailer].
+//
+// The header's pd_prune_xid holds the page's own block number plus one, or 0 if format 1 wrote the page.
 #pragma once
 
 #include <cstdint>
@@ -45,6 +47,10 @@ inline PageTrailer& trailer_of(Page page) { return *reinterpret_cast<PageTrailer
 inline bool has_kind(Page page, PageKind kind) {
   return trailer_of(page).kind == kind && trailer_of(page).magic == kPageMagic;
 }
+
+inline void stamp_block(Page page, BlockNumber block) { header_of(page)->pd_prune_xid = block + 1; }
+inline bool is_stamped(Page page) { return header_of(page)->pd_prune_xid != 0; }
+inline bool has_stamp_of(Page page, BlockNumber block) { return header_of(page)->pd_prune_xid == block + 1; }
 
 // Clears the page, and declares its first `used` bytes of contents in use.
 void init_page(Page page, PageKind kind, uint32_t used);

@@ -101,6 +101,7 @@ void PageChange::remove_item(Buffer buffer, uint32_t index) { take_step(buffer, 
 void PageChange::replace_page(Buffer buffer, const PGAlignedBlock& image) {
   pages_[touch(buffer)].replaced = true;
   memcpy(BufferGetPage(buffer), image.data, BLCKSZ);
+  stamp_block(BufferGetPage(buffer), BufferGetBlockNumber(buffer));
 }
 
 void PageChange::commit() {

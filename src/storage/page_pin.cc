@@ -34,6 +34,8 @@ Buffer pin_page(Relation table, BlockNumber block) {
   const uint32_t key = table->rd_locator.relNumber * kSpread + block;
   const auto key_bits = uint16_t(key / last_seen.size());
   LastSeen& seen = last_seen[key % last_seen.size()];
+  // Every caller checks the page's header, whose cache miss can overlap with that of the buffer's descriptor.
+  if (seen.buffer != InvalidBuffer) __builtin_prefetch(BufferGetPage(seen.buffer));
   if (seen.buffer != InvalidBuffer && seen.key_bits == key_bits && ++seen.uses < kUsesPerLookup &&
       ReadRecentBuffer(table->rd_locator, MAIN_FORKNUM, block, seen.buffer)) {
     pgstat_count_buffer_read(table);

@@ -7,7 +7,6 @@
 #include "storage/space.h"
 
 extern "C" {
-#include "catalog/storage.h"
 #include "utils/snapmgr.h"
 }
 
@@ -63,6 +62,11 @@ void store_free_list(Relation table, Buffer buffer, pg::Array<FreeExtent>& exten
   change.commit();
 }
 
+// New pages are in this library's format, which an older one would misread.
+void raise_format_version(PageChange& change, Buffer meta) {
+  if (meta_of(meta).format_version < kFormatVersion) change.set(meta, meta_of(meta).format_version, kFormatVersion);
+}
+
 enum class Fit : uint8_t { kLowest, kSmallest };
 
 std::optional<Extent> take_free_pages(Relation table, uint32_t count, BlockNumber limit, Fit fit) {
@@ -80,6 +84,7 @@ std::optional<Extent> take_free_pages(Relation table, uint32_t count, BlockNumbe
     }
     PageChange change(table, best->freed_at);
     change.set(buffer, best->extent, {taken->end(), best->extent.count - count});
+    raise_format_version(change, buffer);
     change.commit();
   }
   UnlockReleaseBuffer(buffer);
@@ -103,6 +108,7 @@ Extent allocate_last_pages(Relation table, uint32_t count) {
   extend_file_to(table, taken.end());  // First, so that a full disk leaves no pages given out.
   PageChange change(table);
   change.set(buffer, meta_of(buffer).block_count, taken.end());
+  raise_format_version(change, buffer);
   change.commit();
   UnlockReleaseBuffer(buffer);
   return taken;
@@ -151,8 +157,7 @@ void Sweep::finish() {
 SpaceUse space_use(Relation table) {
   const Buffer buffer = lock_meta_page(table, BUFFER_LOCK_SHARE);
   MetaPage& meta = meta_of(buffer);
-  const BlockNumber blocks = std::max(meta.block_count, physical_blocks(table));
-  SpaceUse use{.blocks = blocks, .free_blocks = blocks - meta.block_count, .first_free = meta.block_count};
+  SpaceUse use{.blocks = meta.block_count, .first_free = meta.block_count};
   for (const FreeExtent& free : free_list(meta)) {
     use.free_blocks += free.extent.count;
     use.waiting_blocks += is_reusable(table, free) ? 0 : free.extent.count;
@@ -176,9 +181,6 @@ void release_free_pages(Relation table) {
   store_free_list(table, buffer, extents, block_count);
   UnlockReleaseBuffer(buffer);
   extents.release();
-  pg::injection_point("truncation planned");
-  if (physical_blocks(table) > block_count) RelationTruncate(table, block_count);
-  pg::injection_point("truncated");
 }
 
 }  // namespace colonnade::storage

@@ -39,14 +39,15 @@ class Sweep {
 };
 
 struct SpaceUse {
-  BlockNumber blocks;
+  BlockNumber blocks;  // Given out. The file may be longer.
   BlockNumber free_blocks;
   BlockNumber waiting_blocks;  // Free, but perhaps still being read.
   BlockNumber first_free;      // `blocks` if there is none.
 };
 SpaceUse space_use(Relation table);
 
-// Makes all free pages usable at once, and cuts off those at the end. Needs the table's exclusive lock.
+// Makes all free pages usable at once, and takes back those at the end, as if they had never been given out. No query
+// may still be able to reach them.
 void release_free_pages(Relation table);
 
 }  // namespace colonnade::storage

@@ -65,6 +65,9 @@ void set_map_bits(Relation table, BlockNumber first, std::span<const uint8_t> bi
   }
   if (memcmp(bytes.data(), stored, length) != 0) {
     PageChange change(table);
+    // CREATE DATABASE logs every page without its hole. A standby must not lack bits that its primary has: once they
+    // changed roles, nothing would clear them.
+    change.set(page, header_of(BufferGetPage(page))->pd_lower, LocationIndex{BLCKSZ});
     change.write(page, stored, bytes.data(), length);
     change.commit();
   }

@@ -7,6 +7,7 @@
 #include "storage/visibility_map.h"
 
 extern "C" {
+#include "access/visibilitymap.h"
 #include "commands/vacuum.h"
 }
 
@@ -49,6 +50,15 @@ void mark_blocks(Relation table, const Node& leaf, BlockNumber first, BlockNumbe
   storage::set_map_bits(table, first, bits);
 }
 
+void require_unmarked(Relation table, RowRange rows, Buffer& map_page) {
+  for (BlockNumber block = block_of(rows.begin); block < blocks_up_to(rows.end); ++block) {
+    if (!VM_ALL_VISIBLE(table, block, &map_page)) continue;
+    ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+            errmsg("the visibility map of table \"%s\" is damaged", RelationGetRelationName(table)),
+            errdetail("It calls the rows of block %u visible to everyone, and they are not.", block));
+  }
+}
+
 }  // namespace
 
 void mark_all_visible(Relation table) {
@@ -67,6 +77,22 @@ void mark_all_visible(Relation table) {
     first = std::max(end, first + 1);
   }
   bits.release();
+}
+
+// A writer clears the bits in the record that changes the leaf, so under its lock the two agree.
+void check_all_visible(Relation table) {
+  Buffer map_page = InvalidBuffer;
+  for_each_leaf(table, storage::kDeltaTree, storage::kAllRows, BUFFER_LOCK_SHARE, [&](Buffer buffer) {
+    for (uint32_t index = 0; index < Node(buffer).size(); ++index) {
+      const storage::DeltaItem item{Node(buffer), index};
+      if (bits_allowed_by(item) != 0) continue;
+      item.rows().for_each([&](storage::RowNumber row) { require_unmarked(table, {row, row + 1}, map_page); });
+    }
+  });
+  for_each_entry(table, storage::kAllRows, [&](const storage::GroupEntry& entry) {
+    if (!entry.header.frozen()) require_unmarked(table, entry.range(), map_page);
+  });
+  if (BufferIsValid(map_page)) ReleaseBuffer(map_page);
 }
 
 }  // namespace colonnade::access

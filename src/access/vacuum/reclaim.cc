@@ -2,21 +2,21 @@
 #include <functional>
 #include <optional>
 
+#include "access/vacuum/moment.h"
 #include "access/vacuum/reclaim.h"
-#include "access/vacuum/seal_plan.h"
 #include "pg/injection_point.h"
 #include "pg/subtransaction.h"
 #include "storage/data_pages.h"
-#include "storage/delta_tree.h"
 #include "storage/directory.h"
 #include "storage/meta_page.h"
 #include "storage/occupants.h"
 #include "storage/space.h"
 
 extern "C" {
-#include "catalog/storage.h"
+#include "access/xlog.h"
 #include "commands/vacuum.h"
-#include "storage/lmgr.h"
+#include "storage/lock.h"
+#include "storage/standby.h"
 }
 
 namespace colonnade::access {
@@ -71,40 +71,22 @@ bool move_out_of_the_way(Relation table, const SpaceUse& use) {
   return moved;
 }
 
-// Runs `work()` if the table's exclusive lock comes free within a moment. Then no query can be reading a freed page,
-// here or, once the lock is replayed, on a standby. A standby keeps the lock until its transaction ends, so that is a
-// subtransaction.
-template <class Work>
-bool with_exclusive_lock(Relation table, Work work) {
-  constexpr int kTries = 10;
-  constexpr long kPauseMicroseconds = 2000;
-  bool locked = false;
-  ErrorData* error = pg::attempt([&] {
-    for (int tries = 0; !locked && tries < kTries; ++tries) {
-      if (tries > 0) pg_usleep(kPauseMicroseconds);
-      locked = ConditionalLockRelation(table, AccessExclusiveLock);
-    }
-    if (locked) work();
-  });
+bool is_used_by_others(Relation table) {
+  LOCKTAG tag;
+  SET_LOCKTAG_RELATION(tag, table->rd_lockInfo.lockRelId.dbId, RelationGetRelid(table));
+  int holders = 0;
+  pfree(GetLockConflicts(&tag, AccessExclusiveLock, &holders));
+  return holders > 0;
+}
+
+// Makes each standby take the table's exclusive lock and give it up at once, which it does when the subtransaction
+// ends. A lock that we really held could get into a checkpoint's list, under the whole transaction's id.
+void wait_for_readers_on_standbys(Relation table) {
+  if (!XLogStandbyInfoActive() || !RelationNeedsWAL(table)) return;
+  ErrorData* error =
+      pg::attempt([&] { LogAccessExclusiveLock(table->rd_lockInfo.lockRelId.dbId, RelationGetRelid(table)); });
   if (error != nullptr) ReThrowError(error);
-  return locked;
-}
-
-// With no item and no entry, no index names a row either, so the numbers can start again.
-bool is_empty(Relation table) {
-  const Buffer tail = storage::lock_tail(table, BUFFER_LOCK_SHARE);
-  const bool no_items = storage::Node(tail).size() == 0;
-  UnlockReleaseBuffer(tail);
-  return no_items && is_small_table(table);
-}
-
-bool try_truncate_empty(Relation table) {
-  if (!is_empty(table)) return false;
-  with_exclusive_lock(table, [&] {
-    if (is_empty(table)) RelationTruncate(table, 0);
-    pg::injection_point("truncated");
-  });
-  return !storage::has_pages(table);
+  XLogFlush(XactLastRecEnd);  // Or a standby might get the first record long before the second.
 }
 
 bool is_worth_shrinking(const SpaceUse& use) { return use.free_blocks > 0 && use.free_blocks >= use.blocks / 8; }
@@ -119,13 +101,17 @@ void sweep_pages(Relation table) {
   sweep.finish();
 }
 
+// Whoever comes to the table later can't reach a page that is free by now.
 bool try_release_free_pages(Relation table) {
-  return with_exclusive_lock(table, [&] { storage::release_free_pages(table); });
+  if (!happens_in_a_moment([&] { return !is_used_by_others(table); })) return false;
+  wait_for_readers_on_standbys(table);
+  storage::release_free_pages(table);
+  pg::injection_point("pages released");
+  return true;
 }
 
 void shrink_file(Relation table) {
   constexpr int kMaxRounds = 8;
-  if (try_truncate_empty(table)) return;
   bool detour_taken = false;
   for (int round = 0; is_worth_shrinking(storage::space_use(table)) || round > 0; ++round) {
     if (!try_release_free_pages(table)) return;

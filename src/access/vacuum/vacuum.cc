@@ -1,4 +1,5 @@
 #include "access/vacuum/vacuum.h"
+#include "access/vacuum/truncate.h"
 
 #include "access/progress.h"
 #include "access/vacuum/all_visible.h"
@@ -39,6 +40,7 @@ class Vacuum {
   void freeze_directory();
   void freeze_entry(Buffer leaf, const GroupEntry& entry);
   void prune_delta_tree();
+  void truncate() const;
   void finish();
   void report(const mvcc::RowCensus& census) const;
 
@@ -100,15 +102,26 @@ uint64 Vacuum::run() {
     prune_delta_tree();
     dead_.remove_all();
     sealed_ = reorganize(table_, freezing_.cutoffs, goal_, params_->truncate != VACOPTVALUE_DISABLED);
-    mark_all_visible(table_);  // Last, since truncation cuts the map by physical blocks.
+    mark_all_visible(table_);
   }
   finish();
   return sealed_.rows;
 }
 
+void Vacuum::truncate() const {
+  if (params_->truncate == VACOPTVALUE_DISABLED || VacuumFailsafeActive) return;
+  pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_TRUNCATE);
+  if (goal_ == SealGoal::kEverything) {
+    try_truncate_at_commit(table_);
+  } else {
+    try_truncate(table_);
+  }
+}
+
 void Vacuum::finish() {
   const mvcc::RowCensus census = mvcc::count_rows(table_, freezing_.cutoffs.OldestXmin);
   const bool has_indexes = dead_.finish(double(census.live));
+  truncate();
 
   pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_FINAL_CLEANUP);
   BlockNumber all_visible = 0;

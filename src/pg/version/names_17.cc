@@ -12,6 +12,7 @@ extern "C" {
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "storage/smgr.h"
 #include "utils/guc.h"
 #include "utils/numeric.h"
 }
@@ -66,6 +67,10 @@ bool ConditionalLockTuple(Relation table, ItemPointer tid, LOCKMODE mode, bool /
 }
 
 bool ConditionalXactLockTableWait(TransactionId xid, bool /*log_failure*/) { return ConditionalXactLockTableWait(xid); }
+
+void smgrtruncate(SMgrRelation file, ForkNumber* forks, int count, BlockNumber* old_lengths, BlockNumber* lengths) {
+  smgrtruncate2(file, forks, count, old_lengths, lengths);
+}
 
 void ExecutorRun(QueryDesc* query, ScanDirection direction, uint64 count) {
   ExecutorRun(query, direction, count, false);

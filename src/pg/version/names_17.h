@@ -20,6 +20,7 @@ struct HeapTupleFreeze;
 struct IndexScanDescData;
 struct PlanState;
 struct QueryDesc;
+struct SMgrRelationData;
 
 // On 18, heapam.h brings it.
 void HeapTupleHeaderAdvanceConflictHorizon(HeapTupleHeader header, TransactionId* horizon);
@@ -63,6 +64,7 @@ MinimalTuple heap_form_minimal_tuple(TupleDesc columns, const Datum* values, con
 IndexScanDescData* index_beginscan(Relation table, Relation index, Snapshot snapshot,
                                    IndexScanInstrumentation* instrument, int keys, int order_keys);
 void pgstat_report_vacuum(Oid table, bool is_shared, int64 live_rows, int64 dead_rows, TimestampTz start_time);
+void smgrtruncate(SMgrRelationData* file, ForkNumber* forks, int count, BlockNumber* old_lengths, BlockNumber* lengths);
 void vac_update_relstats(Relation relation, BlockNumber pages, double rows, BlockNumber all_visible,
                          BlockNumber all_frozen, bool has_index, TransactionId frozen_xid, MultiXactId least_multi,
                          bool* xid_updated, bool* multi_updated, bool in_outer_transaction);

@@ -1,16 +1,19 @@
-"""With checksums off, a damaged page gives an error or wrong values, and never a crash or a hang."""
+"""A page that is zeroed or out of its place gives an error. With checksums off, other damage gives an error or wrong
+values, and never a crash or a hang.
+"""
 
+import os
 import random
-from contextlib import suppress
 
 import psycopg
 import pytest
 
-from support import ON_17, raises
+from support import ON_17, Pending, raises
 
 PAGE = 8192
 PAGE_HEADER = 24
 TABLES = 40
+SEED = int(os.environ.get("DAMAGE_SEED", "1"))
 # Types whose functions can take any bytes. Those of others, such as numeric, trust them on heap too.
 SETUP = """
     CREATE TABLE {0} (id int PRIMARY KEY, n bigint, f float8, word text, noise bytea) USING colonnade
@@ -36,7 +39,7 @@ QUERIES = [
 def damaged(new_cluster):
     """Makes tables, lets `damage(bytes, number)` change each one's file, and returns a session."""
 
-    def make(count, damage, setup=(SETUP, "VACUUM {0}", MORE_CHANGES)):
+    def make(count, damage, setup=(SETUP, "VACUUM {0}", MORE_CHANGES), checksums=False):
         cluster = new_cluster(statement_timeout="20s")
         with cluster.connect() as db:
             for number in range(count):
@@ -44,8 +47,9 @@ def damaged(new_cluster):
                     db.execute(statement.format(f"t{number}"))
             files = [cluster.data / db.value(f"SELECT pg_relation_filepath('t{number}')") for number in range(count)]
         cluster.stop()
-        if not ON_17:  # There they are off to begin with.
-            cluster.installation.run("pg_checksums", "--disable", "--no-sync", "-D", cluster.data)
+        if checksums == ON_17:  # There they are off to begin with.
+            switch = "--enable" if checksums else "--disable"
+            cluster.installation.run("pg_checksums", switch, "--no-sync", "-D", cluster.data)
         for number, file in enumerate(files):
             contents = bytearray(file.read_bytes())
             damage(contents, number)
@@ -56,10 +60,20 @@ def damaged(new_cluster):
     return make
 
 
+def run_to_its_end(session, query):
+    """Any error will do but the timeout. `Pending` gives up on a hang that does not even notice that."""
+    try:
+        Pending(session, query).result()
+    except psycopg.errors.QueryCanceled:
+        pytest.fail(f"hangs: {query}")
+    except psycopg.errors.DatabaseError:
+        assert not session.broken, query
+
+
 def test_random_damage_never_crashes(damaged, db):
     if db.value("SHOW debug_assertions") == "on":
         pytest.skip("PostgreSQL's own assertions refuse a damaged row header")
-    rng = random.Random(1)
+    rng = random.Random(SEED)
 
     def scribble(contents, _):
         for _ in range(rng.choice([1, 4, 30])):
@@ -69,15 +83,79 @@ def test_random_damage_never_crashes(damaged, db):
             )
             contents[rng.randrange(len(contents) // PAGE) * PAGE + offset] = rng.randrange(256)
 
-    with damaged(TABLES, scribble) as session:
-        found = 0
-        for number in range(TABLES):
-            found += bool(session.rows(f"SELECT * FROM colonnade.verify('t{number}')"))
-            for query in QUERIES:
-                with suppress(psycopg.errors.DatabaseError):
-                    session.execute(query.format(f"t{number}"))
-                assert not session.broken, query.format(f"t{number}")
-        assert found >= TABLES // 4
+    session = damaged(TABLES, scribble)
+    found = 0
+    for number in range(TABLES):
+        found += bool(Pending(session, f"SELECT * FROM colonnade.verify('t{number}')").result().rowcount)
+        for query in QUERIES:
+            run_to_its_end(session, query.format(f"t{number}"))
+    assert found >= TABLES // 4
+
+
+# Every page is in use: the fixed ones, a leaf, and a row group that ends with a bloom filter.
+NO_FREE_PAGE = """
+    CREATE TABLE {0} (id int, v bigint) USING colonnade WITH (bloom_filter = 'v');
+    INSERT INTO {0} SELECT i, hashint8extended(i, 0) FROM generate_series(1, 8000) i;
+    UPDATE {0} SET v = v WHERE id % 50 = 0"""
+MOST_PAGES = 18
+
+
+def zero_page(contents, block):
+    contents[block * PAGE : (block + 1) * PAGE] = bytes(PAGE)
+
+
+def zero_up_to_page(contents, block):
+    contents[: (block + 1) * PAGE] = bytes((block + 1) * PAGE)
+
+
+def copy_earlier_page(contents, block):
+    source = (block - 1) % (len(contents) // PAGE)
+    contents[block * PAGE : (block + 1) * PAGE] = contents[source * PAGE : (source + 1) * PAGE]
+
+
+@pytest.mark.parametrize(
+    ("damage", "checksums"), [(zero_page, True), (zero_up_to_page, True), (copy_earlier_page, False)]
+)
+def test_a_lost_page_is_never_read_as_rows(damaged, damage, checksums):
+    blocks = []
+
+    def damage_one_page(contents, number):
+        assert len(contents) // PAGE <= MOST_PAGES
+        # A file with nothing but zeros is an empty table.
+        if number < len(contents) // PAGE - (damage is zero_up_to_page):
+            blocks.append(number)
+            damage(contents, number)
+
+    with damaged(MOST_PAGES, damage_one_page, [NO_FREE_PAGE], checksums) as db:
+        for block in blocks:
+            assert db.rows(f"SELECT * FROM colonnade.verify('t{block}')"), block
+            for vectorize in ("on", "off"):
+                db.set(**{"colonnade.vectorize": vectorize})
+                try:
+                    right = db.value(f"SELECT count(*) FILTER (WHERE v = hashint8extended(id, 0)) FROM t{block}")
+                except psycopg.errors.DataCorrupted:
+                    continue
+                assert right == 8000, block
+        with raises("data_corrupted"):
+            db.execute("INSERT INTO t0 VALUES (0, 0)")
+
+
+def test_verify_finds_a_stale_visibility_map(new_cluster):
+    cluster = new_cluster()
+    with cluster.connect() as db:
+        db.execute(SETUP.format("t"))
+        db.execute("VACUUM t")
+        db.execute("CHECKPOINT")
+        file = cluster.data / db.value("SELECT pg_relation_filepath('t') || '_vm'")
+        stale = file.read_bytes()
+        db.execute("DELETE FROM t WHERE id = 2000")
+    cluster.stop()
+    file.write_bytes(stale)
+    cluster.start()
+    with cluster.connect() as db:
+        assert "visibility map" in db.value("SELECT problem FROM colonnade.verify('t')")
+        db.execute("VACUUM FULL t")
+        assert db.rows("SELECT * FROM colonnade.verify('t')") == []
 
 
 def test_a_toast_pointer_is_never_taken_for_an_address(damaged):

@@ -1,8 +1,10 @@
 """Races between sessions, made certain by holding one of them at a point."""
 
-from support import raises
+import pytest
+
+from support import raises, wait_until
 from support.faults import Paused, inject
-from support.shapes import noise
+from support.shapes import noise, pages
 from support.worn_table import check_table, create_worn_table
 
 PLAIN_NOTES = "CREATE TABLE t (id int PRIMARY KEY, v int, note text STORAGE PLAIN) USING colonnade"
@@ -65,10 +67,41 @@ def test_vacuum_that_stops_between_index_passes_leaves_no_row_without_values(db)
     db.execute("VACUUM FULL t")
 
 
-def test_a_standby_is_not_locked_out_while_vacuum_moves_pages(new_cluster):
+@pytest.mark.parametrize("statement", ["VACUUM t", "SELECT colonnade.compact('t')"])
+def test_a_standby_is_not_locked_out_while_vacuum_moves_pages(new_cluster, statement):
     primary = new_cluster()
-    rows = create_worn_table(primary.connect())
+    db = primary.connect()
+    rows = create_worn_table(db)
     standby = new_cluster(standby_of=primary, lock_timeout="5s")
-    with Paused(primary.connect, "move written", "VACUUM t"):
+    with Paused(primary.connect, "pages released", statement):
+        db.execute("CHECKPOINT")  # Logs the exclusive locks, each for the rest of its transaction.
         standby.catch_up()
         check_table(standby.connect(), rows)
+
+
+def test_compact_locks_a_standby_out_only_as_it_commits(new_cluster):
+    primary = new_cluster()
+    db = primary.connect()
+    rows = create_worn_table(db)
+    standby = new_cluster(standby_of=primary, lock_timeout="5s")
+    before = pages(db)
+    with db.transaction():
+        db.execute("SELECT colonnade.compact('t')")
+        assert pages(db) >= before
+        standby.catch_up()
+        check_table(standby.connect(), rows)
+    assert pages(db) < before
+
+
+def test_a_standbys_reader_keeps_pages_from_being_reused(new_cluster):
+    primary = new_cluster()
+    db = primary.connect()
+    rows = create_worn_table(db)
+    standby = new_cluster(standby_of=primary, hot_standby_feedback="on", max_standby_streaming_delay=-1)
+    wait_until(lambda: db.rows("SELECT FROM pg_stat_replication WHERE backend_xmin IS NOT NULL"), "feedback")
+    with standby.connect() as reader:
+        reader.execute("BEGIN; DECLARE c CURSOR FOR TABLE t")
+        first = reader.rows("FETCH 100 c")
+        db.execute("VACUUM t")
+        wait_until(lambda: reader.rows("SELECT FROM pg_locks WHERE NOT granted"), "replay to wait for the reader")
+        assert sorted(first + reader.rows("FETCH ALL c")) == rows

@@ -6,7 +6,8 @@ import psycopg
 import pytest
 
 from harness import Cluster
-from support import Pending, wait_until
+from support import ON_17, Pending, raises, wait_until
+from support.faults import inject
 from support.scans import only_scan
 from support.shapes import insert_singly, items
 
@@ -180,3 +181,40 @@ def test_point_in_time_recovery_from_a_base_backup(new_cluster):
         check(db)
     finally:
         restored.destroy()
+
+
+def test_an_incremental_backup_after_a_truncation(new_cluster):
+    cluster = new_cluster(summarize_wal="on")
+    run = cluster.installation.run
+    if not ON_17:  # With checksums, the server logs more pages than it must.
+        cluster.stop()
+        run("pg_checksums", "--disable", "--no-sync", "-D", cluster.data)
+        cluster.start()
+    backup = ("pg_basebackup", "-h", cluster.folder, "-U", "postgres", "-c", "fast", "-N", "-D")
+    db = cluster.connect()
+    create_tables(db)
+    change_both(db, f"INSERT INTO {{t}} {items(1, 20480)}", "DELETE FROM {t} WHERE id <= 10240")
+    db.execute("VACUUM (TRUNCATE off) t")
+    run(*backup, cluster.folder / "full")
+    with cluster.connect() as vacuum, raises("internal_error", "injected"):
+        inject(vacuum, "truncated", "error")
+        vacuum.execute("VACUUM t")
+    change_both(db, "DELETE FROM {t} WHERE id BETWEEN 19000 AND 19100")
+    run(*backup, cluster.folder / "more", "--incremental", cluster.folder / "full/backup_manifest")
+    cluster.stop()
+    shutil.rmtree(cluster.data)
+    run("pg_combinebackup", "-N", cluster.folder / "full", cluster.folder / "more", "-o", cluster.data)
+    cluster.start()
+    check(cluster.connect())
+
+
+def test_a_copied_database_has_the_same_visibility_map_on_a_standby(new_cluster):
+    primary = new_cluster()
+    with primary.connect("template1") as db:
+        db.execute(f"CREATE EXTENSION pg_visibility; CREATE TABLE t (id, v, note) USING colonnade AS {items(1, 1000)}")
+        db.execute("VACUUM t")
+    standby = new_cluster(standby_of=primary)
+    primary.connect().execute("CREATE DATABASE copied")
+    standby.catch_up()
+    for server in (primary, standby):
+        assert server.connect("copied").value("SELECT all_visible FROM pg_visibility_map_summary('t')") == 4
