@@ -18,6 +18,7 @@
 #include "access/table_size.h"
 #include "access/toasting.h"
 #include "access/vacuum/vacuum.h"
+#include "mvcc/moved_rows.h"
 #include "pg/boundary.h"
 #include "pg/table_kind.h"
 #include "storage/wal.h"
@@ -99,6 +100,7 @@ void install_access_method() {
   storage::register_resource_manager(kCallback<decode_record>);
   codec::interruption_check = check_interrupts;
   install_truncation();
+  mvcc::install_moved_row_checks();
   install_insert_buffers();
   install_page_tools();
   install_statement_hooks();

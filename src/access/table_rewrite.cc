@@ -2,6 +2,7 @@
 #include <tuple>
 
 #include "access/table_rewrite.h"
+#include "mvcc/moved_rows.h"
 #include "mvcc/row_write.h"
 
 extern "C" {
@@ -42,8 +43,10 @@ void TableRewrite::add(HeapTuple tuple) {
   RowHeader header;
   RowHeader(tuple->t_data).stamp(header.get());
   header->t_infomask2 &= ~(HEAP_HOT_UPDATED | HEAP_ONLY_TUPLE);
-  heap_freeze_tuple(header.get(), old_table_->rd_rel->relfrozenxid, old_table_->rd_rel->relminmxid, xid_cutoff_,
-                    multi_cutoff_);
+  mvcc::keeping_move_mark(header.get(), [&] {
+    heap_freeze_tuple(header.get(), old_table_->rd_rel->relfrozenxid, old_table_->rd_rel->relminmxid, xid_cutoff_,
+                      multi_cutoff_);
+  });
   const TransactionId xmin = HeapTupleHeaderGetRawXmin(header.get());
   const storage::RowNumber row =
       buffer_->append(new_table_, values_, nulls_, xmin, TABLE_INSERT_SKIP_FSM | TABLE_INSERT_NO_LOGICAL);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "access/insert_buffer.h"
@@ -15,6 +16,7 @@ extern "C" {
 #include "commands/progress.h"
 #include "executor/executor.h"
 #include "pgstat.h"
+#include "storage/predicate.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplesort.h"
 }
@@ -25,14 +27,18 @@ namespace {
 using access::Phase;
 using storage::RowRange;
 
+storage::RowHeader header_of_copies(CommandId command) {
+  storage::RowHeader header = storage::RowHeader::inserted_by(GetCurrentTransactionId(), command, false);
+  header->t_infomask |= HEAP_UPDATED;
+  return header;
+}
+
 class Mover {
  public:
   Mover(Relation table, const Disorder& disorder)
       : table_(table),
         disorder_(&disorder),
-        buffer_(pg::make<access::InsertBuffer>(
-            CurrentMemoryContext, table, storage::RowHeader::inserted_by(GetCurrentTransactionId(), command_, false),
-            0)),
+        buffer_(pg::make<access::InsertBuffer>(CurrentMemoryContext, table, header_of_copies(command_), 0)),
         slot_(MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsHeapTuple)),
         key_(pg::make_zeroed<NullableDatum>(disorder.comparer().size())) {}
 
@@ -43,7 +49,14 @@ class Mover {
   uint64 count() const { return count_; }
 
  private:
+  struct Copy {
+    ItemPointerData original;
+    storage::RowNumber row;
+  };
+
+  void end_originals_if_written();
   bool end_version(const ItemPointerData& tid, storage::RowNumber successor) const;
+  void discard(storage::RowNumber copy) const;
 
   Relation table_;
   const Disorder* disorder_;
@@ -53,6 +66,7 @@ class Mover {
   access::KeyValues key_;
   size_t parts_before_ = 0;
   uint64 count_ = 0;
+  pg::Array<Copy> buffered_;
   pg::Array<RowRange> written_;
 };
 
@@ -68,7 +82,30 @@ bool Mover::end_version(const ItemPointerData& tid, storage::RowNumber successor
   return ended;
 }
 
+void Mover::discard(storage::RowNumber copy) const {
+  storage::RowHeader header = buffer_->header();
+  HeapTupleHeaderSetXmin(header.get(), InvalidTransactionId);
+  header->t_ctid = make_tid(copy);
+  mvcc::overwrite_header(table_, make_tid(copy), header);
+}
+
+// Others lock a copy as soon as its original points to it, so it must be in the table's pages by then.
+void Mover::end_originals_if_written() {
+  if (!buffer_->rows().empty()) return;
+  std::ranges::sort(buffered_, {}, [](const Copy& copy) { return storage::row_of(copy.original); });
+  for (const Copy& copy : buffered_) {
+    if (end_version(copy.original, copy.row)) {
+      pgstat_count_heap_update(table_, false, true);
+      access::report_rows_done(int64(++count_));
+    } else {
+      discard(copy.row);
+    }
+  }
+  buffered_.clear();
+}
+
 void Mover::move(HeapTuple tuple) {
+  CHECK_FOR_INTERRUPTS();
   ExecStoreHeapTuple(tuple, slot_, false);
   slot_getallattrs(slot_);
   // A new group must not span the keys of one that stays.
@@ -77,17 +114,17 @@ void Mover::move(HeapTuple tuple) {
   if (std::exchange(parts_before_, parts_before) != parts_before) buffer_->flush(table_);
 
   const storage::RowNumber row = buffer_->next_row(table_);
-  if (!end_version(tuple->t_self, row)) return;
+  end_originals_if_written();
   buffer_->append_moved(table_, slot_->tts_values, slot_->tts_isnull);
+  buffered_.push_back({tuple->t_self, row});
   if (written_.empty() || written_.back().end != row) written_.push_back({row, row});
   written_.back().end = row + 1;
-  pgstat_count_heap_update(table_, false, true);
-  access::report_rows_done(int64(++count_));
 }
 
 const pg::Array<RowRange>& Mover::finish() {
   ExecDropSingleTupleTableSlot(slot_);
   buffer_->flush(table_);
+  end_originals_if_written();
   return written_;
 }
 
@@ -144,6 +181,8 @@ uint64 move_misplaced(Relation table, const access::RowOrder& order, Snapshot sn
   const pg::Array<RowRange>& written = mover.finish();
   access::report_phase(Phase::kIndexing, 0);
   foreach_oid(index, RelationGetIndexList(table)) add_index_entries(table, index, written);
+  // Those who read a row before it moved have locked only its old TID.
+  if (mover.count() > 0) TransferPredicateLocksToHeapRelation(table);
   return mover.count();
 }
 

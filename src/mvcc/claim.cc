@@ -1,5 +1,6 @@
 #include "mvcc/claim.h"
 
+#include "mvcc/moved_rows.h"
 #include "mvcc/prune.h"
 #include "storage/visibility_map.h"
 
@@ -169,7 +170,8 @@ bool Claim::record_lock(LockTupleMode mode) {
     make_room(0);
     return false;
   }
-  holders_.write_with({GetCurrentTransactionId(), mode, false}, version_.header);
+  const Holder locker{GetCurrentTransactionId(), mode, false};
+  keeping_move_mark(version_.header.get(), [&] { holders_.write_with(locker, version_.header); });
   if (holders_.changer() == nullptr) {
     HeapTupleHeaderClearHotUpdated(version_.header.get());
     version_.header->t_ctid = tid_;

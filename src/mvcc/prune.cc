@@ -1,6 +1,7 @@
 #include <array>
 #include <bitset>
 
+#include "mvcc/moved_rows.h"
 #include "mvcc/prune.h"
 #include "storage/delta_tree.h"
 #include "storage/leaf_rewrite.h"
@@ -117,7 +118,7 @@ bool Freezing::freeze(HeapTupleHeader header, TransactionId& conflict_xid) {
   HeapTupleFreeze plan;
   bool totally_frozen = false;
   if (!heap_prepare_freeze_tuple(header, &cutoffs, &oldest_left, &plan, &totally_frozen)) return false;
-  heap_execute_freeze_tuple(header, &plan);
+  keeping_move_mark(header, [&] { heap_execute_freeze_tuple(header, &plan); });
   if (HeapTupleHeaderXminFrozen(header) && TransactionIdFollows(xmin, conflict_xid)) conflict_xid = xmin;
   return true;
 }

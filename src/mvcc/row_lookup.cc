@@ -1,5 +1,7 @@
 #include "mvcc/row_lookup.h"
 
+#include "mvcc/moved_rows.h"
+
 extern "C" {
 #include "access/heapam.h"
 #include "access/xact.h"
@@ -17,6 +19,7 @@ bool is_visible(Relation table, HeapTuple tuple, Buffer buffer, Snapshot snapsho
   if (storage::is_settled(tuple->t_data) && IsMVCCSnapshot(snapshot) && !IsolationIsSerializable()) return true;
   const bool visible = HeapTupleSatisfiesVisibility(tuple, snapshot, buffer);
   HeapCheckForSerializableConflictOut(visible, table, tuple, buffer, snapshot);
+  if (visible && is_moved(tuple->t_data)) note_read_of_moved(table, tuple->t_data, snapshot);
   return visible;
 }
 

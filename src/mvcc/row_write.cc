@@ -2,6 +2,7 @@
 
 #include "mvcc/row_write.h"
 
+#include "mvcc/moved_rows.h"
 #include "mvcc/prune.h"
 #include "storage/meta_page.h"
 #include "storage/visibility_map.h"
@@ -154,7 +155,8 @@ bool try_update_to_tail(Claim& claim, CommandId command, LockTupleMode mode, Val
   return false;
 }
 
-bool try_end(Claim& claim, CommandId command, LockTupleMode mode, const ItemPointerData& successor) {
+bool try_end(Claim& claim, CommandId command, LockTupleMode mode, const ItemPointerData& successor,
+             bool is_move = false) {
   if (!claim.has_room(0)) {
     claim.make_room(0);
     return false;
@@ -163,6 +165,7 @@ bool try_end(Claim& claim, CommandId command, LockTupleMode mode, const ItemPoin
   const ItemPointerData tid = claim.version().tid;
   RowHeader header = ended_header(claim, command, mode);
   header->t_ctid = successor;
+  if (is_move) mark_moved(header.get());
 
   MapClearing map(lookup.table());
   map.prepare(row_of(tid), VISIBILITYMAP_VALID_BITS);
@@ -222,11 +225,11 @@ void overwrite_header(Relation table, const ItemPointerData& tid, const RowHeade
 bool try_delete(Claim& claim, CommandId command, bool moves_partition) {
   ItemPointerData successor = claim.version().tid;
   if (moves_partition) ItemPointerSetMovedPartitions(&successor);
-  return try_move(claim, command, successor);
+  return try_end(claim, command, LockTupleExclusive, successor);
 }
 
 bool try_move(Claim& claim, CommandId command, const ItemPointerData& successor) {
-  return try_end(claim, command, LockTupleExclusive, successor);
+  return try_end(claim, command, LockTupleNoKeyExclusive, successor, true);
 }
 
 // The new version must have the old one's lockers before it is linked, and its leaf can't be locked from here. So its

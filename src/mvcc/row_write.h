@@ -18,7 +18,8 @@ void overwrite_header(Relation table, const ItemPointerData& tid, const storage:
 // make room, and that the claim must be acquired again.
 
 bool try_delete(Claim& claim, CommandId command, bool moves_partition);
-// Ends the version as an update whose new version the caller writes at `successor`, with the same values.
+// Ends the version as an update that changes no key. The caller has written the same values at `successor`. No lock is
+// passed on, so the claim must be exclusive.
 bool try_move(Claim& claim, CommandId command, const ItemPointerData& successor);
 
 struct NewVersion {
