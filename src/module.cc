@@ -1,5 +1,6 @@
 // The library's entry point.
 #include "access/access_method.h"
+#include "admin/extension_schema.h"
 #include "copy/file_formats.h"
 #include "fetch/fetch_bytes.h"
 #include "index/prefetch/hooks.h"
@@ -31,6 +32,7 @@ void load() {
   copy::install_file_formats();
   access::install_access_method();
   pg::install_table_options();
+  admin::install_schema_hooks();
   pg::install_index_settings();
   pg::install_malloc_keep();
   index::install_prefetch();

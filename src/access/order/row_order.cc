@@ -13,7 +13,7 @@ extern "C" {
 namespace colonnade::access {
 
 RowOrder declared_order(Relation table) {
-  return {pg::resolve_order(pg::table_options(table).order_by, RelationGetRelid(table))};
+  return {pg::resolve_sortable_prefix(pg::table_options(table).order_by, RelationGetRelid(table))};
 }
 
 KeyComparer::KeyComparer(Relation table, const RowOrder& order)

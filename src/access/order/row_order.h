@@ -19,7 +19,7 @@ struct RowOrder {
   const pg::SortKey& key(int index) const { return *static_cast<const pg::SortKey*>(list_nth(keys, index)); }
 };
 
-// The table's `order_by`.
+// The table's `order_by`, as far as its columns can be sorted.
 RowOrder declared_order(Relation table);
 
 // A row's values of the keys.

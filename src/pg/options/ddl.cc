@@ -7,10 +7,12 @@
 #include "pg/options/order_by.h"
 #include "pg/options/statement.h"
 #include "pg/options/stored.h"
+#include "pg/restoring.h"
 
 extern "C" {
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
+#include "catalog/pg_am.h"
 #include "commands/defrem.h"
 #include "tcop/utility.h"
 #include "utils/lsyscache.h"
@@ -25,10 +27,15 @@ object_access_hook_type next_access_hook = nullptr;
 // That of the innermost utility statement, so that DDL in an event trigger or a function takes nothing of its caller's.
 OptionWork* current_work = nullptr;
 
-void check_and_store(Oid table, List* options) {
+// `given` are those of `options` that the statement sets.
+void check_and_store(Oid table, List* options, List* given) {
   TableOptions checked;
   foreach_node(DefElem, option, options) apply_option(option, table, checked);
-  resolve_order(checked.order_by, table);
+  if (find_option(given, kOrderByOption) != nullptr && !is_restoring()) {
+    resolve_order(checked.order_by, table);
+  } else {
+    resolve_sortable_prefix(checked.order_by, table);
+  }
   store_options(table, options);
   CommandCounterIncrement();
 }
@@ -36,12 +43,16 @@ void check_and_store(Oid table, List* options) {
 void after_create(Oid table, OptionWork& work) {
   List* options = std::exchange(work.initial, NIL);
   CommandCounterIncrement();
-  if (!takes_options(table)) {
+  if (takes_options(table)) {
+    check_and_store(table, options, options);
+  } else if (is_restoring()) {  // With --no-table-access-method.
+    ereport(WARNING, errmsg("ignoring the colonnade options of table \"%s\", which has another access method",
+                            get_rel_name(table)));
+  } else {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("unrecognized parameter \"%s\"", linitial_node(DefElem, options)->defname),
             errhint("It is an option of tables that are created with USING %s.", kAccessMethodName));
   }
-  check_and_store(table, options);
 }
 
 // The subcommand's own change to pg_class is not visible yet, so after the first one we still read what it removed.
@@ -55,7 +66,7 @@ void after_subcommand(OptionWork& work) {
     if (change->arg != nullptr) options = lappend(options, change);
   }
   CommandCounterIncrement();
-  check_and_store(work.altered, options);
+  check_and_store(work.altered, options, work.changes);
 }
 
 // A value of `bloom_filter` after a column has been renamed or dropped. Null if it doesn't list the column.
@@ -101,6 +112,9 @@ void on_column_event(ObjectAccessType event, Oid table, int attnum) {
 
 void on_object_access(ObjectAccessType event, Oid catalog, Oid object, int attnum, void* argument) {
   if (next_access_hook != nullptr) next_access_hook(event, catalog, object, attnum, argument);
+  if (catalog == AccessMethodRelationId && event == OAT_DROP && object == get_am_oid(kAccessMethodName, true)) {
+    remove_options_of_partitioned_tables();
+  }
   if (catalog != RelationRelationId) return;
   if (attnum > 0) on_column_event(event, object, attnum);
   if (attnum == 0 && current_work != nullptr) on_table_event(event, object, *current_work);

@@ -95,7 +95,8 @@ class OrderParser {
   const char* next_;
 };
 
-SortKey* resolve(const Term& term, Oid table) {
+// Null if the column has no order, unless it must.
+SortKey* resolve(const Term& term, Oid table, bool must_sort) {
   const AttrNumber attnum = get_attnum(table, term.column);
   if (attnum <= 0) {
     ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
@@ -111,19 +112,28 @@ SortKey* resolve(const Term& term, Oid table) {
   get_atttypetypmodcoll(table, attnum, &type, &modifier, &collation);
   Oid less = InvalidOid;
   Oid greater = InvalidOid;
-  get_sort_group_operators(type, true, false, true, &less, nullptr, &greater, nullptr);
+  get_sort_group_operators(type, must_sort, false, must_sort, &less, nullptr, &greater, nullptr);
+  if (!OidIsValid(less) || !OidIsValid(greater)) return nullptr;
   return make<SortKey>(CurrentMemoryContext,
                        SortKey{attnum, term.descending ? greater : less, collation, term.nulls_first});
 }
 
-}  // namespace
-
-List* resolve_order(const char* order, Oid table) {
+List* resolve_terms(const char* order, Oid table, bool must_sort) {
   if (order == nullptr) return NIL;
   List* keys = NIL;
-  for (const Term& term : OrderParser(order).parse()) keys = lappend(keys, resolve(term, table));
+  for (const Term& term : OrderParser(order).parse()) {
+    SortKey* key = resolve(term, table, must_sort);
+    if (key == nullptr) break;
+    keys = lappend(keys, key);
+  }
   return keys;
 }
+
+}  // namespace
+
+List* resolve_order(const char* order, Oid table) { return resolve_terms(order, table, true); }
+
+List* resolve_sortable_prefix(const char* order, Oid table) { return resolve_terms(order, table, false); }
 
 char* order_after(const char* order, const char* old_name, char* new_name) {
   StringInfo text = makeStringInfo();

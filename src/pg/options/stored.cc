@@ -3,6 +3,7 @@
 #include "pg/options/definitions.h"
 
 extern "C" {
+#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/reloptions.h"
 #include "access/table.h"
@@ -52,6 +53,25 @@ void store_options(Oid table, List* options) {
 
   UnlockTuple(pg_class, &old_row->t_self, InplaceUpdateTupleLock);
   table_close(pg_class, RowExclusiveLock);
+}
+
+void remove_options_of_partitioned_tables() {
+  List* tables = NIL;
+  Relation pg_class = table_open(RelationRelationId, AccessShareLock);
+  SysScanDesc scan = systable_beginscan(pg_class, InvalidOid, false, nullptr, 0, nullptr);
+  while (HeapTuple row = systable_getnext(scan)) {
+    const auto* table = static_cast<Form_pg_class>(GETSTRUCT(row));
+    if (table->relkind == RELKIND_PARTITIONED_TABLE && options_in(row, Whose::kOurs) != NIL) {
+      tables = lappend_oid(tables, table->oid);
+    }
+  }
+  systable_endscan(scan);
+  table_close(pg_class, AccessShareLock);
+
+  foreach_oid(table, tables) {
+    LockRelationOid(table, ShareUpdateExclusiveLock);
+    if (stored_options(table) != NIL) store_options(table, NIL);
+  }
 }
 
 List* option_sources(Oid table) {

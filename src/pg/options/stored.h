@@ -15,6 +15,9 @@ List* stored_options(Oid table);
 // Replaces them, and leaves PostgreSQL's own as they are.
 void store_options(Oid table, List* options);
 
+// For when the access method goes. These tables need not depend on it, and a dump of them would not restore without it.
+void remove_options_of_partitioned_tables();
+
 // The tables whose options count for this one: itself, then its ancestors from the nearest on.
 List* option_sources(Oid table);
 
