@@ -1,6 +1,5 @@
 #include "access/cluster.h"
 
-#include "access/progress.h"
 #include "access/slot.h"
 #include "access/table_rewrite.h"
 #include "access/table_scan.h"
@@ -8,6 +7,7 @@
 extern "C" {
 #include "access/genam.h"
 #include "access/heapam.h"
+#include "access/xact.h"
 #include "commands/cluster.h"
 #include "commands/progress.h"
 #include "pgstat.h"
@@ -21,15 +21,15 @@ namespace {
 struct Request {
   Oid table;
   RowOrder order;
+  Operation operation;
+  uint64 live_rows = 0;
 };
 
 // The server's rewrite has no room for an argument of ours.
-const Request* current_request = nullptr;
+Request* current_request = nullptr;
 
-RowOrder order_of_rewrite(Relation table) {
-  if (current_request == nullptr || current_request->table != RelationGetRelid(table)) return declared_order(table);
-  report_operation(current_request->order.interleaved ? Operation::kCluster : Operation::kVacuumSorted);
-  return current_request->order;
+Request* request_for(Relation table) {
+  return current_request != nullptr && current_request->table == RelationGetRelid(table) ? current_request : nullptr;
 }
 
 class FateJudge final : public mvcc::Judge {
@@ -153,7 +153,9 @@ void relation_copy_for_cluster(Relation old_table, Relation new_table, Relation 
                                double* rows, double* rows_removed, double* rows_recently_dead) {
   Copying copying{old_table, table_slot_create(old_table, nullptr), FateJudge(oldest_xmin),
                   TableRewrite(old_table, new_table, *xid_cutoff, *multi_cutoff)};
-  const RowOrder order = order_of_rewrite(old_table);
+  Request* request = request_for(old_table);
+  if (request != nullptr) report_operation(request->operation);
+  const RowOrder order = request != nullptr ? request->order : declared_order(old_table);
   if (use_sort) {
     copying.index_sort =
         tuplesort_begin_cluster(RelationGetDescr(old_table), index, maintenance_work_mem, nullptr, TUPLESORT_NONE);
@@ -170,20 +172,23 @@ void relation_copy_for_cluster(Relation old_table, Relation new_table, Relation 
   copying.write_sorted();
   copying.rewrite.finish();
   report_phase(Phase::kIndexing, 0);
+  if (request != nullptr) request->live_rows = copying.kept - copying.recently_dead;
   *rows += double(copying.kept);
   *rows_removed += double(copying.removed);
   *rows_recently_dead += double(copying.recently_dead);
 }
 
-void rewrite_in_order(Relation table, const RowOrder& order) {
-  const Request request{RelationGetRelid(table), order};
-  const Request* outer = std::exchange(current_request, &request);
+uint64 rewrite_in_order(Relation table, const RowOrder& order, Operation operation) {
+  Request request{RelationGetRelid(table), order, operation};
+  Request* outer = std::exchange(current_request, &request);
   ClusterParams parameters{};
   PG_TRY();
   cluster_rel(table, InvalidOid, &parameters);
   PG_FINALLY();
   current_request = outer;
   PG_END_TRY();
+  CommandCounterIncrement();
+  return request.live_rows;
 }
 
 }  // namespace colonnade::access

@@ -11,8 +11,10 @@
 
 extern "C" {
 #include "access/detoast.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 }
@@ -140,14 +142,22 @@ void Sample::add_to(std::vector<ColumnSize>& totals) const {
   }
 }
 
+bool is_heap(Relation table) { return table->rd_tableam == GetHeapamTableAmRoutine(); }
+
+bool is_owner(Oid table) { return object_ownercheck(RelationRelationId, table, GetUserId()); }
+
+// Sizes and encodings tell of the values, so anyone but the owner needs the right to read them.
 List* lock_heap_parts(Oid table) {
   require_maintainer(table);
-  List* parts =
-      lock_parts(table, AccessShareLock, [](Relation part) { return part->rd_tableam == GetHeapamTableAmRoutine(); });
-  if (parts == NIL && get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) {
+  Relation top = relation_open(table, AccessShareLock);
+  if (!is_heap(top) && top->rd_rel->relkind != RELKIND_PARTITIONED_TABLE) {
     ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("\"%s\" is not a heap table", get_rel_name(table)));
   }
-  return parts;
+  relation_close(top, NoLock);
+  if (!is_owner(table) && !ReadRights(table).any_column()) {
+    aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(table));
+  }
+  return lock_parts(table, AccessShareLock, is_heap);
 }
 
 Datum estimate(FunctionCallInfo fcinfo) {
@@ -164,6 +174,7 @@ Datum estimate(FunctionCallInfo fcinfo) {
   for (const ColumnSize& column : totals) {
     const Datum encodings = encodings_datum(column.encodings);
     pg_call([&] {
+      if (!is_owner(PG_GETARG_OID(0)) && !ReadRights(PG_GETARG_OID(0)).column(column.name.c_str())) return;
       result.add({text_or_null(column.name.c_str()),
                   bigint(std::llround(column.heap_bytes)),
                   bigint(std::llround(column.bytes)),

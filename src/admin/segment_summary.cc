@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <array>
+#include <span>
+
 #include "admin/segment_summary.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
@@ -37,35 +41,18 @@ bool has_value_bounds(Oid type, ValueKind kind) {
   }
 }
 
-// Server-style.
-class Extremes {
- public:
-  explicit Extremes(Oid type) : type_(lookup_type_cache(type, TYPECACHE_CMP_PROC_FINFO)) {}
-
-  void add(int64_t word, int scale) {
-    const Datum value =
-        type_->type_id == NUMERICOID ? NumericGetDatum(int64_div_fast_to_numeric(word, scale)) : Datum(word);
-    if (!any_ || compare(value, least_) < 0) least_ = value;
-    if (!any_ || compare(value, greatest_) > 0) greatest_ = value;
-    any_ = true;
+// The words of those of `rows` that are not NULL.
+std::span<int64_t> words_of(codec::ColumnReader& column, uint32_t vector, const codec::RowMask& rows,
+                            std::array<int64_t, codec::kVectorRows>& space) {
+  codec::RowMask nulls;
+  column.decode_nulls(vector, nulls);
+  column.decode_words(vector, space.data());
+  size_t count = 0;
+  for (uint32_t row = 0; row < codec::kVectorRows; ++row) {
+    if (rows.test(row) && !nulls.test(row)) space[count++] = space[row];
   }
-
-  std::optional<Bounds> as_text() const {
-    if (!any_) return std::nullopt;
-    Oid output = InvalidOid;
-    bool is_varlena = false;
-    getTypeOutputInfo(type_->type_id, &output, &is_varlena);
-    return Bounds{OidOutputFunctionCall(output, least_), OidOutputFunctionCall(output, greatest_)};
-  }
-
- private:
-  int compare(Datum a, Datum b) const { return DatumGetInt32(FunctionCall2(&type_->cmp_proc_finfo, a, b)); }
-
-  TypeCacheEntry* type_;
-  bool any_ = false;
-  Datum least_ = 0;
-  Datum greatest_ = 0;
-};
+  return {space.data(), count};
+}
 
 }  // namespace
 
@@ -81,21 +68,45 @@ Datum encodings_datum(const std::set<std::string>& names) {
   });
 }
 
-std::optional<Bounds> bounds_of(codec::ColumnReader& column, Oid type) {
-  return pg_call([&]() -> std::optional<Bounds> {
-    const Oid base = getBaseType(type);
-    if (!has_value_bounds(base, column.kind())) return std::nullopt;
-    Extremes extremes(base);
-    for (uint32_t vector = 0; vector < vector_count(column); ++vector) {
-      const codec::VectorInfo info = column.info(vector);
-      if (info.null_count == info.rows) continue;
-      if (!info.has_bounds || (info.form != codec::VectorForm::kWords && info.form != codec::VectorForm::kScaled))
-        return std::nullopt;
-      extremes.add(info.min, info.scale);
-      extremes.add(info.max, info.scale);
-    }
-    return extremes.as_text();
+Extremes::Extremes(Oid type) : type_(lookup_type_cache(getBaseType(type), TYPECACHE_CMP_PROC_FINFO)) {}
+
+void Extremes::add(codec::ColumnReader& column, uint32_t vector, const codec::RowMask& rows, uint32_t row_count) {
+  known_ = known_ && has_value_bounds(type_->type_id, column.kind());
+  if (!known_) return;
+  const codec::VectorInfo info = column.info(vector);
+  if (info.null_count == info.rows) return;
+  known_ = info.has_bounds && (info.form == codec::VectorForm::kWords || info.form == codec::VectorForm::kScaled);
+  if (!known_) return;
+
+  std::array<int64_t, codec::kVectorRows> space;
+  std::array<int64_t, 2> ends{info.min, info.max};
+  // The stored bounds may be those of a row that is left out.
+  std::span<int64_t> words = row_count == info.rows ? std::span<int64_t>(ends) : words_of(column, vector, rows, space);
+  if (!words.empty() && column.kind() != ValueKind::kFloat32 && column.kind() != ValueKind::kFloat64) {
+    ends = {std::ranges::min(words), std::ranges::max(words)};
+    words = ends;
+  }
+  pg_call([&] {
+    for (const int64_t word : words) add_word(word, info.scale);
   });
+}
+
+void Extremes::add_word(int64_t word, int scale) {
+  const Datum value =
+      type_->type_id == NUMERICOID ? NumericGetDatum(int64_div_fast_to_numeric(word, scale)) : Datum(word);
+  if (!any_ || compare(value, least_) < 0) least_ = value;
+  if (!any_ || compare(value, greatest_) > 0) greatest_ = value;
+  any_ = true;
+}
+
+int Extremes::compare(Datum a, Datum b) const { return DatumGetInt32(FunctionCall2(&type_->cmp_proc_finfo, a, b)); }
+
+std::optional<Bounds> Extremes::as_text() const {
+  if (!known_ || !any_) return std::nullopt;
+  Oid output = InvalidOid;
+  bool is_varlena = false;
+  getTypeOutputInfo(type_->type_id, &output, &is_varlena);
+  return Bounds{OidOutputFunctionCall(output, least_), OidOutputFunctionCall(output, greatest_)};
 }
 
 }  // namespace colonnade::admin

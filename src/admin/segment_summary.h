@@ -8,6 +8,8 @@
 #include "codec/column_reader.h"
 #include "pg/server.h"
 
+struct TypeCacheEntry;
+
 namespace colonnade::admin {
 
 // Adds the names of the encodings that its vectors use.
@@ -20,7 +22,25 @@ struct Bounds {
   const char* greatest;
 };
 
-// As text, for the numbers and times whose stored bounds are values of `type`.
-std::optional<Bounds> bounds_of(codec::ColumnReader& column, Oid type);
+// The least and greatest of some rows, for the numbers and times whose stored words are values of their type.
+class Extremes {
+ public:
+  // Server-style.
+  explicit Extremes(Oid type);
+
+  void add(codec::ColumnReader& column, uint32_t vector, const codec::RowMask& rows, uint32_t row_count);
+  // Server-style. None where a row's value was not such a word.
+  std::optional<Bounds> as_text() const;
+
+ private:
+  void add_word(int64_t word, int scale);
+  int compare(Datum a, Datum b) const;
+
+  TypeCacheEntry* type_;
+  bool known_ = true;
+  bool any_ = false;
+  Datum least_ = 0;
+  Datum greatest_ = 0;
+};
 
 }  // namespace colonnade::admin

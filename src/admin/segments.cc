@@ -1,14 +1,16 @@
 // colonnade.segments(), which is behind the views colonnade.columns and colonnade.row_groups.
+#include "admin/insert_outcome.h"
 #include "admin/result_rows.h"
 #include "admin/segment_summary.h"
 #include "admin/targets.h"
+#include "mvcc/window.h"
 #include "pg/boundary.h"
 #include "storage/delta_tree.h"
 #include "storage/group_reader.h"
 
 extern "C" {
 #include "access/table.h"
-#include "access/xact.h"
+#include "utils/snapmgr.h"
 }
 
 namespace colonnade::admin {
@@ -21,6 +23,41 @@ Datum encodings_of(codec::ColumnReader& column) {
   std::set<std::string> names;
   add_encodings(column, names);
   return encodings_datum(names);
+}
+
+struct ShownColumn {
+  int index;
+  const char* name;
+  Extremes extremes;
+};
+
+pg::Array<ShownColumn> readable_columns(Relation table, const ReadRights& rights) {
+  pg::Array<ShownColumn> columns;
+  for (int index = 0; index < RelationGetNumberOfAttributes(table); ++index) {
+    Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table), index);
+    if (attribute->attisdropped || !rights.column(NameStr(attribute->attname))) continue;
+    columns.push_back({index, NameStr(attribute->attname), Extremes(attribute->atttypid)});
+  }
+  return columns;
+}
+
+// A group goes on holding values that were deleted or replaced, so only the rows that the caller sees may count.
+void find_extremes(Relation table, storage::RowRange rows, pg::Array<ShownColumn>& columns) {
+  mvcc::SnapshotJudge judge(table, GetActiveSnapshot());
+  mvcc::WindowReader windows(table, judge, mvcc::WindowReader::Detail::kValues);
+  while (!rows.empty()) {
+    const mvcc::Window& window = windows.read(rows);
+    rows.begin = window.rows.end;
+    if (window.unlisted_count == 0) continue;
+    storage::GroupReader& group = windows.groups().open(table, window.group);
+    for (ShownColumn& column : columns) {
+      if (codec::ColumnReader* reader = group.column(column.index)) {
+        column.extremes.add(*reader, window.vector, window.unlisted, window.unlisted_count);
+      }
+    }
+  }
+  windows.release();
+  windows.groups().destroy();
 }
 
 // A row for each column that the user may read, and one with no name for the group as a whole.
@@ -38,36 +75,30 @@ void describe_group(Relation table, const GroupEntry& entry, storage::GroupReade
                 text_or_null(bounds ? bounds->greatest : nullptr)});
   };
   add(nullptr, entry.shape.bytes, kNull, std::nullopt);
+  pg::Array<ShownColumn> columns = readable_columns(table, rights);
+  find_extremes(table, entry.range(), columns);
   group.open(table, entry.shape);
-  for (int index = 0; index < RelationGetNumberOfAttributes(table); ++index) {
-    Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table), index);
-    codec::ColumnReader* column = group.column(index);
-    if (column == nullptr || attribute->attisdropped || !rights.column(NameStr(attribute->attname))) continue;
-    add(NameStr(attribute->attname), group.column_bytes(index), {encodings_of(*column), false},
-        bounds_of(*column, attribute->atttypid));
+  for (const ShownColumn& column : columns) {
+    if (codec::ColumnReader* reader = group.column(column.index)) {
+      add(column.name, group.column_bytes(column.index), {encodings_of(*reader), false}, column.extremes.as_text());
+    }
   }
-}
-
-// A group that was rolled back, or is not yet committed, holds values that nobody else may ever read.
-bool is_committed(const GroupEntry& entry) {
-  const TransactionId xmin = HeapTupleHeaderGetRawXmin(entry.header.get());
-  return entry.is_group() && (entry.header.frozen() || TransactionIdIsCurrentTransactionId(xmin) ||
-                              (TransactionIdIsValid(xmin) && TransactionIdDidCommit(xmin)));
 }
 
 Datum segments(FunctionCallInfo fcinfo) {
   ResultRows result(fcinfo);
+  List* parts = lock_for_reader(PG_GETARG_OID(0));
   const ReadRights rights(PG_GETARG_OID(0));
-  if (!rights.any_column() || !rights.all_rows()) PG_RETURN_VOID();
 
   MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext, "colonnade segments", ALLOCSET_DEFAULT_SIZES);
   storage::LazyGroupReader groups(CurrentMemoryContext);
-  foreach_oid(part, lock_colonnade_parts(PG_GETARG_OID(0), AccessShareLock)) {
+  foreach_oid(part, parts) {
     Relation table = table_open(part, NoLock);
     for (const GroupEntry& entry : storage::list_entries(table, storage::end_row(table))) {
       CHECK_FOR_INTERRUPTS();
+      if (!entry.is_group() || !is_insert_done(entry.header.get())) continue;
       MemoryContext caller = MemoryContextSwitchTo(memory);
-      if (is_committed(entry)) describe_group(table, entry, groups.get(), rights, result);
+      describe_group(table, entry, groups.get(), rights, result);
       MemoryContextSwitchTo(caller);
       MemoryContextReset(memory);
     }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bitset>
 
+#include "admin/insert_outcome.h"
 #include "admin/structure_checks.h"
 #include "storage/delta_tree.h"
 #include "storage/group_reader.h"
@@ -90,7 +91,7 @@ void check_delta_leaf(Relation table, Buffer buffer) {
             "A row's number was never given out.");
 
     if (item.kind() == storage::DeltaKind::kState) check_values_exist(table, block, item, groups);
-    if (!item.has_values()) continue;
+    if (!item.has_values() || !is_insert_done(item.header())) continue;
     item.copy_tuple(tuple);
     storage::check_tuple(RelationGetDescr(table),
                          {.t_len = item.tuple_length(), .t_data = reinterpret_cast<HeapTupleHeader>(tuple)});
@@ -108,8 +109,8 @@ void check_directory_leaf(Relation table, Buffer buffer) {
     require(
         entry.shape.rows > 0 && entry.shape.base <= entry.key.row() && entry.shape.rows <= entry.end - entry.shape.base,
         table, block, "A row group's rows don't fit its range.");
-    require(entry.shape.columns <= RelationGetNumberOfAttributes(table), table, block,
-            "A row group has too many columns.");
+    require(entry.shape.columns <= RelationGetNumberOfAttributes(table) || !is_insert_done(entry.header.get()), table,
+            block, "A row group has too many columns.");
   }
 }
 
@@ -126,7 +127,8 @@ void check_group(Relation table, const GroupEntry& entry) {
     group.set_xmin(header, position);
     next = row + 1;
   }
-  for (int index = 0; index < entry.shape.columns; ++index) {
+  const int columns = is_insert_done(entry.header.get()) ? entry.shape.columns : 0;
+  for (int index = 0; index < columns; ++index) {
     if (!TupleDescCompactAttr(RelationGetDescr(table), index)->attisdropped) check_column(table, group, index);
   }
   groups.destroy();

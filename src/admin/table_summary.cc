@@ -65,10 +65,9 @@ void Summary::add(Relation table, bool with_order) {
 
 Datum table_summary(FunctionCallInfo fcinfo) {
   ResultRows result(fcinfo);
-  const ReadRights rights(PG_GETARG_OID(0));
-  List* parts =
-      rights.any_column() && rights.all_rows() ? lock_colonnade_parts(PG_GETARG_OID(0), AccessShareLock) : NIL;
+  List* parts = lock_for_reader(PG_GETARG_OID(0));
   if (parts == NIL) PG_RETURN_VOID();
+  const ReadRights rights(PG_GETARG_OID(0));
 
   Summary summary;
   int64 table_bytes = 0;

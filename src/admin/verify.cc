@@ -97,9 +97,8 @@ void Verification::run() {
 
 Datum verify(FunctionCallInfo fcinfo) {
   ResultRows result(fcinfo);
-  require_maintainer(PG_GETARG_OID(0));
   const LOCKMODE lock = RecoveryInProgress() ? AccessShareLock : ShareUpdateExclusiveLock;
-  foreach_oid(part, lock_colonnade_parts(PG_GETARG_OID(0), lock)) {
+  foreach_oid(part, lock_for_maintainer(PG_GETARG_OID(0), lock)) {
     Relation table = table_open(part, NoLock);
     Verification(table, result).run();
     table_close(table, NoLock);

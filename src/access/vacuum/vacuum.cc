@@ -172,12 +172,12 @@ void relation_vacuum(Relation table, VacuumParams* params, BufferAccessStrategy 
   run_vacuum(table, params, strategy, SealGoal::kUpkeep);
 }
 
-uint64 compact_table(Relation table) {
+uint64 compact_table(Relation table, bool cleans_indexes) {
   const auto* options = reinterpret_cast<const StdRdOptions*>(table->rd_options);
   const bool truncates = pg::truncates_on_vacuum(options);
   VacuumParams params{.options = VACOPT_VACUUM,
                       .log_min_duration = -1,
-                      .index_cleanup = VACOPTVALUE_ENABLED,
+                      .index_cleanup = cleans_indexes ? VACOPTVALUE_ENABLED : VACOPTVALUE_DISABLED,
                       .truncate = truncates ? VACOPTVALUE_ENABLED : VACOPTVALUE_DISABLED};
   return run_vacuum(table, &params, nullptr, SealGoal::kEverything);
 }

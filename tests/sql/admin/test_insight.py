@@ -76,3 +76,26 @@ def test_estimate_takes_only_heap_tables_of_the_caller(db, connect, new_role):
         db.execute("SELECT * FROM colonnade.estimate('t')")
     with raises("insufficient_privilege"):
         connect(user=new_role()).execute("SELECT * FROM colonnade.estimate('empty')")
+
+
+def test_a_standby_passes_over_unlogged_tables(new_cluster):
+    primary = new_cluster()
+    with primary.connect() as db:
+        db.execute(f"""CREATE TABLE t USING colonnade AS {ROWS.format(2000)};
+                       CREATE UNLOGGED TABLE u USING colonnade AS TABLE t; CREATE UNLOGGED TABLE on_heap AS TABLE t""")
+    with new_cluster(standby_of=primary).connect() as standby:
+        for view in ("tables", "columns", "row_groups"):
+            assert standby.column(f"SELECT DISTINCT table_name::text FROM colonnade.{view}") == ["t"]
+        assert standby.rows("SELECT * FROM colonnade.verify('u')") == []
+        assert standby.rows("SELECT * FROM colonnade.estimate('on_heap')") == []
+        assert standby.value("SELECT colonnade.prewarm('u')") == 0
+        with raises("read_only_sql_transaction"):
+            standby.execute("SELECT colonnade.compact('t')")
+
+
+def test_views_pass_over_a_table_that_has_become_heap(db, connect):
+    db.execute(f"CREATE TABLE t USING colonnade AS {ROWS.format(2000)}")
+    with db.transaction():
+        db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        connect().execute("ALTER TABLE t SET ACCESS METHOD heap")
+        assert db.rows("TABLE colonnade.tables") == db.rows("TABLE colonnade.columns") == []
