@@ -1,19 +1,24 @@
 #include "admin/extension_schema.h"
 
+#include <array>
 #include <utility>
 
 #include "pg/boundary.h"
 #include "pg/restoring.h"
 
 extern "C" {
+#include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/table.h"
 #include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/objectaccess.h"
+#include "catalog/pg_depend.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_namespace.h"
 #include "commands/extension.h"
 #include "tcop/utility.h"
-#include "utils/syscache.h"
+#include "utils/fmgroids.h"
 }
 
 namespace colonnade::admin {
@@ -43,25 +48,48 @@ void process_utility(PlannedStmt* statement, const char* text, bool read_only_tr
   next_utility_hook(statement, text, read_only_tree, context, params, environment, receiver, completion);
 }
 
-// The schema's owner can add overloads that take the calls meant for our functions, and can drop every colonnade table.
-void require_superusers_schema() {
-  HeapTuple schema = SearchSysCache1(NAMESPACENAME, CStringGetDatum(kName));
-  if (schema == nullptr) elog(ERROR, "cache lookup failed for schema %s", kName);
-  const Oid owner = static_cast<Form_pg_namespace>(GETSTRUCT(schema))->nspowner;
-  ReleaseSysCache(schema);
-  if (superuser_arg(owner)) return;
-  ereport(
-      ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE), errmsg("schema \"%s\" must belong to a superuser", kName),
-      errdetail("Its owner \"%s\" could have other roles run functions of its own.", GetUserNameFromId(owner, false)),
-      errhint("Drop or rename the schema. CREATE EXTENSION makes a new one."));
+void require_superusers(const ObjectAddress& object) {
+  const AttrNumber owner_column = get_object_attnum_owner(object.classId);
+  if (owner_column == InvalidAttrNumber) return;
+  Relation catalog = table_open(object.classId, AccessShareLock);
+  HeapTuple row = get_catalog_object_by_oid(catalog, get_object_attnum_oid(object.classId), object.objectId);
+  bool is_null = true;
+  const Oid owner = row != nullptr ? heap_getattr(row, owner_column, RelationGetDescr(catalog), &is_null) : InvalidOid;
+  table_close(catalog, AccessShareLock);
+  if (is_null || superuser_arg(owner)) return;
+  ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+          errmsg("%s must belong to a superuser", getObjectDescription(&object, false)),
+          errdetail("Its owner \"%s\" could take the calls that are meant for the extension's functions.",
+                    GetUserNameFromId(owner, false)),
+          errhint("Drop or rename the schema \"%s\". CREATE EXTENSION makes a new one.", kName));
+}
+
+// A function can overload one of ours, and a type with the name of one turns its call into a cast.
+void require_superusers_contents(Oid schema) {
+  std::array<ScanKeyData, 2> keys;
+  ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ, NamespaceRelationId);
+  ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ, schema);
+  Relation pg_depend = table_open(DependRelationId, AccessShareLock);
+  SysScanDesc scan = systable_beginscan(pg_depend, DependReferenceIndexId, true, nullptr, keys.size(), keys.data());
+  while (HeapTuple row = systable_getnext(scan)) {
+    const auto* content = static_cast<Form_pg_depend>(GETSTRUCT(row));
+    if (content->deptype == DEPENDENCY_NORMAL && is_objectclass_supported(content->classid)) {
+      require_superusers({content->classid, content->objid, 0});
+    }
+  }
+  systable_endscan(scan);
+  table_close(pg_depend, AccessShareLock);
 }
 
 void on_object_access(ObjectAccessType event, Oid catalog, Oid object, int attnum, void* argument) {
   if (next_access_hook != nullptr) next_access_hook(event, catalog, object, attnum, argument);
-  // A restore only repeats what the administrator had.
-  if (event != OAT_POST_CREATE || catalog != ExtensionRelationId || pg::is_restoring()) return;
+  if (event != OAT_POST_CREATE || catalog != ExtensionRelationId) return;
   CommandCounterIncrement();
-  if (object == get_extension_oid(kName, true)) require_superusers_schema();
+  if (object != get_extension_oid(kName, true)) return;
+  const Oid schema = get_extension_schema(object);
+  // A dump gives the schema the owner that it had, and must restore whoever that was.
+  if (!pg::is_restoring()) require_superusers({NamespaceRelationId, schema, 0});
+  require_superusers_contents(schema);
 }
 
 }  // namespace

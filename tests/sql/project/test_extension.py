@@ -98,6 +98,16 @@ def test_schema_of_an_ordinary_role_is_refused(db, connect, new_role):
             session.execute("CREATE EXTENSION colonnade")
 
 
+@pytest.mark.parametrize(
+    "content", ["FUNCTION colonnade.compact(text) RETURNS int RETURN 1", "DOMAIN colonnade.verify text"]
+)
+def test_schema_that_holds_an_ordinary_roles_object_is_refused(db, new_role, content):
+    db.execute(f"""DROP EXTENSION colonnade; GRANT CREATE ON SCHEMA colonnade TO {(role := new_role())};
+                   SET ROLE {role}; CREATE {content}; RESET ROLE; SET check_function_bodies = off""")
+    with raises("insufficient_privilege", role):
+        db.execute("CREATE EXTENSION colonnade")
+
+
 def test_tables_outlive_the_public_schema(db):
     db.execute("CREATE SCHEMA s CREATE TABLE t (a int) USING colonnade; DROP SCHEMA public CASCADE")
     assert db.column("SELECT table_name::text FROM colonnade.tables") == ["s.t"]
