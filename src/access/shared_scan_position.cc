@@ -6,6 +6,10 @@
 #include "storage/delta_tree.h"
 #include "storage/directory.h"
 
+extern "C" {
+#include "storage/predicate.h"
+}
+
 namespace colonnade::access {
 namespace {
 
@@ -29,7 +33,8 @@ RowNumber share_end(Relation table, storage::RowRange left) {
 
 }  // namespace
 
-void SharedScanPosition::reset(Relation table) {
+void SharedScanPosition::reset(Relation table, Snapshot snapshot) {
+  if (snapshot != nullptr) PredicateLockRelation(table, snapshot);
   flush_inserts(table);
   end_row = uint64_t(storage::end_row(table));
   pg_atomic_init_u64(&next_row, 0);

@@ -7,6 +7,7 @@
 
 extern "C" {
 #include "port/atomics.h"
+#include "utils/snapshot.h"
 }
 
 namespace colonnade::access {
@@ -16,8 +17,9 @@ struct SharedScanPosition {
   pg_atomic_uint64 next_row;
   uint64_t end_row;
 
-  // By the leader, before the workers start, and again for a rescan.
-  void reset(Relation table);
+  // By the leader, before the workers start, and again for a rescan. A serializable `snapshot` gets its lock on the
+  // table first: no process will see a later row, so its writer must find that lock.
+  void reset(Relation table, Snapshot snapshot);
   // The next rows for this process. Empty at the end.
   storage::RowRange claim(Relation table);
 };

@@ -168,12 +168,12 @@ Size parallelscan_estimate(Relation /*table*/) { return sizeof(ParallelScan); }
 Size parallelscan_initialize(Relation table, ParallelTableScanDesc parallel) {
   pg::set_table(parallel, table);
   parallel->phs_syncscan = false;
-  shared_position_of(parallel).reset(table);
+  shared_position_of(parallel).reset(table, ActiveSnapshotSet() ? GetActiveSnapshot() : nullptr);
   return sizeof(ParallelScan);
 }
 
 void parallelscan_reinitialize(Relation table, ParallelTableScanDesc parallel) {
-  shared_position_of(parallel).reset(table);
+  shared_position_of(parallel).reset(table, nullptr);
 }
 
 bool scan_sample_next_block(TableScanDesc description, SampleScanState* sample) {

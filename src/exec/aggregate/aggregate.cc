@@ -19,7 +19,7 @@ size_t memory_share(const AggregatePlan& plan) {
 }  // namespace
 
 Aggregate::Aggregate(Stage& stage, PlanState* child, AggregatePlan plan)
-    : plan_(std::move(plan)), input_(&stage.node().ps, child, first_columns(plan_.child_width)) {
+    : plan_(std::move(plan)), input_(stage, child, first_columns(plan_.child_width)) {
   for (const AggregatePlan::Set& set : plan_.sets) {
     sets_.push_back(std::make_unique<GroupingSet>(stage, plan_, set, memory_share(plan_)));
     tables_.push_back(&sets_.back()->groups());

@@ -15,6 +15,7 @@ class Aggregate final : public Operator {
   Aggregate(Stage& stage, PlanState* child, AggregatePlan plan);
 
   Batch* next() override;
+  bool reads_first(const PlanState& /*child*/) const override { return true; }
   void rescan() override;
   void end() override;
 

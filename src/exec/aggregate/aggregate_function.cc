@@ -204,7 +204,9 @@ std::optional<AggregateFunction> AggregateFunction::of(const Aggref* call) {
   }
   if (!function || call->aggdistinct == NIL || function->kind == Kind::kExtreme) return function;
   const auto* clause = static_cast<const SortGroupClause*>(linitial(call->aggdistinct));
-  if (function->kind == Kind::kSpread ||
+  // PostgreSQL takes distinct values in sorted order, which decides how floats round.
+  const Kind kind = function->kind;
+  if (kind == Kind::kSpread || kind == Kind::kFloatSum || kind == Kind::kFloatAverage || kind == Kind::kFloatSpread ||
       !Equality::supports(clause->eqop, type_of(items<TargetEntry>(call->args)[0]->expr))) {
     return std::nullopt;
   }

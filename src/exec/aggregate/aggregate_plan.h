@@ -11,7 +11,7 @@ extern "C" {
 namespace colonnade::exec {
 
 // The scan tuple has the child's columns, then the calls of GROUPING(), then the aggregates. Of the first, a group has
-// its keys, and any row's value for another column that is used: SQL allows that only where the keys determine it.
+// its keys, and its first row's value for any other column that is used.
 struct AggregatePlan {
   struct Key {
     int column;

@@ -23,6 +23,14 @@ Expr* square_of(Expr* value) {
   return call_of(F_NUMERIC_MUL, NUMERICOID, {value, value});
 }
 
+// Server-style.
+Expr* null_test_of(Var* column) {
+  NullTest* test = makeNode(NullTest);
+  test->arg = &column->xpr;
+  test->nulltesttype = IS_NULL;
+  return &test->xpr;
+}
+
 Role value_role(Kind kind, const ValueType& result_type) {
   switch (kind) {
     case Kind::kFloatSum: return result_type.is_float4() ? Role::kFloat4Sum : Role::kFloatSum;
@@ -64,7 +72,10 @@ GroupingSet::GroupingSet(Stage& stage, const AggregatePlan& plan, const Aggregat
     if (column >= first_call) {
       add_call(plan.calls[column - first_call], output);
     } else if (!output.key && !output.constant) {
-      output.value = feed_for(nullptr, nullptr).accumulator(Role::kAnyValue, &used->xpr);
+      // Such columns must all come from the group's first row, though an accumulator passes over NULLs.
+      Feed& all_rows = feed_for(nullptr, nullptr);
+      output.value = all_rows.accumulator(Role::kAnyValue, &used->xpr);
+      output.first_is_null = all_rows.accumulator(Role::kAnyValue, pg_call([used] { return null_test_of(used); }));
     }
   }
 }
@@ -183,6 +194,15 @@ Vector GroupingSet::Results::fetch(int index, Rows rows, Arena& arena) {
   };
   if (output.statistic) return output.statistic->of(states_of(output.value), arena);
   AggregateStates states{states_of(output.rows), states_of(output.value), states_of(output.squares)};
+  if (output.first_is_null) {
+    const int64_t* is_null = states_of(output.first_is_null).words;
+    auto* flags = arena.array<uint8_t>(rows.size);
+    std::copy_n(is_null, rows.size, flags);
+    if (std::memchr(flags, 1, rows.size) != nullptr) {
+      states.value.nulls = either(states.value.nulls, flags, rows.size, arena);
+      states.value.constant = false;
+    }
+  }
   if (output.nulls) {
     auto* counts = arena.array<int64_t>(rows.size);
     simd::calculate(simd::Operation::kSubtract, states.count.words, states_of(output.nulls).words, rows.size, counts);

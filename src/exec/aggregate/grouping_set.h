@@ -39,6 +39,7 @@ class GroupingSet final : public BatchSource {
     std::optional<size_t> nulls;
     std::optional<size_t> value;
     std::optional<size_t> squares;
+    std::optional<size_t> first_is_null;
   };
 
   // Some groups of the table.

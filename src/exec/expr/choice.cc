@@ -16,7 +16,7 @@ Case::Case(const ValueType& type, std::vector<Branch> branches, Expression* othe
     adopt(branch.condition);
     adopt(branch.result);
   }
-  add_traits(false, type.holding == Holding::kBytes || branches_.size() > 1);
+  mark_costly(type.holding == Holding::kBytes || branches_.size() > 1);
 }
 
 Vector Case::evaluate(Batch& batch) {
@@ -36,6 +36,28 @@ Vector Case::evaluate(Batch& batch) {
   }
   if (!background) assembler_.add(open, evaluate_for(*otherwise_, batch, open));
   return assembler_.finish(batch.size(), arena);
+}
+
+Vector WithOperand::evaluate(Batch& batch) {
+  // The batch's columns, and the operand as one more.
+  class Extended final : public Batch {
+   public:
+    Extended(Batch& parent, int index, const Vector& values) : parent_(parent), index_(index), values_(values) {
+      start(parent.size(), parent.arena(), parent.is_heavy());
+    }
+
+    Summary summary(int index) override { return index == index_ ? Summary{} : parent_.summary(index); }
+
+   private:
+    Vector fetch(int index, Rows rows, Arena& arena) override {
+      return index == index_ ? gather(values_, rows, arena) : parent_.column(index, rows, arena);
+    }
+
+    Batch& parent_;
+    int index_;
+    Vector values_;
+  } extended(batch, column_, operand_->evaluate(batch));
+  return body_->evaluate(extended);
 }
 
 Coalesce::Coalesce(const ValueType& type, std::vector<Expression*> operands)
@@ -59,7 +81,7 @@ Vector Coalesce::evaluate(Batch& batch) {
 FirstInOrder::FirstInOrder(const ValueType& type, std::vector<Expression*> operands, Oid op, Oid collation)
     : Expression(type), operands_(std::move(operands)), ordering_(op, collation, type), assembler_(type) {
   for (Expression* operand : operands_) adopt(operand);
-  add_traits(false, true);
+  mark_costly();
 }
 
 Vector FirstInOrder::evaluate(Batch& batch) {

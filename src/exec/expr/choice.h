@@ -26,6 +26,20 @@ class Case final : public Expression {
   Assembler assembler_;
 };
 
+// `CASE x WHEN ...` computes x once. Its conditions read it as a column past those of the batch.
+class WithOperand final : public Expression {
+ public:
+  WithOperand(Expression* operand, int column, Expression* body)
+      : Expression(body->type()), operand_(adopt(operand)), column_(column), body_(adopt(body)) {}
+
+  Vector evaluate(Batch& batch) override;
+
+ private:
+  Expression* operand_;
+  int column_;
+  Expression* body_;
+};
+
 class Coalesce final : public Expression {
  public:
   Coalesce(const ValueType& type, std::vector<Expression*> operands);

@@ -8,13 +8,10 @@
 #include "exec/expr/interpreted.h"
 #include "exec/expr/logic.h"
 #include "exec/expr/memoized.h"
-#include "exec/kernels/like.h"
 #include "pg/boundary.h"
 
 extern "C" {
-#include "catalog/pg_proc_d.h"
 #include "executor/executor.h"
-#include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 }
@@ -22,26 +19,27 @@ extern "C" {
 namespace colonnade::exec {
 namespace {
 
-// Within one scan, the same columns give the same value.
-bool is_repeatable(Expr* node) {
-  return pg_call([node] {
-    check_stack_depth();
-    return !contain_volatile_functions(as_node(node)) && !any_node(node, [](Node* part) { return IsA(part, SubPlan); });
-  });
-}
-
 Expr* first_of(List* nodes) { return static_cast<Expr*>(linitial(nodes)); }
 Expr* last_of(List* nodes) { return static_cast<Expr*>(llast(nodes)); }
 
 }  // namespace
 
+Compiler::Compiler(ScanState* node) : node_(node), dependencies_(node->ps.state->es_plannedstmt->subplans) {}
+
 Expression* Compiler::compile(Expr* node, int first_column) {
   first_column_ = first_column;
-  return translate(node);
+  Expression* expression = translate(node);
+  dependencies_.forget();
+  return expression;
+}
+
+RowExpression* Compiler::compile_for_rows(Expr* node) {
+  first_column_ = 0;
+  return interpret(node, ValueType::of(type_of(node)));
 }
 
 Expression* Compiler::compiled(const Expr* node) const {
-  const auto found = std::ranges::find(translations_, node, &std::pair<const Expr*, Expression*>::first);
+  const auto found = translations_.find(node);
   return found == translations_.end() ? nullptr : found->second;
 }
 
@@ -64,19 +62,39 @@ std::vector<Compiler::Fallback> Compiler::fallbacks() const {
 Expression* Compiler::translate(Expr* node) {
   const ValueType type = ValueType::of(type_of(node));
   if (IsA(node, Var)) return make<ColumnReference>(type, castNode(Var, node)->varattno - 1 - first_column_);
+  if (IsA(node, CaseTestExpr)) return make<ColumnReference>(type, case_operand_->column);
+  pg_call(check_stack_depth);
+  if (Expr* equivalent = pg_call([node] { return with_vector_form(node); })) return translate(equivalent);
 
-  const std::vector<int> columns = columns_of(node);
-  const bool repeatable = is_repeatable(node);
-  const bool memoizable = columns.size() == 1 && repeatable && !memoizing_;
+  const Dependencies dependencies = dependencies_.of(node);
+  const std::optional<int> sole_column = sole_column_of(dependencies);
+  const bool memoizable = sole_column && !memoizing_;
   if (memoizable) memoizing_ = true;
-  Expression* expression =
-      columns.empty() && repeatable ? make<Constant>(type, node, &node_->ps, context()) : translate_by_kind(node, type);
-  if (expression == nullptr) expression = interpret(node, type);
-  translations_.emplace_back(node, expression);
+  // The parts of a volatile expression must run row by row, in their order.
+  Expression* expression = dependencies.is_constant()                ? make<Constant>(type, node, interpreter())
+                           : dependencies.hazard == Hazard::kEffects ? nullptr
+                                                                     : translate_by_kind(node, type);
+  if (expression == nullptr) {
+    expression = interpret(node, type);
+    interpreted_.push_back(node);
+  }
+  expression->set_traits(dependencies);
+  translations_.emplace(node, expression);
   if (!memoizable) return expression;
   memoizing_ = false;
   if (!expression->is_costly()) return expression;
-  return make<Memoized>(expression, columns[0] - first_column_, static_cast<size_t>(work_mem) * 1024);
+  expression = make<Memoized>(expression, *sole_column, static_cast<size_t>(work_mem) * 1024, speculation_);
+  expression->set_traits(dependencies);
+  return expression;
+}
+
+// The one column of the batches whose value decides that of the expression.
+std::optional<int> Compiler::sole_column_of(Dependencies dependencies) const {
+  const bool on_case_operand = std::exchange(dependencies.on_case_operand, false);
+  if (on_case_operand)
+    return dependencies.is_constant() && case_operand_ ? std::optional(case_operand_->column) : std::nullopt;
+  return dependencies.column >= 0 && dependencies.is_repeatable() ? std::optional(dependencies.column - first_column_)
+                                                                  : std::nullopt;
 }
 
 // Null for what has no vector form.
@@ -84,7 +102,6 @@ Expression* Compiler::translate_by_kind(Expr* node, const ValueType& type) {
   switch (nodeTag(node)) {
     case T_FuncExpr: {
       const FuncExpr* call = castNode(FuncExpr, node);
-      if (Expr* joined = pg_call([call] { return as_concatenation(call); })) return translate(joined);
       return translate_call(node, type, call->funcid, call->inputcollid, call->args);
     }
     case T_OpExpr:
@@ -119,22 +136,14 @@ std::vector<Expression*> Compiler::translate_all(List* nodes) {
 
 // Other functions are left to the interpreter, which also keeps their statistics.
 FunctionCall* Compiler::translate_call(Expr* node, const ValueType& type, Oid function, Oid collation, List* args) {
-  if (builtin_name(function).empty() || pg_call([&] { return func_volatile(function); }) == PROVOLATILE_VOLATILE) {
-    return nullptr;
-  }
-  const std::vector<Expression*> operands = translate_all(args);
-  FunctionCall::Definition definition{function, collation, node};
-  if (find_like_kernel(function) && IsA(last_of(args), Const)) {
-    const Vector& pattern = static_cast<Constant*>(operands.back())->value();
-    definition.cannot_fail = is_safe_like(function, pattern.bytes[0], collation);
-  }
-  auto* call = make<FunctionCall>(type, definition, operands);
+  if (builtin_name(function).empty()) return nullptr;
+  auto* call =
+      make<FunctionCall>(type, FunctionCall::Definition{function, collation, node}, translate_all(args), speculation_);
   calls_.emplace_back(node, call);
   return call;
 }
 
 Expression* Compiler::translate_operator(OpExpr* node, const ValueType& type) {
-  if (Expr* like = IsA(node, OpExpr) ? pg_call([node] { return as_like(node); }) : nullptr) return translate(like);
   if (IsA(node, OpExpr)) return translate_call(&node->xpr, type, node->opfuncid, node->inputcollid, node->args);
   if (!Comparison::of_function(node->opfuncid)) return nullptr;
   FunctionCall* equality = translate_call(&node->xpr, kBooleanType, node->opfuncid, node->inputcollid, node->args);
@@ -147,10 +156,10 @@ Expression* Compiler::translate_array_operator(ScalarArrayOpExpr* node) {
   Expr* array = last_of(node->args);
   const Oid equals = node->useOr ? node->opno : pg_call([&] { return get_negator(node->opno); });
   if (!OidIsValid(equals) || !Equality::supports(equals, type_of(operand))) return nullptr;
-  if (!columns_of(array).empty() || !is_repeatable(array)) return nullptr;
+  if (!dependencies_.of(array).is_constant()) return nullptr;
   Expression* values = translate(operand);
   const Equality equality(equals, node->inputcollid, values->type());
-  return make<InList>(values, static_cast<Constant*>(translate(array)), equality, !node->useOr);
+  return make<InList>(values, static_cast<Constant*>(translate(array)), equality, !node->useOr, speculation_);
 }
 
 Expression* Compiler::translate_subplan(const SubPlan* node) {
@@ -158,7 +167,7 @@ Expression* Compiler::translate_subplan(const SubPlan* node) {
   if (comparison == nullptr) return nullptr;
   Expression* values = translate(first_of(comparison->args));
   return make<InSubquery>(values, Equality(comparison->opno, comparison->inputcollid, values->type()), *node,
-                          *node_->ps.state);
+                          *node_->ps.state, speculation_);
 }
 
 Expression* Compiler::translate_boolean(BoolExpr* node) {
@@ -178,18 +187,18 @@ Expression* Compiler::translate_boolean_test(BooleanTest* node) {
 }
 
 Expression* Compiler::translate_case(CaseExpr* node, const ValueType& type) {
-  if (node->arg != nullptr && !is_repeatable(node->arg)) return nullptr;
-  std::vector<Expr*> conditions;
-  for (CaseWhen* when : items<CaseWhen>(node->args)) {
-    conditions.push_back(node->arg == nullptr ? when->expr
-                                              : pg_call([&] { return with_case_operand(when->expr, node->arg); }));
-    if (conditions.back() == nullptr) return nullptr;
-  }
+  Expression* operand = node->arg == nullptr ? nullptr : translate(node->arg);
+  const auto outer_operand = case_operand_;
+  const bool is_computed = operand != nullptr && !operand->column();
+  const int extra_column = node_->ss_ScanTupleSlot->tts_tupleDescriptor->natts + case_depth_++;
+  if (operand != nullptr) case_operand_ = {operand->column().value_or(extra_column), operand->type()};
   std::vector<Case::Branch> branches;
-  for (CaseWhen* when : items<CaseWhen>(node->args)) {
-    branches.push_back({translate(conditions[branches.size()]), translate(when->result)});
-  }
-  return make<Case>(type, std::move(branches), translate(node->defresult));
+  for (CaseWhen* when : items<CaseWhen>(node->args))
+    branches.push_back({translate(when->expr), translate(when->result)});
+  Expression* choice = make<Case>(type, std::move(branches), translate(node->defresult));
+  case_operand_ = outer_operand;
+  --case_depth_;
+  return is_computed ? make<WithOperand>(operand, extra_column, choice) : choice;
 }
 
 Expression* Compiler::translate_min_max(MinMaxExpr* node, const ValueType& type) {
@@ -201,25 +210,27 @@ Expression* Compiler::translate_min_max(MinMaxExpr* node, const ValueType& type)
   return make<FirstInOrder>(type, translate_all(node->args), op, node->inputcollid);
 }
 
-Expression* Compiler::interpret(Expr* node, const ValueType& type) {
+RowExpression* Compiler::interpret(Expr* node, const ValueType& type) {
   SlotFiller inputs;
   for (const Var* variable : variables_of(node)) {
     const int attribute = variable->varattno - 1;
     inputs.add(attribute - first_column_, attribute, ValueType::of(variable->vartype));
   }
-  interpreted_.push_back(node);
-  return make<RowExpression>(type, node, std::move(inputs), &node_->ps, context());
+  const auto case_operand = case_operand_ && dependencies_.of(node).on_case_operand ? case_operand_ : std::nullopt;
+  return make<RowExpression>(type, node, std::move(inputs), case_operand, interpreter());
 }
 
-ExprContext* Compiler::context() {
-  if (context_ != nullptr) return context_;
+Interpreter Compiler::interpreter() {
   pg_call([&] {
+    if (context_ != nullptr) return;
     EState* executor = node_->ps.state;
+    MemoryContext outer = MemoryContextSwitchTo(executor->es_query_cxt);
     context_ = CreateExprContext(executor);
     context_->ecxt_scantuple = ExecStoreAllNullTuple(
         ExecInitExtraTupleSlot(executor, node_->ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsVirtual));
+    MemoryContextSwitchTo(outer);
   });
-  return context_;
+  return {&node_->ps, context_, speculation_};
 }
 
 }  // namespace colonnade::exec

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "exec/expr/expression.h"
-#include "exec/expr/nodes.h"
+#include "exec/expr/interpreted.h"
 
 extern "C" {
 #include "nodes/execnodes.h"
@@ -24,19 +25,23 @@ class Compiler {
     const char* reason;
   };
 
-  explicit Compiler(ScanState* node) : node_(node) {}
+  explicit Compiler(ScanState* node);
 
   // `first_column` is the column of the scan tuple at which the batches begin.
   Expression* compile(Expr* node, int first_column = 0);
+  // For PostgreSQL's interpreter, whatever vector form it has.
+  RowExpression* compile_for_rows(Expr* node);
   // What a part of a compiled expression became, or null.
   Expression* compiled(const Expr* node) const;
 
+  Speculation& speculation() { return speculation_; }
   void rescan();
   // The parts that run, or have run, a row at a time.
   std::vector<Fallback> fallbacks() const;
 
  private:
   Expression* translate(Expr* node);
+  std::optional<int> sole_column_of(Dependencies dependencies) const;
   Expression* translate_by_kind(Expr* node, const ValueType& type);
   std::vector<Expression*> translate_all(List* nodes);
   FunctionCall* translate_call(Expr* node, const ValueType& type, Oid function, Oid collation, List* args);
@@ -47,8 +52,8 @@ class Compiler {
   Expression* translate_boolean_test(BooleanTest* node);
   Expression* translate_case(CaseExpr* node, const ValueType& type);
   Expression* translate_min_max(MinMaxExpr* node, const ValueType& type);
-  Expression* interpret(Expr* node, const ValueType& type);
-  ExprContext* context();
+  RowExpression* interpret(Expr* node, const ValueType& type);
+  Interpreter interpreter();
 
   template <class T, class... Args>
   T* make(Args&&... args) {
@@ -57,10 +62,14 @@ class Compiler {
 
   ScanState* node_;
   ExprContext* context_ = nullptr;
+  Speculation speculation_;
+  DependencyFinder dependencies_;
   int first_column_ = 0;
+  std::optional<RowExpression::CaseOperand> case_operand_;
+  int case_depth_ = 0;
   bool memoizing_ = false;
   std::vector<std::unique_ptr<Expression>> expressions_;
-  std::vector<std::pair<const Expr*, Expression*>> translations_;
+  std::unordered_map<const Expr*, Expression*> translations_;
   std::vector<std::pair<Expr*, const FunctionCall*>> calls_;
   std::vector<Expr*> interpreted_;
 };

@@ -56,31 +56,6 @@ const char* like_pattern_for(std::string_view expression) {
   return pattern->data;
 }
 
-}  // namespace
-
-Expr* with_case_operand(Expr* condition, Expr* operand) {
-  auto* copy = static_cast<Expr*>(copyObjectImpl(condition));
-  for (Expr** place = &copy;;) {
-    Expr* node = *place;
-    if (IsA(node, CaseTestExpr)) {
-      *place = operand;
-      return copy;
-    }
-    if (IsA(node, Const)) return place == &copy ? copy : nullptr;
-    if (IsA(node, RelabelType)) {
-      place = &castNode(RelabelType, node)->arg;
-      continue;
-    }
-    List* args = IsA(node, OpExpr)     ? castNode(OpExpr, node)->args
-                 : IsA(node, FuncExpr) ? castNode(FuncExpr, node)->args
-                                       : NIL;
-    // Inlining a SQL function may have spread the placeholder further.
-    const auto is_placeholder = [](Node* part) { return IsA(part, CaseTestExpr); };
-    if (args == NIL || any_node(list_copy_tail(args, 1), is_placeholder)) return nullptr;
-    place = reinterpret_cast<Expr**>(&linitial(args));
-  }
-}
-
 Expr* as_like(const OpExpr* match) {
   if (match->opfuncid != F_TEXTREGEXEQ && match->opfuncid != F_TEXTREGEXNE) return nullptr;
   Node* expression = items<Node>(match->args)[1];
@@ -105,6 +80,13 @@ Expr* as_concatenation(const FuncExpr* call) {
     joined = joined == nullptr ? part : call_of(F_TEXTCAT, TEXTOID, {joined, part});
   }
   return joined;
+}
+
+}  // namespace
+
+Expr* with_vector_form(Expr* node) {
+  if (IsA(node, OpExpr)) return as_like(castNode(OpExpr, node));
+  return IsA(node, FuncExpr) ? as_concatenation(castNode(FuncExpr, node)) : nullptr;
 }
 
 }  // namespace colonnade::exec

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "exec/expr/dependencies.h"
 #include "exec/vector/batch.h"
 #include "exec/vector/row_selection.h"
 
@@ -14,8 +15,10 @@ class Expression {
   virtual ~Expression() = default;
 
   const ValueType& type() const { return type_; }
-  // It may raise an error or have a side effect, so it must not see a row that PostgreSQL would keep from it.
-  bool can_fail() const { return can_fail_; }
+  Hazard hazard() const { return hazard_; }
+  // If so it must not see a row that PostgreSQL would keep from it, except in a speculation.
+  bool can_fail() const { return exec::can_fail(hazard_); }
+  bool runs_subquery() const { return runs_subquery_; }
   // It costs more than leaving out the rows that don't need it.
   bool is_costly() const { return costly_; }
 
@@ -28,19 +31,23 @@ class Expression {
   // Set if the expression is nothing but a column.
   virtual std::optional<int> column() const { return std::nullopt; }
 
- protected:
-  void add_traits(bool can_fail, bool costly) {
-    can_fail_ = can_fail_ || can_fail;
-    costly_ = costly_ || costly;
+  // For the compiler.
+  void set_traits(const Dependencies& dependencies) {
+    hazard_ = dependencies.hazard;
+    runs_subquery_ = dependencies.on_subquery;
   }
+
+ protected:
+  void mark_costly(bool costly = true) { costly_ = costly_ || costly; }
   Expression* adopt(Expression* operand) {
-    add_traits(operand->can_fail_, operand->costly_);
+    mark_costly(operand->costly_);
     return operand;
   }
 
  private:
   ValueType type_;
-  bool can_fail_ = false;
+  Hazard hazard_ = Hazard::kNone;
+  bool runs_subquery_ = false;
   bool costly_ = false;
 };
 

@@ -2,23 +2,24 @@
 
 #include "pg/boundary.h"
 
-extern "C" {
-#include "utils/lsyscache.h"
-}
-
 namespace colonnade::exec {
 
-FunctionCall::FunctionCall(const ValueType& type, const Definition& definition, std::vector<Expression*> args)
-    : Expression(type), args_(std::move(args)), values_(args_.size()), kernel_(find_kernel(definition.function)) {
+FunctionCall::FunctionCall(const ValueType& type, const Definition& definition, std::vector<Expression*> args,
+                           Speculation& speculation)
+    : Expression(type),
+      args_(std::move(args)),
+      values_(args_.size()),
+      kernel_(find_kernel(definition.function)),
+      speculation_(speculation) {
   for (Expression* arg : args_) adopt(arg);
-  const bool can_fail = pg_call([&] {
+  mark_costly(!kernel_ || kernel_->costly);
+  pg_call([&] {
     fmgr_info(definition.function, &function_);
-    fmgr_info_set_expr(reinterpret_cast<Node*>(definition.node), &function_);
+    fmgr_info_set_expr(as_node(definition.node), &function_);
     call_ = static_cast<FunctionCallInfo>(palloc0(SizeForFunctionCallInfo(args_.size())));
     InitFunctionCallInfoData(*call_, &function_, args_.size(), definition.collation, nullptr, nullptr);
-    return kernel_ ? kernel_->can_fail : !get_func_leakproof(definition.function);
+    function_can_fail_ = exec::can_fail(own_hazard(as_node(definition.node)));
   });
-  add_traits(can_fail && !definition.cannot_fail, !kernel_ || kernel_->costly);
 }
 
 Vector FunctionCall::evaluate(Batch& batch) {
@@ -36,6 +37,8 @@ Vector FunctionCall::evaluate(Batch& batch) {
     if (const Result result = run_kernel(nulls, batch.size(), arena)) return *result;
     declined_ = true;
   }
+  if (function_can_fail_ && speculation_.refuses(Speculation::Outcome::kNeedsRows))
+    return all_null(type(), batch.size(), arena);
   return call_for_each_row(nulls, batch.size(), arena);
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "exec/expr/expression.h"
+#include "exec/expr/speculation.h"
 #include "exec/kernels/kernel.h"
 #include "exec/vector/datums.h"
 
@@ -19,10 +20,10 @@ class FunctionCall final : public Expression {
     Oid function;
     Oid collation;
     Expr* node;
-    bool cannot_fail = false;  // Known of these arguments, though not of the function.
   };
 
-  FunctionCall(const ValueType& type, const Definition& definition, std::vector<Expression*> args);
+  FunctionCall(const ValueType& type, const Definition& definition, std::vector<Expression*> args,
+               Speculation& speculation);
 
   bool has_kernel() const { return kernel_.has_value(); }
   bool kernel_declined() const { return declined_; }
@@ -38,6 +39,8 @@ class FunctionCall final : public Expression {
   std::vector<Expression*> args_;
   std::vector<Vector> values_;
   std::optional<Kernel> kernel_;
+  Speculation& speculation_;
+  bool function_can_fail_ = false;
   bool declined_ = false;
   FmgrInfo function_{};
   FunctionCallInfo call_ = nullptr;

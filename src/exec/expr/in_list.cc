@@ -8,10 +8,9 @@ extern "C" {
 
 namespace colonnade::exec {
 
-InList::InList(Expression* operand, Constant* array, const Equality& equality, bool negated)
-    : Membership(operand, equality, negated), array_(array) {
-  adopt(array);
-}
+InList::InList(Expression* operand, Constant* array, const Equality& equality, bool negated, Speculation& speculation)
+    : Membership(operand, equality, {.negated = negated, .evaluates_for_empty_set = true}, speculation),
+      array_(array) {}
 
 void InList::fill() {
   Arena arena;

@@ -8,15 +8,15 @@ namespace colonnade::exec {
 // `x = ANY (array)`, or its negation `x <> ALL (array)`, for an array that is the same for all rows.
 class InList final : public Membership {
  public:
-  InList(Expression* operand, Constant* array, const Equality& equality, bool negated);
+  InList(Expression* operand, Constant* array, const Equality& equality, bool negated, Speculation& speculation);
 
   void rescan() override { forget(); }
-  // The distinct elements other than NULL. Null while the array's value is unknown.
+  // Null while the array's value is unknown.
   const Vector* known_elements() { return array_->known_value() == nullptr ? nullptr : &elements(); }
 
  private:
   void fill() override;
-  bool evaluates_for_empty_set() const override { return true; }
+  bool fill_can_fail() override { return array_->known_value() == nullptr; }
 
   Constant* array_;
 };

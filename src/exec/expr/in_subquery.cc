@@ -29,10 +29,10 @@ const OpExpr* InSubquery::comparison_of(const SubPlan& node, const EState& execu
              : nullptr;
 }
 
-InSubquery::InSubquery(Expression* operand, const Equality& equality, const SubPlan& node, const EState& executor)
-    : Membership(operand, equality, false), subquery_(subquery_of(node, executor)) {
-  add_traits(true, false);
-}
+InSubquery::InSubquery(Expression* operand, const Equality& equality, const SubPlan& node, const EState& executor,
+                       Speculation& speculation)
+    : Membership(operand, equality, {.never_null = node.unknownEqFalse}, speculation),
+      subquery_(subquery_of(node, executor)) {}
 
 void InSubquery::rescan() {
   if (subquery_->plan->extParam != nullptr) forget();

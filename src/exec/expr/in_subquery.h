@@ -9,18 +9,20 @@ extern "C" {
 namespace colonnade::exec {
 
 // `x IN (SELECT ...)` where the planner could not make a join of it, as under NOT or OR, and has chosen to hash it.
+// The planner also turns a correlated EXISTS into this form.
 class InSubquery final : public Membership {
  public:
   // The subplan's comparison of one value, on its left, with the subquery's one column. Null if it has another form.
   static const OpExpr* comparison_of(const SubPlan& node, const EState& executor);
 
-  InSubquery(Expression* operand, const Equality& equality, const SubPlan& node, const EState& executor);
+  InSubquery(Expression* operand, const Equality& equality, const SubPlan& node, const EState& executor,
+             Speculation& speculation);
 
   void rescan() override;
 
  private:
   void fill() override;
-  bool evaluates_for_empty_set() const override { return false; }
+  bool fill_can_fail() override { return true; }
 
   PlanState* subquery_;
 };

@@ -10,11 +10,16 @@ extern "C" {
 
 namespace colonnade::exec {
 
-Constant::Constant(const ValueType& type, Expr* node, PlanState* parent, ExprContext* context)
-    : Expression(type), node_(node), context_(context) {
-  if (IsA(node, Const)) return;
-  state_ = pg_call([&] { return ExecInitExpr(node, parent); });
-  add_traits(!IsA(node, Param) || castNode(Param, node)->paramkind != PARAM_EXTERN, false);
+Constant::Constant(const ValueType& type, Expr* node, const Interpreter& interpreter)
+    : Expression(type), node_(node), interpreter_(interpreter) {
+  if (!IsA(node, Const)) state_ = pg_call([&] { return ExecInitExpr(node, interpreter.node); });
+}
+
+const Vector* Constant::known_value() {
+  const Param* parameter = IsA(node_, Param) ? castNode(Param, node_) : nullptr;
+  const bool is_set = parameter != nullptr && parameter->paramkind == PARAM_EXEC &&
+                      interpreter_.context->ecxt_param_exec_vals[parameter->paramid].execPlan == nullptr;
+  return value_ || is_set || !can_fail() ? &value() : nullptr;
 }
 
 const Vector& Constant::value() {
@@ -23,12 +28,14 @@ const Vector& Constant::value() {
   if (state_ == nullptr) {
     datum = {castNode(Const, node_)->constvalue, castNode(Const, node_)->constisnull};
   } else {
-    pg_call([&] { datum.value = ExecEvalExprSwitchContext(state_, context_, &datum.isnull); });
+    pg_call([&] { datum.value = ExecEvalExprSwitchContext(state_, interpreter_.context, &datum.isnull); });
   }
   return value_.emplace(repeat(from_datum(datum.value, datum.isnull, type(), arena_), 1, arena_));
 }
 
 Vector Constant::evaluate(Batch& batch) {
+  if (!value_ && known_value() == nullptr && interpreter_.speculation.refuses(Speculation::Outcome::kNeedsFirstUse))
+    return all_null(type(), batch.size(), batch.arena());
   if (repeated_.size < batch.size()) repeated_ = repeat(value(), std::bit_ceil(batch.size()), arena_);
   Vector result = repeated_;
   result.size = batch.size();
@@ -50,29 +57,61 @@ void SlotFiller::load(Batch& batch) {
   }
 }
 
-RowExpression::RowExpression(const ValueType& type, Expr* node, SlotFiller inputs, PlanState* parent,
-                             ExprContext* context)
+RowExpression::RowExpression(const ValueType& type, Expr* node, SlotFiller inputs,
+                             std::optional<CaseOperand> case_operand, const Interpreter& interpreter)
     : Expression(type),
       inputs_(std::move(inputs)),
-      state_(pg_call([&] { return ExecInitExpr(node, parent); })),
-      context_(context) {
-  add_traits(true, true);
+      case_operand_(case_operand),
+      state_(pg_call([&] {
+        MemoryContext outer = MemoryContextSwitchTo(interpreter.context->ecxt_per_query_memory);
+        ExprState* state = ExecInitExpr(node, interpreter.node);
+        MemoryContextSwitchTo(outer);
+        return state;
+      })),
+      interpreter_(interpreter) {
+  mark_costly();
+}
+
+void RowExpression::load(Batch& batch) {
+  inputs_.load(batch);
+  if (!case_operand_) return;
+  const Vector& operand = batch.column(case_operand_->column);
+  case_datums_ = to_datums(operand, case_operand_->type, batch.arena());
+  case_nulls_ = operand.nulls;
+}
+
+// Server-style. The value lasts until the next call.
+NullableDatum RowExpression::value_for(uint32_t row) {
+  ExprContext* context = interpreter_.context;
+  ResetExprContext(context);
+  inputs_.fill(context->ecxt_scantuple, row);
+  if (case_operand_) {
+    context->caseValue_datum = case_datums_[row];
+    context->caseValue_isNull = case_nulls_ != nullptr && case_nulls_[row] != 0;
+  }
+  NullableDatum result{};
+  result.value = ExecEvalExprSwitchContext(state_, context, &result.isnull);
+  return result;
 }
 
 Vector RowExpression::evaluate(Batch& batch) {
-  inputs_.load(batch);
+  if (can_fail() && interpreter_.speculation.refuses(Speculation::Outcome::kNeedsRows))
+    return all_null(type(), batch.size(), batch.arena());
+  load(batch);
   VectorBuilder results(type(), batch.size(), batch.arena());
   pg_call([&] {
     for (uint32_t row = 0; row < batch.size(); ++row) {
       CHECK_FOR_INTERRUPTS();
-      inputs_.fill(context_->ecxt_scantuple, row);
-      bool is_null = false;
-      const Datum value = ExecEvalExprSwitchContext(state_, context_, &is_null);
-      results.append(value, is_null);
-      ResetExprContext(context_);
+      const NullableDatum result = value_for(row);
+      results.append(result.value, result.isnull);
     }
   });
   return results.finish();
+}
+
+bool RowExpression::holds_for(uint32_t row) {
+  const NullableDatum result = pg_call([&] { return value_for(row); });
+  return !result.isnull && DatumGetBool(result.value);
 }
 
 }  // namespace colonnade::exec

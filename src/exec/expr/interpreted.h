@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "exec/expr/expression.h"
+#include "exec/expr/speculation.h"
 #include "exec/vector/datums.h"
 
 extern "C" {
@@ -12,15 +13,22 @@ extern "C" {
 
 namespace colonnade::exec {
 
+// What the expressions of one plan node have in common.
+struct Interpreter {
+  PlanState* node;
+  ExprContext* context;  // It has a scan slot of its own.
+  Speculation& speculation;
+};
+
 // Has the same value for all rows of a scan, and is evaluated when the first row needs it.
 class Constant final : public Expression {
  public:
-  Constant(const ValueType& type, Expr* node, PlanState* parent, ExprContext* context);
+  Constant(const ValueType& type, Expr* node, const Interpreter& interpreter);
 
   // A vector of one row.
   const Vector& value();
   // The same, or null if no row has needed it yet and evaluating it might raise an error.
-  const Vector* known_value() { return value_ || !can_fail() ? &value() : nullptr; }
+  const Vector* known_value();
 
   Vector evaluate(Batch& batch) override;
   void rescan() override;
@@ -28,7 +36,7 @@ class Constant final : public Expression {
  private:
   Expr* node_;
   ExprState* state_ = nullptr;
-  ExprContext* context_;
+  Interpreter interpreter_;
   std::optional<Vector> value_;
   Vector repeated_;
   Arena arena_;
@@ -63,15 +71,30 @@ class SlotFiller {
 // Anything at all, a row at a time.
 class RowExpression final : public Expression {
  public:
-  // `context` has a scan slot for `inputs` to fill.
-  RowExpression(const ValueType& type, Expr* node, SlotFiller inputs, PlanState* parent, ExprContext* context);
+  // The column with the operand of the CASE whose condition this is part of.
+  struct CaseOperand {
+    int column;
+    ValueType type;
+  };
+
+  RowExpression(const ValueType& type, Expr* node, SlotFiller inputs, std::optional<CaseOperand> case_operand,
+                const Interpreter& interpreter);
 
   Vector evaluate(Batch& batch) override;
 
+  // For a condition whose rows are taken one by one.
+  void load(Batch& batch);
+  bool holds_for(uint32_t row);
+
  private:
+  NullableDatum value_for(uint32_t row);
+
   SlotFiller inputs_;
+  std::optional<CaseOperand> case_operand_;
+  const Datum* case_datums_ = nullptr;
+  const uint8_t* case_nulls_ = nullptr;
   ExprState* state_;
-  ExprContext* context_;
+  Interpreter interpreter_;
 };
 
 }  // namespace colonnade::exec

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "exec/expr/expression.h"
+#include "exec/expr/speculation.h"
 #include "exec/keys/key_index.h"
 
 namespace colonnade::exec {
@@ -9,22 +10,29 @@ namespace colonnade::exec {
 class Membership : public Expression {
  public:
   Vector evaluate(Batch& batch) final;
-
- protected:
-  Membership(Expression* operand, const Equality& equality, bool negated);
-
-  // Passes all elements to add().
-  virtual void fill() = 0;
-  // Whether PostgreSQL would, and so raise the operand's errors.
-  virtual bool evaluates_for_empty_set() const = 0;
-  void add(const Vector& elements, const ValueType& type, Arena& arena);
-  void forget() { loaded_ = false; }
   // The distinct elements other than NULL.
   const Vector& elements();
 
+ protected:
+  struct Rules {
+    bool negated = false;
+    bool never_null = false;  // As for EXISTS.
+    // Whether PostgreSQL does, and so raises the operand's errors.
+    bool evaluates_for_empty_set = false;
+  };
+
+  Membership(Expression* operand, const Equality& equality, Rules rules, Speculation& speculation);
+
+  // Passes all elements to add().
+  virtual void fill() = 0;
+  virtual bool fill_can_fail() = 0;
+  void add(const Vector& elements, const ValueType& type, Arena& arena);
+  void forget() { loaded_ = false; }
+
  private:
   Expression* operand_;
-  bool negated_;
+  Rules rules_;
+  Speculation& speculation_;
 
   bool loaded_ = false;
   bool has_null_ = false;

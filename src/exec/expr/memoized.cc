@@ -4,11 +4,12 @@
 
 namespace colonnade::exec {
 
-Memoized::Memoized(Expression* expression, int column, size_t memory_limit)
+Memoized::Memoized(Expression* expression, int column, size_t memory_limit, const Speculation& speculation)
     : Expression(expression->type()),
       expression_(adopt(expression)),
       column_(column),
       memory_limit_(memory_limit),
+      speculation_(speculation),
       cache_(std::min(memory_limit / 2, size_t{4} << 20)),
       results_(expression->type()) {}
 
@@ -26,6 +27,7 @@ Vector Memoized::evaluate(Batch& batch) {
     results_.append(expand(expression_->evaluate(selection.of(batch, unknown)), type(), arena), arena);
     return added;
   });
+  if (speculation_.has_failed()) cache_.forget();
   const std::span<const uint32_t> rows(entries, batch.size());
   return type().holding == Holding::kBytes ? results_.codes(rows, arena) : results_.gather(rows, arena);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "exec/expr/expression.h"
+#include "exec/expr/speculation.h"
 #include "exec/keys/dense_cache.h"
 #include "exec/vector/column_store.h"
 
@@ -10,7 +11,7 @@ namespace colonnade::exec {
 // entry is evaluated only when a row has it: a dictionary also holds the values of dead, filtered and hidden rows.
 class Memoized final : public Expression {
  public:
-  Memoized(Expression* expression, int column, size_t memory_limit);
+  Memoized(Expression* expression, int column, size_t memory_limit, const Speculation& speculation);
 
   Vector evaluate(Batch& batch) override;
   void rescan() override { cache_.forget(); }
@@ -19,6 +20,7 @@ class Memoized final : public Expression {
   Expression* expression_;
   int column_;
   size_t memory_limit_;
+  const Speculation& speculation_;
   DenseCache cache_;
   ColumnStore results_;
 };

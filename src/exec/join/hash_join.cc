@@ -45,7 +45,7 @@ HashJoin::Side::Side(Stage& stage, PlanState* child, int first_column, const Joi
     : stage(stage),
       first_column(first_column),
       columns(used_columns(stage, plan, child, first_column)),
-      input(&stage.node().ps, child, columns) {
+      input(stage, child, columns) {
   for (const JoinPlan::Key& pair : plan.keys) keys.push_back(stage.compiler().compile(pair.*key, first_column));
 }
 
@@ -60,7 +60,9 @@ std::span<const Vector> HashJoin::Side::evaluate_keys(Batch& batch) const {
 }
 
 HashJoin::HashJoin(Stage& stage, PlanState* probe, PlanState* build, const JoinPlan& plan)
-    : node_(stage.node().ps),
+    : stage_(stage),
+      node_(stage.node().ps),
+      probe_child_(probe),
       rules_(JoinRules::of(plan.type).value_or(JoinRules{})),
       memory_limit_(pg_call(get_hash_memory_limit) / 3 * 2),  // The rest is for the moments at which an array doubles.
       probe_(stage, probe, 0, plan, &JoinPlan::Key::probe),
@@ -69,6 +71,8 @@ HashJoin::HashJoin(Stage& stage, PlanState* probe, PlanState* build, const JoinP
       table_(key_equalities(plan), memory_limit_, rules_.only_filters() && plan.conditions == NIL),
       matcher_(node_, rules_, table_, conditions_,
                JoinedBatch(table_, column_types(stage, width_of(probe) + width_of(build)), width_of(probe))),
+      probe_keys_can_fail_(std::ranges::any_of(probe_.keys, &Expression::can_fail)),
+      has_no_keys_(plan.has_no_keys),
       table_parameters_(pg_call([&] { return parameters_of_table(plan, *node_.plan, *build->plan); })) {
   build_.declare_columns(table_.rows());
   if (!rules_.unmatched_probe_rows) hint_at_keys(plan);
@@ -85,11 +89,9 @@ void HashJoin::hint_at_keys(const JoinPlan& plan) {
   }
 }
 
-void HashJoin::set_drained(bool drained) {
-  drained = drained || (!rules_.pairs && rules_.tracks_build_rows());  // It returns nothing before the end.
-  probe_.input.set_drained(drained);
-  cautious_ = !drained && (conditions_.first_risky() < conditions_.size() ||
-                           std::ranges::any_of(probe_.keys, &Expression::can_fail));
+// A join that returns only build rows knows them only at the end.
+bool HashJoin::reads_first(const PlanState& child) const {
+  return &child != probe_child_ || (!rules_.pairs && rules_.tracks_build_rows());
 }
 
 // Dropping a probe row could leave a build row unmatched.
@@ -134,6 +136,7 @@ void HashJoin::start_table(BatchSource& build, BatchSource& probe, int level) {
     partition(probe_, probe, probe_rows, spill.probe);
     return;
   }
+  if (has_no_keys_) table_.reverse_chains();  // As a nested loop takes them.
   for (size_t i = 0; level == 0 && i < build_.keys.size(); ++i)
     build_keys_.push_back(table_.index().key(i).all(key_arena_));
   start_probing(probe);
@@ -148,14 +151,26 @@ void HashJoin::start_probing(BatchSource& probe) {
 }
 
 bool HashJoin::start_next_probe() {
+  const bool reaches_all = stage_.demand_on(*probe_child_).all_rows;
+  Batch* probe = nullptr;
+  std::span<const Vector> keys;
   if (probe_rows_.done()) {
-    Batch* batch = probe_source_->next();
-    if (batch == nullptr) return false;
-    probe_rows_.start(*batch, Rows::all(batch->size()));
+    probe = probe_source_->next();
+    if (probe == nullptr) return false;
+    const auto evaluate = [&] { keys = probe_.evaluate_keys(*probe); };
+    if (reaches_all || !probe_keys_can_fail_) {
+      evaluate();
+    } else if (const auto outcome = stage_.compiler().speculation().attempt(evaluate);
+               outcome != Speculation::Outcome::kDone) {
+      if (outcome == Speculation::Outcome::kNeedsRows) stage_.note_stepping();
+      probe_rows_.start(*probe, Rows::all(probe->size()));
+    }
   }
-  Batch& probe = probe_rows_.take(cautious_ ? 1 : kBatchRows);
-  const uint32_t max_pairs = cautious_ || probe.is_heavy() ? 1 : table_.rows().batch_rows();
-  matcher_.start_probe(probe, probe_.evaluate_keys(probe), max_pairs);
+  if (!probe_rows_.done()) {
+    probe = &probe_rows_.take(1);
+    keys = probe_.evaluate_keys(*probe);
+  }
+  matcher_.start_probe(*probe, keys, probe->is_heavy() ? 1 : table_.rows().batch_rows(), reaches_all);
   return true;
 }
 

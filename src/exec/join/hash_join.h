@@ -20,7 +20,8 @@ struct JoinPlan {
   };
 
   JoinType type;
-  std::vector<Key> keys;
+  std::vector<Key> keys;  // A join with none has one that is always equal.
+  bool has_no_keys;
   List* conditions;   // What else a pair must meet to match.
   List* expressions;  // All of the above.
 };
@@ -32,10 +33,12 @@ class HashJoin final : public Operator {
   HashJoin(Stage& stage, PlanState* probe, PlanState* build, const JoinPlan& plan);
 
   Batch* next() override;
-  void set_drained(bool drained) override;
+  bool reads_first(const PlanState& child) const override;
   void add_hint(int column, const Hint& hint) override;
   void rescan() override;
   void end() override;
+
+  const Filter& conditions() const { return conditions_; }
 
  private:
   struct Side {
@@ -67,7 +70,9 @@ class HashJoin final : public Operator {
   void partition(const Side& side, BatchSource& source, RowStore& rows, PartitionStore& store);
   void write_out(const Side& side, RowStore& rows, PartitionStore& store);
 
+  Stage& stage_;
   PlanState& node_;
+  const PlanState* probe_child_;
   JoinRules rules_;
   size_t memory_limit_;
   Side probe_;
@@ -75,7 +80,8 @@ class HashJoin final : public Operator {
   Filter conditions_;
   JoinTable table_;
   Matcher matcher_;
-  bool cautious_ = false;
+  bool probe_keys_can_fail_;
+  bool has_no_keys_;
   Bitmapset* table_parameters_;  // Those that the table depends on.
 
   State state_ = State::kUnstarted;

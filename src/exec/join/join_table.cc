@@ -66,6 +66,14 @@ void JoinTable::link(const uint32_t* numbers, Rows rows, uint32_t size) {
   }
 }
 
+void JoinTable::reverse_chains() {
+  for (uint32_t& first : first_) {
+    uint32_t reversed = kNoRow;
+    while (first != kNoRow) reversed = std::exchange(first, std::exchange(next_[first], reversed));
+    first = reversed;
+  }
+}
+
 const uint32_t* JoinTable::find(std::span<const Vector> keys, Arena& arena) {
   const uint32_t* numbers = index_.find(keys, arena);
   if (next_.empty()) return numbers;

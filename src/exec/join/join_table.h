@@ -23,6 +23,8 @@ class JoinTable {
   // A row with a NULL key is kept, but matches nothing.
   void append(Batch& batch, std::span<const Vector> keys);
   void clear();
+  // The rows with one key come newest first, as in PostgreSQL's hash join, until this is called.
+  void reverse_chains();
 
   // The first row with each of these keys, or kNoRow.
   const uint32_t* find(std::span<const Vector> keys, Arena& arena);

@@ -1,5 +1,7 @@
 #include "exec/join/matcher.h"
 
+#include <ranges>
+
 #include "exec/node/operator.h"
 #include "pg/boundary.h"
 
@@ -19,53 +21,103 @@ std::optional<JoinRules> JoinRules::of(JoinType type) {
   }
 }
 
-Matcher::Matcher(PlanState& node, JoinRules rules, JoinTable& table, const Filter& conditions, JoinedBatch joined)
-    : node_(node), rules_(rules), table_(table), conditions_(conditions), joined_(std::move(joined)) {}
+Matcher::Matcher(PlanState& node, JoinRules rules, JoinTable& table, Filter& conditions, JoinedBatch joined)
+    : node_(node),
+      rules_(rules),
+      table_(table),
+      conditions_(conditions),
+      joined_(joined),
+      candidate_batch_(std::move(joined)) {}
 
 void Matcher::start_table() {
   build_matched_.assign(rules_.tracks_build_rows() ? table_.rows().size() : 0, 0);
   next_lone_build_row_ = 0;
 }
 
-void Matcher::start_probe(Batch& probe, std::span<const Vector> keys, uint32_t max_pairs) {
+void Matcher::start_probe(Batch& probe, std::span<const Vector> keys, uint32_t max_pairs, bool reaches_all) {
   probe_ = &probe;
   max_pairs_ = max_pairs;
   first_candidates_ = table_.find(keys, probe.arena());
-  probe_row_ = 0;
+  reaches_all_ = reaches_all;
+  probe_row_ = next_lone_probe_row_ = 0;
   build_row_ = first_candidates_[0];
-  if (rules_.only_filters() && conditions_.size() == 0) {
+  if (rules_.only_filters() && conditions_.empty()) {
     probe_row_ = probe.size();
   } else if (rules_.tracks_probe_rows()) {
     probe_matched_ = probe.arena().filled<uint8_t>(probe.size(), 0);
   }
 }
 
+void Matcher::forget_probe() {
+  probe_ = nullptr;
+  conditions_.clear();
+}
+
 Batch* Matcher::next_for_probe() {
   if (probe_ == nullptr) return nullptr;
-  while (probe_row_ < probe_->size()) {
+  while (!conditions_.done() || probe_row_ < probe_->size()) {
     check_interrupts();
     arena_.reset();
-    const bool at_once = table_.has_unique_keys() && max_pairs_ >= probe_->size();
-    const Pairs pairs = matching(at_once ? only_candidates() : next_candidates());
-    for (uint32_t i = 0; rules_.tracks_probe_rows() && i < pairs.probe.size; ++i) probe_matched_[pairs.probe[i]] = 1;
-    for (uint32_t i = 0; rules_.tracks_build_rows() && i < pairs.probe.size; ++i) build_matched_[pairs.build[i]] = 1;
+    if (conditions_.done()) start_candidates();
+    if (conditions_.done()) continue;
+    // The consumer may stop at an earlier probe row, before the one whose pair would fail.
+    if (conditions_.is_stepping() && !reaches_all_) {
+      if (Batch* lone = lone_probe_rows(candidates_.probe[conditions_.next_row()])) return lone;
+    }
+    const Pairs pairs = next_matches();
+    mark(pairs);
     if (rules_.pairs && pairs.probe.size > 0) return &joined_.of(probe_, pairs.probe, pairs.build, arena_);
   }
-  Batch* lone = lone_probe_rows();
+  arena_.reset();
+  Batch* lone = lone_probe_rows(probe_->size());
   probe_ = nullptr;
   return lone;
+}
+
+// Where one match settles a probe row, PostgreSQL doesn't test its other pairs.
+void Matcher::start_candidates() {
+  candidate_arena_.reset();
+  const bool at_once = table_.has_unique_keys() && max_pairs_ >= probe_->size();
+  candidates_ = at_once ? only_candidates() : next_candidates();
+  if (candidates_.probe.size == 0) return;
+  conditions_.start(candidate_batch_.of(probe_, candidates_.probe, candidates_.build, candidate_arena_),
+                    reaches_all_ && (at_once || !rules_.only_filters()));
+  count(node_, Counter::kRowsRemovedByJoinFilter, conditions_.take_removed());
+}
+
+Matcher::Pairs Matcher::next_matches() {
+  uint32_t end = candidates_.probe.size;
+  const bool takes_one_probe_row = conditions_.is_stepping() && rules_.tracks_probe_rows();
+  if (takes_one_probe_row) {
+    const uint32_t first = conditions_.next_row();
+    const auto later = std::views::iota(first, end);
+    end = first + (std::ranges::upper_bound(later, candidates_.probe[first], {},
+                                            [this](uint32_t i) { return candidates_.probe[i]; }) -
+                   later.begin());
+  }
+  const Rows passed = conditions_.next(end);
+  count(node_, Counter::kRowsRemovedByJoinFilter, conditions_.take_removed());
+  if (takes_one_probe_row && rules_.only_filters() && passed.size > 0) conditions_.skip_to(end);
+  if (passed.size == 0) return {};
+  if (passed.is_all()) return candidates_;
+  return {compose(candidates_.probe, passed, arena_), pick(candidates_.build, passed.positions, passed.size, arena_)};
+}
+
+void Matcher::mark(Pairs pairs) {
+  for (uint32_t i = 0; rules_.tracks_probe_rows() && i < pairs.probe.size; ++i) probe_matched_[pairs.probe[i]] = 1;
+  for (uint32_t i = 0; rules_.tracks_build_rows() && i < pairs.probe.size; ++i) build_matched_[pairs.build[i]] = 1;
 }
 
 Matcher::Pairs Matcher::only_candidates() {
   const uint32_t* candidates = first_candidates_;
   probe_row_ = probe_->size();
-  const Rows rows = rows_with(candidates, probe_row_, JoinTable::kNoRow, false, arena_);
-  return {rows, rows.is_all() ? candidates : pick(candidates, rows.positions, rows.size, arena_)};
+  const Rows rows = rows_with(candidates, probe_row_, JoinTable::kNoRow, false, candidate_arena_);
+  return {rows, rows.is_all() ? candidates : pick(candidates, rows.positions, rows.size, candidate_arena_)};
 }
 
 Matcher::Pairs Matcher::next_candidates() {
-  auto* probe_rows = arena_.array<uint16_t>(max_pairs_);
-  auto* build_rows = arena_.array<uint32_t>(max_pairs_);
+  auto* probe_rows = candidate_arena_.array<uint16_t>(max_pairs_);
+  auto* build_rows = candidate_arena_.array<uint32_t>(max_pairs_);
   uint32_t count = 0;
   // Where no pairs are returned, one match says all there is to know about a row. And without other conditions, the
   // rows with one key all match together.
@@ -74,7 +126,7 @@ Matcher::Pairs Matcher::next_candidates() {
   while (count < max_pairs_) {
     const bool is_known = build_row_ != JoinTable::kNoRow && skips_build_rows && build_matched_[build_row_] != 0;
     if (build_row_ == JoinTable::kNoRow || (skips_probe_rows && probe_matched_[probe_row_] != 0) ||
-        (is_known && conditions_.size() == 0)) {
+        (is_known && conditions_.empty())) {
       if (++probe_row_ == probe_->size()) break;
       build_row_ = first_candidates_[probe_row_];
       continue;
@@ -86,24 +138,22 @@ Matcher::Pairs Matcher::next_candidates() {
   return {{probe_rows, count}, build_rows};
 }
 
-Matcher::Pairs Matcher::matching(Pairs candidates) {
-  if (conditions_.size() == 0 || candidates.probe.size == 0) return candidates;
-  const Rows passed =
-      conditions_.apply(joined_.of(probe_, candidates.probe, candidates.build, arena_), 0, conditions_.size());
-  count(node_, Counter::kRowsRemovedByJoinFilter, candidates.probe.size - passed.size);
-  if (passed.is_all()) return candidates;
-  return {compose(candidates.probe, passed, arena_), pick(candidates.build, passed.positions, passed.size, arena_)};
-}
-
-Batch* Matcher::lone_probe_rows() {
-  if (!rules_.tracks_probe_rows()) return nullptr;
-  arena_.reset();
+// Those before `end` that have not been returned yet.
+Batch* Matcher::lone_probe_rows(uint32_t end) {
+  const uint32_t first = std::exchange(next_lone_probe_row_, end);
+  if (!rules_.tracks_probe_rows() || first == end) return nullptr;
   const uint8_t wanted = rules_.matched_probe_rows ? 1 : 0;
-  const Rows rows = rules_.only_filters() && conditions_.size() == 0
-                        ? rows_with(first_candidates_, probe_->size(), JoinTable::kNoRow, wanted == 0, arena_)
-                        : rows_where(probe_->size(), arena_, [wanted, matched = probe_matched_](uint32_t row) {
-                            return matched[row] == wanted;
-                          });
+  Rows rows;
+  if (rules_.only_filters() && conditions_.empty()) {
+    rows = rows_with(first_candidates_, end, JoinTable::kNoRow, wanted == 0, arena_);
+  } else {
+    auto* positions = arena_.array<uint16_t>(end - first);
+    for (uint32_t row = first; row < end; ++row) {
+      positions[rows.size] = row;
+      rows.size += probe_matched_[row] == wanted ? 1 : 0;
+    }
+    if (rows.size < probe_->size()) rows.positions = positions;
+  }
   return rows.size == 0 ? nullptr : &joined_.of(probe_, rows, nullptr, arena_);
 }
 

@@ -26,16 +26,17 @@ struct JoinRules {
 class Matcher {
  public:
   // `conditions` must hold for a pair besides the keys' equality.
-  Matcher(PlanState& node, JoinRules rules, JoinTable& table, const Filter& conditions, JoinedBatch joined);
+  Matcher(PlanState& node, JoinRules rules, JoinTable& table, Filter& conditions, JoinedBatch joined);
 
   void start_table();
-  // The next results are this batch's, with at most `max_pairs` pairs tried at once.
-  void start_probe(Batch& probe, std::span<const Vector> keys, uint32_t max_pairs);
+  // The next results are this batch's, with at most `max_pairs` pairs tried at once. `reaches_all` says that
+  // the consumer will take them all.
+  void start_probe(Batch& probe, std::span<const Vector> keys, uint32_t max_pairs, bool reaches_all);
   // Null when the probe batch is done.
   Batch* next_for_probe();
   // After the last probe batch: the build rows that are returned on their own. Null at the end.
   Batch* next_for_table();
-  void forget_probe() { probe_ = nullptr; }
+  void forget_probe();
 
  private:
   struct Pairs {
@@ -45,22 +46,29 @@ class Matcher {
 
   Pairs next_candidates();
   Pairs only_candidates();
-  Pairs matching(Pairs candidates);
-  Batch* lone_probe_rows();
+  void start_candidates();
+  Pairs next_matches();
+  void mark(Pairs pairs);
+  Batch* lone_probe_rows(uint32_t end);
 
   PlanState& node_;
   JoinRules rules_;
   JoinTable& table_;
-  const Filter& conditions_;
+  Filter& conditions_;
   JoinedBatch joined_;
   Arena arena_;
+  Pairs candidates_{};
+  JoinedBatch candidate_batch_;
+  Arena candidate_arena_;
 
   Batch* probe_ = nullptr;
   uint32_t max_pairs_ = 0;
+  bool reaches_all_ = false;
   const uint32_t* first_candidates_ = nullptr;
   uint32_t probe_row_ = 0;
   uint32_t build_row_ = 0;  // The next candidate of `probe_row_`.
   uint8_t* probe_matched_ = nullptr;
+  uint32_t next_lone_probe_row_ = 0;
 
   Buffer<uint8_t> build_matched_;
   uint32_t next_lone_build_row_ = 0;

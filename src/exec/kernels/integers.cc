@@ -125,6 +125,11 @@ Result calculate(Operation operation, const Vector& a, const Vector& b, Arena& a
   return Vector::of_words(results, a.size);
 }
 
+bool is_integer_division(Oid function) {
+  const auto kernel = find_integer_kernel(function);
+  return kernel && (kernel->run == divide<false> || kernel->run == divide<true>);
+}
+
 std::optional<Kernel> find_integer_kernel(Oid function) {
   // clang-format off
   switch (function) {

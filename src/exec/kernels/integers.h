@@ -14,4 +14,7 @@ Result confined(Vector words, Bounds range);
 // Of the words of two vectors, or nothing on overflow.
 Result calculate(simd::Operation operation, const Vector& a, const Vector& b, Arena& arena);
 
+// A quotient or a remainder.
+bool is_integer_division(Oid function);
+
 }  // namespace colonnade::exec

@@ -4,48 +4,32 @@
 
 extern "C" {
 #include "executor/executor.h"
-#include "optimizer/optimizer.h"
 }
 
 namespace colonnade::exec {
-namespace {
 
-// Whether reading ahead in a plan of PostgreSQL's might raise an error that stopping early would not.
-bool may_fail_ahead(const Plan* plan) {
-  const auto is_column = [](const TargetEntry* entry) { return IsA(entry->expr, Var); };
-  return !IsA(plan, SeqScan) || plan->qual != NIL ||
-         !std::ranges::all_of(items<TargetEntry>(plan->targetlist), is_column);
-}
-
-// A batch computes only the columns that are asked for, and one after the other, which side effects would show.
-bool has_side_effects(const Plan* plan) {
-  return pg_call([plan] { return contain_volatile_functions(as_node(plan->targetlist)); });
-}
-
-}  // namespace
-
-Input::Input(PlanState* parent, PlanState* child, std::vector<int> columns)
+Input::Input(Stage& parent, PlanState* child, std::vector<int> columns)
     : parent_(parent), child_(child), rows_(ExecGetResultType(child), std::move(columns)) {
   enlist(child, {});
   if (IsA(child, SubqueryScanState)) stand_in_for(*castNode(SubqueryScanState, child));
-  set_drained(true);
 }
 
 void Input::stand_in_for(SubqueryScanState& scan) {
   const Plan* plan = scan.ss.ps.plan;
   const auto uses_whole_row = [](List* expressions) { return std::ranges::count(columns_of(expressions), -1) > 0; };
-  if (Stage::of(scan.subplan) == nullptr || has_side_effects(plan) || uses_whole_row(plan->targetlist) ||
-      uses_whole_row(plan->qual))
+  const List* subplans = scan.ss.ps.state->es_plannedstmt->subplans;
+  if (Stage::of(scan.subplan) == nullptr || uses_whole_row(plan->targetlist) || uses_whole_row(plan->qual) ||
+      pg_call([&] { return own_hazard(*plan, subplans); }) == Hazard::kEffects)
     return;
   stand_in_ = std::make_unique<Stage>(&scan.ss);
-  stand_in_->set_source(std::make_unique<Input>(&scan.ss.ps, scan.subplan, columns_of(stand_in_->own_expressions())));
+  stand_in_->set_source(std::make_unique<Input>(*stand_in_, scan.subplan, columns_of(stand_in_->own_expressions())));
   stand_in_->hand_on_batches({});
   stages_.push_back(stand_in_.get());
 }
 
 void Input::enlist(PlanState* node, const std::vector<PlanState*>& relays) {
   if (Stage* stage = Stage::of(node)) {
-    if (has_side_effects(node->plan)) return;
+    if (stage->has_effects()) return;
     stage->hand_on_batches(relays);
     stages_.push_back(stage);
   } else if (IsA(node, AppendState)) {
@@ -56,11 +40,6 @@ void Input::enlist(PlanState* node, const std::vector<PlanState*>& relays) {
   }
 }
 
-void Input::set_drained(bool drained) {
-  max_rows_ = !drained && may_fail_ahead(child_->plan) ? 1 : kBatchRows;
-  for (Stage* stage : stages_) stage->set_drained(drained);
-}
-
 void Input::add_hint(int column, const Hint& hint) {
   for (Stage* stage : stages_) stage->add_hint(column, hint);
 }
@@ -68,17 +47,33 @@ void Input::add_hint(int column, const Hint& hint) {
 void Input::rescan() {
   waiting_ = nullptr;
   exhausted_ = false;
+  last_gathered_ = 0;
   pg_call([this] {
-    if (parent_->chgParam != nullptr) UpdateChangedParamSet(child_, parent_->chgParam);
+    if (Bitmapset* changed = parent_.node().ps.chgParam) UpdateChangedParamSet(child_, changed);
     if (child_->chgParam == nullptr || stand_in_) ExecReScan(child_);  // Otherwise its next call rescans it.
   });
   if (stand_in_) stand_in_->rescan();
 }
 
+Hazard Input::hazard() {
+  if (!hazard_) hazard_ = pg_call([this] { return hazard_of(*child_->plan, child_->state->es_plannedstmt->subplans); });
+  return *hazard_;
+}
+
+// Reading ahead in the child must not raise an error or have an effect that PostgreSQL's order would not.
+uint32_t Input::rows_to_gather(Demand demand) {
+  if (demand.all_rows && !demand.effects_between_rows) return kBatchRows;
+  if (demand.all_rows) return hazard() == Hazard::kEffects ? 1 : kBatchRows;
+  return last_gathered_ = can_fail(hazard()) ? 1 : std::clamp(2 * last_gathered_, 1U, kBatchRows);
+}
+
 Batch* Input::next() {
   if (waiting_ == nullptr && !exhausted_) {
+    const Demand demand = parent_.demand_on(*child_);
+    if (stand_in_) stand_in_->set_demand(demand);
     rows_.start();
-    pg_call([this] { pull(); });
+    const uint32_t max_rows = rows_to_gather(demand);
+    pg_call([&] { pull(max_rows); });
     if (rows_.size() > 0) return &rows_.finish();
   }
   return std::exchange(waiting_, nullptr);
@@ -93,8 +88,8 @@ TupleTableSlot* Input::next_slot() {
   return slot;
 }
 
-void Input::pull() {
-  while (rows_.size() < max_rows_ && (rows_.size() == 0 || !rows_.is_full())) {
+void Input::pull(uint32_t max_rows) {
+  while (rows_.size() < max_rows && (rows_.size() == 0 || !rows_.is_full())) {
     TupleTableSlot* slot = next_slot();
     exhausted_ = TupIsNull(slot);
     if (exhausted_) return;

@@ -16,26 +16,31 @@ inline int width_of(const PlanState* child) { return list_length(child->plan->ta
 class Input final : public Operator {
  public:
   // Only `columns`, in ascending order, will be read.
-  Input(PlanState* parent, PlanState* child, std::vector<int> columns);
+  Input(Stage& parent, PlanState* child, std::vector<int> columns);
 
   Batch* next() override;
-  void set_drained(bool drained) override;
+  bool reads_first(const PlanState& /*child*/) const override { return false; }
   void add_hint(int column, const Hint& hint) override;
   void rescan() override;
   void end() override {}
+
+  // Of running the child.
+  Hazard hazard();
 
  private:
   void enlist(PlanState* node, const std::vector<PlanState*>& relays);
   void stand_in_for(SubqueryScanState& scan);
   TupleTableSlot* next_slot();
-  void pull();
+  uint32_t rows_to_gather(Demand demand);
+  void pull(uint32_t max_rows);
 
-  PlanState* parent_;
+  Stage& parent_;
   PlanState* child_;
   std::vector<Stage*> stages_;
   std::unique_ptr<Stage> stand_in_;  // Does the work of a child that is a Subquery Scan.
   RowGatherer rows_;
-  uint32_t max_rows_ = kBatchRows;
+  std::optional<Hazard> hazard_;
+  uint32_t last_gathered_ = 0;
   Batch* waiting_ = nullptr;  // Came while rows were being gathered.
   bool exhausted_ = false;
 };

@@ -29,9 +29,11 @@ class Operator : public BatchSource {
  public:
   virtual ~Operator() = default;
 
-  // Says whether the consumer is sure to take all rows, so that none is evaluated that PostgreSQL would not reach.
-  virtual void set_drained(bool /*drained*/) {}
+  // Whether it reads all of a child's rows before it returns any. Otherwise it reads them as its own are wanted.
+  virtual bool reads_first(const PlanState& child) const = 0;
   virtual void add_hint(int /*column*/, const Hint& /*hint*/) {}
+  // Gives the slot the TID of a row of the last batch, if it has one.
+  virtual void identify(uint32_t /*row*/, TupleTableSlot* /*slot*/) {}
 
   virtual void rescan() = 0;
   // Closes files and releases pins. Not called after an error.

@@ -23,9 +23,11 @@ Stage::Stage(ScanState* node)
     : node_(node),
       compiler_(node),
       filter_(node->ps.plan->qual, compiler_),
+      has_effects_(pg_call(
+          [node] { return own_hazard(*node->ps.plan, node->ps.state->es_plannedstmt->subplans) == Hazard::kEffects; })),
       batch_slot_{.slot = {.type = T_TupleTableSlot, .tts_ops = &kBatchSlotOps}} {
   for (const int column : columns_of(node->ps.plan->targetlist)) row_filler_.add(column, column, column_type(column));
-  pg_call([node] { ExecStoreAllNullTuple(node->ss_ScanTupleSlot); });
+  pg_call([node] { ExecClearTuple(ExecStoreAllNullTuple(node->ss_ScanTupleSlot)); });
 }
 
 Stage* Stage::of(PlanState* node) {
@@ -55,48 +57,65 @@ void Stage::hand_on_batches(std::vector<PlanState*> relays) {
   for (const TargetEntry* entry : items<TargetEntry>(node_->ps.plan->targetlist)) {
     projection_.add(compiler_.compile(entry->expr));
   }
-  projection_can_fail_ = std::ranges::any_of(projection_.expressions(), &Expression::can_fail);
-}
-
-void Stage::set_drained(bool drained) {
-  drained_ = drained;
-  source_->set_drained(drained);
 }
 
 void Stage::add_hint(int column, const Hint& hint) {
-  if (const auto source_column = projection_.expressions()[column]->column()) source_->add_hint(*source_column, hint);
+  if (const auto source_column = projection_.source_of(column)) source_->add_hint(*source_column, hint);
 }
 
-bool Stage::is_cautious() const {
-  return !drained_ && (projection_can_fail_ || filter_.first_risky() < filter_.size());
+Demand Stage::demand_on(const PlanState& child) const {
+  if (source_->reads_first(child)) return {.all_rows = true, .effects_between_rows = false};
+  return {demand_.all_rows, demand_.effects_between_rows || has_effects_};
 }
 
 void Stage::rescan() {
-  passed_.clear();
-  row_count_ = next_row_ = 0;
+  filter_.clear();
+  next_passed_ = passed_.size = 0;
   compiler_.rescan();
   source_->rescan();
 }
 
 TupleTableSlot* Stage::next_slot() { return hands_on_batches_ ? next_batch_slot() : next_row_slot(); }
 
-Batch* Stage::next_batch() {
-  for (;;) {
+// False at the end.
+bool Stage::find_rows() {
+  next_passed_ = 0;
+  do {
     check_interrupts();
-    if (passed_.done()) {
-      Batch* batch = source_->next();
-      if (batch == nullptr) return nullptr;
-      first_cautious_ = drained_ ? filter_.size() : filter_.first_risky();
-      const Rows rows = filter_.apply(*batch, 0, first_cautious_);
-      count(node_->ps, Counter::kRowsRemoved, batch->size() - rows.size);
-      if (rows.size == 0) continue;
-      passed_.start(*batch, rows);
+    if (filter_.done()) {
+      passed_ = {};
+      has_loaded_whole_batch_ = false;
+      batch_ = source_->next();
+      if (batch_ == nullptr) return false;
+      filter_.start(*batch_, demand_.all_rows);
     }
-    if (first_cautious_ == filter_.size()) return &passed_.take(!drained_ && projection_can_fail_ ? 1 : kBatchRows);
-    Batch& row = passed_.take(1);
-    if (filter_.apply(row, first_cautious_, filter_.size()).size > 0) return &row;
-    count(node_->ps, Counter::kRowsRemoved, 1);
+    passed_ = filter_.next();
+    count(node_->ps, Counter::kRowsRemoved, filter_.take_removed());
+  } while (passed_.size == 0);
+  return true;
+}
+
+// The consumer reads a column whenever it likes, so one that can fail is computed before it gets the batch.
+Batch* Stage::next_batch() {
+  const bool is_fresh = next_passed_ == passed_.size;
+  if (is_fresh && !find_rows()) return nullptr;
+  arena_.reset();
+  if (is_fresh) {
+    Batch& outputs = projection_.of(selection_.of(*batch_, passed_, arena_));
+    const auto outcome = demand_.all_rows || !projection_.can_fail() || passed_.size == 1
+                             ? Speculation::Outcome::kDone
+                             : compiler_.speculation().attempt([this] { projection_.evaluate_fallible(); });
+    if (outcome == Speculation::Outcome::kDone) {
+      next_passed_ = passed_.size;
+      if (passed_.size == 1 && !demand_.all_rows) projection_.evaluate_fallible();
+      return &outputs;
+    }
+    if (outcome == Speculation::Outcome::kNeedsRows) note_stepping();
   }
+  const auto* row = arena_.filled<uint16_t>(1, passed_[next_passed_++]);
+  Batch& outputs = projection_.of(selection_.of(*batch_, {row, 1}, arena_));
+  projection_.evaluate_fallible();
+  return &outputs;
 }
 
 TupleTableSlot* Stage::next_batch_slot() {
@@ -105,44 +124,32 @@ TupleTableSlot* Stage::next_batch_slot() {
   for (PlanState* node : counted_nodes_) {
     if (node->instrument != nullptr) node->instrument->tuplecount += batch->size() - 1;  // The slot counts as one.
   }
-  batch_slot_.batch = &projection_.of(*batch);
+  batch_slot_.batch = batch;
   return &batch_slot_.slot;
 }
 
 TupleTableSlot* Stage::next_row_slot() {
-  if (next_row_ == row_count_) {
-    Batch* batch = next_batch();
-    if (batch == nullptr) return nullptr;
-    row_filler_.load(*batch);
-    row_count_ = batch->size();
-    next_row_ = 0;
+  TupleTableSlot* slot = ExecClearTuple(node_->ss_ScanTupleSlot);  // It is virtual, so this raises no error.
+  if (next_passed_ == passed_.size) {
+    if (!find_rows()) return nullptr;
+    // Picking out each row that a stepping filter passes would cost more than reading them all.
+    if (!has_loaded_whole_batch_) {
+      arena_.reset();
+      has_loaded_whole_batch_ = filter_.is_stepping();
+      row_filler_.load(has_loaded_whole_batch_ ? *batch_ : selection_.of(*batch_, passed_, arena_));
+    }
   }
-  return pg_call([this] {
-    TupleTableSlot* slot = ExecClearTuple(node_->ss_ScanTupleSlot);
-    row_filler_.fill(slot, next_row_++);
+  const uint32_t place = next_passed_++;
+  // For WHERE CURRENT OF.
+  if (!demand_.all_rows) source_->identify(passed_[place], slot);
+  return pg_call([&] {
+    row_filler_.fill(slot, has_loaded_whole_batch_ ? passed_[place] : place);
     ExecStoreVirtualTuple(slot);
     if (node_->ps.ps_ProjInfo == nullptr) return slot;
     ResetExprContext(node_->ps.ps_ExprContext);
     node_->ps.ps_ExprContext->ecxt_scantuple = slot;
     return ExecProject(node_->ps.ps_ProjInfo);
   });
-}
-
-Batch& Stage::Projection::of(Batch& input) {
-  start(input.size(), input.arena(), input.is_heavy());
-  input_ = &input;
-  return *this;
-}
-
-Summary Stage::Projection::summary(int index) {
-  const auto source = expressions_[index]->column();
-  return source ? input_->summary(*source) : Summary{};
-}
-
-// An expression is evaluated once for the whole batch, however many times its values are asked for.
-Vector Stage::Projection::fetch(int index, Rows rows, Arena& arena) {
-  if (const auto source = expressions_[index]->column()) return input_->column(*source, rows, arena);
-  return rows.is_all() ? expressions_[index]->evaluate(*input_) : gather(column(index), rows, arena);
 }
 
 }  // namespace colonnade::exec

@@ -5,7 +5,9 @@
 
 #include "exec/expr/filter.h"
 #include "exec/expr/interpreted.h"
+#include "exec/node/demand.h"
 #include "exec/node/operator.h"
+#include "exec/node/projection.h"
 
 namespace colonnade::exec {
 
@@ -43,36 +45,29 @@ class Stage {
   // Switches to batches. `relays` are the nodes that they pass on their way.
   void hand_on_batches(std::vector<PlanState*> relays);
   bool hands_on_batches() const { return hands_on_batches_; }
-  void set_drained(bool drained);
   // About a column of the target list.
   void add_hint(int column, const Hint& hint);
-  // Whether some conditions see the rows one by one, because the consumer may stop before one that would fail.
-  bool is_cautious() const;
+
+  void set_demand(Demand demand) { demand_ = demand; }
+  const Demand& demand() const { return demand_; }
+  Demand demand_on(const PlanState& child) const;
+  // Some of its own expressions are volatile. It then takes each row through them in turn, and hands on rows.
+  bool has_effects() const { return has_effects_; }
+
+  // Whether rows have been taken one by one, because the consumer might stop before one that would fail.
+  bool has_stepped_for_errors() const { return has_stepped_for_errors_ || filter_.has_stepped_for_errors(); }
+  void note_stepping() { has_stepped_for_errors_ = true; }
 
   TupleTableSlot* next_slot();
   void rescan();
 
  private:
-  // The target list's values for a batch.
-  class Projection final : public Batch {
-   public:
-    void add(Expression* expression) { expressions_.push_back(expression); }
-    const std::vector<Expression*>& expressions() const { return expressions_; }
-    Batch& of(Batch& input);
-    Summary summary(int index) override;
-
-   private:
-    Vector fetch(int index, Rows rows, Arena& arena) override;
-
-    std::vector<Expression*> expressions_;
-    Batch* input_ = nullptr;
-  };
-
   struct BatchSlot {
     TupleTableSlot slot;
     Batch* batch;
   };
 
+  bool find_rows();
   Batch* next_batch();
   TupleTableSlot* next_batch_slot();
   TupleTableSlot* next_row_slot();
@@ -81,19 +76,23 @@ class Stage {
   Compiler compiler_;
   Filter filter_;
   std::unique_ptr<Operator> source_;
-  bool drained_ = false;
-  Slicer passed_;
-  size_t first_cautious_ = 0;
+  bool has_effects_;
+  Demand demand_;
+  bool has_stepped_for_errors_ = false;
+
+  Batch* batch_ = nullptr;
+  Rows passed_;  // Of that batch.
+  uint32_t next_passed_ = 0;
+  Selection selection_;
+  Arena arena_;
 
   bool hands_on_batches_ = false;
-  bool projection_can_fail_ = false;
   Projection projection_;
   BatchSlot batch_slot_;
   std::vector<PlanState*> counted_nodes_;
 
   SlotFiller row_filler_;
-  uint32_t row_count_ = 0;
-  uint32_t next_row_ = 0;
+  bool has_loaded_whole_batch_ = false;
 };
 
 }  // namespace colonnade::exec

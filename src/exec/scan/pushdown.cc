@@ -23,7 +23,7 @@ std::unique_ptr<ColumnTest> test_for_boolean(void* operand, bool wanted) {
                          [] { return &kFalse; });
 }
 
-std::unique_ptr<ColumnTest> test_for_operator(const OpExpr* node, const Compiler& compiler) {
+std::unique_ptr<ColumnTest> test_for_operator(const OpExpr* node, const Compiler& compiler, bool eager) {
   if (list_length(node->args) != 2) return nullptr;
   const bool column_first = column_in(linitial(node->args)).has_value();
   const auto column = column_in(list_nth(node->args, column_first ? 0 : 1));
@@ -39,29 +39,30 @@ std::unique_ptr<ColumnTest> test_for_operator(const OpExpr* node, const Compiler
   if (comparison) comparison = comparison->without_collation(node->inputcollid);
   if (!comparison) return nullptr;
   if (!column_first) comparison->sign = mirrored(comparison->sign);
-  return comparison_test(*column, *comparison, [constant] { return constant->known_value(); }, ratio);
+  return comparison_test(
+      *column, *comparison, [=] { return eager ? &constant->value() : constant->known_value(); }, ratio);
 }
 
-std::unique_ptr<ColumnTest> test_for_list(const ScalarArrayOpExpr* node, const Compiler& compiler) {
+std::unique_ptr<ColumnTest> test_for_list(const ScalarArrayOpExpr* node, const Compiler& compiler, bool eager) {
   auto* list = dynamic_cast<InList*>(compiler.compiled(&node->xpr));
   const auto column = column_in(linitial(node->args));
   std::optional<Comparison> comparison = Comparison::of_function(node->opfuncid);
   if (comparison) comparison = comparison->without_collation(node->inputcollid);
   if (list == nullptr || !column || !comparison || !node->useOr) return nullptr;
-  return list_test(*column, comparison->domain, [list] { return list->known_elements(); });
+  return list_test(*column, comparison->domain, [=] { return eager ? &list->elements() : list->known_elements(); });
 }
 
 }  // namespace
 
-std::unique_ptr<ColumnTest> test_for_condition(Expr* condition, const Compiler& compiler) {
+std::unique_ptr<ColumnTest> test_for_condition(Expr* condition, const Compiler& compiler, bool eager) {
   switch (nodeTag(condition)) {
     case T_Var: return test_for_boolean(condition, true);
     case T_BoolExpr: {
       const BoolExpr* node = castNode(BoolExpr, condition);
       return node->boolop == NOT_EXPR ? test_for_boolean(linitial(node->args), false) : nullptr;
     }
-    case T_OpExpr: return test_for_operator(castNode(OpExpr, condition), compiler);
-    case T_ScalarArrayOpExpr: return test_for_list(castNode(ScalarArrayOpExpr, condition), compiler);
+    case T_OpExpr: return test_for_operator(castNode(OpExpr, condition), compiler, eager);
+    case T_ScalarArrayOpExpr: return test_for_list(castNode(ScalarArrayOpExpr, condition), compiler, eager);
     case T_NullTest: {
       const NullTest* node = castNode(NullTest, condition);
       const auto column = column_in(node->arg);

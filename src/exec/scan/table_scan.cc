@@ -5,27 +5,37 @@
 
 extern "C" {
 #include "executor/executor.h"
+#include "utils/acl.h"
 }
 
 namespace colonnade::exec {
 
-TableScan::TableScan(Stage& stage, const std::vector<bool>& promotable)
+TableScan::TableScan(Stage& stage, const ScanPlan& plan)
     : stage_(stage),
       table_(stage.node().ss_currentRelation),
       columns_(columns_of(stage.own_expressions())),
+      hides_rows_(plan.hides_rows),
+      always_read_(plan.hides_rows ? columns_of(stage.node().ps.plan->qual) : std::vector<int>()),
+      hides_deleted_rows_(stage.node().ps.state->es_instrument != 0 && !pg_call([this] {
+                            return object_ownercheck(RelationRelationId, RelationGetRelid(table_), GetUserId());
+                          })),
       stored_(RelationGetDescr(table_), columns_),
       gatherer_(RelationGetDescr(table_), columns_) {
   for (const int column : columns_) {
     if (stored_.type(column).length == -1) varlena_columns_.push_back(column);
   }
+  // Whether a hidden row passed the user's condition must not decide when a policy begins to skip vectors.
+  bool follows_users_condition = false;
   for (const Filter::Condition& condition : stage.filter().conditions()) {
-    const bool allowed = promotable[condition_tests_.size()];
-    condition_tests_.push_back(allowed ? test_for_condition(condition.node, stage.compiler()) : nullptr);
+    const bool allowed = plan.may_skip_by[condition_tests_.size()];
+    condition_tests_.push_back(allowed ? test_for_condition(condition.node, stage.compiler(), follows_users_condition)
+                                       : nullptr);
+    follows_users_condition = follows_users_condition || (hides_rows_ && !allowed);
   }
 }
 
 void TableScan::add_hint(int column, const Hint& hint) {
-  if (auto test = test_for_hint(column, hint)) {
+  if (auto test = hides_rows_ ? nullptr : test_for_hint(column, hint)) {
     hint_tests_.push_back(std::move(test));
     hinted_columns_.push_back(column);
     if (hint.newest_first) backward_.emplace();
@@ -43,10 +53,16 @@ Batch* TableScan::next() {
     stored_.open(*scan_, *batch);
     const Rows rows = sift(*batch);
     count(stage_.node().ps, Counter::kRowsRemoved, batch->visible_rows - rows.size);
+    for (size_t i = 0; rows.size > 0 && i < always_read_.size(); ++i) stored_.column(always_read_[i]);
     if (rows.size > 0) measure_expansions(rows);
     slices_.start(stored_, rows);
   }
   return slices_.done() ? &next_unsealed() : &next_slice();
+}
+
+void TableScan::identify(uint32_t row, TupleTableSlot* slot) {
+  slot->tts_tid = gathered_ != nullptr ? gathered_[row].t_self : scan_->tid(slices_.source_of(row));
+  slot->tts_tableOid = RelationGetRelid(table_);
 }
 
 // Server-style.
@@ -54,7 +70,7 @@ void TableScan::begin() {
   const EState* executor = stage_.node().ps.state;
   const auto order = stage_.hands_on_batches() ? access::BatchScan::Order::kAny : access::BatchScan::Order::kTable;
   if (backward_) backward_->clear();
-  if (backward_ && shared_ == nullptr) unshared_.reset(table_);
+  if (backward_ && shared_ == nullptr) unshared_.reset(table_, executor->es_snapshot);
   scan_memory_ = AllocSetContextCreate(executor->es_query_cxt, "colonnade vector scan", ALLOCSET_DEFAULT_SIZES);
   MemoryContext outer = MemoryContextSwitchTo(scan_memory_);
   scan_ = access::BatchScan::begin(table_, executor->es_snapshot, order, backward_ ? backward_->stretch() : shared_);
@@ -79,7 +95,9 @@ const access::Batch* TableScan::advance() {
 
 Rows TableScan::sift(const access::Batch& stored) {
   const bool passes = passes_tests();
-  count(stage_.node().ps, passes ? Counter::kVectorsRead : Counter::kVectorsSkipped, 1);
+  // The bounds still cover deleted rows, whose values could be found by watching this count.
+  const bool counts_as_read = passes || (hides_deleted_rows_ && stored.visible_rows < stored.vector_rows);
+  count(stage_.node().ps, counts_as_read ? Counter::kVectorsRead : Counter::kVectorsSkipped, 1);
   if (!passes) return {};
   if (sieve_.empty() && stored.visible_rows == stored.vector_rows) return Rows::all(stored.vector_rows);
   codec::RowMask rows = stored.visible;
@@ -99,8 +117,8 @@ bool TableScan::passes_tests() {
     const Verdict verdict =
         may_overtake && condition_tests_[i] ? condition_tests_[i]->apply(stored_, sieve_) : Verdict::kOpen;
     if (verdict == Verdict::kNoRows) return false;
-    conditions[i].settled = verdict == Verdict::kSettled;
-    may_overtake = may_overtake && (conditions[i].settled || !conditions[i].expression->can_fail());
+    conditions[i].is_met = verdict == Verdict::kSettled;
+    may_overtake = may_overtake && (conditions[i].is_met || !conditions[i].expression->can_fail());
   }
   return true;
 }
@@ -119,6 +137,7 @@ void TableScan::measure_expansions(Rows rows) {
 }
 
 Batch& TableScan::next_slice() {
+  gathered_ = nullptr;
   if (expansions_.empty()) return slices_.take(kBatchRows);
   size_t end = slices_.position();
   for (size_t bytes = 0; end < expansions_.size() && bytes < kExpansionBudget; ++end) bytes += expansions_[end];
@@ -126,7 +145,8 @@ Batch& TableScan::next_slice() {
 }
 
 Batch& TableScan::next_unsealed() {
-  for (Filter::Condition& condition : stage_.filter().conditions()) condition.settled = false;
+  for (Filter::Condition& condition : stage_.filter().conditions()) condition.is_met = false;
+  gathered_ = unsealed_.data();
   gatherer_.start();
   pg_call([this] {
     if (tuple_slot_ == nullptr) {
@@ -167,7 +187,7 @@ void TableScan::create_shared(void* memory, ParallelContext* /*context*/) {
 }
 
 void TableScan::reset_shared() {
-  pg_call([this] { shared_->reset(table_); });
+  pg_call([this] { shared_->reset(table_, stage_.node().ps.state->es_snapshot); });
 }
 
 void TableScan::attach_shared(void* memory) { shared_ = static_cast<access::SharedScanPosition*>(memory); }

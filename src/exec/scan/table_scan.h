@@ -10,14 +10,23 @@
 
 namespace colonnade::exec {
 
+struct ScanPlan {
+  // Whether each condition may be tested on encoded columns.
+  std::vector<bool> may_skip_by;
+  // The conditions keep some rows from the user. What the scan reads, which shows in counts and times, must then not
+  // depend on how those rows compare with values of the user's choice.
+  bool hides_rows = false;
+};
+
 // The visible rows of a colonnade table, less those that tests on the encoded columns rule out. It tells the stage's
 // filter which conditions those tests have settled.
 class TableScan final : public Operator {
  public:
-  // `promotable` says of each condition whether it may run before the conditions of row security.
-  TableScan(Stage& stage, const std::vector<bool>& promotable);
+  TableScan(Stage& stage, const ScanPlan& plan);
 
   Batch* next() override;
+  bool reads_first(const PlanState& /*child*/) const override { return false; }
+  void identify(uint32_t row, TupleTableSlot* slot) override;
   void add_hint(int column, const Hint& hint) override;
   void rescan() override;
   void end() override;
@@ -45,6 +54,9 @@ class TableScan final : public Operator {
   Relation table_;
   std::vector<int> columns_;
   std::vector<int> varlena_columns_;
+  bool hides_rows_;
+  std::vector<int> always_read_;
+  bool hides_deleted_rows_;
   access::SharedScanPosition* shared_ = nullptr;
   access::SharedScanPosition unshared_{};
   std::optional<BackwardPosition> backward_;
@@ -62,6 +74,7 @@ class TableScan final : public Operator {
   std::vector<size_t> expansions_;  // Of each row of the slices. Empty if nothing is toasted.
 
   std::span<HeapTupleData> unsealed_;
+  const HeapTupleData* gathered_ = nullptr;  // The tuples of the last batch, unless it was sealed.
   TupleTableSlot* tuple_slot_ = nullptr;
   RowGatherer gatherer_;
 };

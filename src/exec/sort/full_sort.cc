@@ -5,7 +5,7 @@
 namespace colonnade::exec {
 
 FullSort::FullSort(Stage& stage, PlanState* child, SortPlan plan)
-    : node_(stage.node()), plan_(std::move(plan)), input_(&node_.ps, child, first_columns(width_of(child))) {
+    : node_(stage.node()), plan_(std::move(plan)), input_(stage, child, first_columns(width_of(child))) {
   for (int column = 0; column < width_of(child); ++column) rows_.add_column(column, stage.column_type(column));
   for (const SortKey& key : plan_.keys) {
     orderings_.push_back(std::make_unique<Ordering>(key.op, key.collation, stage.column_type(key.column)));
@@ -87,7 +87,9 @@ void FullSort::sort_externally() {
 }
 
 void FullSort::rescan() {
-  if (computed_ && !external_ && node_.ps.chgParam == nullptr) return reader_.open(rows_, order_);
+  // PostgreSQL sorts again, which shows where the input is volatile.
+  const bool is_the_same = node_.ps.chgParam == nullptr && input_.hazard() != Hazard::kEffects;
+  if (computed_ && !external_ && is_the_same) return reader_.open(rows_, order_);
   end();
   rows_.clear();
   if (bars_) bars_->clear();

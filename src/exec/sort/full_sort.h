@@ -26,6 +26,7 @@ class FullSort final : public Operator {
   FullSort(Stage& stage, PlanState* child, SortPlan plan);
 
   Batch* next() override;
+  bool reads_first(const PlanState& /*child*/) const override { return true; }
   void rescan() override;
   void end() override;
 

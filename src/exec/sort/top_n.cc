@@ -49,7 +49,7 @@ Rows TopN::Key::rows_not_after_bar(const Vector& values, Arena& arena) const {
 TopN::TopN(Stage& stage, PlanState* child, TopNPlan plan)
     : limit_(plan.limit),
       memory_limit_(static_cast<size_t>(work_mem) * 1024),
-      input_(&stage.node().ps, child, needed_columns(stage, plan)) {
+      input_(stage, child, needed_columns(stage, plan)) {
   for (const int column : needed_columns(stage, plan)) rows_.add_column(column, stage.column_type(column));
   for (const SortKey& key : plan.keys) {
     keys_.push_back({key.column, key.nulls_first,

@@ -26,6 +26,7 @@ class TopN final : public Operator {
   TopN(Stage& stage, PlanState* child, TopNPlan plan);
 
   Batch* next() override;
+  bool reads_first(const PlanState& /*child*/) const override { return true; }
   void rescan() override;
   void end() override {}
 

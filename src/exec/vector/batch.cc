@@ -60,10 +60,10 @@ void Slicer::start(Batch& batch, Rows rows) {
 Batch& Slicer::take(uint32_t count) {
   arena_.reset();
   count = std::min(count, rows_.size - next_);
-  const uint32_t first = std::exchange(next_, next_ + count);
+  first_ = std::exchange(next_, next_ + count);
   if (count == rows_.size) return slice_.of(*batch_, rows_, arena_);
   auto* positions = arena_.array<uint16_t>(count);
-  for (uint32_t i = 0; i < count; ++i) positions[i] = rows_[first + i];
+  for (uint32_t i = 0; i < count; ++i) positions[i] = rows_[first_ + i];
   return slice_.of(*batch_, {positions, count}, arena_);
 }
 

@@ -65,7 +65,7 @@ std::optional<storage::RowRange> TablePrefetch::rows_at(uint64_t step) {
 // A row takes at least one step, except in an index-only scan.
 uint64_t TablePrefetch::sure_steps() {
   const uint64_t rows = rows_wanted_from(node_);
-  return rows == kEveryRow || IsA(&node_, IndexScanState) ? rows : 0;
+  return rows == pg::kEveryRow || IsA(&node_, IndexScanState) ? rows : 0;
 }
 
 void TablePrefetch::rewind() {

@@ -11,6 +11,7 @@ extern "C" {
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 }
 
@@ -50,20 +51,45 @@ Expr* expression_of(const IndexOptInfo* index, int column) {
   return list_nth_node(TargetEntry, index->indextlist, column - 1)->expr;
 }
 
-// The index's attribute numbers for the distinct keys. It may have constant columns before and between them.
+bool is_sorted_by(const IndexOptInfo* index, int column, const PathKey* key) {
+  return index->sortopfamily[column - 1] == key->pk_opfamily &&
+         index->indexcollations[column - 1] == key->pk_eclass->ec_collation &&
+         find_ec_member_matching_expr(key->pk_eclass, expression_of(index, column), index->rel->relids) != nullptr;
+}
+
+// The index's attribute numbers for the distinct keys.
 List* distinct_columns_of(const PlannerInfo* root, const IndexOptInfo* index, const List* order) {
   List* columns = NIL;
   for (int column = 1; column <= index->nkeycolumns; ++column) {
-    const PathKey* key = list_nth_node(PathKey, order, list_length(columns));
-    if (index->sortopfamily[column - 1] != key->pk_opfamily ||
-        index->indexcollations[column - 1] != key->pk_eclass->ec_collation ||
-        find_ec_member_matching_expr(key->pk_eclass, expression_of(index, column), index->rel->relids) == nullptr) {
-      continue;
-    }
+    if (!is_sorted_by(index, column, list_nth_node(PathKey, order, list_length(columns)))) continue;
     columns = lappend_int(columns, column);
     if (list_length(columns) == list_length(root->distinct_pathkeys)) return columns;
   }
   return NIL;
+}
+
+bool searches_for_one_value(const IndexPath* scan, int column) {
+  for (int at = 0; at < list_length(scan->indexclauses); ++at) {
+    const IndexClause* clause = list_nth_node(IndexClause, scan->indexclauses, at);
+    const Expr* test = linitial_node(RestrictInfo, clause->indexquals)->clause;
+    if (clause->indexcol == column - 1 && IsA(test, OpExpr) &&
+        get_op_opfamily_strategy(reinterpret_cast<const OpExpr*>(test)->opno, scan->indexinfo->opfamily[column - 1]) ==
+            BTEqualStrategyNumber) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// The planner leaves a column out of an index's order if it is constant, or equals an earlier one, among the rows that
+// pass. The entries that fail are still sorted by it, so it must be a key of the skipping unless the search fixes it.
+List* skipping_columns_of(const IndexPath* scan, const List* distinct_columns) {
+  List* columns = NIL;
+  for (int column = 1; column <= llast_int(distinct_columns); ++column) {
+    if (list_member_int(distinct_columns, column) || !searches_for_one_value(scan, column))
+      columns = lappend_int(columns, column);
+  }
+  return columns;
 }
 
 // The planner may have dropped this path for one that is cheaper to read to its end, or never made it because the query
@@ -121,7 +147,7 @@ Path* make_skip_path(PlannerInfo* root, IndexOptInfo* index, List* order, PathTa
   skip->path.rows = count_groups(root, scan, columns);
   skip->path.total_cost = scan->path.startup_cost + cost_of_groups(scan, skip->path.rows);
   skip->custom_paths = lappend(NIL, scan);
-  skip->custom_private = columns;
+  skip->custom_private = skipping_columns_of(scan, columns);
   skip->methods = &kSkipPathMethods;
   return &skip->path;
 }

@@ -2,6 +2,7 @@
 
 #include "exec/aggregate/aggregate.h"
 #include "pg/boundary.h"
+#include "planner/vector/condition_order.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/group_estimate.h"
@@ -60,7 +61,7 @@ bool collect_calls(Aggregation& aggregation) {
     if (IsA(part, GroupingFunc)) aggregation.groupings = list_append_unique(aggregation.groupings, part);
     if (!IsA(part, Aggref)) continue;
     const auto function = exec::AggregateFunction::of(castNode(Aggref, part));
-    if (!function || contain_volatile_functions(part)) return false;
+    if (!function) return false;
     // Of two states of one hashed subplan, only the first would notice that a parameter has changed.
     const bool is_compiled_twice =
         list_length(aggregation.sets) > 1 || function->kind == exec::AggregateFunction::Kind::kSpread;
@@ -135,7 +136,7 @@ void offer(PlannerInfo* root, RelOptInfo* input, const Aggregation& aggregation)
   Path* whole = cheapest_input(root, input->pathlist);
   if (whole == nullptr || (aggregation.is_grouped && !enable_hashagg)) return;
   List* scanned = list_concat_copy(whole->pathtarget->exprs, aggregation.calls);
-  if (!can_be_scanned(scanned) || contain_volatile_functions(as_node(scanned))) return;
+  if (!can_be_scanned(scanned) || has_effects(root, scanned)) return;
   CustomPath* serial = make_aggregate_path(root, aggregation, whole, whole->rows);
   if (serial == nullptr) return;
 
@@ -170,7 +171,9 @@ void plan_aggregate(PlannerInfo* root, const CustomPath& path, List* /*clauses*/
   }
   for (List* part : {columns, detail<List>(details, kGroupings), detail<List>(details, kCalls)})
     extend_scan_tuple(plan, part);
-  plan.scan.plan.qual = detail<List>(details, kHaving);
+  // With grouping sets, PostgreSQL leaves the conditions as they were written.
+  List* having = detail<List>(details, kHaving);
+  plan.scan.plan.qual = root->parse->groupingSets != NIL ? having : in_order_of_evaluation(root, having);
   plan.custom_private = list_copy_head(details, kGroupings);
 }
 

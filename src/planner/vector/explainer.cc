@@ -62,7 +62,7 @@ void Explainer::row_by_row(exec::Stage& stage) const {
     const std::string part = text_of(expression) + " (" + reason + ")";
     if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
   }
-  if (stage.is_cautious()) parts.emplace_back("expressions that can fail (the query may stop early)");
+  if (stage.has_stepped_for_errors()) parts.emplace_back("expressions that can fail (the query may stop early)");
   list("Row by Row", parts);
 }
 

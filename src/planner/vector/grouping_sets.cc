@@ -61,9 +61,10 @@ List* with_nullable_keys(PlannerInfo* root, List* columns, const List* key_colum
 
 bool can_null_keys(List* keys, List* columns) {
   return std::ranges::all_of(items<Node>(keys), [columns](Node* key) {
+    // A key without columns is wrapped in a new placeholder for each of its uses, and those are not equal.
+    if (pull_var_clause(key, PVC_RECURSE_PLACEHOLDERS) == NIL) return false;
     const auto is_key = [key](Node* column) { return equal(column, key); };
-    return contain_var_clause(key) && !contain_subplans(key) &&
-           std::ranges::count_if(items<Node>(columns), is_key) == 1;
+    return !contain_subplans(key) && std::ranges::count_if(items<Node>(columns), is_key) == 1;
   });
 }
 

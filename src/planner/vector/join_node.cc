@@ -2,6 +2,7 @@
 
 #include "exec/join/hash_join.h"
 #include "pg/boundary.h"
+#include "planner/vector/condition_order.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/node.h"
@@ -63,22 +64,8 @@ OpExpr* as_key(const RestrictInfo* restriction, const RelOptInfo* outer, const R
   return comparison;
 }
 
-// In the order in which PostgreSQL would test them: those of row security first, and then the cheap ones.
-List* ordered(PlannerInfo* root, List* restrictions) {
-  QualCost cost;
-  cost_qual_eval(&cost, restrictions, root);  // Leaves each one's cost in it.
-  const auto rank = [](const RestrictInfo* one) { return std::pair(one->security_level, one->eval_cost.per_tuple); };
-  List* sorted = NIL;
-  for (RestrictInfo* restriction : items<RestrictInfo>(restrictions)) {
-    const auto before = items<RestrictInfo>(sorted);
-    const auto place = std::ranges::upper_bound(before, rank(restriction), {}, rank) - before.begin();
-    sorted = list_insert_nth(sorted, static_cast<int>(place), restriction);
-  }
-  return sorted;
-}
-
 void classify_restrictions(PlannerInfo* root, Join& join, const RelOptInfo* outer, const RelOptInfo* inner) {
-  for (RestrictInfo* restriction : items<RestrictInfo>(ordered(root, join.restrictions))) {
+  for (RestrictInfo* restriction : items<RestrictInfo>(in_order_of_evaluation(root, join.restrictions))) {
     if (restriction->pseudoconstant) continue;
     if (IS_OUTER_JOIN(join.type) && RINFO_IS_PUSHED_DOWN(restriction, join.rel->relids)) {
       join.filters = lappend(join.filters, restriction->clause);
@@ -186,7 +173,8 @@ std::unique_ptr<exec::Operator> start_join(exec::Stage& stage, const CustomScan&
   for (const OpExpr* key : items<OpExpr>(keys_of(plan))) {
     join.keys.push_back({items<Expr>(key->args)[0], items<Expr>(key->args)[1], key->opno, key->inputcollid});
   }
-  if (join.keys.empty()) {
+  join.has_no_keys = join.keys.empty();
+  if (join.has_no_keys) {
     auto* always = pg_call([] { return reinterpret_cast<Expr*>(makeBoolConst(true, false)); });
     join.keys.push_back({always, always, BooleanEqualOperator, InvalidOid});
   }
@@ -206,7 +194,8 @@ const char* name_of(JoinType type) {
   }
 }
 
-void explain_join(exec::Stage& /*stage*/, const CustomScan& plan, Explainer& out) {
+void explain_join(exec::Stage& stage, const CustomScan& plan, Explainer& out) {
+  if (static_cast<exec::HashJoin&>(stage.source()).conditions().has_stepped_for_errors()) stage.note_stepping();
   out.text("Join Type", name_of(type_of(plan)));
   out.conditions("Hash Cond", keys_of(plan));
   out.conditions("Join Filter", conditions_of(plan));
@@ -232,6 +221,7 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
   Join join{.rel = joined, .type = type, .restrictions = extra.restrictlist};
   classify_restrictions(root, join, outer, inner);
   const bool is_allowed = join.keys != NIL || (enable_nestloop && suits_all_pairs(probe, build));
+  if (has_effects(root, list_of({join.keys, join.conditions}))) return;
   if (!is_allowed || !passes_columns_on(join, outer, inner)) return;
   Path* serial = make_join_path(root, join, probe, build);
   drop_rivals(joined->pathlist, *serial, is_risky_loop);

@@ -35,7 +35,6 @@ Plan* make_plan(PlannerInfo* root, RelOptInfo* /*rel*/, CustomPath* path, List* 
   plan->custom_plans = children;
   plan->methods = kind;
   kind->steps.plan(root, *path, clauses, *plan);
-  plan->custom_private = lappend(list_copy(plan->custom_private), makeBoolean(false));
   planning().has_vector_plan = true;
   return &plan->scan.plan;
 }
@@ -50,13 +49,13 @@ void begin(CustomScanState* node, EState* executor, int flags) {
     for (Plan* child : items<Plan>(plan.custom_plans)) {
       node->custom_ps = lappend(node->custom_ps, ExecInitNode(child, executor, child_flags));
     }
+    exec::watch_demand(executor);
     ExecInitExprList(plan.custom_exprs, &node->ss.ps);  // Checks the permissions on their functions.
   });
   auto* owner = pg_call([&] { return pg::make<std::unique_ptr<exec::Stage>>(executor->es_query_cxt); });
   exec::Stage& stage = *(*owner = std::make_unique<exec::Stage>(&node->ss));
   reinterpret_cast<exec::StageNode*>(node)->stage = &stage;
   stage.set_source(kind_of(node).steps.start(stage, plan, children_of(node)));
-  stage.set_drained(is_drained(plan));
 }
 
 void end(CustomScanState* node) {
@@ -104,6 +103,11 @@ const CustomExecMethods kExecutorMethods{
     .ExplainCustomScan = kCallback<explain>,
 };
 
+uint64_t rows_taken(const CustomScanState& node, const PlanState& child, uint64_t rows) {
+  const bool reads_first = reinterpret_cast<const exec::StageNode&>(node).stage->source().reads_first(child);
+  return reads_first || rows == pg::kEveryRow ? pg::kEveryRow : 0;
+}
+
 Node* make_state(CustomScan* /*plan*/) {
   auto* node = reinterpret_cast<exec::StageNode*>(newNode(sizeof(exec::StageNode), T_CustomScanState));
   node->base.methods = &kExecutorMethods;
@@ -114,6 +118,14 @@ Node* make_state(CustomScan* /*plan*/) {
 
 NodeKind::NodeKind(const char* name, Steps steps) noexcept
     : CustomPathMethods{name, kCallback<make_plan>}, CustomScanMethods{name, kCallback<make_state>}, steps(steps) {}
+
+void install_vector_nodes() {
+  for (const NodeKind* kind : {&kScanNode, &kJoinNode, &kAggregateNode, &kTopNNode, &kSortNode, &kProjectNode}) {
+    RegisterCustomScanMethods(kind);
+  }
+  pg::declare_demand(kExecutorMethods, rows_taken);
+  exec::install_demand();
+}
 
 bool is_vector_path(const Path* path) {
   return IsA(path, CustomPath) &&

@@ -40,19 +40,23 @@ extern const NodeKind kTopNNode;
 extern const NodeKind kSortNode;
 extern const NodeKind kProjectNode;
 
+void install_vector_nodes();
+
 bool is_vector_path(const Path* path);
 bool is_vector_plan(const Plan* plan);
 
 // A path with no costs yet. It is partial if its first child is. `details` become the plan's custom_private.
 CustomPath* make_path(const NodeKind& kind, RelOptInfo* rel, PathTarget* target, List* children, List* details);
 
-// A plan's custom_private is its details and, last, whether the nodes above are sure to read all its rows.
-inline bool& is_drained(const CustomScan& plan) { return castNode(Boolean, llast(plan.custom_private))->boolval; }
-
 inline List* list_of(std::initializer_list<void*> members) {
   List* list = NIL;
   for (void* member : members) list = lappend(list, member);
   return list;
+}
+
+// Whether some of the expressions, in a statement that is being planned, are volatile.
+inline bool has_effects(const PlannerInfo* root, void* expressions) {
+  return exec::has_effects(expressions, root->glob->subplans);
 }
 
 template <class T>

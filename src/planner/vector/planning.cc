@@ -1,10 +1,9 @@
 #include "planner/vector/planning.h"
 
-#include "index/prefetch/demand.h"
 #include "pg/boundary.h"
-#include "planner/vector/decorrelation.h"
-#include "planner/vector/finishing.h"
+#include "planner/subquery/decorrelation.h"
 #include "planner/vector/node.h"
+#include "planner/vector/substitution.h"
 
 extern "C" {
 #include "jit/jit.h"
@@ -42,7 +41,8 @@ Outcome plan_as_written(Query* query, const char* text, int options, ParamListIn
       [&] { return (next_planner != nullptr ? next_planner : standard_planner)(query, text, options, parameters); });
   if (current.has_vector_plan) {
     plan->jitFlags = PGJIT_NONE;  // Compiling would take longer than the little that is left to the interpreter.
-    pg_call([plan] { finish_vector_plan(*plan, current.is_cursor); });
+    // A cursor can move backwards over a Sort, and locked rows may be checked again.
+    if (!current.is_cursor && plan->rowMarks == NIL) pg_call([plan] { substitute_vector_nodes(*plan); });
   }
   return {plan, current};
 }
@@ -89,10 +89,7 @@ Planning& planning() { return current; }
 void install_vector_plans() {
   DefineCustomBoolVariable("colonnade.vectorize", "Lets the planner use vector nodes for colonnade tables.", nullptr,
                            &vectorize, true, PGC_USERSET, GUC_EXPLAIN, nullptr, nullptr, nullptr);
-  for (const NodeKind* kind : {&kScanNode, &kJoinNode, &kAggregateNode, &kTopNNode, &kSortNode, &kProjectNode}) {
-    RegisterCustomScanMethods(kind);
-  }
-  for (const NodeKind* kind : {&kAggregateNode, &kTopNNode, &kSortNode}) index::declare_draining(kind);
+  install_vector_nodes();
   next_planner = std::exchange(planner_hook, kCallback<plan_statement>);
   next_scan_hook = std::exchange(set_rel_pathlist_hook, kCallback<add_scan_paths>);
   next_join_hook = std::exchange(set_join_pathlist_hook, kCallback<add_join_paths>);

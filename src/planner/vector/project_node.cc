@@ -13,7 +13,7 @@ void plan_project(PlannerInfo* /*root*/, const CustomPath& /*path*/, List* /*cla
 
 std::unique_ptr<exec::Operator> start_project(exec::Stage& stage, const CustomScan& /*plan*/,
                                               std::span<PlanState* const> children) {
-  return std::make_unique<exec::Input>(&stage.node().ps, children[0], exec::columns_of(stage.own_expressions()));
+  return std::make_unique<exec::Input>(stage, children[0], exec::columns_of(stage.own_expressions()));
 }
 
 void explain_project(exec::Stage& /*stage*/, const CustomScan& /*plan*/, Explainer& /*out*/) {}

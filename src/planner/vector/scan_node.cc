@@ -99,22 +99,23 @@ CustomPath* make_scan_path(RelOptInfo* rel, Cost work, int workers) {
   return path;
 }
 
-void plan_scan(PlannerInfo* /*root*/, const CustomPath& path, List* clauses, CustomScan& plan) {
-  List* promotable = NIL;
+void plan_scan(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan) {
+  RelOptInfo* rel = path.path.parent;
+  List* may_skip = NIL;
   for (RestrictInfo* clause : items<RestrictInfo>(clauses)) {
-    if (clause->pseudoconstant) continue;
-    promotable = lappend(promotable, makeBoolean(restriction_is_securely_promotable(clause, path.path.parent)));
+    if (!clause->pseudoconstant) may_skip = lappend(may_skip, makeBoolean(may_skip_by(root, rel, clause)));
   }
-  plan.scan.scanrelid = path.path.parent->relid;
+  plan.scan.scanrelid = rel->relid;
   plan.scan.plan.qual = extract_actual_clauses(clauses, false);
-  plan.custom_private = list_of({promotable});
+  plan.custom_private = list_of({may_skip, makeBoolean(hides_rows(root, rel))});
 }
 
 std::unique_ptr<exec::Operator> start_scan(exec::Stage& stage, const CustomScan& plan,
                                            std::span<PlanState* const> /*children*/) {
-  std::vector<bool> promotable;
-  for (const Boolean* flag : items<Boolean>(detail<List>(plan.custom_private, 0))) promotable.push_back(flag->boolval);
-  return std::make_unique<exec::TableScan>(stage, promotable);
+  exec::ScanPlan scan{.hides_rows = detail<Boolean>(plan.custom_private, 1)->boolval};
+  for (const Boolean* flag : items<Boolean>(detail<List>(plan.custom_private, 0)))
+    scan.may_skip_by.push_back(flag->boolval);
+  return std::make_unique<exec::TableScan>(stage, scan);
 }
 
 void explain_scan(exec::Stage& stage, const CustomScan& /*plan*/, Explainer& out) {

@@ -1,5 +1,6 @@
 #include "planner/vector/skipping.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "exec/expr/nodes.h"
@@ -8,6 +9,7 @@
 extern "C" {
 #include "catalog/pg_statistic.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 }
@@ -47,7 +49,24 @@ double fraction_read(PlannerInfo* root, const RelOptInfo* rel, const EncodedTest
   return has_bloom ? std::min(by_bounds, 1 - std::exp(-selectivity * kUsualGroupRows)) : by_bounds;
 }
 
+// The conditions that were pushed down into such a view can't be told from its own.
+bool may_be_in_barrier_view(const PlannerInfo* root) {
+  for (root = root->parent_root; root != nullptr; root = root->parent_root) {
+    if (std::ranges::any_of(items<RangeTblEntry>(root->parse->rtable), &RangeTblEntry::security_barrier)) return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+bool hides_rows(const PlannerInfo* root, const RelOptInfo* rel) {
+  return rel->baserestrict_min_security < root->qual_security_level || may_be_in_barrier_view(root);
+}
+
+bool may_skip_by(const PlannerInfo* root, RelOptInfo* rel, RestrictInfo* condition) {
+  const bool is_of_policy = condition->security_level < root->qual_security_level;
+  return is_of_policy ? restriction_is_securely_promotable(condition, rel) : !hides_rows(root, rel);
+}
 
 std::optional<double> correlation_of(PlannerInfo* root, Expr* column) {
   VariableStatData statistics;
@@ -68,7 +87,7 @@ Skipping estimate_skipping(PlannerInfo* root, RelOptInfo* rel) {
   List* tested = NIL;
   for (RestrictInfo* restriction : items<RestrictInfo>(rel->baserestrictinfo)) {
     if (restriction->pseudoconstant) continue;
-    const auto test = as_encoded_test(restriction);
+    const auto test = may_skip_by(root, rel, restriction) ? as_encoded_test(restriction) : std::nullopt;
     if (!test) {
       skipping.other_conditions = lappend(skipping.other_conditions, restriction->clause);
       continue;

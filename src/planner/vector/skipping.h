@@ -14,6 +14,11 @@ namespace colonnade::planner {
 // Between a column's values and the order of its rows, from -1 to 1. Empty without statistics.
 std::optional<double> correlation_of(PlannerInfo* root, Expr* column);
 
+// Whether row security, or a view with security_barrier, may keep some of the table's rows from the user.
+bool hides_rows(const PlannerInfo* root, const RelOptInfo* rel);
+// Whether the condition may be tested on bounds, which also cover those rows.
+bool may_skip_by(const PlannerInfo* root, RelOptInfo* rel, RestrictInfo* condition);
+
 struct Skipping {
   double fraction_read = 1;  // Of the vectors.
   double selectivity = 1;    // Of the conditions that are tested on encoded columns.

@@ -9,6 +9,8 @@ namespace colonnade::planner {
 // PostgreSQL's nodes take a few milliseconds for fewer.
 inline constexpr double kLeastSubstitutedRows = 15'000;
 
+void substitute_vector_nodes(PlannedStmt& statement);
+
 // One for each kind of node that may be replaced. Null leaves it as it is.
 // `consumer` is null, or a Unique or WindowAgg that takes the sort's rows.
 Plan* substitute_for_sort(Sort& sort, Plan* consumer);

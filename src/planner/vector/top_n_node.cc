@@ -46,7 +46,7 @@ double rows_wanted(const Query& query) {
 Path* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, double limit) {
   if (input == nullptr || !yields_batches(input)) return nullptr;
   PathTarget* target = input->pathtarget;
-  if (!can_be_scanned(target->exprs) || contain_volatile_functions(as_node(target->exprs))) return nullptr;
+  if (!can_be_scanned(target->exprs) || has_effects(root, target->exprs)) return nullptr;
   // It holds up to twice the rows that it returns, and doesn't spill.
   if (2 * limit * (target->width + kBytesPerValue * list_length(target->exprs)) > work_mem * 1024.0 || limit > 1e8)
     return nullptr;

@@ -243,3 +243,10 @@ def test_btree_skips_a_leading_column_without_a_condition(twin):
     sql = "SELECT * FROM t WHERE at = 5001"
     twin.execute(sql)
     assert 1 < max(node.get("Index Searches", 0) for node in twin.plan(sql, analyze=True).nodes) < 30
+
+
+def test_a_column_that_equals_an_earlier_one_orders_the_entries(twin):
+    twin.execute("""CREATE TABLE t AS SELECT i % 8 AS a, i / 8 % 8 AS b, i / 64 % 5 AS c FROM generate_series(0, 2999) i;
+                    CREATE INDEX ON t (a, b, c); ANALYZE t""")
+    check(twin, "SELECT DISTINCT a, c FROM t WHERE a = b")
+    check(twin, "SELECT DISTINCT a, c FROM t WHERE b = 3")

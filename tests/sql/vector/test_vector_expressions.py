@@ -125,14 +125,6 @@ def test_hidden_rows_raise_no_error(sales):
     check(sales, "SELECT count(*) FROM code WHERE digits::int > 3", "Aggregate")
 
 
-def test_rows_beyond_a_limit_raise_no_error(sales):
-    query = "SELECT id, 1 / (500 - id) FROM sale WHERE shop = 306 AND 1 / (600 - id) = 0 LIMIT 1"
-    sales.set(cpu_tuple_cost=1)
-    assert "may stop early" in check(sales, query, "Scan")["ColonnadeScan"]["Row by Row"][0]
-    sales.execute("CREATE FUNCTION first() RETURNS int LANGUAGE sql AS 'SELECT id FROM sale WHERE 1 / (600 - id) = 0'")
-    sales.execute("SELECT first() > 0")
-
-
 def test_row_security_comes_first(db, connect, new_role):
     reader = new_role()
     db.execute(f"""

@@ -177,3 +177,25 @@ def test_parallel_grouping_is_rescanned_and_stopped_early(twin):
     )
     assert plan.names.index("Nested Loop") < plan.names.index("Gather")
     assert len(twin.colonnade.rows(f"{groups} LIMIT 3")) == 3
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_other_columns_of_a_group_come_from_one_row(twin, settings):
+    twin.execute("""CREATE TABLE pair AS SELECT n / 4 AS id, nullif(n % 2, 0) AS a, nullif(n % 2, 1) AS b
+                    FROM generate_series(0, 39999) n; ANALYZE pair""")
+    twin.colonnade.set(**settings)
+    groups = "SELECT id, coalesce(a + b, -1) AS k, count(DISTINCT a) FROM pair GROUP BY 1, 2"
+    check(twin, f"SELECT * FROM ({groups}) s WHERE k = -1", "Aggregate")
+
+
+def test_distinct_floats_are_added_in_sorted_order(twin):
+    twin.execute(
+        "CREATE TABLE t AS SELECT (n * 7919 % 5003 / 7.0)::float8 AS x FROM generate_series(1, 20000) n; ANALYZE"
+    )
+    twin.execute("SELECT sum(DISTINCT x), avg(DISTINCT x), stddev(DISTINCT x) FROM t")
+
+
+def test_grouping_sets_of_a_constant(twin):
+    load_sales(twin)
+    twin.execute("SELECT coalesce(current_user::text, 'all'), count(*) FROM sale GROUP BY ROLLUP (current_user)")
+    twin.execute("SELECT upper('a'::text) || 'b', kind, count(*) FROM sale GROUP BY CUBE (upper('a'::text), kind)")

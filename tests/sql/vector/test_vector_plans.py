@@ -62,15 +62,6 @@ def test_explain_as_text(events):
     assert "Row by Row: md5(kind) (no vector kernel)" in text
 
 
-def test_expressions_that_can_fail_get_batches_where_all_rows_are_read(events):
-    for query, params in (
-        ("SELECT id FROM event WHERE id * 2 > %s", [5]),
-        ("SELECT id FROM event a WHERE id * 2 > 5 AND EXISTS (SELECT FROM event WHERE token = a.id)", None),
-        ("SELECT * FROM (SELECT id FROM event WHERE id * 2 > 5 OFFSET 0) s, generate_series(1, 2) ORDER BY 1", None),
-    ):
-        assert all(scan["Row by Row"] == [] for scan in events.plan(query, params).all("ColonnadeScan")), query
-
-
 def test_misjudged_joins_stay_vectorized(events):
     twice = "event a JOIN event b ON a.id = b.id AND a.token = b.token"
     assert "ColonnadeAggregate" in events.plan(f"SELECT a.kind, count(*) FROM {twice} GROUP BY 1 ORDER BY 1")

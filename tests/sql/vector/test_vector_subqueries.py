@@ -83,3 +83,12 @@ def test_side_effects_of_a_subquery_all_happen_in_order(sales):
         check(sales, f"SELECT count(id) FROM {tickets}", "Aggregate")
         check(sales, f"SELECT max(b - a) FROM {tickets}", "Aggregate")
         sales.execute("SELECT currval('ticket')")
+
+
+def test_a_hashed_exists_is_never_null(sales):
+    for key in ("shop", "id"):
+        for rows in ("true", "number > 100"):
+            exists = f"EXISTS (SELECT FROM shop WHERE number = {key} AND {rows})"
+            plan = check(sales, f"SELECT {exists}, count(*) FROM sale GROUP BY 1", "Aggregate")
+            assert plan["ColonnadeScan"]["Row by Row"] == []
+            check(sales, f"SELECT count(*) FROM sale WHERE paid OR NOT {exists}", "Aggregate")

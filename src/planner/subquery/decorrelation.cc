@@ -1,10 +1,10 @@
-#include "planner/vector/decorrelation.h"
+#include "planner/subquery/decorrelation.h"
 
 #include <algorithm>
 
 #include "exec/aggregate/aggregate_function.h"
-#include "exec/kernels/kernel.h"
 #include "pg/table_kind.h"
+#include "planner/subquery/guards.h"
 #include "planner/vector/node.h"
 
 extern "C" {
@@ -14,7 +14,6 @@ extern "C" {
 #include "optimizer/optimizer.h"
 #include "parser/parse_oper.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 }
 
@@ -60,52 +59,6 @@ std::optional<Correlation> as_correlation(Node* condition) {
   return std::nullopt;
 }
 
-List* conjuncts_of(Node* condition) {
-  if (condition == nullptr) return NIL;
-  if (!is_andclause(condition)) return list_of({condition});
-  List* parts = NIL;
-  for (Node* part : items<Node>(castNode(BoolExpr, condition)->args)) parts = list_concat(parts, conjuncts_of(part));
-  return parts;
-}
-
-bool function_can_fail(Oid function, void* /*context*/) {
-  // These overflow only beyond 131,072 digits.
-  if (function == F_NUMERIC_ADD || function == F_NUMERIC_SUB || function == F_NUMERIC_MUL) return false;
-  const auto kernel = exec::find_kernel(function);
-  return kernel ? kernel->can_fail : !get_func_leakproof(function);
-}
-
-// The join evaluates the subquery's expressions also for rows that no outer row asks for.
-bool can_fail_for_some_rows(void* expressions) {
-  return exec::any_node(expressions, [](Node* node) {
-    switch (nodeTag(node)) {
-      case T_FuncExpr:
-      case T_OpExpr:
-      case T_DistinctExpr:
-      case T_NullIfExpr:
-      case T_ScalarArrayOpExpr:
-        return contain_var_clause(node) && check_functions_in_node(node, function_can_fail, nullptr);
-      case T_Aggref: return !exec::AggregateFunction::of(castNode(Aggref, node));
-      case T_BoolExpr:
-      case T_BooleanTest:
-      case T_CaseExpr:
-      case T_CaseTestExpr:
-      case T_CoalesceExpr:
-      case T_Const:
-      case T_FromExpr:
-      case T_JoinExpr:
-      case T_List:
-      case T_NullTest:
-      case T_Param:
-      case T_RangeTblRef:
-      case T_RelabelType:
-      case T_TargetEntry:
-      case T_Var: return false;
-      default: return contain_var_clause(node);
-    }
-  });
-}
-
 // Of plain tables, one of which may be ours.
 bool is_one_row_of_aggregates(const Query& query) {
   const auto is_plain = [](const RangeTblEntry* entry) {
@@ -131,7 +84,9 @@ bool refers_outwards(Node* node, void* /*context*/) {
   return expression_tree_walker_impl(node, refers_outwards, nullptr);
 }
 
-bool can_become_join(Node* node) {
+// The join evaluates the subquery's expressions also for rows that no outer row asks for, and the outer row's key
+// even where the subquery would not be reached.
+bool can_become_join(Node* node, const Scope& outer) {
   if (!IsA(node, SubLink) || castNode(SubLink, node)->subLinkType != EXPR_SUBLINK) return false;
   Query* query = castNode(Query, castNode(SubLink, node)->subselect);
   if (!is_one_row_of_aggregates(*query) || contain_volatile_functions(as_node(query))) return false;
@@ -143,7 +98,7 @@ bool can_become_join(Node* node) {
   const bool is_correlated = list_length(rest) <= list_length(conditions);
   if (!is_correlated || refers_outwards(as_node(list_of({rest, query->targetList})), nullptr)) return false;
   List* aggregates = pull_var_clause(as_node(query->targetList), PVC_INCLUDE_AGGREGATES);
-  return !can_fail_for_some_rows(list_of({rest, aggregates}));
+  return !is_risky({query, &outer}, list_of({query->jointree, aggregates}));
 }
 
 // Turns one subquery into the right side of a left join.
@@ -255,23 +210,42 @@ class JoinMaker {
   Expr* outer_key_ = nullptr;
 };
 
-Node* with_joins(Node* node, void* query) {
-  if (node == nullptr || !can_become_join(node)) return expression_tree_mutator_impl(node, with_joins, query);
-  return JoinMaker(*static_cast<Query*>(query), *castNode(Query, castNode(SubLink, node)->subselect)).run();
+struct Rewrite {
+  Query* query;
+  const List* subqueries;
+};
+
+Node* with_joins(Node* node, void* context) {
+  const Rewrite& rewrite = *static_cast<Rewrite*>(context);
+  if (!list_member_ptr(rewrite.subqueries, node)) return expression_tree_mutator_impl(node, with_joins, context);
+  return JoinMaker(*rewrite.query, *castNode(Query, castNode(SubLink, node)->subselect)).run();
 }
 
-// Whether `test(query)` holds for a SELECT with subqueries, anywhere in a statement. Inner ones come first.
-bool any_select(Node* node, void* test) {
-  if (node == nullptr) return false;
-  if (!IsA(node, Query)) return expression_tree_walker_impl(node, any_select, test);
-  Query* query = castNode(Query, node);
-  const auto is_subquery = [](const RangeTblEntry* entry) { return entry->rtekind == RTE_SUBQUERY; };
-  if (!query->hasSubLinks && query->cteList == NIL &&
-      std::ranges::none_of(items<RangeTblEntry>(query->rtable), is_subquery))
-    return false;
-  if (query_tree_walker_impl(query, any_select, test, 0)) return true;
-  return query->hasSubLinks && query->commandType == CMD_SELECT && query->rowMarks == NIL &&
-         reinterpret_cast<bool (*)(Query&)>(test)(*query);
+// Calls `visit(scope)` for each query of a statement that has or reads subqueries. Inner ones come first.
+template <class Visit>
+void for_each_query(Query* statement, Visit visit) {
+  struct Walk {
+    Visit& visit;
+    const Scope* scope;
+
+    static bool step(Node* node, void* context) {
+      if (node == nullptr) return false;
+      if (!IsA(node, Query)) return expression_tree_walker_impl(node, step, context);
+      const Walk& outer = *static_cast<Walk*>(context);
+      const Scope scope{castNode(Query, node), outer.scope};
+      const auto is_query = [](const RangeTblEntry* entry) {
+        return entry->rtekind == RTE_SUBQUERY || entry->rtekind == RTE_CTE;
+      };
+      if (!scope.query->hasSubLinks && scope.query->cteList == NIL &&
+          std::ranges::none_of(items<RangeTblEntry>(scope.query->rtable), is_query))
+        return false;
+      Walk inner{outer.visit, &scope};
+      query_tree_walker_impl(scope.query, step, &inner, 0);
+      outer.visit(scope);
+      return false;
+    }
+  } walk{visit, nullptr};
+  Walk::step(as_node(statement), &walk);
 }
 
 // Above a grouping, the join's columns would not be there.
@@ -279,23 +253,39 @@ bool has_rows_of_tables(const Query& query) {
   return !query.hasAggs && query.groupClause == NIL && query.groupingSets == NIL && query.havingQual == nullptr;
 }
 
-bool has_candidate(Query& query) {
-  return exec::any_node(list_of({query.jointree->quals, has_rows_of_tables(query) ? query.targetList : NIL}),
-                        can_become_join);
-}
-
-bool rewrite(Query& query) {
-  query.jointree->quals = with_joins(query.jointree->quals, &query);
-  if (has_rows_of_tables(query)) query.targetList = castNode(List, with_joins(as_node(query.targetList), &query));
-  return false;
+// The SubLinks that can become joins.
+List* candidates_in(Query* statement) {
+  List* found = NIL;
+  for_each_query(statement, [&](const Scope& scope) {
+    const Query& query = *scope.query;
+    if (!query.hasSubLinks || query.commandType != CMD_SELECT || query.rowMarks != NIL) return;
+    exec::any_node(list_of({query.jointree->quals, has_rows_of_tables(query) ? query.targetList : NIL}),
+                   [&](Node* node) {
+                     if (can_become_join(node, scope)) found = lappend(found, node);
+                     return false;
+                   });
+  });
+  return found;
 }
 
 }  // namespace
 
 Query* with_subqueries_as_joins(Query* statement) {
-  if (!any_select(as_node(statement), reinterpret_cast<void*>(has_candidate))) return nullptr;
+  List* subqueries = candidates_in(statement);
+  if (subqueries == NIL) return nullptr;
+  bool is_safe = true;
+  for_each_query(statement, [&](const Scope& scope) { is_safe = is_safe && !could_lose_guard(scope, subqueries); });
+  if (!is_safe) return nullptr;
+
   auto* copy = static_cast<Query*>(copyObjectImpl(statement));
-  any_select(as_node(copy), reinterpret_cast<void*>(rewrite));
+  subqueries = candidates_in(copy);
+  for_each_query(copy, [subqueries](const Scope& scope) {
+    Query& query = *scope.query;
+    if (!query.hasSubLinks || query.commandType != CMD_SELECT) return;
+    Rewrite rewrite{&query, subqueries};
+    query.jointree->quals = with_joins(query.jointree->quals, &rewrite);
+    query.targetList = castNode(List, with_joins(as_node(query.targetList), &rewrite));
+  });
   return copy;
 }
 

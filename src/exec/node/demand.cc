@@ -1,0 +1,115 @@
+#include "exec/node/demand.h"
+
+#include "exec/expr/traits.h"
+#include "exec/node/stage.h"
+#include "pg/boundary.h"
+#include "pg/listed.h"
+#include "pg/version/differences.h"
+
+namespace colonnade::exec {
+namespace {
+
+struct WatchedPlan {
+  const EState* executor;
+  std::optional<bool> all_rows;  // Of the last run.
+};
+
+pg::RunHook next_run = nullptr;
+
+WatchedPlan* find_plan(const EState* executor) {
+  const auto plans = pg::Listed<WatchedPlan>::all();
+  const auto found = std::ranges::find(plans, executor, &WatchedPlan::executor);
+  return found == plans.end() ? nullptr : *found;
+}
+
+// With an empty inner side, PostgreSQL's hash join stops after one outer row.
+bool may_stop_at_first_row(const PlanState& parent, const PlanState& child) {
+  if (!IsA(&parent, HashJoinState) || &child != parent.lefttree) return false;
+  const JoinType type = reinterpret_cast<const JoinState&>(parent).jointype;
+  return type != JOIN_LEFT && type != JOIN_ANTI && type != JOIN_FULL;
+}
+
+class Propagation {
+ public:
+  explicit Propagation(const EState& executor)
+      : plans_(executor.es_plannedstmt->subplans),
+        subqueries_(items<PlanState>(executor.es_subplanstates)),
+        of_subquery_(pg::make_zeroed<Demand>(subqueries_.size())) {
+    std::fill_n(of_subquery_, subqueries_.size(), Demand{.all_rows = true, .effects_between_rows = false});
+  }
+
+  // A subquery is planned before all that use it, so by its turn they have all had theirs.
+  void run(PlanState* top, Demand demand) {
+    visit(top, demand);
+    for (size_t i = subqueries_.size(); i-- > 0;) {
+      if (subqueries_[i] != nullptr) visit(subqueries_[i], of_subquery_[i]);
+    }
+    pfree(of_subquery_);
+  }
+
+ private:
+  struct Parent {
+    Propagation& propagation;
+    PlanState& node;
+    Demand demand;
+    bool has_effects;
+  };
+
+  void use_subquery(int id, Demand demand) {
+    Demand& all_uses = of_subquery_[id - 1];
+    all_uses = {all_uses.all_rows && demand.all_rows, all_uses.effects_between_rows || demand.effects_between_rows};
+  }
+
+  void visit(PlanState* node, Demand demand) {
+    if (Stage* stage = Stage::of(node)) stage->set_demand(demand);
+    const bool has_effects = own_hazard(*node->plan, plans_) == Hazard::kEffects;
+    if (IsA(node, CteScanState)) {
+      use_subquery(castNode(CteScan, node->plan)->ctePlanId,
+                   {demand.all_rows, demand.effects_between_rows || has_effects});
+    }
+    for (const List* subqueries : {node->initPlan, node->subPlan}) {
+      for (const SubPlanState* subquery : items<SubPlanState>(subqueries)) {
+        const SubPlan& use = *subquery->subplan;
+        const bool takes_all = use.useHashTable || use.subLinkType == ARRAY_SUBLINK;
+        if (use.subLinkType != CTE_SUBLINK) use_subquery(use.plan_id, {takes_all, !takes_all});
+      }
+    }
+    Parent parent{*this, *node, demand, has_effects};
+    planstate_tree_walker_impl(node, visit_child, &parent);
+  }
+
+  static bool visit_child(PlanState* child, void* context) {
+    const Parent& parent = *static_cast<Parent*>(context);
+    if (pg::is_subquery(parent.node, *child)) return false;
+    const bool is_read_first = pg::rows_taken(parent.node, *child, 0) == pg::kEveryRow;
+    const bool all_rows =
+        pg::rows_taken(parent.node, *child, parent.demand.all_rows ? pg::kEveryRow : 0) == pg::kEveryRow &&
+        !may_stop_at_first_row(parent.node, *child);
+    parent.propagation.visit(child,
+                             {all_rows, parent.has_effects || (parent.demand.effects_between_rows && !is_read_first)});
+    return false;
+  }
+
+  const List* plans_;
+  std::span<PlanState* const> subqueries_;
+  Demand* of_subquery_;
+};
+
+void run_executor(QueryDesc* query, ScanDirection direction, uint64 count) {
+  const bool all_rows = pg::rows_of_run(count) == pg::kEveryRow;
+  if (WatchedPlan* plan = find_plan(query->estate); plan != nullptr && plan->all_rows != all_rows) {
+    Propagation(*query->estate).run(query->planstate, {all_rows, !all_rows});
+    plan->all_rows = all_rows;
+  }
+  next_run(query, direction, count);
+}
+
+}  // namespace
+
+void watch_demand(EState* executor) {
+  if (find_plan(executor) == nullptr) pg::Listed<WatchedPlan>::add(executor->es_query_cxt, {executor});
+}
+
+void install_demand() { next_run = pg::install_run_hook<kCallback<run_executor>>(); }
+
+}  // namespace colonnade::exec

@@ -1,0 +1,191 @@
+"""Queries that nest: joins, subqueries, CTEs, groupings, windows and set operations."""
+
+import itertools
+from dataclasses import dataclass
+
+from support.random_sql.expressions import SIGNS, ExpressionMaker, merged
+
+SALE = {
+    "integer": ["id", "shop", "change", "big"],
+    "numeric": ["price", "rate"],
+    "float": ["weight", "ratio"],
+    "time": ["day", "at", "moment"],
+    "text": ["kind", "url"],
+}
+SHOP = {"integer": ["number"], "numeric": ["tax"], "text": ["town", "favourite"]}
+# The first integer of each has few rows for a value, so that a join on it stays small.
+TABLES = {"sale": SALE, "ledger": SALE, "secret": SALE, "shop": SHOP}
+
+
+@dataclass
+class Source:
+    """What follows FROM."""
+
+    sql: str
+    scope: dict
+    key: str | None
+
+
+@dataclass
+class Select:
+    sql: str
+    kinds: list
+    first_is_key: bool = False
+
+
+class SelectMaker(ExpressionMaker):
+    def __init__(self, rng, *, parameters):
+        super().__init__(rng, parameters=parameters)
+        self.names = (f"r{number}" for number in itertools.count())
+        self.outer = {}  # Columns that are the same for a whole scan.
+
+    def table(self, name=None):
+        name, alias = name or self.pick("sale", "sale", "ledger", "secret", "shop"), next(self.names)
+        scope = {kind: [f"{alias}.{column}" for column in columns] for kind, columns in TABLES[name].items()}
+        return Source(f"{name} {alias}", scope, scope["integer"][0])
+
+    def derived(self, select, sql=None):
+        alias = next(self.names)
+        names = [f"c{place}" for place in range(len(select.kinds))]
+        scope = merged(*({kind: [f"{alias}.{name}"]} for kind, name in zip(select.kinds, names, strict=True)))
+        key = f"{alias}.c0" if select.first_is_key else None
+        return Source(f"{sql or f'({select.sql})'} {alias} ({', '.join(names)})", scope, key)
+
+    def source(self, depth):
+        if depth == 0 or self.chance(0.25):
+            return self.table()
+        if self.chance(0.3):
+            return self.derived(self.select(depth - 1))
+        source = self.source(depth - 1)
+        for _ in range(self.pick(1, 1, 2, 3)):
+            source = self.lateral(source) if self.chance(0.12) else self.join(source, self.source(depth - 1))
+        return source
+
+    def join(self, left, right):
+        if right.key is None:
+            left, right = right, left
+        if right.key is None or not left.scope.get("integer"):
+            return left
+        scope, link = merged(left.scope, right.scope), self.value(left.scope, "integer", self.pick(0, 0, 1))
+        on = f"{link} = {right.key}"
+        if self.chance(0.4):
+            on += f" AND {self.condition(self.pick(left.scope, right.scope, scope), 1)}"
+        first, second = (left, right) if self.chance(0.7) else (right, left)
+        kind = self.pick("", "", "LEFT", "LEFT", "RIGHT", "FULL")
+        return Source(f"({first.sql} {kind} JOIN {second.sql} ON {on})", scope, left.key)
+
+    def lateral(self, left):
+        rest, inner = self.correlated(left.scope)
+        kind = self.kind(inner)
+        right = self.derived(Select(f"SELECT {self.aggregate(inner, kind)} {rest}", [kind]))
+        sql = f"({left.sql} {self.pick('', 'LEFT')} JOIN LATERAL {right.sql} ON true)"
+        return Source(sql, merged(left.scope, right.scope), left.key)
+
+    def correlated(self, scope):
+        """A FROM and a WHERE that depend on the outer row, with their own scope."""
+        inner = self.table()
+        link = self.pick(inner.key, inner.key, self.value(inner.scope, "integer", 0))
+        where = f"{link} = {self.value(scope, 'integer', self.pick(0, 0, 1))}"
+        if self.chance(0.5):
+            where += f" AND {self.condition(merged(inner.scope, scope) if self.chance(0.3) else inner.scope, 1)}"
+        return f"FROM {inner.sql} WHERE {where}", inner.scope
+
+    def scalar(self, scope, kind):
+        rest, inner = self.correlated(scope)
+        if not inner.get(kind):
+            return self.constant(kind)
+        if self.chance(0.2):
+            return f"(SELECT {self.value(inner, kind)} {rest} ORDER BY 1 {self.pick('', 'DESC')} LIMIT 1)"
+
+        return f"(SELECT {self.aggregate(inner, kind)} {rest})"
+
+    def subquery_condition(self, scope, depth):
+        negation, kind = self.pick("", "NOT "), self.kind(scope)
+        match self.rng.randrange(4):
+            case 0:
+                test = f"{negation}EXISTS (SELECT {self.correlated(scope)[0]})"
+            case 1:
+                test = f"{self.value(scope, kind, 1)} {self.rng.choice(SIGNS)} {self.scalar(scope, kind)}"
+            case 2:
+                count = f"(SELECT count(*) {self.correlated(scope)[0]})"
+                test = f"CASE WHEN {count} > 0 THEN 100 / {count} > 20 END"
+            case _:
+                test = f"{self.value(scope, kind, 1)} {negation}IN ({self.select(depth, [kind]).sql})"
+        return f"(({test}) OR {self.condition(scope, 0)})" if self.chance(0.4) else f"({test})"
+
+    def where(self, source, depth):
+        scope = merged(source.scope, self.outer)
+        conditions = [self.condition(scope) for _ in range(self.pick(0, 0, 1, 1, 2))]
+        if depth > 0 and self.chance(0.35):
+            conditions.append(self.subquery_condition(scope, depth - 1))
+        self.rng.shuffle(conditions)
+        return f" WHERE {' AND '.join(conditions)}" if conditions else ""
+
+    def ordering(self, terms):
+        return ", ".join(f"{term}{self.pick('', '', ' DESC', ' NULLS FIRST', ' DESC NULLS LAST')}" for term in terms)
+
+    def select(self, depth, kinds=None):
+        """With `kinds`, it has such columns."""
+        if depth > 0 and self.chance(0.15):
+            left = self.select(depth - 1, kinds)
+            operation = self.pick("UNION ALL", "UNION ALL", "UNION", "EXCEPT", "EXCEPT ALL", "INTERSECT")
+            return Select(f"({left.sql}) {operation} ({self.select(depth - 1, left.kinds).sql})", left.kinds)
+        prefix, source = self.with_cte(depth - 1) if depth > 0 and self.chance(0.15) else ("", self.source(depth))
+        rest = f"FROM {source.sql}{self.where(source, depth)}"
+        has_key = kinds is None and source.key is not None and self.chance(0.6)
+        kinds = kinds or ["integer"] * has_key + [self.kind(source.scope) for _ in range(self.rng.randint(1, 3))]
+        values = [self.value(source.scope, kind) for kind in kinds]
+        if has_key:
+            values[0] = source.key
+        shape = self.pick(self.plain, self.plain, self.grouped, self.grouped, self.windowed, self.ordered)
+        is_keyed = has_key and shape != self.grouped
+        return Select(prefix + shape(values, kinds, source.scope, rest), kinds, is_keyed)
+
+    def with_cte(self, depth):
+        name, body = next(self.names), self.select(depth)
+        source = self.derived(body, name)
+        if self.chance(0.6):
+            source = self.join(source, self.derived(body, name))
+        return f"WITH {name} AS {self.pick('', 'MATERIALIZED', 'NOT MATERIALIZED')} ({body.sql}) ", source
+
+    def plain(self, values, kinds, scope, rest):
+        if len(values) > 1 and self.chance(0.25):
+            values[-1] = self.scalar(scope, kinds[-1])
+        return f"SELECT {self.pick('', '', 'DISTINCT ')}{', '.join(values)} {rest}"
+
+    def ordered(self, values, _kinds, _scope, rest):
+        order = self.ordering(range(1, len(values) + 1))
+        if self.chance(0.3):
+            return f"SELECT DISTINCT ON (1) {', '.join(values)} {rest} ORDER BY {order}"
+        limit = self.pick("LIMIT 1", "LIMIT 20", "LIMIT 3000 OFFSET 5", "OFFSET 50", "FETCH FIRST 9 ROWS WITH TIES")
+        return f"SELECT {', '.join(values)} {rest} ORDER BY {order} {limit}"
+
+    def grouped(self, values, kinds, scope, rest):
+        count = self.rng.randint(0, len(values))
+        # A bare integer would be taken for a position.
+        keys = [key if "." in key else f"coalesce({key}, {key})" for key in values[:count]]
+        outputs = keys + [self.aggregate(scope, kind) for kind in kinds[count:]]
+        listed = ", ".join(keys)
+        has_sets = bool(keys) and self.chance(0.5)
+        if keys:
+            rest += " GROUP BY " + (f"{self.pick('ROLLUP', 'CUBE')} ({listed})" if has_sets else listed)
+        if has_sets and count < len(kinds) and kinds[-1] == "integer" and self.chance(0.5):
+            outputs[-1] = f"GROUPING({listed})"
+        if self.chance(0.3):
+            groups = merged(*({kind: [f"({output})"]} for kind, output in zip(kinds, outputs, strict=True)))
+            matches = f"count(*) FILTER (WHERE {self.condition(scope, 0)})"
+            # The cheaper condition is tested first, except with grouping sets.
+            guarded = [f"count(*) / {matches} < 3", f"{matches}{' + 0 + 0' * has_sets} > 0"][:: -1 if has_sets else 1]
+            rest += " HAVING " + self.pick(self.condition(groups, 0), " AND ".join(guarded))
+        return f"SELECT {', '.join(outputs)} {rest}"
+
+    def windowed(self, values, kinds, scope, rest):
+        """Rows that tie in the window's order are alike in all that is returned."""
+        part = self.value(scope, self.kind(scope))
+        over = f"OVER (PARTITION BY {part} ORDER BY {self.ordering(f'coalesce({v}, {v})' for v in values)})"
+        if self.chance(0.5) and len(values) > 1:
+            return f"SELECT {', '.join(values[:-1])}, {self.aggregate(scope, kinds[-1], plain=True)} {over} {rest}"
+        names = ", ".join(f"c{place}" for place in range(len(values)))
+        rank = self.pick("row_number()", "rank()", "dense_rank()")
+        inner = f"SELECT {', '.join(values)}, {rank} {over} {rest}"
+        return f"SELECT {names} FROM ({inner}) ranked ({names}, n) WHERE n {self.pick('<=', '<', '=')} 2"
