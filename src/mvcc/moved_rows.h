@@ -13,7 +13,7 @@ namespace colonnade::mvcc {
 // A move is an update with a share lock's bits. Heap never combines the two, ignores those bits on an update, and
 // clears them with the rest of xmax.
 inline bool is_moved(const HeapTupleHeaderData* header) {
-  return (header->t_infomask & (HEAP_LOCK_MASK | HEAP_XMAX_LOCK_ONLY | HEAP_XMAX_INVALID)) == HEAP_XMAX_SHR_LOCK;
+  return (header->t_infomask & (HEAP_XMAX_SHR_LOCK | HEAP_XMAX_LOCK_ONLY | HEAP_XMAX_INVALID)) == HEAP_XMAX_SHR_LOCK;
 }
 inline void mark_moved(HeapTupleHeader header) { header->t_infomask |= HEAP_XMAX_SHR_LOCK; }
 
