@@ -56,7 +56,6 @@ void check_column(Relation table, storage::GroupReader& group, int index) {
 void check_node(Relation table, const storage::Tree& tree, Buffer buffer) {
   const Node node(buffer);
   const BlockNumber block = BufferGetBlockNumber(buffer);
-  uint32_t space = 0;
   RowNumber covered = node.range().begin;
   for (uint32_t index = 0; index < node.size(); ++index) {
     const RowNumber row = node.key(index).row();
@@ -65,9 +64,8 @@ void check_node(Relation table, const storage::Tree& tree, Buffer buffer) {
             "Its items are out of order.");
     covered = node.header().level == 0 ? tree.item_end(node, index) : row + 1;
     require(row < covered && covered <= node.range().end, table, block, "An item lies outside its range.");
-    space += Node::space_for(node.bytes(index).size());
   }
-  require(space == node.used_space(), table, block, "Its items don't add up to its used space.");
+  require(node.is_packed(), table, block, "Its items don't add up to its used space.");
 }
 
 void check_delta_leaf(Relation table, Buffer buffer) {

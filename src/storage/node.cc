@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <functional>
 #include <numeric>
 
@@ -32,6 +33,18 @@ bool Node::is_sound(PageKind kind) const {
   const PageHeaderData& page = *header_of(page_);
   return has_kind(page_, kind) && kSlotsOffset <= page.pd_lower && page.pd_lower <= page.pd_upper &&
          page.pd_upper <= kPageTrailerOffset && size() <= kMaxItems;
+}
+
+// Where one item ends the next begins, so all boundaries but the outer two are met twice.
+bool Node::is_packed() const {
+  std::bitset<BLCKSZ> boundaries;
+  uint32_t space = 0;
+  for (uint32_t index = 0; index < size(); ++index) {
+    const size_t length = bytes(index).size();
+    boundaries.flip(slots()[index].offset).flip(slots()[index].offset + MAXALIGN(length));
+    space += space_for(length);
+  }
+  return space == used_space() && boundaries.flip(header_of(page_)->pd_upper).flip(kPageTrailerOffset).none();
 }
 
 uint32_t Node::upper_bound(RowNumber row) const {

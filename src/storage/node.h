@@ -59,6 +59,8 @@ class Node {
   static void build(Page page, PageKind kind, const NodeHeader& header, std::span<const ItemBytes> items);
 
   bool is_sound(PageKind kind) const;
+  // Whether the items fill the used space, with no gap or overlap.
+  bool is_packed() const;
   NodeHeader& header() const { return *reinterpret_cast<NodeHeader*>(page_ + kPageContentsOffset); }
   const RowRange& range() const { return header().range; }
   uint32_t size() const { return (header_of(page_)->pd_lower - kSlotsOffset) / sizeof(Slot); }

@@ -19,10 +19,15 @@ bool is_reusable(Relation table, const FreeExtent& free) {
   return !FullTransactionIdIsValid(free.freed_at) || GlobalVisCheckRemovableFullXid(table, free.freed_at);
 }
 
-void extend_file_to(Relation table, BlockNumber end) {
-  if (physical_blocks(table) >= end) return;
+// A crash can leave the file a few row groups short of what is given out. A damaged count must not fill the disk.
+void extend_file_over(Relation table, Extent pages) {
+  constexpr BlockNumber kMostMissingPages = (1 << 30) / BLCKSZ;
+  const BlockNumber length = physical_blocks(table);
+  if (length >= pages.end()) return;
+  if (pages.start > length && pages.start - length > kMostMissingPages)
+    report_damage(table, kMetaBlock, "It counts far more pages than the file has.");
   pg::injection_point("extend");
-  ReleaseBuffer(ExtendBufferedRelTo({.rel = table}, MAIN_FORKNUM, write_ring(), 0, end, RBM_NORMAL));
+  ReleaseBuffer(ExtendBufferedRelTo({.rel = table}, MAIN_FORKNUM, write_ring(), 0, pages.end(), RBM_NORMAL));
 }
 
 // Sorts, drops empty extents, and joins neighbours unless that would make reusable pages wait.
@@ -88,7 +93,7 @@ std::optional<Extent> take_free_pages(Relation table, uint32_t count, BlockNumbe
     change.commit();
   }
   UnlockReleaseBuffer(buffer);
-  if (taken) extend_file_to(table, taken->end());
+  if (taken) extend_file_over(table, *taken);
   return taken;
 }
 
@@ -105,7 +110,7 @@ Extent allocate_last_pages(Relation table, uint32_t count) {
     ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
             errmsg("cannot extend table \"%s\" beyond %u blocks", RelationGetRelationName(table), MaxBlockNumber));
   }
-  extend_file_to(table, taken.end());  // First, so that a full disk leaves no pages given out.
+  extend_file_over(table, taken);  // First, so that a full disk leaves no pages given out.
   PageChange change(table);
   change.set(buffer, meta_of(buffer).block_count, taken.end());
   raise_format_version(change, buffer);

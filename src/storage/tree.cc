@@ -29,6 +29,7 @@ Buffer lock_root(Relation table, const Tree& tree, uint32_t level, int mode) {
 
 void check_items_for(int mode, const Tree& tree, const Node& node) {
   if (mode == BUFFER_LOCK_SHARE || DataChecksumsEnabled()) return;
+  if (!node.is_packed()) Node::report_bad_item();
   for (uint32_t index = 0; index < node.size(); ++index) {
     const RowNumber end =
         node.header().level == 0 ? tree.item_end(node, index) : node.item<Downlink>(index).key.row() + 1;

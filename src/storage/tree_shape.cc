@@ -194,6 +194,8 @@ void split_leaf(Relation table, const Tree& tree, RowNumber row, uint32_t space)
     const uint32_t index = Node(parent).upper_bound(row) - 1;
     Buffer child = lock_child(table, tree, parent, index, BUFFER_LOCK_EXCLUSIVE);
     const Node node(child);
+    // The caller would never get its room, and would try for ever.
+    if (!node.range().contains(row)) report_damage(table, BufferGetBlockNumber(child), "Its range is wrong.");
     if (is_full(node)) {
       const std::optional<Cut> cut = node.header().level == 0 ? leaf_cut(tree, node, row) : inner_cut(node, row);
       if (cut) split_child(table, tree, parent, index, child, *cut);

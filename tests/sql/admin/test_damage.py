@@ -92,6 +92,30 @@ def test_random_damage_never_crashes(damaged, db):
     assert found >= TABLES // 4
 
 
+FIRST_SLOT = PAGE_HEADER + 32
+
+
+def overcount_pages(contents, _):
+    contents[PAGE_HEADER + 6] = 3  # About 1.5 GB.
+
+
+def overlap_items(contents, _):
+    slots = 2 * PAGE + FIRST_SLOT
+    contents[slots : slots + 4] = contents[slots + 4 : slots + 8]
+
+
+def misdirect_last_downlink(contents, _):
+    slots_end = PAGE + int.from_bytes(contents[PAGE + 12 : PAGE + 14], "little")
+    contents[PAGE + int.from_bytes(contents[slots_end - 4 : slots_end - 2], "little") + 3] = 1
+
+
+@pytest.mark.parametrize("damage", [overcount_pages, overlap_items, misdirect_last_downlink])
+def test_a_writer_stops_at_damage_that_would_crash_it_or_keep_it_busy(damaged, damage):
+    setup = "CREATE TABLE {0} (id int) USING colonnade; INSERT INTO {0} SELECT generate_series(1, 250)"
+    with damaged(1, damage, [setup]) as db, raises("data_corrupted"):
+        db.execute("DO $$ BEGIN FOR i IN 1..500 LOOP INSERT INTO t0 VALUES (i); END LOOP; END $$")
+
+
 # Every page is in use: the fixed ones, a leaf, and a row group that ends with a bloom filter.
 NO_FREE_PAGE = """
     CREATE TABLE {0} (id int, v bigint) USING colonnade WITH (bloom_filter = 'v');
