@@ -23,6 +23,17 @@ option(COLONNADE_INJECTION_POINTS "Let tests crash the server at chosen points" 
 
 include(cmake/postgresql.cmake)
 add_subdirectory(src/codec)
+
+# The two libraries share C++ types, so each carries a stamp, and they work together only if these are the same.
+file(GLOB_RECURSE stamped_sources CONFIGURE_DEPENDS src/*.cc src/*.h)
+add_custom_command(OUTPUT colonnade_build.cc colonnade_interchange_build.cc
+  COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR}/src -DOUTPUT_DIR=${PROJECT_BINARY_DIR}
+          -DTOOLCHAIN=${CMAKE_CXX_COMPILER_ID}-${CMAKE_CXX_COMPILER_VERSION}-${PG_MAJOR}
+          -P ${PROJECT_SOURCE_DIR}/cmake/build_stamp.cmake
+  DEPENDS ${stamped_sources} cmake/build_stamp.cmake)
+add_library(colonnade_stamp OBJECT colonnade_build.cc)
+add_library(colonnade_interchange_stamp OBJECT colonnade_interchange_build.cc)
+add_dependencies(colonnade_interchange_stamp colonnade_stamp)  # So that the command runs once.
 add_subdirectory(src/interchange)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
@@ -38,7 +49,7 @@ file(GLOB_RECURSE engine_sources src/exec/*.cc)
 set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_target_properties(colonnade PROPERTIES PREFIX "")
 # All of the codec, since the second library uses parts that this one may not.
-target_link_libraries(colonnade PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,colonnade_codec>" postgresql_server)
+target_link_libraries(colonnade PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,colonnade_codec>" colonnade_stamp postgresql_server)
 # Calls inside the library bind directly, though a second library may use its symbols too.
 target_link_options(colonnade PRIVATE -Wl,-Bsymbolic-functions)
 

@@ -47,6 +47,16 @@ std::optional<Format> format_of_copy(Node* statement) {
   return std::nullopt;
 }
 
+// The server would refuse our formats, so such a COPY can't be passed down the chain of hooks. It must not escape a
+// library there, which may be meant to log or forbid it.
+void refuse_if_hooks_would_miss(Format format) {
+  if (next_process_utility == standard_ProcessUtility) return;
+  ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+          errmsg("COPY with format %s needs colonnade to be loaded first", format_option(format)),
+          errdetail("A library that was loaded earlier watches utility statements, and would not see this one."),
+          errhint("List colonnade first in shared_preload_libraries, and restart the server."));
+}
+
 void process_utility(PlannedStmt* planned, const char* text, bool read_only_tree, ProcessUtilityContext context,
                      ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* destination,
                      QueryCompletion* completion) {
@@ -55,6 +65,8 @@ void process_utility(PlannedStmt* planned, const char* text, bool read_only_tree
     next_process_utility(planned, text, read_only_tree, context, parameters, environment, destination, completion);
     return;
   }
+  check_stack_depth();
+  refuse_if_hooks_would_miss(*format);
   ParseState* parser = make_parsestate(nullptr);
   parser->p_sourcetext = text;
   parser->p_queryEnv = environment;
@@ -87,7 +99,8 @@ void set_rel_pathlist(PlannerInfo* root, RelOptInfo* relation, Index index, Rang
 void install_file_formats() {
   define_file_settings();
   if (ProcessUtility_hook != nullptr) {
-    ereport(LOG, errmsg("libraries loaded before colonnade will not see COPY in the formats parquet and arrow"),
+    ereport(WARNING, errmsg("COPY in the formats parquet and arrow will be refused"),
+            errdetail("A library that was loaded before colonnade would not see it."),
             errhint("List colonnade first in shared_preload_libraries."));
   }
   next_process_utility = ProcessUtility_hook != nullptr ? ProcessUtility_hook : standard_ProcessUtility;

@@ -3,7 +3,7 @@
 
 namespace colonnade::copy {
 
-// A COPY that we run does not reach the utility hooks installed earlier, so call this before installing others.
+// Such a COPY is refused if a utility hook was installed earlier, so call this before installing others.
 void install_file_formats();
 
 }  // namespace colonnade::copy

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int kDefaultMemoryLimitKb = 2 * 1024 * 1024;
 int memory_limit_kb = kDefaultMemoryLimitKb;
+bool round_file_values = false;
 
 const Interchange* load_library() {
   const char* path = psprintf("%s/colonnade_interchange%s", pkglib_path, DLSUFFIX);
@@ -24,6 +25,8 @@ const Interchange* load_library() {
   }
   // Otherwise the allocator inside libarrow starts a thread, which could receive this backend's signals.
   setenv("JE_ARROW_MALLOC_CONF", "background_thread:false", 1);
+  // A library without a stamp would not compare them.
+  load_external_function(path, "colonnade_interchange_build", true, nullptr);
   void* entry = load_external_function(path, "colonnade_interchange", true, nullptr);
   return reinterpret_cast<decltype(&colonnade_interchange)>(entry)();
 }
@@ -44,6 +47,9 @@ void define_file_settings() {
       "A file with a batch or page that needs more is refused, and an export writes smaller row groups.",
       &memory_limit_kb, kDefaultMemoryLimitKb, 1024, MAX_KILOBYTES, PGC_USERSET, GUC_UNIT_KB, nullptr, nullptr,
       nullptr);
+  DefineCustomBoolVariable(kRoundingSetting, "Lets a file's values be rounded to fit their columns.",
+                           "Otherwise a value that would lose digits is an error.", &round_file_values, false,
+                           PGC_USERSET, 0, nullptr, nullptr, nullptr);
 }
 
 }  // namespace colonnade::copy

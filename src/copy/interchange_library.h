@@ -30,9 +30,16 @@ const Interchange& interchange();
 
 // The setting colonnade.file_memory_limit, in bytes.
 int64_t file_memory_limit();
+inline constexpr const char* kRoundingSetting = "colonnade.round_file_values";
 void define_file_settings();
 
 }  // namespace colonnade::copy
 
-// The library's one entry point.
-extern "C" PGDLLEXPORT const colonnade::copy::Interchange* colonnade_interchange();
+extern "C" {
+// The library's entry point. It fails unless the two stamps are the same.
+PGDLLEXPORT const colonnade::copy::Interchange* colonnade_interchange();
+// The stamp of each library, from cmake/build_stamp.cmake. The first is weak, so that the second library can say what
+// is wrong where a server runs one that has none.
+[[gnu::weak]] PGDLLEXPORT const char* colonnade_build();
+PGDLLEXPORT const char* colonnade_interchange_build();
+}

@@ -14,7 +14,8 @@ set_source_files_properties(data/array.cc data/array_buffer.cc import/staged_col
 set_target_properties(colonnade_interchange PROPERTIES PREFIX "")
 # The main library's symbols, the codec's among them, are found when the server loads this one.
 target_include_directories(colonnade_interchange PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(colonnade_interchange PRIVATE Arrow::arrow_shared Parquet::parquet_shared postgresql_server)
+target_link_libraries(colonnade_interchange PRIVATE Arrow::arrow_shared Parquet::parquet_shared postgresql_server
+                                                    colonnade_interchange_stamp)
 target_link_options(colonnade_interchange PRIVATE -Wl,-Bsymbolic-functions)
 
 install(TARGETS colonnade_interchange LIBRARY DESTINATION ${PG_PKGLIBDIR})

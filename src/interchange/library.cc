@@ -33,4 +33,12 @@ constexpr copy::Interchange kInterchange{
 }  // namespace
 }  // namespace colonnade::interchange
 
-const colonnade::copy::Interchange* colonnade_interchange() { return &colonnade::interchange::kInterchange; }
+const colonnade::copy::Interchange* colonnade_interchange() {
+  if (colonnade_build == nullptr || strcmp(colonnade_build(), colonnade_interchange_build()) != 0) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("Parquet and Arrow support is from another build of colonnade"),
+            errdetail("The library colonnade_interchange does not match the library that the server is running."),
+            errhint("Restart the server after installing colonnade."));
+  }
+  return &colonnade::interchange::kInterchange;
+}

@@ -1,0 +1,11 @@
+# A script that writes two sources, each of which defines a hash of everything in src/: one for each library.
+file(GLOB_RECURSE sources RELATIVE ${SOURCE_DIR} ${SOURCE_DIR}/*.cc ${SOURCE_DIR}/*.h)
+set(hashes "${TOOLCHAIN}")
+foreach(source IN LISTS sources)
+  file(SHA256 ${SOURCE_DIR}/${source} hash)
+  string(APPEND hashes ${source} ${hash})
+endforeach()
+string(SHA256 stamp "${hashes}")
+foreach(library colonnade colonnade_interchange)
+  file(WRITE ${OUTPUT_DIR}/${library}_build.cc "extern \"C\" const char* ${library}_build() { return \"${stamp}\"; }\n")
+endforeach()
