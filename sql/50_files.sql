@@ -39,6 +39,6 @@ COMMENT ON FUNCTION colonnade.export_parquet IS 'writes a table to a Parquet fil
 COMMENT ON FUNCTION colonnade.export_arrow IS 'writes a table to an Arrow file, and returns the number of rows';
 COMMENT ON FUNCTION colonnade.read_parquet IS 'the rows of Parquet files';
 COMMENT ON FUNCTION colonnade.read_arrow IS 'the rows of Arrow files';
-COMMENT ON FUNCTION colonnade.parquet_schema IS 'the columns of a Parquet file, with their SQL types';
-COMMENT ON FUNCTION colonnade.arrow_schema IS 'the columns of an Arrow file, with their SQL types';
+COMMENT ON FUNCTION colonnade.parquet_schema IS 'the columns of Parquet files, with their SQL types';
+COMMENT ON FUNCTION colonnade.arrow_schema IS 'the columns of Arrow files, with their SQL types';
 COMMENT ON FUNCTION colonnade.create_table_from IS 'creates a table from Parquet or Arrow files, and loads it';

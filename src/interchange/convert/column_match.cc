@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "interchange/convert/sql_type.h"
+#include "interchange/convert/column_names.h"
 #include "pg/memory.h"
 
 extern "C" {
@@ -16,9 +16,9 @@ namespace {
 struct Name {
   const char* exact;
   const char* folded;
+  const char* renamed;  // In a file, the name that create_table_from() gives it instead, or else empty.
   int partner = kNoField;
 
-  static Name of(const char* name) { return {name, str_tolower(name, strlen(name), DEFAULT_COLLATION_OID)}; }
   bool is_free() const { return partner == kNoField; }
 };
 
@@ -42,28 +42,34 @@ Name* find_only(std::span<Name> names, const Name& wanted, Spelling spelling) {
 class Matcher {
  public:
   Matcher(std::span<const Field> fields, TupleDesc target, List* attnums)
-      : target_(target),
+      : fields_(fields),
+        target_(target),
         in_file_(pg::make_zeroed<Name>(fields.size()), fields.size()),
         in_table_(pg::make_zeroed<Name>(list_length(attnums)), list_length(attnums)) {
-    for (size_t i = 0; i < fields.size(); ++i) in_file_[i] = Name::of(column_name(fields[i], i));
+    const std::span<const char*> names = column_names(fields);
+    const std::span<const char*> renamed = table_column_names(names);
+    for (size_t i = 0; i < fields.size(); ++i) {
+      in_file_[i] = {names[i], folded_name(names[i]), renamed[i] != names[i] ? renamed[i] : ""};
+    }
     foreach_int(attnum, attnums) {
-      in_table_[foreach_current_index(attnum)] = Name::of(NameStr(TupleDescAttr(target, attnum - 1)->attname));
+      const char* name = NameStr(TupleDescAttr(target, attnum - 1)->attname);
+      in_table_[foreach_current_index(attnum)] = {name, folded_name(name), name};
     }
   }
 
   int field_of(int column) const { return in_table_[column].partner; }
 
+  // Folders have no position among the columns, so they go by name. Their fields come last.
   void pair_by_position() {
-    for (size_t i = 0; i < std::min(in_file_.size(), in_table_.size()); ++i) pair(in_file_[i], in_table_[i]);
-  }
-
-  void pair_by_name(Spelling spelling) {
+    const auto own = static_cast<size_t>(std::ranges::count(fields_, false, &Field::is_from_folder));
+    pair_by_name(in_file_.subspan(own));
+    size_t field = 0;
     for (Name& column : in_table_) {
-      CHECK_FOR_INTERRUPTS();
-      Name* field = column.is_free() ? find_only(in_file_, column, spelling) : nullptr;
-      if (field != nullptr) pair(*field, *find_only(in_table_, *field, spelling));
+      if (column.is_free() && field < own) pair(in_file_[field++], column);
     }
   }
+
+  void pair_by_name() { pair_by_name(in_file_); }
 
   void require_every_column() const {
     const auto missing = std::ranges::find_if(in_table_, &Name::is_free);
@@ -73,14 +79,28 @@ class Matcher {
   }
 
   void require_every_field() const {
-    const auto extra = std::ranges::find_if(in_file_, &Name::is_free);
-    if (extra == in_file_.end()) return;
-    ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN), errmsg("column \"%s\" of the file has no match", extra->exact),
-            is_generated(*extra) ? errdetail("The table's column of that name is generated.") : 0,
-            errhint("Add a column for it, or name the columns to load in a column list."));
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      const Name& extra = in_file_[i];
+      if (!extra.is_free() || fields_[i].is_dispensable) continue;
+      ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN), errmsg("column \"%s\" of the file has no match", extra.exact),
+              is_generated(extra)         ? errdetail("The table's column of that name is generated.")
+              : fields_[i].is_from_folder ? errdetail("It comes from the name of a folder.")
+                                          : 0,
+              errhint("Add a column for it, or name the columns to load in a column list."));
+    }
   }
 
  private:
+  void pair_by_name(std::span<Name> fields) {
+    for (const Spelling spelling : {&Name::renamed, &Name::exact, &Name::folded}) {
+      for (Name& column : in_table_) {
+        CHECK_FOR_INTERRUPTS();
+        Name* field = column.is_free() ? find_only(fields, column, spelling) : nullptr;
+        if (field != nullptr) pair(*field, *find_only(in_table_, *field, spelling));
+      }
+    }
+  }
+
   void pair(Name& field, Name& column) {
     field.partner = static_cast<int>(&column - in_table_.data());
     column.partner = static_cast<int>(&field - in_file_.data());
@@ -104,6 +124,7 @@ class Matcher {
     return list->data;
   }
 
+  std::span<const Field> fields_;
   TupleDesc target_;
   std::span<Name> in_file_;
   std::span<Name> in_table_;
@@ -116,10 +137,9 @@ std::span<int> match_columns(std::span<const Field> fields, TupleDesc target, Li
   if (rule.by_position) {
     matcher.pair_by_position();
   } else {
-    matcher.pair_by_name(&Name::exact);
-    matcher.pair_by_name(&Name::folded);
+    matcher.pair_by_name();
   }
-  if (rule.listed) matcher.require_every_column();
+  if (rule.listed && !rule.may_lack_listed) matcher.require_every_column();
   if (!rule.listed || rule.by_position) matcher.require_every_field();
 
   const std::span field_of(pg::make_zeroed<int>(target->natts), target->natts);
@@ -127,6 +147,8 @@ std::span<int> match_columns(std::span<const Field> fields, TupleDesc target, Li
   foreach_int(attnum, attnums) field_of[attnum - 1] = matcher.field_of(foreach_current_index(attnum));
   return field_of;
 }
+
+const char* folded_name(const char* name) { return str_tolower(name, strlen(name), DEFAULT_COLLATION_OID); }
 
 List* live_attnums(TupleDesc descriptor) {
   List* attnums = NIL;

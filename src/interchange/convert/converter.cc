@@ -3,14 +3,13 @@
 #include "interchange/convert/decoder.h"
 #include "interchange/convert/json_text.h"
 #include "interchange/convert/scalar.h"
+#include "interchange/convert/variant_json.h"
 #include "pg/memory.h"
 
 extern "C" {
 #include "catalog/pg_type.h"
-#include "executor/executor.h"
-#include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
-#include "parser/parse_collate.h"
+#include "utils/date.h"
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
 }
@@ -37,7 +36,20 @@ class UuidDecoder final : public Decoder {
   }
 };
 
-// Gives the type's input function a string, or a nested value's JSON.
+class UtcTimeDecoder final : public Decoder {
+ public:
+  explicit UtcTimeDecoder(const Field& field) : Decoder({TIMETZOID}), field_(field) {}
+
+  Datum decode(Cell value) override {
+    const TimeTzADT time{.time = DatumGetTimeADT(scalar_datum(field_, value)), .zone = 0};
+    return TimeTzADTPGetDatum(pg::make<TimeTzADT>(CurrentMemoryContext, time));
+  }
+
+ private:
+  const Field& field_;
+};
+
+// Gives the type's input function a string, a float's digits, or a nested value's JSON.
 class LiteralDecoder final : public Decoder {
  public:
   LiteralDecoder(const Field& field, SqlType type) : Decoder(type), field_(field) {
@@ -46,12 +58,15 @@ class LiteralDecoder final : public Decoder {
     fmgr_info(function, &input_);
   }
 
-  Datum decode(Cell value) override {
-    char* literal = field_.is_nested() ? json_text(field_, value) : to_server_string(value.bytes());
-    return InputFunctionCall(&input_, literal, parameter_, type().typmod);
-  }
+  Datum decode(Cell value) override { return InputFunctionCall(&input_, literal(value), parameter_, type().typmod); }
 
  private:
+  char* literal(Cell value) const {
+    if (field_.is_nested()) return json_text(field_, value, type().oid == JSONBOID);
+    if (field_.kind == Kind::kFloat) return shortest_text(scalar_datum(field_, value), natural_type(field_).oid);
+    return to_server_string(value.bytes());
+  }
+
   const Field& field_;
   FmgrInfo input_{};
   Oid parameter_ = InvalidOid;
@@ -61,9 +76,6 @@ template <class T, class... Args>
 Decoder* make(Args&&... args) {
   return pg::make<T>(CurrentMemoryContext, std::forward<Args>(args)...);
 }
-
-bool is_string_type(Oid type) { return TypeCategory(type) == TYPCATEGORY_STRING; }
-bool is_json_type(Oid type) { return type == JSONOID || type == JSONBOID; }
 
 // Older writers don't mark their strings, JSON or UUIDs as such.
 Decoder* binary_decoder(const Field& field, SqlType target) {
@@ -88,47 +100,51 @@ Decoder* nested_decoder(const Field& field, SqlType target, const char* column) 
   return make<LiteralDecoder>(field, SqlType{JSONBOID});
 }
 
+// An input function would round to such a modifier unseen, so it is left to the cast.
+SqlType without_rounding(SqlType type) {
+  return {type.oid, type.oid == NUMERICOID || TypeCategory(type.oid) == TYPCATEGORY_DATETIME ? -1 : type.typmod};
+}
+
 // `target` is not a domain.
 Decoder* choose_decoder(const Field& field, SqlType target, const char* column) {
   if (field.is_nested()) return nested_decoder(field, target, column);
   if (field.kind == Kind::kNull) return make<ScalarDecoder>(field, target.oid);
   if (field.kind == Kind::kBinary) return binary_decoder(field, target);
+  if (field.is_utc && target.oid == TIMETZOID && field.kind == Kind::kTime) return make<UtcTimeDecoder>(field);
+  if (field.is_utc && field.kind == Kind::kTimestamp) {
+    return make<ScalarDecoder>(field, target.oid == TIMESTAMPTZOID ? Oid{TIMESTAMPTZOID} : Oid{TIMESTAMPOID});
+  }
   const Oid natural = natural_type(field).oid;
   const bool is_literal = (field.kind == Kind::kText || field.kind == Kind::kJson) && target.oid != natural;
-  return is_literal ? make<LiteralDecoder>(field, target) : make<ScalarDecoder>(field, natural);
+  // The casts from floats to these keep too few digits.
+  const bool needs_digits = field.kind == Kind::kFloat && (target.oid == NUMERICOID || is_string_type(target.oid));
+  if (is_literal || needs_digits) return make<LiteralDecoder>(field, without_rounding(target));
+  return make<ScalarDecoder>(field, natural);
 }
 
 }  // namespace
 
 Converter::Converter(const Field& field, SqlType target, const char* column)
-    : decoder_(choose_decoder(field, target.base(), column)) {
+    : field_(field), decoder_(choose_decoder(field, target.base(), column)) {
   const SqlType decoded = decoder_->type();
   if (decoded == target) return;
-  CaseTestExpr* argument = makeNode(CaseTestExpr);
-  argument->typeId = decoded.oid;
-  argument->typeMod = decoded.typmod;
-  argument->collation = get_typcollation(decoded.oid);
-  Node* cast = coerce_to_target_type(nullptr, reinterpret_cast<Node*>(argument), decoded.oid, target.oid, target.typmod,
-                                     COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
-  if (cast == nullptr) {
+  cast_ = Cast::find(decoded, target, COERCION_ASSIGNMENT);
+  if (!cast_) {
     ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH), errmsg("cannot import column \"%s\"", column),
             errdetail("The file has type %s, which reads as %s and cannot be assigned to %s.", field.type_name.c_str(),
                       natural_type(field).name(), target.name()),
             errhint("Change the column's type, or leave it out of the column list."));
   }
-  assign_expr_collations(nullptr, cast);
-  cast_ = ExecInitExpr(expression_planner(reinterpret_cast<Expr*>(cast)), nullptr);
-  cast_argument_ = CreateStandaloneExprContext();
+  const SqlType natural = natural_type(field);
+  guard_ = RoundingGuard::for_cast(natural.oid == decoded.oid ? natural : decoded, target.base());
 }
 
 NullableDatum Converter::convert(Cell value) const {
-  NullableDatum result{.isnull = value.is_null()};
-  if (!result.isnull) result.value = decoder_->decode(value);
-  if (cast_ == nullptr) return result;
-  // NULL too, since a domain may refuse it.
-  cast_argument_->caseValue_datum = result.value;
-  cast_argument_->caseValue_isNull = result.isnull;
-  result.value = ExecEvalExpr(cast_, cast_argument_, &result.isnull);
+  NullableDatum decoded{.isnull = value.is_null() || (field_.has_one_null && holds_null(field_, value))};
+  if (!decoded.isnull) decoded.value = decoder_->decode(value);
+  if (!cast_) return decoded;
+  const NullableDatum result = cast_->apply(decoded);  // NULL too, since a domain may refuse it.
+  if (guard_ && !result.isnull) guard_->check(decoded.value, result.value);
   return result;
 }
 

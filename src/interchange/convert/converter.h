@@ -1,14 +1,15 @@
-// Turns a file's values into Datums of a SQL type: a decoder, then the assignment cast. Server-style.
+// Turns a file's values into Datums of a SQL type: a decoder, then the assignment cast, which must not round.
+// Server-style.
 #pragma once
 
+#include <optional>
+
+#include "interchange/convert/cast.h"
+#include "interchange/convert/rounding.h"
 #include "interchange/convert/sql_type.h"
 #include "interchange/data/array.h"
 #include "interchange/data/field.h"
 #include "pg/server.h"
-
-extern "C" {
-#include "nodes/execnodes.h"
-}
 
 namespace colonnade::interchange {
 
@@ -23,9 +24,10 @@ class Converter {
   NullableDatum convert(Cell value) const;
 
  private:
+  const Field& field_;
   Decoder* decoder_;
-  ExprState* cast_ = nullptr;
-  ExprContext* cast_argument_ = nullptr;
+  std::optional<Cast> cast_;
+  std::optional<RoundingGuard> guard_;
 };
 
 }  // namespace colonnade::interchange

@@ -18,13 +18,19 @@ extern "C" {
 namespace colonnade::interchange {
 namespace {
 
+// The levels of lists that one value of the type is exported as.
+int list_levels(Oid type) {
+  const Oid element = get_element_type(type);
+  return OidIsValid(element) && get_array_type(element) == type ? 1 + list_levels(getBaseType(element)) : 0;
+}
+
 // How many levels of lists are the array's own. An element that is JSON or an array takes the inner ones itself.
 int count_dimensions(const Field& list, Oid element) {
   int levels = 1;
   const Field* leaf = list.children.data();
-  for (; leaf->kind == Kind::kList && levels < MAXDIM; leaf = leaf->children.data()) ++levels;
-  const bool takes_lists = element == JSONOID || element == JSONBOID || type_is_array(element);
-  return takes_lists && leaf->kind != Kind::kJson ? 1 : levels;
+  for (; leaf->kind == Kind::kList; leaf = leaf->children.data()) ++levels;
+  if (is_json_type(element) && leaf->kind != Kind::kJson) return 1;
+  return std::clamp(levels - list_levels(element), 1, MAXDIM);
 }
 
 const Field& descend(const Field& list, int levels) {
@@ -47,6 +53,7 @@ class ArrayDecoder final : public Decoder {
     sizes_.fill(0);
     measure(value, 0);
     const int count = ArrayGetNItems(dimensions_, sizes_.data());
+    if (count == 0 && sizes_[0] > 0) refuse_shape();  // An array cannot have rows without columns.
     values_ = pg::make_zeroed<Datum>(count);
     nulls_ = pg::make_zeroed<bool>(count);
     filled_ = 0;
@@ -58,6 +65,11 @@ class ArrayDecoder final : public Decoder {
   }
 
  private:
+  [[noreturn]] static void refuse_shape() {
+    ereport(ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR), errmsg("nested lists do not form a rectangular array"),
+            errhint("A column of type jsonb can hold them."));
+  }
+
   // The first list of each level sets that dimension's size.
   void measure(Cell list, int level) {
     if (level == dimensions_ || list.is_null()) return;
@@ -74,10 +86,7 @@ class ArrayDecoder final : public Decoder {
       nulls_[filled_++] = element.isnull;
       return;
     }
-    if (value.is_null() || value.elements().count != sizes_[level]) {
-      ereport(ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR), errmsg("nested lists do not form a rectangular array"),
-              errhint("A column of type jsonb can hold them."));
-    }
+    if (value.is_null() || value.elements().count != sizes_[level]) refuse_shape();
     const Cell::Elements elements = value.elements();
     for (int64_t i = 0; i < elements.count; ++i) fill(elements[i], level + 1);
   }
@@ -101,7 +110,8 @@ class CompositeDecoder final : public Decoder {
   CompositeDecoder(const Field& field, Oid type, const char* column)
       : Decoder({type}),
         descriptor_(lookup_rowtype_tupdesc_copy(type, -1)),
-        member_of_(match_columns(field.children, descriptor_, live_attnums(descriptor_), {})),
+        member_of_(
+            match_columns(field.children, descriptor_, live_attnums(descriptor_), {.by_position = field.is_tuple})),
         converters_(pg::make_zeroed<Converter*>(descriptor_->natts)) {
     static const Field absent;
     for (int i = 0; i < descriptor_->natts; ++i) {

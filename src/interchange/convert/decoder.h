@@ -24,7 +24,7 @@ class Decoder {
 
 // A list as an array of `element`, where lists of lists are further dimensions.
 Decoder* make_array_decoder(const Field& list, Oid array_type, SqlType element, const char* column);
-// A struct as a composite type, whose attributes its members match by name.
+// A struct as a composite type, whose attributes its members match by name. A tuple's go by position.
 Decoder* make_composite_decoder(const Field& field, Oid composite_type, const char* column);
 
 }  // namespace colonnade::interchange

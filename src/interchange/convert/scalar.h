@@ -7,7 +7,7 @@
 namespace colonnade::interchange {
 
 // A value that is neither nested nor NULL, as a Datum of the field's natural_type(), unchecked against the type's
-// modifier. Server-style.
+// modifier. One that would be rounded is an error, unless that is allowed. Server-style.
 Datum scalar_datum(const Field& field, Cell value);
 
 }  // namespace colonnade::interchange

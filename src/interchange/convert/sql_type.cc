@@ -1,11 +1,13 @@
 #include "interchange/convert/sql_type.h"
 
+#include "interchange/data/decimal.h"
+
 extern "C" {
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "nodes/miscnodes.h"
+#include "parser/parse_coerce.h"
 #include "parser/parse_type.h"
-#include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
@@ -14,16 +16,11 @@ extern "C" {
 namespace colonnade::interchange {
 namespace {
 
-SqlType numeric_type(int precision, int scale) {
-  ErrorSaveContext errors{.type = T_ErrorSaveContext};  // Beyond the server's limits, the result is -1.
-  return {NUMERICOID, make_numeric_typmod_safe(precision, scale, reinterpret_cast<Node*>(&errors))};
-}
-
 SqlType integer_type(int width) {
   constexpr int kUint64Digits = 20;
   if (width <= 2) return {INT2OID};
   if (width <= 4) return {INT4OID};
-  return width <= 8 ? SqlType{INT8OID} : numeric_type(kUint64Digits, 0);
+  return width <= 8 ? SqlType{INT8OID} : numeric_type(width <= 16 ? kUint64Digits : kMaxInt128Digits, 0);
 }
 
 SqlType list_type(const Field& element) {
@@ -34,6 +31,11 @@ SqlType list_type(const Field& element) {
 
 }  // namespace
 
+SqlType numeric_type(int precision, int scale) {
+  ErrorSaveContext errors{.type = T_ErrorSaveContext};  // Beyond the server's limits, the result is -1.
+  return {NUMERICOID, make_numeric_typmod_safe(precision, scale, reinterpret_cast<Node*>(&errors))};
+}
+
 SqlType SqlType::base() const {
   SqlType type = *this;
   type.oid = getBaseTypeAndTypmod(oid, &type.typmod);
@@ -41,6 +43,12 @@ SqlType SqlType::base() const {
 }
 
 char* SqlType::name() const { return format_type_with_typemod(oid, typmod); }
+
+bool is_integer_type(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
+bool is_float_type(Oid type) { return type == FLOAT4OID || type == FLOAT8OID; }
+bool is_number_type(Oid type) { return is_integer_type(type) || is_float_type(type) || type == NUMERICOID; }
+bool is_string_type(Oid type) { return TypeCategory(type) == TYPCATEGORY_STRING; }
+bool is_json_type(Oid type) { return type == JSONOID || type == JSONBOID; }
 
 SqlType natural_type(const Field& field) {
   switch (field.kind) {
@@ -82,13 +90,6 @@ std::string_view to_server_encoding(std::string_view utf8) {
 char* to_server_string(std::string_view utf8) {
   const std::string_view text = to_server_encoding(utf8);
   return pnstrdup(text.empty() ? "" : text.data(), text.size());
-}
-
-char* column_name(const Field& field, size_t position) {
-  if (field.name.empty()) return psprintf("column%zu", position + 1);
-  char* name = to_server_string(field.name);
-  truncate_identifier(name, static_cast<int>(strlen(name)), false);
-  return name;
 }
 
 }  // namespace colonnade::interchange

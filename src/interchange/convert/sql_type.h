@@ -1,4 +1,4 @@
-// The SQL types and names of a file's columns. Server-style.
+// The SQL types of a file's columns. Server-style.
 #pragma once
 
 #include <string_view>
@@ -18,6 +18,15 @@ struct SqlType {
   char* name() const;
 };
 
+// Without a modifier if the digits are beyond the server's limits.
+SqlType numeric_type(int precision, int scale);
+
+bool is_integer_type(Oid type);
+bool is_float_type(Oid type);
+bool is_number_type(Oid type);  // Those, and numeric.
+bool is_string_type(Oid type);
+bool is_json_type(Oid type);
+
 // The type that holds every value of such a field.
 SqlType natural_type(const Field& field);
 // The type that the column was exported from, if this database has it, or else the natural one.
@@ -26,8 +35,5 @@ SqlType declared_type(const Field& field);
 // Checked and converted. The result is the argument, or lives in the current context.
 std::string_view to_server_encoding(std::string_view utf8);
 char* to_server_string(std::string_view utf8);
-
-// The name as an identifier: cut to the server's limit, or made from the zero-based position if there is none.
-char* column_name(const Field& field, size_t position);
 
 }  // namespace colonnade::interchange

@@ -17,7 +17,18 @@ DecimalText decimal_text(std::string_view bytes, int scale) {
   return result;
 }
 
+DecimalText unsigned_text(std::string_view bytes) {
+  std::array<char, sizeof(WideInteger)> wide{};
+  bytes.copy(wide.data(), wide.size());
+  return decimal_text({wide.data(), wide.size()}, 0);
+}
+
 std::optional<WideInteger> parse_decimal(std::string_view text, int precision, int scale) {
+  if (text.find('.') != std::string_view::npos) {
+    text = text.substr(0, text.find_last_not_of('0') + 1);
+    if (text.ends_with('.')) text.remove_suffix(1);
+  }
+  if (text == "0") return WideInteger{};
   arrow::Decimal256 value;
   int32_t digits = 0;
   int32_t written_scale = 0;

@@ -12,6 +12,7 @@ namespace colonnade::interchange {
 
 inline constexpr int kMaxDecimal128Digits = 38;
 inline constexpr int kMaxDecimal256Digits = 76;
+inline constexpr int kMaxInt128Digits = 39;
 
 // Two's complement, low limb first. A narrower decimal is a prefix of it.
 using WideInteger = std::array<uint64_t, 4>;
@@ -42,6 +43,9 @@ inline std::optional<int64_t> decimal_word(std::string_view bytes) {
 
 // As in "-12345e-2".
 DecimalText decimal_text(std::string_view bytes, int scale);
+
+// Of a little-endian integer of up to 16 bytes.
+DecimalText unsigned_text(std::string_view bytes);
 
 // The unscaled value of a number such as "-123.45", unless it has more digits than the type allows, or is no number.
 std::optional<WideInteger> parse_decimal(std::string_view text, int precision, int scale);

@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "interchange/data/decimal.h"
-#include "pg/server.h"
+#include "interchange/data/temporal.h"
 
 extern "C" {
 #include "mb/pg_wchar.h"
@@ -79,17 +79,23 @@ std::string describe(const Field& field, Cell value) {
   switch (field.kind) {
     case Kind::kBool: return value.integer() != 0 ? "true" : "false";
     case Kind::kSigned: return std::to_string(value.integer());
-    case Kind::kUnsigned: return std::to_string(static_cast<uint64_t>(value.integer()));
+    case Kind::kUnsigned: return unsigned_text(value.bytes()).data();
     case Kind::kFloat: return field.width == 8 ? shortest(value.real()) : shortest(static_cast<float>(value.real()));
     case Kind::kDecimal: return decimal(value.bytes(), field.scale);
     case Kind::kText:
     case Kind::kJson: return '"' + start_of(value.bytes(), printable) + '"';
+    case Kind::kTimestamp:
+      if (field.width == Int96::kWidth) {
+        const Int96 parts(value.bytes());
+        return std::to_string(parts.nanos) + " ns into Julian day " + std::to_string(parts.julian_day);
+      }
+      [[fallthrough]];
     case Kind::kDate:
     case Kind::kTime:
-    case Kind::kTimestamp:
     case Kind::kDuration: return std::to_string(value.integer()) + " as " + field.type_name;
     case Kind::kList:
     case Kind::kMap: return list(field.children[0], value.elements());
+    case Kind::kVariant:
     case Kind::kStruct: return members(field, value);
     case Kind::kUnion: return describe(field.children[value.variant_index()], value.variant());
     default: return start_of(value.bytes(), hex);

@@ -114,6 +114,20 @@ bool append_decimal(const Encoding& encoding, Datum datum, ArrayBuffer& out) {
   return append_if_any(parse_decimal(text, encoding.precision, encoding.scale), encoding.width, out);
 }
 
+void count_digits(Datum datum, DigitsSeen& seen) {
+  std::string_view text = DatumGetCString(DirectFunctionCall1(numeric_out, datum));
+  if (text.ends_with("NaN") || text.ends_with("Infinity")) {
+    seen.has_non_finite = true;
+    return;
+  }
+  text.remove_prefix(std::min(text.find_first_not_of("-0"), text.size()));
+  const size_t point = std::min(text.find('.'), text.size());
+  seen.whole = std::max(seen.whole, static_cast<int>(point));
+  if (point == text.size()) return;
+  seen.shown_fraction = std::max(seen.shown_fraction, static_cast<int>(text.size() - point - 1));
+  seen.needed_fraction = std::max(seen.needed_fraction, static_cast<int>(text.find_last_not_of('0') - point));
+}
+
 }  // namespace
 
 bool append_datum(const Encoding& encoding, NullableDatum datum, ArrayBuffer& out) {
@@ -125,9 +139,15 @@ bool append_datum(const Encoding& encoding, NullableDatum datum, ArrayBuffer& ou
   switch (encoding.method) {
     case Method::kWord: out.append_bytes(low_bytes(&value, encoding.width)); return true;
     case Method::kDate: out.append(static_cast<int32_t>(export_date(DatumGetDateADT(value)))); return true;
+    case Method::kTime: return append_if_any(export_time(DatumGetTimeADT(value)), encoding.width, out);
     case Method::kTimestamp: return append_if_any(export_timestamp(DatumGetTimestamp(value)), encoding.width, out);
     case Method::kInterval: return append_if_any(export_interval(*DatumGetIntervalP(value)), encoding.width, out);
     case Method::kDecimal: return append_decimal(encoding, value, out);
+    case Method::kOpenDecimal:
+      count_digits(value, *encoding.digits);
+      out.append_null();
+      return true;
+    case Method::kDouble: out.append(DatumGetFloat8(DirectFunctionCall1(numeric_float8, value))); return true;
     case Method::kBytes: out.append_bytes(bytes_of(value, encoding.datum_length)); return true;
     case Method::kText: append_text(bytes_of(value, encoding.datum_length), out); return true;
     case Method::kOutput: append_text(portable_text(encoding.output, value), out); return true;

@@ -20,7 +20,7 @@ MemoryContext new_row_memory() {
 std::vector<Field> fields_for(std::span<const ExportColumn> columns) {
   std::vector<Field> fields;
   for (const ExportColumn& column : columns)
-    fields.push_back(field_for(column.attribute, column.encoding, column.nullable));
+    fields.push_back(field_for(column.attribute, column.name, column.encoding, column.nullable));
   return fields;
 }
 

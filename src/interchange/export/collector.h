@@ -13,6 +13,7 @@ namespace colonnade::interchange {
 
 struct ExportColumn {
   Form_pg_attribute attribute;
+  const char* name;  // No other column has it.
   Encoding encoding;
   bool nullable = true;
 };

@@ -1,6 +1,7 @@
 #include "interchange/export/copy_to.h"
 
 #include "interchange/convert/column_match.h"
+#include "interchange/convert/column_names.h"
 #include "interchange/export/query_source.h"
 #include "interchange/export/table_source.h"
 #include "interchange/io/client.h"
@@ -78,7 +79,7 @@ uint64_t write_file(std::span<const ExportColumn> columns, const char* path, con
   return file.finish();
 }
 
-// Only notes the columns that have a value with no place in their encoding.
+// Notes the columns that have a value with no place in their encoding. Meanwhile, open encodings count digits.
 class MisfitFinder final : public Collector {
  public:
   explicit MisfitFinder(std::span<const ExportColumn> columns) : Collector(columns), found_(columns.size()) {}
@@ -92,48 +93,73 @@ class MisfitFinder final : public Collector {
   std::vector<bool> found_;
 };
 
-// A file's types are fixed before its first row. So a table is first searched for values that need text instead.
-void switch_misfits_to_text(const CopyTable& table, std::span<ExportColumn> columns) {
+// A file's types are fixed before its first row. So the rows are first searched for what the types must hold.
+template <class Collect>
+void fit_encodings(std::span<ExportColumn> columns, Collect collect) {
   pg::Array<ExportColumn> partial;
   for (const ExportColumn& column : columns) {
     if (column.encoding.is_partial()) partial.push_back(column);
   }
   if (partial.empty()) return;
   auto* finder = pg::make<MisfitFinder>(CurrentMemoryContext, std::span(partial.begin(), partial.size()));
-  collect_table(table, *finder);
+  collect(*finder);
   size_t searched = 0;
   for (ExportColumn& column : columns) {
     if (column.encoding.is_partial() && finder->found_in(searched++)) column.encoding = text_encoding(column.attribute);
+    column.encoding.settle();
   }
 }
 
-std::span<ExportColumn> choose_columns(TupleDesc descriptor, List* attnums, Format format) {
+std::span<ExportColumn> choose_columns(TupleDesc descriptor, List* attnums, const CopyOptions& options) {
   if (attnums == NIL)
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("cannot export rows without columns"));
-  const std::span columns(pg::make_zeroed<ExportColumn>(list_length(attnums)), list_length(attnums));
+  pg::Array<const char*> given;
+  foreach_int(attnum, attnums) given.push_back(NameStr(TupleDescAttr(descriptor, attnum - 1)->attname));
+  const std::span<const char*> names = distinct_names({given.begin(), given.size()});
+  const std::span columns(pg::make_zeroed<ExportColumn>(names.size()), names.size());
   foreach_int(attnum, attnums) {
+    const int i = foreach_current_index(attnum);
     Form_pg_attribute attribute = TupleDescAttr(descriptor, attnum - 1);
-    columns[foreach_current_index(attnum)] = {.attribute = attribute, .encoding = choose_encoding(attribute, format)};
+    columns[i] = {.attribute = attribute, .name = names[i], .encoding = choose_encoding(attribute, options)};
   }
   return columns;
+}
+
+// A query can't be run twice, so its rows go straight to the file unless a type depends on them.
+uint64_t write_query(QueryDesc* query, std::span<ExportColumn> columns, const char* path, const CopyOptions& options) {
+  if (std::ranges::none_of(columns, &Encoding::is_open, &ExportColumn::encoding)) {
+    return write_file(columns, path, options, [&](Collector& file) { collect_query(query, file); });
+  }
+  TupleDesc descriptor = CreateTupleDescCopy(query->tupDesc);
+  for (int i = 0; i < descriptor->natts; ++i)
+    columns[i].attribute->attnum = static_cast<AttrNumber>(i + 1);  // In the stored rows.
+  Tuplestorestate* stored = store_query(query);
+  const auto collect = [&](Collector& collector) { collect_stored(stored, descriptor, collector); };
+  fit_encodings(columns, collect);
+  const uint64_t rows = write_file(columns, path, options, collect);
+  tuplestore_end(stored);
+  return rows;
 }
 
 uint64_t export_table(ParseState* parser, const CopyStmt* statement, const CopyOptions& options) {
   const CopyTable table = open_copy_table(parser, statement);
   TupleDesc descriptor = CreateTupleDescCopyConstr(RelationGetDescr(table.relation));
   pgstat_progress_start_command(PROGRESS_COMMAND_COPY, RelationGetRelid(table.relation));
-  const std::span<ExportColumn> columns = choose_columns(descriptor, table.attnums, options.format);
+  const std::span<ExportColumn> columns = choose_columns(descriptor, table.attnums, options);
 
-  // A view or a foreign table might give other rows the second time, and nothing enforces its constraints.
+  uint64_t rows = 0;
   const char kind = table.relation->rd_rel->relkind;
   if (RELKIND_HAS_TABLE_AM(kind) || kind == RELKIND_PARTITIONED_TABLE) {
-    switch_misfits_to_text(table, columns);
+    const auto collect = [&](Collector& collector) { collect_table(table, collector); };
+    fit_encodings(columns, collect);
     for (ExportColumn& column : columns) {
       column.nullable = !pg::is_never_null(*TupleDescCompactAttr(descriptor, column.attribute->attnum - 1));
     }
+    rows = write_file(columns, statement->filename, options, collect);
+  } else {
+    // A view or a foreign table might give other rows the second time, and nothing enforces its constraints.
+    rows = write_query(start_table_query(table.relation, columns), columns, statement->filename, options);
   }
-  const uint64_t rows =
-      write_file(columns, statement->filename, options, [&](Collector& file) { collect_table(table, file); });
   table_close(table.relation, NoLock);
   return rows;
 }
@@ -142,8 +168,8 @@ uint64_t export_query(ParseState* parser, const CopyStmt* statement, RawStmt* ra
   QueryDesc* query = start_query(raw, parser->p_sourcetext, CURSOR_OPT_PARALLEL_OK);
   TupleDesc descriptor = CreateTupleDescCopy(query->tupDesc);
   pgstat_progress_start_command(PROGRESS_COMMAND_COPY, InvalidOid);
-  const std::span<ExportColumn> columns = choose_columns(descriptor, live_attnums(descriptor), options.format);
-  return write_file(columns, statement->filename, options, [&](Collector& file) { collect_query(query, file); });
+  return write_query(query, choose_columns(descriptor, live_attnums(descriptor), options), statement->filename,
+                     options);
 }
 
 }  // namespace

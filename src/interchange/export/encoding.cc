@@ -29,16 +29,32 @@ const char* to_utf8(const char* text) { return pg_server_to_any(text, static_cas
 
 std::span<Encoding> new_encodings(size_t count) { return {pg::make_zeroed<Encoding>(count), count}; }
 
-Encoding decimal_encoding(int32 typmod) {
-  const std::optional<DecimalDigits> digits = declared_digits(typmod);
-  if (!digits || digits->precision > kMaxDecimal256Digits || digits->scale < 0 || digits->scale > digits->precision) {
-    return kAsText;
-  }
-  const int width = digits->precision <= kMaxDecimal128Digits ? 16 : 32;
-  return {Method::kDecimal, Kind::kDecimal, width, digits->precision, digits->scale};
+Encoding decimal_encoding(DecimalDigits digits) {
+  const int width = digits.precision <= kMaxDecimal128Digits ? 16 : 32;
+  return {Method::kDecimal, Kind::kDecimal, width, digits.precision, digits.scale};
 }
 
-Encoding scalar_encoding(SqlType type, Format format) {
+Encoding numeric_encoding(int32 typmod, NumericAs otherwise) {
+  const std::optional<DecimalDigits> digits = declared_digits(typmod);
+  if (digits && digits->precision <= kMaxDecimal256Digits && digits->scale >= 0 && digits->scale <= digits->precision) {
+    return decimal_encoding(*digits);
+  }
+  if (otherwise == NumericAs::kString) return kAsText;
+  if (otherwise == NumericAs::kDouble) return {Method::kDouble, Kind::kFloat, 8};
+  return {.method = Method::kOpenDecimal, .kind = Kind::kText, .digits = pg::make<DigitsSeen>(CurrentMemoryContext)};
+}
+
+// Few readers have decimals of 256 bits, so zeros at the end are given up first.
+Encoding fitting_encoding(const DigitsSeen& seen) {
+  for (const int precision : {kMaxDecimal128Digits, kMaxDecimal256Digits}) {
+    const int room = precision - seen.whole;
+    if (seen.has_non_finite || seen.needed_fraction > room) continue;
+    return decimal_encoding({.precision = precision, .scale = std::min(seen.shown_fraction, room)});
+  }
+  return kAsText;
+}
+
+Encoding scalar_encoding(SqlType type, const CopyOptions& options) {
   switch (type.oid) {
     case BOOLOID: return {Method::kWord, Kind::kBool, 1};
     case INT2OID: return {Method::kWord, Kind::kSigned, 2};
@@ -47,14 +63,15 @@ Encoding scalar_encoding(SqlType type, Format format) {
     case OIDOID: return {Method::kWord, Kind::kUnsigned, 4};
     case FLOAT4OID: return {Method::kWord, Kind::kFloat, 4};
     case FLOAT8OID: return {Method::kWord, Kind::kFloat, 8};
-    case NUMERICOID: return decimal_encoding(type.typmod);
+    case NUMERICOID: return numeric_encoding(type.typmod, options.numeric_as);
     case DATEOID: return {Method::kDate, Kind::kDate, 4};
-    case TIMEOID: return {Method::kWord, Kind::kTime, 8};
+    case TIMEOID: return {Method::kTime, Kind::kTime, 8};
     case TIMESTAMPOID:
     case TIMESTAMPTZOID: return {Method::kTimestamp, Kind::kTimestamp, 8};
     case INTERVALOID:
       // Parquet's own interval has neither a sign nor microseconds.
-      return format == Format::kArrow ? Encoding{Method::kInterval, Kind::kInterval, sizeof(MonthDayNanos)} : kAsText;
+      return options.format == Format::kArrow ? Encoding{Method::kInterval, Kind::kInterval, sizeof(MonthDayNanos)}
+                                              : kAsText;
     case TEXTOID:
     case VARCHAROID:
     case BPCHAROID: return {Method::kText, Kind::kText};
@@ -70,7 +87,7 @@ Encoding completed(Encoding encoding, SqlType type, const char* name) {
   encoding.name = to_utf8(name);
   encoding.type = type;
   encoding.datum_length = get_typlen(type.oid);
-  if (encoding.method == Method::kOutput) {
+  if (encoding.method == Method::kOutput || encoding.method == Method::kOpenDecimal) {
     Oid function = InvalidOid;
     bool is_varlena = false;
     getTypeOutputInfo(type.oid, &function, &is_varlena);
@@ -82,7 +99,7 @@ Encoding completed(Encoding encoding, SqlType type, const char* name) {
 
 class Chooser {
  public:
-  explicit Chooser(Format format, int depth = 0) : format_(format), depth_(depth) {}
+  explicit Chooser(const CopyOptions& options, int depth = 0) : options_(options), depth_(depth) {}
 
   Encoding choose(Form_pg_attribute column) const {
     return choose({column->atttypid, column->atttypmod}, NameStr(column->attname),
@@ -93,7 +110,7 @@ class Chooser {
   Encoding choose(SqlType declared, const char* name, int dimensions) const {
     const SqlType type = declared.base();
     const Oid element = get_element_type(type.oid);
-    Encoding encoding = scalar_encoding(type, format_);
+    Encoding encoding = scalar_encoding(type, options_);
     // Beyond this depth, text is better than a file that readers refuse.
     if (depth_ < kMaxNesting / 2) {
       if (OidIsValid(element) && get_array_type(element) == type.oid) encoding = array(type, element, dimensions);
@@ -103,7 +120,7 @@ class Chooser {
   }
 
   Encoding array(SqlType type, Oid element, int dimensions) const {
-    const Chooser inner(format_, depth_ + 1);
+    const Chooser inner(options_, depth_ + 1);
     const Encoding encoding{.method = Method::kArray, .kind = Kind::kList, .children = new_encodings(1)};
     encoding.children[0] = dimensions > 1 ? completed(inner.array(type, element, dimensions - 1), type, "item")
                                           : inner.choose({element, type.typmod}, "item", 1);
@@ -116,12 +133,13 @@ class Chooser {
     if (attnums == NIL) return kAsText;
     const std::span<Encoding> children = new_encodings(list_length(attnums));
     foreach_int(attnum, attnums) {
-      children[foreach_current_index(attnum)] = Chooser(format_, depth_ + 1).choose(TupleDescAttr(members, attnum - 1));
+      children[foreach_current_index(attnum)] =
+          Chooser(options_, depth_ + 1).choose(TupleDescAttr(members, attnum - 1));
     }
     return {.method = Method::kComposite, .kind = Kind::kStruct, .members = members, .children = children};
   }
 
-  Format format_;
+  const CopyOptions& options_;
   int depth_;
 };
 
@@ -145,18 +163,37 @@ const char* type_to_record(SqlType type, const Field& field) {
 }  // namespace
 
 bool Encoding::is_partial() const {
-  return method == Method::kDecimal || method == Method::kInterval || method == Method::kArray ||
+  return method == Method::kDecimal || method == Method::kOpenDecimal || method == Method::kTime ||
+         method == Method::kInterval || method == Method::kArray ||
          std::ranges::any_of(children, &Encoding::is_partial);
 }
 
-Encoding choose_encoding(Form_pg_attribute column, Format format) { return Chooser(format).choose(column); }
+bool Encoding::is_open() const {
+  return method == Method::kOpenDecimal || std::ranges::any_of(children, &Encoding::is_open);
+}
+
+void Encoding::settle() {
+  for (Encoding& child : children) child.settle();
+  if (method != Method::kOpenDecimal) return;
+  const Encoding fitting = fitting_encoding(*digits);
+  method = fitting.method;
+  kind = fitting.kind;
+  width = fitting.width;
+  precision = fitting.precision;
+  scale = fitting.scale;
+}
+
+Encoding choose_encoding(Form_pg_attribute column, const CopyOptions& options) {
+  return Chooser(options).choose(column);
+}
 
 Encoding text_encoding(Form_pg_attribute column) {
   return completed(kAsText, SqlType{column->atttypid, column->atttypmod}.base(), NameStr(column->attname));
 }
 
-Field field_for(Form_pg_attribute column, const Encoding& encoding, bool nullable) {
+Field field_for(Form_pg_attribute column, const char* name, const Encoding& encoding, bool nullable) {
   Field field = field_of(encoding);
+  field.name = pg_call([&] { return to_utf8(name); });
   field.nullable = nullable;
   field.sql_type = pg_call([&] { return type_to_record({column->atttypid, column->atttypmod}, field); });
   return field;

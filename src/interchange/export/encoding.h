@@ -6,20 +6,31 @@
 
 #include "interchange/convert/sql_type.h"
 #include "interchange/data/field.h"
-#include "interchange/format/reader.h"
+#include "interchange/statement/copy_options.h"
 
 namespace colonnade::interchange {
+
+// The most digits that any of some numerics has.
+struct DigitsSeen {
+  int whole = 0;
+  int shown_fraction = 0;
+  int needed_fraction = 0;  // Without the zeros at the end.
+  bool has_non_finite = false;
+};
 
 struct Encoding {
   enum class Method : uint8_t {
     kWord,  // The Datum's low bytes.
     kDate,
+    kTime,
     kTimestamp,
     kInterval,
     kDecimal,
-    kBytes,   // Those of the Datum.
-    kText,    // The same, in UTF-8.
-    kOutput,  // What the type's output function says.
+    kOpenDecimal,  // Only counts digits, until settle() makes it a decimal or text.
+    kDouble,       // Of a numeric.
+    kBytes,        // Those of the Datum.
+    kText,         // The same, in UTF-8.
+    kOutput,       // What the type's output function says.
     kArray,
     kComposite,
   };
@@ -34,19 +45,23 @@ struct Encoding {
   SqlType type{};              // Not a domain.
   int16 datum_length = 0;
   FmgrInfo* output = nullptr;
+  DigitsSeen* digits = nullptr;
   TupleDesc members = nullptr;
   // An array's one child is its element, or its next dimension. A composite has one for each live attribute.
   std::span<Encoding> children;
 
   // Whether some values of the type have no place in it, such as NaN in a decimal, or a matrix in a list.
   bool is_partial() const;
+  // Whether it has to be given all the values, and then settled, before it can write any.
+  bool is_open() const;
+  void settle();
 };
 
-Encoding choose_encoding(Form_pg_attribute column, Format format);
+Encoding choose_encoding(Form_pg_attribute column, const CopyOptions& options);
 // Holds any value of any type.
 Encoding text_encoding(Form_pg_attribute column);
 
 // Ordinary C++.
-Field field_for(Form_pg_attribute column, const Encoding& encoding, bool nullable);
+Field field_for(Form_pg_attribute column, const char* name, const Encoding& encoding, bool nullable);
 
 }  // namespace colonnade::interchange

@@ -4,6 +4,7 @@
 
 extern "C" {
 #include "executor/executor.h"
+#include "executor/tstoreReceiver.h"
 #include "tcop/tcopprot.h"
 #include "utils/snapmgr.h"
 }
@@ -38,6 +39,14 @@ bool receive_row(TupleTableSlot* slot, DestReceiver* receiver) {
   return true;
 }
 
+void run_to_end(QueryDesc* query, DestReceiver* receiver) {
+  query->dest = receiver;
+  ExecutorRun(query, ForwardScanDirection, 0);
+  ExecutorFinish(query);
+  ExecutorEnd(query);
+  FreeQueryDesc(query);
+}
+
 }  // namespace
 
 QueryDesc* start_query(RawStmt* statement, const char* text, int cursor_options) {
@@ -53,11 +62,32 @@ void collect_query(QueryDesc* query, Collector& collector) {
   Receiver receiver{*None_Receiver, &collector};
   receiver.receiveSlot = kCallback<receive_row>;
   receiver.mydest = DestCopyOut;
-  query->dest = &receiver;
-  ExecutorRun(query, ForwardScanDirection, 0);
-  ExecutorFinish(query);
-  ExecutorEnd(query);
-  FreeQueryDesc(query);
+  run_to_end(query, &receiver);
+}
+
+Tuplestorestate* store_query(QueryDesc* query) {
+  Tuplestorestate* rows = tuplestore_begin_heap(false, false, work_mem);
+  DestReceiver* receiver = CreateTuplestoreDestReceiver();
+  SetTuplestoreDestReceiverParams(receiver, rows, CurrentMemoryContext, true, nullptr, nullptr);
+  run_to_end(query, receiver);
+  return rows;
+}
+
+void collect_stored(Tuplestorestate* rows, TupleDesc descriptor, Collector& collector) {
+  TupleTableSlot* slot = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple);
+  tuplestore_rescan(rows);
+  while (tuplestore_gettupleslot(rows, true, false, slot)) {
+    CHECK_FOR_INTERRUPTS();
+    MemoryContext outer = MemoryContextSwitchTo(collector.row_memory());
+    for (size_t i = 0; i < collector.columns().size(); ++i) {
+      NullableDatum datum{};
+      datum.value = slot_getattr(slot, collector.columns()[i].attribute->attnum, &datum.isnull);
+      collector.add_datum(i, datum);
+    }
+    MemoryContextSwitchTo(outer);
+    collector.end_rows(1);
+  }
+  ExecDropSingleTupleTableSlot(slot);
 }
 
 }  // namespace colonnade::interchange

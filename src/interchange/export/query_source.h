@@ -5,6 +5,7 @@
 
 extern "C" {
 #include "executor/execdesc.h"
+#include "utils/tuplestore.h"
 }
 
 namespace colonnade::interchange {
@@ -14,5 +15,10 @@ QueryDesc* start_query(RawStmt* statement, const char* text, int cursor_options)
 
 // Runs it to its end.
 void collect_query(QueryDesc* query, Collector& collector);
+
+// Runs it to its end, and keeps the rows for collect_stored(), in a temporary file beyond work_mem.
+Tuplestorestate* store_query(QueryDesc* query);
+// The collector may have only some of the columns.
+void collect_stored(Tuplestorestate* rows, TupleDesc descriptor, Collector& collector);
 
 }  // namespace colonnade::interchange

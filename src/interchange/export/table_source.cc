@@ -1,6 +1,5 @@
 #include "interchange/export/table_source.h"
 
-#include "interchange/export/query_source.h"
 #include "interchange/export/vector_source.h"
 #include "pg/table_kind.h"
 
@@ -25,8 +24,10 @@ const char* select_from(Relation table, std::span<const ExportColumn> columns) {
   return sql->data;
 }
 
-void collect_by_query(Relation table, Collector& collector) {
-  const char* sql = select_from(table, collector.columns());
+}  // namespace
+
+QueryDesc* start_table_query(Relation table, std::span<const ExportColumn> columns) {
+  const char* sql = select_from(table, columns);
   // No parallel plan, which would shuffle the rows.
   QueryDesc* query = start_query(linitial_node(RawStmt, pg_parse_query(sql)), sql, 0);
   // Our lock does not keep the schema from being renamed.
@@ -34,16 +35,14 @@ void collect_by_query(Relation table, Collector& collector) {
     ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
             errmsg("table \"%s\" was replaced during the export", RelationGetRelationName(table)));
   }
-  collect_query(query, collector);
+  return query;
 }
-
-}  // namespace
 
 void collect_table(const CopyTable& table, Collector& collector) {
   if (pg::is_colonnade(table.relation) && !table.has_row_security && RelationIsScannable(table.relation)) {
     collect_vectors(table.relation, collector);
   } else {
-    collect_by_query(table.relation, collector);
+    collect_query(start_table_query(table.relation, collector.columns()), collector);
   }
 }
 

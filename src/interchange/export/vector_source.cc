@@ -124,12 +124,14 @@ class VectorSource {
   static bool is_arithmetic(const Encoding& encoding, const codec::VectorInfo& info) {
     if (encoding.method == Method::kDecimal)
       return info.form == codec::VectorForm::kScaled && info.scale == encoding.scale;
-    return encoding.method == Method::kWord || encoding.method == Method::kDate ||
+    return encoding.method == Method::kWord || encoding.method == Method::kDate || encoding.method == Method::kTime ||
            encoding.method == Method::kTimestamp;
   }
 
   static bool shift_epoch(Method method, std::span<int64_t> words) {
     if (method == Method::kDate) std::ranges::transform(words, words.begin(), export_date);
+    if (method == Method::kTime)
+      return std::ranges::all_of(words, [](int64_t word) { return export_time(word).has_value(); });
     if (method != Method::kTimestamp) return true;
     for (int64_t& word : words) {
       const std::optional<int64_t> ticks = export_timestamp(word);

@@ -15,6 +15,8 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <optional>
+#include <set>
 
 #include "interchange/data/describe.h"
 #include "pg/boundary.h"
@@ -26,6 +28,7 @@ using arrow::Type;
 
 // In a field's metadata.
 constexpr const char* kSqlTypeKey = "colonnade:sql_type";
+constexpr const char* kExtensionKey = "ARROW:extension:name";
 
 template <class T>
 const T& as(const arrow::DataType& type) {
@@ -91,22 +94,42 @@ void apply_extension(Field& field, const std::string& extension) {
   if (extension == "arrow.json" && field.kind == Kind::kText) field.kind = Kind::kJson;
   if (extension == "arrow.uuid" && field.kind == Kind::kBinary && field.width == 16) field.kind = Kind::kUuid;
   if (extension == "arrow.bool8" && field.kind == Kind::kSigned) field.kind = Kind::kBool;
+  if (extension.ends_with("parquet.variant") && can_store_variant(field)) field.kind = Kind::kVariant;
 }
 
-Field from_arrow(const arrow::Field& source, int depth) {
-  if (depth > kMaxNesting) throw_too_deep();
+bool names_tell_apart(const std::vector<Field>& members) {
+  std::set<std::string_view> names;
+  for (const Field& member : members) names.insert(member.name);
+  return names.size() == members.size() && !(names.size() == 1 && names.contains(""));
+}
+
+// Nothing if it nests too deeply.
+std::optional<Field> from_arrow(const arrow::Field& source, int depth) {
+  if (depth > kMaxNesting) return std::nullopt;
   const arrow::DataType* type = source.type().get();
-  std::string extension;
+  // libarrow leaves the name of an extension that it doesn't know in the metadata.
+  std::string extension = source.metadata() != nullptr ? source.metadata()->Get(kExtensionKey).ValueOr("") : "";
   for (; wrapped_by(*type) != nullptr; type = wrapped_by(*type)) {
     if (type->id() == Type::EXTENSION) extension = as<arrow::ExtensionType>(*type).extension_name();
   }
   Field field{.name = source.name(), .kind = kind_of(*type), .nullable = source.nullable()};
   set_parameters(field, *type);
+  for (const auto& child : type->fields()) {
+    std::optional<Field> converted = from_arrow(*child, depth + 1);
+    if (!converted) return std::nullopt;
+    field.children.push_back(std::move(*converted));
+  }
   apply_extension(field, extension);
-  for (const auto& child : type->fields()) field.children.push_back(from_arrow(*child, depth + 1));
+  field.is_tuple = field.kind == Kind::kStruct && !names_tell_apart(field.children);
   field.type_name = printable(type->ToString());
   if (source.metadata() != nullptr) field.sql_type = source.metadata()->Get(kSqlTypeKey).ValueOr("");
   return field;
+}
+
+// pandas stores the index of a frame that has been filtered or sorted, though it only holds the old row numbers.
+bool numbers_rows_for_pandas(const Field& column) {
+  const bool is_unnamed_index = column.name.starts_with("__index_level_") || column.name == "__null_dask_index__";
+  return is_unnamed_index && (column.kind == Kind::kSigned || column.kind == Kind::kUnsigned);
 }
 
 struct Shape {
@@ -206,7 +229,12 @@ std::shared_ptr<arrow::ArrayData> to_arrow(const std::shared_ptr<arrow::DataType
 
 std::vector<Field> from_arrow(const arrow::Schema& schema) {
   std::vector<Field> fields;
-  for (const auto& field : schema.fields()) fields.push_back(from_arrow(*field, 0));
+  for (const auto& column : schema.fields()) {
+    std::optional<Field> field = from_arrow(*column, 0);
+    if (!field) field = {.name = column->name(), .problem = std::make_shared<Error>(too_deep(column->name()))};
+    field->is_dispensable = numbers_rows_for_pandas(*field);
+    fields.push_back(std::move(*field));
+  }
   return fields;
 }
 
@@ -247,10 +275,17 @@ std::shared_ptr<arrow::RecordBatch> to_arrow(const std::shared_ptr<arrow::Schema
   return arrow::RecordBatch::Make(schema, columns[0].length(), std::move(arrays));
 }
 
-void throw_too_deep() {
-  throw Error{.code = ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-              .message = "the file's types are nested too deeply",
-              .detail = "The limit is " + std::to_string(kMaxNesting) + " levels."};
+Error too_deep(const std::string& column) {
+  return {.code = ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+          .message = "the types of column \"" + printable(column) + "\" are nested too deeply",
+          .detail = "The limit is " + std::to_string(kMaxNesting) + " levels."};
+}
+
+bool can_store_variant(const Field& field) {
+  const auto is_metadata = [](const Field& member) {
+    return member.name == "metadata" && member.kind == Kind::kBinary;
+  };
+  return field.kind == Kind::kStruct && std::ranges::any_of(field.children, is_metadata);
 }
 
 }  // namespace colonnade::interchange

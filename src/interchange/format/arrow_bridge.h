@@ -13,7 +13,7 @@
 
 namespace colonnade::interchange {
 
-// Throws where the types nest too deeply.
+// A column that nests too deeply gets a `problem`.
 std::vector<Field> from_arrow(const arrow::Schema& schema);
 // Points into the data's buffers. The data must have passed Arrow's Validate().
 Array from_arrow(const arrow::ArrayData& data);
@@ -23,6 +23,9 @@ std::shared_ptr<arrow::Schema> to_arrow(std::span<const Field> fields);
 std::shared_ptr<arrow::RecordBatch> to_arrow(const std::shared_ptr<arrow::Schema>& schema,
                                              std::span<const ArrayBuffer> columns);
 
-[[noreturn]] void throw_too_deep();
+// The error for a column that nests too deeply.
+Error too_deep(const std::string& column);
+// Whether a struct has the members in which a variant is stored.
+bool can_store_variant(const Field& field);
 
 }  // namespace colonnade::interchange

@@ -4,6 +4,7 @@
 #include <arrow/util/future.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "copy/interchange_library.h"
 #include "interchange/data/describe.h"
@@ -13,13 +14,6 @@ namespace colonnade::interchange {
 namespace {
 
 constexpr size_t kSmallWriteBytes = size_t{64} * 1024;
-
-std::string sentence(const arrow::Status& status) {
-  constexpr size_t kMaxLength = 500;
-  std::string text = printable(status.message().substr(0, kMaxLength));
-  text.erase(text.find_last_not_of(". \n") + 1);
-  return text + '.';
-}
 
 // libparquet turns some statuses into the text of another, so only their words tell them apart.
 bool says(const arrow::Status& status, std::string_view words) {
@@ -38,6 +32,13 @@ bool is_out_of_memory(const arrow::Status& status) {
 bool was_refused_memory(const arrow::Status& status) { return status.IsOutOfMemory() || says(status, "Out of memory"); }
 
 }  // namespace
+
+std::string sentence(const arrow::Status& status) {
+  constexpr size_t kMaxLength = 500;
+  std::string text = printable(status.message().substr(0, kMaxLength));
+  text.erase(text.find_last_not_of(". \n") + 1);
+  return text + '.';
+}
 
 // The many small buffers of a wide file leave holes in the heap, which the allocator would keep for the whole session.
 ArrowStream::~ArrowStream() {
@@ -60,6 +61,24 @@ std::string ArrowSource::read_range(uint64_t offset, size_t size) {
   return bytes;
 }
 
+std::span<char> ArrowSource::hold_range(int64_t offset, int64_t size) {
+  const int64_t resume = std::exchange(position_, offset);
+  held_ = check(Read(size));
+  held_offset_ = offset;
+  position_ = resume;
+  return {held_->mutable_data_as<char>(), static_cast<size_t>(held_->size())};
+}
+
+// The client's input cannot be read twice, so what is held is not asked for again.
+size_t ArrowSource::read_at_position(std::span<char> out) {
+  size_t held = 0;
+  if (held_ != nullptr && position_ >= held_offset_ && position_ - held_offset_ < held_->size()) {
+    held = std::string_view(*held_).copy(out.data(), out.size(), position_ - held_offset_);
+    if (held == out.size()) return held;
+  }
+  return held + input_.read(position_ + held, out.subspan(held));
+}
+
 arrow::Result<int64_t> ArrowSource::GetSize() {
   int64_t size = 0;
   ARROW_RETURN_NOT_OK(relay([&] { size = static_cast<int64_t>(input_.size()); }));
@@ -72,7 +91,7 @@ arrow::Result<int64_t> ArrowSource::Read(int64_t size, void* out) {
   const std::span bytes(static_cast<char*>(out), size);
   ARROW_RETURN_NOT_OK(relay([&] {
     if (size > read_budget_) throw_over_limit();
-    count = static_cast<int64_t>(input_.read(position_, bytes));
+    count = static_cast<int64_t>(read_at_position(bytes));
   }));
   read_budget_ -= count;
   position_ += count;

@@ -20,6 +20,9 @@
 
 namespace colonnade::interchange {
 
+// A library's message, as the detail of an error.
+std::string sentence(const arrow::Status& status);
+
 class ArrowStream {
  public:
   virtual ~ArrowStream();
@@ -79,6 +82,8 @@ class ArrowSource final : public ArrowStream, public arrow::io::RandomAccessFile
   // Whether a read has asked for more than there is.
   bool ran_out() const { return ran_out_; }
   std::string read_range(uint64_t offset, size_t size);
+  // Reads these bytes now, and gives later reads whatever the caller makes of them. It may return fewer.
+  std::span<char> hold_range(int64_t offset, int64_t size);
 
   [[noreturn]] void throw_damaged(const std::string& cause) const;
   [[noreturn]] void throw_truncated(const std::string& cause) const;
@@ -101,11 +106,15 @@ class ArrowSource final : public ArrowStream, public arrow::io::RandomAccessFile
  private:
   [[noreturn]] void throw_error(const arrow::Status& status) const override;
 
+  size_t read_at_position(std::span<char> out);
+
   Input& input_;
   int64_t position_ = 0;
   int64_t read_budget_ = INT64_MAX;
   bool ran_out_ = false;
   arrow::CappedMemoryPool capped_;
+  int64_t held_offset_ = 0;
+  std::shared_ptr<arrow::Buffer> held_;
 };
 
 class ArrowSink final : public ArrowStream, public arrow::io::OutputStream {

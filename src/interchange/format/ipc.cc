@@ -4,6 +4,7 @@
 #include <arrow/ipc/writer.h>
 
 #include "interchange/format/arrow_reader.h"
+#include "interchange/format/wide_integers.h"
 #include "interchange/format/writer.h"
 
 namespace colonnade::interchange {
@@ -18,13 +19,22 @@ arrow::ipc::IpcReadOptions read_options(ArrowSource& source) {
 
 class StreamReader final : public ArrowReader {
  public:
-  explicit StreamReader(Input& input)
-      : ArrowReader(input),
-        reader_(source_->check(arrow::ipc::RecordBatchStreamReader::Open(source_.get(), read_options(*source_)))) {
+  explicit StreamReader(Input& input) : ArrowReader(input) {
+    const WideIntegers wide(hold_schema(), WideIntegers::Holder::kMessage);
+    reader_ = source_->check(arrow::ipc::RecordBatchStreamReader::Open(source_.get(), read_options(*source_)));
     fields_ = from_arrow(*reader_->schema());
+    wide.restore(fields_);
   }
 
  private:
+  // It is the first message, and follows a marker and its length.
+  std::span<char> hold_schema() {
+    constexpr size_t kPrefixSize = 2 * sizeof(int32_t);
+    const std::string prefix = source_->read_range(0, kPrefixSize);
+    const int32_t length = prefix.size() == kPrefixSize ? load<int32_t>(prefix.data(), 1) : 0;
+    return length > 0 ? source_->hold_range(kPrefixSize, length) : std::span<char>();
+  }
+
   std::shared_ptr<arrow::RecordBatch> read_batch() override {
     auto batch = source_->check(reader_->Next());
     if (batch != nullptr) return batch;
@@ -47,8 +57,10 @@ class FileReader final : public ArrowReader {
         source_->read_range(input.size() - kMagic.size(), kMagic.size()) != kMagic) {
       source_->throw_truncated("It does not end with Arrow's magic bytes.");
     }
+    const WideIntegers wide(hold_footer(input.size() - kMagic.size() - sizeof(int32_t)), WideIntegers::Holder::kFooter);
     open();
     fields_ = from_arrow(*reader_->schema());
+    wide.restore(fields_);
   }
 
   void select(const std::vector<int>& fields) override {
@@ -57,6 +69,13 @@ class FileReader final : public ArrowReader {
   }
 
  private:
+  // Its length follows it, at `end`.
+  std::span<char> hold_footer(uint64_t end) {
+    const auto length = load<int32_t>(source_->read_range(end, sizeof(int32_t)).data());
+    if (length <= 0 || std::cmp_greater(length, end)) source_->throw_damaged("Its footer has an impossible length.");
+    return source_->hold_range(static_cast<int64_t>(end) - length, length);
+  }
+
   void open() {
     arrow::ipc::IpcReadOptions options = read_options(*source_);
     options.included_fields = selected_;

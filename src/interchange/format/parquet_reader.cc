@@ -8,7 +8,7 @@
 
 #include "copy/interchange_library.h"
 #include "interchange/format/arrow_reader.h"
-#include "interchange/format/parquet_footer.h"
+#include "interchange/format/parquet_fields.h"
 
 namespace colonnade::interchange {
 namespace {
@@ -23,18 +23,6 @@ using parquet::arrow::SchemaField;
 void collect_leaves(const SchemaField& field, std::vector<int>& leaves) {
   if (field.is_leaf()) leaves.push_back(field.column_index);
   for (const SchemaField& child : field.children) collect_leaves(child, leaves);
-}
-
-// Arrow has no counterpart of these two, and presents them as plain bytes.
-void restore_logical_types(Field& field, const SchemaField& source, const parquet::SchemaDescriptor& schema) {
-  if (source.is_leaf() && field.kind == Kind::kBinary) {
-    const parquet::LogicalType& type = *schema.Column(source.column_index)->logical_type();
-    if (type.is_interval()) field.kind = Kind::kInterval;
-    if (type.is_enum()) field.kind = Kind::kText;
-  }
-  for (size_t i = 0; i < std::min(field.children.size(), source.children.size()); ++i) {
-    restore_logical_types(field.children[i], source.children[i], schema);
-  }
 }
 
 // A writer falls back to plain pages when its dictionary fills. Asking for a dictionary then would build one of the
@@ -72,15 +60,17 @@ bool is_worth_keeping(const parquet::ColumnChunkMetaData& chunk) {
 class ParquetReader final : public ArrowReader {
  public:
   explicit ParquetReader(Input& input) : ArrowReader(input) {
-    check_footer(input.size());
+    const std::shared_ptr<arrow::Buffer> bytes = read_footer(input.size());
+    const auto most_entries = static_cast<size_t>(copy::file_memory_limit() / kFooterEntryBytes);
+    const std::optional<Footer> footer = parse_footer(std::string_view(*bytes), most_entries);
+    if (!footer) source_->throw_damaged("Its footer cannot be parsed.");
+    if (footer->entries > most_entries) source_->throw_over_limit();
     source_->guard([&] {
+      const ParquetSchema schema = read_parquet_schema(*footer, *source_);
+      metadata_ = schema.metadata;
+      const std::vector<Field> stored = take_stored_fields(*metadata_);
       open({});
-      std::shared_ptr<arrow::Schema> schema;
-      source_->check(file_->GetSchema(&schema));
-      fields_ = from_arrow(*schema);
-      for (size_t i = 0; i < fields_.size(); ++i) {
-        restore_logical_types(fields_[i], file_->manifest().schema_fields[i], *metadata_->schema());
-      }
+      fields_ = parquet_fields(schema, file_->manifest(), stored);
     });
   }
 
@@ -92,7 +82,7 @@ class ParquetReader final : public ArrowReader {
   }
 
  private:
-  void check_footer(uint64_t size) {
+  std::shared_ptr<arrow::Buffer> read_footer(uint64_t size) {
     constexpr uint64_t kLeastSize = 12;  // The magic twice, and the footer's length.
     const std::string magic = size < kLeastSize ? "" : source_->read_range(size - 4, 4);
     if (magic == "PARE") source_->throw_encrypted();
@@ -100,12 +90,7 @@ class ParquetReader final : public ArrowReader {
 
     const auto length = load<uint32_t>(source_->read_range(size - 8, 4).data());
     if (length > size - kLeastSize) source_->throw_damaged("Its footer would be longer than the file.");
-    const auto footer = source_->check(source_->ReadAt(static_cast<int64_t>(size - 8 - length), length));
-    const std::optional<FooterShape> shape = footer_shape(std::string_view(*footer));
-    if (!shape) source_->throw_damaged("Its footer cannot be parsed.");
-    if (shape->schema_depth > 2 * kMaxNesting + 1) throw_too_deep();  // A list or a map takes two groups.
-    if (static_cast<int64_t>(shape->entries) * kFooterEntryBytes > copy::file_memory_limit())
-      source_->throw_over_limit();
+    return source_->check(source_->ReadAt(static_cast<int64_t>(size - 8 - length), length));
   }
 
   void open(const std::vector<int>& coded_leaves) {
@@ -114,13 +99,7 @@ class ParquetReader final : public ArrowReader {
     bytes.set_buffer_size(kReadBufferBytes);
     bytes.set_page_checksum_verification(true);
     auto file = parquet::ParquetFileReader::Open(source_, bytes, metadata_);
-    metadata_ = file->metadata();
-    if (metadata_->is_encryption_algorithm_set()) source_->throw_encrypted();
-
-    parquet::ArrowReaderProperties arrays(false);
-    arrays.set_pre_buffer(false);
-    arrays.set_arrow_extensions_enabled(true);
-    arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);  // Nanoseconds end in the year 2262.
+    parquet::ArrowReaderProperties arrays = plain_array_properties();
     for (const int leaf : coded_leaves) arrays.set_read_dictionary(leaf, true);
     file_ = source_->check(parquet::arrow::FileReader::Make(source_->pool(), std::move(file), arrays));
     coded_leaves_ = coded_leaves;
@@ -144,10 +123,24 @@ class ParquetReader final : public ArrowReader {
     rows_left_ = group->num_rows();
     if (rows_left_ < 0) throw_wrong_row_count();
     if (rows_left_ == 0 || leaves_.empty()) return;
+    check_not_encrypted(*group);
     check_value_counts(*group);
     if (const std::vector<int> coded = coded_leaves_of(*group); coded != coded_leaves_) open(coded);
     file_->set_batch_size(batch_rows_for(*group));
     group_ = source_->check(file_->GetRecordBatchReader({index}, leaves_));
+  }
+
+  // A file with a plain footer may have only some columns encrypted. libparquet can't even describe those.
+  void check_not_encrypted(const parquet::RowGroupMetaData& group) const {
+    if (!metadata_->is_encryption_algorithm_set()) return;
+    const auto is_plain = [&](int leaf) {
+      try {
+        return group.ColumnChunk(leaf)->crypto_metadata() == nullptr;
+      } catch (const parquet::ParquetException&) {
+        return false;
+      }
+    };
+    if (!std::ranges::all_of(leaves_, is_plain)) source_->throw_encrypted();
   }
 
   void check_value_counts(const parquet::RowGroupMetaData& group) const {

@@ -27,7 +27,7 @@ class Reader {
   // Without reading the rows. Only for a file on the server.
   virtual double estimated_rows() = 0;
 
-  // Names the fields to read, in ascending order. Called once, before next().
+  // Names the fields to read, in ascending order. None of them has a `problem`. Called once, before next().
   virtual void select(const std::vector<int>& fields) = 0;
   // Null at the end. A batch lasts until the next call, and may be empty.
   virtual const Batch* next() = 0;

@@ -1,4 +1,4 @@
-// The SQL functions that go by a file's own description of its columns. Server-style.
+// The SQL functions that go by the files' own description of their columns. Server-style.
 #pragma once
 
 #include "interchange/format/reader.h"
@@ -6,7 +6,7 @@
 
 namespace colonnade::interchange {
 
-// parquet_schema(path) and arrow_schema(path). A glob stands for its first file.
+// parquet_schema(path) and arrow_schema(path).
 Datum file_schema(FunctionCallInfo fcinfo, Format format);
 
 // create_table_from(name, path)

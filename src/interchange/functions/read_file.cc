@@ -9,12 +9,12 @@ extern "C" {
 
 namespace colonnade::interchange {
 
-FileRows::FileRows(Format format, Datum path, TupleDesc columns, List* unused_attnums) {
+FileRows::FileRows(Format format, const DataSet& files, TupleDesc columns, List* unused_attnums) {
   const Target target{.descriptor = columns,
                       .attnums = live_attnums(columns),
                       .rule = {.listed = true},
                       .unused_attnums = unused_attnums};
-  cursor_ = pg::make<FileCursor>(CurrentMemoryContext, format, TextDatumGetCString(path), target);
+  cursor_ = pg::make<FileCursor>(CurrentMemoryContext, format, &files, target);
 }
 
 bool FileRows::next(TupleTableSlot* slot) {
@@ -44,7 +44,7 @@ Datum read_file(FunctionCallInfo fcinfo, Format format) {
   MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext, "colonnade file rows", ALLOCSET_DEFAULT_SIZES);
   MemoryContext row_memory = AllocSetContextCreate(memory, "colonnade file row", ALLOCSET_DEFAULT_SIZES);
   MemoryContext outer = MemoryContextSwitchTo(memory);
-  FileRows rows(format, PG_GETARG_DATUM(0), result->setDesc, NIL);
+  FileRows rows(format, *pg::make<DataSet>(memory, TextDatumGetCString(PG_GETARG_DATUM(0))), result->setDesc, NIL);
   TupleTableSlot* slot = MakeSingleTupleTableSlot(result->setDesc, &TTSOpsVirtual);
 
   MemoryContextSwitchTo(row_memory);

@@ -10,7 +10,7 @@ namespace colonnade::interchange {
 // The rows of the files, in the columns of the caller's definition list. It lives in the current memory context.
 class FileRows {
  public:
-  FileRows(Format format, Datum path, TupleDesc columns, List* unused_attnums);
+  FileRows(Format format, const DataSet& files, TupleDesc columns, List* unused_attnums);
 
   // Stores the next row in a virtual slot, allocating in the current context. False at the end.
   bool next(TupleTableSlot* slot);

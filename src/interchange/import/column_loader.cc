@@ -66,12 +66,18 @@ bool ColumnLoader::stage(int index) {
   MemoryContext outer = MemoryContextSwitchTo(value_memory_);
   column.begin_datums(attribute);
   bool fits = true;
+  const bool is_constant = file.column(index).field != nullptr && file.column(index).field->is_from_folder;
+  NullableDatum value{};
   for (int64_t row = 0; fits && row < file.slice_rows(); ++row) {
     CHECK_FOR_INTERRUPTS();
-    column.add_datum(values_.value(index, row));
-    MemoryContextReset(value_memory_);
+    if (row == 0 || !is_constant) {
+      MemoryContextReset(value_memory_);
+      value = values_.value(index, row);
+    }
+    column.add_datum(value);
     fits = column.longest_value() <= room_in_row_ && column.copied_bytes() <= kMaxCopiedBytes;
   }
+  MemoryContextReset(value_memory_);
   MemoryContextSwitchTo(outer);
   return fits;
 }

@@ -172,10 +172,13 @@ uint64_t copy_from(ParseState* parser, const CopyStmt* statement, const CopyOpti
   const Target target{.descriptor = RelationGetDescr(table.relation),
                       .attnums = table.attnums,
                       .rule = {.by_position = options.match_by_position, .listed = statement->attlist != NIL}};
-  auto* file = pg::make<FileCursor>(state->copycontext, options.format, statement->filename, target);
+  const DataSet* files =
+      statement->filename != nullptr ? pg::make<DataSet>(state->copycontext, statement->filename) : nullptr;
+  auto* file = pg::make<FileCursor>(state->copycontext, options.format, files, target);
   pgstat_progress_update_param(PROGRESS_COPY_TYPE,
                                statement->filename != nullptr ? PROGRESS_COPY_TYPE_FILE : PROGRESS_COPY_TYPE_PIPE);
-  pgstat_progress_update_param(PROGRESS_COPY_BYTES_TOTAL, static_cast<int64>(file->total_bytes()));
+  pgstat_progress_update_param(PROGRESS_COPY_BYTES_TOTAL,
+                               files != nullptr ? static_cast<int64>(files->total_bytes()) : 0);
 
   const uint64_t rows = Import(state, *file).run();
   MemoryContextSwitchTo(outer);

@@ -33,10 +33,10 @@ std::string describe_safely(const FileCursor::Column& column, int64_t row) {
 
 }  // namespace
 
-FileCursor::FileCursor(Format format, const char* path, const Target& target)
+FileCursor::FileCursor(Format format, const DataSet* files, const Target& target)
     : format_(format),
       target_(target),
-      files_(path != nullptr ? find_files(path) : std::vector<FoundFile>()),
+      files_(files),
       input_memory_(pg_call(new_input_memory)),
       columns_(target.descriptor->natts) {}
 
@@ -61,18 +61,14 @@ NullableDatum FileCursor::value(int attribute, int64_t row_in_slice) {
   return value;
 }
 
-uint64_t FileCursor::total_bytes() const {
-  uint64_t total = 0;
-  for (const FoundFile& file : files_) total += file.size;
-  return total;
+uint64_t FileCursor::bytes_read() const {
+  return earlier_bytes_ + (open_.input != nullptr ? open_.input->bytes_read() : 0);
 }
-
-uint64_t FileCursor::bytes_read() const { return earlier_bytes_ + (input_ != nullptr ? input_->bytes_read() : 0); }
 
 bool FileCursor::next_batch() {
   earlier_rows_ += std::exchange(batch_rows_, 0);
   slice_start_ = 0;
-  const Batch* batch = reader_ != nullptr ? reader_->next() : nullptr;
+  const Batch* batch = open_.reader != nullptr ? open_.reader->next() : nullptr;
   if (batch == nullptr) return false;
   batch_rows_ = batch->rows;
   for (Column& column : columns_) {
@@ -82,43 +78,82 @@ bool FileCursor::next_batch() {
 }
 
 bool FileCursor::open_next_input() {
-  reader_.reset();
-  if (input_ != nullptr) input_->close();
   earlier_bytes_ = bytes_read();
-  input_.reset();
-  MemoryContextReset(input_memory_);
-  if (inputs_opened_ == std::max<size_t>(files_.size(), 1)) return false;
+  close_input();
+  if (inputs_opened_ == input_count()) return false;
 
   MemoryContext outer = MemoryContextSwitchTo(input_memory_);
-  input_ = files_.empty() ? open_client_input(list_length(target_.attnums)) : open_file(files_[inputs_opened_]);
-  ++inputs_opened_;
+  if (inputs_opened_ == 0 && input_count() > 1 && target_.rule.listed && !target_.rule.by_position) {
+    look_for_listed_columns();
+  }
+  open_input(inputs_opened_++);
   earlier_rows_ = 0;
-  reader_ = open_reader(*input_, format_);
   bind_columns();
-  reader_->select(fields_read_by(columns_));
+  open_.reader->select(fields_read_by(columns_));
   MemoryContextSwitchTo(outer);
   return true;
+}
+
+void FileCursor::open_input(size_t index) {
+  if (files_ != nullptr) {
+    open_ = files_->open(index, format_);
+    return;
+  }
+  open_.input = open_client_input(list_length(target_.attnums));
+  open_.reader = open_reader(*open_.input, format_);
+}
+
+void FileCursor::close_input() {
+  open_.reader.reset();
+  if (open_.input != nullptr) open_.input->close();
+  open_.input.reset();
+  MemoryContextReset(input_memory_);
+}
+
+// Each must be in some file, which is usually the first.
+void FileCursor::look_for_listed_columns() {
+  MemoryContext lasting = MemoryContextGetParent(input_memory_);
+  auto* is_found = static_cast<bool*>(MemoryContextAllocZero(lasting, target_.descriptor->natts * sizeof(bool)));
+  int missing = list_length(target_.attnums);
+  for (size_t file = 0; file < input_count() && missing > 0; ++file) {
+    open_input(file);
+    const std::span<int> field_of = match_columns(open_.reader->fields(), target_.descriptor, target_.attnums,
+                                                  {.listed = true, .may_lack_listed = true});
+    for (size_t i = 0; i < field_of.size(); ++i) {
+      if (field_of[i] != kNoField && !std::exchange(is_found[i], true)) --missing;
+    }
+    close_input();
+  }
+  foreach_int(attnum, target_.attnums) {
+    if (is_found[attnum - 1]) continue;
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+            errmsg("none of the files has a column \"%s\"",
+                   NameStr(TupleDescAttr(target_.descriptor, attnum - 1)->attname)));
+  }
+  target_.rule.may_lack_listed = true;
 }
 
 void FileCursor::bind_columns() {
   current_attribute_ = -1;
   error_context_.previous = std::exchange(error_context_stack, &error_context_);
-  const std::span<int> field_of = match_columns(reader_->fields(), target_.descriptor, target_.attnums, target_.rule);
+  const std::span<int> field_of =
+      match_columns(open_.reader->fields(), target_.descriptor, target_.attnums, target_.rule);
   for (int i = 0; i < target_.descriptor->natts; ++i) {
     columns_[i] = {};
     if (field_of[i] == kNoField || list_member_int(target_.unused_attnums, i + 1)) continue;
-    const Field& field = reader_->fields()[field_of[i]];
+    const Field& field = open_.reader->fields()[field_of[i]];
+    if (field.problem != nullptr) throw Error(*field.problem);
     Form_pg_attribute attribute = TupleDescAttr(target_.descriptor, i);
     const SqlType type{attribute->atttypid, attribute->atttypmod};
     const auto* converter = pg::make<Converter>(input_memory_, field, type, NameStr(attribute->attname));
-    columns_[i] = {.field = &field, .converter = converter, .index = field_of[i]};
+    columns_[i] = {.field = &field, .converter = converter, .index = field_of[i], .may_round = rounding_is_allowed()};
   }
   error_context_stack = error_context_.previous;
 }
 
 void FileCursor::add_error_context(void* cursor) noexcept try {
   const auto& self = *static_cast<const FileCursor*>(cursor);
-  std::string place = self.input_->name();
+  std::string place = self.open_.input->name();
   if (self.current_attribute_ >= 0) {
     place = std::string("column \"") +
             NameStr(TupleDescAttr(self.target_.descriptor, self.current_attribute_)->attname) + "\", row " +

@@ -1,4 +1,4 @@
-// Walks the rows of some files, or of the client's input, as values of a table's columns.
+// Walks the rows of a data set, or of the client's input, as values of a table's columns.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +8,7 @@
 
 #include "interchange/convert/column_match.h"
 #include "interchange/convert/converter.h"
-#include "interchange/format/reader.h"
-#include "interchange/io/server_file.h"
+#include "interchange/dataset/data_set.h"
 
 namespace colonnade::interchange {
 
@@ -30,10 +29,11 @@ class FileCursor {
     const Array* array = nullptr;
     const Converter* converter = nullptr;
     int index = kNoField;
+    bool may_round = false;
   };
 
-  // Without a path, it reads from the client. Its state lives under the current memory context.
-  FileCursor(Format format, const char* path, const Target& target);
+  // Without files, it reads from the client. Its state lives under the current memory context.
+  FileCursor(Format format, const DataSet* files, const Target& target);
 
   // Moves on to the next rows, at most `max_rows` of them. False at the end.
   bool next_slice(int64_t max_rows);
@@ -44,25 +44,27 @@ class FileCursor {
   const Column& column(int attribute) const { return columns_[attribute]; }
   NullableDatum value(int attribute, int64_t row_in_slice);
 
-  bool has_one_input() const { return files_.size() <= 1; }
-  uint64_t total_bytes() const;
+  bool has_one_input() const { return input_count() == 1; }
   uint64_t bytes_read() const;
 
  private:
+  size_t input_count() const { return files_ != nullptr ? files_->files().size() : 1; }
   bool next_batch();
   bool open_next_input();
+  void open_input(size_t index);
+  void close_input();
+  void look_for_listed_columns();
   void bind_columns();
   static void add_error_context(void* cursor) noexcept;
 
   Format format_;
   Target target_;
-  std::vector<FoundFile> files_;
+  const DataSet* files_;
   MemoryContext input_memory_;
 
   size_t inputs_opened_ = 0;
   uint64_t earlier_bytes_ = 0;
-  std::unique_ptr<Input> input_;
-  std::unique_ptr<Reader> reader_;
+  OpenFile open_;
   std::vector<Column> columns_;
 
   int64_t earlier_rows_ = 0;  // Of this input, before the batch.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "interchange/data/decimal.h"
+#include "interchange/data/temporal.h"
 #include "interchange/import/word_casts.h"
 #include "pg/boundary.h"
 
@@ -54,6 +55,7 @@ bool StagedColumn::stage_array(const FileCursor::Column& source, Form_pg_attribu
     return stage_strings(source, attribute, first);
   if (source.array->layout != Layout::kFixed && source.array->layout != Layout::kBits) return false;
   if (kind == Kind::kDecimal) return stage_scaled(source, attribute, first);
+  if (kind == Kind::kTimestamp && source.field->width == Int96::kWidth) return stage_int96(source, attribute, first);
   return attribute->attbyval && source.field->width <= 8 && stage_words(source, attribute, first);
 } catch (const Error&) {
   return false;  // A bad offset, which the converters will find again and can place.
@@ -69,7 +71,25 @@ void StagedColumn::load_words(const Array& array, int64_t first) {
 bool StagedColumn::stage_words(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first) {
   form_ = Form::kWords;
   load_words(*source.array, first);
+  const auto is_finer = [&](int64_t word) { return is_finer_than_sql(word, *source.field); };
+  const bool may_be_finer = source.field->ticks_per_second > USECS_PER_SEC || source.field->kind == Kind::kDate;
+  if (may_be_finer && !source.may_round && std::ranges::any_of(words_, is_finer)) return false;
   return convert_words(words_, *source.field, attribute->atttypid, attribute->atttypmod);
+}
+
+bool StagedColumn::stage_int96(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first) {
+  form_ = Form::kWords;
+  words_.assign(nulls_.size(), 0);
+  for (int64_t i = 0; i < std::ssize(words_); ++i) {
+    if (nulls_[i] != 0) continue;
+    const Int96 value(source.array->bytes(first + i));
+    const std::optional<int64_t> micros = to_micros(value);
+    if (!micros || (value.nanos % 1000 != 0 && !source.may_round)) return false;
+    words_[i] = *micros;
+  }
+  Field in_micros = *source.field;
+  in_micros.ticks_per_second = USECS_PER_SEC;
+  return convert_words(words_, in_micros, attribute->atttypid, attribute->atttypmod);
 }
 
 bool StagedColumn::stage_scaled(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first) {

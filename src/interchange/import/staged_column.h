@@ -38,6 +38,7 @@ class StagedColumn {
   };
 
   bool stage_words(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first);
+  bool stage_int96(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first);
   bool stage_scaled(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first);
   bool stage_strings(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first);
   void stage_adjacent(const Array& array, int64_t first);

@@ -29,11 +29,11 @@ bool convert_all(std::span<int64_t> words, Convert convert) {
 }
 
 // Microseconds only change their epoch, unless the least or the greatest shows that some are special.
-bool convert_timestamps(std::span<int64_t> words, int64_t unit) {
+bool convert_timestamps(std::span<int64_t> words, int64_t unit, Calendar calendar) {
   const auto [min, max] = range_of(words);
-  const auto only_shifts = [=](int64_t word) { return import_timestamp(word, unit) == word - kEpochMicros; };
-  if (unit != USECS_PER_SEC || !only_shifts(min) || !only_shifts(max)) {
-    return convert_all(words, [=](int64_t word) { return import_timestamp(word, unit); });
+  const auto only_shifts = [=](int64_t word) { return import_timestamp(word, unit, calendar) == word - kEpochMicros; };
+  if (unit != USECS_PER_SEC || calendar != Calendar::kGregorian || !only_shifts(min) || !only_shifts(max)) {
+    return convert_all(words, [=](int64_t word) { return import_timestamp(word, unit, calendar); });
   }
   for (int64_t& word : words) word -= kEpochMicros;
   return true;
@@ -51,6 +51,11 @@ bool convert_floats(std::span<int64_t> words, int width, Oid type) {
   if (width != 4 || type != FLOAT8OID) return (width == 4 && type == FLOAT4OID) || (width == 8 && type == FLOAT8OID);
   for (int64_t& word : words) word = std::bit_cast<int64_t>(double{std::bit_cast<float>(static_cast<int32_t>(word))});
   return true;
+}
+
+bool takes_timestamps_unchanged(const Field& field, Oid type) {
+  return (type == TIMESTAMPTZOID && (field.zoned || field.is_utc)) ||
+         (type == TIMESTAMPOID && (!field.zoned || field.is_utc));
 }
 
 // Whether a time or timestamp column with this modifier stores the field's values without rounding.
@@ -74,13 +79,13 @@ bool convert_words(std::span<int64_t> words, const Field& field, Oid type, int32
     case Kind::kUnsigned: return integers_fit(words, field, type);
     case Kind::kFloat: return convert_floats(words, field.width, type);
     case Kind::kDate:
-      return type == DATEOID && convert_all(words, [&](int64_t word) { return import_date(word, field.width); });
+      return type == DATEOID && convert_all(words, [&](int64_t word) { return import_date(word, field); });
     case Kind::kTime:
       return type == TIMEOID && keeps_fractions(field, typmod) &&
              convert_all(words, [=](int64_t word) { return import_time(word, unit); });
     case Kind::kTimestamp:
-      return type == (field.zoned ? TIMESTAMPTZOID : TIMESTAMPOID) && keeps_fractions(field, typmod) &&
-             convert_timestamps(words, unit);
+      return takes_timestamps_unchanged(field, type) && keeps_fractions(field, typmod) &&
+             convert_timestamps(words, unit, field.calendar);
     default: return false;
   }
 }

@@ -1,7 +1,6 @@
 #include "interchange/io/server_file.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
+#include <vector>
 
 #include "interchange/io/descriptor.h"
 #include "pg/boundary.h"
@@ -23,12 +23,8 @@ extern "C" {
 namespace colonnade::interchange {
 namespace {
 
-bool has_role(Oid role) {
-  return pg_call([&] { return has_privs_of_role(GetUserId(), role); });
-}
-
 void require_role(Oid role, const char* role_name, const char* action) {
-  if (has_role(role)) return;
+  if (pg_call([&] { return has_privs_of_role(GetUserId(), role); })) return;
   throw Error{.code = ERRCODE_INSUFFICIENT_PRIVILEGE,
               .message = std::string("permission denied to ") + action + " a file on the server",
               .detail = std::string("Only roles with privileges of the \"") + role_name + "\" role may do that.",
@@ -41,41 +37,16 @@ std::optional<struct stat> status_of(const std::string& path) {
   return status;
 }
 
-// Passing over a directory that can't be read would silently leave files out.
-int stop_at_unreadable(const char* /*path*/, int error) { return error == ENOENT || error == ENOTDIR ? 0 : 1; }
-
-// Nothing if a directory could not be searched.
-std::optional<std::vector<std::string>> expand(const std::string& pattern) {
-  if (pattern.find_first_of("*?[") == std::string::npos || status_of(pattern)) return std::vector{pattern};
-  glob_t matches{};
-  const int result = glob(pattern.c_str(), GLOB_NOSORT, stop_at_unreadable, &matches);
-  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&matches, globfree);
-  if (result != 0 && result != GLOB_NOMATCH) return std::nullopt;
-  std::vector<std::string> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
-  std::ranges::sort(paths);
-  return paths;
-}
-
-FoundFile examine(const std::string& path) {
-  check_interrupts();
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const Descriptor file(path, O_RDONLY | O_NONBLOCK, "reading");
-  struct stat status{};
-  if (fstat(file.get(), &status) != 0) throw_file_error("stat", path);
-  if (S_ISDIR(status.st_mode)) {
-    throw Error{.code = ERRCODE_WRONG_OBJECT_TYPE,
-                .message = '"' + path + "\" is a directory",
-                .hint = "To read the files in it, use a glob such as *.parquet."};
-  }
-  if (!S_ISREG(status.st_mode)) {
-    throw Error{.code = ERRCODE_WRONG_OBJECT_TYPE, .message = '"' + path + "\" is not a regular file"};
-  }
-  return {.path = path, .size = static_cast<uint64_t>(status.st_size)};
-}
-
 class FileInput final : public Input {
  public:
-  explicit FileInput(const FoundFile& file) : file_(file), descriptor_(file.path, O_RDONLY | O_NONBLOCK, "reading") {}
+  // Without O_NONBLOCK, opening a named pipe that has taken the file's place would wait for a writer.
+  explicit FileInput(const FoundFile& file) : file_(file), descriptor_(file.path, O_RDONLY | O_NONBLOCK, "reading") {
+    struct stat status{};
+    if (fstat(descriptor_.get(), &status) != 0) throw_file_error("stat", file.path);
+    if (found_file(file.path, status) == file) return;
+    throw Error{.code = ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                .message = "file \"" + file.path + "\" changed while the statement ran"};
+  }
 
   std::string name() const override { return "file \"" + file_.path + '"'; }
   uint64_t size() override { return file_.size; }
@@ -169,26 +140,14 @@ std::string without_links(const std::string& path) {
 
 }  // namespace
 
-std::vector<FoundFile> find_files(const std::string& pattern) {
-  require_role(ROLE_PG_READ_SERVER_FILES, "pg_read_server_files", "read");
-  const std::optional<std::vector<std::string>> paths = expand(pattern);
-  if (!paths) throw_file_error("search for", pattern);
-  if (paths->empty()) throw Error{.code = ERRCODE_UNDEFINED_FILE, .message = "no file matches \"" + pattern + '"'};
-  std::vector<FoundFile> files;
-  for (const std::string& path : *paths) files.push_back(examine(path));
-  return files;
+FoundFile found_file(const std::string& path, const struct stat& status) {
+  return {.path = path,
+          .size = static_cast<uint64_t>(status.st_size),
+          .inode = status.st_ino,
+          .modified = std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec)};
 }
 
-std::vector<FoundFile> try_find_files(const std::string& pattern) {
-  if (!has_role(ROLE_PG_READ_SERVER_FILES)) return {};
-  std::vector<FoundFile> files;
-  for (const std::string& path : expand(pattern).value_or(std::vector<std::string>())) {
-    const std::optional<struct stat> status = status_of(path);
-    if (!status || !S_ISREG(status->st_mode) || access(path.c_str(), R_OK) != 0) return {};
-    files.push_back({.path = path, .size = static_cast<uint64_t>(status->st_size)});
-  }
-  return files;
-}
+void check_may_read_files() { require_role(ROLE_PG_READ_SERVER_FILES, "pg_read_server_files", "read"); }
 
 std::unique_ptr<Input> open_file(const FoundFile& file) { return std::make_unique<FileInput>(file); }
 

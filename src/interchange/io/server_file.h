@@ -1,25 +1,32 @@
 // Files on the server's own disks. All of it is ordinary C++.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <vector>
+#include <utility>
 
 #include "interchange/io/channel.h"
 
 namespace colonnade::interchange {
 
+// A file as it was at one moment.
 struct FoundFile {
   std::string path;
   uint64_t size;
+  uint64_t inode;
+  std::pair<int64_t, int64_t> modified;
+
+  bool operator==(const FoundFile&) const = default;
 };
 
-// The file at this path, or else the files that it matches as a glob, in bytewise order. Never empty.
+FoundFile found_file(const std::string& path, const struct stat& status);
+
 // Requires the privileges of pg_read_server_files.
-std::vector<FoundFile> find_files(const std::string& pattern);
-// The same, but empty where find_files() would fail.
-std::vector<FoundFile> try_find_files(const std::string& pattern);
+void check_may_read_files();
+// Fails if the file has changed since it was found. The caller has checked the privileges.
 std::unique_ptr<Input> open_file(const FoundFile& file);
 
 // Requires the privileges of pg_write_server_files.

@@ -58,6 +58,8 @@ bool apply_export_option(ParseState* parser, DefElem* option, CopyOptions& optio
   if (name == "compression") {
     const auto choices = std::span(kCompressions).first(is_parquet ? kCompressions.size() : kIpcCompressions);
     options.compression = static_cast<FileCompression>(choose(parser, option, choices));
+  } else if (name == "numeric_as") {
+    options.numeric_as = static_cast<NumericAs>(choose(parser, option, std::array{"decimal", "string", "double"}));
   } else if (name == "row_group_size" && is_parquet) {
     options.row_group_rows = positive_number(parser, option);
   } else if (name == "ipc_format" && !is_parquet) {

@@ -13,6 +13,9 @@ extern "C" {
 
 namespace colonnade::interchange {
 
+// For a numeric whose declared type is not one of a file's decimals. The first is a decimal where every value fits one.
+enum class NumericAs : uint8_t { kDecimal, kString, kDouble };
+
 struct CopyOptions {
   Format format;
 
@@ -22,6 +25,7 @@ struct CopyOptions {
   FileCompression compression;
   int64_t row_group_rows = int64_t{512} * 1024;
   IpcFormat ipc_format;
+  NumericAs numeric_as = NumericAs::kDecimal;
 };
 
 CopyOptions parse_copy_options(ParseState* parser, const CopyStmt* statement, Format format);

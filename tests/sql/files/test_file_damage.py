@@ -72,14 +72,17 @@ class PlainKeys(encryption.KmsClient):
 
 
 @pytest.mark.parametrize("plaintext_footer", [False, True])
-def test_encrypted(load, plaintext_footer):
+def test_encrypted(db, files, load, plaintext_footer):
     settings = encryption.EncryptionConfiguration("key", column_keys={"key": ["id"]}, plaintext_footer=plaintext_footer)
     factory = encryption.CryptoFactory(lambda _: PlainKeys())
     sink = io.BytesIO()
     properties = factory.file_encryption_properties(encryption.KmsConnectionConfig(), settings)
-    pq.write_table(TABLE.select(["id"]), sink, encryption_properties=properties)
+    pq.write_table(TABLE.select(["id", "name"]), sink, encryption_properties=properties)
     with raises("feature_not_supported", match="is encrypted"):
         load(sink.getvalue(), "parquet")
+    if plaintext_footer:
+        names = db.column("SELECT * FROM colonnade.read_parquet(%s) AS (name text)", [files.save(sink.getvalue())])
+        assert names == TABLE["name"].to_pylist()
 
 
 def test_our_parquet_pages_have_checksums(db, load):
@@ -122,7 +125,7 @@ def test_random_damage_never_crashes(db, load, kind):
 @pytest.mark.parametrize("seed", sorted(FUZZ_SEEDS.glob("*.*")), ids=lambda path: path.name)
 def test_damaged_values_of_every_type_never_crash(db, files, seed):
     rng, sound = random.Random(seed.name), seed.read_bytes()
-    db.set(**{"colonnade.file_memory_limit": "16MB"})
+    db.set(**{"colonnade.file_memory_limit": "16MB", "colonnade.round_file_values": "on"})
     assert db.value("SELECT colonnade.create_table_from('t', %s)", [files.save(sound)]) == 3
     statement = f"COPY t FROM STDIN (FORMAT {format_of(seed.suffix[1:])})"
     assert sum(is_refused(db, partial(copy_in, db, statement, damaged(sound, rng))) for _ in range(150)) > 0
@@ -176,7 +179,7 @@ def parquet_with_groups(depth):
     def varint(n):
         return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
 
-    group, leaf = b"\x35\x00\x18\x01a\x15\x02\x00", b"\x15\x02\x25\x00\x18\x01a\x00"
+    group, leaf = b"\x35\x00\x18\x03doc\x15\x02\x00", b"\x15\x02\x25\x00\x18\x01a\x00"
     footer = b"\x15\x02\x19\xfc" + varint(depth + 2) + group * (depth + 1) + leaf + b"\x16\x00\x19\x0c\x00"
     return b"PAR1" + footer + struct.pack("<i", len(footer)) + b"PAR1"
 

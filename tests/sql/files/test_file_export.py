@@ -33,6 +33,55 @@ def test_tables_and_queries(db, method, file_format):
     assert db.value("SELECT count(*) FROM t") == 2999
 
 
+NUMERICS = [
+    (["9.99", "16.78", "-100", None], pa.decimal128(38, 2)),
+    (["0", "0.000"], pa.decimal128(38, 3)),
+    ([None], pa.decimal128(38, 0)),
+    (["9" * 38, "1.000"], pa.decimal128(38, 0)),
+    (["1e-38", "0"], pa.decimal128(38, 38)),
+    (["9" * 30, "0." + "3" * 20], pa.decimal256(76, 20)),
+    (["1e60", "1e-20"], pa.string()),
+    (["1", "NaN"], pa.string()),
+    (["1", "-Infinity"], pa.string()),
+]
+
+
+@pytest.mark.parametrize("source", ["t", "v", "(SELECT n, ARRAY[n] AS list FROM t)"])
+@pytest.mark.parametrize("file_format", ["parquet", "arrow"])
+def test_a_numeric_is_a_decimal_wherever_every_value_fits(db, method, source, file_format):
+    db.execute("CREATE TABLE t (n numeric, list numeric[]); CREATE VIEW v AS TABLE t; SET work_mem = '64kB'")
+    for values, file_type in NUMERICS:
+        db.execute("TRUNCATE t")
+        db.execute("INSERT INTO t SELECT n, ARRAY[n] FROM unnest(%s::numeric[]) n, generate_series(1, 1000)", [values])
+        table = decode(copy_out(db, f"COPY {source} TO STDOUT (FORMAT {file_format})"))
+        assert table.schema.types == [file_type, pa.list_(file_type)], values
+        texts = [None if value is None else str(value) for value in table["n"].to_pylist()]
+        assert db.value("SELECT %s::numeric[] = array_agg(n) FROM t", [texts]), values
+
+
+def test_numerics_go_as_strings_or_doubles_on_request(db):
+    query = "COPY (SELECT avg(i) AS mean, 1.5::numeric(2, 1) AS fixed FROM generate_series(1, 2) i) TO STDOUT"
+    for choice, mean in (("decimal", Decimal("1.5")), ("string", "1.5000000000000000"), ("double", 1.5)):
+        row = decode(copy_out(db, f"{query} (FORMAT parquet, NUMERIC_AS {choice})")).to_pylist()[0]
+        assert [(type(value), value) for value in row.values()] == [(type(mean), mean), (Decimal, Decimal("1.5"))]
+
+
+def test_a_query_whose_rows_decide_a_type_runs_once(db):
+    db.execute("CREATE TABLE t (n numeric); CREATE SEQUENCE s")
+    rows = exported(db, "(INSERT INTO t SELECT nextval('s') * 0.5 FROM generate_series(1, 2) RETURNING n)")
+    assert rows == db.rows("TABLE t") == [(Decimal("0.5"),), (1,)]
+
+
+def test_some_columns_of_a_view(db):
+    db.execute("CREATE VIEW v AS SELECT 'a' AS name, 2 AS id, 1.5 AS n")
+    assert exported(db, "v (n, name)") == [(Decimal("1.5"), "a")]
+
+
+def test_repeated_names_are_numbered(db):
+    data = copy_out(db, "COPY (SELECT 1 AS a, 2 AS a, 3 AS a_1, 4 AS a) TO STDOUT (FORMAT parquet)")
+    assert decode(data).to_pylist() == [{"a": 1, "a_2": 2, "a_1": 3, "a_3": 4}]
+
+
 def test_a_table_with_a_history_goes_by_column(db, files):
     db.execute("""
         CREATE TABLE t USING colonnade AS

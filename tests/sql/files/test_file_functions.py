@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pytest
 
-from support import raises
+from support import blocked, raises
 from support.files import format_of
 
 ROWS = {"id": [1, 2, 3], "name": ["a", None, "c"], "score": [0.5, 1.5, 2.5]}
@@ -49,6 +49,41 @@ def test_a_file_behaves_as_any_function_does(db, files, query):
     calls = f"colonnade.read_parquet('{files.write(ROWS)}')", "same()"
     got, expected = (db.rows(query.format(call=call, source=f"{call} AS f (id int, name text)")) for call in calls)
     assert sorted(got, key=repr) == sorted(expected, key=repr)
+
+
+def test_an_update_that_waits_for_its_row_still_finds_it_in_the_files(db, connect, files, method):
+    db.execute("CREATE TABLE account AS SELECT id, 0 AS balance FROM generate_series(1, 2) id")
+    payments = " UNION ALL ".join(
+        f"SELECT * FROM colonnade.read_parquet('{files.write({'id': [9, n], 'sum': [5, 100]})}') AS (id int, sum int)"
+        for n in (2, 1)
+    )
+    update = f"UPDATE account a SET balance = balance + sum FROM ({payments}) p WHERE p.id = a.id"
+    assert "ColonnadeFileScan" in str(db.rows(f"EXPLAIN {update}"))
+    with db.transaction():
+        db.execute("UPDATE account SET balance = 1")
+        waiting = blocked(connect(), update)
+    assert waiting.result().rowcount == 2
+    assert db.column("SELECT balance FROM account") == [101, 101]
+
+
+def test_a_repeated_scan_keeps_its_path_and_rows(db, files):
+    for number in (1, 2):
+        files.write({"id": range(number * 3000)}, name=f"part{number}")
+    db.execute("CREATE SEQUENCE s; SET work_mem = '64kB'")
+    source = f"colonnade.read_parquet('{files.path('part')}' || nextval('s')) AS (id int)"
+    wanted = [5, 1, 2500, 7, 4000, 2999, 0]
+    query = f"SELECT (SELECT id FROM {source} WHERE id = n LIMIT 1) FROM unnest(ARRAY{wanted}) n"
+    assert "ColonnadeFileScan" in str(db.rows(f"EXPLAIN {query}"))
+    assert db.column(query) == [n if n < 3000 else None for n in wanted]
+
+
+def test_a_file_that_changes_under_a_scan_is_an_error(db, files):
+    for name in ("part1", "part2"):
+        files.write({"id": [1]}, name=name)
+    with raises("object_not_in_prerequisite_state", match="part2.* changed"), db.transaction():
+        db.execute(f"DECLARE c CURSOR FOR SELECT * FROM colonnade.read_parquet('{files.folder}') AS (id int); FETCH c")
+        files.write({"id": [1, 2, 3]}, name="part2")
+        db.execute("FETCH c")
 
 
 def test_the_path_may_be_any_expression(db, files):
@@ -103,6 +138,15 @@ def test_create_table_from(db, files, kind):
         ("x" * 63, False),
     ]
     assert db.value("SELECT amname FROM pg_class JOIN pg_am a ON a.oid = relam WHERE relname = 'New'") == "colonnade"
+
+
+def test_names_that_a_table_cannot_have_are_numbered(db, files):
+    names = ["xmin", "a", "a", "a_1", "x" * 70, "x" * 71, "ctid"]
+    path = files.write(pa.table([[n] for n in range(7)], names), "file", name="f")
+    expected = ["xmin_1", "a", "a_2", "a_1", "x" * 63, "x" * 61 + "_1", "ctid_1"]
+    assert [name for name, _ in files.create("f")] == expected
+    assert db.rows("TABLE t") == [tuple(range(7))]
+    assert db.rows("SELECT * FROM colonnade.read_arrow(%s) AS (xmin int, a_2 int)", [path]) == [(0, 2)]
 
 
 def test_create_table_from_leaves_no_table_after_an_error(db, files):

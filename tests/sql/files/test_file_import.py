@@ -1,5 +1,7 @@
 """An import of Parquet or Arrow is a COPY."""
 
+import os
+
 import pyarrow as pa
 import pytest
 
@@ -143,7 +145,8 @@ def test_a_glob_is_one_statement_over_files_that_may_differ(db, files, method):
 def test_paths(db, files):
     db.execute(CREATE)
     assert db.value("SELECT colonnade.import_parquet('t', %s)", [files.write(ROWS, name="it's [a] *")]) == 3
-    for condition, name in [("undefined_file", "none"), ("undefined_file", "none*"), ("wrong_object_type", "")]:
+    os.mkfifo(files.path("pipe"))
+    for condition, name in [("undefined_file", "none"), ("undefined_file", "none*"), ("wrong_object_type", "pipe")]:
         with raises(condition):
             db.execute("SELECT colonnade.import_parquet('t', %s)", [files.path(name)])
 

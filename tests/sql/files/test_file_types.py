@@ -49,10 +49,10 @@ BOTH_FORMATS = [
     (pa.date32(), [dt.date(1, 1, 1), MOMENT.date()], "date", ["0001-01-01", "2024-02-29"]),
     (pa.date64(), [dt.date(1969, 12, 31)], "date", ["1969-12-31"]),
     (pa.time32("s"), [MOMENT.time()], "time without time zone", ["12:34:56"]),
-    (pa.time64("ns"), [86_399_999_999_999], "time without time zone", ["23:59:59.999999"]),
+    (pa.time64("ns"), [86_399_999_999_000], "time without time zone", ["23:59:59.999999"]),
     (pa.timestamp("s"), [MOMENT], "timestamp without time zone", [str(MOMENT)]),
     (pa.timestamp("ms"), [-1], "timestamp without time zone", ["1969-12-31 23:59:59.999"]),
-    (pa.timestamp("ns"), [-1, 999], "timestamp without time zone", ["1969-12-31 23:59:59.999999", "epoch"]),
+    (pa.timestamp("ns"), [-1000, 0], "timestamp without time zone", ["1969-12-31 23:59:59.999999", "epoch"]),
     (pa.timestamp("us", "Asia/Tokyo"), [0], "timestamp with time zone", ["1970-01-01 09:00+09"]),
     (pa.duration("ms"), [-90_000_001], "interval", ["-25:00:00.001"]),
     (pa.list_(pa.int32()), [[1, None], []], "integer[]", ["{1,NULL}", "{}"]),
@@ -120,20 +120,24 @@ def test_duckdb_types(db, files):
 CASTS = [
     (pa.array([1, -2], pa.int64()), "smallint", ["1", "-2"]),
     (pa.array([2**63 - 1], pa.uint64()), "bigint", [str(2**63 - 1)]),
-    (pa.array([1.5, 2.5]), "integer", ["2", "2"]),
+    (pa.array([1.0, -(2.0**60)]), "bigint", ["1", str(-(2**60))]),
+    (pa.array([0.1, float("nan")]), "real", ["0.1", "NaN"]),
+    (pa.array([0.1 + 0.2, float("inf")]), "numeric", ["0.30000000000000004", "Infinity"]),
+    (pa.array([1234.567], pa.float32()), "numeric(9,4)", ["1234.5670"]),
+    (pa.array([Decimal("19.99")]), "float8", ["19.99"]),
     (pa.array([0.5], pa.float32()), "float8", ["0.5"]),
     (pa.array([7]), "numeric(4,2)", ["7.00"]),
     (pa.array([7]), "text", ["7"]),
-    (pa.array([Decimal("1.255")]), "numeric(4,2)", ["1.26"]),
+    (pa.array([Decimal("1.250")]), "numeric(4,2)", ["1.25"]),
     (pa.array([Decimal("1.250")]), "numeric", ["1.250"]),
     (pa.array(["ééé", "ab    "]), "varchar(3)", ["ééé", "ab "]),
     (pa.array(["a"]), "char(3)", ["a"]),
     (pa.array(["10.0.0.0/8"]), "cidr", ["10.0.0.0/8"]),
     (pa.array(["é".encode()]), "text", ["é"]),
     (pa.array([AN_ID.bytes], pa.binary(16)), "uuid", [str(AN_ID)]),
-    (pa.array([1_600_000], pa.timestamp("us")), "timestamp(0)", ["1970-01-01 00:00:02"]),
+    (pa.array([2_000_000], pa.timestamp("us")), "timestamp(0)", ["1970-01-01 00:00:02"]),
     (pa.array([MOMENT]), "timestamptz", ["2024-02-29 12:34:56+09"]),
-    (pa.array([MOMENT]), "date", ["2024-02-29"]),
+    (pa.array([dt.datetime(2024, 2, 29)]), "date", ["2024-02-29"]),
     (pa.array([None], pa.null()), "point", [None]),
     (pa.array([[[1, 2], [3, None]], []]), "int2[]", ["{{1,2},{3,NULL}}", "{}"]),
     (pa.array([[1, 2]]), "jsonb", ["[1, 2]"]),
@@ -144,7 +148,7 @@ CASTS = [
 ]
 TYPES = """CREATE TYPE pair AS (id int2, gone int, name text, day date); ALTER TYPE pair DROP ATTRIBUTE gone;
            CREATE DOMAIN positive AS int NOT NULL CHECK (VALUE > 0); CREATE TYPE mood AS ENUM ('sad', 'glad');
-           CREATE DOMAIN numbers AS int[]"""
+           CREATE DOMAIN numbers AS int[]; CREATE DOMAIN docs AS jsonb[]"""
 
 
 def test_values_convert_as_assignment_casts(db, files, method):
@@ -169,6 +173,7 @@ MISFITS = [
     (pa.array([0, 2**62], pa.timestamp("ms")), "timestamp", "datetime_field_overflow", str(2**62)),
     (pa.array([0, -(2**30)], pa.date32()), "date", "datetime_field_overflow", str(-(2**30))),
     (pa.array([[[1]], [[1], [2, 3]]]), "int[]", "array_subscript_error", r"\[\[1\], \[2, 3\]\]"),
+    (pa.array([[[1]], [[], []]]), "int[]", "array_subscript_error", r"\[\[\], \[\]\]"),
     (pa.array([{"id": 1}, {"id": 99999}]), "pair", "numeric_value_out_of_range", "{id: 99999}"),
     (pa.array([1, -1]), "positive", "check_violation", "-1"),
     (pa.array([1, None]), "positive", "not_null_violation", "NULL"),
@@ -183,6 +188,58 @@ def test_a_value_that_does_not_fit_is_named(db, files, method, kind):
         with raises(condition, match=f'column "v", row 2 of file "[^"]+": {shown}'):
             files.load(f"t{n}", {"v": values}, kind)
         assert db.value(f"SELECT count(*) FROM t{n}") == 0
+
+
+# The second value cannot be kept, and this is what it becomes where rounding is allowed.
+ROUNDED = [
+    (pa.array([1.0, 2.5]), "integer", "2"),
+    (pa.array([Decimal("1.0"), Decimal("1.5")]), "bigint", "2"),
+    (pa.array([Decimal("1.250"), Decimal("1.255")]), "numeric(4,2)", "1.26"),
+    (pa.array(["1.250", "1.255"]), "numeric(4,2)", "1.26"),
+    (pa.array([1.25, 1.256]), "numeric(4,2)", "1.26"),
+    (pa.array([100, 149]), "numeric(4,-2)", "100"),
+    (pa.array([2**53, 2**53 + 1]), "float8", "9.007199254740992e+15"),
+    (pa.array([0.5, 1 / 3]), "real", "0.33333334"),
+    (pa.array([Decimal(1), Decimal("1." + "0" * 20 + "1")]), "float8", "1"),
+    (pa.array([[1.0], [1.5]]), "int[]", "{2}"),
+    (pa.array([{"id": 1.0}, {"id": 1.4}]), "pair", "(1,,)"),
+    (pa.array([1.0, 1.4]), "positive", "1"),
+    (pa.array([0, 1_600_000], pa.timestamp("us")), "timestamp(0)", "1970-01-01 00:00:02"),
+    (pa.array([0, 1], pa.timestamp("s")), "date", "1970-01-01"),
+    (pa.array([None, 1], pa.timestamp("s")), "time", "00:00:01"),
+    (pa.array([1000, 1999], pa.timestamp("ns")), "timestamp", "1970-01-01 00:00:00.000001"),
+    (pa.array([1000, 1999], pa.time64("ns")), "time", "00:00:00.000001"),
+    (pa.array([1000, 1999], pa.duration("ns")), "interval", "00:00:00.000001"),
+    (pa.array([(0, 0, 1000), (0, 0, 1999)], pa.month_day_nano_interval()), "interval", "00:00:00.000001"),
+    (pa.array([1, 90_000], pa.duration("s")), "time", "01:00:00"),
+    (pa.array([MOMENT, dt.datetime(2024, 3, 10, 2, 30)]), "timestamptz", "2024-03-10 03:30:00-04"),
+]
+
+
+def test_nothing_is_rounded_unless_that_is_allowed(db, files, method):
+    db.execute(TYPES)
+    db.set(timezone="America/New_York")
+    for n, (values, sql_type, rounded) in enumerate(ROUNDED):
+        db.execute(f"CREATE TABLE t{n} (v {sql_type}); RESET colonnade.round_file_values")
+        with raises("data_exception", match='(?s)cannot hold the value exactly.*column "v", row 2'):
+            files.load(f"t{n}", {"v": values}, "stream")
+        db.execute("SET colonnade.round_file_values = on")
+        files.load(f"t{n}", {"v": values}, "stream")
+        assert as_text(db, f"t{n}")[1] == rounded, sql_type
+
+
+def test_floats_keep_their_digits_whatever_the_session_prints(db, files):
+    db.execute("CREATE TABLE t (v text, doc jsonb); SET extra_float_digits = -5")
+    files.load("t", {"v": [1 / 3], "doc": [{"a": 1 / 3}]})
+    assert db.rows("SELECT * FROM t") == [(str(1 / 3), {"a": 1 / 3})]
+
+
+def test_a_map_that_repeats_a_key_needs_json(db, files):
+    path = files.write({"v": pa.array([[("a", 1), ("b", 2), ("a", 3)]], pa.map_(pa.string(), pa.int8()))})
+    with raises("duplicate_json_object_key_value", match='key "a"'):
+        db.execute("SELECT * FROM colonnade.read_parquet(%s) AS (v jsonb)", [path])
+    text = db.value("SELECT v::text FROM colonnade.read_parquet(%s) AS (v json)", [path])
+    assert text == '{"a": 1, "b": 2, "a": 3}'
 
 
 def test_a_character_cut_between_two_values_is_invalid(db, files, method):
@@ -211,7 +268,7 @@ EXPORTS = [
     ("numeric(60,5)", pa.decimal256(60, 5), ["-" + "9" * 55, "0.00001"]),
     ("numeric(9,9)", pa.decimal128(9, 9), ["0.5"]),
     ("numeric(5,1)", pa.string(), ["1.5", "NaN"]),
-    ("numeric(2,-3)", pa.string(), ["12000"]),
+    ("numeric(2,-3)", pa.decimal128(38, 0), ["12000"]),
     ("numeric", pa.string(), ["1.500", "1e100", "Infinity"]),
     ("text", pa.string(), ["", "żółć", "x" * 100_000]),
     ("character varying(5)", pa.string(), ["abc"]),
@@ -223,7 +280,8 @@ EXPORTS = [
     ("json", pa.json_(), ['{"a":  1, "a": 2}']),
     ("jsonb", pa.json_(), ['{"a": [1.50, null]}', "null"]),
     ("date", pa.date32(), ["4713-01-01 BC", "5874897-12-31", "infinity", "-infinity"]),
-    ("time(3) without time zone", pa.time64("us"), ["00:00:00.001", "24:00"]),
+    ("time(3) without time zone", pa.time64("us"), ["00:00:00.001", "23:59:59.999"]),
+    ("time without time zone", pa.string(), ["12:00", "24:00"]),
     ("time with time zone", pa.string(), ["12:00+05:30"]),
     ("timestamp without time zone", pa.timestamp("us"), ["4713-01-01 BC", "200000-01-01", "infinity", "-infinity"]),
     ("timestamp with time zone", pa.timestamp("us", "UTC"), ["2024-02-29 12:00:00.000001+09"]),
@@ -237,6 +295,8 @@ EXPORTS = [
     ("mood[]", pa.list_(pa.string()), ["{sad,NULL}", "{}"]),
     ("numbers", pa.list_(pa.int32()), ["{1}"]),
     ("numbers[]", pa.list_(pa.list_(pa.int32())), ['{"{1,2}","{3}"}']),
+    ("numbers[][]", pa.list_(pa.list_(pa.list_(pa.int32()))), ['{{"{1,2}","{3}"}}']),
+    ("docs[]", pa.list_(pa.list_(pa.json_())), ['{"{1,2}","{3}"}']),
     ("integer[][]", pa.list_(pa.list_(pa.int32())), ["{{1,2},{3,NULL}}", "{}"]),
     ("bigint[]", pa.string(), ["{1}", "{{1},{2}}"]),
     ("text[]", pa.string(), ["[0:1]={a,b}"]),
@@ -276,7 +336,9 @@ def test_export_then_import_loses_nothing(db, files, method, file_format):
     assert db.column(declared + " ORDER BY attnum", ["made"]) == db.column(declared + " ORDER BY attnum", ["t"])
 
 
-@pytest.mark.parametrize("value", ["'NaN'::numeric(5,1)", "'{{1},{2}}'::int[]", "'294276-01-01'::timestamp"])
+@pytest.mark.parametrize(
+    "value", ["'NaN'::numeric(5,1)", "time '24:00'", "'{{1},{2}}'::int[]", "'294276-01-01'::timestamp"]
+)
 def test_a_query_cannot_export_what_the_file_type_cannot_hold(db, value):
     with raises("data_exception", match='(?s)column "v".*Row 1 has.*Cast the column to text'):
         copy_out(db, f"COPY (SELECT {value} AS v) TO STDOUT (FORMAT parquet)")

@@ -25,6 +25,25 @@ def encode(table, kind="parquet", **options):
     return sink.getvalue()
 
 
+def annotated(table, notes, **options):
+    """Parquet as another writer leaves it: with these notes in the footer, and no Arrow schema."""
+    table, sink = pyarrow.table(table), io.BytesIO()
+    with pyarrow.parquet.ParquetWriter(sink, table.schema, store_schema=False, **options) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata(notes)
+    return sink.getvalue()
+
+
+def with_footer_changed(data, *changes):
+    """Replaces bytes in a Parquet footer, to make what pyarrow won't write."""
+    start = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    footer = data[start:-8]
+    for old, new in changes:
+        assert old in footer
+        footer = footer.replace(old, new)
+    return data[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1"
+
+
 def decode(data):
     if data.startswith(b"PAR1"):
         return pyarrow.parquet.read_table(pyarrow.BufferReader(data))
@@ -45,6 +64,9 @@ class Files:
 
     def save(self, data, name=None):
         path = self.folder / (name or f"file_{next(serial_numbers)}")
+        for folder in reversed(path.relative_to(self.folder).parents[:-1]):
+            (self.folder / folder).mkdir(exist_ok=True)
+            (self.folder / folder).chmod(0o755)
         path.write_bytes(data)
         path.chmod(0o644)
         return str(path)
@@ -56,6 +78,13 @@ class Files:
         """Write a file and import it. Returns the number of rows."""
         path = self.write(table, kind, **options)
         return self.db.execute(f"COPY {target} FROM '{path}' (FORMAT {format_of(kind)})").rowcount
+
+    def create(self, name="", table="t"):
+        """Make a table of the files at this path, and return the name and type of each column."""
+        self.db.execute("SELECT colonnade.create_table_from(%s, %s)", [table, self.path(name)])
+        columns = """SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
+                     WHERE attrelid = %s::regclass AND attnum > 0 ORDER BY attnum"""
+        return self.db.rows(columns, [table])
 
     @contextmanager
     def trace(self):

@@ -85,7 +85,9 @@ void read_file(std::string_view bytes, int column_step) try {
   MemoryInput input(bytes);
   const std::unique_ptr<Reader> reader = open_reader(input, detect_format(input));
   std::vector<int> selected;
-  for (int i = 0; i < std::ssize(reader->fields()); i += column_step) selected.push_back(i);
+  for (int i = 0; i < std::ssize(reader->fields()); i += column_step) {
+    if (reader->fields()[i].problem == nullptr) selected.push_back(i);
+  }
   reader->estimated_rows();
   reader->select(selected);
   for (int count = 0; count < kMostBatches; ++count) {
