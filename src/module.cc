@@ -5,7 +5,11 @@
 #include "fetch/fetch_bytes.h"
 #include "index/prefetch/hooks.h"
 #include "index/skip/distinct_paths.h"
+#include "nodes/command_order.h"
+#include "nodes/ddl.h"
+#include "nodes/wrapper.h"
 #include "pg/boundary.h"
+#include "pg/frozen_loads.h"
 #include "pg/index_settings.h"
 #include "pg/malloc_keep.h"
 #include "pg/options/ddl.h"
@@ -41,6 +45,10 @@ void load() {
   planner::install_index_cost();
   planner::install_vector_plans();
   fetch::install_fetch_bytes();
+  pg::install_frozen_loads();
+  nodes::install_wrapper();
+  nodes::install_command_order();
+  nodes::install_ddl();
 
   MarkGUCPrefixReserved("colonnade");
 }

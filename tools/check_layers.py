@@ -17,6 +17,7 @@ LAYERS = [
     "exec",
     "planner",
     "fetch",
+    "nodes",
     "copy",
     "interchange",
 ]

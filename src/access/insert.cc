@@ -9,6 +9,7 @@
 #include "access/slot.h"
 #include "access/stored_row.h"
 #include "mvcc/row_write.h"
+#include "pg/frozen_loads.h"
 
 extern "C" {
 #include "access/heapam.h"
@@ -59,6 +60,7 @@ void insert_unbuffered(Relation table, TupleTableSlot* slot, RowHeader header, i
 }
 
 void insert(Relation table, std::span<TupleTableSlot*> slots, CommandId command, int options, Load load) {
+  if (pg::loads_frozen(table)) options |= TABLE_INSERT_FROZEN;
   const RowHeader header = new_header(command, options);
   if (header == header_of_moved_rows) [[unlikely]] {
     options |= kInsertMovedRow;

@@ -31,6 +31,7 @@ pytest.register_assert_rewrite("support")
 
 from support import Twin, wait_until  # noqa: E402
 from support.files import files, method  # noqa: E402, F401
+from support.nodes import moved, spread  # noqa: E402, F401
 
 # Autovacuum is off so that a test decides which rows are sealed.
 TEST_SETTINGS = {"fsync": "off", "autovacuum": "off", "max_prepared_transactions": 10, "jit": "off"}

@@ -3,6 +3,7 @@
 import pytest
 
 from support import Pending, blocked, raises, wait_until
+from support.nodes import add_node, move
 
 SALES = """
     CREATE TABLE sales (day int NOT NULL, amount numeric CHECK (amount >= 0), note text)
@@ -10,12 +11,8 @@ SALES = """
     CREATE TABLE early PARTITION OF sales FOR VALUES FROM (0) TO (10) WITH (encode_effort = fast, fillfactor = 90);
     CREATE TABLE late PARTITION OF sales FOR VALUES FROM (10) TO (20) USING heap;
     INSERT INTO sales SELECT i % 20, i / 4.0, nullif(md5(i::text), md5('7')) FROM generate_series(1, 4000) i"""
+ANY_TRIGGER = "EXECUTE FUNCTION suppress_redundant_updates_trigger()"
 MOVE = "SELECT colonnade.move_partition('early', 'n1')"
-
-
-def add_node(db, cluster, database):
-    db.execute("SELECT colonnade.add_node('n1', %s, dbname => %s)", [str(cluster.folder), database])
-    db.execute("CREATE USER MAPPING FOR CURRENT_USER SERVER n1 OPTIONS (user 'postgres')")
 
 
 def contents(db, table="sales"):
@@ -70,7 +67,7 @@ def test_move_takes_rows_options_constraints_and_indexes(db, node):
         "SELECT amname, reloptions FROM pg_class JOIN pg_am a ON a.oid = relam WHERE relname = 'early'"
     )[0]
     assert (method, sorted(options)) == ("colonnade", ["compression=lz4", "encode_effort=fast", "fillfactor=90"])
-    with raises("check_violation", "partition_bounds"):
+    with raises("check_violation", "out of a partition"):
         db.execute("UPDATE sales SET day = 15 WHERE day = 5")
     with raises("check_violation"):
         db.execute("INSERT INTO sales VALUES (1, -1)")
@@ -100,16 +97,73 @@ def test_odd_names_types_and_settings_arrive_unchanged(db, node):
     assert node.value('''SELECT max(twice) FROM "a 'b"."P $$ 1"''') == 8
 
 
-def test_foreign_partition_keeps_owner_privileges_and_defaults(db, node, new_role):
-    owner, reader = new_role(), new_role()
-    db.execute(f"""ALTER TABLE early OWNER TO {owner}, ALTER note SET DEFAULT 'x'; COMMENT ON TABLE early IS 'old';
-                   GRANT SELECT ON early TO {reader} WITH GRANT OPTION; GRANT UPDATE (note) ON early TO PUBLIC""")
-    description = """SELECT relowner, relacl::text, obj_description(c.oid), attacl::text, pg_get_expr(adbin, adrelid)
-                     FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
-                     JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) WHERE relname = 'early'"""
-    before = db.rows(description)
-    db.execute(MOVE)
-    assert db.rows(description) == before
+def test_foreign_partition_keeps_all_that_belongs_to_the_partition(db, node, new_role):
+    owner, reader, friend = new_role(), new_role(), new_role()
+    db.execute(f"""
+        ALTER TABLE sales ADD code varchar(5), ADD CHECK (code IN ('a', 'b')), ADD CHECK (code IN ('a')) NOT VALID;
+        CREATE TABLE odd (code varchar(5), note text DEFAULT 'x' NOT NULL, day int NOT NULL, amount numeric,
+                          CONSTRAINT own CHECK (day <> 25) NO INHERIT,
+                          CONSTRAINT sales_amount_check CHECK (amount >= 0),
+                          CONSTRAINT sales_code_check CHECK (code IN ('a', 'b')));
+        ALTER TABLE odd ADD CONSTRAINT sales_code_check1 CHECK (code IN ('a')) NOT VALID;
+        ALTER TABLE sales ATTACH PARTITION odd FOR VALUES FROM (20) TO (30);
+        ALTER TABLE odd OWNER TO {owner}, ALTER note SET STATISTICS 7, ALTER day SET (n_distinct = 4);
+        CREATE SEQUENCE counter; ALTER SEQUENCE counter OWNER TO {owner}; ALTER SEQUENCE counter OWNED BY odd.day;
+        CREATE STATISTICS pair ON day, note FROM odd;
+        CREATE TRIGGER inherited BEFORE UPDATE ON sales FOR EACH ROW {ANY_TRIGGER};
+        CREATE TRIGGER own BEFORE UPDATE OF note ON odd FOR EACH ROW WHEN (NEW.day > 3) {ANY_TRIGGER};
+        ALTER TABLE odd DISABLE TRIGGER inherited, ENABLE ALWAYS TRIGGER own;
+        CREATE VIEW recent WITH (security_barrier) AS SELECT * FROM odd WHERE day > 22 WITH CHECK OPTION;
+        COMMENT ON TABLE odd IS 'a'; COMMENT ON COLUMN odd.note IS 'b'; COMMENT ON CONSTRAINT own ON odd IS 'c';
+        GRANT SELECT, UPDATE (note) ON odd TO {reader} WITH GRANT OPTION; REVOKE TRUNCATE ON odd FROM {owner};
+        SET ROLE {reader}; GRANT SELECT, UPDATE (note) ON odd TO {friend}; RESET ROLE;
+        ALTER DEFAULT PRIVILEGES GRANT DELETE ON TABLES TO {friend}""")
+    description = """
+        SELECT format('%s %s %s', relowner, relacl, obj_description(oid)) FROM pg_class WHERE relname = 'odd'
+        UNION ALL SELECT concat_ws(' ', attnum, attname, attacl, attnotnull, attstattarget, attoptions,
+                                   col_description(attrelid, attnum)) FROM pg_attribute WHERE attrelid = 'odd'::regclass
+        UNION ALL SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+        UNION ALL SELECT concat(conname, pg_get_constraintdef(oid), obj_description(oid)) FROM pg_constraint
+                  WHERE conrelid = 'odd'::regclass
+        UNION ALL SELECT concat(pg_get_triggerdef(oid), tgenabled) FROM pg_trigger
+        UNION ALL SELECT pg_get_statisticsobjdef(oid) FROM pg_statistic_ext
+        UNION ALL SELECT concat(pg_get_viewdef(oid), reloptions) FROM pg_class WHERE relname = 'recent'
+        UNION ALL SELECT concat(refobjid, objsubid, deptype) FROM pg_shdepend WHERE objid = 'odd'::regclass
+        UNION ALL SELECT pg_get_serial_sequence('odd', 'day') ORDER BY 1"""
+    before = db.column(description)
+    move(db, "odd")
+    assert db.column(description) == before
+    db.execute("INSERT INTO recent VALUES ('a', 'n', 23, 1)")
+    assert node.rows("TABLE odd") == [("a", "n", 23, 1)]
+
+
+def test_mapped_roles_have_their_privileges_on_the_node(db, node, new_role):
+    early, later, account, other_account = (new_role() for _ in range(4))
+
+    def map_to(role, account):
+        db.execute(f"CREATE USER MAPPING FOR {role} SERVER n1 OPTIONS (user '{account}', password_required 'false')")
+
+    def granted(account):
+        return node.column(
+            """SELECT p FROM unnest('{SELECT, INSERT, UPDATE, DELETE}'::text[]) p
+               WHERE has_table_privilege(%(a)s, 's.early', p)
+               UNION ALL SELECT 'note' WHERE has_column_privilege(%(a)s, 's.early', 'note', 'UPDATE')""",
+            {"a": account},
+        )
+
+    db.execute(f"CREATE SCHEMA s; ALTER TABLE early SET SCHEMA s; GRANT SELECT, UPDATE (note) ON sales TO {early}")
+    map_to(early, account)
+    move(db, "s.early")
+    assert granted(account) == ["SELECT", "note"]
+    db.execute(f"SET ROLE {early}; UPDATE sales SET note = 'x' WHERE day = 1; RESET ROLE")
+
+    db.execute(f"GRANT INSERT ON sales TO {later}; REVOKE UPDATE ON sales FROM {early}")
+    map_to("PUBLIC", other_account)
+    assert (granted(account), granted(other_account)) == (["SELECT"], ["INSERT"])
+
+    # With this privilege the role can read its password, and so get around the policies.
+    db.execute(f"ALTER TABLE sales ENABLE ROW LEVEL SECURITY; GRANT USAGE ON FOREIGN SERVER n1 TO {early}")
+    assert granted(account) == []
 
 
 def test_groups_with_the_partition_key_run_on_the_node(db, node):
@@ -134,6 +188,7 @@ def test_the_node_runs_its_part_on_vectors(db, server, node, query, vector_node)
     db.execute(MOVE)
     for setting in ("session_preload_libraries = auto_explain", "auto_explain.log_min_duration = 0"):
         node.execute(f"ALTER DATABASE {node.info.dbname} SET {setting}")
+    db.execute("SELECT colonnade.postgres_fdw_disconnect_all()")
     start = server.log.stat().st_size
     db.execute("ANALYZE sales; SET enable_partitionwise_aggregate = on")
     assert sorted(db.rows(query)) == expected
@@ -144,8 +199,11 @@ def test_the_node_runs_its_part_on_vectors(db, server, node, query, vector_node)
     ("setup", "condition"),
     [
         ("CREATE UNIQUE INDEX ON sales (day, amount)", "wrong_object_type"),
-        ("CREATE VIEW v AS TABLE early", "dependent_objects_still_exist"),
-        ("CREATE TRIGGER t AFTER UPDATE ON early EXECUTE FUNCTION suppress_redundant_updates_trigger()", "0A000"),
+        ("CREATE MATERIALIZED VIEW v AS TABLE early", "dependent_objects_still_exist"),
+        ("CREATE TABLE holder (row early)", "dependent_objects_still_exist"),
+        (f"CREATE CONSTRAINT TRIGGER t AFTER UPDATE ON sales FOR EACH ROW {ANY_TRIGGER}", "0A000"),
+        (f"CREATE TRIGGER t AFTER UPDATE ON sales REFERENCING OLD TABLE AS o {ANY_TRIGGER}", "0A000"),
+        ("CREATE POLICY p ON early USING (true)", "0A000"),
         ("CREATE TABLE d (k int PRIMARY KEY); ALTER TABLE sales ADD k int REFERENCES d", "0A000"),
         ("CREATE PUBLICATION p FOR ALL TABLES", "0A000"),
         ("ALTER TABLE early ENABLE ROW LEVEL SECURITY", "0A000"),
@@ -188,6 +246,8 @@ def test_an_owner_who_is_no_superuser_moves_with_a_password(db, connect, new_rol
     mine.execute(MOVE)
     assert is_foreign(mine)
     assert contents(mine) == before
+    mine.execute("ALTER TABLE sales ADD extra int DEFAULT 1 CHECK (extra > 0)")
+    assert mine.value("SELECT sum(extra) FROM sales") == 4000
 
 
 def test_a_table_on_the_node_is_replaced_only_if_it_is_our_leftover(db, node):
@@ -208,39 +268,43 @@ def test_a_table_on_the_node_is_replaced_only_if_it_is_our_leftover(db, node):
 def test_writes_before_and_during_a_move_are_kept(db, connect, node):
     with db.transaction():
         db.execute("INSERT INTO sales VALUES (1, 0, 'before')")
-        move = blocked(connect(), MOVE)
+        first_move = blocked(connect(), MOVE)
         write = blocked(connect(), "INSERT INTO sales VALUES (1, 0, 'during')")
         same_move = blocked(connect(), MOVE)
-    for pending in (move, write, same_move):
+    for pending in (first_move, write, same_move):
         pending.result()
     assert sorted(node.column("SELECT note FROM early WHERE amount = 0")) == ["before", "during"]
 
 
-def test_no_transaction_sees_the_partition_empty_through_an_old_snapshot(db, connect, node):
-    db.execute("SELECT colonnade.move_partition('late', 'n1')")
-    with raises("invalid_transaction_state"), db.transaction():
-        db.execute(f"TABLE late; {MOVE}")
-
+@pytest.mark.parametrize("by_itself", [False, True])
+def test_no_transaction_sees_the_partition_empty_through_an_old_snapshot(db, connect, node, by_itself):
+    move(db, "late")
     with db.transaction():
-        db.execute("TABLE late")
-        move = Pending(connect(), MOVE)
-        wait_until(lambda: node.value("SELECT count(*) FROM pg_class WHERE relname = 'early'"), "the copy")
+        # This takes a snapshot of the node, and keeps no lock.
+        db.execute("SAVEPOINT s; TABLE late; ROLLBACK TO s")
+        (db if by_itself else connect()).execute(MOVE)
         assert len(contents(db)) == 4000
-    move.result()
-    assert is_foreign(db)
 
 
-def test_waiting_for_a_transaction_that_waits_for_the_move_is_an_error(db, connect, node):
-    db.execute("SELECT colonnade.move_partition('late', 'n1')")
+def test_a_move_waits_for_readers_only_at_the_switch(db, connect, node):
     with db.transaction():
-        db.execute("TABLE late")
-        move = Pending(connect(), MOVE)
-        wait_until(lambda: node.value("SELECT count(*) FROM pg_class WHERE relname = 'early'"), "the copy")
-        db.execute("INSERT INTO sales VALUES (1, 0)")
-        with raises("deadlock_detected"):
-            move.result()
-    db.execute(MOVE)
-    assert len(contents(db)) == 4001
+        db.execute("TABLE sales")
+        pending = blocked(connect(), MOVE)
+        assert node.value("SELECT count(*) FROM early") == 2000
+    pending.result()
+
+
+def test_a_clone_of_the_coordinator_never_replaces_a_copy_in_use(server, new_database, new_cluster):
+    node, primary = new_database()(), new_cluster()
+    with primary.connect() as db:
+        db.execute(SALES)
+        add_node(db, server, node.info.dbname)
+        clone = new_cluster(standby_of=primary)
+        clone.promote()
+        db.execute(f"{MOVE}; INSERT INTO sales VALUES (1, 0)")
+    with clone.connect() as db, raises("duplicate_table", "another move"):
+        db.execute(MOVE)
+    assert node.value("SELECT count(*) FROM early") == 2001
 
 
 def test_node_that_dies_gives_an_error_and_never_a_partial_answer(db, connect, new_cluster):

@@ -1,0 +1,55 @@
+
+-- The statements that make a partition's copy on a node. They are made under the settings of
+-- colonnade.move_partition(), so names come out with their schema.
+-- Functions whose names start with an underscore are not part of the interface.
+
+CREATE OR REPLACE FUNCTION colonnade._check_goes_to_node(partition regclass, check_constraint oid) RETURNS boolean
+  LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'colonnade_check_goes_to_node';
+CREATE OR REPLACE FUNCTION colonnade._locale_query() RETURNS text
+  LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'colonnade_locale_query';
+CREATE OR REPLACE FUNCTION colonnade._collation_name(schema name) RETURNS text
+  LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'colonnade_collation_name';
+CREATE OR REPLACE FUNCTION colonnade._collation_statement(schema name) RETURNS text
+  LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'colonnade_collation_statement';
+
+-- `default_collation` stands for this database's, on a node that has another. Otherwise it is null.
+CREATE OR REPLACE FUNCTION colonnade._column_definition(a pg_attribute, default_collation text) RETURNS text
+LANGUAGE sql STABLE AS $$
+  SELECT concat_ws(' ', quote_ident(a.attname), format_type(a.atttypid, a.atttypmod),
+    'COLLATE ' || coalesce(CASE a.attcollation WHEN '"default"'::regcollation THEN default_collation END,
+                           nullif(a.attcollation, t.typcollation)::regcollation::text),
+    CASE a.attgenerated
+      WHEN 's' THEN format('GENERATED ALWAYS AS (%s) STORED', pg_get_expr(d.adbin, d.adrelid))
+      WHEN 'v' THEN format('GENERATED ALWAYS AS (%s) VIRTUAL', pg_get_expr(d.adbin, d.adrelid))
+    END,
+    CASE WHEN a.attnotnull AND NOT EXISTS (
+      SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND conkey[1] = a.attnum AND NOT convalidated
+    ) THEN 'NOT NULL' END)
+  FROM pg_type t LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
+  WHERE t.oid = a.atttypid
+$$;
+
+-- Before the rows: a colonnade table with the partition's columns and options.
+CREATE OR REPLACE FUNCTION colonnade._statement_to_create(partition regclass, default_collation text) RETURNS text
+LANGUAGE sql STABLE AS $$
+  WITH options AS (
+    SELECT name, value FROM colonnade.options(partition)
+    UNION
+    SELECT option_name, option_value FROM pg_class, pg_options_to_table(reloptions) WHERE oid = partition
+  )
+  SELECT concat(
+    format('CREATE TABLE %s (%s) USING colonnade', partition,
+           (SELECT string_agg(colonnade._column_definition(a, default_collation), ', ' ORDER BY attnum)
+            FROM pg_attribute a WHERE attrelid = partition AND attnum > 0 AND NOT attisdropped)),
+    (SELECT ' WITH (' || string_agg(format('%I = %L', name, value), ', ') || ')' FROM options))
+$$;
+
+-- After the rows: constraints and indexes.
+CREATE OR REPLACE FUNCTION colonnade._statements_to_complete(partition regclass) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+  SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', partition, conname, pg_get_constraintdef(oid))
+  FROM pg_constraint
+  WHERE conrelid = partition AND (contype IN ('p', 'u', 'x') OR colonnade._check_goes_to_node(partition, oid))
+  UNION ALL
+  SELECT pg_get_indexdef(indexrelid) FROM pg_index
+  WHERE indrelid = partition AND indisvalid AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid)
+$$;

@@ -1,0 +1,103 @@
+#include "nodes/moved_partition.h"
+
+#include "nodes/wrapper.h"
+
+extern "C" {
+#include "access/htup_details.h"
+#include "catalog/partition.h"
+#include "catalog/pg_foreign_table.h"
+#include "catalog/pg_inherits.h"
+#include "commands/defrem.h"
+#include "foreign/foreign.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+}
+
+namespace colonnade::nodes {
+namespace {
+
+char* table_option(Oid table, const char* name) { return option_value(GetForeignTable(table)->options, name); }
+
+bool names_a_column_on_node(Oid table) {
+  for (AttrNumber column = 1; get_attname(table, column, true) != nullptr; ++column) {
+    if (option_value(GetForeignColumnOptions(table, column), "column_name") != nullptr) return true;
+  }
+  return false;
+}
+
+bool has_options_of_a_move(Oid table) {
+  if (!SearchSysCacheExists1(FOREIGNTABLEREL, ObjectIdGetDatum(table))) return false;
+  const ForeignServer* server = GetForeignServer(GetForeignTable(table)->serverid);
+  const char* settings = option_value(server->options, "options");
+  const bool is_from_add_node = settings != nullptr && strstr(settings, "colonnade.fetch_bytes") != nullptr;
+  return (is_from_add_node || node_has_constraints(table)) &&
+         is_postgres_fdw(GetForeignDataWrapper(server->fdwid)->fdwhandler) && schema_on_node(table) != nullptr &&
+         table_option(table, "table_name") != nullptr && names_a_column_on_node(table);
+}
+
+}  // namespace
+
+char* option_value(List* options, const char* name) {
+  foreach_node(DefElem, option, options) {
+    if (strcmp(option->defname, name) == 0) return defGetString(option);
+  }
+  return nullptr;
+}
+
+bool is_moved(Oid table) {
+  return has_options_of_a_move(table) && (get_rel_relispartition(table) || node_has_constraints(table));
+}
+
+bool node_has_constraints(Oid table) {
+  const char* updatable = table_option(table, "updatable");
+  return updatable != nullptr && strcmp(updatable, "true") == 0;
+}
+
+List* moved_within(Oid table) {
+  const bool has_partitions = get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE;
+  List* tables = has_partitions ? find_all_inheritors(table, NoLock, nullptr) : list_make1_oid(table);
+  List* moved = NIL;
+  foreach_oid(member, tables) {
+    if (is_moved(member)) moved = lappend_oid(moved, member);
+  }
+  return moved;
+}
+
+List* moved_once_attached(Oid table) {
+  return has_options_of_a_move(table) ? list_make1_oid(table) : moved_within(table);
+}
+
+List* all_moved() {
+  List* moved = NIL;
+  Relation catalog = table_open(ForeignTableRelationId, AccessShareLock);
+  SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, nullptr, 0, nullptr);
+  while (HeapTuple row = systable_getnext(scan)) {
+    const Oid table = reinterpret_cast<Form_pg_foreign_table>(GETSTRUCT(row))->ftrelid;
+    if (is_moved(table)) moved = lappend_oid(moved, table);
+  }
+  systable_endscan(scan);
+  table_close(catalog, AccessShareLock);
+  return moved;
+}
+
+List* with_ancestors(Oid table) {
+  return lcons_oid(table, get_rel_relispartition(table) ? get_partition_ancestors(table) : NIL);
+}
+
+char* name_here(Oid table) {
+  return quote_qualified_identifier(get_namespace_name(get_rel_namespace(table)), get_rel_name(table));
+}
+
+char* schema_on_node(Oid table) { return table_option(table, "schema_name"); }
+
+char* name_on_node(Oid table) {
+  return quote_qualified_identifier(schema_on_node(table), table_option(table, "table_name"));
+}
+
+char* column_on_node(Oid table, AttrNumber column) {
+  char* name = option_value(GetForeignColumnOptions(table, column), "column_name");
+  return name != nullptr ? name : get_attname(table, column, false);
+}
+
+}  // namespace colonnade::nodes

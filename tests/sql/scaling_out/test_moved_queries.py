@@ -1,0 +1,154 @@
+"""Queries and writes give what they do on a table that is all local."""
+
+import pytest
+
+from support import raises
+from support.nodes import READINGS, add_node, make_like_version_0_1, move, remote_sql
+
+LEAK = "make_date(n, CASE WHEN n > 30 THEN 13 ELSE 1 END, 1)"
+
+
+@pytest.fixture
+def clerk(moved, new_role):
+    """Both sides run as a role from which a policy, made after the move, hides the rows with n > 30."""
+
+    def become(condition):
+        role = new_role()
+        moved.execute(f"""ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING ({condition});
+                          GRANT ALL ON t TO {role}; SET ROLE {role}""")
+        return moved
+
+    return become
+
+
+# The first can't be sent to the node. The second can, and costs more than the user's condition.
+@pytest.mark.parametrize("policy", ["n <= 30 OR current_user = ''", "n + 0 + 0 + 0 + 0 + 0 + 0 + 0 + 0 <= 30"])
+@pytest.mark.parametrize("estimates", [False, True])
+def test_nothing_of_the_user_runs_on_hidden_rows(moved, clerk, policy, estimates):
+    moved.colonnade.execute(f"ALTER SERVER n1 OPTIONS (use_remote_estimate '{estimates}')")
+    twin = clerk(policy)
+    twin.set(enable_partitionwise_join="on", enable_partitionwise_aggregate="on")
+    for query in (
+        f"SELECT * FROM t WHERE {LEAK} IS NOT NULL",
+        f"SELECT * FROM t WHERE k = 1 ORDER BY {LEAK} LIMIT 3",
+        f"SELECT k, max({LEAK}) FROM t GROUP BY k",
+        f"SELECT * FROM (SELECT k, n AS m FROM t) a LEFT JOIN t b ON a.k = b.k AND {LEAK} IS NOT NULL",
+        f"SELECT * FROM generate_series(1, 2) g, LATERAL (SELECT g, n FROM t WHERE {LEAK} + g > '0001-01-01') s",
+        f"UPDATE t SET note = 'x' WHERE {LEAK} IS NOT NULL",
+        f"DELETE FROM t WHERE {LEAK} < '0010-01-01'",
+    ):
+        twin.execute(query)
+    assert all("n = 7" in sql for sql in remote_sql(twin.colonnade, "SELECT * FROM t WHERE n = 7"))
+
+
+def test_policies_check_new_rows(clerk):
+    twin = clerk("n <= 30")
+    for write in (
+        "INSERT INTO t VALUES (1, 31)",
+        "UPDATE t SET n = 31 WHERE k = 1",
+        "UPDATE t SET k = 1, n = 31 WHERE k = 0",
+    ):
+        assert twin.compare(write).sqlstate == "42501"
+    twin.execute("INSERT INTO t VALUES (1, 30); UPDATE t SET n = 1 WHERE k = 3; RESET ROLE; TABLE t")
+
+
+@pytest.mark.parametrize("write", ["INSERT INTO rest VALUES (1)", "UPDATE rest SET k = 1", "UPDATE there SET k = 0"])
+def test_a_row_stays_within_its_partition(moved, write):
+    assert moved.compare(write).sqlstate == "23514"
+    moved.execute("UPDATE t SET k = 2 WHERE k = 1; UPDATE t SET k = 9 WHERE k = 3; TABLE t")
+
+
+def test_a_trigger_cannot_put_a_row_outside_its_partition(moved):
+    moved.execute("""CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.k := 0; RETURN NEW; END';
+                     CREATE TRIGGER f BEFORE INSERT ON rest FOR EACH ROW EXECUTE FUNCTION f()""")
+    assert moved.compare("INSERT INTO t VALUES (8)").sqlstate == "23514"
+
+
+def test_an_update_that_the_node_can_check_runs_there(moved):
+    db = moved.colonnade
+    assert remote_sql(db, "UPDATE there SET n = n + 1")[0].startswith("UPDATE")
+    assert remote_sql(db, "UPDATE there SET k = 2")[0].startswith("SELECT")
+    make_like_version_0_1(db, "there")
+    assert remote_sql(db, "UPDATE there SET n = n + 1")[0].startswith("SELECT")
+    assert remote_sql(db, "UPDATE there SET note = 'x'")[0].startswith("UPDATE")
+
+
+def test_constraints_hold_though_the_node_lacks_them(moved):
+    make_like_version_0_1(moved.colonnade, "there")
+    moved.node.execute("ALTER TABLE there DROP CONSTRAINT t_n_check")
+    for write in ("INSERT INTO t VALUES (1, -1)", "UPDATE t SET n = -1 WHERE k = 1"):
+        assert moved.compare(write).sqlstate == "23514"
+    with raises("check_violation"), moved.colonnade.cursor().copy("COPY t (k, n) FROM STDIN") as copy:
+        copy.write("1\t-1\n")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "INSERT INTO t SELECT 3, n FROM t, generate_series(1, 100)",
+        "INSERT INTO t SELECT 3, (SELECT count(*) FROM rest WHERE n <> g) FROM generate_series(1, 5) g RETURNING n",
+        "UPDATE t SET n = (SELECT sum(n) FROM t o WHERE o.k = t.k)",
+        "WITH gone AS (DELETE FROM t RETURNING 1) SELECT (SELECT count(*) FROM gone), (SELECT count(*) FROM t)",
+        "BEGIN; DECLARE c CURSOR FOR TABLE t; DELETE FROM t WHERE n < 9; INSERT INTO t VALUES (1); FETCH ALL c",
+        "BEGIN; DECLARE a CURSOR FOR TABLE t; INSERT INTO t VALUES (1); DECLARE b CURSOR FOR TABLE t;"
+        " INSERT INTO t VALUES (2); FETCH ALL b",
+    ],
+)
+def test_a_scan_sees_no_write_of_its_own_or_a_later_statement(moved, statement):
+    moved.colonnade.execute("ALTER SERVER n1 OPTIONS (SET async_capable 'false')")
+    moved.execute(statement)
+    moved.execute("TABLE t")
+
+
+def test_skip_locked_and_nowait_do_not_wait(moved):
+    moved.another().execute("BEGIN; SELECT FROM t WHERE n < 20 FOR UPDATE")
+    moved.set(statement_timeout="20s")
+    moved.execute("SELECT * FROM t FOR UPDATE SKIP LOCKED")
+    moved.execute("SELECT * FROM there ORDER BY n LIMIT 2 FOR SHARE SKIP LOCKED")
+    moved.execute("SELECT * FROM there a JOIN there b USING (n) FOR UPDATE SKIP LOCKED")
+    assert moved.compare("SELECT * FROM t WHERE k = 1 FOR UPDATE NOWAIT").sqlstate == "55P03"
+
+
+def test_tablesample_samples(moved):
+    db = moved.colonnade
+    db.execute("DELETE FROM t; INSERT INTO t SELECT 1, generate_series(1, 4000)")
+    sample = "SELECT n FROM t TABLESAMPLE {} REPEATABLE ({}) ORDER BY n"
+    first = db.column(sample.format("bernoulli (10)", 1))
+    assert 300 < len(first) < 500
+    assert first == db.column(sample.format("bernoulli (10)", 1)) != db.column(sample.format("bernoulli (10)", 2))
+    assert [db.value(f"SELECT count(*) FROM t TABLESAMPLE system ({share})") for share in (0, 100)] == [0, 4000]
+
+
+@pytest.fixture
+def icu_node(server):
+    with server.connect() as admin:
+        admin.execute("CREATE DATABASE icu_node TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'")
+        with server.connect("icu_node") as node:
+            node.execute("CREATE EXTENSION colonnade")
+            yield node
+        admin.execute("DROP DATABASE icu_node WITH (FORCE)")
+
+
+@pytest.mark.parametrize("moved_by_0_1", [False, True])
+def test_text_is_ordered_as_here_whatever_the_node_does(twin, server, icu_node, moved_by_0_1):
+    twin.execute(f"{READINGS}; ALTER TABLE t ADD j jsonb; UPDATE t SET j = jsonb_build_array(note)")
+    add_node(twin.colonnade, server, "icu_node")
+    move(twin.colonnade, "there", "rest")
+    if moved_by_0_1:
+        icu_node.execute('ALTER TABLE there ALTER note TYPE text COLLATE "default"')
+    else:
+        twin.execute("ALTER TABLE t ADD tag text DEFAULT 'Z' CHECK (tag < 'a'), ADD CHECK (note < 'b')")
+    twin.set(enable_partitionwise_aggregate="on")
+    twin.execute("SELECT count(*) FROM t WHERE note < 'a'")
+    twin.execute("SELECT k, min(note), max(j ->> 0) FROM t GROUP BY k")
+    twin.execute("SELECT note FROM there ORDER BY note LIMIT 9", ordered=True)
+    twin.execute("SELECT j ->> 0 FROM there ORDER BY 1", ordered=True)
+    twin.execute("SELECT note, count(*) FROM there GROUP BY note ORDER BY note", ordered=True)
+    twin.execute("SELECT count(*) FROM there a JOIN there b ON a.note < b.note AND a.n < b.n")
+    twin.execute("UPDATE t SET n = (note < 'a')::int; TABLE t")
+    assert "'Zoe'" in remote_sql(twin.colonnade, "SELECT n FROM there WHERE note = 'Zoe'")[0]
+
+
+def test_a_node_with_our_locale_compares_and_sorts_text(moved):
+    (sql,) = remote_sql(moved.colonnade, "SELECT note FROM there WHERE note < 'a' ORDER BY note LIMIT 1")
+    assert all(part in sql for part in ("note <", "ORDER BY", "LIMIT"))
