@@ -13,6 +13,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
+set(CMAKE_CXX_FLAGS_SANITIZED "-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS")
 
 # PostgreSQL's headers need the first two flags. Float results must not depend on whether the processor can fuse.
 add_compile_options(-fno-strict-aliasing -fwrapv -ffp-contract=off -fno-semantic-interposition)

@@ -19,6 +19,14 @@ SERVER := $(ENV)-17/bin/pg_config
 SERVER_ENV := $(ENV)-17/.ready
 BUILD := build/17
 PYTHON := PG_CONFIG=$(SERVER) $(ENV)/bin/python
+else ifdef SANITIZE
+SERVER := $(ENV)/bin/pg_config
+BUILD := build/sanitized
+CMAKE_OPTIONS := -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_DISABLE_FIND_PACKAGE_Arrow=ON
+# The server frees nothing at its exit, and measures its stack by the addresses of local variables.
+PYTHON := SERVER_PRELOAD=$(ENV)/lib/libasan.so.8:$(ENV)/lib/libstdc++.so.6 \
+	ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1 \
+	UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1 $(ENV)/bin/python
 else
 $(if $(filter-out 18,$(PG_MAJOR)),$(error PG_MAJOR is 17 or 18))
 SERVER := $(ENV)/bin/pg_config
@@ -28,11 +36,11 @@ endif
 
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
-.PHONY: help build test test-unit test-sql test-upgrade fuzz lint format psql demo cluster-demo soak bench clean
+.PHONY: help build test test-unit test-sql test-upgrade test-sanitized fuzz lint format psql demo cluster-demo soak bench clean
 .DEFAULT_GOAL := build
 
 help: ## List these targets.
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-13s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-15s %s\n", $$1, $$2 }'
 
 build: $(BUILD)/build.ninja ## Build the extension, and install it into the server in .env/.
 	cmake --build $(BUILD) -j $(JOBS)
@@ -53,6 +61,10 @@ test-sql: build ## Run the SQL tests. ARGS goes to pytest.
 test-upgrade: build ## Test pg_upgrade from PostgreSQL 17.
 	$(MAKE) build PG_MAJOR=17 PG_CONFIG=
 	OLD_PG_CONFIG=$(ENV)-17/bin/pg_config $(PYTHON) -m pytest -q tests/sql/formats/test_upgrade.py
+
+SANITIZED_TESTS := tests/sql/vector tests/sql/table/test_random_histories.py
+test-sanitized: ## Run the engine's tests and its fuzzer under AddressSanitizer and UBSan. ARGS chooses other tests.
+	$(MAKE) test-sql SANITIZE=1 ARGS="$(or $(ARGS),$(SANITIZED_TESTS))"; status=$$?; $(MAKE) build && exit $$status
 
 FUZZERS ?= $(notdir $(wildcard tests/unit/fuzz/corpus/*))
 fuzz: build/fuzz/build.ninja ## Run each fuzzer, or FUZZERS, for a minute. ARGS goes to libFuzzer.
@@ -103,7 +115,7 @@ $(ENV)/.ready $(ENV)-17/.ready $(ENV)-fuzz/.ready:
 
 $(BUILD)/build.ninja: $(ENV)/.ready $(SERVER_ENV)
 	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_PREFIX_PATH=$(ENV) -DPG_CONFIG=$(SERVER) -DBUILD_TESTING=ON \
-		-DCMAKE_CXX_COMPILER=$$(echo $(ENV)/bin/*-conda-linux-gnu-g++)
+		-DCMAKE_CXX_COMPILER=$$(echo $(ENV)/bin/*-conda-linux-gnu-g++) $(CMAKE_OPTIONS)
 	touch $@
 
 build/fuzz/build.ninja: $(ENV)/.ready $(ENV)-fuzz/.ready

@@ -47,7 +47,7 @@ def find_installation(pg_config: str | None = None) -> Installation:
     paths = subprocess.check_output([program, "--bindir", "--pkglibdir", "--sharedir"], text=True)
     programs, modules, share = map(Path, paths.splitlines())
     if subprocess.run(["test", "-x", programs / "postgres"], check=False, **_as_server_user()).returncode == 0:
-        return Installation(programs)
+        return Installation(programs, _preloading(Path("/")))
     return _mirror(programs, modules, share)
 
 
@@ -59,6 +59,12 @@ def environment_without_postgres() -> dict[str, str]:
 def give_to_server_user(path: Path) -> None:
     if SERVER_USER:
         os.chown(path, SERVER_USER.pw_uid, SERVER_USER.pw_gid)
+
+
+def _preloading(root: Path) -> dict[str, str]:
+    """$SERVER_PRELOAD is LD_PRELOAD for PostgreSQL's programs alone, as a sanitizer's runtime needs."""
+    libraries = [str(_within(root, Path(path))) for path in os.environ.get("SERVER_PRELOAD", "").split(":") if path]
+    return {"LD_PRELOAD": ":".join(libraries)} if libraries else {}
 
 
 def _as_server_user() -> dict[str, Any]:
@@ -85,7 +91,7 @@ def _mirror(programs: Path, modules: Path, share: Path) -> Installation:
         for program in _within(root, programs).iterdir():
             _replace_prefix(program, bytes(programs.parent), bytes(root / "prefix"))
     library_path = ":".join({str(_within(root, path.parent)) for path in libraries})
-    return Installation(_within(root, programs), {"LD_LIBRARY_PATH": library_path})
+    return Installation(_within(root, programs), {"LD_LIBRARY_PATH": library_path} | _preloading(root))
 
 
 def _within(root: Path, path: Path) -> Path:

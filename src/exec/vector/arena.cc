@@ -5,11 +5,16 @@ namespace {
 
 constexpr size_t kFirstBlock = size_t{32} << 10;
 constexpr size_t kDoublings = 6;
+#ifdef __SANITIZE_ADDRESS__
+constexpr size_t kLargestKeptBlock = 0;  // So that it sees a read after a reset.
+#else
+constexpr size_t kLargestKeptBlock = kFirstBlock << kDoublings;
+#endif
 
 }  // namespace
 
 void Arena::reset() {
-  std::erase_if(blocks_, [](const MemoryBlock& block) { return block.size() > kFirstBlock << kDoublings; });
+  std::erase_if(blocks_, [](const MemoryBlock& block) { return block.size() > kLargestKeptBlock; });
   opened_ = 0;
   next_ = end_ = nullptr;
   used_ = 0;
