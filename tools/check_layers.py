@@ -9,6 +9,7 @@ SOURCES = Path(__file__).resolve().parent.parent / "src"
 LAYERS = [
     "codec",
     "pg",
+    "vector",
     "storage",
     "mvcc",
     "access",

@@ -3,9 +3,9 @@
 #include <memory>
 #include <span>
 
-#include "exec/keys/ordering.h"
-#include "exec/vector/batch.h"
-#include "exec/vector/row_selection.h"
+#include "vector/batch.h"
+#include "vector/keys/ordering.h"
+#include "vector/row_selection.h"
 
 namespace colonnade::exec {
 

@@ -18,10 +18,10 @@ size_t memory_share(const AggregatePlan& plan) {
 
 }  // namespace
 
-Aggregate::Aggregate(Stage& stage, PlanState* child, AggregatePlan plan)
-    : plan_(std::move(plan)), input_(stage, child, first_columns(plan_.child_width)) {
+Aggregate::Aggregate(Driver& driver, PlanState* child, AggregatePlan plan)
+    : plan_(std::move(plan)), input_(driver, child, first_columns(plan_.child_width)) {
   for (const AggregatePlan::Set& set : plan_.sets) {
-    sets_.push_back(std::make_unique<GroupingSet>(stage, plan_, set, memory_share(plan_)));
+    sets_.push_back(std::make_unique<GroupingSet>(driver, plan_, set, memory_share(plan_)));
     tables_.push_back(&sets_.back()->groups());
   }
   for (const auto& set : sets_) std::ranges::copy(set->distinct_values(), std::back_inserter(tables_));

@@ -12,7 +12,7 @@ namespace colonnade::exec {
 // GROUP BY, DISTINCT and aggregates. In a parallel plan each process returns some of the groups, complete.
 class Aggregate final : public Operator {
  public:
-  Aggregate(Stage& stage, PlanState* child, AggregatePlan plan);
+  Aggregate(Driver& driver, PlanState* child, AggregatePlan plan);
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return true; }

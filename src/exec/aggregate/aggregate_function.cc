@@ -5,8 +5,8 @@
 #include "exec/aggregate/accumulator.h"
 #include "exec/expr/nodes.h"
 #include "exec/kernels/numeric_division.h"
-#include "exec/keys/equality.h"
 #include "pg/boundary.h"
+#include "vector/keys/equality.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -225,7 +225,7 @@ Vector finish_aggregate(const AggregateFunction& function, const AggregateStates
   switch (function.kind) {
     case Kind::kCountRows:
     case Kind::kCount: return states.count;
-    case Kind::kSum: return result_type.holding == Holding::kNumeric ? states.value : as_bigints(states.value);
+    case Kind::kSum: return result_type.physical == PhysicalType::kNumeric ? states.value : as_bigints(states.value);
     case Kind::kAverage:
     case Kind::kSpread: return finish_exact(function, states, scratch, arena);
     case Kind::kFloatAverage:

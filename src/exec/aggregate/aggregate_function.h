@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "exec/vector/datums.h"
+#include "vector/datums.h"
 
 extern "C" {
 #include "nodes/primnodes.h"

@@ -2,8 +2,8 @@
 
 #include "exec/aggregate/accumulator.h"
 #include "exec/spill/chunk.h"
-#include "exec/vector/column_store.h"
 #include "pg/boundary.h"
+#include "vector/column_store.h"
 
 namespace colonnade::exec {
 namespace {

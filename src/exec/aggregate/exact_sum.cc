@@ -5,9 +5,9 @@
 #include "codec/numeric.h"
 #include "exec/aggregate/accumulator.h"
 #include "exec/aggregate/group_marks.h"
-#include "exec/vector/scaled.h"
-#include "exec/vector/simd.h"
 #include "pg/boundary.h"
+#include "vector/scaled.h"
+#include "vector/simd.h"
 
 extern "C" {
 #include "utils/fmgrprotos.h"

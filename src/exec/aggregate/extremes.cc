@@ -1,8 +1,8 @@
 // Accumulators that keep one of their values.
 #include "exec/aggregate/value_per_group.h"
-#include "exec/vector/column_store.h"
-#include "exec/vector/row_selection.h"
-#include "exec/vector/simd.h"
+#include "vector/column_store.h"
+#include "vector/row_selection.h"
+#include "vector/simd.h"
 
 namespace colonnade::exec {
 namespace {

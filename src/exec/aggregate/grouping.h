@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "exec/aggregate/accumulator.h"
-#include "exec/keys/key_index.h"
 #include "exec/spill/partition_store.h"
+#include "vector/keys/key_index.h"
 
 namespace colonnade::exec {
 

@@ -1,7 +1,7 @@
 #include "exec/aggregate/grouping_set.h"
 
-#include "exec/vector/simd.h"
 #include "pg/boundary.h"
+#include "vector/simd.h"
 
 extern "C" {
 #include "catalog/pg_type_d.h"
@@ -13,7 +13,7 @@ namespace colonnade::exec {
 namespace {
 
 using Kind = AggregateFunction::Kind;
-using Role = Feed::Role;
+using Role = AccumulatorSet::Role;
 
 // Server-style.
 Expr* square_of(Expr* value) {
@@ -54,26 +54,26 @@ bool needs_count(Kind kind) {
 
 }  // namespace
 
-GroupingSet::GroupingSet(Stage& stage, const AggregatePlan& plan, const AggregatePlan::Set& set, size_t memory_limit)
-    : stage_(stage),
+GroupingSet::GroupingSet(Driver& driver, const AggregatePlan& plan, const AggregatePlan::Set& set, size_t memory_limit)
+    : driver_(driver),
       set_(set),
       memory_limit_(memory_limit),
-      groups_(stage.node().ps, key_equalities(), memory_limit),
+      groups_(driver.node().ps, key_equalities(), memory_limit),
       outputs_(plan.child_width + set.groupings.size() + plan.calls.size()) {
   for (size_t i = 0; i < set.keys.size(); ++i) outputs_[set.keys[i].column].key = i;
   for (const int column : set.null_columns) outputs_[column].constant = {0, true};
   size_t first_call = plan.child_width;
   for (const int64_t bits : set.groupings) outputs_[first_call++].constant = {Int64GetDatum(bits), false};
 
-  for (Var* used : variables_of(stage.own_expressions())) {
+  for (Var* used : variables_of(driver.own_expressions())) {
     const size_t column = used->varattno - 1;
     Output& output = outputs_[column];
-    output.type = stage.column_type(used->varattno - 1);
+    output.type = driver.column_type(used->varattno - 1);
     if (column >= first_call) {
       add_call(plan.calls[column - first_call], output);
     } else if (!output.key && !output.constant) {
       // Such columns must all come from the group's first row, though an accumulator passes over NULLs.
-      Feed& all_rows = feed_for(nullptr, nullptr);
+      AccumulatorSet& all_rows = accumulators_for(nullptr, nullptr);
       output.value = all_rows.accumulator(Role::kAnyValue, &used->xpr);
       output.first_is_null = all_rows.accumulator(Role::kAnyValue, pg_call([used] { return null_test_of(used); }));
     }
@@ -85,23 +85,24 @@ std::vector<Equality> GroupingSet::key_equalities() const {
   std::vector<Equality> equalities;
   equalities.reserve(set_.keys.size() + 1);
   for (const auto& key : set_.keys)
-    equalities.emplace_back(key.equality, key.collation, stage_.column_type(key.column));
+    equalities.emplace_back(key.equality, key.collation, driver_.column_type(key.column));
   if (set_.grouped && equalities.empty()) equalities.emplace_back(kBigintType);
   return equalities;
 }
 
-Feed& GroupingSet::feed_for(Expr* filter, const AggregatePlan::Call* distinct_call) {
+AccumulatorSet& GroupingSet::accumulators_for(Expr* filter, const AggregatePlan::Call* distinct_call) {
   Expr* argument = distinct_call == nullptr ? nullptr : distinct_call->argument;
-  for (const auto& feed : feeds_) {
-    if (feed->matches(filter, argument)) return *feed;
+  for (const auto& accumulators : accumulator_sets_) {
+    if (accumulators->matches(filter, argument)) return *accumulators;
   }
-  Feed& feed = *feeds_.emplace_back(std::make_unique<Feed>(filter, groups_, stage_.compiler()));
-  if (distinct_call == nullptr) return feed;
+  AccumulatorSet& accumulators =
+      *accumulator_sets_.emplace_back(std::make_unique<AccumulatorSet>(filter, groups_, driver_.compiler()));
+  if (distinct_call == nullptr) return accumulators;
   std::vector<Equality> keys = key_equalities();
   keys.emplace_back(items<SortGroupClause>(distinct_call->node->aggdistinct)[0]->eqop,
                     pg_call([&] { return exprCollation(as_node(argument)); }), ValueType::of(type_of(argument)));
-  feed.make_distinct(argument, std::make_unique<Grouping>(stage_.node().ps, std::move(keys), memory_limit_));
-  return feed;
+  accumulators.make_distinct(argument, std::make_unique<Grouping>(driver_.node().ps, std::move(keys), memory_limit_));
+  return accumulators;
 }
 
 void GroupingSet::add_call(const AggregatePlan::Call& call, Output& output) {
@@ -109,33 +110,33 @@ void GroupingSet::add_call(const AggregatePlan::Call& call, Output& output) {
   if (!function) throw Error{ERRCODE_INTERNAL_ERROR, "a planned aggregate has no vector form"};
   output.function = *function;
   const Kind kind = function->kind;
-  Feed& feed = feed_for(call.filter, function->distinct ? &call : nullptr);
+  AccumulatorSet& accumulators = accumulators_for(call.filter, function->distinct ? &call : nullptr);
   if (kind == Kind::kCountRows) {
-    output.rows = feed.row_count();
+    output.rows = accumulators.row_count();
     return;
   }
   if (function->is_order_statistic()) {
-    output.value = feed.accumulator(Role::kCollection, call.argument);
+    output.value = accumulators.accumulator(Role::kCollection, call.argument);
     const Oid collation = pg_call([&] { return exprCollation(as_node(call.argument)); });
     output.statistic = std::make_unique<OrderStatistic>(*function, collation, output.type);
     return;
   }
   if (needs_count(kind)) {
-    output.rows = feed.row_count();
-    output.nulls = feed.accumulator(Role::kCountNulls, call.argument);
+    output.rows = accumulators.row_count();
+    output.nulls = accumulators.accumulator(Role::kCountNulls, call.argument);
   }
   if (kind != Kind::kCount) {
-    output.value =
-        feed.accumulator(value_role(kind, output.type), call.argument, function->sort_operator, call.node->inputcollid);
+    output.value = accumulators.accumulator(value_role(kind, output.type), call.argument, function->sort_operator,
+                                            call.node->inputcollid);
   }
   if (kind == Kind::kSpread)
-    output.squares = feed.accumulator(Role::kExactSum, pg_call([&] { return square_of(call.argument); }));
+    output.squares = accumulators.accumulator(Role::kExactSum, pg_call([&] { return square_of(call.argument); }));
 }
 
 std::vector<Grouping*> GroupingSet::distinct_values() const {
   std::vector<Grouping*> tables;
-  for (const auto& feed : feeds_) {
-    if (feed->seen() != nullptr) tables.push_back(feed->seen());
+  for (const auto& accumulators : accumulator_sets_) {
+    if (accumulators->seen() != nullptr) tables.push_back(accumulators->seen());
   }
   return tables;
 }
@@ -148,12 +149,12 @@ void GroupingSet::consume(Batch& batch) {
     keys[i] = expand(batch.column(set_.keys[i].column), groups_.key(i).type(), arena);
   }
   const Groups groups = groups_.locate(keys, batch.size(), arena);
-  for (const auto& feed : feeds_) feed->consume(batch, keys, groups);
+  for (const auto& accumulators : accumulator_sets_) accumulators->consume(batch, keys, groups);
 }
 
 void GroupingSet::finish_input() {
-  for (const auto& feed : feeds_) {
-    if (feed->seen() != nullptr) feed->consume_distinct_values();
+  for (const auto& accumulators : accumulator_sets_) {
+    if (accumulators->seen() != nullptr) accumulators->consume_distinct_values();
   }
   groups_.finish_input();
 }

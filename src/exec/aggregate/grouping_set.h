@@ -3,10 +3,10 @@
 #include <memory>
 #include <vector>
 
+#include "exec/aggregate/accumulator_set.h"
 #include "exec/aggregate/aggregate_plan.h"
-#include "exec/aggregate/feed.h"
 #include "exec/aggregate/order_statistic.h"
-#include "exec/node/stage.h"
+#include "exec/node/driver.h"
 
 namespace colonnade::exec {
 
@@ -14,7 +14,7 @@ namespace colonnade::exec {
 class GroupingSet final : public BatchSource {
  public:
   // Each of its tables may take `memory_limit`.
-  GroupingSet(Stage& stage, const AggregatePlan& plan, const AggregatePlan::Set& set, size_t memory_limit);
+  GroupingSet(Driver& driver, const AggregatePlan& plan, const AggregatePlan::Set& set, size_t memory_limit);
 
   Grouping& groups() { return groups_; }
   // The tables of the aggregates with DISTINCT.
@@ -58,14 +58,14 @@ class GroupingSet final : public BatchSource {
   };
 
   std::vector<Equality> key_equalities() const;
-  Feed& feed_for(Expr* filter, const AggregatePlan::Call* distinct_call);
+  AccumulatorSet& accumulators_for(Expr* filter, const AggregatePlan::Call* distinct_call);
   void add_call(const AggregatePlan::Call& call, Output& output);
 
-  Stage& stage_;
+  Driver& driver_;
   const AggregatePlan::Set& set_;
   size_t memory_limit_;
   Grouping groups_;
-  std::vector<std::unique_ptr<Feed>> feeds_;
+  std::vector<std::unique_ptr<AccumulatorSet>> accumulator_sets_;
   std::vector<Output> outputs_;
 
   uint32_t next_group_ = 0;

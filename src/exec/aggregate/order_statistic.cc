@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "exec/sort/radix_sort.h"
 #include "exec/spill/chunk.h"
 #include "pg/boundary.h"
+#include "vector/sort/radix_sort.h"
 
 namespace colonnade::exec {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "exec/aggregate/aggregate_function.h"
-#include "exec/keys/ordering.h"
+#include "vector/keys/ordering.h"
 
 namespace colonnade::exec {
 

@@ -16,7 +16,7 @@ Case::Case(const ValueType& type, std::vector<Branch> branches, Expression* othe
     adopt(branch.condition);
     adopt(branch.result);
   }
-  mark_costly(type.holding == Holding::kBytes || branches_.size() > 1);
+  mark_costly(type.physical == PhysicalType::kBytes || branches_.size() > 1);
 }
 
 Vector Case::evaluate(Batch& batch) {

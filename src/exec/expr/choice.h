@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "exec/expr/expression.h"
-#include "exec/keys/ordering.h"
-#include "exec/vector/assembler.h"
+#include "vector/assembler.h"
+#include "vector/keys/ordering.h"
 
 namespace colonnade::exec {
 

@@ -206,7 +206,7 @@ Expression* Compiler::translate_min_max(MinMaxExpr* node, const ValueType& type)
       pg_call([&] { return lookup_type_cache(node->minmaxtype, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR); });
   const Oid op = node->op == IS_LEAST ? operators->lt_opr : operators->gt_opr;
   if (!OidIsValid(op) || !Comparison::of_operator(op)) return nullptr;
-  if (type.holding == Holding::kBytes && !OidIsValid(node->inputcollid)) return nullptr;
+  if (type.physical == PhysicalType::kBytes && !OidIsValid(node->inputcollid)) return nullptr;
   return make<FirstInOrder>(type, translate_all(node->args), op, node->inputcollid);
 }
 

@@ -1,7 +1,7 @@
 #include "exec/expr/equivalents.h"
 
 #include <string_view>
-#include "exec/keys/comparison.h"
+#include "vector/keys/comparison.h"
 
 extern "C" {
 #include "catalog/pg_type_d.h"

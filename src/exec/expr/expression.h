@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "exec/expr/dependencies.h"
-#include "exec/vector/batch.h"
-#include "exec/vector/row_selection.h"
+#include "vector/batch.h"
+#include "vector/row_selection.h"
 
 namespace colonnade::exec {
 

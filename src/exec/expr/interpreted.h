@@ -5,7 +5,7 @@
 
 #include "exec/expr/expression.h"
 #include "exec/expr/speculation.h"
-#include "exec/vector/datums.h"
+#include "vector/datums.h"
 
 extern "C" {
 #include "nodes/execnodes.h"

@@ -8,7 +8,7 @@
 
 namespace colonnade::exec {
 
-inline constexpr ValueType kBooleanType{Holding::kWord, 1};
+inline constexpr ValueType kBooleanType{PhysicalType::kWord, 1};
 
 // Of `rows`, those where `condition` is true. It sees no other row.
 Rows narrow(Batch& batch, Rows rows, Expression& condition);

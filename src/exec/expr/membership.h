@@ -2,7 +2,7 @@
 
 #include "exec/expr/expression.h"
 #include "exec/expr/speculation.h"
-#include "exec/keys/key_index.h"
+#include "vector/keys/key_index.h"
 
 namespace colonnade::exec {
 

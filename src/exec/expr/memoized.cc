@@ -1,6 +1,6 @@
 #include "exec/expr/memoized.h"
 
-#include "exec/vector/datums.h"
+#include "vector/datums.h"
 
 namespace colonnade::exec {
 
@@ -29,7 +29,7 @@ Vector Memoized::evaluate(Batch& batch) {
   });
   if (speculation_.has_failed()) cache_.forget();
   const std::span<const uint32_t> rows(entries, batch.size());
-  return type().holding == Holding::kBytes ? results_.codes(rows, arena) : results_.gather(rows, arena);
+  return type().physical == PhysicalType::kBytes ? results_.codes(rows, arena) : results_.gather(rows, arena);
 }
 
 }  // namespace colonnade::exec

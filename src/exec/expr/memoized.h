@@ -2,8 +2,8 @@
 
 #include "exec/expr/expression.h"
 #include "exec/expr/speculation.h"
-#include "exec/keys/dense_cache.h"
-#include "exec/vector/column_store.h"
+#include "vector/column_store.h"
+#include "vector/keys/dense_cache.h"
 
 namespace colonnade::exec {
 

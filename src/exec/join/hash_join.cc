@@ -6,8 +6,8 @@ namespace colonnade::exec {
 namespace {
 
 // Numbered as the child numbers them.
-std::vector<int> used_columns(const Stage& stage, const JoinPlan& plan, const PlanState* child, int first_column) {
-  List* expressions = stage.own_expressions();
+std::vector<int> used_columns(const Driver& driver, const JoinPlan& plan, const PlanState* child, int first_column) {
+  List* expressions = driver.own_expressions();
   std::vector<int> columns;
   for (const int column : columns_of(pg_call([&] { return list_concat(expressions, plan.expressions); }))) {
     if (column >= first_column && column < first_column + width_of(child)) columns.push_back(column - first_column);
@@ -32,25 +32,26 @@ Bitmapset* parameters_of_table(const JoinPlan& plan, const Plan& join, const Pla
   return build.allParam;
 }
 
-std::vector<ValueType> column_types(const Stage& stage, int count) {
+std::vector<ValueType> column_types(const Driver& driver, int count) {
   std::vector<ValueType> types;
   types.reserve(count);
-  for (int column = 0; column < count; ++column) types.push_back(stage.column_type(column));
+  for (int column = 0; column < count; ++column) types.push_back(driver.column_type(column));
   return types;
 }
 
 }  // namespace
 
-HashJoin::Side::Side(Stage& stage, PlanState* child, int first_column, const JoinPlan& plan, Expr* JoinPlan::Key::* key)
-    : stage(stage),
+HashJoin::Side::Side(Driver& driver, PlanState* child, int first_column, const JoinPlan& plan,
+                     Expr* JoinPlan::Key::* key)
+    : driver(driver),
       first_column(first_column),
-      columns(used_columns(stage, plan, child, first_column)),
-      input(stage, child, columns) {
-  for (const JoinPlan::Key& pair : plan.keys) keys.push_back(stage.compiler().compile(pair.*key, first_column));
+      columns(used_columns(driver, plan, child, first_column)),
+      input(driver, child, columns) {
+  for (const JoinPlan::Key& pair : plan.keys) keys.push_back(driver.compiler().compile(pair.*key, first_column));
 }
 
 void HashJoin::Side::declare_columns(RowStore& store) const {
-  for (const int column : columns) store.add_column(column, stage.column_type(first_column + column));
+  for (const int column : columns) store.add_column(column, driver.column_type(first_column + column));
 }
 
 std::span<const Vector> HashJoin::Side::evaluate_keys(Batch& batch) const {
@@ -59,33 +60,33 @@ std::span<const Vector> HashJoin::Side::evaluate_keys(Batch& batch) const {
   return {values, keys.size()};
 }
 
-HashJoin::HashJoin(Stage& stage, PlanState* probe, PlanState* build, const JoinPlan& plan)
-    : stage_(stage),
-      node_(stage.node().ps),
+HashJoin::HashJoin(Driver& driver, PlanState* probe, PlanState* build, const JoinPlan& plan)
+    : driver_(driver),
+      node_(driver.node().ps),
       probe_child_(probe),
       rules_(JoinRules::of(plan.type).value_or(JoinRules{})),
       memory_limit_(pg_call(get_hash_memory_limit) / 3 * 2),  // The rest is for the moments at which an array doubles.
-      probe_(stage, probe, 0, plan, &JoinPlan::Key::probe),
-      build_(stage, build, width_of(probe), plan, &JoinPlan::Key::build),
-      conditions_(plan.conditions, stage.compiler()),
+      probe_(driver, probe, 0, plan, &JoinPlan::Key::probe),
+      build_(driver, build, width_of(probe), plan, &JoinPlan::Key::build),
+      conditions_(plan.conditions, driver.compiler()),
       table_(key_equalities(plan), memory_limit_, rules_.only_filters() && plan.conditions == NIL),
       matcher_(node_, rules_, table_, conditions_,
-               JoinedBatch(table_, column_types(stage, width_of(probe) + width_of(build)), width_of(probe))),
+               JoinedBatch(table_, column_types(driver, width_of(probe) + width_of(build)), width_of(probe))),
       probe_keys_can_fail_(std::ranges::any_of(probe_.keys, &Expression::can_fail)),
       has_no_keys_(plan.has_no_keys),
       table_parameters_(pg_call([&] { return parameters_of_table(plan, *node_.plan, *build->plan); })) {
   build_.declare_columns(table_.rows());
-  if (!rules_.unmatched_probe_rows) hint_at_keys(plan);
+  if (!rules_.unmatched_probe_rows) push_down_keys(plan);
 }
 
-void HashJoin::hint_at_keys(const JoinPlan& plan) {
+void HashJoin::push_down_keys(const JoinPlan& plan) {
   for (size_t i = 0; i < plan.keys.size(); ++i) {
     std::optional<Comparison> comparison = Comparison::of_operator(plan.keys[i].equality);
     if (comparison) comparison = comparison->without_collation(plan.keys[i].collation);
     const auto column = probe_.keys[i]->column();
     if (!comparison || !column) continue;
     const auto keys = [this, i] { return build_keys_.empty() ? nullptr : &build_keys_[i]; };
-    probe_.input.add_hint(*column, {.domain = comparison->domain, .operand = keys});
+    probe_.input.add_runtime_filter(*column, {.domain = comparison->domain, .operand = keys});
   }
 }
 
@@ -95,8 +96,8 @@ bool HashJoin::reads_first(const PlanState& child) const {
 }
 
 // Dropping a probe row could leave a build row unmatched.
-void HashJoin::add_hint(int column, const Hint& hint) {
-  if (column < build_.first_column && !rules_.tracks_build_rows()) probe_.input.add_hint(column, hint);
+void HashJoin::add_runtime_filter(int column, const RuntimeFilter& filter) {
+  if (column < build_.first_column && !rules_.tracks_build_rows()) probe_.input.add_runtime_filter(column, filter);
 }
 
 Batch* HashJoin::next() {
@@ -151,7 +152,7 @@ void HashJoin::start_probing(BatchSource& probe) {
 }
 
 bool HashJoin::start_next_probe() {
-  const bool reaches_all = stage_.demand_on(*probe_child_).all_rows;
+  const bool reaches_all = driver_.demand_on(*probe_child_).all_rows;
   Batch* probe = nullptr;
   std::span<const Vector> keys;
   if (probe_rows_.done()) {
@@ -160,9 +161,9 @@ bool HashJoin::start_next_probe() {
     const auto evaluate = [&] { keys = probe_.evaluate_keys(*probe); };
     if (reaches_all || !probe_keys_can_fail_) {
       evaluate();
-    } else if (const auto outcome = stage_.compiler().speculation().attempt(evaluate);
+    } else if (const auto outcome = driver_.compiler().speculation().attempt(evaluate);
                outcome != Speculation::Outcome::kDone) {
-      if (outcome == Speculation::Outcome::kNeedsRows) stage_.note_stepping();
+      if (outcome == Speculation::Outcome::kNeedsRows) driver_.note_stepping();
       probe_rows_.start(*probe, Rows::all(probe->size()));
     }
   }

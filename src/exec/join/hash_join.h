@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "exec/join/matcher.h"
+#include "exec/node/driver.h"
 #include "exec/node/input.h"
-#include "exec/node/stage.h"
 #include "exec/spill/partition_store.h"
 
 namespace colonnade::exec {
@@ -30,11 +30,11 @@ struct JoinPlan {
 // In a parallel plan, each process builds a table of its own and probes it with its share of the rows.
 class HashJoin final : public Operator {
  public:
-  HashJoin(Stage& stage, PlanState* probe, PlanState* build, const JoinPlan& plan);
+  HashJoin(Driver& driver, PlanState* probe, PlanState* build, const JoinPlan& plan);
 
   Batch* next() override;
   bool reads_first(const PlanState& child) const override;
-  void add_hint(int column, const Hint& hint) override;
+  void add_runtime_filter(int column, const RuntimeFilter& filter) override;
   void rescan() override;
   void end() override;
 
@@ -42,12 +42,12 @@ class HashJoin final : public Operator {
 
  private:
   struct Side {
-    Side(Stage& stage, PlanState* child, int first_column, const JoinPlan& plan, Expr* JoinPlan::Key::* key);
+    Side(Driver& driver, PlanState* child, int first_column, const JoinPlan& plan, Expr* JoinPlan::Key::* key);
 
     void declare_columns(RowStore& store) const;
     std::span<const Vector> evaluate_keys(Batch& batch) const;
 
-    Stage& stage;
+    Driver& driver;
     int first_column;
     std::vector<int> columns;
     Input input;
@@ -62,7 +62,7 @@ class HashJoin final : public Operator {
 
   enum class State : uint8_t { kUnstarted, kProbing, kFinishingTable, kBetweenTables };
 
-  void hint_at_keys(const JoinPlan& plan);
+  void push_down_keys(const JoinPlan& plan);
   void start_table(BatchSource& build, BatchSource& probe, int level);
   void start_probing(BatchSource& probe);
   bool start_next_partition();
@@ -70,7 +70,7 @@ class HashJoin final : public Operator {
   void partition(const Side& side, BatchSource& source, RowStore& rows, PartitionStore& store);
   void write_out(const Side& side, RowStore& rows, PartitionStore& store);
 
-  Stage& stage_;
+  Driver& driver_;
   PlanState& node_;
   const PlanState* probe_child_;
   JoinRules rules_;

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "exec/vector/row_selection.h"
 #include "pg/boundary.h"
+#include "vector/row_selection.h"
 
 namespace colonnade::exec {
 namespace {
@@ -84,7 +84,7 @@ const uint32_t* JoinTable::find(std::span<const Vector> keys, Arena& arena) {
 
 Vector JoinTable::column(int index, std::span<const uint32_t> rows, Arena& arena) {
   const ColumnStore& column = rows_.column(index);
-  if (column.type().holding != Holding::kBytes || column.has_opaque()) return column.gather(rows, arena);
+  if (column.type().physical != PhysicalType::kBytes || column.has_opaque()) return column.gather(rows, arena);
   encoded_.resize(std::max<size_t>(encoded_.size(), index + 1));
   Encoded& encoded = encoded_[index];
   // Encoding pays once values are fetched repeatedly.

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "exec/keys/key_index.h"
-#include "exec/vector/row_store.h"
+#include "vector/keys/key_index.h"
+#include "vector/row_store.h"
 
 namespace colonnade::exec {
 

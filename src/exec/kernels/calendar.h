@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "exec/vector/vector.h"
+#include "vector/vector.h"
 
 struct pg_tz;
 

@@ -3,9 +3,9 @@
 #include "exec/kernels/calendar.h"
 #include "exec/kernels/kernel.h"
 #include "exec/kernels/wide_numerics.h"
-#include "exec/keys/ordering.h"
-#include "exec/vector/scaled.h"
-#include "exec/vector/simd.h"
+#include "vector/keys/ordering.h"
+#include "vector/scaled.h"
+#include "vector/simd.h"
 
 extern "C" {
 #include "utils/fmgroids.h"

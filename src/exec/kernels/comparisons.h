@@ -1,7 +1,7 @@
 #pragma once
 
-#include "exec/keys/comparison.h"
-#include "exec/vector/vector.h"
+#include "vector/keys/comparison.h"
+#include "vector/vector.h"
 
 namespace colonnade::exec {
 

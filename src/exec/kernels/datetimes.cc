@@ -164,7 +164,7 @@ Result bin(const Call& call) {
 
 // extract() gives a numeric, and date_part() a double.
 Vector as_field(const Call& call, Vector words, int scale) {
-  if (call.result_type.holding == Holding::kFloat) {
+  if (call.result_type.physical == PhysicalType::kFloat) {
     const double divisor = scale == 0 ? 1 : kSecond;
     return generate(call, [&](uint32_t row) { return static_cast<double>(words.words[row]) / divisor; });
   }
@@ -190,7 +190,7 @@ Result timestamp_part(const Call& call) {
   const Result times = unit == Unit::kEpoch ? local_argument<false>(call, 1) : local_argument<kZoned>(call, 1);
   if (!times) return std::nullopt;
   // As doubles, fractions of a second are rounded in PostgreSQL's own way.
-  const bool exact = call.result_type.holding == Holding::kNumeric;
+  const bool exact = call.result_type.physical == PhysicalType::kNumeric;
   switch (*unit) {
     case Unit::kMicrosecond: return as_field(call, steps_in_cycle<1, kMinute>(call, *times), 0);
     case Unit::kMillisecond:

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "exec/kernels/kernel.h"
-#include "exec/vector/simd.h"
+#include "vector/simd.h"
 
 namespace colonnade::exec {
 

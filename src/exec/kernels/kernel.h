@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "exec/vector/vector.h"
+#include "vector/vector.h"
 
 namespace colonnade::exec {
 

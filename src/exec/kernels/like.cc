@@ -6,8 +6,8 @@
 #include "exec/kernels/like.h"
 
 #include "exec/kernels/characters.h"
-#include "exec/keys/comparison.h"
-#include "exec/vector/simd.h"
+#include "vector/keys/comparison.h"
+#include "vector/simd.h"
 
 extern "C" {
 #include "utils/fmgroids.h"

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "exec/vector/scaled.h"
+#include "vector/scaled.h"
 
 namespace colonnade::exec {
 namespace {

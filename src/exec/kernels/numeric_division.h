@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "exec/vector/vector.h"
+#include "vector/vector.h"
 
 namespace colonnade::exec {
 

@@ -8,7 +8,7 @@
 #include "exec/kernels/integers.h"
 #include "exec/kernels/numeric_division.h"
 #include "exec/kernels/wide_numerics.h"
-#include "exec/vector/scaled.h"
+#include "vector/scaled.h"
 
 extern "C" {
 #include "utils/fmgroids.h"

@@ -1,6 +1,6 @@
 #include "exec/kernels/characters.h"
 #include "exec/kernels/integers.h"
-#include "exec/keys/comparison.h"
+#include "vector/keys/comparison.h"
 
 extern "C" {
 #include "utils/fmgroids.h"

@@ -1,7 +1,7 @@
 #include "exec/kernels/wide_numerics.h"
 
 #include "codec/numeric.h"
-#include "exec/vector/scaled.h"
+#include "vector/scaled.h"
 
 namespace colonnade::exec {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "exec/kernels/kernel.h"
-#include "exec/keys/comparison.h"
-#include "exec/vector/simd.h"
+#include "vector/keys/comparison.h"
+#include "vector/simd.h"
 
 namespace colonnade::exec {
 

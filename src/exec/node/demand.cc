@@ -1,7 +1,7 @@
 #include "exec/node/demand.h"
 
 #include "exec/expr/traits.h"
-#include "exec/node/stage.h"
+#include "exec/node/driver.h"
 #include "pg/boundary.h"
 #include "pg/listed.h"
 #include "pg/version/differences.h"
@@ -61,7 +61,7 @@ class Propagation {
   }
 
   void visit(PlanState* node, Demand demand) {
-    if (Stage* stage = Stage::of(node)) stage->set_demand(demand);
+    if (Driver* driver = Driver::of(node)) driver->set_demand(demand);
     const bool has_effects = own_hazard(*node->plan, plans_) == Hazard::kEffects;
     if (IsA(node, CteScanState)) {
       use_subquery(castNode(CteScan, node->plan)->ctePlanId,

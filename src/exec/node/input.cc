@@ -8,7 +8,7 @@ extern "C" {
 
 namespace colonnade::exec {
 
-Input::Input(Stage& parent, PlanState* child, std::vector<int> columns)
+Input::Input(Driver& parent, PlanState* child, std::vector<int> columns)
     : parent_(parent), child_(child), rows_(ExecGetResultType(child), std::move(columns)) {
   enlist(child, {});
   if (IsA(child, SubqueryScanState)) stand_in_for(*castNode(SubqueryScanState, child));
@@ -18,20 +18,20 @@ void Input::stand_in_for(SubqueryScanState& scan) {
   const Plan* plan = scan.ss.ps.plan;
   const auto uses_whole_row = [](List* expressions) { return std::ranges::count(columns_of(expressions), -1) > 0; };
   const List* subplans = scan.ss.ps.state->es_plannedstmt->subplans;
-  if (Stage::of(scan.subplan) == nullptr || uses_whole_row(plan->targetlist) || uses_whole_row(plan->qual) ||
+  if (Driver::of(scan.subplan) == nullptr || uses_whole_row(plan->targetlist) || uses_whole_row(plan->qual) ||
       pg_call([&] { return own_hazard(*plan, subplans); }) == Hazard::kEffects)
     return;
-  stand_in_ = std::make_unique<Stage>(&scan.ss);
+  stand_in_ = std::make_unique<Driver>(&scan.ss);
   stand_in_->set_source(std::make_unique<Input>(*stand_in_, scan.subplan, columns_of(stand_in_->own_expressions())));
   stand_in_->hand_on_batches({});
-  stages_.push_back(stand_in_.get());
+  drivers_.push_back(stand_in_.get());
 }
 
 void Input::enlist(PlanState* node, const std::vector<PlanState*>& relays) {
-  if (Stage* stage = Stage::of(node)) {
-    if (stage->has_effects()) return;
-    stage->hand_on_batches(relays);
-    stages_.push_back(stage);
+  if (Driver* driver = Driver::of(node)) {
+    if (driver->has_effects()) return;
+    driver->hand_on_batches(relays);
+    drivers_.push_back(driver);
   } else if (IsA(node, AppendState)) {
     const AppendState* append = castNode(AppendState, node);
     std::vector<PlanState*> longer = relays;
@@ -40,8 +40,8 @@ void Input::enlist(PlanState* node, const std::vector<PlanState*>& relays) {
   }
 }
 
-void Input::add_hint(int column, const Hint& hint) {
-  for (Stage* stage : stages_) stage->add_hint(column, hint);
+void Input::add_runtime_filter(int column, const RuntimeFilter& filter) {
+  for (Driver* driver : drivers_) driver->add_runtime_filter(column, filter);
 }
 
 void Input::rescan() {
@@ -93,7 +93,7 @@ void Input::pull(uint32_t max_rows) {
     TupleTableSlot* slot = next_slot();
     exhausted_ = TupIsNull(slot);
     if (exhausted_) return;
-    waiting_ = Stage::batch_in(slot);
+    waiting_ = Driver::batch_in(slot);
     if (waiting_ != nullptr) return;
     rows_.add(slot);
   }

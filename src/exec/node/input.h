@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
+#include "exec/node/driver.h"
 #include "exec/node/row_gatherer.h"
-#include "exec/node/stage.h"
 
 namespace colonnade::exec {
 
@@ -16,11 +16,11 @@ inline int width_of(const PlanState* child) { return list_length(child->plan->ta
 class Input final : public Operator {
  public:
   // Only `columns`, in ascending order, will be read.
-  Input(Stage& parent, PlanState* child, std::vector<int> columns);
+  Input(Driver& parent, PlanState* child, std::vector<int> columns);
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return false; }
-  void add_hint(int column, const Hint& hint) override;
+  void add_runtime_filter(int column, const RuntimeFilter& filter) override;
   void rescan() override;
   void end() override {}
 
@@ -34,10 +34,10 @@ class Input final : public Operator {
   uint32_t rows_to_gather(Demand demand);
   void pull(uint32_t max_rows);
 
-  Stage& parent_;
+  Driver& parent_;
   PlanState* child_;
-  std::vector<Stage*> stages_;
-  std::unique_ptr<Stage> stand_in_;  // Does the work of a child that is a Subquery Scan.
+  std::vector<Driver*> drivers_;
+  std::unique_ptr<Driver> stand_in_;  // Does the work of a child that is a Subquery Scan.
   RowGatherer rows_;
   std::optional<Hazard> hazard_;
   uint32_t last_gathered_ = 0;

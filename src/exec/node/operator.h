@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "exec/keys/comparison.h"
-#include "exec/vector/batch.h"
+#include "vector/batch.h"
+#include "vector/keys/comparison.h"
 
 extern "C" {
 #include "access/parallel.h"
@@ -14,7 +14,7 @@ extern "C" {
 namespace colonnade::exec {
 
 // A consumer's word that it will drop the rows whose value in some column fails a test. A scan may drop them early.
-struct Hint {
+struct RuntimeFilter {
   Domain domain;
   std::optional<Sign> sign;  // Against the operand's one value. Empty for equality with any of its values.
   bool keeps_nulls = false;
@@ -31,7 +31,7 @@ class Operator : public BatchSource {
 
   // Whether it reads all of a child's rows before it returns any. Otherwise it reads them as its own are wanted.
   virtual bool reads_first(const PlanState& child) const = 0;
-  virtual void add_hint(int /*column*/, const Hint& /*hint*/) {}
+  virtual void add_runtime_filter(int /*column*/, const RuntimeFilter& /*filter*/) {}
   // Gives the slot the TID of a row of the last batch, if it has one.
   virtual void identify(uint32_t /*row*/, TupleTableSlot* /*slot*/) {}
 

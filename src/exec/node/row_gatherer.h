@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "exec/vector/batch.h"
-#include "exec/vector/datums.h"
+#include "vector/batch.h"
+#include "vector/datums.h"
 
 extern "C" {
 #include "executor/tuptable.h"

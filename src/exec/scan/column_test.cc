@@ -4,14 +4,14 @@
 #include <bit>
 
 #include "exec/kernels/calendar.h"
-#include "exec/keys/ordering.h"
-#include "exec/vector/scaled.h"
+#include "vector/keys/ordering.h"
+#include "vector/scaled.h"
 
 namespace colonnade::exec {
 namespace {
 
 using codec::VectorForm;
-using Keep = Sieve::Keep;
+using Keep = EncodedFilter::Keep;
 
 // Longer lists are not worth sorting, or looking up in a bloom filter.
 constexpr size_t kMaxSortedList = 4096;
@@ -65,22 +65,22 @@ class ComparisonTest final : public ColumnTest {
   }
 
  private:
-  Verdict judge(const Subject& subject, Sieve& sieve) override {
+  Pruning judge(const Subject& subject, EncodedFilter& encoded) override {
     const Vector* operand = operand_();
-    if (operand == nullptr) return Verdict::kOpen;
-    if (operand->is_null(0) || subject.info.null_count == subject.info.rows) return Verdict::kNoRows;
-    if (domain_ == Domain::kBytes) return judge_bytes(subject, operand->bytes_at(0), sieve);
-    if (!subject.info.has_bounds || !operand->has_words()) return Verdict::kOpen;
+    if (operand == nullptr) return Pruning::kInexact;
+    if (operand->is_null(0) || subject.info.null_count == subject.info.rows) return Pruning::kNoRows;
+    if (domain_ == Domain::kBytes) return judge_bytes(subject, operand->bytes_at(0), encoded);
+    if (!subject.info.has_bounds || !operand->has_words()) return Pruning::kInexact;
     if (domain_ == Domain::kFloat) return judge_floats(subject, operand->reals()[0]);
-    return judge_words(subject, *operand, sieve);
+    return judge_words(subject, *operand, encoded);
   }
 
-  Verdict judge_words(const Subject& subject, const Vector& operand, Sieve& sieve) {
+  Pruning judge_words(const Subject& subject, const Vector& operand, EncodedFilter& encoded) {
     const codec::VectorInfo& info = subject.info;
     const int64_t word = operand.words[0];
     if (ratio_.operand_units != ratio_.column_units) {
       const Bounds ordinary = ratio_.operand_units == 1 ? kOrdinaryDates : kOrdinaryTimestamps;
-      if (word < ordinary.min || word > ordinary.max) return Verdict::kOpen;
+      if (word < ordinary.min || word > ordinary.max) return Pruning::kInexact;
     }
     // The operand in the column's units lies in [floor, ceiling].
     __int128 floor = static_cast<__int128>(word) * ratio_.column_units;
@@ -101,10 +101,10 @@ class ComparisonTest final : public ColumnTest {
     const bool none = low > high || (is_equality(sign_) && info.form == VectorForm::kWords &&
                                      !may_contain(subject, static_cast<int64_t>(low)));
     const bool all = low == info.min && high == info.max;
-    return sift(subject, none, all, {static_cast<int64_t>(low), static_cast<int64_t>(high)}, sieve);
+    return keep_range(subject, none, all, {static_cast<int64_t>(low), static_cast<int64_t>(high)}, encoded);
   }
 
-  Verdict judge_floats(const Subject& subject, double operand) const {
+  Pruning judge_floats(const Subject& subject, double operand) const {
     const auto order = [&](int64_t word) {
       const bool narrow = subject.reader.kind() == codec::ValueKind::kFloat32;
       return compare_reals(narrow ? std::bit_cast<float>(static_cast<int32_t>(word)) : std::bit_cast<double>(word),
@@ -112,24 +112,24 @@ class ComparisonTest final : public ColumnTest {
     };
     const int least = order(subject.info.min);
     const int greatest = order(subject.info.max);
-    if (!may_hold(sign_, least, greatest)) return Verdict::kNoRows;
-    return subject.info.null_count == 0 && must_hold(sign_, least, greatest) ? Verdict::kSettled : Verdict::kOpen;
+    if (!may_hold(sign_, least, greatest)) return Pruning::kNoRows;
+    return subject.info.null_count == 0 && must_hold(sign_, least, greatest) ? Pruning::kExact : Pruning::kInexact;
   }
 
-  Verdict judge_bytes(const Subject& subject, std::string_view operand, Sieve& sieve) {
-    if (subject.info.has_opaque) return Verdict::kOpen;
+  Pruning judge_bytes(const Subject& subject, std::string_view operand, EncodedFilter& encoded) {
+    if (subject.info.has_opaque) return Pruning::kInexact;
     const Sign sign = is_equality(sign_) ? Sign::kEqual : sign_;
     if (!within_byte_bounds(subject.reader, subject.batch.vector(), sign, operand) ||
         (is_equality(sign_) && !may_contain(subject, operand))) {
-      return sift(subject, true, false, {}, sieve);
+      return keep_range(subject, true, false, {}, encoded);
     }
-    if (!is_equality(sign_) || subject.info.form != VectorForm::kCodes) return Verdict::kOpen;
+    if (!is_equality(sign_) || subject.info.form != VectorForm::kCodes) return Pruning::kInexact;
     const int64_t code = code_.get(subject.batch.group(), [&] {
       subject.batch.will_decode(subject.column);
       const auto entries = subject.reader.dictionary();
       return std::ranges::find(entries, operand) - entries.begin();
     });
-    return sift(subject, code == subject.reader.dictionary_size(), false, {code, code}, sieve);
+    return keep_range(subject, code == subject.reader.dictionary_size(), false, {code, code}, encoded);
   }
 
   template <class Value>
@@ -138,15 +138,15 @@ class ComparisonTest final : public ColumnTest {
   }
 
   // Given whether none or all of the values lie in `range`. For <>, that is the range to leave out.
-  Verdict sift(const Subject& subject, bool none, bool all, Bounds range, Sieve& sieve) const {
+  Pruning keep_range(const Subject& subject, bool none, bool all, Bounds range, EncodedFilter& encoded) const {
     const bool negated = sign_ == Sign::kNotEqual;
-    if (negated ? all && !none : none) return Verdict::kNoRows;
+    if (negated ? all && !none : none) return Pruning::kNoRows;
     if (!none && !all) {
-      sieve.add(subject.column, negated ? Keep::kOutside : Keep::kInside, range);
+      encoded.add(subject.column, negated ? Keep::kOutside : Keep::kInside, range);
     } else if (subject.info.null_count > 0) {
-      sieve.add(subject.column, Keep::kValues);
+      encoded.add(subject.column, Keep::kValues);
     }
-    return Verdict::kSettled;
+    return Pruning::kExact;
   }
 
   Domain domain_;
@@ -168,15 +168,15 @@ class ListTest final : public ColumnTest {
   }
 
  private:
-  Verdict judge(const Subject& subject, Sieve& sieve) override {
+  Pruning judge(const Subject& subject, EncodedFilter& encoded) override {
     const Vector* list = operand_();
-    if (list == nullptr || subject.info.has_opaque) return Verdict::kOpen;
-    if (list->size == 0 || subject.info.null_count == subject.info.rows) return Verdict::kNoRows;
+    if (list == nullptr || subject.info.has_opaque) return Pruning::kInexact;
+    if (list->size == 0 || subject.info.null_count == subject.info.rows) return Pruning::kNoRows;
     if (list->size <= kMaxBloomList &&
         !may_contain_.get(subject.batch.group(), [&] { return may_contain(subject, *list); })) {
-      return Verdict::kNoRows;
+      return Pruning::kNoRows;
     }
-    return domain_ == Domain::kBytes ? judge_bytes(subject, *list) : judge_words(subject, *list, sieve);
+    return domain_ == Domain::kBytes ? judge_bytes(subject, *list) : judge_words(subject, *list, encoded);
   }
 
   bool may_contain(const Subject& subject, const Vector& list) const {
@@ -189,20 +189,20 @@ class ListTest final : public ColumnTest {
     return false;
   }
 
-  static Verdict judge_bytes(const Subject& subject, const Vector& list) {
+  static Pruning judge_bytes(const Subject& subject, const Vector& list) {
     const auto may_occur = [&](std::string_view value) {
       return within_byte_bounds(subject.reader, subject.batch.vector(), Sign::kEqual, value);
     };
     const bool possible = list.size > kMaxBloomList || std::any_of(list.bytes, list.bytes + list.size, may_occur);
-    return possible ? Verdict::kOpen : Verdict::kNoRows;
+    return possible ? Pruning::kInexact : Pruning::kNoRows;
   }
 
-  Verdict judge_words(const Subject& subject, const Vector& list, Sieve& sieve) {
-    if (!subject.info.has_bounds) return Verdict::kOpen;
+  Pruning judge_words(const Subject& subject, const Vector& list, EncodedFilter& encoded) {
+    if (!subject.info.has_bounds) return Pruning::kInexact;
     const Bounds stored{subject.info.min, subject.info.max};
     const Bounds listed = bounds_of(list);
     Bounds range{std::max(stored.min, listed.min), std::min(stored.max, listed.max)};
-    if (range.min > range.max) return Verdict::kNoRows;
+    if (range.min > range.max) return Pruning::kNoRows;
     bool gapless = false;
     if (list.size <= kMaxSortedList) {
       if (sorted_.empty()) {
@@ -211,14 +211,14 @@ class ListTest final : public ColumnTest {
       }
       const auto first = std::ranges::lower_bound(sorted_, range.min);
       const auto end = std::ranges::upper_bound(sorted_, range.max);
-      if (first == end) return Verdict::kNoRows;
+      if (first == end) return Pruning::kNoRows;
       range = {*first, end[-1]};
       gapless = width(range) == static_cast<uint64_t>(end - first - 1);
     }
     const bool narrower =
         gapless ? width(range) < width(stored) || subject.info.null_count > 0 : width(range) < width(stored) / 2;
-    if (narrower) sieve.add(subject.column, Keep::kInside, range);
-    return gapless ? Verdict::kSettled : Verdict::kOpen;
+    if (narrower) encoded.add(subject.column, Keep::kInside, range);
+    return gapless ? Pruning::kExact : Pruning::kInexact;
   }
 
   static uint64_t width(Bounds bounds) { return bounds.max - bounds.min; }
@@ -234,11 +234,11 @@ class NullnessTest final : public ColumnTest {
   NullnessTest(int column, bool wants_null) : ColumnTest(column), wants_null_(wants_null) {}
 
  private:
-  Verdict judge(const Subject& subject, Sieve& sieve) override {
+  Pruning judge(const Subject& subject, EncodedFilter& encoded) override {
     const int wanted = wants_null_ ? subject.info.null_count : subject.info.rows - subject.info.null_count;
-    if (wanted == 0) return Verdict::kNoRows;
-    if (wanted < subject.info.rows) sieve.add(subject.column, wants_null_ ? Keep::kNulls : Keep::kValues);
-    return Verdict::kSettled;
+    if (wanted == 0) return Pruning::kNoRows;
+    if (wanted < subject.info.rows) encoded.add(subject.column, wants_null_ ? Keep::kNulls : Keep::kValues);
+    return Pruning::kExact;
   }
 
   bool wants_null_;
@@ -251,8 +251,8 @@ class OrNull final : public ColumnTest {
   void rescan() override { test_->rescan(); }
 
  private:
-  Verdict judge(const Subject& subject, Sieve& sieve) override {
-    return subject.info.null_count > 0 ? Verdict::kOpen : test_->apply(subject.batch, sieve);
+  Pruning judge(const Subject& subject, EncodedFilter& encoded) override {
+    return subject.info.null_count > 0 ? Pruning::kInexact : test_->apply(subject.batch, encoded);
   }
 
   std::unique_ptr<ColumnTest> test_;
@@ -260,9 +260,9 @@ class OrNull final : public ColumnTest {
 
 }  // namespace
 
-Verdict ColumnTest::apply(StoredBatch& batch, Sieve& sieve) {
+Pruning ColumnTest::apply(StoredBatch& batch, EncodedFilter& encoded) {
   codec::ColumnReader* reader = batch.native_reader(column_);
-  return reader == nullptr ? Verdict::kOpen : judge({batch, column_, *reader, batch.info(column_)}, sieve);
+  return reader == nullptr ? Pruning::kInexact : judge({batch, column_, *reader, batch.info(column_)}, encoded);
 }
 
 std::unique_ptr<ColumnTest> comparison_test(int column, Comparison comparison, Operand operand, UnitRatio ratio) {

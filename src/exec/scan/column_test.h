@@ -4,15 +4,15 @@
 #include <functional>
 #include <memory>
 
-#include "exec/keys/comparison.h"
-#include "exec/scan/sieve.h"
+#include "exec/scan/encoded_filter.h"
+#include "vector/keys/comparison.h"
 
 namespace colonnade::exec {
 
-enum class Verdict : uint8_t {
+enum class Pruning : uint8_t {
   kNoRows,
-  kSettled,  // The rows that get through the sieve pass the test.
-  kOpen,
+  kExact,  // The rows that get through the encoded filter pass the test.
+  kInexact,
 };
 
 // Null while it is unknown.
@@ -23,7 +23,7 @@ class ColumnTest {
   explicit ColumnTest(int column) : column_(column) {}
   virtual ~ColumnTest() = default;
 
-  Verdict apply(StoredBatch& batch, Sieve& sieve);
+  Pruning apply(StoredBatch& batch, EncodedFilter& encoded);
   // The operand may have changed.
   virtual void rescan() {}
 
@@ -35,7 +35,7 @@ class ColumnTest {
     const codec::VectorInfo& info;
   };
 
-  virtual Verdict judge(const Subject& subject, Sieve& sieve) = 0;
+  virtual Pruning judge(const Subject& subject, EncodedFilter& encoded) = 0;
 
  private:
   int column_;

@@ -72,10 +72,10 @@ std::unique_ptr<ColumnTest> test_for_condition(Expr* condition, const Compiler& 
   }
 }
 
-std::unique_ptr<ColumnTest> test_for_hint(int column, const Hint& hint) {
-  auto test = hint.sign ? comparison_test(column, {hint.domain, *hint.sign}, hint.operand)
-                        : list_test(column, hint.domain, hint.operand);
-  return test && hint.keeps_nulls ? or_null(column, std::move(test)) : std::move(test);
+std::unique_ptr<ColumnTest> test_for_runtime_filter(int column, const RuntimeFilter& filter) {
+  auto test = filter.sign ? comparison_test(column, {filter.domain, *filter.sign}, filter.operand)
+                          : list_test(column, filter.domain, filter.operand);
+  return test && filter.keeps_nulls ? or_null(column, std::move(test)) : std::move(test);
 }
 
 }  // namespace colonnade::exec

@@ -2,12 +2,12 @@
 
 #include <bit>
 
-#include "exec/vector/datums.h"
-#include "exec/vector/row_selection.h"
-#include "exec/vector/scaled.h"
 #include "pg/boundary.h"
 #include "storage/column_layout.h"
 #include "storage/value_check.h"
+#include "vector/datums.h"
+#include "vector/row_selection.h"
+#include "vector/scaled.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -99,8 +99,8 @@ Summary StoredBatch::summary(int index) {
   if (native_reader(index) == nullptr) return {};
   const codec::VectorInfo& stored = info(index);
   Summary summary{.no_nulls = stored.null_count == 0};
-  if (stored.has_bounds && type(index).holding == Holding::kWord) summary.extremes = {stored.min, stored.max};
-  if (stored.has_bounds && type(index).holding == Holding::kNumeric && stored.form == VectorForm::kScaled) {
+  if (stored.has_bounds && type(index).physical == PhysicalType::kWord) summary.extremes = {stored.min, stored.max};
+  if (stored.has_bounds && type(index).physical == PhysicalType::kNumeric && stored.form == VectorForm::kScaled) {
     summary.extremes = {stored.min, stored.max};
     summary.scale = stored.scale;
   }
@@ -132,13 +132,13 @@ Vector StoredBatch::fetch(int index, Rows rows, Arena& arena) {
     vector.nulls = flags(nulls, rows, arena);
   }
   if (vector.opaque != nullptr || (!stored.type.by_value() && stored.type.length > 0)) check_bytes(vector, stored.type);
-  return stored.type.holding == Holding::kNumeric ? scaled_if_possible(vector, arena) : vector;
+  return stored.type.physical == PhysicalType::kNumeric ? scaled_if_possible(vector, arena) : vector;
 }
 
 Vector StoredBatch::decode(Column& column, Rows rows, Arena& arena) const {
   const codec::VectorInfo& info = column.info;
   if (info.form == VectorForm::kCodes && column.uses_dictionary) return decode_codes(column, rows, arena);
-  const bool scaled = info.form == VectorForm::kScaled && column.type.holding == Holding::kNumeric;
+  const bool scaled = info.form == VectorForm::kScaled && column.type.physical == PhysicalType::kNumeric;
   if (column.type.by_value() != (info.form == VectorForm::kWords))
     throw codec::CorruptData("A segment does not match its column's type.");
   if (!scaled && !column.type.by_value()) return decode_bytes(column, rows, arena);
@@ -154,7 +154,7 @@ Vector StoredBatch::decode(Column& column, Rows rows, Arena& arena) const {
 Vector StoredBatch::decode_words(Column& column, Rows rows, Arena& arena) const {
   const codec::VectorInfo& info = column.info;
   const codec::ValueKind kind = column.reader->kind();
-  const bool bounded = info.has_bounds && column.type.holding != Holding::kFloat &&
+  const bool bounded = info.has_bounds && column.type.physical != PhysicalType::kFloat &&
                        kind != codec::ValueKind::kFloat32 && kind != codec::ValueKind::kFloat64;
   auto* words = arena.array<int64_t>(kBatchRows);
   if (bounded && info.min == info.max) {
@@ -177,7 +177,7 @@ Vector StoredBatch::decode_codes(Column& column, Rows rows, Arena& arena) const 
   vector.bytes = entries.data();
   vector.dictionary = column.dictionary;
   vector.within({0, static_cast<int64_t>(entries.size()) - 1});
-  if (column.type.holding != Holding::kNumeric) return vector;
+  if (column.type.physical != PhysicalType::kNumeric) return vector;
 
   if (!column.numeric_dictionary) {
     column.numeric_dictionary =

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "access/batch_scan.h"
-#include "exec/vector/batch.h"
+#include "vector/batch.h"
 
 namespace colonnade::exec {
 

@@ -10,13 +10,13 @@ extern "C" {
 
 namespace colonnade::exec {
 
-TableScan::TableScan(Stage& stage, const ScanPlan& plan)
-    : stage_(stage),
-      table_(stage.node().ss_currentRelation),
-      columns_(columns_of(stage.own_expressions())),
+TableScan::TableScan(Driver& driver, const ScanPlan& plan)
+    : driver_(driver),
+      table_(driver.node().ss_currentRelation),
+      columns_(columns_of(driver.own_expressions())),
       hides_rows_(plan.hides_rows),
-      always_read_(plan.hides_rows ? columns_of(stage.node().ps.plan->qual) : std::vector<int>()),
-      hides_deleted_rows_(stage.node().ps.state->es_instrument != 0 && !pg_call([this] {
+      always_read_(plan.hides_rows ? columns_of(driver.node().ps.plan->qual) : std::vector<int>()),
+      hides_deleted_rows_(driver.node().ps.state->es_instrument != 0 && !pg_call([this] {
                             return object_ownercheck(RelationRelationId, RelationGetRelid(table_), GetUserId());
                           })),
       stored_(RelationGetDescr(table_), columns_),
@@ -26,19 +26,19 @@ TableScan::TableScan(Stage& stage, const ScanPlan& plan)
   }
   // Whether a hidden row passed the user's condition must not decide when a policy begins to skip vectors.
   bool follows_users_condition = false;
-  for (const Filter::Condition& condition : stage.filter().conditions()) {
+  for (const Filter::Condition& condition : driver.filter().conditions()) {
     const bool allowed = plan.may_skip_by[condition_tests_.size()];
-    condition_tests_.push_back(allowed ? test_for_condition(condition.node, stage.compiler(), follows_users_condition)
+    condition_tests_.push_back(allowed ? test_for_condition(condition.node, driver.compiler(), follows_users_condition)
                                        : nullptr);
     follows_users_condition = follows_users_condition || (hides_rows_ && !allowed);
   }
 }
 
-void TableScan::add_hint(int column, const Hint& hint) {
-  if (auto test = hides_rows_ ? nullptr : test_for_hint(column, hint)) {
-    hint_tests_.push_back(std::move(test));
-    hinted_columns_.push_back(column);
-    if (hint.newest_first) backward_.emplace();
+void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
+  if (auto test = hides_rows_ ? nullptr : test_for_runtime_filter(column, filter)) {
+    runtime_tests_.push_back(std::move(test));
+    runtime_filter_columns_.push_back(column);
+    if (filter.newest_first) backward_.emplace();
   }
 }
 
@@ -51,8 +51,8 @@ Batch* TableScan::next() {
       continue;
     }
     stored_.open(*scan_, *batch);
-    const Rows rows = sift(*batch);
-    count(stage_.node().ps, Counter::kRowsRemoved, batch->visible_rows - rows.size);
+    const Rows rows = candidate_rows(*batch);
+    count(driver_.node().ps, Counter::kRowsRemoved, batch->visible_rows - rows.size);
     for (size_t i = 0; rows.size > 0 && i < always_read_.size(); ++i) stored_.column(always_read_[i]);
     if (rows.size > 0) measure_expansions(rows);
     slices_.start(stored_, rows);
@@ -67,8 +67,8 @@ void TableScan::identify(uint32_t row, TupleTableSlot* slot) {
 
 // Server-style.
 void TableScan::begin() {
-  const EState* executor = stage_.node().ps.state;
-  const auto order = stage_.hands_on_batches() ? access::BatchScan::Order::kAny : access::BatchScan::Order::kTable;
+  const EState* executor = driver_.node().ps.state;
+  const auto order = driver_.hands_on_batches() ? access::BatchScan::Order::kAny : access::BatchScan::Order::kTable;
   if (backward_) backward_->clear();
   if (backward_ && shared_ == nullptr) unshared_.reset(table_, executor->es_snapshot);
   scan_memory_ = AllocSetContextCreate(executor->es_query_cxt, "colonnade vector scan", ALLOCSET_DEFAULT_SIZES);
@@ -93,31 +93,31 @@ const access::Batch* TableScan::advance() {
   return batch;
 }
 
-Rows TableScan::sift(const access::Batch& stored) {
+Rows TableScan::candidate_rows(const access::Batch& stored) {
   const bool passes = passes_tests();
   // The bounds still cover deleted rows, whose values could be found by watching this count.
   const bool counts_as_read = passes || (hides_deleted_rows_ && stored.visible_rows < stored.vector_rows);
-  count(stage_.node().ps, counts_as_read ? Counter::kVectorsRead : Counter::kVectorsSkipped, 1);
+  count(driver_.node().ps, counts_as_read ? Counter::kVectorsRead : Counter::kVectorsSkipped, 1);
   if (!passes) return {};
-  if (sieve_.empty() && stored.visible_rows == stored.vector_rows) return Rows::all(stored.vector_rows);
+  if (encoded_.empty() && stored.visible_rows == stored.vector_rows) return Rows::all(stored.vector_rows);
   codec::RowMask rows = stored.visible;
-  sieve_.apply(stored_, rows);
+  encoded_.apply(stored_, rows);
   return rows_in(rows, stored.vector_rows, stored_.arena());
 }
 
 // A condition's test may overtake another condition only if that one raises no error.
 bool TableScan::passes_tests() {
-  sieve_.clear();
-  for (const auto& test : hint_tests_) {
-    if (test->apply(stored_, sieve_) == Verdict::kNoRows) return false;
+  encoded_.clear();
+  for (const auto& test : runtime_tests_) {
+    if (test->apply(stored_, encoded_) == Pruning::kNoRows) return false;
   }
   bool may_overtake = true;
-  std::vector<Filter::Condition>& conditions = stage_.filter().conditions();
+  std::vector<Filter::Condition>& conditions = driver_.filter().conditions();
   for (size_t i = 0; i < conditions.size(); ++i) {
-    const Verdict verdict =
-        may_overtake && condition_tests_[i] ? condition_tests_[i]->apply(stored_, sieve_) : Verdict::kOpen;
-    if (verdict == Verdict::kNoRows) return false;
-    conditions[i].is_met = verdict == Verdict::kSettled;
+    const Pruning pruning =
+        may_overtake && condition_tests_[i] ? condition_tests_[i]->apply(stored_, encoded_) : Pruning::kInexact;
+    if (pruning == Pruning::kNoRows) return false;
+    conditions[i].is_met = pruning == Pruning::kExact;
     may_overtake = may_overtake && (conditions[i].is_met || !conditions[i].expression->can_fail());
   }
   return true;
@@ -145,12 +145,12 @@ Batch& TableScan::next_slice() {
 }
 
 Batch& TableScan::next_unsealed() {
-  for (Filter::Condition& condition : stage_.filter().conditions()) condition.is_met = false;
+  for (Filter::Condition& condition : driver_.filter().conditions()) condition.is_met = false;
   gathered_ = unsealed_.data();
   gatherer_.start();
   pg_call([this] {
     if (tuple_slot_ == nullptr) {
-      tuple_slot_ = ExecInitExtraTupleSlot(stage_.node().ps.state, RelationGetDescr(table_), &TTSOpsHeapTuple);
+      tuple_slot_ = ExecInitExtraTupleSlot(driver_.node().ps.state, RelationGetDescr(table_), &TTSOpsHeapTuple);
     }
     do {
       gatherer_.add(ExecStoreHeapTuple(unsealed_.data(), tuple_slot_, false));
@@ -166,7 +166,7 @@ void TableScan::rescan() {
   for (const auto& test : condition_tests_) {
     if (test) test->rescan();
   }
-  for (const auto& test : hint_tests_) test->rescan();
+  for (const auto& test : runtime_tests_) test->rescan();
 }
 
 void TableScan::end() {
@@ -187,7 +187,7 @@ void TableScan::create_shared(void* memory, ParallelContext* /*context*/) {
 }
 
 void TableScan::reset_shared() {
-  pg_call([this] { shared_->reset(table_, stage_.node().ps.state->es_snapshot); });
+  pg_call([this] { shared_->reset(table_, driver_.node().ps.state->es_snapshot); });
 }
 
 void TableScan::attach_shared(void* memory) { shared_ = static_cast<access::SharedScanPosition*>(memory); }

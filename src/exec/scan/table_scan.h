@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
+#include "exec/node/driver.h"
 #include "exec/node/row_gatherer.h"
-#include "exec/node/stage.h"
 #include "exec/scan/backward_position.h"
 #include "exec/scan/column_test.h"
 
@@ -18,16 +18,16 @@ struct ScanPlan {
   bool hides_rows = false;
 };
 
-// The visible rows of a colonnade table, less those that tests on the encoded columns rule out. It tells the stage's
-// filter which conditions those tests have settled.
+// The visible rows of a colonnade table, less those that tests on the encoded columns rule out. It tells the driver's
+// filter which conditions need no other test.
 class TableScan final : public Operator {
  public:
-  TableScan(Stage& stage, const ScanPlan& plan);
+  TableScan(Driver& driver, const ScanPlan& plan);
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return false; }
   void identify(uint32_t row, TupleTableSlot* slot) override;
-  void add_hint(int column, const Hint& hint) override;
+  void add_runtime_filter(int column, const RuntimeFilter& filter) override;
   void rescan() override;
   void end() override;
 
@@ -38,19 +38,19 @@ class TableScan final : public Operator {
   void detach_shared() override;
 
   const std::vector<int>& columns() const { return columns_; }
-  // The columns that hints are about.
-  const std::vector<int>& hinted_columns() const { return hinted_columns_; }
+  // The columns that runtime filters are about.
+  const std::vector<int>& runtime_filter_columns() const { return runtime_filter_columns_; }
 
  private:
   void begin();
   const access::Batch* advance();
-  Rows sift(const access::Batch& stored);
+  Rows candidate_rows(const access::Batch& stored);
   bool passes_tests();
   void measure_expansions(Rows rows);
   Batch& next_slice();
   Batch& next_unsealed();
 
-  Stage& stage_;
+  Driver& driver_;
   Relation table_;
   std::vector<int> columns_;
   std::vector<int> varlena_columns_;
@@ -65,9 +65,9 @@ class TableScan final : public Operator {
   bool exhausted_ = false;
 
   std::vector<std::unique_ptr<ColumnTest>> condition_tests_;  // One for each condition, or null.
-  std::vector<std::unique_ptr<ColumnTest>> hint_tests_;
-  std::vector<int> hinted_columns_;
-  Sieve sieve_;
+  std::vector<std::unique_ptr<ColumnTest>> runtime_tests_;
+  std::vector<int> runtime_filter_columns_;
+  EncodedFilter encoded_;
 
   StoredBatch stored_;
   Slicer slices_;

@@ -4,14 +4,14 @@
 
 namespace colonnade::exec {
 
-FullSort::FullSort(Stage& stage, PlanState* child, SortPlan plan)
-    : node_(stage.node()), plan_(std::move(plan)), input_(stage, child, first_columns(width_of(child))) {
-  for (int column = 0; column < width_of(child); ++column) rows_.add_column(column, stage.column_type(column));
+FullSort::FullSort(Driver& driver, PlanState* child, SortPlan plan)
+    : node_(driver.node()), plan_(std::move(plan)), input_(driver, child, first_columns(width_of(child))) {
+  for (int column = 0; column < width_of(child); ++column) rows_.add_column(column, driver.column_type(column));
   for (const SortKey& key : plan_.keys) {
-    orderings_.push_back(std::make_unique<Ordering>(key.op, key.collation, stage.column_type(key.column)));
+    orderings_.push_back(std::make_unique<Ordering>(key.op, key.collation, driver.column_type(key.column)));
   }
   if (const size_t leading = plan_.leading_keys; leading > 0 && leading < plan_.keys.size()) {
-    bars_ = GroupBars::make(std::span(plan_.keys).first(leading + 1), *orderings_[leading], rows_);
+    thresholds_ = GroupThresholds::make(std::span(plan_.keys).first(leading + 1), *orderings_[leading], rows_);
   }
 }
 
@@ -25,7 +25,7 @@ void FullSort::read_input() {
   const size_t memory_limit = static_cast<size_t>(work_mem) * 1024;
   uint32_t kept = 0;
   while (Batch* batch = input_.next()) {
-    const Rows rows = bars_ ? bars_->rows_in_reach(*batch) : Rows::all(batch->size());
+    const Rows rows = thresholds_ ? thresholds_->rows_in_reach(*batch) : Rows::all(batch->size());
     if (rows.size == 0) continue;
     Selection selection;
     rows_.append(selection.of(*batch, rows));
@@ -73,7 +73,7 @@ void FullSort::keep_first_rows(const SortedRows& sorted) {
     if (rank <= plan_.wanted_rows) sorted.rows[kept++] = sorted.rows[place];
   }
   order_ = sorted.rows.first(kept);
-  if (bars_) bars_->set(rows_, last_rows);
+  if (thresholds_) thresholds_->set(rows_, last_rows);
 }
 
 void FullSort::sort_externally() {
@@ -92,7 +92,7 @@ void FullSort::rescan() {
   if (computed_ && !external_ && is_the_same) return reader_.open(rows_, order_);
   end();
   rows_.clear();
-  if (bars_) bars_->clear();
+  if (thresholds_) thresholds_->clear();
   computed_ = false;
   input_.rescan();
 }

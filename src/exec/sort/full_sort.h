@@ -5,9 +5,9 @@
 
 #include "exec/node/input.h"
 #include "exec/sort/external_sort.h"
-#include "exec/sort/group_bars.h"
-#include "exec/sort/radix_sort.h"
-#include "exec/vector/row_store.h"
+#include "exec/sort/group_thresholds.h"
+#include "vector/row_store.h"
+#include "vector/sort/radix_sort.h"
 
 namespace colonnade::exec {
 
@@ -23,7 +23,7 @@ struct SortPlan {
 // All rows, sorted in memory. If they outgrow work_mem, or a key is toasted, PostgreSQL's sort takes over.
 class FullSort final : public Operator {
  public:
-  FullSort(Stage& stage, PlanState* child, SortPlan plan);
+  FullSort(Driver& driver, PlanState* child, SortPlan plan);
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return true; }
@@ -43,7 +43,7 @@ class FullSort final : public Operator {
   Input input_;
   std::vector<std::unique_ptr<Ordering>> orderings_;
   RowStore rows_;
-  std::unique_ptr<GroupBars> bars_;
+  std::unique_ptr<GroupThresholds> thresholds_;
   std::optional<ExternalSort> external_;
 
   bool computed_ = false;

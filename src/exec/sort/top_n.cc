@@ -4,14 +4,14 @@
 #include <numeric>
 
 #include "exec/kernels/comparisons.h"
-#include "exec/vector/scaled.h"
 #include "pg/boundary.h"
+#include "vector/scaled.h"
 
 namespace colonnade::exec {
 namespace {
 
-std::vector<int> needed_columns(const Stage& stage, const TopNPlan& plan) {
-  std::vector<int> columns = columns_of(stage.own_expressions());
+std::vector<int> needed_columns(const Driver& driver, const TopNPlan& plan) {
+  std::vector<int> columns = columns_of(driver.own_expressions());
   for (const SortKey& key : plan.keys) columns.push_back(key.column);
   std::ranges::sort(columns);
   columns.erase(std::ranges::unique(columns).begin(), columns.end());
@@ -25,19 +25,20 @@ int TopN::Key::compare(const Vector& a, size_t a_row, const Vector& b, size_t b_
   return (static_cast<int>(a.is_null(a_row)) - static_cast<int>(b.is_null(b_row))) * (nulls_first ? -1 : 1);
 }
 
-const int8_t* TopN::Key::compare_with_bar(const Vector& values, Arena& arena) const {
+const int8_t* TopN::Key::compare_with_threshold(const Vector& values, Arena& arena) const {
   auto* orders = arena.array<int8_t>(values.size);
   for (uint32_t row = 0; row < values.size; ++row) {
     values.prefetch_ahead_of(row);
-    orders[row] = static_cast<int8_t>(compare(values, row, bar, 0));
+    orders[row] = static_cast<int8_t>(compare(values, row, threshold, 0));
   }
   return orders;
 }
 
-Rows TopN::Key::rows_not_after_bar(const Vector& values, Arena& arena) const {
-  const bool is_word = ordering->follows_words() && values.has_words() && bar.has_words() && bar.scale <= values.scale;
-  if (bar.is_null(0) || (!is_word && !ordering->is_float())) return Rows::all(values.size);
-  const auto aligned = rescale(bar, values.scale, arena);
+Rows TopN::Key::rows_not_after_threshold(const Vector& values, Arena& arena) const {
+  const bool is_word =
+      ordering->follows_words() && values.has_words() && threshold.has_words() && threshold.scale <= values.scale;
+  if (threshold.is_null(0) || (!is_word && !ordering->is_float())) return Rows::all(values.size);
+  const auto aligned = rescale(threshold, values.scale, arena);
   if (!aligned) return Rows::all(values.size);
   const Comparison not_after{is_word ? Domain::kInteger : Domain::kFloat,
                              ordering->descending() ? Sign::kGreaterOrEqual : Sign::kLessOrEqual};
@@ -46,27 +47,29 @@ Rows TopN::Key::rows_not_after_bar(const Vector& values, Arena& arena) const {
   return rows_where(values.size, arena, [&](uint32_t row) { return (passes.words[row] | values.nulls[row]) != 0; });
 }
 
-TopN::TopN(Stage& stage, PlanState* child, TopNPlan plan)
+TopN::TopN(Driver& driver, PlanState* child, TopNPlan plan)
     : limit_(plan.limit),
       memory_limit_(static_cast<size_t>(work_mem) * 1024),
-      input_(stage, child, needed_columns(stage, plan)) {
-  for (const int column : needed_columns(stage, plan)) rows_.add_column(column, stage.column_type(column));
+      input_(driver, child, needed_columns(driver, plan)) {
+  for (const int column : needed_columns(driver, plan)) rows_.add_column(column, driver.column_type(column));
   for (const SortKey& key : plan.keys) {
     keys_.push_back({key.column, key.nulls_first,
-                     std::make_unique<Ordering>(key.op, key.collation, stage.column_type(key.column))});
+                     std::make_unique<Ordering>(key.op, key.collation, driver.column_type(key.column))});
   }
-  hint_at_bar(plan.keys[0], plan.best_rows_come_last);
+  push_down_threshold(plan.keys[0], plan.best_rows_come_last);
 }
 
-void TopN::hint_at_bar(const SortKey& key, bool best_rows_come_last) {
+void TopN::push_down_threshold(const SortKey& key, bool best_rows_come_last) {
   std::optional<Comparison> comparison = Comparison::of_operator(key.op);
   if (comparison) comparison = comparison->without_collation(key.collation);
   if (!comparison) return;
-  // A row that ties with the bar may still win by a later key.
+  // A row that ties with the threshold may still win by a later key.
   Sign sign = comparison->sign;
   if (keys_.size() > 1) sign = sign == Sign::kLess ? Sign::kLessOrEqual : Sign::kGreaterOrEqual;
-  const auto bar = [this] { return has_bar_ && !keys_[0].bar.is_null(0) ? &keys_[0].bar : nullptr; };
-  input_.add_hint(key.column, {comparison->domain, sign, key.nulls_first, bar, best_rows_come_last});
+  const auto threshold = [this] {
+    return has_threshold_ && !keys_[0].threshold.is_null(0) ? &keys_[0].threshold : nullptr;
+  };
+  input_.add_runtime_filter(key.column, {comparison->domain, sign, key.nulls_first, threshold, best_rows_come_last});
 }
 
 Batch* TopN::next() {
@@ -77,12 +80,12 @@ Batch* TopN::next() {
 void TopN::read_input() {
   size_t kept_bytes = 0;
   while (Batch* batch = input_.next()) {
-    Rows rows = has_bar_ ? rows_before_bar(*batch) : Rows::all(batch->size());
+    Rows rows = has_threshold_ ? rows_before_threshold(*batch) : Rows::all(batch->size());
     if (rows.size == 0) continue;
     if (rows.size > 2 * limit_) rows = best_by_first_key(*batch, rows);
     Selection selection;
     rows_.append(selection.of(*batch, rows));
-    const bool is_due = !has_bar_ || rows_.size() >= 2 * limit_ || rows_.bytes() > memory_limit_ + kept_bytes;
+    const bool is_due = !has_threshold_ || rows_.size() >= 2 * limit_ || rows_.bytes() > memory_limit_ + kept_bytes;
     if (rows_.size() < limit_ || !is_due) continue;
     keep_best(false);
     kept_bytes = rows_.bytes();
@@ -106,16 +109,16 @@ Rows TopN::best_by_first_key(Batch& batch, Rows rows) const {
   return compose(rows, rows_where(rows.size, arena, is_among_best), arena);
 }
 
-Rows TopN::rows_before_bar(Batch& batch) const {
+Rows TopN::rows_before_threshold(Batch& batch) const {
   Arena& arena = batch.arena();
   uint8_t* before = nullptr;
   Rows tied = Rows::all(batch.size());
   for (const Key& key : keys_) {
     const Vector all = batch.column(key.column, tied, arena);
-    const Rows near = key.rows_not_after_bar(all, arena);
+    const Rows near = key.rows_not_after_threshold(all, arena);
     if (near.size == 0) break;
     tied = compose(tied, near, arena);
-    const int8_t* orders = key.compare_with_bar(gather(all, near, arena), arena);
+    const int8_t* orders = key.compare_with_threshold(gather(all, near, arena), arena);
     for (uint32_t i = 0; i < tied.size; ++i) {
       if (orders[i] >= 0) continue;
       if (before == nullptr) before = arena.filled<uint8_t>(batch.size(), 0);
@@ -149,18 +152,18 @@ void TopN::keep_best(bool sorted) {
   if (sorted) std::ranges::sort(order, comes_first);
   rows_.retain(order);
 
-  bar_arena_.reset();
+  threshold_arena_.reset();
   const uint32_t last = kept - 1;
   for (Key& key : keys_) {
     const ColumnStore& column = rows_.column(key.column);
-    key.bar = expand(column.gather({&last, 1}, bar_arena_), column.type(), bar_arena_);
+    key.threshold = expand(column.gather({&last, 1}, threshold_arena_), column.type(), threshold_arena_);
   }
-  has_bar_ = true;
+  has_threshold_ = true;
 }
 
 void TopN::rescan() {
   rows_.clear();
-  has_bar_ = computed_ = false;
+  has_threshold_ = computed_ = false;
   input_.rescan();
 }
 

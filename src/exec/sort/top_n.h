@@ -3,11 +3,11 @@
 #include <memory>
 #include <vector>
 
-#include "exec/keys/ordering.h"
+#include "exec/node/driver.h"
 #include "exec/node/input.h"
-#include "exec/node/stage.h"
 #include "exec/sort/sort_key.h"
-#include "exec/vector/row_store.h"
+#include "vector/keys/ordering.h"
+#include "vector/row_store.h"
 
 namespace colonnade::exec {
 
@@ -18,12 +18,12 @@ struct TopNPlan {
   bool best_rows_come_last;  // Probably, in the order of the table.
 };
 
-// The first rows in some order, sorted. Once it has enough rows, the last of them is the bar that others must beat.
-// Each key is decoded only for the rows that the keys before it leave undecided, the other columns only for the rows
-// that beat the bar, and a scan skips the vectors that cannot.
+// The first rows in some order, sorted. Once it has enough rows, the last of them is the threshold that others must
+// beat. Each key is decoded only for the rows that the keys before it leave undecided, the other columns only for the
+// rows that beat the threshold, and a scan skips the vectors that cannot.
 class TopN final : public Operator {
  public:
-  TopN(Stage& stage, PlanState* child, TopNPlan plan);
+  TopN(Driver& driver, PlanState* child, TopNPlan plan);
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return true; }
@@ -35,20 +35,20 @@ class TopN final : public Operator {
     int column;
     bool nulls_first;
     std::unique_ptr<Ordering> ordering;
-    Vector bar;  // One row.
+    Vector threshold;  // One row.
 
     int compare(const Vector& a, size_t a_row, const Vector& b, size_t b_row) const;
-    // For each row, the sign of its comparison with the bar.
-    const int8_t* compare_with_bar(const Vector& values, Arena& arena) const;
-    // Drops most rows that come after the bar, by a quick comparison.
-    Rows rows_not_after_bar(const Vector& values, Arena& arena) const;
+    // For each row, the sign of its comparison with the threshold.
+    const int8_t* compare_with_threshold(const Vector& values, Arena& arena) const;
+    // Drops most rows that come after the threshold, by a quick comparison.
+    Rows rows_not_after_threshold(const Vector& values, Arena& arena) const;
   };
 
-  void hint_at_bar(const SortKey& key, bool best_rows_come_last);
+  void push_down_threshold(const SortKey& key, bool best_rows_come_last);
   void read_input();
-  Rows rows_before_bar(Batch& batch) const;
+  Rows rows_before_threshold(Batch& batch) const;
   Rows best_by_first_key(Batch& batch, Rows rows) const;
-  // Drops all but the best rows, of which the last becomes the bar.
+  // Drops all but the best rows, of which the last becomes the threshold.
   void keep_best(bool sorted);
 
   uint32_t limit_;
@@ -56,8 +56,8 @@ class TopN final : public Operator {
   Input input_;
   std::vector<Key> keys_;
   RowStore rows_;
-  bool has_bar_ = false;
-  Arena bar_arena_;
+  bool has_threshold_ = false;
+  Arena threshold_arena_;
 
   bool computed_ = false;
   RowStore::Reader reader_;

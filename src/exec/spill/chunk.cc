@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "exec/vector/datums.h"
+#include "vector/datums.h"
 
 namespace colonnade::exec {
 namespace {

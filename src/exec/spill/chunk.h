@@ -6,7 +6,7 @@
 
 #include <span>
 
-#include "exec/vector/batch.h"
+#include "vector/batch.h"
 
 namespace colonnade::exec {
 

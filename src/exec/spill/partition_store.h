@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "exec/vector/batch.h"
+#include "vector/batch.h"
 
 extern "C" {
 #include "nodes/execnodes.h"

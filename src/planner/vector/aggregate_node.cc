@@ -82,7 +82,7 @@ std::optional<Keys> find_keys(List* clauses, const PathTarget* input) {
   Keys keys;
   for (const SortGroupClause* clause : items<SortGroupClause>(clauses)) {
     const int column = column_of(clause, input);
-    if (column < 0 || !exec::Equality::supports(clause->eqop, exprType(items<Node>(input->exprs)[column])))
+    if (column < 0 || !Equality::supports(clause->eqop, exprType(items<Node>(input->exprs)[column])))
       return std::nullopt;
     keys.expressions = lappend(keys.expressions, list_nth(input->exprs, column));
     keys.columns = lappend_int(keys.columns, column);
@@ -167,7 +167,7 @@ void plan_aggregate(PlannerInfo* root, const CustomPath& path, List* /*clauses*/
   }
   if (list_length(detail<List>(details, kSets)) > 1) {
     columns = with_nullable_keys(root, columns, detail<List>(details, kKeyColumns));
-    plan.custom_exprs = respell(plan.custom_exprs, columns);
+    plan.custom_exprs = match_nulling(plan.custom_exprs, columns);
   }
   for (List* part : {columns, detail<List>(details, kGroupings), detail<List>(details, kCalls)})
     extend_scan_tuple(plan, part);
@@ -204,7 +204,7 @@ exec::AggregatePlan::Set set_of(const CustomScan& plan, int index) {
   return set;
 }
 
-std::unique_ptr<exec::Operator> start_aggregate(exec::Stage& stage, const CustomScan& plan,
+std::unique_ptr<exec::Operator> start_aggregate(exec::Driver& driver, const CustomScan& plan,
                                                 std::span<PlanState* const> children) {
   const List* details = plan.custom_private;
   exec::AggregatePlan aggregate{
@@ -218,10 +218,10 @@ std::unique_ptr<exec::Operator> start_aggregate(exec::Stage& stage, const Custom
     const size_t first_input = 2 * aggregate.calls.size();
     aggregate.calls.push_back({call, inputs[first_input], inputs[first_input + 1]});
   }
-  return std::make_unique<exec::Aggregate>(stage, children[0], std::move(aggregate));
+  return std::make_unique<exec::Aggregate>(driver, children[0], std::move(aggregate));
 }
 
-void explain_aggregate(exec::Stage& /*stage*/, const CustomScan& plan, Explainer& out) {
+void explain_aggregate(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& out) {
   const List* columns = detail<List>(plan.custom_private, kKeyColumns);
   std::vector<std::string> keys(list_length(columns));
   for (int i = 0; i < list_length(columns); ++i) keys[i] = out.column_text(list_nth_int(columns, i));
@@ -265,8 +265,7 @@ Plan* substitute_for_distinct(Agg& distinct) {
   List* places = NIL;
   for (int i = 0; i < distinct.numCols; ++i) {
     Node* key = as_node(items<TargetEntry>(plan.lefttree->targetlist)[distinct.grpColIdx[i] - 1]->expr);
-    if (!exec::Equality::supports(distinct.grpOperators[i], exprType(key)) ||
-        exprCollation(key) != distinct.grpCollations[i])
+    if (!Equality::supports(distinct.grpOperators[i], exprType(key)) || exprCollation(key) != distinct.grpCollations[i])
       return nullptr;
     columns = lappend_int(columns, distinct.grpColIdx[i] - 1);
     operators = lappend_oid(operators, distinct.grpOperators[i]);

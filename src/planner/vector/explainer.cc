@@ -56,13 +56,13 @@ void Explainer::disk_usage() const {
   pg_call([&] { ExplainPropertyInteger("Disk Usage", "kB", (bytes + 1023) / 1024, state_); });
 }
 
-void Explainer::row_by_row(exec::Stage& stage) const {
+void Explainer::row_by_row(exec::Driver& driver) const {
   std::vector<std::string> parts;
-  for (const auto& [expression, reason] : stage.compiler().fallbacks()) {
+  for (const auto& [expression, reason] : driver.compiler().fallbacks()) {
     const std::string part = text_of(expression) + " (" + reason + ")";
     if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
   }
-  if (stage.has_stepped_for_errors()) parts.emplace_back("expressions that can fail (the query may stop early)");
+  if (driver.has_stepped_for_errors()) parts.emplace_back("expressions that can fail (the query may stop early)");
   list("Row by Row", parts);
 }
 

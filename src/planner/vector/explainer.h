@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "exec/node/stage.h"
+#include "exec/node/driver.h"
 
 struct ExplainState;
 
@@ -25,7 +25,7 @@ class Explainer {
   // Under ANALYZE, the sum over all loops and workers.
   void total(const char* label, exec::Counter counter) const;
   void disk_usage() const;
-  void row_by_row(exec::Stage& stage) const;
+  void row_by_row(exec::Driver& driver) const;
 
  private:
   PlanState& node_;

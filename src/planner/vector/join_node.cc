@@ -56,7 +56,7 @@ OpExpr* as_key(const RestrictInfo* restriction, const RelOptInfo* outer, const R
            bms_is_subset(restriction->right_relids, right->relids);
   };
   OpExpr* comparison = castNode(OpExpr, restriction->clause);
-  if (!exec::Equality::supports(comparison->opno, exprType(as_node(linitial(comparison->args))))) return nullptr;
+  if (!Equality::supports(comparison->opno, exprType(as_node(linitial(comparison->args))))) return nullptr;
   if (spans(outer, inner)) return comparison;
   if (!spans(inner, outer) || !OidIsValid(get_commutator(comparison->opno))) return nullptr;
   comparison = static_cast<OpExpr*>(copyObjectImpl(comparison));
@@ -77,7 +77,8 @@ void classify_restrictions(PlannerInfo* root, Join& join, const RelOptInfo* oute
   }
 }
 
-// The join must only pass columns on. A placeholder that is first computed here would need its Vars spelled two ways.
+// The join must only pass columns on. A placeholder that is first computed here would need its Vars with two sets of
+// nulling marks.
 bool passes_columns_on(const Join& join, const RelOptInfo* outer, const RelOptInfo* inner) {
   List* inputs = list_concat_copy(outer->reltarget->exprs, inner->reltarget->exprs);
   const auto is_input = [inputs](const Node* column) { return find_column(column, inputs) != nullptr; };
@@ -143,13 +144,13 @@ bool is_close_hash_join(const Path& rival, const Path& own) {
 }
 
 void plan_join(PlannerInfo* /*root*/, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {
-  // The scan tuple has each column once, as the nodes above spell it.
+  // The scan tuple has each column once, with the nulling marks that the nodes above give it.
   const List* details = path.custom_private;
   List* columns = list_concat(output_expressions(plan, 0), output_expressions(plan, 1));
-  columns = respell(columns, detail<List>(details, kOutputs));
+  columns = match_nulling(columns, detail<List>(details, kOutputs));
   extend_scan_tuple(plan, columns);
-  plan.custom_exprs = respell(detail<List>(details, kConditions), columns);
-  plan.scan.plan.qual = respell(detail<List>(details, kFilters), columns);
+  plan.custom_exprs = match_nulling(detail<List>(details, kConditions), columns);
+  plan.scan.plan.qual = match_nulling(detail<List>(details, kFilters), columns);
   plan.custom_private = list_copy_head(details, kConditions);
 }
 
@@ -167,7 +168,7 @@ List* conditions_of(const CustomScan& plan) {
       [&] { return list_copy_tail(plan.custom_exprs, detail<Integer>(plan.custom_private, kKeyCount)->ival); });
 }
 
-std::unique_ptr<exec::Operator> start_join(exec::Stage& stage, const CustomScan& plan,
+std::unique_ptr<exec::Operator> start_join(exec::Driver& driver, const CustomScan& plan,
                                            std::span<PlanState* const> children) {
   exec::JoinPlan join{.type = type_of(plan), .conditions = conditions_of(plan), .expressions = plan.custom_exprs};
   for (const OpExpr* key : items<OpExpr>(keys_of(plan))) {
@@ -178,7 +179,7 @@ std::unique_ptr<exec::Operator> start_join(exec::Stage& stage, const CustomScan&
     auto* always = pg_call([] { return reinterpret_cast<Expr*>(makeBoolConst(true, false)); });
     join.keys.push_back({always, always, BooleanEqualOperator, InvalidOid});
   }
-  return std::make_unique<exec::HashJoin>(stage, children[0], children[1], join);
+  return std::make_unique<exec::HashJoin>(driver, children[0], children[1], join);
 }
 
 const char* name_of(JoinType type) {
@@ -194,8 +195,8 @@ const char* name_of(JoinType type) {
   }
 }
 
-void explain_join(exec::Stage& stage, const CustomScan& plan, Explainer& out) {
-  if (static_cast<exec::HashJoin&>(stage.source()).conditions().has_stepped_for_errors()) stage.note_stepping();
+void explain_join(exec::Driver& driver, const CustomScan& plan, Explainer& out) {
+  if (static_cast<exec::HashJoin&>(driver.source()).conditions().has_stepped_for_errors()) driver.note_stepping();
   out.text("Join Type", name_of(type_of(plan)));
   out.conditions("Hash Cond", keys_of(plan));
   out.conditions("Join Filter", conditions_of(plan));

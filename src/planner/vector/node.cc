@@ -18,7 +18,7 @@ const CustomScan& plan_of(const CustomScanState* node) {
   return *reinterpret_cast<const CustomScan*>(node->ss.ps.plan);
 }
 const NodeKind& kind_of(const CustomScanState* node) { return *static_cast<const NodeKind*>(plan_of(node).methods); }
-exec::Stage& stage_of(CustomScanState* node) { return *reinterpret_cast<exec::StageNode*>(node)->stage; }
+exec::Driver& driver_of(CustomScanState* node) { return *reinterpret_cast<exec::DriverState*>(node)->driver; }
 
 // A substitute has an outer plan instead.
 std::span<PlanState* const> children_of(CustomScanState* node) {
@@ -52,47 +52,47 @@ void begin(CustomScanState* node, EState* executor, int flags) {
     exec::watch_demand(executor);
     ExecInitExprList(plan.custom_exprs, &node->ss.ps);  // Checks the permissions on their functions.
   });
-  auto* owner = pg_call([&] { return pg::make<std::unique_ptr<exec::Stage>>(executor->es_query_cxt); });
-  exec::Stage& stage = *(*owner = std::make_unique<exec::Stage>(&node->ss));
-  reinterpret_cast<exec::StageNode*>(node)->stage = &stage;
-  stage.set_source(kind_of(node).steps.start(stage, plan, children_of(node)));
+  auto* owner = pg_call([&] { return pg::make<std::unique_ptr<exec::Driver>>(executor->es_query_cxt); });
+  exec::Driver& driver = *(*owner = std::make_unique<exec::Driver>(&node->ss));
+  reinterpret_cast<exec::DriverState*>(node)->driver = &driver;
+  driver.set_source(kind_of(node).steps.start(driver, plan, children_of(node)));
 }
 
 void end(CustomScanState* node) {
-  stage_of(node).source().end();
+  driver_of(node).source().end();
   for (PlanState* child : children_of(node)) pg_call([child] { ExecEndNode(child); });
 }
 
-void rescan(CustomScanState* node) { stage_of(node).rescan(); }
+void rescan(CustomScanState* node) { driver_of(node).rescan(); }
 
 Size shared_size(CustomScanState* node, ParallelContext* context) {
-  return stage_of(node).source().shared_size(context->nworkers);
+  return driver_of(node).source().shared_size(context->nworkers);
 }
 
 void create_shared(CustomScanState* node, ParallelContext* context, void* memory) {
-  stage_of(node).source().create_shared(memory, context);
+  driver_of(node).source().create_shared(memory, context);
 }
 
 void reset_shared(CustomScanState* node, ParallelContext* /*context*/, void* /*memory*/) {
-  stage_of(node).source().reset_shared();
+  driver_of(node).source().reset_shared();
 }
 
 void attach_shared(CustomScanState* node, shm_toc* /*contents*/, void* memory) {
-  stage_of(node).source().attach_shared(memory);
+  driver_of(node).source().attach_shared(memory);
 }
 
-void detach_shared(CustomScanState* node) { stage_of(node).source().detach_shared(); }
+void detach_shared(CustomScanState* node) { driver_of(node).source().detach_shared(); }
 
 void explain(CustomScanState* node, List* ancestors, ExplainState* state) {
   Explainer out(node->ss.ps, ancestors, state);
-  kind_of(node).steps.explain(stage_of(node), plan_of(node), out);
-  out.row_by_row(stage_of(node));
+  kind_of(node).steps.explain(driver_of(node), plan_of(node), out);
+  out.row_by_row(driver_of(node));
 }
 
 const CustomExecMethods kExecutorMethods{
     .CustomName = "Colonnade",
     .BeginCustomScan = kCallback<begin>,
-    .ExecCustomScan = exec::execute_stage,
+    .ExecCustomScan = exec::run_driver,
     .EndCustomScan = kCallback<end>,
     .ReScanCustomScan = kCallback<rescan>,
     .EstimateDSMCustomScan = kCallback<shared_size>,
@@ -104,12 +104,12 @@ const CustomExecMethods kExecutorMethods{
 };
 
 uint64_t rows_taken(const CustomScanState& node, const PlanState& child, uint64_t rows) {
-  const bool reads_first = reinterpret_cast<const exec::StageNode&>(node).stage->source().reads_first(child);
+  const bool reads_first = reinterpret_cast<const exec::DriverState&>(node).driver->source().reads_first(child);
   return reads_first || rows == pg::kEveryRow ? pg::kEveryRow : 0;
 }
 
 Node* make_state(CustomScan* /*plan*/) {
-  auto* node = reinterpret_cast<exec::StageNode*>(newNode(sizeof(exec::StageNode), T_CustomScanState));
+  auto* node = reinterpret_cast<exec::DriverState*>(newNode(sizeof(exec::DriverState), T_CustomScanState));
   node->base.methods = &kExecutorMethods;
   return as_node(node);
 }

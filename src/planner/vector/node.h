@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <memory>
 
-#include "exec/node/stage.h"
+#include "exec/node/driver.h"
 #include "planner/vector/scan_tuple.h"
 
 extern "C" {
@@ -23,9 +23,9 @@ struct NodeKind : CustomPathMethods, CustomScanMethods {
     // Completes a plan that has its target list and children. `clauses` are a scanned table's conditions.
     void (*plan)(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan);
     // These two are ordinary C++.
-    std::unique_ptr<exec::Operator> (*start)(exec::Stage& stage, const CustomScan& plan,
+    std::unique_ptr<exec::Operator> (*start)(exec::Driver& driver, const CustomScan& plan,
                                              std::span<PlanState* const> children);
-    void (*explain)(exec::Stage& stage, const CustomScan& plan, Explainer& out);
+    void (*explain)(exec::Driver& driver, const CustomScan& plan, Explainer& out);
   };
 
   NodeKind(const char* name, Steps steps) noexcept;

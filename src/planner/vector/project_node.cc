@@ -11,12 +11,12 @@ void plan_project(PlannerInfo* /*root*/, const CustomPath& /*path*/, List* /*cla
   extend_scan_tuple(plan, output_expressions(plan, 0));
 }
 
-std::unique_ptr<exec::Operator> start_project(exec::Stage& stage, const CustomScan& /*plan*/,
+std::unique_ptr<exec::Operator> start_project(exec::Driver& driver, const CustomScan& /*plan*/,
                                               std::span<PlanState* const> children) {
-  return std::make_unique<exec::Input>(stage, children[0], exec::columns_of(stage.own_expressions()));
+  return std::make_unique<exec::Input>(driver, children[0], exec::columns_of(driver.own_expressions()));
 }
 
-void explain_project(exec::Stage& /*stage*/, const CustomScan& /*plan*/, Explainer& /*out*/) {}
+void explain_project(exec::Driver& /*driver*/, const CustomScan& /*plan*/, Explainer& /*out*/) {}
 
 }  // namespace
 

@@ -110,26 +110,26 @@ void plan_scan(PlannerInfo* root, const CustomPath& path, List* clauses, CustomS
   plan.custom_private = list_of({may_skip, makeBoolean(hides_rows(root, rel))});
 }
 
-std::unique_ptr<exec::Operator> start_scan(exec::Stage& stage, const CustomScan& plan,
+std::unique_ptr<exec::Operator> start_scan(exec::Driver& driver, const CustomScan& plan,
                                            std::span<PlanState* const> /*children*/) {
   exec::ScanPlan scan{.hides_rows = detail<Boolean>(plan.custom_private, 1)->boolval};
   for (const Boolean* flag : items<Boolean>(detail<List>(plan.custom_private, 0)))
     scan.may_skip_by.push_back(flag->boolval);
-  return std::make_unique<exec::TableScan>(stage, scan);
+  return std::make_unique<exec::TableScan>(driver, scan);
 }
 
-void explain_scan(exec::Stage& stage, const CustomScan& /*plan*/, Explainer& out) {
+void explain_scan(exec::Driver& driver, const CustomScan& /*plan*/, Explainer& out) {
   const auto names_of = [&](const std::vector<int>& columns) {
     std::vector<std::string> names;
     for (const int column : columns) {
-      const char* name = NameStr(TupleDescAttr(RelationGetDescr(stage.node().ss_currentRelation), column)->attname);
+      const char* name = NameStr(TupleDescAttr(RelationGetDescr(driver.node().ss_currentRelation), column)->attname);
       names.emplace_back(pg_call([name] { return quote_identifier(name); }));
     }
     return names;
   };
-  const auto& scan = static_cast<const exec::TableScan&>(stage.source());
+  const auto& scan = static_cast<const exec::TableScan&>(driver.source());
   out.list("Columns", names_of(scan.columns()));
-  out.list("Runtime Filters", names_of(scan.hinted_columns()));
+  out.list("Runtime Filters", names_of(scan.runtime_filter_columns()));
   out.total("Vectors Read", exec::Counter::kVectorsRead);
   out.total("Vectors Skipped", exec::Counter::kVectorsSkipped);
 }
@@ -160,7 +160,7 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
   const ColumnCosts returned_costs = costs_of(returned, rel, table->relid);
   const double rows_read = rel->tuples * skipping.fraction_read;
   const auto decoding = [&](double rows, const ColumnCosts& costs) {
-    const double vectors = std::min(rows_read / exec::kBatchRows, rows);
+    const double vectors = std::min(rows_read / kBatchRows, rows);
     return nanoseconds(vectors * costs.count * kVectorTime +
                        std::min(rows_read, rows * kPickFactor) * costs.decode_time);
   };
@@ -176,7 +176,7 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
   // A column that is returned is read only where there are rows.
   const double row_width = std::max(1, get_relation_data_width(table->relid, rel->attr_widths - rel->min_attr));
   const double bytes_read = rows_read * costs_of(tested, rel, table->relid).width +
-                            std::min(rows_read, rel->rows * exec::kBatchRows) * returned_costs.width;
+                            std::min(rows_read, rel->rows * kBatchRows) * returned_costs.width;
   const Cost work = computing + kPageCostShare * seq_page_cost * rel->pages *
                                     std::min(1.0, bytes_read / (row_width * std::max(1.0, rel->tuples)));
 

@@ -22,10 +22,10 @@ bool is_same_column(const Node* a, const Node* b) {
          reinterpret_cast<const PlaceHolderVar*>(a)->phid == reinterpret_cast<const PlaceHolderVar*>(b)->phid;
 }
 
-Node* respelled(Node* node, void* columns) {
+Node* with_nulling_matched(Node* node, void* columns) {
   if (node == nullptr) return nullptr;
   if (const Node* column = find_column(node, static_cast<List*>(columns))) return as_node(copyObjectImpl(column));
-  return expression_tree_mutator_impl(node, respelled, columns);
+  return expression_tree_mutator_impl(node, with_nulling_matched, columns);
 }
 
 }  // namespace
@@ -59,7 +59,9 @@ Node* find_column(const Node* column, const List* columns) {
   return found == items<Node>(columns).end() ? nullptr : *found;
 }
 
-List* respell(List* expressions, List* columns) { return castNode(List, respelled(as_node(expressions), columns)); }
+List* match_nulling(List* expressions, List* columns) {
+  return castNode(List, with_nulling_matched(as_node(expressions), columns));
+}
 
 bool can_be_scanned(List* expressions) {
   const auto is_unfit = [](Node* node) {

@@ -16,9 +16,9 @@ List* output_expressions(const CustomScan& plan, int child);
 // The place in the target of what the clause sorts or groups by, or -1.
 int column_of(const SortGroupClause* clause, const PathTarget* target);
 // Outer joins and grouping sets change what may null a Var or a placeholder, and nothing else about it. These find
-// such a column in a list, however it is spelled there, and spell each column of an expression as the list does.
+// such a column in a list, whatever its nulling marks, and give the columns of an expression the marks of the list.
 Node* find_column(const Node* column, const List* columns);
-List* respell(List* expressions, List* columns);
+List* match_nulling(List* expressions, List* columns);
 
 // Whether a scan tuple can have these. EXPLAIN could not name the fields of an anonymous record.
 bool can_be_scanned(List* expressions);

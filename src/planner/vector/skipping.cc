@@ -23,15 +23,15 @@ constexpr double kUsualGroupRows = 262'144;
 
 struct EncodedTest {
   Expr* column;
-  exec::Comparison comparison;
+  Comparison comparison;
 };
 
 std::optional<EncodedTest> as_encoded_test(const RestrictInfo* restriction) {
   if (!IsA(restriction->clause, OpExpr)) return std::nullopt;
   const OpExpr* test = castNode(OpExpr, restriction->clause);
-  auto comparison = exec::Comparison::of_function(test->opfuncid);
+  auto comparison = Comparison::of_function(test->opfuncid);
   if (const auto mixed = exec::DateComparison::of_function(test->opfuncid))
-    comparison = {exec::Domain::kInteger, mixed->sign};
+    comparison = {Domain::kInteger, mixed->sign};
   if (!comparison) return std::nullopt;
   for (const int side : {0, 1}) {
     Expr* column = exec::without_relabeling(items<Expr>(test->args)[side]);
@@ -44,8 +44,8 @@ std::optional<EncodedTest> as_encoded_test(const RestrictInfo* restriction) {
 double fraction_read(PlannerInfo* root, const RelOptInfo* rel, const EncodedTest& test, double selectivity) {
   const double in_order = std::pow(correlation_of(root, test.column).value_or(0), 4);
   const double by_bounds = in_order * selectivity + (1 - in_order);
-  const bool has_bloom = test.comparison.sign == exec::Sign::kEqual && test.comparison.domain != exec::Domain::kFloat &&
-                         test.comparison.domain != exec::Domain::kNumeric && rel->tuples > kUsualGroupRows;
+  const bool has_bloom = test.comparison.sign == Sign::kEqual && test.comparison.domain != Domain::kFloat &&
+                         test.comparison.domain != Domain::kNumeric && rel->tuples > kUsualGroupRows;
   return has_bloom ? std::min(by_bounds, 1 - std::exp(-selectivity * kUsualGroupRows)) : by_bounds;
 }
 

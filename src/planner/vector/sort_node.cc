@@ -24,17 +24,17 @@ struct FirstRows {
 
 // The constant in `row_number() <= n` or `row_number() < n`, as the number of rows that pass. Otherwise 0.
 int64_t row_limit_in(const OpExpr* condition) {
-  const auto comparison = exec::Comparison::of_function(condition->opfuncid);
+  const auto comparison = Comparison::of_function(condition->opfuncid);
   Node* function = items<Node>(condition->args)[0];
   Node* limit = items<Node>(condition->args)[1];
-  if (!comparison || comparison->domain != exec::Domain::kInteger || !IsA(function, WindowFunc) ||
+  if (!comparison || comparison->domain != Domain::kInteger || !IsA(function, WindowFunc) ||
       castNode(WindowFunc, function)->winfnoid != F_ROW_NUMBER || !IsA(limit, Const)) {
     return 0;
   }
   const Const* constant = castNode(Const, limit);
   if (constant->constisnull || constant->constlen != sizeof(int32)) return 0;
   const int64_t value = DatumGetInt32(constant->constvalue);
-  return comparison->sign == exec::Sign::kLessOrEqual ? value : comparison->sign == exec::Sign::kLess ? value - 1 : 0;
+  return comparison->sign == Sign::kLessOrEqual ? value : comparison->sign == Sign::kLess ? value - 1 : 0;
 }
 
 // The top window drops the rest of a partition once its condition fails. No function may look at that rest.
@@ -59,15 +59,15 @@ FirstRows first_rows_for(Plan* consumer, const Sort& sort) {
   return first.count > 0 && std::ranges::is_permutation(first.columns, keys) ? first : FirstRows{};
 }
 
-std::unique_ptr<exec::Operator> start_sort(exec::Stage& stage, const CustomScan& plan,
+std::unique_ptr<exec::Operator> start_sort(exec::Driver& driver, const CustomScan& plan,
                                            std::span<PlanState* const> children) {
   exec::SortPlan sort{.keys = sort_keys_in(detail<List>(plan.custom_private, kKeys)),
                       .leading_keys = static_cast<size_t>(detail<Integer>(plan.custom_private, kLeadingKeys)->ival),
                       .wanted_rows = static_cast<size_t>(detail<Integer>(plan.custom_private, kWantedRows)->ival)};
-  return std::make_unique<exec::FullSort>(stage, children[0], std::move(sort));
+  return std::make_unique<exec::FullSort>(driver, children[0], std::move(sort));
 }
 
-void explain_sort(exec::Stage& /*stage*/, const CustomScan& plan, Explainer& out) {
+void explain_sort(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& out) {
   explain_sort_keys(detail<List>(plan.custom_private, kKeys), out);
   out.disk_usage();
 }
@@ -79,7 +79,7 @@ const NodeKind kSortNode("ColonnadeSort", {nullptr, start_sort, explain_sort});
 Plan* substitute_for_sort(Sort& sort, Plan* consumer) {
   const Plan& plan = sort.plan;
   const FirstRows first = first_rows_for(consumer, sort);
-  const double row_bytes = plan.plan_width + kBytesPerValue * list_length(plan.targetlist) + exec::kSortBytesPerRow;
+  const double row_bytes = plan.plan_width + kBytesPerValue * list_length(plan.targetlist) + kSortBytesPerRow;
   if (plan.plan_rows < kLeastSubstitutedRows ||
       (first.columns.empty() && plan.plan_rows * row_bytes > work_mem * 1024.0))
     return nullptr;

@@ -99,16 +99,16 @@ void plan_top_n(PlannerInfo* /*root*/, const CustomPath& path, List* /*clauses*/
   plan.custom_private = path.custom_private;
 }
 
-std::unique_ptr<exec::Operator> start_top_n(exec::Stage& stage, const CustomScan& plan,
+std::unique_ptr<exec::Operator> start_top_n(exec::Driver& driver, const CustomScan& plan,
                                             std::span<PlanState* const> children) {
   const List* details = plan.custom_private;
   exec::TopNPlan top{.keys = sort_keys_in(detail<List>(details, kKeys)),
                      .limit = static_cast<uint32_t>(detail<Integer>(details, kLimit)->ival),
                      .best_rows_come_last = detail<Boolean>(details, kBestRowsComeLast)->boolval};
-  return std::make_unique<exec::TopN>(stage, children[0], std::move(top));
+  return std::make_unique<exec::TopN>(driver, children[0], std::move(top));
 }
 
-void explain_top_n(exec::Stage& /*stage*/, const CustomScan& plan, Explainer& out) {
+void explain_top_n(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& out) {
   explain_sort_keys(detail<List>(plan.custom_private, kKeys), out);
 }
 

@@ -1,0 +1,155 @@
+#include "exec/node/driver.h"
+
+#include "pg/boundary.h"
+
+extern "C" {
+#include "executor/executor.h"
+#include "nodes/extensible.h"
+}
+
+namespace colonnade::exec {
+namespace {
+
+// Only its address matters: nothing but a vector node ever looks into a slot of this kind.
+const TupleTableSlotOps kBatchSlotOps{};
+
+}  // namespace
+
+TupleTableSlot* run_driver(CustomScanState* node) noexcept {
+  return pg_entry([node] { return reinterpret_cast<DriverState*>(node)->driver->next_slot(); });
+}
+
+Driver::Driver(ScanState* node)
+    : node_(node),
+      compiler_(node),
+      filter_(node->ps.plan->qual, compiler_),
+      has_effects_(pg_call(
+          [node] { return own_hazard(*node->ps.plan, node->ps.state->es_plannedstmt->subplans) == Hazard::kEffects; })),
+      batch_slot_{.slot = {.type = T_TupleTableSlot, .tts_ops = &kBatchSlotOps}} {
+  for (const int column : columns_of(node->ps.plan->targetlist)) row_filler_.add(column, column, column_type(column));
+  pg_call([node] { ExecClearTuple(ExecStoreAllNullTuple(node->ss_ScanTupleSlot)); });
+}
+
+Driver* Driver::of(PlanState* node) {
+  const bool is_ours =
+      IsA(node, CustomScanState) && castNode(CustomScanState, node)->methods->ExecCustomScan == run_driver;
+  return is_ours ? reinterpret_cast<DriverState*>(node)->driver : nullptr;
+}
+
+Batch* Driver::batch_in(TupleTableSlot* slot) {
+  return slot->tts_ops == &kBatchSlotOps ? reinterpret_cast<BatchSlot*>(slot)->batch : nullptr;
+}
+
+List* Driver::own_expressions() const {
+  return pg_call([plan = node_->ps.plan] { return list_concat_copy(plan->targetlist, plan->qual); });
+}
+
+ValueType Driver::column_type(int column) const {
+  return ValueType::of(TupleDescAttr(node_->ss_ScanTupleSlot->tts_tupleDescriptor, column)->atttypid);
+}
+
+void Driver::set_source(std::unique_ptr<Operator> source) { source_ = std::move(source); }
+
+void Driver::hand_on_batches(std::vector<PlanState*> relays) {
+  hands_on_batches_ = true;
+  counted_nodes_ = std::move(relays);
+  counted_nodes_.push_back(&node_->ps);
+  for (const TargetEntry* entry : items<TargetEntry>(node_->ps.plan->targetlist)) {
+    projection_.add(compiler_.compile(entry->expr));
+  }
+}
+
+void Driver::add_runtime_filter(int column, const RuntimeFilter& filter) {
+  if (const auto source_column = projection_.source_of(column)) source_->add_runtime_filter(*source_column, filter);
+}
+
+Demand Driver::demand_on(const PlanState& child) const {
+  if (source_->reads_first(child)) return {.all_rows = true, .effects_between_rows = false};
+  return {demand_.all_rows, demand_.effects_between_rows || has_effects_};
+}
+
+void Driver::rescan() {
+  filter_.clear();
+  next_passed_ = passed_.size = 0;
+  compiler_.rescan();
+  source_->rescan();
+}
+
+TupleTableSlot* Driver::next_slot() { return hands_on_batches_ ? next_batch_slot() : next_row_slot(); }
+
+// False at the end.
+bool Driver::find_rows() {
+  next_passed_ = 0;
+  do {
+    check_interrupts();
+    if (filter_.done()) {
+      passed_ = {};
+      has_loaded_whole_batch_ = false;
+      batch_ = source_->next();
+      if (batch_ == nullptr) return false;
+      filter_.start(*batch_, demand_.all_rows);
+    }
+    passed_ = filter_.next();
+    count(node_->ps, Counter::kRowsRemoved, filter_.take_removed());
+  } while (passed_.size == 0);
+  return true;
+}
+
+// The consumer reads a column whenever it likes, so one that can fail is computed before it gets the batch.
+Batch* Driver::next_batch() {
+  const bool is_fresh = next_passed_ == passed_.size;
+  if (is_fresh && !find_rows()) return nullptr;
+  arena_.reset();
+  if (is_fresh) {
+    Batch& outputs = projection_.of(selection_.of(*batch_, passed_, arena_));
+    const auto outcome = demand_.all_rows || !projection_.can_fail() || passed_.size == 1
+                             ? Speculation::Outcome::kDone
+                             : compiler_.speculation().attempt([this] { projection_.evaluate_fallible(); });
+    if (outcome == Speculation::Outcome::kDone) {
+      next_passed_ = passed_.size;
+      if (passed_.size == 1 && !demand_.all_rows) projection_.evaluate_fallible();
+      return &outputs;
+    }
+    if (outcome == Speculation::Outcome::kNeedsRows) note_stepping();
+  }
+  const auto* row = arena_.filled<uint16_t>(1, passed_[next_passed_++]);
+  Batch& outputs = projection_.of(selection_.of(*batch_, {row, 1}, arena_));
+  projection_.evaluate_fallible();
+  return &outputs;
+}
+
+TupleTableSlot* Driver::next_batch_slot() {
+  Batch* batch = next_batch();
+  if (batch == nullptr) return nullptr;
+  for (PlanState* node : counted_nodes_) {
+    if (node->instrument != nullptr) node->instrument->tuplecount += batch->size() - 1;  // The slot counts as one.
+  }
+  batch_slot_.batch = batch;
+  return &batch_slot_.slot;
+}
+
+TupleTableSlot* Driver::next_row_slot() {
+  TupleTableSlot* slot = ExecClearTuple(node_->ss_ScanTupleSlot);  // It is virtual, so this raises no error.
+  if (next_passed_ == passed_.size) {
+    if (!find_rows()) return nullptr;
+    // Picking out each row that a stepping filter passes would cost more than reading them all.
+    if (!has_loaded_whole_batch_) {
+      arena_.reset();
+      has_loaded_whole_batch_ = filter_.is_stepping();
+      row_filler_.load(has_loaded_whole_batch_ ? *batch_ : selection_.of(*batch_, passed_, arena_));
+    }
+  }
+  const uint32_t place = next_passed_++;
+  // For WHERE CURRENT OF.
+  if (!demand_.all_rows) source_->identify(passed_[place], slot);
+  return pg_call([&] {
+    row_filler_.fill(slot, has_loaded_whole_batch_ ? passed_[place] : place);
+    ExecStoreVirtualTuple(slot);
+    if (node_->ps.ps_ProjInfo == nullptr) return slot;
+    ResetExprContext(node_->ps.ps_ExprContext);
+    node_->ps.ps_ExprContext->ecxt_scantuple = slot;
+    return ExecProject(node_->ps.ps_ProjInfo);
+  });
+}
+
+}  // namespace colonnade::exec

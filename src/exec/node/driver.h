@@ -1,0 +1,98 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "exec/expr/filter.h"
+#include "exec/expr/interpreted.h"
+#include "exec/node/demand.h"
+#include "exec/node/operator.h"
+#include "exec/node/projection.h"
+
+namespace colonnade::exec {
+
+class Driver;
+
+// The executor's state of every vector node.
+struct DriverState {
+  CustomScanState base;
+  Driver* driver;
+};
+
+// The ExecCustomScan method of every vector node.
+TupleTableSlot* run_driver(CustomScanState* node) noexcept;
+
+// What a vector node does around its operator: it applies the filter, and hands the rows on. PostgreSQL's nodes get
+// them one by one. Another vector node gets whole batches, in a slot that an Append between the two passes along.
+class Driver {
+ public:
+  explicit Driver(ScanState* node);
+
+  // Null for any other node.
+  static Driver* of(PlanState* node);
+  // Null for a slot that holds a row.
+  static Batch* batch_in(TupleTableSlot* slot);
+
+  ScanState& node() const { return *node_; }
+  Compiler& compiler() { return compiler_; }
+  Filter& filter() { return filter_; }
+  Operator& source() const { return *source_; }
+  // The filter and the target list.
+  List* own_expressions() const;
+  ValueType column_type(int column) const;
+
+  void set_source(std::unique_ptr<Operator> source);
+  // Switches to batches. `relays` are the nodes that they pass on their way.
+  void hand_on_batches(std::vector<PlanState*> relays);
+  bool hands_on_batches() const { return hands_on_batches_; }
+  // About a column of the target list.
+  void add_runtime_filter(int column, const RuntimeFilter& filter);
+
+  void set_demand(Demand demand) { demand_ = demand; }
+  const Demand& demand() const { return demand_; }
+  Demand demand_on(const PlanState& child) const;
+  // Some of its own expressions are volatile. It then takes each row through them in turn, and hands on rows.
+  bool has_effects() const { return has_effects_; }
+
+  // Whether rows have been taken one by one, because the consumer might stop before one that would fail.
+  bool has_stepped_for_errors() const { return has_stepped_for_errors_ || filter_.has_stepped_for_errors(); }
+  void note_stepping() { has_stepped_for_errors_ = true; }
+
+  TupleTableSlot* next_slot();
+  void rescan();
+
+ private:
+  struct BatchSlot {
+    TupleTableSlot slot;
+    Batch* batch;
+  };
+
+  bool find_rows();
+  Batch* next_batch();
+  TupleTableSlot* next_batch_slot();
+  TupleTableSlot* next_row_slot();
+
+  ScanState* node_;
+  Compiler compiler_;
+  Filter filter_;
+  std::unique_ptr<Operator> source_;
+  bool has_effects_;
+  Demand demand_;
+  bool has_stepped_for_errors_ = false;
+
+  Batch* batch_ = nullptr;
+  Rows passed_;  // Of that batch.
+  uint32_t next_passed_ = 0;
+  Selection selection_;
+  Arena arena_;
+
+  bool hands_on_batches_ = false;
+  Projection projection_;
+  BatchSlot batch_slot_;
+  std::vector<PlanState*> counted_nodes_;
+
+  SlotFiller row_filler_;
+  bool has_loaded_whole_batch_ = false;
+};
+
+}  // namespace colonnade::exec

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <optional>
+
+#include "vector/vector.h"
+
+namespace colonnade {
+
+// What is known about a column of a batch without reading it.
+struct Summary {
+  bool no_nulls = false;
+  std::optional<Bounds> extremes;  // Of integers and scaled numerics: the least and greatest word that really occur.
+  uint8_t scale = 0;
+};
+
+// From 1 to kBatchRows rows, whose columns are decoded or computed only when somebody asks for them.
+class Batch {
+ public:
+  uint32_t size() const { return size_; }
+  // For whatever is derived from this batch and need not outlive it.
+  Arena& arena() const { return *arena_; }
+  // The batch holds toasted values that are too large to expand many times over.
+  bool is_heavy() const { return heavy_; }
+
+  const Vector& column(int index);
+  Vector column(int index, Rows rows, Arena& arena);
+  virtual Summary summary(int /*index*/) { return {}; }
+
+ protected:
+  ~Batch() = default;
+
+  // Begins a new set of rows.
+  void start(uint32_t size, Arena& arena, bool heavy = false);
+  virtual Vector fetch(int index, Rows rows, Arena& arena) = 0;
+
+ private:
+  const Vector* find(int index) const;
+
+  uint32_t size_ = 0;
+  bool heavy_ = false;
+  Arena* arena_ = nullptr;
+  std::span<const Vector*> fetched_;  // By column, with nulls for those not fetched yet.
+};
+
+// Some rows of another batch.
+class Selection final : public Batch {
+ public:
+  // Gives `parent` itself for all of its rows.
+  Batch& of(Batch& parent, Rows rows, Arena& arena);
+  Batch& of(Batch& parent, Rows rows) { return of(parent, rows, parent.arena()); }
+
+  Summary summary(int index) override { return {.no_nulls = parent_->summary(index).no_nulls}; }
+
+ private:
+  Vector fetch(int index, Rows rows, Arena& arena) override;
+
+  Batch* parent_ = nullptr;
+  Rows rows_;
+};
+
+// Columns that are already there.
+class ReadyBatch final : public Batch {
+ public:
+  Batch& of(std::span<const Vector> columns, uint32_t size, Arena& arena, bool heavy = false);
+
+ private:
+  Vector fetch(int index, Rows rows, Arena& arena) override { return gather(columns_[index], rows, arena); }
+
+  std::span<const Vector> columns_;
+};
+
+// Hands out some rows of a batch in pieces.
+class Slicer {
+ public:
+  void start(Batch& batch, Rows rows);
+  void clear() { next_ = rows_.size = 0; }
+  bool done() const { return next_ == rows_.size; }
+  // How many rows were handed out.
+  uint32_t position() const { return next_; }
+  // The next `count` rows, or as many as are left. They last until the next call.
+  Batch& take(uint32_t count);
+  // Where a row of the last piece is in the whole batch.
+  uint32_t source_of(uint32_t row) const { return rows_[first_ + row]; }
+
+ private:
+  Batch* batch_ = nullptr;
+  Rows rows_;
+  uint32_t first_ = 0;
+  uint32_t next_ = 0;
+  Selection slice_;
+  Arena arena_;
+};
+
+class BatchSource {
+ public:
+  // Null at the end. A batch lasts until the next call.
+  virtual Batch* next() = 0;
+
+ protected:
+  ~BatchSource() = default;
+};
+
+}  // namespace colonnade

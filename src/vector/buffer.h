@@ -1,0 +1,78 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+namespace colonnade {
+
+// A kernel may load this many bytes past the end of any array or string that the engine holds.
+inline constexpr size_t kSlack = 64;
+
+// Raw memory that can grow. Large blocks ask for huge pages, since faulting in a hash table one small page at a time
+// costs more than filling it.
+class MemoryBlock {
+ public:
+  MemoryBlock() = default;
+  MemoryBlock(MemoryBlock&& other) noexcept
+      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+  MemoryBlock& operator=(MemoryBlock&& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    return *this;
+  }
+  MemoryBlock(const MemoryBlock&) = delete;
+  MemoryBlock& operator=(const MemoryBlock&) = delete;
+  ~MemoryBlock();
+
+  char* data() const { return data_; }
+  size_t size() const { return size_; }
+  // To at least `size` bytes, of which the first `kept` stay as they are.
+  void grow(size_t size, size_t kept);
+
+ private:
+  char* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+// A growing array of plain values, which keeps its memory when it is cleared.
+template <class T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  size_t bytes() const { return size_ * sizeof(T); }
+  T* data() const { return reinterpret_cast<T*>(block_.data()); }
+  T* begin() const { return data(); }
+  T* end() const { return data() + size_; }
+  T& operator[](size_t index) const { return data()[index]; }
+
+  // Adds `count` unset values and returns the first.
+  T* extend(size_t count) {
+    const size_t needed = (size_ + count) * sizeof(T) + kSlack;
+    if (needed > block_.size()) [[unlikely]]
+      block_.grow(std::max(needed, 2 * block_.size()), bytes());
+    return data() + std::exchange(size_, size_ + count);
+  }
+  void append(const T* values, size_t count) { std::copy_n(values, count, extend(count)); }
+  // Pads with `value` to at least `size` values.
+  void pad(size_t size, T value) {
+    if (size <= size_) return;
+    const size_t added = size - size_;
+    std::fill_n(extend(added), added, value);
+  }
+  void assign(size_t size, T value) {
+    clear();
+    pad(size, value);
+  }
+  void clear() { size_ = 0; }
+
+ private:
+  MemoryBlock block_;
+  size_t size_ = 0;
+};
+
+}  // namespace colonnade

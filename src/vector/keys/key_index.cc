@@ -1,0 +1,249 @@
+#include "vector/keys/key_index.h"
+
+#include <bit>
+
+#include "pg/boundary.h"
+#include "vector/row_selection.h"
+#include "vector/simd.h"
+
+namespace colonnade {
+namespace {
+
+constexpr size_t kMinSlots = 64;
+constexpr size_t kMaxLeapSlots = size_t{1} << 20;
+constexpr size_t kMaxCacheBytes = size_t{16} << 20;
+// A smaller table stays in the processor's cache by itself.
+constexpr size_t kPrefetchedSlots = 16384;
+constexpr uint32_t kPrefetchDistance = 16;
+constexpr int kBatchesBetweenTries = 15;
+constexpr uint64_t kMaxCompacted = 4096;
+constexpr int kMaxFutileCompactions = 32;
+constexpr size_t kCompactorMemory = size_t{1} << 20;
+
+// 1 for each row that differs from the one before it.
+const int64_t* run_starts(std::span<const Vector> keys, Arena& arena) {
+  const uint32_t count = keys[0].size;
+  int64_t* starts = nullptr;
+  for (const Vector& key : keys) {
+    auto* differs = arena.array<int64_t>(count + kSlack);
+    differs[0] = 1;
+    simd::compare(simd::Test::kNotEqual, key.words + 1, key.words, count - 1, differs + 1);
+    for (uint32_t row = 0; starts != nullptr && row < count; ++row) differs[row] |= starts[row];
+    starts = differs;
+  }
+  return starts;
+}
+
+}  // namespace
+
+KeyIndex::KeyIndex(std::vector<Equality> keys, size_t memory_limit)
+    : equalities_(std::move(keys)),
+      roomy_slots_(memory_limit / 16 / sizeof(Slot)),
+      cache_(std::min(memory_limit / 8, kMaxCacheBytes)),
+      ascending_(has_one_word()) {
+  for (const Equality& equality : equalities_) columns_.emplace_back(equality.type());
+}
+
+size_t KeyIndex::bytes() const {
+  size_t bytes = hashes_.bytes() + (ascending_ ? 3 * sizeof(Slot) * size() : slots_.bytes());
+  for (const ColumnStore& column : columns_) bytes += column.bytes();
+  return bytes;
+}
+
+void KeyIndex::clear() {
+  for (ColumnStore& column : columns_) column.clear();
+  expected_size_ = size();
+  hashes_.clear();
+  slots_.clear();
+  hashes_present_.clear();
+  mostly_absent_ = false;
+  cache_.forget();
+  ascending_ = has_one_word();
+}
+
+void KeyIndex::reserve(size_t count) {
+  if (2 * count < slots_.size()) return;
+  // Growing costs more than a sparse table does, as long as that is small.
+  const size_t leap = std::min({4 * slots_.size(), roomy_slots_, kMaxLeapSlots});
+  const size_t capacity = std::bit_ceil(std::max({2 * count + 1, leap, expected_size_, kMinSlots}));
+  Buffer<Slot> old = slots_.empty() ? Buffer<Slot>() : std::exchange(slots_, {});
+  size_t taken = 0;
+  for (const Slot slot : old) {
+    check_interrupts();
+    old[taken] = slot;
+    taken += slot.number != kAbsent ? 1 : 0;
+  }
+  if (std::exchange(ascending_, false)) {
+    for (; taken < size(); ++taken) *old.extend(1) = {hashes_[taken], static_cast<uint32_t>(taken)};
+  }
+  slots_.assign(capacity, {0, kAbsent});
+  shift_ = 32 - std::countr_zero(capacity);
+  for (size_t i = 0; i < taken; ++i) {
+    check_interrupts();
+    if (i + kPrefetchDistance < taken) __builtin_prefetch(&slots_[old[i + kPrefetchDistance].hash >> shift_]);
+    place(old[i]);
+  }
+}
+
+void KeyIndex::place(Slot slot) {
+  size_t place = slot.hash >> shift_;
+  while (slots_[place].number != kAbsent) place = (place + 1) & (slots_.size() - 1);
+  slots_[place] = slot;
+}
+
+const uint32_t* KeyIndex::insert(std::span<const Vector> keys, Arena& arena) { return look_up(keys, true, arena); }
+
+const uint32_t* KeyIndex::find(std::span<const Vector> keys, Arena& arena) { return look_up(keys, false, arena); }
+
+const uint32_t* KeyIndex::hash(std::span<const Vector> keys, Arena& arena) {
+  auto* hashes = arena.filled<uint32_t>(keys[0].size, 0);
+  for (size_t i = 0; i < keys.size(); ++i) equalities_[i].hash(keys[i], hashes, arena);
+  return hashes;
+}
+
+const uint32_t* KeyIndex::look_up(std::span<const Vector> keys, bool inserting, Arena& arena) {
+  std::span<const Vector> dense = keys;
+  DenseCache::Fit fit = cache_.cover(keys);
+  if (fit != DenseCache::Fit::kKept) {
+    if (const uint32_t* numbers = search_by_runs(keys, inserting, arena)) return numbers;
+  }
+  if (fit == DenseCache::Fit::kNone && keys.size() > 1 && !too_many_values_ &&
+      futile_compactions_ < kMaxFutileCompactions) {
+    dense = compact(keys, arena);
+    fit = cache_.cover(dense);
+    futile_compactions_ = fit == DenseCache::Fit::kNone ? futile_compactions_ + 1 : 0;
+  }
+  if (fit == DenseCache::Fit::kNone) return search(keys, inserting, arena);
+  return cache_.look_up(dense, arena,
+                        [&](Rows unknown) { return search(gather_all(keys, unknown, arena), inserting, arena); });
+}
+
+// Replaces words that lie far apart, such as the starts of months, by codes.
+std::span<const Vector> KeyIndex::compact(std::span<const Vector> keys, Arena& arena) {
+  if (!std::ranges::all_of(keys, &Vector::has_words)) return keys;
+  compactors_.resize(keys.size());
+  auto* dense = arena.array<Vector>(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) {
+    dense[i] = keys[i];
+    const Bounds bounds = bounds_of(keys[i]);
+    if (keys[i].form == Form::kCodes || static_cast<uint64_t>(bounds.max - bounds.min) < kMaxCompacted) continue;
+    if (!compactors_[i]) compactors_[i] = std::make_unique<KeyIndex>(std::vector{equalities_[i]}, kCompactorMemory);
+    const uint32_t* numbers = compactors_[i]->insert(keys.subspan(i, 1), arena);
+    dense[i] = compactors_[i]->key(0).codes({numbers, keys[i].size}, arena);
+    if (compactors_[i]->size() > kMaxCompacted) too_many_values_ = true;
+  }
+  return {dense, keys.size()};
+}
+
+// Searches once for each run of rows with the same keys. Null if there are too few such rows.
+const uint32_t* KeyIndex::search_by_runs(std::span<const Vector> keys, bool inserting, Arena& arena) {
+  const auto is_plain = [](const Vector& key) { return key.has_words() && key.nulls == nullptr; };
+  if (!std::ranges::all_of(keys, is_plain) || batches_until_runs_-- > 0) return nullptr;
+  const uint32_t count = keys[0].size;
+  const int64_t* starts = run_starts(keys, arena);
+  const Rows firsts = true_rows(Vector::of_booleans(starts, count), arena);
+  const bool worthwhile = firsts.size <= count - count / 3;
+  batches_until_runs_ = worthwhile ? 0 : kBatchesBetweenTries;
+  if (!worthwhile) return nullptr;
+  const uint32_t* of_runs = search(gather_all(keys, firsts, arena), inserting, arena);
+  auto* __restrict numbers = arena.array<uint32_t>(count);
+  int64_t run = -1;
+#pragma GCC unroll 4
+  for (uint32_t row = 0; row < count; ++row) numbers[row] = of_runs[run += starts[row]];
+  return numbers;
+}
+
+// Null unless the keys go on ascending.
+const uint32_t* KeyIndex::append_ascending(const Vector& key, Arena& arena) {
+  const int64_t* words = key.words;
+  const int64_t last = size() == 0 ? INT64_MIN : columns_[0].all(arena).words[size() - 1];
+  if (key.nulls != nullptr || words[0] < last) return nullptr;
+  if (std::adjacent_find(words, words + key.size, std::greater_equal<>()) != words + key.size) return nullptr;
+  const uint32_t known = size() > 0 && words[0] == last ? 1 : 0;
+  const uint32_t* numbers = consecutive(size() - known, key.size, arena).data();
+  const Vector added = Vector::of_words(words + known, key.size - known).within({words[0], words[key.size - 1]});
+  hashes_.append(hash({&added, 1}, arena), added.size);
+  columns_[0].append(added, arena);
+  return numbers;
+}
+
+// All rows first find a slot by hash alone. Then their keys are compared, a column at a time, and the few rows that
+// were misled go on from where they stopped.
+const uint32_t* KeyIndex::search(std::span<const Vector> keys, bool inserting, Arena& arena) {
+  if (ascending_ && inserting) {
+    if (const uint32_t* numbers = append_ascending(keys[0], arena)) return numbers;
+  }
+  const uint32_t count = keys[0].size;
+  reserve(size() + (inserting ? count : 0));
+  const Probe probe{hash(keys, arena), arena.array<uint32_t>(count), arena.array<uint32_t>(count)};
+  for (uint32_t row = 0; row < count; ++row) probe.places[row] = probe.hashes[row] >> shift_;
+
+  Rows rows = mostly_absent_ ? rows_that_may_be_present(probe, count, arena) : Rows::all(count);
+  while (rows.size > 0) rows = mismatches(probe, advance(probe, rows, keys, inserting, arena), keys, arena);
+  mostly_absent_ = !inserting && std::count(probe.numbers, probe.numbers + count, kAbsent) > count / 2;
+  return probe.numbers;
+}
+
+Rows KeyIndex::rows_that_may_be_present(const Probe& probe, uint32_t count, Arena& arena) {
+  constexpr int kBitsPerSlotLog = 3;
+  const int shift = std::clamp(shift_ - kBitsPerSlotLog, 0, 16);
+  if (hashes_present_.empty()) {
+    hashes_present_.assign((uint64_t{1} << (32 - shift)) / 64, 0);
+    for (const uint32_t hash : hashes_) hashes_present_[(hash >> shift) / 64] |= uint64_t{1} << (hash >> shift) % 64;
+  }
+  std::fill_n(probe.numbers, count, kAbsent);
+  return rows_where(count, arena, [shift, present = hashes_present_.data(), hashes = probe.hashes](uint32_t row) {
+    return (present[(hashes[row] >> shift) / 64] >> (hashes[row] >> shift) % 64 & 1) != 0;
+  });
+}
+
+// Moves each row to the next slot that is free or has its hash, and returns those that stopped at a taken one.
+Rows KeyIndex::advance(const Probe& probe, Rows rows, std::span<const Vector> keys, bool inserting, Arena& arena) {
+  auto* __restrict candidates = arena.array<uint16_t>(rows.size);
+  auto* __restrict added = arena.array<uint16_t>(rows.size);
+  uint32_t candidate_count = 0;
+  uint32_t added_count = 0;
+  Slot* __restrict slots = slots_.data();
+  const uint32_t mask = slots_.size() - 1;
+  const uint32_t first_number = size();
+  const bool prefetching = slots_.size() >= kPrefetchedSlots;
+  for (uint32_t i = 0; i < rows.size; ++i) {
+    const uint32_t row = rows[i];
+    if (prefetching && i + kPrefetchDistance < rows.size)
+      __builtin_prefetch(&slots[probe.places[rows[i + kPrefetchDistance]]]);
+    const uint32_t hash = probe.hashes[row];
+    uint32_t place = probe.places[row];
+    while (slots[place].hash != hash && slots[place].number != kAbsent) place = (place + 1) & mask;
+    if (slots[place].number != kAbsent) {
+      candidates[candidate_count++] = row;
+      probe.places[row] = (place + 1) & mask;
+    } else if (inserting) {
+      slots[place] = {hash, first_number + added_count};
+      added[added_count++] = row;
+    }
+    probe.numbers[row] = slots[place].number;
+  }
+  if (added_count > 0) {
+    const Rows fresh = added_count == keys[0].size ? Rows::all(added_count) : Rows{added, added_count};
+    hashes_.append(pick(probe.hashes, added, added_count, arena), added_count);
+    for (size_t i = 0; i < keys.size(); ++i) columns_[i].append(gather(keys[i], fresh, arena), arena);
+  }
+  return candidate_count == keys[0].size ? Rows::all(candidate_count) : Rows{candidates, candidate_count};
+}
+
+Rows KeyIndex::mismatches(const Probe& probe, Rows candidates, std::span<const Vector> keys, Arena& arena) {
+  if (candidates.size == 0) return candidates;
+  const std::span<const uint32_t> numbers(
+      candidates.is_all() ? probe.numbers : pick(probe.numbers, candidates.positions, candidates.size, arena),
+      candidates.size);
+  auto* differs = arena.filled<uint8_t>(candidates.size, 0);
+  for (size_t i = 0; i < keys.size(); ++i) {
+    equalities_[i].flag_differences(columns_[i].gather(numbers, arena), gather(keys[i], candidates, arena), differs,
+                                    arena);
+  }
+  if (std::memchr(differs, 1, candidates.size) == nullptr) return {};
+  return compose(candidates, rows_where(candidates.size, arena, [differs](uint32_t i) { return differs[i] != 0; }),
+                 arena);
+}
+
+}  // namespace colonnade

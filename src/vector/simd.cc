@@ -1,0 +1,251 @@
+#include "vector/simd.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+// Registers of at most 64 bytes, as simd.h promises, and no more variants than are worth their compile time.
+#define HWY_DISABLED_TARGETS \
+  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE | HWY_RVV)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "vector/simd.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace colonnade::simd::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<int64_t> kWords;
+constexpr hn::ScalableTag<double> kReals;
+constexpr size_t kLanes = hn::MaxLanes(kWords);
+using Words = hn::Vec<decltype(kWords)>;
+using Reals = hn::Vec<decltype(kReals)>;
+
+Words load(const int64_t* words) { return hn::LoadU(kWords, words); }
+Reals load(const double* reals) { return hn::LoadU(kReals, reals); }
+
+auto equal(Words a, Words b) { return hn::Eq(a, b); }
+auto less(Words a, Words b) { return hn::Lt(a, b); }
+auto equal(Reals a, Reals b) {
+  return hn::RebindMask(kWords, hn::Or(hn::Eq(a, b), hn::And(hn::IsNaN(a), hn::IsNaN(b))));
+}
+auto less(Reals a, Reals b) {
+  return hn::RebindMask(kWords, hn::Or(hn::Lt(a, b), hn::AndNot(hn::IsNaN(a), hn::IsNaN(b))));
+}
+
+template <class T>
+void compare_all(Test test, const T* a, const T* b, size_t size, int64_t* out) {
+  if (test == Test::kLessOrEqual) std::swap(a, b);
+  const bool negated = test == Test::kNotEqual || test == Test::kLessOrEqual;
+  const Words yes = hn::Set(kWords, negated ? 0 : 1);
+  const Words no = hn::Set(kWords, negated ? 1 : 0);
+  if (test == Test::kEqual || test == Test::kNotEqual) {
+    for (size_t i = 0; i < size; i += kLanes) {
+      hn::StoreU(hn::IfThenElse(equal(load(a + i), load(b + i)), yes, no), kWords, out + i);
+    }
+  } else {
+    for (size_t i = 0; i < size; i += kLanes) {
+      hn::StoreU(hn::IfThenElse(less(load(a + i), load(b + i)), yes, no), kWords, out + i);
+    }
+  }
+}
+
+void compare_words(Test test, const int64_t* a, const int64_t* b, size_t size, int64_t* out) {
+  compare_all(test, a, b, size, out);
+}
+
+void compare_reals(Test test, const double* a, const double* b, size_t size, int64_t* out) {
+  compare_all(test, a, b, size, out);
+}
+
+template <class T>
+void calculate_all(Operation operation, const T* a, const T* b, size_t size, T* out) {
+  const hn::ScalableTag<T> tag;
+  switch (operation) {
+    case Operation::kAdd:
+      for (size_t i = 0; i < size; i += kLanes) hn::StoreU(hn::Add(load(a + i), load(b + i)), tag, out + i);
+      break;
+    case Operation::kSubtract:
+      for (size_t i = 0; i < size; i += kLanes) hn::StoreU(hn::Sub(load(a + i), load(b + i)), tag, out + i);
+      break;
+    case Operation::kMultiply:
+      for (size_t i = 0; i < size; i += kLanes) hn::StoreU(hn::Mul(load(a + i), load(b + i)), tag, out + i);
+      break;
+  }
+}
+
+void calculate_words(Operation operation, const int64_t* a, const int64_t* b, size_t size, int64_t* out) {
+  calculate_all(operation, a, b, size, out);
+}
+
+bool calculate_reals(Operation operation, const double* a, const double* b, size_t size, double* out) {
+  calculate_all(operation, a, b, size, out);
+  auto finite = hn::FirstN(kReals, kLanes);
+  size_t i = 0;
+  for (; i + kLanes <= size; i += kLanes) finite = hn::And(finite, hn::IsFinite(load(out + i)));
+  return hn::AllTrue(kReals, finite) && std::all_of(out + i, out + size, [](double x) { return std::isfinite(x); });
+}
+
+void multiply_halves(const int64_t* a, const int64_t* b, size_t size, int64_t* out) {
+  const hn::Repartition<int32_t, decltype(kWords)> halves;
+  for (size_t i = 0; i < size; i += kLanes) {
+    hn::StoreU(hn::MulEven(hn::BitCast(halves, load(a + i)), hn::BitCast(halves, load(b + i))), kWords, out + i);
+  }
+}
+
+std::pair<int64_t, int64_t> min_max_words(const int64_t* words, size_t size) {
+  if (size == 0) return {0, 0};
+  // Two chains each, since a comparison and a blend take several cycles.
+  Words low = hn::Set(kWords, words[0]);
+  Words high = low;
+  Words other_low = low;
+  Words other_high = low;
+  size_t i = 0;
+  for (; i + 2 * kLanes <= size; i += 2 * kLanes) {
+    low = hn::Min(low, load(words + i));
+    high = hn::Max(high, load(words + i));
+    other_low = hn::Min(other_low, load(words + i + kLanes));
+    other_high = hn::Max(other_high, load(words + i + kLanes));
+  }
+  int64_t min = hn::ReduceMin(kWords, hn::Min(low, other_low));
+  int64_t max = hn::ReduceMax(kWords, hn::Max(high, other_high));
+  for (; i < size; ++i) {
+    min = std::min(min, words[i]);
+    max = std::max(max, words[i]);
+  }
+  return {min, max};
+}
+
+int64_t sum_words(const int64_t* words, size_t size) {
+  Words sums = hn::Zero(kWords);
+  size_t i = 0;
+  for (; i + kLanes <= size; i += kLanes) sums = hn::Add(sums, load(words + i));
+  int64_t total = hn::ReduceSum(kWords, sums);
+  for (; i < size; ++i) total += words[i];
+  return total;
+}
+
+void add_offsets(const int64_t* words, int64_t base, uint32_t stride, size_t size, uint32_t* out) {
+  const hn::Repartition<uint32_t, decltype(kWords)> halves;
+  const auto bases = hn::Set(halves, static_cast<uint32_t>(base));
+  const auto strides = hn::Set(halves, stride);
+  for (size_t i = 0; i < size; i += 2 * kLanes) {
+    const Words second = i + kLanes < size ? load(words + i + kLanes) : hn::Zero(kWords);
+    const auto low = hn::ConcatEven(halves, hn::BitCast(halves, second), hn::BitCast(halves, load(words + i)));
+    hn::StoreU(hn::MulAdd(hn::LoadU(halves, out + i), strides, hn::Sub(low, bases)), halves, out + i);
+  }
+}
+
+template <class T>
+void set_bits(const T* values, size_t size, T wanted, bool equal, uint64_t* bits) {
+  const hn::ScalableTag<T> tag;
+  const auto bits_at = [&](size_t i) {
+    return hn::BitsFromMask(tag, hn::Eq(hn::LoadU(tag, values + i), hn::Set(tag, wanted)));
+  };
+  const uint64_t flip = equal ? 0 : UINT64_MAX;
+  size_t first = 0;
+  for (; first + 64 <= size; first += 64) {
+    uint64_t found = 0;
+    for (size_t i = 0; i < 64; i += hn::MaxLanes(tag)) found |= bits_at(first + i) << i;
+    bits[first / 64] = found ^ flip;
+  }
+  if (first == size) return;
+  uint64_t found = 0;
+  for (size_t i = 0; first + i < size; i += hn::MaxLanes(tag)) found |= bits_at(first + i) << i;
+  bits[first / 64] = (found ^ flip) & (UINT64_MAX >> (64 - (size - first)));
+}
+
+void set_nonzero_bits(const int64_t* words, size_t size, uint64_t* bits) {
+  set_bits<int64_t>(words, size, 0, false, bits);
+}
+
+void set_equal_bits(const uint32_t* numbers, size_t size, uint32_t number, bool equal, uint64_t* bits) {
+  set_bits(numbers, size, number, equal, bits);
+}
+
+void replace_words(const int64_t* words, const uint8_t* flags, int64_t replacement, size_t size, int64_t* out) {
+  const hn::Rebind<uint8_t, decltype(kWords)> bytes;
+  for (size_t i = 0; i < size; i += kLanes) {
+    const auto kept = hn::Eq(hn::PromoteTo(kWords, hn::LoadU(bytes, flags + i)), hn::Zero(kWords));
+    hn::StoreU(hn::IfThenElse(kept, load(words + i), hn::Set(kWords, replacement)), kWords, out + i);
+  }
+}
+
+// Looks for the needle's first and last byte at the right distance, and compares only there.
+size_t find_bytes(std::string_view text, std::string_view needle) {
+  if (text.size() < needle.size()) return std::string_view::npos;
+  const hn::CappedTag<uint8_t, 32> tag;
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  const auto first = hn::Set(tag, static_cast<uint8_t>(needle.front()));
+  const auto last = hn::Set(tag, static_cast<uint8_t>(needle.back()));
+  const size_t places = text.size() - needle.size() + 1;
+  for (size_t start = 0; start < places; start += hn::Lanes(tag)) {
+    const auto ends = hn::And(hn::Eq(hn::LoadU(tag, bytes + start), first),
+                              hn::Eq(hn::LoadU(tag, bytes + start + needle.size() - 1), last));
+    for (uint64_t hits = hn::BitsFromMask(tag, ends); hits != 0; hits &= hits - 1) {
+      const size_t place = start + std::countr_zero(hits);
+      if (place < places && std::memcmp(bytes + place, needle.data(), needle.size()) == 0) return place;
+    }
+  }
+  return std::string_view::npos;
+}
+
+}  // namespace
+}  // namespace colonnade::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace colonnade::simd {
+
+HWY_EXPORT(compare_words);
+HWY_EXPORT(compare_reals);
+HWY_EXPORT(calculate_words);
+HWY_EXPORT(calculate_reals);
+HWY_EXPORT(multiply_halves);
+HWY_EXPORT(min_max_words);
+HWY_EXPORT(sum_words);
+HWY_EXPORT(add_offsets);
+HWY_EXPORT(set_nonzero_bits);
+HWY_EXPORT(set_equal_bits);
+HWY_EXPORT(replace_words);
+HWY_EXPORT(find_bytes);
+
+void compare(Test test, const int64_t* a, const int64_t* b, size_t size, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(compare_words)(test, a, b, size, out);
+}
+void compare(Test test, const double* a, const double* b, size_t size, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(compare_reals)(test, a, b, size, out);
+}
+void calculate(Operation operation, const int64_t* a, const int64_t* b, size_t size, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(calculate_words)(operation, a, b, size, out);
+}
+bool calculate(Operation operation, const double* a, const double* b, size_t size, double* out) {
+  return HWY_DYNAMIC_DISPATCH(calculate_reals)(operation, a, b, size, out);
+}
+void multiply_narrow(const int64_t* a, const int64_t* b, size_t size, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(multiply_halves)(a, b, size, out);
+}
+std::pair<int64_t, int64_t> min_max(const int64_t* words, size_t size) {
+  return HWY_DYNAMIC_DISPATCH(min_max_words)(words, size);
+}
+int64_t sum(const int64_t* words, size_t size) { return HWY_DYNAMIC_DISPATCH(sum_words)(words, size); }
+void accumulate_offsets(const int64_t* words, int64_t base, uint32_t stride, size_t size, uint32_t* out) {
+  HWY_DYNAMIC_DISPATCH(add_offsets)(words, base, stride, size, out);
+}
+void nonzero_bits(const int64_t* words, size_t size, uint64_t* bits) {
+  HWY_DYNAMIC_DISPATCH(set_nonzero_bits)(words, size, bits);
+}
+void equal_bits(const uint32_t* numbers, size_t size, uint32_t number, bool equal, uint64_t* bits) {
+  HWY_DYNAMIC_DISPATCH(set_equal_bits)(numbers, size, number, equal, bits);
+}
+void replace_flagged(const int64_t* words, const uint8_t* flags, int64_t replacement, size_t size, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(replace_words)(words, flags, replacement, size, out);
+}
+size_t find(std::string_view text, std::string_view needle) { return HWY_DYNAMIC_DISPATCH(find_bytes)(text, needle); }
+
+}  // namespace colonnade::simd
+#endif
