@@ -70,7 +70,7 @@ def test_set_storage_leaves_stored_rows_usable(twin, shape):
     twin.execute("""
         CREATE TABLE t (id int, part int, a text, b text) PARTITION BY LIST (part);
         CREATE TABLE t0 PARTITION OF t FOR VALUES IN (0); CREATE TABLE t1 PARTITION OF t DEFAULT""")
-    fill(twin, "t0", "SELECT i, 0, repeat('a', 7000), repeat('b', 7000) FROM generate_series(1, 300) i", shape)
+    fill(twin, "t0", "SELECT i, 0, repeat('a', 7000), repeat('b', 7000) FROM generate_series(1, 400) i", shape)
     twin.execute("ALTER TABLE t ALTER a SET STORAGE PLAIN, ALTER b SET STORAGE PLAIN")
     for change in (
         "UPDATE t SET id = -id WHERE id % 50 = 0",

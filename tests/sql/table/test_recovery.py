@@ -9,7 +9,7 @@ from harness import Cluster
 from support import ON_17, Pending, raises, wait_until
 from support.faults import inject
 from support.scans import only_scan
-from support.shapes import insert_singly, items
+from support.shapes import insert_singly, items, pages
 
 
 def create_tables(db, kind=""):
@@ -193,19 +193,24 @@ def test_an_incremental_backup_after_a_truncation(new_cluster):
     backup = ("pg_basebackup", "-h", cluster.folder, "-U", "postgres", "-c", "fast", "-N", "-D")
     db = cluster.connect()
     create_tables(db)
-    change_both(db, f"INSERT INTO {{t}} {items(1, 20480)}", "DELETE FROM {t} WHERE id <= 10240")
+    change_both(db, f"INSERT INTO {{t}} {items(1, 20480)}", "DELETE FROM {t} WHERE id > 15360")
     db.execute("VACUUM (TRUNCATE off) t")
     run(*backup, cluster.folder / "full")
+    before = pages(db)
     with cluster.connect() as vacuum, raises("internal_error", "injected"):
         inject(vacuum, "truncated", "error")
         vacuum.execute("VACUUM t")
-    change_both(db, "DELETE FROM {t} WHERE id BETWEEN 19000 AND 19100")
+    assert pages(db) < before
+    change_both(db, "DELETE FROM {t} WHERE id BETWEEN 15000 AND 15100")
     run(*backup, cluster.folder / "more", "--incremental", cluster.folder / "full/backup_manifest")
     cluster.stop()
     shutil.rmtree(cluster.data)
     run("pg_combinebackup", "-N", cluster.folder / "full", cluster.folder / "more", "-o", cluster.data)
     cluster.start()
-    check(cluster.connect())
+    db = cluster.connect()
+    with only_scan(db, "Index Only Scan"):  # First, since other index scans would mark the entries dead.
+        assert db.rows("SELECT id FROM t WHERE id BETWEEN 15000 AND 15100") == []
+    check(db)
 
 
 def test_a_copied_database_has_the_same_visibility_map_on_a_standby(new_cluster):
