@@ -5,8 +5,8 @@
 #include "fetch/fetch_bytes.h"
 #include "index/prefetch/hooks.h"
 #include "index/skip/distinct_paths.h"
-#include "nodes/command_order.h"
 #include "nodes/ddl.h"
+#include "nodes/visibility.h"
 #include "nodes/wrapper.h"
 #include "pg/boundary.h"
 #include "pg/frozen_loads.h"
@@ -47,7 +47,7 @@ void load() {
   fetch::install_fetch_bytes();
   pg::install_frozen_loads();
   nodes::install_wrapper();
-  nodes::install_command_order();
+  nodes::install_visibility();
   nodes::install_ddl();
 
   MarkGUCPrefixReserved("colonnade");

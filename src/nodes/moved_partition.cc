@@ -29,9 +29,7 @@ bool names_a_column_on_node(Oid table) {
 bool has_options_of_a_move(Oid table) {
   if (!SearchSysCacheExists1(FOREIGNTABLEREL, ObjectIdGetDatum(table))) return false;
   const ForeignServer* server = GetForeignServer(GetForeignTable(table)->serverid);
-  const char* settings = option_value(server->options, "options");
-  const bool is_from_add_node = settings != nullptr && strstr(settings, "colonnade.fetch_bytes") != nullptr;
-  return (is_from_add_node || node_has_constraints(table)) &&
+  return (is_from_add_node(server->serverid) || node_has_constraints(table)) &&
          is_postgres_fdw(GetForeignDataWrapper(server->fdwid)->fdwhandler) && schema_on_node(table) != nullptr &&
          table_option(table, "table_name") != nullptr && names_a_column_on_node(table);
 }
@@ -43,6 +41,11 @@ char* option_value(List* options, const char* name) {
     if (strcmp(option->defname, name) == 0) return defGetString(option);
   }
   return nullptr;
+}
+
+bool is_from_add_node(Oid server) {
+  const char* settings = option_value(GetForeignServer(server)->options, "options");
+  return settings != nullptr && strstr(settings, "colonnade.fetch_bytes") != nullptr;
 }
 
 bool is_moved(Oid table) {

@@ -14,6 +14,9 @@ extern "C" {
 
 namespace colonnade::nodes {
 
+// Whether a foreign server has the setting that colonnade.add_node() gives it.
+bool is_from_add_node(Oid server);
+
 // True also after it has been detached, if node_has_constraints().
 bool is_moved(Oid table);
 

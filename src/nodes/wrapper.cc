@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "nodes/command_order.h"
 #include "nodes/pushdown.h"
 #include "nodes/row_checks.h"
+#include "nodes/visibility.h"
 #include "pg/boundary.h"
 
 extern "C" {
@@ -55,7 +55,7 @@ Datum handler(FunctionCallInfo call) {
   auto* routine = reinterpret_cast<FdwRoutine*>(DatumGetPointer(stock_handler(call)));
   stock_routine = *routine;
   limit_pushdown(*routine);
-  routine->BeginForeignScan = kCallback<begin_scan_as_of_command>;
+  routine->BeginForeignScan = kCallback<begin_scan_as_of_statement>;
   routine->ExecForeignInsert = kCallback<insert_row>;
   routine->ExecForeignBatchInsert = kCallback<insert_rows>;
   routine->ExecForeignUpdate = kCallback<update_row>;

@@ -132,7 +132,7 @@ def test_exclusion_constraints_of_the_parent_come_and_go(moved):
 def test_an_older_snapshot_of_the_node_sees_a_rewritten_partition(moved):
     reader = moved.another()
     moved.execute("ALTER TABLE t DETACH PARTITION there")
-    reader.execute("BEGIN; TABLE rest")
+    reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE rest")
     moved.execute("ALTER TABLE there ALTER n TYPE bigint")
     assert len(reader.execute("TABLE there")) == 24
 

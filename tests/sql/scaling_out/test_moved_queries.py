@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import raises
+from support import Pending, raises, wait_until
 from support.nodes import READINGS, add_node, make_like_version_0_1, move, remote_sql
 
 LEAK = "make_date(n, CASE WHEN n > 30 THEN 13 ELSE 1 END, 1)"
@@ -98,6 +98,30 @@ def test_a_scan_sees_no_write_of_its_own_or_a_later_statement(moved, statement):
     moved.colonnade.execute("ALTER SERVER n1 OPTIONS (SET async_capable 'false')")
     moved.execute(statement)
     moved.execute("TABLE t")
+
+
+@pytest.mark.parametrize("level", ["READ COMMITTED", "REPEATABLE READ"])
+def test_each_statement_sees_what_its_isolation_level_says(moved, level):
+    other = moved.another()
+    moved.execute(f"BEGIN ISOLATION LEVEL {level}; SAVEPOINT s; DECLARE c CURSOR FOR TABLE t; FETCH 13 c; TABLE t")
+    for _ in range(3):
+        other.execute("UPDATE t SET n = n + 100")
+        moved.execute("TABLE t")
+    moved.execute("FETCH ALL c")
+    assert moved.compare("DELETE FROM there").sqlstate == (None if level == "READ COMMITTED" else "40001")
+    moved.execute("COMMIT")
+
+
+@pytest.mark.parametrize("value", ["n + 1", "n + 1 + 0 * length(current_user)"])
+def test_concurrent_updates_take_turns(moved, value):
+    db, other = moved.colonnade, moved.another().colonnade
+    before = db.value("SELECT sum(n) FROM there")
+    with db.transaction():
+        db.execute(f"UPDATE there SET n = {value}")
+        second = Pending(other, f"UPDATE there SET n = {value}")
+        wait_until(lambda: moved.node.value("SELECT count(*) FROM pg_locks WHERE NOT granted"), "the node to wait")
+    second.result()
+    assert db.value("SELECT sum(n) FROM there") == before + 2 * 24
 
 
 def test_skip_locked_and_nowait_do_not_wait(moved):

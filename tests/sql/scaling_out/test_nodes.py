@@ -276,9 +276,10 @@ def test_writes_before_and_during_a_move_are_kept(db, connect, node):
     assert sorted(node.column("SELECT note FROM early WHERE amount = 0")) == ["before", "during"]
 
 
-@pytest.mark.parametrize("by_itself", [False, True])
-def test_no_transaction_sees_the_partition_empty_through_an_old_snapshot(db, connect, node, by_itself):
+@pytest.mark.parametrize(("level", "by_itself"), [("repeatable read", False), ("read committed", True)])
+def test_no_transaction_sees_the_partition_empty_through_an_old_snapshot(db, connect, node, level, by_itself):
     move(db, "late")
+    db.set(default_transaction_isolation=level)
     with db.transaction():
         # This takes a snapshot of the node, and keeps no lock.
         db.execute("SAVEPOINT s; TABLE late; ROLLBACK TO s")
