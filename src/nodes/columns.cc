@@ -109,10 +109,7 @@ class ColumnScript {
 
   char* text() const { return text_->data; }
 
-  void drop(const ColumnShape& column) {
-    // What depends on it here is gone by now.
-    alter(psprintf("DROP IF EXISTS %s CASCADE", quote_identifier(column.name_on_node)));
-  }
+  void drop(const ColumnShape& column) { alter(psprintf("DROP IF EXISTS %s", quote_identifier(column.name_on_node))); }
 
   void add(const ColumnShape& column, AttrNumber attribute, Node* statement) {
     Node* value = column.generated != '\0' ? build_column_default(partition_, attribute)
@@ -216,9 +213,10 @@ char* script_for_columns(Relation partition, const Shape& before, const Shape& a
   };
   pass([&](const ColumnShape& was, const ColumnShape& is, AttrNumber) {
     if (was.exists && is.exists && was.generated != is.generated) script.drop_expression(is);
+    if (was.exists && !is.exists && was.generated != '\0') script.drop(was);
   });
   pass([&](const ColumnShape& was, const ColumnShape& is, AttrNumber) {
-    if (was.exists && !is.exists) script.drop(was);
+    if (was.exists && !is.exists && was.generated == '\0') script.drop(was);
   });
   pass([&](const ColumnShape& was, const ColumnShape& is, AttrNumber) {
     if (!was.exists || !is.exists) return;

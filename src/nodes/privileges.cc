@@ -26,6 +26,8 @@ extern "C" {
 namespace colonnade::nodes {
 namespace {
 
+constexpr const char* kOwnership = "OWNER";
+
 // Of the table itself if `attribute` is 0. Null for the default.
 Acl* acl_of(Oid table, AttrNumber attribute) {
   const int cache = attribute == 0 ? RELOID : ATTNUM;
@@ -35,6 +37,11 @@ Acl* acl_of(Oid table, AttrNumber attribute) {
   const Datum acl =
       SysCacheGetAttr(cache, row, attribute == 0 ? Anum_pg_class_relacl : Anum_pg_attribute_attacl, &is_null);
   return is_null ? nullptr : DatumGetAclP(acl);
+}
+
+Oid owner_of(Oid table) {
+  HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(table));
+  return row != nullptr ? reinterpret_cast<Form_pg_class>(GETSTRUCT(row))->relowner : InvalidOid;
 }
 
 void set_acl(Oid table, AttrNumber attribute, Oid owner, Acl* acl) {
@@ -119,8 +126,14 @@ void script_privilege(StringInfo script, Oid partition, const List* privilege, b
       script,
       "IF %s IS NOT NULL AND NOT EXISTS (SELECT FROM pg_class WHERE (oid, relowner) = (%s::regclass, %s)) THEN\n", role,
       quote_literal_cstr(table), role);
-  appendStringInfo(script, "%s %s ON %s %s %s;\n", is_granted ? "GRANT" : "REVOKE", strVal(lsecond(privilege)), table,
-                   is_granted ? "TO" : "FROM", account);
+  if (strcmp(strVal(lsecond(privilege)), kOwnership) != 0) {
+    appendStringInfo(script, "%s %s ON %s %s %s;\n", is_granted ? "GRANT" : "REVOKE", strVal(lsecond(privilege)), table,
+                     is_granted ? "TO" : "FROM", account);
+  } else if (is_granted) {
+    // Few accounts may give a table away. Reads and writes don't need it.
+    appendStringInfo(script, "BEGIN ALTER TABLE %s OWNER TO %s; EXCEPTION WHEN insufficient_privilege THEN END;\n",
+                     table, account);
+  }
   if (is_granted) {
     const char* schema = schema_on_node(partition);
     appendStringInfo(script,
@@ -154,6 +167,11 @@ List* privileges_on_node(Oid partition) {
         }
       }
     }
+  }
+  // So that the owner can alter a partition that a superuser moved. It comes last, since it may end our right to grant.
+  foreach_oid(user, mapped) {
+    char* account = user == owner_of(partition) ? option_value(GetUserMapping(user, server)->options, "user") : nullptr;
+    if (account != nullptr) owed = lappend(owed, list_make2(makeString(account), makeString(pstrdup(kOwnership))));
   }
   return owed;
 }

@@ -6,7 +6,7 @@
 namespace colonnade::nodes {
 
 // What each account on the node is owed on the partition: the privileges that the roles which are mapped to it have
-// here, on the partition or on an ancestor.
+// here, on the partition or on an ancestor. The owner's account is owed the table itself.
 List* privileges_on_node(Oid partition);
 
 // Revokes on the node what is only in `before`, and grants all of `after`.

@@ -55,6 +55,8 @@ Oid keeper_of(Relation partition) {
   const Oid owner = partition->rd_rel->relowner;
   const Oid server = GetForeignServerIdByRelId(RelationGetRelid(partition));
   if (!has_privs_of_role(GetUserId(), owner)) return owner;
+  // The account that has just made the copy owns it, even through a mapping for PUBLIC.
+  if (partition->rd_createSubid != InvalidSubTransactionId) return GetUserId();
   return has_mapping(GetUserId(), server) || !has_mapping(owner, server) ? GetUserId() : owner;
 }
 

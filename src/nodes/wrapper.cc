@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "nodes/batching.h"
 #include "nodes/pushdown.h"
 #include "nodes/row_checks.h"
 #include "nodes/visibility.h"
@@ -55,6 +56,7 @@ Datum handler(FunctionCallInfo call) {
   auto* routine = reinterpret_cast<FdwRoutine*>(DatumGetPointer(stock_handler(call)));
   stock_routine = *routine;
   limit_pushdown(*routine);
+  limit_batching(*routine);
   routine->BeginForeignScan = kCallback<begin_scan_as_of_statement>;
   routine->ExecForeignInsert = kCallback<insert_row>;
   routine->ExecForeignBatchInsert = kCallback<insert_rows>;

@@ -124,6 +124,15 @@ def test_concurrent_updates_take_turns(moved, value):
     assert db.value("SELECT sum(n) FROM there") == before + 2 * 24
 
 
+def test_a_volatile_function_sees_the_rows_that_its_statement_has_inserted(moved):
+    moved.execute(
+        "CREATE FUNCTION next_n() RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT max(n) + 1 FROM t); END'"
+    )
+    for table in ("t", "there"):
+        moved.execute(f"INSERT INTO {table} SELECT 1, next_n() FROM generate_series(1, 5); TABLE t")
+    assert "Batch Size: 1000" in str(moved.colonnade.column("EXPLAIN VERBOSE INSERT INTO there VALUES (1, random())"))
+
+
 def test_skip_locked_and_nowait_do_not_wait(moved):
     moved.another().execute("BEGIN; SELECT FROM t WHERE n < 20 FOR UPDATE")
     moved.set(statement_timeout="20s")

@@ -166,6 +166,15 @@ def test_mapped_roles_have_their_privileges_on_the_node(db, node, new_role):
     assert granted(account) == []
 
 
+def test_the_owner_can_alter_what_a_superuser_moved(db, connect, node, new_role):
+    owner = new_role()
+    db.execute("".join(f"ALTER TABLE {table} OWNER TO {owner};" for table in ("sales", "early", "late")))
+    db.execute(f"CREATE USER MAPPING FOR {owner} SERVER n1 OPTIONS (user '{owner}', password_required 'false')")
+    db.execute(MOVE)
+    connect(user=owner).execute("ALTER TABLE sales DROP note")
+    assert len(node.rows("TABLE early")[0]) == 2
+
+
 def test_groups_with_the_partition_key_run_on_the_node(db, node):
     query = "SELECT day, count(*), sum(amount) FROM sales WHERE amount > 5 GROUP BY day"
     expected = sorted(db.rows(query))
