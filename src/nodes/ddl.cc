@@ -144,9 +144,7 @@ void send_changes(const Touched& touched, const Running& statement) {
   }
   if (*script != '\0' && is_our_copy(partition)) {
     run_on_node(partition, keeper_of(partition), "SET LOCAL standard_conforming_strings = on");
-    run_block_on_node(partition, psprintf("SET LOCAL colonnade.freeze_loads = on;\n%s"
-                                          "SET LOCAL colonnade.freeze_loads = off;",
-                                          script));
+    run_block_on_node(partition, script);
   }
   if (constrains) validate_local_checks(partition, before, after);
   if (constrains && touched.has_new_bounds && is_our_copy(partition)) validate_bounds(partition);

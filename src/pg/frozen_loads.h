@@ -1,7 +1,7 @@
 // Lets a coordinator fill a new table on a node with rows that every snapshot sees, as COPY FREEZE would. Server-style.
 //
-// postgres_fdw keeps one snapshot of a node for a whole transaction. To one that is older than a moved or rewritten
-// partition, it would otherwise look empty.
+// A transaction at REPEATABLE READ keeps one snapshot of a node. A partition that moves there later would otherwise
+// look empty to it.
 #pragma once
 
 #include "pg/server.h"

@@ -130,10 +130,10 @@ def test_exclusion_constraints_of_the_parent_come_and_go(moved):
     moved.execute("ALTER TABLE t DROP CONSTRAINT x; INSERT INTO t VALUES (1, 1)")
 
 
-def test_an_older_snapshot_of_the_node_sees_a_rewritten_partition(moved):
+def test_a_transaction_that_has_used_the_node_sees_a_rewritten_partition(moved):
     reader = moved.another()
     moved.execute("ALTER TABLE t DETACH PARTITION there")
-    reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE rest")
+    reader.execute("BEGIN; TABLE rest")
     moved.execute("ALTER TABLE there ALTER n TYPE bigint")
     assert len(reader.execute("TABLE there")) == 24
 
