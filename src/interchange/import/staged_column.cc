@@ -71,9 +71,7 @@ void StagedColumn::load_words(const Array& array, int64_t first) {
 bool StagedColumn::stage_words(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first) {
   form_ = Form::kWords;
   load_words(*source.array, first);
-  const auto is_finer = [&](int64_t word) { return is_finer_than_sql(word, *source.field); };
-  const bool may_be_finer = source.field->ticks_per_second > USECS_PER_SEC || source.field->kind == Kind::kDate;
-  if (may_be_finer && !source.may_round && std::ranges::any_of(words_, is_finer)) return false;
+  if (!source.may_round && has_finer_than_sql(words_, *source.field)) return false;
   return convert_words(words_, *source.field, attribute->atttypid, attribute->atttypmod);
 }
 

@@ -1,5 +1,6 @@
 #include "interchange/import/word_casts.h"
 
+#include <algorithm>
 #include <bit>
 #include <limits>
 #include <optional>
@@ -32,6 +33,11 @@ bool convert_all(std::span<int64_t> words, Convert convert) {
 bool convert_timestamps(std::span<int64_t> words, int64_t unit, Calendar calendar) {
   const auto [min, max] = range_of(words);
   const auto only_shifts = [=](int64_t word) { return import_timestamp(word, unit, calendar) == word - kEpochMicros; };
+  if (unit > USECS_PER_SEC && calendar == Calendar::kGregorian && min > -kInfiniteTicks && max < kInfiniteTicks) {
+    // Every finite count of nanoseconds is within the range of a timestamp.
+    for (int64_t& word : words) word = floor_divide(word, 1000) - kEpochMicros;
+    return true;
+  }
   if (unit != USECS_PER_SEC || calendar != Calendar::kGregorian || !only_shifts(min) || !only_shifts(max)) {
     return convert_all(words, [=](int64_t word) { return import_timestamp(word, unit, calendar); });
   }
@@ -69,6 +75,11 @@ bool keeps_fractions(const Field& field, int32 typmod) {
 bool all_between(std::span<const int64_t> words, int64_t least, int64_t greatest) {
   const auto [min, max] = range_of(words);
   return min >= least && max <= greatest;
+}
+
+bool has_finer_than_sql(std::span<const int64_t> words, const Field& field) {
+  if (field.ticks_per_second <= USECS_PER_SEC && (field.kind != Kind::kDate || field.width != 8)) return false;
+  return std::ranges::any_of(words, [&](int64_t word) { return is_finer_than_sql(word, field); });
 }
 
 bool convert_words(std::span<int64_t> words, const Field& field, Oid type, int32 typmod) {
