@@ -52,7 +52,10 @@ bool FileCursor::next_slice(int64_t max_rows) {
 
 NullableDatum FileCursor::value(int attribute, int64_t row_in_slice) {
   const Column& column = columns_[attribute];
-  if (column.field == nullptr) return {.value = 0, .isnull = true};
+  if (column.field == nullptr) {
+    static const Array nulls;
+    return column.converter != nullptr ? column.converter->convert(Cell(nulls, 0)) : NullableDatum{0, true};
+  }
   current_attribute_ = attribute;
   current_row_ = slice_start_ + row_in_slice;
   error_context_.previous = std::exchange(error_context_stack, &error_context_);
@@ -140,13 +143,19 @@ void FileCursor::bind_columns() {
       match_columns(open_.reader->fields(), target_.descriptor, target_.attnums, target_.rule);
   for (int i = 0; i < target_.descriptor->natts; ++i) {
     columns_[i] = {};
-    if (field_of[i] == kNoField || list_member_int(target_.unused_attnums, i + 1)) continue;
-    const Field& field = open_.reader->fields()[field_of[i]];
+    const bool is_lacking = field_of[i] == kNoField;
+    if (is_lacking && !(target_.rule.may_lack_listed && list_member_int(target_.attnums, i + 1))) continue;
+    if (list_member_int(target_.unused_attnums, i + 1)) continue;
+    static const Field nulls;
+    const Field& field = is_lacking ? nulls : open_.reader->fields()[field_of[i]];
     if (field.problem != nullptr) throw Error(*field.problem);
     Form_pg_attribute attribute = TupleDescAttr(target_.descriptor, i);
     const SqlType type{attribute->atttypid, attribute->atttypmod};
     const auto* converter = pg::make<Converter>(input_memory_, field, type, NameStr(attribute->attname));
-    columns_[i] = {.field = &field, .converter = converter, .index = field_of[i], .may_round = rounding_is_allowed()};
+    columns_[i] = {.field = is_lacking ? nullptr : &field,
+                   .converter = converter,
+                   .index = field_of[i],
+                   .may_round = rounding_is_allowed()};
   }
   error_context_stack = error_context_.previous;
 }

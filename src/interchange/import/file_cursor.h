@@ -27,7 +27,7 @@ class FileCursor {
   struct Column {
     const Field* field = nullptr;  // Null if the file has none for it.
     const Array* array = nullptr;
-    const Converter* converter = nullptr;
+    const Converter* converter = nullptr;  // A listed column has one even without a field, for its domain's sake.
     int index = kNoField;
     bool may_round = false;
   };

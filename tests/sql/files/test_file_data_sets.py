@@ -147,6 +147,8 @@ def test_columns_are_united(db, files):
     assert db.column(f"SELECT * FROM {source} AS (extra bool)") == [None, True]
     with raises("undefined_column", match='none of the files has a column "other"'):
         db.execute(f"SELECT * FROM {source} AS (extra bool, other int)")
+    with raises("not_null_violation"):
+        db.execute(f"CREATE DOMAIN flag AS bool NOT NULL; SELECT * FROM {source} AS (extra flag)")
 
 
 WIDENED = [
