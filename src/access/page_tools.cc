@@ -43,6 +43,7 @@ fmgr_hook_type next_hook = nullptr;
 
 // None of them calls another.
 const PageTool* running_tool = nullptr;
+const FmgrInfo* running_call = nullptr;
 
 const PageTool* find_tool(Oid function) {
   HeapTuple row = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
@@ -61,10 +62,16 @@ bool needs_hook(Oid function) {
   return find_tool(function) != nullptr || (next_needs_hook != nullptr && next_needs_hook(function));
 }
 
-// The server also calls this for every function that has settings or is a security definer.
+// The server also calls this for every function that has settings or is a security definer, and for those that
+// other hooks ask for. One of them may run inside a tool, as an access method's handler does.
 void on_call(FmgrHookEventType event, FmgrInfo* function, Datum* state) {
   if (next_hook != nullptr) next_hook(event, function, state);
-  running_tool = event == FHET_START ? find_tool(function->fn_oid) : nullptr;
+  if (event == FHET_START && running_tool == nullptr) {
+    running_tool = find_tool(function->fn_oid);
+    running_call = function;
+  } else if (event != FHET_START && function == running_call) {
+    running_tool = nullptr;
+  }
 }
 
 }  // namespace

@@ -45,6 +45,13 @@ def test_tools_for_heap_pages_refuse(db):
         assert db.value("SELECT count(*) FROM t WHERE id > 0") == ROWS
 
 
+def test_a_function_that_runs_inside_a_tool_leaves_it_refused(db, connect):
+    db.execute("ALTER FUNCTION colonnade.handler SET search_path = pg_catalog")
+    # A new session calls the handler when the tool opens the table.
+    with raises("feature_not_supported"):
+        connect().execute("SELECT * FROM pg_check_visible('t')")
+
+
 def test_tools_for_any_page_see_the_file(db):
     length = pages(db)
     assert db.value("SELECT pg_relpages('t')") == length
