@@ -30,23 +30,27 @@ constexpr const char* kName = "colonnade";
 ProcessUtility_hook_type next_utility_hook = nullptr;
 object_access_hook_type next_access_hook = nullptr;
 
-bool restores_installed_schema(Node* statement) {
+// A dump gives the schema the owner that it had, and must restore whoever that was.
+bool dump_has_set_owner = false;
+
+bool creates_schema(Node* statement) {
   if (!IsA(statement, CreateSchemaStmt)) return false;
   const auto* create = castNode(CreateSchemaStmt, statement);
   return create->schemaname != nullptr && strcmp(create->schemaname, kName) == 0 && create->schemaElts == NIL &&
-         pg::is_restoring() && OidIsValid(get_extension_oid(kName, true));
+         !create->if_not_exists;
 }
 
-// A dump says IF NOT EXISTS for the extension, so that it may be there already. This says the same for its schema.
-void process_utility(PlannedStmt* statement, const char* text, bool read_only_tree, ProcessUtilityContext context,
-                     ParamListInfo params, QueryEnvironment* environment, DestReceiver* receiver,
-                     QueryCompletion* completion) {
-  if (restores_installed_schema(statement->utilityStmt)) {
-    statement = static_cast<PlannedStmt*>(copyObjectImpl(statement));
-    castNode(CreateSchemaStmt, statement->utilityStmt)->if_not_exists = true;
-  }
-  next_utility_hook(statement, text, read_only_tree, context, params, environment, receiver, completion);
+bool gives_schema_away(Node* statement) {
+  if (!IsA(statement, AlterOwnerStmt)) return false;
+  const auto* alter = castNode(AlterOwnerStmt, statement);
+  return alter->objectType == OBJECT_SCHEMA && strcmp(strVal(alter->object), kName) == 0;
 }
+
+bool updates_extension(Node* statement) {
+  return IsA(statement, AlterExtensionStmt) && strcmp(castNode(AlterExtensionStmt, statement)->extname, kName) == 0;
+}
+
+bool is_installed() { return OidIsValid(get_extension_oid(kName, true)); }
 
 void require_superusers(const ObjectAddress& object) {
   const AttrNumber owner_column = get_object_attnum_owner(object.classId);
@@ -61,7 +65,7 @@ void require_superusers(const ObjectAddress& object) {
           errmsg("%s must belong to a superuser", getObjectDescription(&object, false)),
           errdetail("Its owner \"%s\" could take the calls that are meant for the extension's functions.",
                     GetUserNameFromId(owner, false)),
-          errhint("Drop or rename the schema \"%s\". CREATE EXTENSION makes a new one.", kName));
+          errhint("Give the schema \"%s\" to a superuser, and take other roles' objects out of it.", kName));
 }
 
 // A function can overload one of ours, and a type with the name of one turns its call into a cast.
@@ -81,14 +85,32 @@ void require_superusers_contents(Oid schema) {
   table_close(pg_depend, AccessShareLock);
 }
 
+void process_utility(PlannedStmt* statement, const char* text, bool read_only_tree, ProcessUtilityContext context,
+                     ParamListInfo params, QueryEnvironment* environment, DestReceiver* receiver,
+                     QueryCompletion* completion) {
+  Node* command = statement->utilityStmt;
+  const bool restores_schema = (creates_schema(command) || gives_schema_away(command)) && pg::is_restoring();
+  // A dump says IF NOT EXISTS for the extension, so that it may be there already. This says the same for its schema.
+  if (restores_schema && creates_schema(command) && is_installed()) {
+    statement = static_cast<PlannedStmt*>(copyObjectImpl(statement));
+    castNode(CreateSchemaStmt, statement->utilityStmt)->if_not_exists = true;
+  }
+  if (updates_extension(command) && is_installed()) {
+    const Oid schema = get_extension_schema(get_extension_oid(kName, false));
+    require_superusers({NamespaceRelationId, schema, 0});
+    require_superusers_contents(schema);
+  }
+  next_utility_hook(statement, text, read_only_tree, context, params, environment, receiver, completion);
+  dump_has_set_owner |= restores_schema;
+}
+
 void on_object_access(ObjectAccessType event, Oid catalog, Oid object, int attnum, void* argument) {
   if (next_access_hook != nullptr) next_access_hook(event, catalog, object, attnum, argument);
   if (event != OAT_POST_CREATE || catalog != ExtensionRelationId) return;
   CommandCounterIncrement();
   if (object != get_extension_oid(kName, true)) return;
   const Oid schema = get_extension_schema(object);
-  // A dump gives the schema the owner that it had, and must restore whoever that was.
-  if (!pg::is_restoring()) require_superusers({NamespaceRelationId, schema, 0});
+  if (!dump_has_set_owner || !pg::is_restoring()) require_superusers({NamespaceRelationId, schema, 0});
   require_superusers_contents(schema);
 }
 

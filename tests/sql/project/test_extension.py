@@ -98,6 +98,13 @@ def test_schema_of_an_ordinary_role_is_refused(db, connect, new_role):
             session.execute("CREATE EXTENSION colonnade")
 
 
+def test_a_dump_is_no_excuse_for_a_schema_that_it_did_not_make(db, new_role):
+    db.execute(f"DROP SCHEMA colonnade CASCADE; CREATE SCHEMA colonnade AUTHORIZATION {(role := new_role())}")
+    db.execute("SET check_function_bodies = off; CREATE SCHEMA IF NOT EXISTS colonnade")
+    with raises("insufficient_privilege", role):
+        db.execute("CREATE EXTENSION colonnade")
+
+
 @pytest.mark.parametrize(
     "content", ["FUNCTION colonnade.compact(text) RETURNS int RETURN 1", "DOMAIN colonnade.verify text"]
 )
@@ -106,6 +113,24 @@ def test_schema_that_holds_an_ordinary_roles_object_is_refused(db, new_role, con
                    SET ROLE {role}; CREATE {content}; RESET ROLE; SET check_function_bodies = off""")
     with raises("insufficient_privilege", role):
         db.execute("CREATE EXTENSION colonnade")
+
+
+@pytest.mark.parametrize(
+    ("change", "remedy"),
+    [
+        ("ALTER SCHEMA colonnade OWNER TO {}", "ALTER SCHEMA colonnade OWNER TO CURRENT_USER"),
+        (
+            "CREATE FUNCTION colonnade.mine() RETURNS int RETURN 1; ALTER FUNCTION colonnade.mine OWNER TO {}",
+            "DROP FUNCTION colonnade.mine",
+        ),
+    ],
+)
+def test_update_waits_until_no_ordinary_role_owns_anything_in_the_schema(db, new_role, install_release, change, remedy):
+    install_release()
+    db.execute(change.format(role := new_role()))
+    with raises("insufficient_privilege", role):
+        db.execute("ALTER EXTENSION colonnade UPDATE")
+    db.execute(f"{remedy}; ALTER EXTENSION colonnade UPDATE")
 
 
 def test_tables_outlive_the_public_schema(db):
