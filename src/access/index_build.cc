@@ -64,19 +64,20 @@ class IndexValues {
 
  private:
   Relation table_;
+  Relation index_;
   IndexInfo* info_;
   bool progress_;
   BlockNumber block_ = InvalidBlockNumber;
   EState* executor_ = CreateExecutorState();
   TupleTableSlot* slot_;
   ExprState* predicate_;
-  pg::Array<int> uncompressed_;  // Places in the index.
   std::array<Datum, INDEX_MAX_KEYS> values_;
   std::array<bool, INDEX_MAX_KEYS> nulls_;
 };
 
 IndexValues::IndexValues(Relation table, Relation index, IndexInfo* info, bool progress)
     : table_(table),
+      index_(index),
       info_(info),
       progress_(progress),
       slot_(table_slot_create(table, nullptr)),
@@ -84,9 +85,6 @@ IndexValues::IndexValues(Relation table, Relation index, IndexInfo* info, bool p
   GetPerTupleExprContext(executor_)->ecxt_scantuple = slot_;
   limit_to_columns_of(slot_, scan_using({info->ii_IndexAttrNumbers, size_t(info->ii_NumIndexAttrs)},
                                         list_concat_copy(info->ii_Expressions, info->ii_Predicate)));
-  for (int place = 0; place < info->ii_NumIndexAttrs; ++place) {
-    if (copies_uncompressed(table, index, place)) uncompressed_.push_back(place);
-  }
   if (progress)
     pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, storage::blocks_up_to(storage::end_row(table)));
 }
@@ -101,18 +99,15 @@ bool IndexValues::compute(const mvcc::CursorRow& row) {
   store_cursor_row(slot_, table_, row);
   if (!ExecQual(predicate_, GetPerTupleExprContext(executor_))) return false;
   FormIndexDatum(info_, slot_, executor_, values_.data(), nulls_.data());
-  for (const int place : uncompressed_) {
-    MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor_));
-    if (!nulls_[place]) values_[place] = compressed_for_index(values_[place]);
-    MemoryContextSwitchTo(caller);
-  }
+  MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor_));
+  compress_for_index(table_, index_, values_.data(), nulls_.data());
+  MemoryContextSwitchTo(caller);
   return true;
 }
 
 void IndexValues::end() {
   if (progress_)
     pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE, storage::blocks_up_to(storage::end_row(table_)));
-  uncompressed_.release();
   ExecDropSingleTupleTableSlot(slot_);
   FreeExecutorState(executor_);
   // They were in the executor's memory.

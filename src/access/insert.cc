@@ -64,7 +64,7 @@ void insert(Relation table, std::span<TupleTableSlot*> slots, CommandId command,
   const RowHeader header = new_header(command, options);
   if (header == header_of_moved_rows) [[unlikely]] {
     options |= kInsertMovedRow;
-    Bitmapset* kept = uncompressed_columns(table);
+    Bitmapset* kept = columns_to_keep(table);
     for (TupleTableSlot* slot : slots) compress_for_indexes(table, slot, kept);
     bms_free(kept);
   }

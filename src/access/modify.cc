@@ -183,7 +183,7 @@ TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot
 
   const WatchedColumns watched(table);
   HeapTuple tuple = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
-  const Bitmapset* kept = needs_toasting(*tuple) ? uncompressed_columns(table) : nullptr;
+  const Bitmapset* kept = needs_toasting(*tuple) ? columns_to_keep(table) : nullptr;
   HeapTuple old = read_stored_row(table, tid, kept == nullptr ? watched.all() : bms_union(watched.all(), kept)).tuple;
   if (old == nullptr) {
     *failure = {tid, InvalidTransactionId, InvalidCommandId};

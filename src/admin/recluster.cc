@@ -2,6 +2,7 @@
 #include <array>
 
 #include "access/insert_buffer.h"
+#include "access/kept_values.h"
 #include "access/order/row_sorter.h"
 #include "access/progress.h"
 #include "access/row_sample.h"
@@ -144,6 +145,9 @@ void add_index_entries(Relation table, Oid index_id, const pg::Array<RowRange>& 
         ResetExprContext(context);
         if (!ExecQual(predicate, context)) return;
         FormIndexDatum(info, slot, executor, values.data(), nulls.data());
+        MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor));
+        access::compress_for_index(table, index, values.data(), nulls.data());
+        MemoryContextSwitchTo(caller);
         index_insert(index, values.data(), nulls.data(), &slot->tts_tid, table, UNIQUE_CHECK_NO, false, info);
       });
     }

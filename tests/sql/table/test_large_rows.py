@@ -114,3 +114,35 @@ def test_set_storage_leaves_stored_rows_indexable(twin, storage):
         twin.execute("SELECT bt_index_check('t_a', heapallindexed => true)")
         compare_by(twin, "Index Scan", "SELECT id, v, md5(a) FROM t ORDER BY a", ordered=True)
     assert twin.compare("UPDATE t SET a = repeat('b', 7000) WHERE id = 1").sqlstate == "54000"
+
+
+# Both values fit an index entry only if they are compressed, and pglz gives up on the second after its first kilobyte.
+INDEXED_ONLY_AS_STORED = {
+    "pglz": "convert_to(i || repeat('a', 7000), 'UTF8')",
+    "lz4": f"{noise(1200)} || convert_to(repeat('a', 4000), 'UTF8')",
+}
+
+
+@pytest.mark.parametrize(
+    ("method", "change"), [("pglz", "STORAGE PLAIN"), ("lz4", "STORAGE EXTERNAL"), ("lz4", "COMPRESSION pglz")]
+)
+def test_stored_rows_stay_indexable_wherever_they_go(twin, method, change):
+    value = INDEXED_ONLY_AS_STORED[method]
+    twin.execute(f"""
+        CREATE TABLE t (id int PRIMARY KEY, a bytea COMPRESSION {method}) PARTITION BY RANGE (id);
+        CREATE TABLE t0 PARTITION OF t FOR VALUES FROM (0) TO (1000); CREATE TABLE t1 PARTITION OF t DEFAULT;
+        CREATE INDEX ON t (a);
+        INSERT INTO t SELECT i, {value} FROM generate_series(1, 300) i;
+        ALTER TABLE t0 ALTER a SET {change}; ALTER TABLE t1 ALTER a SET {change}""")
+    twin.colonnade.execute("ALTER TABLE t0 SET (order_by = 'id DESC')")
+    assert twin.colonnade.value("SELECT colonnade.recluster('t0')") > 0
+    for statement in (
+        "UPDATE t SET id = id + 500 WHERE id % 20 = 0",
+        "UPDATE t SET id = -id WHERE id % 30 = 1",
+        "REINDEX TABLE t",
+        "VACUUM FULL t",
+    ):
+        twin.execute(statement)
+        compare_by(twin, "Index Scan", "SELECT id, md5(a) FROM t0 ORDER BY a", ordered=True)
+    twin.execute(CONTENTS)
+    assert twin.compare(f"UPDATE t SET a = (SELECT {value} FROM abs(0) i) WHERE id = 2").sqlstate == "54000"
