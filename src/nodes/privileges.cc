@@ -191,7 +191,8 @@ void copy_privileges(Oid from, Oid to) {
   Relation source = table_open(from, AccessShareLock);
   const Oid owner = source->rd_rel->relowner;
   set_acl(to, 0, owner, acl_of(from, 0));
-  for (AttrNumber attribute = FirstLowInvalidHeapAttributeNumber + 1; attribute <= source->rd_att->natts; ++attribute) {
+  const AttrNumber last = RelationGetNumberOfAttributes(source);
+  for (AttrNumber attribute = FirstLowInvalidHeapAttributeNumber + 1; attribute <= last; ++attribute) {
     const char* column = get_attname(from, attribute, true);
     const AttrNumber same = column != nullptr ? get_attnum(to, column) : InvalidAttrNumber;
     if (same != InvalidAttrNumber) set_acl(to, same, owner, acl_of(from, attribute));

@@ -17,8 +17,6 @@
 // and cursors with the same number share one on the node. The others are those that the node must still keep.
 #pragma once
 
-#include <string_view>
-
 #include "pg/server.h"
 
 extern "C" {
@@ -27,9 +25,9 @@ extern "C" {
 
 namespace colonnade::nodes {
 
-inline constexpr std::string_view kScanComment = " /* coordinator's command ";
-inline constexpr std::string_view kAnnouncement = "SET LOCAL coordinator.command = ";
-inline constexpr std::string_view kReadCommitted = ", read committed";
+inline constexpr const char* kScanComment = " /* coordinator's command ";
+inline constexpr const char* kAnnouncement = "SET LOCAL coordinator.command = ";
+inline constexpr const char* kReadCommitted = ", read committed";
 
 // On the coordinator.
 void begin_scan_as_of_statement(ForeignScanState* node, int flags);

@@ -51,9 +51,9 @@ uint64 register_reader(const EState* estate) {
 char* with_comment(const char* query, const EState* estate) {
   const uint64 number = register_reader(estate);
   StringInfo text = makeStringInfo();
-  appendStringInfo(text, "%s%s%u", query, kScanComment.data(), estate->es_snapshot->curcid);
+  appendStringInfo(text, "%s%s%u", query, kScanComment, estate->es_snapshot->curcid);
   if (!IsolationUsesXactSnapshot()) {
-    appendStringInfo(text, "%s " UINT64_FORMAT, kReadCommitted.data(), number);
+    appendStringInfo(text, "%s " UINT64_FORMAT, kReadCommitted, number);
     for (const Reader* reader : Readers::all()) {
       if (reader->snapshot_number < number) appendStringInfo(text, " " UINT64_FORMAT, reader->snapshot_number);
     }
@@ -98,8 +98,7 @@ void announce_write(EState* estate, ResultRelInfo* target) {
   // COPY has no plan, and leaves es_output_cid unset.
   const CommandId command = estate->es_plannedstmt != nullptr ? estate->es_output_cid : GetCurrentCommandId(false);
   run_on_node(target->ri_RelationDesc, ExecGetResultRelCheckAsUser(target, estate),
-              psprintf("%s%u /* %s */", kAnnouncement.data(), command,
-                       IsolationUsesXactSnapshot() ? "" : kReadCommitted.data()));
+              psprintf("%s%u /* %s */", kAnnouncement, command, IsolationUsesXactSnapshot() ? "" : kReadCommitted));
 }
 
 }  // namespace colonnade::nodes

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <charconv>
+#include <string_view>
 
 #include "nodes/visibility.h"
 #include "pg/boundary.h"
@@ -115,8 +116,8 @@ void process_utility(PlannedStmt* statement, const char* text, bool read_only_tr
                      QueryCompletion* completion) {
   const bool is_from_client = context == PROCESS_UTILITY_TOPLEVEL;
   if (is_from_client && IsA(statement->utilityStmt, VariableSetStmt) &&
-      strncmp(text, kAnnouncement.data(), kAnnouncement.size()) == 0) {
-    note_write(text + kAnnouncement.size());
+      std::string_view(text).starts_with(kAnnouncement)) {
+    note_write(text + strlen(kAnnouncement));
   }
   const bool has_pushed =
       is_from_client && IsA(statement->utilityStmt, DeclareCursorStmt) && push_snapshot_for_cursor(text);
