@@ -3,6 +3,7 @@
 #include "access/insert_buffers.h"
 #include "mvcc/row_cursor.h"
 #include "pg/memory.h"
+#include "storage/delta_tree.h"
 #include "storage/tuple_check.h"
 
 extern "C" {
@@ -159,6 +160,16 @@ void BatchScan::rescan() {
 void BatchScan::end() {
   state_->windows.release();
   state_->windows.groups().destroy();
+}
+
+bool BatchScan::group_has_changes() {
+  storage::GroupReader& group = state_->windows.groups().get();
+  const RowRange rows{group.shape().base, group.row_at(group.shape().rows - 1) + 1};
+  bool found = false;
+  storage::for_each_leaf(state_->table, storage::kDeltaTree, rows, BUFFER_LOCK_SHARE, [&](Buffer leaf) {
+    found = found || !storage::items_of_rows(storage::Node(leaf), rows).empty();
+  });
+  return found;
 }
 
 codec::ColumnReader* BatchScan::column(int index) { return state_->windows.groups().get().column(index); }

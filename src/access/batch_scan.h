@@ -48,6 +48,9 @@ class BatchScan {
   // Releases the pins. Not needed after an error.
   void end();
 
+  // Whether a row of a sealed batch's row group has been deleted, updated or locked.
+  bool group_has_changes();
+
   // The column with this zero-based index in a sealed batch's row group. Null if the group is older than the column,
   // whose value is then the attribute's missing value or NULL. Unlike the methods above, this one and the reader's are
   // ordinary C++ and need no pg_call().

@@ -61,10 +61,10 @@ Batch& Slicer::take(uint32_t count) {
   arena_.reset();
   count = std::min(count, rows_.size - next_);
   first_ = std::exchange(next_, next_ + count);
-  if (count == rows_.size) return slice_.of(*batch_, rows_, arena_);
+  if (count == rows_.size) return slice_.of(*batch_, last_rows_ = rows_, arena_);
   auto* positions = arena_.array<uint16_t>(count);
   for (uint32_t i = 0; i < count; ++i) positions[i] = rows_[first_ + i];
-  return slice_.of(*batch_, {positions, count}, arena_);
+  return slice_.of(*batch_, last_rows_ = {positions, count}, arena_);
 }
 
 }  // namespace colonnade

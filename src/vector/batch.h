@@ -79,12 +79,14 @@ class Slicer {
   uint32_t position() const { return next_; }
   // The next `count` rows, or as many as are left. They last until the next call.
   Batch& take(uint32_t count);
-  // Where a row of the last piece is in the whole batch.
-  uint32_t source_of(uint32_t row) const { return rows_[first_ + row]; }
+  void put_back() { next_ = first_; }
+  // Where the rows of the last piece are in the whole batch.
+  Rows last_rows() const { return last_rows_; }
 
  private:
   Batch* batch_ = nullptr;
   Rows rows_;
+  Rows last_rows_;
   uint32_t first_ = 0;
   uint32_t next_ = 0;
   Selection slice_;

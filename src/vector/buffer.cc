@@ -38,6 +38,7 @@ bool move_pages([[maybe_unused]] char* from, [[maybe_unused]] size_t size, [[may
 }  // namespace
 
 MemoryBlock::~MemoryBlock() {
+  if (account_) account_->remove(size_);
   if (size_ >= kLargeBlock) {
     munmap(data_, size_);
   } else {
@@ -56,11 +57,14 @@ void MemoryBlock::grow(size_t size, size_t kept) {
   }
   grown.size_ = size;
   if (size_ >= kLargeBlock && move_pages(data_, size_, grown.data_)) {
+    if (account_) account_->remove(size_);
     data_ = nullptr;
     size_ = 0;
   } else if (kept > 0) {
     std::memcpy(grown.data_, data_, kept);
   }
+  grown.account_ = account_ ? account_ : MemoryAccount::open();
+  if (grown.account_) grown.account_->add(size);
   *this = std::move(grown);
 }
 

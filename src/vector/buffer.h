@@ -5,6 +5,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "vector/memory_account.h"
+
 namespace colonnade {
 
 // A kernel may load this many bytes past the end of any array or string that the engine holds.
@@ -16,10 +18,13 @@ class MemoryBlock {
  public:
   MemoryBlock() = default;
   MemoryBlock(MemoryBlock&& other) noexcept
-      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+      : data_(std::exchange(other.data_, nullptr)),
+        size_(std::exchange(other.size_, 0)),
+        account_(std::move(other.account_)) {}
   MemoryBlock& operator=(MemoryBlock&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
+    std::swap(account_, other.account_);
     return *this;
   }
   MemoryBlock(const MemoryBlock&) = delete;
@@ -34,6 +39,7 @@ class MemoryBlock {
  private:
   char* data_ = nullptr;
   size_t size_ = 0;
+  std::shared_ptr<MemoryAccount> account_;
 };
 
 // A growing array of plain values, which keeps its memory when it is cleared.

@@ -15,6 +15,7 @@ void ColumnStore::clear() {
   scales_.clear();
   bytes_.clear();
   contents_.reset();
+  longest_ = 0;
   nulls_.clear();
   opaque_.clear();
 }
@@ -56,6 +57,7 @@ void ColumnStore::append_bytes(const Vector& vector) {
   std::string_view* bytes = bytes_.extend(vector.size);
   for (uint32_t row = 0; row < vector.size; ++row) {
     bytes[row] = contents_.copy(vector.is_null(row) ? std::string_view() : vector.bytes[row]);
+    longest_ = std::max(longest_, bytes[row].size());
   }
 }
 

@@ -14,6 +14,8 @@ class ColumnStore {
   const ValueType& type() const { return type_; }
   uint32_t size() const { return size_; }
   size_t bytes() const;
+  // Of the values that are held as bytes.
+  size_t longest() const { return longest_; }
 
   void append(const Vector& vector, Arena& scratch);
   void clear();
@@ -50,6 +52,7 @@ class ColumnStore {
 
   Buffer<std::string_view> bytes_;
   Arena contents_;
+  size_t longest_ = 0;
 
   Buffer<uint8_t> nulls_;  // These two are empty while no row is flagged.
   Buffer<uint8_t> opaque_;

@@ -5,7 +5,8 @@
 
 namespace colonnade {
 
-// A batch's toasted values expand to about this many bytes at most, unless it has only one row.
+// A batch's toasted values expand to about this many bytes at most, and so does what an expression makes of a batch,
+// unless it has only one row.
 inline constexpr size_t kExpansionBudget = size_t{4} << 20;
 // A batch is heavy if one of its values expands to more than this.
 inline constexpr size_t kHeavyValue = size_t{64} << 10;

@@ -1,5 +1,7 @@
 #include "vector/row_store.h"
 
+#include "vector/datums.h"
+
 namespace colonnade {
 
 void RowStore::add_column(int index, const ValueType& type) {
@@ -14,11 +16,16 @@ size_t RowStore::bytes() const {
 }
 
 void RowStore::append(Batch& batch) {
+  size_t widest = 1;
   for (size_t i = 0; i < columns_.size(); ++i) {
-    if (auto& column = columns_[i]) column->append(batch.column(static_cast<int>(i)), batch.arena());
+    auto& column = columns_[i];
+    if (!column) continue;
+    column->append(batch.column(static_cast<int>(i)), batch.arena());
+    widest += column->longest();
   }
   size_ += batch.size();
-  heavy_ = heavy_ || batch.is_heavy();
+  heavy_ = heavy_ || batch.is_heavy() || widest > kHeavyValue;
+  batch_rows_ = heavy_ ? 1 : std::min<size_t>(kBatchRows, kExpansionBudget / widest);
 }
 
 void RowStore::clear() {
@@ -27,6 +34,7 @@ void RowStore::clear() {
   }
   size_ = 0;
   heavy_ = false;
+  batch_rows_ = kBatchRows;
 }
 
 std::span<const Vector> RowStore::gather(std::span<const uint32_t> rows, Arena& arena) const {

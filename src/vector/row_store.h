@@ -18,7 +18,8 @@ class RowStore {
   uint32_t size() const { return size_; }
   size_t bytes() const;
   // The number of rows that a batch of these should have at most.
-  uint32_t batch_rows() const { return heavy_ ? 1 : kBatchRows; }
+  uint32_t batch_rows() const { return batch_rows_; }
+  bool is_heavy() const { return heavy_; }
   const ColumnStore& column(int index) const { return *columns_[index]; }
 
   void append(Batch& batch);
@@ -32,6 +33,7 @@ class RowStore {
   std::vector<std::optional<ColumnStore>> columns_;
   uint32_t size_ = 0;
   bool heavy_ = false;
+  uint32_t batch_rows_ = kBatchRows;
 };
 
 // Some rows of a store, in any order.

@@ -95,12 +95,19 @@ Vector repeat(const Vector& vector, uint32_t size, Arena& arena) {
   return result;
 }
 
+// A batch's worth takes no memory, so that an expression that has run out of it can still give that.
 Vector all_null(const ValueType& type, uint32_t size, Arena& arena) {
-  Vector result = type.physical == PhysicalType::kBytes
-                      ? Vector::of_bytes(arena.filled(size, arena.copy({})), size)
-                      : Vector::of_words(arena.filled<int64_t>(size, 0), size).within({0, 0});
+  static const std::vector<int64_t> kZeros(kBatchRows + kSlack);
+  static const std::vector<uint8_t> kOnes(kBatchRows + kSlack, 1);
+  static const std::vector<std::string_view> kEmpty(kBatchRows + kSlack,
+                                                    {reinterpret_cast<const char*>(kZeros.data()), 0});
+  const auto filled = [&](const auto& shared) {
+    return size <= kBatchRows ? shared.data() : arena.filled(size, shared[0]);
+  };
+  Vector result = type.physical == PhysicalType::kBytes ? Vector::of_bytes(filled(kEmpty), size)
+                                                        : Vector::of_words(filled(kZeros), size).within({0, 0});
   if (type.physical == PhysicalType::kNumeric) result.form = Form::kScaled;
-  result.nulls = arena.filled<uint8_t>(size, 1);
+  result.nulls = filled(kOnes);
   result.constant = true;
   return result;
 }

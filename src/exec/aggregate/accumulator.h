@@ -7,6 +7,8 @@
 #include "vector/keys/ordering.h"
 #include "vector/row_selection.h"
 
+struct PlanState;
+
 namespace colonnade::exec {
 
 // The group of each row of a batch.
@@ -27,12 +29,21 @@ inline Groups subset(Groups groups, Rows rows, Arena& arena) {
 // A running value for each group. Aggregates are made of these: an average is a sum and a count.
 class Accumulator {
  public:
+  struct Setting {
+    PlanState* node;
+    ValueType type;  // Of the values.
+    Oid sort_operator;
+    Oid collation;
+  };
+
   virtual ~Accumulator() = default;
 
   // Adds empty groups.
   virtual void grow(uint32_t groups) = 0;
   virtual void clear() = 0;
   virtual size_t bytes() const = 0;
+  // Its table is too large and can't be split. An accumulator that grows with its input moves that to a file.
+  virtual void spill() {}
 
   // There is at least one value, and none is NULL or opaque.
   virtual void add(const Vector& values, Groups groups, Arena& arena) = 0;
@@ -49,38 +60,20 @@ class Accumulator {
   virtual Vector states(std::span<const uint32_t> groups, Arena& arena) = 0;
 };
 
+using MakeAccumulator = std::unique_ptr<Accumulator> (*)(const Accumulator::Setting& setting);
+
+template <class T>
+std::unique_ptr<Accumulator> make_accumulator(const Accumulator::Setting& setting) {
+  if constexpr (std::is_constructible_v<T, const Accumulator::Setting&>) {
+    return std::make_unique<T>(setting);
+  } else {
+    return std::make_unique<T>();
+  }
+}
+
 // Ignores the values.
-std::unique_ptr<Accumulator> make_count();
-// Of integers or numerics, as a numeric.
-std::unique_ptr<Accumulator> make_exact_sum();
-std::unique_ptr<Accumulator> make_float_sum(bool as_float4);
-// Its states are Moments.
-std::unique_ptr<Accumulator> make_moments();
-// Of points. Its states are PairMoments.
-std::unique_ptr<Accumulator> make_pair_moments();
-std::unique_ptr<Accumulator> make_interval_sum();
-std::unique_ptr<Accumulator> make_common_bits();
-std::unique_ptr<Accumulator> make_any_bits();
-// Keeps all values. A state is a chunk with one column.
-std::unique_ptr<Accumulator> make_collection(const ValueType& type);
-// The value that the operator sorts first.
-std::unique_ptr<Accumulator> make_extreme(Oid op, Oid collation, const ValueType& type);
-std::unique_ptr<Accumulator> make_any_value(const ValueType& type);
-
-struct Moments {
-  double count = 0;
-  double sum = 0;
-  double squared_deviations = 0;  // From the mean.
-};
-
-// In the order in which PostgreSQL's final functions take them.
-struct PairMoments {
-  double count = 0;
-  double x_sum = 0;
-  double x_squared_deviations = 0;
-  double y_sum = 0;
-  double y_squared_deviations = 0;
-  double deviation_products = 0;
-};
+std::unique_ptr<Accumulator> make_count(const Accumulator::Setting& setting);
+// Keeps the first value.
+std::unique_ptr<Accumulator> make_any_value(const Accumulator::Setting& setting);
 
 }  // namespace colonnade::exec

@@ -1,6 +1,7 @@
 #include "exec/aggregate/accumulator_set.h"
 
 #include "pg/boundary.h"
+#include "vector/simd.h"
 
 namespace colonnade::exec {
 namespace {
@@ -9,31 +10,13 @@ bool same_node(const Expr* a, const Expr* b) {
   return pg_call([&] { return equal(a, b); });
 }
 
-std::unique_ptr<Accumulator> make_accumulator(AccumulatorSet::Role role, const ValueType& type, Oid sort_operator,
-                                              Oid collation) {
-  switch (role) {
-    case AccumulatorSet::Role::kCountNulls: return make_count();
-    case AccumulatorSet::Role::kExactSum: return make_exact_sum();
-    case AccumulatorSet::Role::kFloatSum: return make_float_sum(false);
-    case AccumulatorSet::Role::kFloat4Sum: return make_float_sum(true);
-    case AccumulatorSet::Role::kMoments: return make_moments();
-    case AccumulatorSet::Role::kPairMoments: return make_pair_moments();
-    case AccumulatorSet::Role::kIntervalSum: return make_interval_sum();
-    case AccumulatorSet::Role::kBitAnd: return make_common_bits();
-    case AccumulatorSet::Role::kBitOr: return make_any_bits();
-    case AccumulatorSet::Role::kCollection: return make_collection(type);
-    case AccumulatorSet::Role::kExtreme: return make_extreme(sort_operator, collation, type);
-    default: return make_any_value(type);
-  }
-}
-
 }  // namespace
 
-AccumulatorSet::AccumulatorSet(Expr* filter, Grouping& groups, Compiler& compiler)
+AccumulatorSet::AccumulatorSet(Expr* filter, Grouping& groups, Driver& driver)
     : groups_(groups),
-      compiler_(compiler),
+      driver_(driver),
       filter_node_(filter),
-      filter_(filter == nullptr ? nullptr : compiler.compile(filter)) {}
+      filter_(pg_call([filter] { return filter == nullptr ? NIL : lappend(NIL, filter); }), driver.compiler()) {}
 
 void AccumulatorSet::make_distinct(Expr* argument, std::unique_ptr<Grouping> seen) {
   seen_ = std::move(seen);
@@ -44,46 +27,62 @@ bool AccumulatorSet::matches(Expr* filter, Expr* distinct_argument) const {
   return same_node(filter, filter_node_) && same_node(distinct_argument, seen_ ? arguments_[0].node : nullptr);
 }
 
-size_t AccumulatorSet::row_count() {
-  if (!row_count_) row_count_ = groups_.add_accumulator(make_count());
+Accumulator& AccumulatorSet::row_count() {
+  if (row_count_ == nullptr) row_count_ = &groups_.add_accumulator(make_count({}));
   return *row_count_;
+}
+
+// Counting NULLs costs nothing where there are none, and the count of rows is shared.
+AggregateResult AccumulatorSet::value_count(Expr* argument) {
+  return [&rows = row_count(), &nulls = accumulator(make_count, argument)](std::span<const uint32_t> groups,
+                                                                           Arena& arena) {
+    auto* counts = arena.array<int64_t>(groups.size());
+    simd::calculate(simd::Operation::kSubtract, rows.states(groups, arena).words, nulls.states(groups, arena).words,
+                    groups.size(), counts);
+    return Vector::of_words(counts, groups.size());
+  };
 }
 
 AccumulatorSet::Argument& AccumulatorSet::argument_for(Expr* node) {
   for (Argument& argument : arguments_) {
     if (same_node(argument.node, node)) return argument;
   }
-  return arguments_.emplace_back(node, compiler_.compile(node));
+  return arguments_.emplace_back(node, driver_.compiler().compile(node), Cutter(driver_.compiler().speculation()));
 }
 
-size_t AccumulatorSet::accumulator(Role role, Expr* argument, Oid sort_operator, Oid collation) {
+Accumulator& AccumulatorSet::accumulator(MakeAccumulator make, Expr* argument, Oid sort_operator, Oid collation) {
   Argument& source = argument_for(argument);
   for (const Use& use : source.uses) {
-    if (use.role == role && use.sort_operator == sort_operator && use.collation == collation) return use.accumulator;
+    if (use.make == make && use.sort_operator == sort_operator && use.collation == collation) return *use.accumulator;
   }
-  const size_t number =
-      groups_.add_accumulator(make_accumulator(role, source.expression->type(), sort_operator, collation));
-  source.uses.push_back({role, sort_operator, collation, number});
-  return number;
+  Accumulator& added =
+      groups_.add_accumulator(make({&driver_.node().ps, source.expression->type(), sort_operator, collation}));
+  source.uses.push_back({make, sort_operator, collation, &added});
+  return added;
 }
 
 void AccumulatorSet::consume(Batch& batch, std::span<const Vector> keys, Groups groups) {
   Arena& arena = batch.arena();
-  const Rows rows = filter_ == nullptr ? Rows::all(batch.size()) : filter_->select(batch);
+  filter_.start(batch, true);
+  const Rows rows = filter_.next();
   if (rows.size == 0) return;
   Selection selection;
   Batch& passed = selection.of(batch, rows);
-  if (seen_) {
-    auto* columns = arena.array<Vector>(keys.size() + 1);
-    for (size_t i = 0; i < keys.size(); ++i) columns[i] = gather(keys[i], rows, arena);
-    Expression& argument = *arguments_[0].expression;
-    columns[keys.size()] = expand(argument.evaluate(passed), argument.type(), arena);
-    seen_->locate({columns, keys.size() + 1}, rows.size, arena);
-    return;
-  }
+  if (seen_) return add_distinct_values(passed, gather_all(keys, rows, arena));
   groups = subset(groups, rows, arena);
   count_rows(groups, arena);
-  for (const Argument& argument : arguments_) accumulate(argument, passed, groups);
+  for (Argument& argument : arguments_) accumulate(argument, passed, groups);
+}
+
+void AccumulatorSet::add_distinct_values(Batch& batch, std::span<const Vector> keys) {
+  auto& [node, expression, pieces, uses] = arguments_[0];
+  const std::span columns(batch.arena().array<Vector>(keys.size() + 1), keys.size() + 1);
+  for (pieces.start(batch, Rows::all(batch.size())); !pieces.done();) {
+    Batch& piece = pieces.next(false, [&](Batch& rows) { columns.back() = expression->evaluate(rows); });
+    for (size_t i = 0; i < keys.size(); ++i) columns[i] = gather(keys[i], pieces.rows(), piece.arena());
+    columns.back() = expand(columns.back(), expression->type(), piece.arena());
+    seen_->locate(columns, piece.size(), piece.arena());
+  }
 }
 
 void AccumulatorSet::consume_distinct_values() {
@@ -104,26 +103,30 @@ void AccumulatorSet::consume_distinct_values() {
 }
 
 void AccumulatorSet::count_rows(Groups groups, Arena& arena) {
-  if (row_count_) groups_.accumulator(*row_count_).add({}, groups, arena);
+  if (row_count_ != nullptr) row_count_->add({}, groups, arena);
 }
 
 // The argument is decoded only for the accumulators that the column's summary does not satisfy.
-void AccumulatorSet::accumulate(const Argument& argument, Batch& batch, Groups groups) {
+void AccumulatorSet::accumulate(Argument& argument, Batch& batch, Groups groups) {
   const auto column = argument.expression->column();
   const Summary summary = column ? batch.summary(*column) : Summary{};
   auto* unsatisfied = batch.arena().array<Use>(argument.uses.size());
   size_t count = 0;
   bool reads_values = false;
   for (const Use& use : argument.uses) {
-    const bool counts_nulls = use.role == Role::kCountNulls;
-    if (counts_nulls ? summary.no_nulls : groups_.accumulator(use.accumulator).add_summary(summary, groups)) continue;
+    const bool counts_nulls = use.counts_nulls();
+    if (counts_nulls ? summary.no_nulls : use.accumulator->add_summary(summary, groups)) continue;
     unsatisfied[count++] = use;
     reads_values = reads_values || !counts_nulls;
   }
   if (count == 0) return;
-  const Vector values = argument.expression->evaluate(batch);
-  accumulate({unsatisfied, count}, reads_values ? expand(values, argument.expression->type(), batch.arena()) : values,
-             groups, batch.arena());
+  for (argument.pieces.start(batch, Rows::all(batch.size())); !argument.pieces.done();) {
+    Vector values;
+    Arena& arena =
+        argument.pieces.next(false, [&](Batch& piece) { values = argument.expression->evaluate(piece); }).arena();
+    accumulate({unsatisfied, count}, reads_values ? expand(values, argument.expression->type(), arena) : values,
+               subset(groups, argument.pieces.rows(), arena), arena);
+  }
 }
 
 void AccumulatorSet::accumulate(std::span<const Use> uses, const Vector& values, Groups groups, Arena& arena) {
@@ -131,8 +134,8 @@ void AccumulatorSet::accumulate(std::span<const Use> uses, const Vector& values,
   const Vector present_values = without_nulls(values, present, arena);
   const Groups present_groups = subset(groups, present, arena);
   for (const Use& use : uses) {
-    Accumulator& accumulator = groups_.accumulator(use.accumulator);
-    if (use.role != Role::kCountNulls) {
+    Accumulator& accumulator = *use.accumulator;
+    if (!use.counts_nulls()) {
       if (present.size > 0) accumulator.add(present_values, present_groups, arena);
     } else if (!present.is_all()) {
       const Rows absent = rows_where(values.size, arena, [&](uint32_t row) { return values.nulls[row] != 0; });

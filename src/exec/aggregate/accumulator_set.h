@@ -5,7 +5,7 @@
 
 #include "exec/aggregate/aggregate_function.h"
 #include "exec/aggregate/grouping.h"
-#include "exec/expr/compiler.h"
+#include "exec/node/driver.h"
 
 namespace colonnade::exec {
 
@@ -13,33 +13,19 @@ namespace colonnade::exec {
 // argument. Aggregates that need the same accumulator share it.
 class AccumulatorSet {
  public:
-  // What an accumulator does with its argument.
-  enum class Role : uint8_t {
-    kCountNulls,
-    kExactSum,
-    kFloatSum,
-    kFloat4Sum,
-    kMoments,
-    kPairMoments,
-    kIntervalSum,
-    kBitAnd,
-    kBitOr,
-    kExtreme,
-    kAnyValue,
-    kCollection,
-  };
-
   // `filter` may be null.
-  AccumulatorSet(Expr* filter, Grouping& groups, Compiler& compiler);
+  AccumulatorSet(Expr* filter, Grouping& groups, Driver& driver);
   // For DISTINCT: `seen` is keyed by the groups' keys and then the argument.
   void make_distinct(Expr* argument, std::unique_ptr<Grouping> seen);
 
   bool matches(Expr* filter, Expr* distinct_argument) const;
   Grouping* seen() const { return seen_.get(); }
 
-  // These give the accumulator's number among those of the groups.
-  size_t row_count();
-  size_t accumulator(Role role, Expr* argument, Oid sort_operator = InvalidOid, Oid collation = InvalidOid);
+  Accumulator& row_count();
+  // Of the values that are not NULL.
+  AggregateResult value_count(Expr* argument);
+  Accumulator& accumulator(MakeAccumulator make, Expr* argument, Oid sort_operator = InvalidOid,
+                           Oid collation = InvalidOid);
 
   void consume(Batch& batch, std::span<const Vector> keys, Groups groups);
   // Once `seen` has all of its input, passes its values to the accumulators.
@@ -47,30 +33,44 @@ class AccumulatorSet {
 
  private:
   struct Use {
-    Role role;
+    MakeAccumulator make;
     Oid sort_operator;
     Oid collation;
-    size_t accumulator;
+    Accumulator* accumulator;
+
+    bool counts_nulls() const { return make == make_count; }
   };
 
   struct Argument {
     Expr* node;
     Expression* expression;
+    Cutter pieces;
     std::vector<Use> uses;
   };
 
   Argument& argument_for(Expr* node);
   void count_rows(Groups groups, Arena& arena);
-  void accumulate(const Argument& argument, Batch& batch, Groups groups);
+  void add_distinct_values(Batch& batch, std::span<const Vector> keys);
+  void accumulate(Argument& argument, Batch& batch, Groups groups);
   void accumulate(std::span<const Use> uses, const Vector& values, Groups groups, Arena& arena);
 
   Grouping& groups_;
-  Compiler& compiler_;
+  Driver& driver_;
   Expr* filter_node_;
-  Expression* filter_;
+  Filter filter_;
   std::unique_ptr<Grouping> seen_;
-  std::optional<size_t> row_count_;
+  Accumulator* row_count_ = nullptr;
   std::vector<Argument> arguments_;
 };
+
+inline AggregateResult states_of(Accumulator& accumulator) {
+  return std::bind_front(&Accumulator::states, &accumulator);
+}
+
+// For an aggregate whose value is the state of one accumulator.
+template <class T>
+AggregateResult start_plain(const AggregateCall& call, AccumulatorSet& accumulators) {
+  return states_of(accumulators.accumulator(make_accumulator<T>, call.argument));
+}
 
 }  // namespace colonnade::exec

@@ -1,3 +1,13 @@
+// GROUP BY, DISTINCT and aggregates.
+//
+// One pass over the input fills a table of groups for each grouping set. A DISTINCT aggregate first fills a table of
+// keys and values, which then feeds the groups. Every table spills by itself, as Grouping describes.
+//
+// Many sets with DISTINCT would each write a copy of the input. So once one of their tables is full, the rest of the
+// input goes to a spool, and the sets take their turns with it: each is finished and returned before the next goes on.
+//
+// In a parallel plan all tables are exchanged, in the phases of GroupExchange, and each process returns some of the
+// groups, complete.
 #pragma once
 
 #include <memory>
@@ -6,13 +16,13 @@
 #include "exec/aggregate/group_exchange.h"
 #include "exec/aggregate/grouping_set.h"
 #include "exec/node/input.h"
+#include "exec/spill/spool.h"
 
 namespace colonnade::exec {
 
-// GROUP BY, DISTINCT and aggregates. In a parallel plan each process returns some of the groups, complete.
 class Aggregate final : public Operator {
  public:
-  Aggregate(Driver& driver, PlanState* child, AggregatePlan plan);
+  Aggregate(Driver& driver, PlanState* child, const AggregatePlan& plan);
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return true; }
@@ -27,16 +37,24 @@ class Aggregate final : public Operator {
 
  private:
   std::vector<size_t> shared_log_bytes() const;
+  std::span<Grouping* const> distinct_values() const { return std::span(tables_).subspan(sets_.size()); }
   void compute();
+  void read_input();
+  void finish_from_spool(GroupingSet& set);
 
   AggregatePlan plan_;
+  PlanState& node_;
+  int child_width_;
   Input input_;
+  size_t memory_share_;  // Of each table.
+  Spool spool_;
   std::vector<std::unique_ptr<GroupingSet>> sets_;
   std::vector<Grouping*> tables_;  // The groups of each set, then all tables of distinct values.
   GroupExchange* exchange_ = nullptr;
 
   bool computed_ = false;
   size_t next_set_ = 0;
+  size_t finished_sets_ = 0;
 };
 
 }  // namespace colonnade::exec

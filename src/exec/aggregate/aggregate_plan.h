@@ -1,40 +1,37 @@
 #pragma once
 
-#include <vector>
+#include <span>
+#include <tuple>
 
 #include "pg/server.h"
-
-extern "C" {
-#include "nodes/primnodes.h"
-}
 
 namespace colonnade::exec {
 
 // The scan tuple has the child's columns, then the calls of GROUPING(), then the aggregates. Of the first, a group has
-// its keys, and its first row's value for any other column that is used.
+// its keys, and its first row's value for any other column that is used. The node's custom_exprs are the argument and
+// the FILTER of each aggregate, over the child's columns, or nulls.
 struct AggregatePlan {
   struct Key {
     int column;
     Oid equality;
     Oid collation;
-  };
-  struct Call {
-    const Aggref* node;
-    Expr* argument;  // These are over the child's columns, and may be null.
-    Expr* filter;
+
+    auto fields() { return std::tie(column, equality, collation); }
   };
   // One way to group the rows. Only GROUPING SETS, ROLLUP and CUBE have several.
   struct Set {
-    bool grouped;  // No input gives no row, even if the planner has removed all keys as constant.
-    std::vector<Key> keys;
-    std::vector<int> null_columns;   // The keys that only other sets have.
-    std::vector<int64_t> groupings;  // What each call of GROUPING() gives.
+    bool grouped;                    // No input gives no row, even if the planner has removed all keys as constant.
+    std::span<const int> keys;       // Places among the plan's keys. The others are NULL in this set.
+    std::span<const int> groupings;  // What each call of GROUPING() gives.
+
+    auto fields() { return std::tie(grouped, keys, groupings); }
   };
 
-  int child_width;
-  std::vector<Set> sets;
-  std::vector<Call> calls;
-  double expected_groups;
+  std::span<const Key> keys;
+  std::span<const Set> sets;
+  int expected_groups;
+
+  auto fields() { return std::tie(keys, sets, expected_groups); }
 };
 
 }  // namespace colonnade::exec

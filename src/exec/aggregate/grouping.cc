@@ -12,9 +12,8 @@ bool has_one_value(const Vector& key) {
 Grouping::Grouping(PlanState& node, std::vector<Equality> keys, size_t memory_limit)
     : node_(node), memory_limit_(memory_limit), index_(std::move(keys), memory_limit) {}
 
-size_t Grouping::add_accumulator(std::unique_ptr<Accumulator> accumulator) {
-  accumulators_.push_back(std::move(accumulator));
-  return accumulators_.size() - 1;
+Accumulator& Grouping::add_accumulator(std::unique_ptr<Accumulator> accumulator) {
+  return *accumulators_.emplace_back(std::move(accumulator));
 }
 
 void Grouping::share(PartitionStore::Shared& shared, SharedFileSet& files) {
@@ -22,7 +21,7 @@ void Grouping::share(PartitionStore::Shared& shared, SharedFileSet& files) {
 }
 
 Groups Grouping::locate(std::span<const Vector> keys, uint32_t rows, Arena& arena) {
-  if (is_full()) evict();
+  if (is_full()) make_room();
   const uint32_t* numbers = look_up(keys, rows, arena);
   grow(keys.empty() ? 1 : index_.size());
   const auto differs = [first = numbers[0]](uint32_t number) { return number != first; };
@@ -45,16 +44,23 @@ void Grouping::grow(uint32_t groups) {
   for (const auto& accumulator : accumulators_) accumulator->grow(groups);
 }
 
-size_t Grouping::bytes() const {
-  size_t bytes = index_.bytes();
+size_t Grouping::accumulator_bytes() const {
+  size_t bytes = 0;
   for (const auto& accumulator : accumulators_) bytes += accumulator->bytes();
   return bytes;
 }
 
-// A third of the limit is left for the moments at which an array doubles.
+// A third of the limit is left for the moments at which an array doubles. Entries are numbered in 32 bits.
 bool Grouping::is_full() const {
+  constexpr size_t kMaxBytes = size_t{16} << 30;
   constexpr uint32_t kMaxGroups = 1U << 29;
-  return size_ > 1 && level_ < PartitionStore::kLevels && (bytes() > memory_limit_ / 3 * 2 || size_ > kMaxGroups);
+  const size_t bytes = accumulator_bytes() + (size_ > 1 ? index_.bytes() : 0);
+  return bytes > std::min(memory_limit_ / 3 * 2, kMaxBytes) || size_ > kMaxGroups;
+}
+
+void Grouping::make_room() {
+  if (level_ < PartitionStore::kLevels && (key_count() > 0 || overflow_)) return evict();
+  for (const auto& accumulator : accumulators_) accumulator->spill();
 }
 
 void Grouping::clear() {
@@ -121,6 +127,8 @@ void Grouping::merge_partition(PartitionStore& store, uint32_t partition) {
     }
   }
 }
+
+void Grouping::release_memory() { index_.release_memory(); }
 
 void Grouping::reset() {
   if (overflow_) unmerged_.push_back(std::move(overflow_));

@@ -13,14 +13,15 @@ namespace colonnade::exec {
 //
 // When the table is full, all its groups move to a PartitionStore and it starts empty. In a parallel plan that store
 // is shared, and every process empties its table into it at the end. The partitions are then merged one at a time,
-// each by one process, and split again if they don't fit.
+// each by one process, and split again if they don't fit. Where no split is left, accumulators spill on their own.
 class Grouping {
  public:
   // Without keys there is always one group.
   Grouping(PlanState& node, std::vector<Equality> keys, size_t memory_limit);
 
-  size_t add_accumulator(std::unique_ptr<Accumulator> accumulator);
-  Accumulator& accumulator(size_t index) const { return *accumulators_[index]; }
+  Accumulator& add_accumulator(std::unique_ptr<Accumulator> accumulator);
+  void set_memory_limit(size_t bytes) { memory_limit_ = bytes; }
+  bool is_full() const;
   size_t key_count() const { return index_.key_count(); }
   const ColumnStore& key(size_t index) const { return index_.key(index); }
   uint32_t size() const { return size_; }
@@ -37,11 +38,12 @@ class Grouping {
   bool load_finished_groups();
   // Back to the start, unshared.
   void reset();
+  void release_memory();
 
  private:
   const uint32_t* look_up(std::span<const Vector> keys, uint32_t rows, Arena& arena);
-  size_t bytes() const;
-  bool is_full() const;
+  size_t accumulator_bytes() const;
+  void make_room();
   void grow(uint32_t groups);
   void clear();
   void evict();

@@ -5,7 +5,6 @@
 
 #include "exec/aggregate/accumulator_set.h"
 #include "exec/aggregate/aggregate_plan.h"
-#include "exec/aggregate/order_statistic.h"
 #include "exec/node/driver.h"
 
 namespace colonnade::exec {
@@ -14,7 +13,8 @@ namespace colonnade::exec {
 class GroupingSet final : public BatchSource {
  public:
   // Each of its tables may take `memory_limit`.
-  GroupingSet(Driver& driver, const AggregatePlan& plan, const AggregatePlan::Set& set, size_t memory_limit);
+  GroupingSet(Driver& driver, const AggregatePlan& plan, const AggregatePlan::Set& set, int child_width,
+              size_t memory_limit);
 
   Grouping& groups() { return groups_; }
   // The tables of the aggregates with DISTINCT.
@@ -27,21 +27,6 @@ class GroupingSet final : public BatchSource {
   void reset();
 
  private:
-  // Where a column of the scan tuple comes from.
-  struct Output {
-    ValueType type;
-    std::optional<size_t> key;
-    std::optional<NullableDatum> constant;
-    AggregateFunction function{AggregateFunction::Kind::kAnyValue};
-    std::unique_ptr<OrderStatistic> statistic;
-    // Numbers of accumulators.
-    std::optional<size_t> rows;
-    std::optional<size_t> nulls;
-    std::optional<size_t> value;
-    std::optional<size_t> squares;
-    std::optional<size_t> first_is_null;
-  };
-
   // Some groups of the table.
   class Results final : public Batch {
    public:
@@ -54,19 +39,20 @@ class GroupingSet final : public BatchSource {
     GroupingSet& owner_;
     uint32_t first_ = 0;
     Arena arena_;
-    ScratchContext scratch_;
   };
 
   std::vector<Equality> key_equalities() const;
-  AccumulatorSet& accumulators_for(Expr* filter, const AggregatePlan::Call* distinct_call);
-  void add_call(const AggregatePlan::Call& call, Output& output);
+  AccumulatorSet& accumulators_for(Expr* filter, const AggregateCall* distinct_call);
+  AggregateResult result_of_call(const Aggref* node, Expr* argument, Expr* filter, const ValueType& type);
+  AggregateResult first_value_of(Var* column);
 
   Driver& driver_;
-  const AggregatePlan::Set& set_;
+  bool is_grouped_;
+  std::vector<AggregatePlan::Key> keys_;
   size_t memory_limit_;
   Grouping groups_;
   std::vector<std::unique_ptr<AccumulatorSet>> accumulator_sets_;
-  std::vector<Output> outputs_;
+  std::vector<AggregateResult> outputs_;  // For the columns of the scan tuple that are used.
 
   uint32_t next_group_ = 0;
   uint32_t end_group_ = 0;

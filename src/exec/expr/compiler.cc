@@ -45,7 +45,13 @@ Expression* Compiler::compiled(const Expr* node) const {
 
 void Compiler::rescan() {
   for (const auto& expression : expressions_) expression->rescan();
+  constants_.reset();
   if (context_ != nullptr) pg_call([&] { ReScanExprContext(context_); });
+}
+
+void Compiler::release_memory() {
+  for (const auto& expression : expressions_) expression->release_memory();
+  constants_ = {};
 }
 
 std::vector<Compiler::Fallback> Compiler::fallbacks() const {
@@ -54,7 +60,7 @@ std::vector<Compiler::Fallback> Compiler::fallbacks() const {
   for (Expr* node : interpreted_) fallbacks.push_back({node, "no vector form"});
   for (const auto& [node, call] : calls_) {
     if (!call->has_kernel()) fallbacks.push_back({node, "no vector kernel"});
-    if (call->kernel_declined()) fallbacks.push_back({node, "values beyond its kernel"});
+    if (call->kernel_declined()) fallbacks.push_back({node, "values beyond its kernel", true});
   }
   return fallbacks;
 }
@@ -162,12 +168,12 @@ Expression* Compiler::translate_array_operator(ScalarArrayOpExpr* node) {
   return make<InList>(values, static_cast<Constant*>(translate(array)), equality, !node->useOr, speculation_);
 }
 
-Expression* Compiler::translate_subplan(const SubPlan* node) {
+Expression* Compiler::translate_subplan(SubPlan* node) {
   const OpExpr* comparison = InSubquery::comparison_of(*node, *node_->ps.state);
   if (comparison == nullptr) return nullptr;
   Expression* values = translate(first_of(comparison->args));
   return make<InSubquery>(values, Equality(comparison->opno, comparison->inputcollid, values->type()), *node,
-                          *node_->ps.state, speculation_);
+                          *node_->ps.state, speculation_, interpret(reinterpret_cast<Expr*>(node), kBooleanType));
 }
 
 Expression* Compiler::translate_boolean(BoolExpr* node) {
@@ -217,7 +223,9 @@ RowExpression* Compiler::interpret(Expr* node, const ValueType& type) {
     inputs.add(attribute - first_column_, attribute, ValueType::of(variable->vartype));
   }
   const auto case_operand = case_operand_ && dependencies_.of(node).on_case_operand ? case_operand_ : std::nullopt;
-  return make<RowExpression>(type, node, std::move(inputs), case_operand, interpreter());
+  auto* expression = make<RowExpression>(type, node, std::move(inputs), case_operand, interpreter());
+  expression->set_traits(dependencies_.of(node));
+  return expression;
 }
 
 Interpreter Compiler::interpreter() {
@@ -230,7 +238,7 @@ Interpreter Compiler::interpreter() {
         ExecInitExtraTupleSlot(executor, node_->ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsVirtual));
     MemoryContextSwitchTo(outer);
   });
-  return {&node_->ps, context_, speculation_};
+  return {&node_->ps, context_, speculation_, constants_};
 }
 
 }  // namespace colonnade::exec

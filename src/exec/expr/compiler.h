@@ -23,6 +23,7 @@ class Compiler {
   struct Fallback {
     Expr* node;
     const char* reason;
+    bool depends_on_values = false;
   };
 
   explicit Compiler(ScanState* node);
@@ -36,6 +37,7 @@ class Compiler {
 
   Speculation& speculation() { return speculation_; }
   void rescan();
+  void release_memory();
   // The parts that run, or have run, a row at a time.
   std::vector<Fallback> fallbacks() const;
 
@@ -47,7 +49,7 @@ class Compiler {
   FunctionCall* translate_call(Expr* node, const ValueType& type, Oid function, Oid collation, List* args);
   Expression* translate_operator(OpExpr* node, const ValueType& type);
   Expression* translate_array_operator(ScalarArrayOpExpr* node);
-  Expression* translate_subplan(const SubPlan* node);
+  Expression* translate_subplan(SubPlan* node);
   Expression* translate_boolean(BoolExpr* node);
   Expression* translate_boolean_test(BooleanTest* node);
   Expression* translate_case(CaseExpr* node, const ValueType& type);
@@ -63,6 +65,7 @@ class Compiler {
   ScanState* node_;
   ExprContext* context_ = nullptr;
   Speculation speculation_;
+  Arena constants_;
   DependencyFinder dependencies_;
   int first_column_ = 0;
   std::optional<RowExpression::CaseOperand> case_operand_;

@@ -4,6 +4,7 @@
 
 #include "exec/expr/dependencies.h"
 #include "vector/batch.h"
+#include "vector/datums.h"
 #include "vector/row_selection.h"
 
 namespace colonnade::exec {
@@ -21,6 +22,10 @@ class Expression {
   bool runs_subquery() const { return runs_subquery_; }
   // It costs more than leaving out the rows that don't need it.
   bool is_costly() const { return costly_; }
+  // What it makes of a batch may be too large to hold, because of long values or many intermediate ones.
+  bool may_outgrow_batch() const {
+    return makes_long_values_ || parts_ > kExpansionBudget / (2 * kBatchRows * sizeof(int64_t));
+  }
 
   // The result lasts as long as the batch, or until the next call.
   virtual Vector evaluate(Batch& batch) = 0;
@@ -28,6 +33,8 @@ class Expression {
   virtual Rows select(Batch& batch) { return true_rows(evaluate(batch), batch.arena()); }
   // Forgets whatever depends on parameters.
   virtual void rescan() {}
+  // Frees what it has kept to be quick.
+  virtual void release_memory() {}
   // Set if the expression is nothing but a column.
   virtual std::optional<int> column() const { return std::nullopt; }
 
@@ -39,8 +46,11 @@ class Expression {
 
  protected:
   void mark_costly(bool costly = true) { costly_ = costly_ || costly; }
+  void mark_long_values(bool may) { makes_long_values_ = makes_long_values_ || may; }
   Expression* adopt(Expression* operand) {
     mark_costly(operand->costly_);
+    mark_long_values(operand->makes_long_values_);
+    parts_ += operand->parts_;
     return operand;
   }
 
@@ -49,6 +59,8 @@ class Expression {
   Hazard hazard_ = Hazard::kNone;
   bool runs_subquery_ = false;
   bool costly_ = false;
+  bool makes_long_values_ = false;
+  size_t parts_ = 1;
 };
 
 class ColumnReference final : public Expression {

@@ -6,7 +6,7 @@
 
 namespace colonnade::exec {
 
-Filter::Filter(List* quals, Compiler& compiler) : compiler_(compiler) {
+Filter::Filter(List* quals, Compiler& compiler) : compiler_(compiler), cutter_(compiler.speculation()) {
   for (Expr* qual : items<Expr>(quals)) conditions_.push_back({qual, compiler.compile(qual)});
 }
 
@@ -17,16 +17,36 @@ size_t Filter::first_with(Hazard least) const {
   return std::ranges::find_if(conditions_, has_it) - conditions_.begin();
 }
 
-Rows Filter::apply(Rows rows, size_t first, size_t end) const {
-  for (size_t i = first; i < end && !compiler_.speculation().has_failed(); ++i) {
-    if (!conditions_[i].is_met) rows = narrow(*batch_, rows, *conditions_[i].expression);
+// Applies the conditions from `first_stepped_` up to `end`, to all candidates or to none.
+Speculation::Outcome Filter::narrow_candidates(size_t end, bool avoids_errors) {
+  const auto conditions = std::span(conditions_).subspan(first_stepped_, end - first_stepped_);
+  Rows passed = candidates_;
+  uint16_t* positions = nullptr;
+  if (!std::ranges::all_of(conditions, &Condition::is_met)) cutter_.start(*batch_, candidates_);
+  while (!cutter_.done()) {
+    Rows rows;
+    const auto outcome = cutter_.attempt(avoids_errors, [&](Batch& piece) {
+      rows = Rows::all(piece.size());
+      for (const Condition& condition : conditions) {
+        if (!condition.is_met && !compiler_.speculation().has_failed())
+          rows = narrow(piece, rows, *condition.expression);
+      }
+    });
+    if (outcome != Speculation::Outcome::kDone) {
+      cutter_.clear();
+      return outcome;
+    }
+    if (&cutter_.piece() == batch_) {
+      passed = rows;
+      break;
+    }
+    if (positions == nullptr) passed = {positions = batch_->arena().array<uint16_t>(candidates_.size), 0};
+    for (uint32_t i = 0; i < rows.size; ++i) positions[passed.size++] = cutter_.rows()[rows[i]];
   }
-  return rows;
-}
-
-void Filter::narrow_to(Rows passed) {
   removed_ += candidates_.size - passed.size;
-  candidates_ = passed;
+  if (passed.size < candidates_.size) candidates_ = passed;
+  first_stepped_ = end;
+  return Speculation::Outcome::kDone;
 }
 
 void Filter::start(Batch& batch, bool reaches_all) {
@@ -34,9 +54,14 @@ void Filter::start(Batch& batch, bool reaches_all) {
   candidates_ = Rows::all(batch.size());
   next_ = next_attempt_ = attempt_gap_ = 0;
   stepped_batch_ = nullptr;
-  first_stepped_ = first_with(reaches_all ? Hazard::kEffects : Hazard::kHugeValues);
-  narrow_to(apply(candidates_, 0, first_stepped_));
+  first_stepped_ = 0;
+  narrow_candidates(first_with(reaches_all ? Hazard::kEffects : Hazard::kHugeValues), false);
   if (!reaches_all && is_stepping() && !done()) speculate();
+}
+
+void Filter::release_memory() {
+  cutter_.release_memory();
+  row_arena_ = {};
 }
 
 // Tries the candidates that are left, up to the first volatile condition.
@@ -47,18 +72,13 @@ void Filter::speculate() {
     candidates_ = {rest, candidates_.size - std::exchange(next_, 0)};
     stepped_batch_ = nullptr;
   }
-  const size_t end = first_with(Hazard::kEffects);
-  Rows passed;
-  const auto outcome = compiler_.speculation().attempt([&] { passed = apply(candidates_, first_stepped_, end); });
+  const auto outcome = narrow_candidates(first_with(Hazard::kEffects), true);
   attempt_gap_ = 2 * attempt_gap_ + 1;
   next_attempt_ = outcome == Speculation::Outcome::kNeedsFirstUse ? attempt_gap_ : 0;
-  has_stepped_for_errors_ = has_stepped_for_errors_ || outcome == Speculation::Outcome::kNeedsRows;
-  if (outcome != Speculation::Outcome::kDone) return;
-  narrow_to(passed);
-  first_stepped_ = end;
 }
 
 Rows Filter::next(uint32_t end) {
+  if (done()) return {};
   if (next_attempt_ > 0 && next_ >= next_attempt_) speculate();
   if (!is_stepping()) {
     next_ = candidates_.size;

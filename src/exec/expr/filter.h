@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "exec/expr/compiler.h"
+#include "exec/expr/cutter.h"
 
 namespace colonnade::exec {
 
@@ -25,12 +26,11 @@ class Filter {
 
   std::vector<Condition>& conditions() { return conditions_; }
   bool empty() const { return conditions_.empty(); }
-  // Whether it has ever stepped for fear of an error.
-  bool has_stepped_for_errors() const { return has_stepped_for_errors_; }
 
   // `reaches_all` says that PostgreSQL would test every row of the batch.
   void start(Batch& batch, bool reaches_all);
   void clear() { next_ = candidates_.size = 0; }
+  void release_memory();
   bool done() const { return next_ == candidates_.size; }
   // Some of the next rows that pass, which may be none. While it steps, it looks only at rows before `end`.
   Rows next(uint32_t end = kBatchRows);
@@ -45,14 +45,13 @@ class Filter {
 
  private:
   size_t first_with(Hazard least) const;
-  Rows apply(Rows rows, size_t first, size_t end) const;
-  void narrow_to(Rows passed);
+  Speculation::Outcome narrow_candidates(size_t end, bool avoids_errors);
   void speculate();
   bool holds(Condition& condition, uint32_t candidate);
 
   Compiler& compiler_;
   std::vector<Condition> conditions_;
-  bool has_stepped_for_errors_ = false;
+  Cutter cutter_;
 
   Batch* batch_ = nullptr;
   Rows candidates_;  // They meet the conditions before `first_stepped_`.

@@ -2,7 +2,13 @@
 
 #include "pg/boundary.h"
 
+extern "C" {
+#include "utils/fmgroids.h"
+}
+
 namespace colonnade::exec {
+
+constexpr size_t kRowArenaBytes = 8 << 10;
 
 FunctionCall::FunctionCall(const ValueType& type, const Definition& definition, std::vector<Expression*> args,
                            Speculation& speculation)
@@ -13,6 +19,7 @@ FunctionCall::FunctionCall(const ValueType& type, const Definition& definition, 
       speculation_(speculation) {
   for (Expression* arg : args_) adopt(arg);
   mark_costly(!kernel_ || kernel_->costly);
+  mark_long_values(type.length < 0 && (!kernel_ || definition.function == F_TEXTCAT));
   pg_call([&] {
     fmgr_info(definition.function, &function_);
     fmgr_info_set_expr(as_node(definition.node), &function_);
@@ -32,12 +39,12 @@ Vector FunctionCall::evaluate(Batch& batch) {
     nulls = either(nulls, values_[i].nulls, batch.size(), arena);
     always_null = always_null || (values_[i].constant && values_[i].is_null(0));
   }
-  if (always_null) return all_null(type(), batch.size(), arena);
+  if (always_null || speculation_.is_out_of_room(arena)) return all_null(type(), batch.size(), arena);
   if (kernel_) {
     if (const Result result = run_kernel(nulls, batch.size(), arena)) return *result;
     declined_ = true;
   }
-  if (function_can_fail_ && speculation_.refuses(Speculation::Outcome::kNeedsRows))
+  if (function_can_fail_ && speculation_.refuses(Speculation::Outcome::kNeedsSteps))
     return all_null(type(), batch.size(), arena);
   return call_for_each_row(nulls, batch.size(), arena);
 }
@@ -58,22 +65,31 @@ Result FunctionCall::run_kernel(const uint8_t* nulls, uint32_t size, Arena& aren
 }
 
 Vector FunctionCall::call_for_each_row(const uint8_t* nulls, uint32_t size, Arena& arena) {
-  auto* datums = arena.array<const Datum*>(args_.size());
-  for (size_t i = 0; i < args_.size(); ++i) datums[i] = to_datums(values_[i], args_[i]->type(), arena);
   VectorBuilder results(type(), size, arena);
+  // A long value that many rows share is copied for one row at a time.
+  auto* constants = arena.array<Datum>(args_.size());
+  for (size_t i = 0; i < args_.size(); ++i) {
+    if (values_[i].constant && !values_[i].is_null(0)) constants[i] = to_datum(values_[i], 0, args_[i]->type(), arena);
+  }
+  const auto argument = [&](size_t i, uint32_t row) -> NullableDatum {
+    const Vector& values = values_[i];
+    if (values.is_null(row)) return {0, true};
+    return {values.constant ? constants[i] : to_datum(values, row, args_[i]->type(), row_arena_), false};
+  };
   const auto call = [&](uint32_t row) {
-    for (size_t i = 0; i < args_.size(); ++i) call_->args[i] = {datums[i][row], values_[i].is_null(row)};
     call_->isnull = nulls != nullptr && nulls[row] != 0;
+    for (size_t i = 0; i < args_.size() && !call_->isnull; ++i) call_->args[i] = argument(i, row);
     const Datum value = call_->isnull ? 0 : FunctionCallInvoke(call_);
     results.append(value, call_->isnull);
   };
   pg_call([&] {
-    for (uint32_t row = 0; row < size; ++row) {
+    for (uint32_t row = 0; row < size && !speculation_.is_out_of_room(arena); ++row) {
       CHECK_FOR_INTERRUPTS();
+      if (row_arena_.bytes() > kRowArenaBytes) row_arena_.reset();
       scratch_.run([&] { call(row); });
     }
   });
-  return results.finish();
+  return speculation_.has_failed() ? all_null(type(), size, arena) : results.finish();
 }
 
 Vector DistinctTest::evaluate(Batch& batch) {

@@ -29,6 +29,7 @@ class FunctionCall final : public Expression {
   bool kernel_declined() const { return declined_; }
 
   Vector evaluate(Batch& batch) override;
+  void release_memory() override { row_arena_ = {}; }
   // The arguments of the last evaluate().
   const Vector& argument(size_t index) const { return values_[index]; }
 
@@ -45,6 +46,7 @@ class FunctionCall final : public Expression {
   FmgrInfo function_{};
   FunctionCallInfo call_ = nullptr;
   ScratchContext scratch_;
+  Arena row_arena_;
 };
 
 // a IS DISTINCT FROM b, given a = b.

@@ -11,6 +11,7 @@ class InList final : public Membership {
   InList(Expression* operand, Constant* array, const Equality& equality, bool negated, Speculation& speculation);
 
   void rescan() override { forget(); }
+  void release_memory() override { release_set(); }
   // Null while the array's value is unknown.
   const Vector* known_elements() { return array_->known_value() == nullptr ? nullptr : &elements(); }
 

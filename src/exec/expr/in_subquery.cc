@@ -30,9 +30,18 @@ const OpExpr* InSubquery::comparison_of(const SubPlan& node, const EState& execu
 }
 
 InSubquery::InSubquery(Expression* operand, const Equality& equality, const SubPlan& node, const EState& executor,
-                       Speculation& speculation)
+                       Speculation& speculation, Expression* interpreted)
     : Membership(operand, equality, {.never_null = node.unknownEqFalse}, speculation),
-      subquery_(subquery_of(node, executor)) {}
+      subquery_(subquery_of(node, executor)),
+      interpreted_(interpreted) {}
+
+Vector InSubquery::evaluate(Batch& batch) {
+  if (!is_too_large_ && !refuses_to_fill()) {
+    elements();
+    if (is_too_large_) release_set();
+  }
+  return is_too_large_ ? interpreted_->evaluate(batch) : Membership::evaluate(batch);
+}
 
 void InSubquery::rescan() {
   if (subquery_->plan->extParam != nullptr) forget();
@@ -43,6 +52,7 @@ void InSubquery::fill() {
   const ValueType type = ValueType::of(TupleDescAttr(descriptor, 0)->atttypid);
   RowGatherer rows(descriptor, {0});
   pg_call([this] { ExecReScan(subquery_); });
+  size_t expanded = 0;
   for (bool more = true; more;) {
     rows.start();
     pg_call([&] {
@@ -53,6 +63,8 @@ void InSubquery::fill() {
       }
     });
     if (rows.size() == 0) return;
+    is_too_large_ = (expanded += rows.expansion()) > pg_call(get_hash_memory_limit) / 2;
+    if (is_too_large_) return;
     Batch& batch = rows.finish();
     add(batch.column(0), type, batch.arena());
   }

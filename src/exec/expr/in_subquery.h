@@ -16,8 +16,9 @@ class InSubquery final : public Membership {
   static const OpExpr* comparison_of(const SubPlan& node, const EState& executor);
 
   InSubquery(Expression* operand, const Equality& equality, const SubPlan& node, const EState& executor,
-             Speculation& speculation);
+             Speculation& speculation, Expression* interpreted);
 
+  Vector evaluate(Batch& batch) override;
   void rescan() override;
 
  private:
@@ -25,6 +26,9 @@ class InSubquery final : public Membership {
   bool fill_can_fail() override { return true; }
 
   PlanState* subquery_;
+  // PostgreSQL's own table holds values toasted. It takes over where ours would be too large with them expanded.
+  Expression* interpreted_;
+  bool is_too_large_ = false;
 };
 
 }  // namespace colonnade::exec

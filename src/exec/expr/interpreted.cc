@@ -30,23 +30,22 @@ const Vector& Constant::value() {
   } else {
     pg_call([&] { datum.value = ExecEvalExprSwitchContext(state_, interpreter_.context, &datum.isnull); });
   }
-  return value_.emplace(repeat(from_datum(datum.value, datum.isnull, type(), arena_), 1, arena_));
+  Arena& arena = interpreter_.constants;
+  return value_.emplace(repeat(from_datum(datum.value, datum.isnull, type(), arena), 1, arena));
 }
 
 Vector Constant::evaluate(Batch& batch) {
   if (!value_ && known_value() == nullptr && interpreter_.speculation.refuses(Speculation::Outcome::kNeedsFirstUse))
     return all_null(type(), batch.size(), batch.arena());
-  if (repeated_.size < batch.size()) repeated_ = repeat(value(), std::bit_ceil(batch.size()), arena_);
+  if (repeated_.size < batch.size()) repeated_ = repeat(value(), std::bit_ceil(batch.size()), interpreter_.constants);
   Vector result = repeated_;
   result.size = batch.size();
   return result;
 }
 
 void Constant::rescan() {
-  if (state_ == nullptr) return;
   value_.reset();
   repeated_ = {};
-  arena_.reset();
 }
 
 void SlotFiller::load(Batch& batch) {
@@ -70,6 +69,7 @@ RowExpression::RowExpression(const ValueType& type, Expr* node, SlotFiller input
       })),
       interpreter_(interpreter) {
   mark_costly();
+  mark_long_values(type.length < 0);
 }
 
 void RowExpression::load(Batch& batch) {
@@ -95,18 +95,20 @@ NullableDatum RowExpression::value_for(uint32_t row) {
 }
 
 Vector RowExpression::evaluate(Batch& batch) {
-  if (can_fail() && interpreter_.speculation.refuses(Speculation::Outcome::kNeedsRows))
+  Speculation& speculation = interpreter_.speculation;
+  if (speculation.is_out_of_room(batch.arena()) ||
+      (can_fail() && speculation.refuses(Speculation::Outcome::kNeedsSteps)))
     return all_null(type(), batch.size(), batch.arena());
   load(batch);
   VectorBuilder results(type(), batch.size(), batch.arena());
   pg_call([&] {
-    for (uint32_t row = 0; row < batch.size(); ++row) {
+    for (uint32_t row = 0; row < batch.size() && !speculation.is_out_of_room(batch.arena()); ++row) {
       CHECK_FOR_INTERRUPTS();
       const NullableDatum result = value_for(row);
       results.append(result.value, result.isnull);
     }
   });
-  return results.finish();
+  return speculation.has_failed() ? all_null(type(), batch.size(), batch.arena()) : results.finish();
 }
 
 bool RowExpression::holds_for(uint32_t row) {

@@ -18,6 +18,7 @@ struct Interpreter {
   PlanState* node;
   ExprContext* context;  // It has a scan slot of its own.
   Speculation& speculation;
+  Arena& constants;  // Emptied at each rescan.
 };
 
 // Has the same value for all rows of a scan, and is evaluated when the first row needs it.
@@ -32,6 +33,7 @@ class Constant final : public Expression {
 
   Vector evaluate(Batch& batch) override;
   void rescan() override;
+  void release_memory() override { rescan(); }
 
  private:
   Expr* node_;
@@ -39,7 +41,6 @@ class Constant final : public Expression {
   Interpreter interpreter_;
   std::optional<Vector> value_;
   Vector repeated_;
-  Arena arena_;
 };
 
 // Columns of a batch, on their way into a virtual slot.

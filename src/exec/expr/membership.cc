@@ -32,11 +32,20 @@ const Vector& Membership::elements() {
   return elements_ = index_.key(0).all(arena_);
 }
 
+void Membership::release_set() {
+  forget();
+  index_.release_memory();
+  arena_ = {};
+}
+
+bool Membership::refuses_to_fill() {
+  return !loaded_ && fill_can_fail() && speculation_.refuses(Speculation::Outcome::kNeedsFirstUse);
+}
+
 Vector Membership::evaluate(Batch& batch) {
   Arena& arena = batch.arena();
   const uint32_t size = batch.size();
-  if (!loaded_ && fill_can_fail() && speculation_.refuses(Speculation::Outcome::kNeedsFirstUse))
-    return all_null(type(), size, arena);
+  if (refuses_to_fill()) return all_null(type(), size, arena);
   const bool is_empty = elements().size == 0;
   const int64_t if_absent = rules_.negated ? 1 : 0;
   if (is_empty && !has_null_ && !rules_.evaluates_for_empty_set)

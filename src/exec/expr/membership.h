@@ -9,7 +9,7 @@ namespace colonnade::exec {
 // Whether a value is in a set that is the same for all rows, with SQL's rules for NULL.
 class Membership : public Expression {
  public:
-  Vector evaluate(Batch& batch) final;
+  Vector evaluate(Batch& batch) override;
   // The distinct elements other than NULL.
   const Vector& elements();
 
@@ -28,6 +28,9 @@ class Membership : public Expression {
   virtual bool fill_can_fail() = 0;
   void add(const Vector& elements, const ValueType& type, Arena& arena);
   void forget() { loaded_ = false; }
+  void release_set();
+  // Whether filling the set now would be too early for a speculation.
+  bool refuses_to_fill();
 
  private:
   Expression* operand_;

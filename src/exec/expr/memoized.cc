@@ -13,6 +13,11 @@ Memoized::Memoized(Expression* expression, int column, size_t memory_limit, cons
       cache_(std::min(memory_limit / 2, size_t{4} << 20)),
       results_(expression->type()) {}
 
+void Memoized::release_memory() {
+  cache_.release_memory();
+  results_ = ColumnStore(type());
+}
+
 Vector Memoized::evaluate(Batch& batch) {
   Arena& arena = batch.arena();
   const std::span<const Vector> key(&batch.column(column_), 1);

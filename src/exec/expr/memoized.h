@@ -15,6 +15,7 @@ class Memoized final : public Expression {
 
   Vector evaluate(Batch& batch) override;
   void rescan() override { cache_.forget(); }
+  void release_memory() override;
 
  private:
   Expression* expression_;

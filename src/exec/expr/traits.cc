@@ -3,9 +3,11 @@
 #include "exec/kernels/integers.h"
 #include "exec/kernels/kernel.h"
 #include "exec/kernels/like.h"
+#include "pg/memory.h"
 
 extern "C" {
 #include "catalog/pg_proc_d.h"
+#include "nodes/extensible.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -42,14 +44,49 @@ Hazard hazard_of_call(Oid function, List* args, Oid collation) {
 
 bool is_volatile(Oid function, void* /*context*/) { return func_volatile(function) == PROVOLATILE_VOLATILE; }
 
-const Plan* plan_of(int id, const List* subplans) { return items<Plan>(subplans)[id - 1]; }
+// Looks at each subplan once, however many times it is used.
+class Finder {
+ public:
+  explicit Finder(const List* subplans) : subplans_(subplans) {}
 
-Hazard hazard_of_subquery(Node* node, const List* subplans) {
-  if (IsA(node, Query)) return contain_volatile_functions(node) ? Hazard::kEffects : Hazard::kErrors;
+  Hazard of(void* expressions) {
+    Hazard hazard = Hazard::kNone;
+    any_node(expressions, [&](Node* node) {
+      hazard = std::max(hazard, own_hazard(node));
+      if (IsA(node, SubPlan)) hazard = std::max(hazard, of_subplan(castNode(SubPlan, node)->plan_id));
+      if (IsA(node, Query) && contain_volatile_functions(node)) hazard = Hazard::kEffects;
+      return hazard == Hazard::kEffects;
+    });
+    return hazard;
+  }
+
+  Hazard of_node(const Plan& plan) { return std::max({of(plan.targetlist), of(plan.qual), of_kind(plan)}); }
+
+  Hazard of_tree(const Plan& plan) {
+    check_stack_depth();
+    Hazard hazard = std::max(of_node(plan), of(plan.initPlan));
+    const Plan* outer = IsA(&plan, SubqueryScan) ? reinterpret_cast<const SubqueryScan&>(plan).subplan : plan.lefttree;
+    for (const Plan* child : {outer, static_cast<const Plan*>(plan.righttree)}) {
+      if (child != nullptr) hazard = std::max(hazard, of_tree(*child));
+    }
+    for (const Plan* child : items<Plan>(listed_children(plan))) hazard = std::max(hazard, of_tree(*child));
+    return hazard;
+  }
+
+ private:
   // The planner and a parallel worker leave out the plans that will not run.
-  const Plan* plan = IsA(node, SubPlan) ? plan_of(castNode(SubPlan, node)->plan_id, subplans) : nullptr;
-  return plan == nullptr ? Hazard::kNone : hazard_of(*plan, subplans);
-}
+  Hazard of_subplan(int id) {
+    if (known_ == nullptr) known_ = pg::make_zeroed<std::optional<Hazard>>(list_length(subplans_));
+    const Plan* plan = items<Plan>(subplans_)[id - 1];
+    if (!known_[id - 1]) known_[id - 1] = plan == nullptr ? Hazard::kNone : of_tree(*plan);
+    return *known_[id - 1];
+  }
+
+  Hazard of_kind(const Plan& plan);
+
+  const List* subplans_;
+  std::optional<Hazard>* known_ = nullptr;
+};
 
 template <class T>
 const T& as(const Plan& plan) {
@@ -57,8 +94,7 @@ const T& as(const Plan& plan) {
 }
 
 // Beyond what its target list and its filter do.
-Hazard hazard_of_kind(const Plan& plan, const List* subplans) {
-  const auto of = [subplans](void* expressions) { return hazard_of(expressions, subplans); };
+Hazard Finder::of_kind(const Plan& plan) {
   const auto at_least_errors = [](Hazard hazard) { return std::max(hazard, Hazard::kErrors); };
   switch (nodeTag(&plan)) {
     case T_Append:
@@ -82,8 +118,11 @@ Hazard hazard_of_kind(const Plan& plan, const List* subplans) {
     case T_NestLoop: return of(as<Join>(plan).joinqual);
     case T_HashJoin: return std::max(of(as<Join>(plan).joinqual), of(as<::HashJoin>(plan).hashclauses));
     case T_MergeJoin: return std::max(of(as<Join>(plan).joinqual), of(as<MergeJoin>(plan).mergeclauses));
-    case T_CteScan: return hazard_of(*plan_of(as<CteScan>(plan).ctePlanId, subplans), subplans);
-    case T_CustomScan: return at_least_errors(of(as<CustomScan>(plan).custom_exprs));
+    case T_CteScan: return of_subplan(as<CteScan>(plan).ctePlanId);
+    case T_CustomScan: {
+      const bool is_ours = std::string_view(as<CustomScan>(plan).methods->CustomName).starts_with("Colonnade");
+      return std::max(of(as<CustomScan>(plan).custom_exprs), is_ours ? Hazard::kHugeValues : Hazard::kErrors);
+    }
     case T_FunctionScan: return at_least_errors(of(as<FunctionScan>(plan).functions));
     case T_TableFuncScan: return at_least_errors(of(as<TableFuncScan>(plan).tablefunc));
     case T_Limit: return std::max(of(as<Limit>(plan).limitCount), of(as<Limit>(plan).limitOffset));
@@ -148,29 +187,10 @@ Hazard own_hazard(Node* node) {
   }
 }
 
-Hazard hazard_of(void* expressions, const List* subplans) {
-  Hazard hazard = Hazard::kNone;
-  any_node(expressions, [&](Node* node) {
-    hazard = std::max({hazard, own_hazard(node), hazard_of_subquery(node, subplans)});
-    return hazard == Hazard::kEffects;
-  });
-  return hazard;
-}
+Hazard hazard_of(void* expressions, const List* subplans) { return Finder(subplans).of(expressions); }
 
-Hazard own_hazard(const Plan& plan, const List* subplans) {
-  return std::max(
-      {hazard_of(plan.targetlist, subplans), hazard_of(plan.qual, subplans), hazard_of_kind(plan, subplans)});
-}
+Hazard own_hazard(const Plan& plan, const List* subplans) { return Finder(subplans).of_node(plan); }
 
-Hazard hazard_of(const Plan& plan, const List* subplans) {
-  check_stack_depth();
-  Hazard hazard = std::max(own_hazard(plan, subplans), hazard_of(plan.initPlan, subplans));
-  const Plan* outer = IsA(&plan, SubqueryScan) ? as<SubqueryScan>(plan).subplan : plan.lefttree;
-  for (const Plan* child : {outer, static_cast<const Plan*>(plan.righttree)}) {
-    if (child != nullptr) hazard = std::max(hazard, hazard_of(*child, subplans));
-  }
-  for (const Plan* child : items<Plan>(listed_children(plan))) hazard = std::max(hazard, hazard_of(*child, subplans));
-  return hazard;
-}
+Hazard hazard_of(const Plan& plan, const List* subplans) { return Finder(subplans).of_tree(plan); }
 
 }  // namespace colonnade::exec

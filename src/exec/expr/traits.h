@@ -14,7 +14,7 @@ namespace colonnade::exec {
 // Each includes those before it.
 enum class Hazard : uint8_t {
   kNone,
-  kHugeValues,  // Raises an error only at the far end of the range of numeric or of a float.
+  kHugeValues,  // Raises an error only at the far end of the range of numeric or of float8.
   kErrors,
   kEffects,  // Volatile.
 };

@@ -2,31 +2,48 @@
 
 #include "pg/boundary.h"
 
+extern "C" {
+#include "catalog/pg_operator_d.h"
+#include "catalog/pg_type_d.h"
+#include "nodes/makefuncs.h"
+}
+
 namespace colonnade::exec {
 namespace {
 
+// With more, too few rows would be resident to matter.
+constexpr int kMaxResidentBits = 12;
+
+const CustomScan& plan_of(const Driver& driver) { return *castNode(CustomScan, driver.node().ps.plan); }
+
 // Numbered as the child numbers them.
-std::vector<int> used_columns(const Driver& driver, const JoinPlan& plan, const PlanState* child, int first_column) {
+std::vector<int> used_columns(const Driver& driver, const PlanState* child, int first_column) {
   List* expressions = driver.own_expressions();
   std::vector<int> columns;
-  for (const int column : columns_of(pg_call([&] { return list_concat(expressions, plan.expressions); }))) {
+  for (const int column : columns_of(pg_call([&] { return list_concat(expressions, plan_of(driver).custom_exprs); }))) {
     if (column >= first_column && column < first_column + width_of(child)) columns.push_back(column - first_column);
   }
   return columns;
 }
 
-std::vector<Equality> key_equalities(const JoinPlan& plan) {
+// Server-style.
+List* comparisons_of(const JoinPlan& plan, const CustomScan& node) {
+  if (plan.key_count > 0) return plan.keys_in(node);
+  auto* always = reinterpret_cast<Expr*>(makeBoolConst(true, false));
+  return lappend(NIL, make_opclause(BooleanEqualOperator, BOOLOID, false, always, always, InvalidOid, InvalidOid));
+}
+
+std::vector<Equality> key_equalities(const List* comparisons) {
   std::vector<Equality> equalities;
-  equalities.reserve(plan.keys.size());
-  for (const JoinPlan::Key& key : plan.keys)
-    equalities.emplace_back(key.equality, key.collation, ValueType::of(type_of(key.build)));
+  for (const OpExpr* key : items<OpExpr>(comparisons))
+    equalities.emplace_back(key->opno, key->inputcollid, ValueType::of(type_of(items<Expr>(key->args)[1])));
   return equalities;
 }
 
 // Server-style.
-Bitmapset* parameters_of_table(const JoinPlan& plan, const Plan& join, const Plan& build) {
-  for (const JoinPlan::Key& key : plan.keys) {
-    const bool varies = any_node(key.build, [](Node* node) { return IsA(node, Param) || IsA(node, SubPlan); });
+Bitmapset* parameters_of_table(const List* comparisons, const Plan& join, const Plan& build) {
+  for (const OpExpr* key : items<OpExpr>(comparisons)) {
+    const bool varies = any_node(lsecond(key->args), [](Node* node) { return IsA(node, Param) || IsA(node, SubPlan); });
     if (varies) return join.allParam;
   }
   return build.allParam;
@@ -41,23 +58,44 @@ std::vector<ValueType> column_types(const Driver& driver, int count) {
 
 }  // namespace
 
-HashJoin::Side::Side(Driver& driver, PlanState* child, int first_column, const JoinPlan& plan,
-                     Expr* JoinPlan::Key::* key)
-    : driver(driver),
-      first_column(first_column),
-      columns(used_columns(driver, plan, child, first_column)),
-      input(driver, child, columns) {
-  for (const JoinPlan::Key& pair : plan.keys) keys.push_back(driver.compiler().compile(pair.*key, first_column));
+HashJoin::Side::Side(Driver& driver, PlanState* child, int first_column, const List* comparisons, int operand)
+    : driver_(driver),
+      first_column_(first_column),
+      columns_(used_columns(driver, child, first_column)),
+      input_(driver, child, columns_),
+      pieces_(driver.compiler().speculation()) {
+  for (const OpExpr* comparison : items<OpExpr>(comparisons))
+    keys_.push_back(driver.compiler().compile(items<Expr>(comparison->args)[operand], first_column));
 }
 
-void HashJoin::Side::declare_columns(RowStore& store) const {
-  for (const int column : columns) store.add_column(column, driver.column_type(first_column + column));
+RowStore HashJoin::Side::empty_store() const {
+  RowStore store;
+  for (const int column : columns_) store.add_column(column, driver_.column_type(first_column_ + column));
+  return store;
+}
+
+void HashJoin::Side::open(BatchSource& source) {
+  source_ = &source;
+  pieces_.clear();
+}
+
+bool HashJoin::Side::is_at_end() {
+  if (!pieces_.done()) return false;
+  Batch* batch = source_->next();
+  if (batch != nullptr) pieces_.start(*batch, Rows::all(batch->size()));
+  return batch == nullptr;
+}
+
+Batch* HashJoin::Side::next(bool avoids_errors) {
+  if (is_at_end()) return nullptr;
+  return &pieces_.next(avoids_errors, [this](Batch& piece) { last_keys_ = evaluate_keys(piece); });
 }
 
 std::span<const Vector> HashJoin::Side::evaluate_keys(Batch& batch) const {
-  auto* values = batch.arena().array<Vector>(keys.size());
-  for (size_t i = 0; i < keys.size(); ++i) values[i] = expand(keys[i]->evaluate(batch), keys[i]->type(), batch.arena());
-  return {values, keys.size()};
+  auto* values = batch.arena().array<Vector>(keys_.size());
+  for (size_t i = 0; i < keys_.size(); ++i)
+    values[i] = expand(keys_[i]->evaluate(batch), keys_[i]->type(), batch.arena());
+  return {values, keys_.size()};
 }
 
 HashJoin::HashJoin(Driver& driver, PlanState* probe, PlanState* build, const JoinPlan& plan)
@@ -65,45 +103,48 @@ HashJoin::HashJoin(Driver& driver, PlanState* probe, PlanState* build, const Joi
       node_(driver.node().ps),
       probe_child_(probe),
       rules_(JoinRules::of(plan.type).value_or(JoinRules{})),
+      has_no_keys_(plan.key_count == 0),
+      comparisons_(pg_call([&] { return comparisons_of(plan, plan_of(driver)); })),
       memory_limit_(pg_call(get_hash_memory_limit) / 3 * 2),  // The rest is for the moments at which an array doubles.
-      probe_(driver, probe, 0, plan, &JoinPlan::Key::probe),
-      build_(driver, build, width_of(probe), plan, &JoinPlan::Key::build),
-      conditions_(plan.conditions, driver.compiler()),
-      table_(key_equalities(plan), memory_limit_, rules_.only_filters() && plan.conditions == NIL),
+      probe_(driver, probe, 0, comparisons_, 0),
+      build_(driver, build, width_of(probe), comparisons_, 1),
+      conditions_(pg_call([&] { return plan.conditions_in(plan_of(driver)); }), driver.compiler()),
+      table_(key_equalities(comparisons_), memory_limit_,
+             {.one_row_per_key = rules_.only_filters() && conditions_.empty(),
+              .keeps_null_keys = rules_.unmatched_build_rows}),
       matcher_(node_, rules_, table_, conditions_,
                JoinedBatch(table_, column_types(driver, width_of(probe) + width_of(build)), width_of(probe))),
-      probe_keys_can_fail_(std::ranges::any_of(probe_.keys, &Expression::can_fail)),
-      has_no_keys_(plan.has_no_keys),
-      table_parameters_(pg_call([&] { return parameters_of_table(plan, *node_.plan, *build->plan); })) {
-  build_.declare_columns(table_.rows());
-  if (!rules_.unmatched_probe_rows) push_down_keys(plan);
+      table_parameters_(pg_call([&] { return parameters_of_table(comparisons_, *node_.plan, *build->plan); })) {
+  table_.rows() = build_.empty_store();
+  if (!rules_.unmatched_probe_rows) push_down_keys();
 }
 
-void HashJoin::push_down_keys(const JoinPlan& plan) {
-  for (size_t i = 0; i < plan.keys.size(); ++i) {
-    std::optional<Comparison> comparison = Comparison::of_operator(plan.keys[i].equality);
-    if (comparison) comparison = comparison->without_collation(plan.keys[i].collation);
-    const auto column = probe_.keys[i]->column();
+void HashJoin::push_down_keys() {
+  for (size_t i = 0; i < items<OpExpr>(comparisons_).size(); ++i) {
+    const OpExpr& key = *items<OpExpr>(comparisons_)[i];
+    std::optional<Comparison> comparison = Comparison::of_operator(key.opno);
+    if (comparison) comparison = comparison->without_collation(key.inputcollid);
+    const auto column = probe_.key(i).column();
     if (!comparison || !column) continue;
     const auto keys = [this, i] { return build_keys_.empty() ? nullptr : &build_keys_[i]; };
-    probe_.input.add_runtime_filter(*column, {.domain = comparison->domain, .operand = keys});
+    probe_.input().add_runtime_filter(*column, {.domain = comparison->domain, .operand = keys});
   }
 }
 
 // A join that returns only build rows knows them only at the end.
 bool HashJoin::reads_first(const PlanState& child) const {
-  return &child != probe_child_ || (!rules_.pairs && rules_.tracks_build_rows());
+  return &child != probe_child_ || rules_.only_marks_build_rows();
 }
 
 // Dropping a probe row could leave a build row unmatched.
 void HashJoin::add_runtime_filter(int column, const RuntimeFilter& filter) {
-  if (column < build_.first_column && !rules_.tracks_build_rows()) probe_.input.add_runtime_filter(column, filter);
+  if (column < build_.first_column() && !rules_.tracks_build_rows()) probe_.input().add_runtime_filter(column, filter);
 }
 
 Batch* HashJoin::next() {
   for (;;) {
     switch (state_) {
-      case State::kUnstarted: start_table(build_.input, probe_.input, 0); break;
+      case State::kUnstarted: start(); break;
       case State::kProbing:
         if (Batch* batch = matcher_.next_for_probe()) return batch;
         if (!start_next_probe()) state_ = State::kFinishingTable;
@@ -113,129 +154,168 @@ Batch* HashJoin::next() {
         state_ = State::kBetweenTables;
         break;
       case State::kBetweenTables:
-        if (!start_next_partition()) return nullptr;
+        if (!start_next_table()) return nullptr;
         break;
     }
   }
 }
 
-void HashJoin::start_table(BatchSource& build, BatchSource& probe, int level) {
+// PostgreSQL's joins leave the inner side alone if the outer one is empty. That shows only if the inner one can fail.
+// Otherwise it is better to have its keys before the first probe batch is read.
+void HashJoin::start() {
+  build_.open(build_.input());
+  probe_.open(probe_.input());
+  const bool looks_first = !rules_.unmatched_build_rows && build_.input().hazard() >= Hazard::kErrors &&
+                           (rules_.unmatched_probe_rows || probe_.input().hazard() < Hazard::kErrors);
+  state_ = State::kBetweenTables;
+  if (!looks_first || !probe_.is_at_end()) start_pass(0);
+}
+
+void HashJoin::start_pass(int level) {
+  level_ = level;
+  has_many_tables_ = false;
+  probe_matched_.clear();
+  fill_table();
+  if (level == 0 && own_spill_ == nullptr) {
+    for (size_t i = 0; i < table_.index().key_count(); ++i)
+      build_keys_.push_back(table_.index().key(i).all(key_arena_));
+  }
+  start_probing();
+}
+
+bool HashJoin::is_full(size_t memory_limit) {
   constexpr uint32_t kMaxRows = 1U << 29;
-  state_ = State::kBetweenTables;
+  return table_.bytes() > memory_limit || table_.rows().size() > kMaxRows;
+}
+
+void HashJoin::fill_table() {
   table_.clear();
-  while (Batch* batch = build.next()) {
-    table_.append(*batch, build_.evaluate_keys(*batch));
-    // No hash tells the rows of one key apart.
-    const bool can_split = level < PartitionStore::kLevels && (level == 0 || table_.index().size() > 1);
-    if (!can_split || (table_.bytes() <= memory_limit_ && table_.rows().size() < kMaxRows)) continue;
-
-    Spill& spill = *spills_.emplace_back(new Spill{{node_, level}, {node_, level}});
-    partition(build_, build, table_.rows(), spill.build);
-    table_.clear();
-    RowStore probe_rows;
-    probe_.declare_columns(probe_rows);
-    partition(probe_, probe, probe_rows, spill.probe);
-    return;
+  has_more_tables_ = false;
+  while (Batch* batch = build_.next()) {
+    std::span<const Vector> keys = build_.last_keys();
+    Selection selection;
+    if (own_spill_ != nullptr) batch = resident_part(*batch, keys, own_spill_->build, selection);
+    if (batch != nullptr) table_.append(*batch, keys);
+    if (own_spill_ == nullptr && is_full(memory_limit_)) {
+      // No hash tells the rows of one key apart. But only a partition's probe rows can be read again.
+      if (has_many_tables_ || level_ == PartitionStore::kLevels || (level_ > 0 && table_.index().size() <= 1)) {
+        has_many_tables_ = has_more_tables_ = true;
+        break;
+      }
+      own_spill_ = spills_
+                       .emplace_back(new Spill{{node_, level_, build_.empty_store(), memory_limit_ / 2},
+                                               {node_, level_, probe_.empty_store(), memory_limit_ / 2}})
+                       .get();
+    }
+    while (own_spill_ != nullptr && table_.rows().size() > 0 && is_full(memory_limit_ / 2)) shrink_table();
   }
+  if (own_spill_ != nullptr) own_spill_->build.finish();
   if (has_no_keys_) table_.reverse_chains();  // As a nested loop takes them.
-  for (size_t i = 0; level == 0 && i < build_.keys.size(); ++i)
-    build_keys_.push_back(table_.index().key(i).all(key_arena_));
-  start_probing(probe);
 }
 
-void HashJoin::start_probing(BatchSource& probe) {
-  state_ = State::kBetweenTables;
-  if (table_.rows().size() == 0 && !rules_.unmatched_probe_rows) return;
-  matcher_.start_table();
-  probe_source_ = &probe;
-  state_ = State::kProbing;
+// Null if there is none. The other rows go to `others`.
+Batch* HashJoin::resident_part(Batch& batch, std::span<const Vector>& keys, Partitioner& others, Selection& selection) {
+  Arena& arena = batch.arena();
+  const uint32_t* hashes = table_.index().hash(keys, arena);
+  const int bits = own_spill_->resident_bits;
+  const uint32_t mask = ((1U << bits) - 1) << (level_ * PartitionStore::kPartitionBits);
+  const Rows resident = bits > kMaxResidentBits
+                            ? Rows{}
+                            : rows_where(batch.size(), arena, [=](uint32_t row) { return (hashes[row] & mask) == 0; });
+  others.add(batch, resident.size == 0 ? Rows::all(batch.size()) : other_rows(resident, batch.size(), arena), hashes);
+  if (resident.size == 0) return nullptr;
+  keys = gather_all(keys, resident, arena);
+  return &selection.of(batch, resident);
 }
 
-bool HashJoin::start_next_probe() {
-  const bool reaches_all = driver_.demand_on(*probe_child_).all_rows;
-  Batch* probe = nullptr;
-  std::span<const Vector> keys;
-  if (probe_rows_.done()) {
-    probe = probe_source_->next();
-    if (probe == nullptr) return false;
-    const auto evaluate = [&] { keys = probe_.evaluate_keys(*probe); };
-    if (reaches_all || !probe_keys_can_fail_) {
-      evaluate();
-    } else if (const auto outcome = driver_.compiler().speculation().attempt(evaluate);
-               outcome != Speculation::Outcome::kDone) {
-      if (outcome == Speculation::Outcome::kNeedsRows) driver_.note_stepping();
-      probe_rows_.start(*probe, Rows::all(probe->size()));
-    }
-  }
-  if (!probe_rows_.done()) {
-    probe = &probe_rows_.take(1);
-    keys = probe_.evaluate_keys(*probe);
-  }
-  matcher_.start_probe(*probe, keys, probe->is_heavy() ? 1 : table_.rows().batch_rows(), reaches_all);
-  return true;
-}
-
-bool HashJoin::start_next_partition() {
-  while (!spills_.empty()) {
-    Spill& spill = *spills_.back();
-    if (const auto partition = spill.build.claim()) {
-      build_reader_.open(spill.build, *partition);
-      probe_reader_.open(spill.probe, *partition);
-      start_table(build_reader_, probe_reader_, spill.build.level() + 1);
-      return true;
-    }
-    spill.build.close();
-    spill.probe.close();
-    spills_.pop_back();
-  }
-  return false;
-}
-
-// `rows` may have some already, and gathers more so that each partition gets chunks of a good size.
-void HashJoin::partition(const Side& side, BatchSource& source, RowStore& rows, PartitionStore& store) {
-  constexpr uint32_t kEnoughRows = PartitionStore::kPartitions * kBatchRows * 7 / 8;
-  write_out(side, rows, store);
-  while (Batch* batch = source.next()) {
-    rows.append(*batch);
-    if (rows.size() + kBatchRows > kEnoughRows || rows.bytes() > memory_limit_) write_out(side, rows, store);
-  }
-  write_out(side, rows, store);
-  store.finish_writing();
-}
-
-void HashJoin::write_out(const Side& side, RowStore& rows, PartitionStore& store) {
-  Buffer<uint32_t> hashes;
+void HashJoin::shrink_table() {
+  own_spill_->resident_bits += table_.index().size() <= 1 ? kMaxResidentBits + 1 : 1;
+  const RowStore rows = std::exchange(table_.rows(), build_.empty_store());
+  table_.clear();
   Arena arena;
   RowStore::Reader reader;
   reader.open(rows, consecutive(0, rows.size(), arena));
   while (Batch* batch = reader.next()) {
     check_interrupts();
-    hashes.append(table_.index().hash(side.evaluate_keys(*batch), batch->arena()), batch->size());
+    std::span<const Vector> keys = build_.evaluate_keys(*batch);
+    Selection selection;
+    if (Batch* resident = resident_part(*batch, keys, own_spill_->build, selection)) table_.append(*resident, keys);
   }
-  const auto columns = [&](std::span<const uint32_t> some, Arena& memory) { return rows.gather(some, memory); };
-  store.write({hashes.data(), hashes.size()}, columns, rows.batch_rows());
-  rows.clear();
+}
+
+void HashJoin::start_probing() {
+  const bool needs_probe_rows =
+      rules_.unmatched_probe_rows || own_spill_ != nullptr || (has_many_tables_ && rules_.tracks_probe_rows());
+  state_ = table_.rows().size() > 0 || needs_probe_rows ? State::kProbing : State::kBetweenTables;
+  probe_rows_seen_ = 0;
+  matcher_.start_table();
+}
+
+bool HashJoin::start_next_probe() {
+  Matcher::Probe probe{.reaches_all = driver_.demand_on(*probe_child_).all_rows};
+  do {
+    probe.batch = probe_.next(!probe.reaches_all);
+    if (probe.batch == nullptr) return false;
+    probe.keys = probe_.last_keys();
+    if (own_spill_ != nullptr)
+      probe.batch = resident_part(*probe.batch, probe.keys, own_spill_->probe, resident_probe_rows_);
+  } while (probe.batch == nullptr);
+  if (has_many_tables_ && rules_.tracks_probe_rows()) {
+    probe_matched_.pad(probe_rows_seen_ + probe.batch->size(), 0);
+    probe.matched = &probe_matched_[std::exchange(probe_rows_seen_, probe_rows_seen_ + probe.batch->size())];
+    probe.meets_more_tables = has_more_tables_;
+  }
+  matcher_.start_probe(probe);
+  return true;
+}
+
+bool HashJoin::start_next_table() {
+  if (own_spill_ != nullptr) std::exchange(own_spill_, nullptr)->probe.finish();
+  while (!spills_.empty()) {
+    Spill& spill = *spills_.back();
+    const auto partition = has_more_tables_ ? spill.partition : spill.build.store().claim();
+    if (!partition) {
+      spill.build.store().close();
+      spill.probe.store().close();
+      spills_.pop_back();
+      continue;
+    }
+    probe_reader_.open(spill.probe.store(), spill.partition = *partition);
+    probe_.open(probe_reader_);
+    if (has_more_tables_) {
+      fill_table();
+      start_probing();
+    } else {
+      build_reader_.open(spill.build.store(), *partition);
+      build_.open(build_reader_);
+      start_pass(spill.build.store().level() + 1);
+    }
+    return true;
+  }
+  return false;
 }
 
 void HashJoin::rescan() {
-  probe_rows_.clear();
   matcher_.forget_probe();
   if (!build_keys_.empty() && !bms_overlap(node_.chgParam, table_parameters_)) {
-    start_probing(probe_.input);
+    probe_.open(probe_.input());
+    start_probing();
   } else {
     end();
     state_ = State::kUnstarted;
-    build_.input.rescan();
+    build_.input().rescan();
   }
-  probe_.input.rescan();
+  probe_.input().rescan();
 }
 
 void HashJoin::end() {
   for (const auto& spill : spills_) {
-    spill->build.close();
-    spill->probe.close();
+    spill->build.store().close();
+    spill->probe.store().close();
   }
   spills_.clear();
+  own_spill_ = nullptr;
+  has_more_tables_ = false;
   build_keys_.clear();
   key_arena_.reset();
 }

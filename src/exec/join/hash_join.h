@@ -1,33 +1,41 @@
+// A hybrid hash join.
+//
+// A *pass* joins a source of build rows with a source of probe rows: first the two children, and later their spilled
+// partitions. It fills a table, streams the probe rows past it, and returns the build rows that its type of join wants
+// on their own.
+//
+// If the table outgrows its memory, only the rows whose hashes have zeros in some low bits stay *resident*, and each
+// further overflow takes one more bit. The other rows of both sides go to partitions, for passes one level down. So the
+// first results come as early as without a spill. Where no hash can split the build rows, as with one hot key, the pass
+// takes them a tableful at a time, and reads its probe rows again for each.
+//
+//   kUnstarted -> kProbing -> kFinishingTable -> kBetweenTables -> kProbing ... -> the end
+//
+// In a parallel plan, each process builds a table of its own and probes it with its share of the rows.
 #pragma once
 
 #include <memory>
 #include <vector>
 
 #include "exec/join/matcher.h"
+#include "exec/join/partitioner.h"
 #include "exec/node/driver.h"
 #include "exec/node/input.h"
-#include "exec/spill/partition_store.h"
 
 namespace colonnade::exec {
 
-// The scan tuple has the probe child's columns, then the build child's.
+// The scan tuple has the probe child's columns, then the build child's. The node's custom_exprs are the comparisons of
+// the keys, each with the probe side on the left, and then what else a pair must meet to match.
 struct JoinPlan {
-  struct Key {
-    Expr* probe;
-    Expr* build;
-    Oid equality;
-    Oid collation;
-  };
-
   JoinType type;
-  std::vector<Key> keys;  // A join with none has one that is always equal.
-  bool has_no_keys;
-  List* conditions;   // What else a pair must meet to match.
-  List* expressions;  // All of the above.
+  int key_count;
+
+  auto fields() { return std::tie(type, key_count); }
+  // Server-style.
+  List* keys_in(const CustomScan& plan) const { return list_copy_head(plan.custom_exprs, key_count); }
+  List* conditions_in(const CustomScan& plan) const { return list_copy_tail(plan.custom_exprs, key_count); }
 };
 
-// A hash join. If the build side doesn't fit in memory, both sides are partitioned and joined a partition at a time.
-// In a parallel plan, each process builds a table of its own and probes it with its share of the rows.
 class HashJoin final : public Operator {
  public:
   HashJoin(Driver& driver, PlanState* probe, PlanState* build, const JoinPlan& plan);
@@ -38,57 +46,83 @@ class HashJoin final : public Operator {
   void rescan() override;
   void end() override;
 
-  const Filter& conditions() const { return conditions_; }
-
  private:
-  struct Side {
-    Side(Driver& driver, PlanState* child, int first_column, const JoinPlan& plan, Expr* JoinPlan::Key::* key);
+  // The rows of one side, in pieces, with their keys.
+  class Side {
+   public:
+    // `operand` says which of each comparison's two is this side's key.
+    Side(Driver& driver, PlanState* child, int first_column, const List* comparisons, int operand);
 
-    void declare_columns(RowStore& store) const;
+    Input& input() { return input_; }
+    int first_column() const { return first_column_; }
+    Expression& key(size_t index) const { return *keys_[index]; }
+    RowStore empty_store() const;
+
+    void open(BatchSource& source);
+    // Reads one batch ahead.
+    bool is_at_end();
+    // Null at the end.
+    Batch* next(bool avoids_errors = false);
     std::span<const Vector> evaluate_keys(Batch& batch) const;
+    std::span<const Vector> last_keys() const { return last_keys_; }
 
-    Driver& driver;
-    int first_column;
-    std::vector<int> columns;
-    Input input;
-    std::vector<Expression*> keys;
+   private:
+    Driver& driver_;
+    int first_column_;
+    std::vector<int> columns_;
+    Input input_;
+    std::vector<Expression*> keys_;
+    BatchSource* source_ = nullptr;
+    Cutter pieces_;
+    std::span<const Vector> last_keys_;
   };
 
-  // Both sides, in partitions.
   struct Spill {
-    PartitionStore build;
-    PartitionStore probe;
+    Partitioner build;
+    Partitioner probe;
+    int resident_bits = 0;
+    uint32_t partition = 0;  // The one whose pass is under way.
   };
 
   enum class State : uint8_t { kUnstarted, kProbing, kFinishingTable, kBetweenTables };
 
-  void push_down_keys(const JoinPlan& plan);
-  void start_table(BatchSource& build, BatchSource& probe, int level);
-  void start_probing(BatchSource& probe);
-  bool start_next_partition();
+  void push_down_keys();
+  void start();
+  void start_pass(int level);
+  void fill_table();
+  bool is_full(size_t memory_limit);
+  Batch* resident_part(Batch& batch, std::span<const Vector>& keys, Partitioner& others, Selection& selection);
+  void shrink_table();
+  void start_probing();
   bool start_next_probe();
-  void partition(const Side& side, BatchSource& source, RowStore& rows, PartitionStore& store);
-  void write_out(const Side& side, RowStore& rows, PartitionStore& store);
+  bool start_next_table();
 
   Driver& driver_;
   PlanState& node_;
   const PlanState* probe_child_;
   JoinRules rules_;
+  bool has_no_keys_;
+  List* comparisons_;  // A join with no keys has one that is always true.
   size_t memory_limit_;
   Side probe_;
   Side build_;
   Filter conditions_;
   JoinTable table_;
   Matcher matcher_;
-  bool probe_keys_can_fail_;
-  bool has_no_keys_;
   Bitmapset* table_parameters_;  // Those that the table depends on.
 
   State state_ = State::kUnstarted;
-  BatchSource* probe_source_ = nullptr;
-  Slicer probe_rows_;
+  int level_ = 0;
+  Spill* own_spill_ = nullptr;  // Of this pass.
+  Selection resident_probe_rows_;
   std::vector<Vector> build_keys_;  // For the probe side's scans. Empty unless the table has the whole build side.
   Arena key_arena_;
+
+  // For a pass that takes several tables.
+  bool has_many_tables_ = false;
+  bool has_more_tables_ = false;
+  Buffer<uint8_t> probe_matched_;
+  size_t probe_rows_seen_ = 0;
 
   std::vector<std::unique_ptr<Spill>> spills_;  // A spill's partitions come before those below it.
   PartitionStore::Reader build_reader_;

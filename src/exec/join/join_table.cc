@@ -12,8 +12,8 @@ constexpr uint32_t kMaxDictionary = 1U << 16;
 
 }  // namespace
 
-JoinTable::JoinTable(std::vector<Equality> keys, size_t memory_limit, bool one_row_per_key)
-    : memory_limit_(memory_limit), one_row_per_key_(one_row_per_key), index_(std::move(keys), memory_limit) {}
+JoinTable::JoinTable(std::vector<Equality> keys, size_t memory_limit, Keeping keeping)
+    : memory_limit_(memory_limit), keeping_(keeping), index_(std::move(keys), memory_limit) {}
 
 size_t JoinTable::bytes() const { return index_.bytes() + rows_.bytes() + first_.bytes() + next_.bytes(); }
 
@@ -33,9 +33,15 @@ void JoinTable::append(Batch& batch, std::span<const Vector> keys) {
   auto* present = arena.array<Vector>(keys.size());
   for (size_t i = 0; i < keys.size(); ++i) present[i] = without_nulls(keys[i], keyed, arena);
   const uint32_t* numbers = keyed.size == 0 ? nullptr : index_.insert({present, keys.size()}, arena);
-  if (one_row_per_key_) return append_new_keys(batch, numbers, keyed);
-  link(numbers, keyed, batch.size());
-  rows_.append(batch);
+  if (keeping_.one_row_per_key) return append_new_keys(batch, numbers, keyed);
+  if (keeping_.keeps_null_keys) {
+    link(numbers, keyed, batch.size());
+    rows_.append(batch);
+  } else if (keyed.size > 0) {
+    Selection selection;
+    link(numbers, Rows::all(keyed.size), keyed.size);
+    rows_.append(selection.of(batch, keyed));
+  }
 }
 
 // Which row stands for which key doesn't matter, since nobody reads them but a spill.

@@ -13,14 +13,17 @@ class JoinTable {
  public:
   static constexpr uint32_t kNoRow = KeyIndex::kAbsent;
 
-  // With `one_row_per_key` it keeps only enough to tell which keys there are.
-  JoinTable(std::vector<Equality> keys, size_t memory_limit, bool one_row_per_key);
+  struct Keeping {
+    bool one_row_per_key;  // Only enough to tell which keys there are.
+    bool keeps_null_keys;  // Though such a row matches nothing.
+  };
+
+  JoinTable(std::vector<Equality> keys, size_t memory_limit, Keeping keeping);
 
   RowStore& rows() { return rows_; }
   KeyIndex& index() { return index_; }
   size_t bytes() const;
 
-  // A row with a NULL key is kept, but matches nothing.
   void append(Batch& batch, std::span<const Vector> keys);
   void clear();
   // The rows with one key come newest first, as in PostgreSQL's hash join, until this is called.
@@ -47,7 +50,7 @@ class JoinTable {
   void encode(const ColumnStore& column, Encoded& encoded);
 
   size_t memory_limit_;
-  bool one_row_per_key_;
+  Keeping keeping_;
   KeyIndex index_;
   RowStore rows_;
   // Both are empty as long as each row has a key of its own, whose number is then the row's.

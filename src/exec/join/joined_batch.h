@@ -14,7 +14,7 @@ class JoinedBatch final : public Batch {
 
   // A side that is null has NULL in all columns.
   Batch& of(Batch* probe, Rows probe_rows, const uint32_t* build_rows, Arena& arena) {
-    start(probe_rows.size, arena, (probe != nullptr && probe->is_heavy()) || table_.rows().batch_rows() < kBatchRows);
+    start(probe_rows.size, arena, (probe != nullptr && probe->is_heavy()) || table_.rows().is_heavy());
     probe_ = probe;
     probe_rows_ = probe_rows;
     build_rows_ = build_rows;

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "exec/node/operator.h"
+#include "exec/node/counters.h"
 #include "pg/boundary.h"
 
 namespace colonnade::exec {
@@ -34,18 +34,18 @@ void Matcher::start_table() {
   next_lone_build_row_ = 0;
 }
 
-void Matcher::start_probe(Batch& probe, std::span<const Vector> keys, uint32_t max_pairs, bool reaches_all) {
-  probe_ = &probe;
-  max_pairs_ = max_pairs;
-  first_candidates_ = table_.find(keys, probe.arena());
-  reaches_all_ = reaches_all;
-  probe_row_ = next_lone_probe_row_ = 0;
+void Matcher::start_probe(const Probe& probe) {
+  probe_ = probe.batch;
+  max_pairs_ = probe_->is_heavy() ? 1 : table_.rows().batch_rows();
+  first_candidates_ = table_.find(probe.keys, probe_->arena());
+  reaches_all_ = probe.reaches_all;
+  keys_decide_ = rules_.only_filters() && conditions_.empty() && probe.matched == nullptr;
+  returns_lone_probe_rows_ = rules_.tracks_probe_rows() && !probe.meets_more_tables;
+  probe_row_ = keys_decide_ ? probe_->size() : 0;
+  next_lone_probe_row_ = 0;
   build_row_ = first_candidates_[0];
-  if (rules_.only_filters() && conditions_.empty()) {
-    probe_row_ = probe.size();
-  } else if (rules_.tracks_probe_rows()) {
-    probe_matched_ = probe.arena().filled<uint8_t>(probe.size(), 0);
-  }
+  if (keys_decide_ || !rules_.tracks_probe_rows()) return;
+  probe_matched_ = probe.matched != nullptr ? probe.matched : probe_->arena().filled<uint8_t>(probe_->size(), 0);
 }
 
 void Matcher::forget_probe() {
@@ -74,14 +74,14 @@ Batch* Matcher::next_for_probe() {
   return lone;
 }
 
-// Where one match settles a probe row, PostgreSQL doesn't test its other pairs.
+// Where one match is all that a row needs, PostgreSQL doesn't test its other pairs.
 void Matcher::start_candidates() {
   candidate_arena_.reset();
   const bool at_once = table_.has_unique_keys() && max_pairs_ >= probe_->size();
   candidates_ = at_once ? only_candidates() : next_candidates();
   if (candidates_.probe.size == 0) return;
   conditions_.start(candidate_batch_.of(probe_, candidates_.probe, candidates_.build, candidate_arena_),
-                    reaches_all_ && (at_once || !rules_.only_filters()));
+                    reaches_all_ && (rules_.pairs || (at_once && rules_.only_filters())));
   count(node_, Counter::kRowsRemovedByJoinFilter, conditions_.take_removed());
 }
 
@@ -94,6 +94,10 @@ Matcher::Pairs Matcher::next_matches() {
     end = first + (std::ranges::upper_bound(later, candidates_.probe[first], {},
                                             [this](uint32_t i) { return candidates_.probe[i]; }) -
                    later.begin());
+  }
+  if (conditions_.is_stepping() && rules_.only_marks_build_rows()) {
+    end = conditions_.next_row() + 1;
+    if (build_matched_[candidates_.build[end - 1]] != 0) conditions_.skip_to(end);
   }
   const Rows passed = conditions_.next(end);
   count(node_, Counter::kRowsRemovedByJoinFilter, conditions_.take_removed());
@@ -122,7 +126,7 @@ Matcher::Pairs Matcher::next_candidates() {
   // Where no pairs are returned, one match says all there is to know about a row. And without other conditions, the
   // rows with one key all match together.
   const bool skips_probe_rows = rules_.only_filters();
-  const bool skips_build_rows = !rules_.pairs && rules_.tracks_build_rows();
+  const bool skips_build_rows = rules_.only_marks_build_rows();
   while (count < max_pairs_) {
     const bool is_known = build_row_ != JoinTable::kNoRow && skips_build_rows && build_matched_[build_row_] != 0;
     if (build_row_ == JoinTable::kNoRow || (skips_probe_rows && probe_matched_[probe_row_] != 0) ||
@@ -141,10 +145,10 @@ Matcher::Pairs Matcher::next_candidates() {
 // Those before `end` that have not been returned yet.
 Batch* Matcher::lone_probe_rows(uint32_t end) {
   const uint32_t first = std::exchange(next_lone_probe_row_, end);
-  if (!rules_.tracks_probe_rows() || first == end) return nullptr;
+  if (!returns_lone_probe_rows_ || first == end) return nullptr;
   const uint8_t wanted = rules_.matched_probe_rows ? 1 : 0;
   Rows rows;
-  if (rules_.only_filters() && conditions_.empty()) {
+  if (keys_decide_) {
     rows = rows_with(first_candidates_, end, JoinTable::kNoRow, wanted == 0, arena_);
   } else {
     auto* positions = arena_.array<uint16_t>(end - first);

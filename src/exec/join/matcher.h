@@ -18,6 +18,7 @@ struct JoinRules {
 
   // Without further conditions, such a join asks only whether the build side has a key.
   bool only_filters() const { return !pairs && tracks_probe_rows(); }
+  bool only_marks_build_rows() const { return !pairs && tracks_build_rows(); }
   bool tracks_probe_rows() const { return matched_probe_rows || unmatched_probe_rows; }
   bool tracks_build_rows() const { return matched_build_rows || unmatched_build_rows; }
 };
@@ -25,13 +26,21 @@ struct JoinRules {
 // Joins probe batches with a table that is complete.
 class Matcher {
  public:
+  struct Probe {
+    Batch* batch = nullptr;
+    std::span<const Vector> keys;
+    bool reaches_all = false;  // The consumer will take all of its results.
+    // Where the rows meet several tables in turn: which of them have matched so far.
+    uint8_t* matched = nullptr;
+    bool meets_more_tables = false;
+  };
+
   // `conditions` must hold for a pair besides the keys' equality.
   Matcher(PlanState& node, JoinRules rules, JoinTable& table, Filter& conditions, JoinedBatch joined);
 
   void start_table();
-  // The next results are this batch's, with at most `max_pairs` pairs tried at once. `reaches_all` says that
-  // the consumer will take them all.
-  void start_probe(Batch& probe, std::span<const Vector> keys, uint32_t max_pairs, bool reaches_all);
+  // The next results are this batch's.
+  void start_probe(const Probe& probe);
   // Null when the probe batch is done.
   Batch* next_for_probe();
   // After the last probe batch: the build rows that are returned on their own. Null at the end.
@@ -64,11 +73,13 @@ class Matcher {
   Batch* probe_ = nullptr;
   uint32_t max_pairs_ = 0;
   bool reaches_all_ = false;
+  bool keys_decide_ = false;  // Nothing else is asked of a probe row than whether the table has its key.
   const uint32_t* first_candidates_ = nullptr;
   uint32_t probe_row_ = 0;
   uint32_t build_row_ = 0;  // The next candidate of `probe_row_`.
   uint8_t* probe_matched_ = nullptr;
   uint32_t next_lone_probe_row_ = 0;
+  bool returns_lone_probe_rows_ = false;
 
   Buffer<uint8_t> build_matched_;
   uint32_t next_lone_build_row_ = 0;

@@ -4,6 +4,7 @@
 
 extern "C" {
 #include "datatype/timestamp.h"
+#include "parser/scansup.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
 }
@@ -222,16 +223,27 @@ Result date_to_timestamptz(const Call& call) { return to_timestamptz(call, date_
 Result timestamp_to_timestamptz(const Call& call) { return to_timestamptz(call, local_argument<false>(call, 0)); }
 Result timestamptz_to_timestamp(const Call& call) { return local_argument<true>(call, 0); }
 
+// Decoding any other name raises an error. Server-style.
+bool is_zone_name(const char* name) {
+  char* lower = downcase_truncate_identifier(name, static_cast<int>(strlen(name)), false);
+  int type = 0;
+  int seconds = 0;
+  pg_tz* zone = nullptr;
+  DateTimeErrorExtra extra;
+  const bool is_sound = DecodeTimezoneAbbrev(0, lower, &type, &seconds, &zone, &extra) == 0;
+  pfree(lower);
+  return is_sound && (type == TZ || type == DTZ || type == DYNTZ || pg_tzset(name) != nullptr);
+}
+
 // AT TIME ZONE, for a zone's full name or an abbreviation with a fixed offset.
 Result to_zone(const Call& call) {
   const Result moments = confined(call[1], kOrdinaryTimestamps);
   if (!moments || !call[0].constant || call[0].bytes[0].size() > TZ_STRLEN_MAX) return std::nullopt;
-  // Looking the name up raises PostgreSQL's own error, which needs a row.
-  if (call.nulls != nullptr && std::memchr(call.nulls, 0, call.size) == nullptr) return std::nullopt;
   const std::string name(call[0].bytes[0]);
   int seconds = 0;
   pg_tz* named = nullptr;
-  const int kind = pg_call([&] { return DecodeTimezoneName(name.c_str(), &seconds, &named); });
+  const int kind =
+      pg_call([&] { return is_zone_name(name.c_str()) ? DecodeTimezoneName(name.c_str(), &seconds, &named) : -1; });
   if (kind == TZNAME_FIXED_OFFSET)
     return map_monotone(call, *moments, [=](int64_t moment) { return moment + seconds * kSecond; });
   if (kind != TZNAME_ZONE) return std::nullopt;

@@ -6,6 +6,7 @@
 #include "exec/kernels/like.h"
 
 #include "exec/kernels/characters.h"
+#include "pg/boundary.h"
 #include "vector/keys/comparison.h"
 #include "vector/simd.h"
 
@@ -45,6 +46,7 @@ class Segment {
   size_t search(std::string_view text, bool at_end, Characters characters) const {
     if (runs_.size() == 1 && runs_[0].wildcards == 0) return search_literal(text, at_end);
     for (size_t start = 0; start < text.size(); start += characters.skip(text.substr(start), 1)) {
+      check_interrupts();  // This takes the product of the two lengths.
       const size_t length = match_start(text.substr(start), characters);
       if (length != kNoMatch && (!at_end || start + length == text.size())) return start + length;
     }

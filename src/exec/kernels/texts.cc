@@ -1,5 +1,6 @@
 #include "exec/kernels/characters.h"
 #include "exec/kernels/integers.h"
+#include "vector/datums.h"
 #include "vector/keys/comparison.h"
 
 extern "C" {
@@ -63,9 +64,9 @@ Result substring(const Call& call) {
 Result concatenate(const Call& call) {
   const std::string_view* a = call[0].bytes;
   const std::string_view* b = call[1].bytes;
-  for (uint32_t row = 0; row < call.size; ++row) {
-    if (a[row].size() + b[row].size() + VARHDRSZ > MaxAllocSize) return std::nullopt;
-  }
+  size_t total = 0;
+  for (uint32_t row = 0; row < call.size; ++row) total += a[row].size() + b[row].size();
+  if (total > kExpansionBudget) return std::nullopt;  // Row by row, a speculation notices in time.
   return generate(call, [&](uint32_t row) {
     char* joined = call.arena.allocate(a[row].size() + b[row].size(), 1);
     std::ranges::copy(b[row], std::ranges::copy(a[row], joined).out);

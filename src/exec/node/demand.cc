@@ -97,11 +97,13 @@ class Propagation {
 
 void run_executor(QueryDesc* query, ScanDirection direction, uint64 count) {
   const bool all_rows = pg::rows_of_run(count) == pg::kEveryRow;
-  if (WatchedPlan* plan = find_plan(query->estate); plan != nullptr && plan->all_rows != all_rows) {
+  WatchedPlan* plan = find_plan(query->estate);
+  if (plan == nullptr) return next_run(query, direction, count);
+  if (std::exchange(plan->all_rows, all_rows) != all_rows)
     Propagation(*query->estate).run(query->planstate, {all_rows, !all_rows});
-    plan->all_rows = all_rows;
-  }
+  dsm_segment* counts = ask_workers_for_counts(*query);
   next_run(query, direction, count);
+  if (counts != nullptr) collect_counts(*query, counts);
 }
 
 }  // namespace

@@ -25,6 +25,8 @@ Driver::Driver(ScanState* node)
       filter_(node->ps.plan->qual, compiler_),
       has_effects_(pg_call(
           [node] { return own_hazard(*node->ps.plan, node->ps.state->es_plannedstmt->subplans) == Hazard::kEffects; })),
+      memory_(node->ps.state->es_instrument != 0 ? std::make_shared<MemoryAccount>() : nullptr),
+      outputs_(compiler_.speculation()),
       batch_slot_{.slot = {.type = T_TupleTableSlot, .tts_ops = &kBatchSlotOps}} {
   for (const int column : columns_of(node->ps.plan->targetlist)) row_filler_.add(column, column, column_type(column));
   pg_call([node] { ExecClearTuple(ExecStoreAllNullTuple(node->ss_ScanTupleSlot)); });
@@ -70,12 +72,38 @@ Demand Driver::demand_on(const PlanState& child) const {
 
 void Driver::rescan() {
   filter_.clear();
+  outputs_.clear();
   next_passed_ = passed_.size = 0;
   compiler_.rescan();
   source_->rescan();
 }
 
-TupleTableSlot* Driver::next_slot() { return hands_on_batches_ ? next_batch_slot() : next_row_slot(); }
+void Driver::end() {
+  source_->end();
+  if (memory_) pg_call([this, counts = final_counts()] { send_counts(node_->ps, counts); });
+}
+
+Counts Driver::final_counts() {
+  Counts own;
+  own[Counter::kSteps] = compiler_.speculation().times_stepped();
+  own[Counter::kPeakMemory] = memory_ ? memory_->peak() : 0;
+  own.add(counts_);
+  return own;
+}
+
+TupleTableSlot* Driver::next_slot() {
+  std::optional<MemoryAccount::Scope> scope;
+  if (memory_) scope.emplace(memory_);
+  return hands_on_batches_ ? next_batch_slot() : next_row_slot();
+}
+
+void Driver::release_memory() {
+  arena_ = {};
+  outputs_.release_memory();
+  filter_.release_memory();
+  compiler_.release_memory();
+  source_->release_memory();
+}
 
 // False at the end.
 bool Driver::find_rows() {
@@ -86,36 +114,26 @@ bool Driver::find_rows() {
       passed_ = {};
       has_loaded_whole_batch_ = false;
       batch_ = source_->next();
-      if (batch_ == nullptr) return false;
+      if (batch_ == nullptr) {
+        release_memory();
+        return false;
+      }
       filter_.start(*batch_, demand_.all_rows);
     }
     passed_ = filter_.next();
-    count(node_->ps, Counter::kRowsRemoved, filter_.take_removed());
+    InstrCountFiltered1(node_, filter_.take_removed());
   } while (passed_.size == 0);
   return true;
 }
 
-// The consumer reads a column whenever it likes, so one that can fail is computed before it gets the batch.
 Batch* Driver::next_batch() {
-  const bool is_fresh = next_passed_ == passed_.size;
-  if (is_fresh && !find_rows()) return nullptr;
-  arena_.reset();
-  if (is_fresh) {
-    Batch& outputs = projection_.of(selection_.of(*batch_, passed_, arena_));
-    const auto outcome = demand_.all_rows || !projection_.can_fail() || passed_.size == 1
-                             ? Speculation::Outcome::kDone
-                             : compiler_.speculation().attempt([this] { projection_.evaluate_fallible(); });
-    if (outcome == Speculation::Outcome::kDone) {
-      next_passed_ = passed_.size;
-      if (passed_.size == 1 && !demand_.all_rows) projection_.evaluate_fallible();
-      return &outputs;
-    }
-    if (outcome == Speculation::Outcome::kNeedsRows) note_stepping();
+  if (outputs_.done()) {
+    if (!find_rows()) return nullptr;
+    outputs_.start(*batch_, passed_);
   }
-  const auto* row = arena_.filled<uint16_t>(1, passed_[next_passed_++]);
-  Batch& outputs = projection_.of(selection_.of(*batch_, {row, 1}, arena_));
-  projection_.evaluate_fallible();
-  return &outputs;
+  const bool avoids_errors = !demand_.all_rows;
+  outputs_.next(avoids_errors, [&](Batch& piece) { projection_.start_on(piece, outputs_.is_heavy(), avoids_errors); });
+  return &projection_;
 }
 
 TupleTableSlot* Driver::next_batch_slot() {

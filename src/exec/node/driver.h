@@ -54,12 +54,13 @@ class Driver {
   // Some of its own expressions are volatile. It then takes each row through them in turn, and hands on rows.
   bool has_effects() const { return has_effects_; }
 
-  // Whether rows have been taken one by one, because the consumer might stop before one that would fail.
-  bool has_stepped_for_errors() const { return has_stepped_for_errors_ || filter_.has_stepped_for_errors(); }
-  void note_stepping() { has_stepped_for_errors_ = true; }
+  Counts& counts() { return counts_; }
+  // With what is known only at the end.
+  Counts final_counts();
 
   TupleTableSlot* next_slot();
   void rescan();
+  void end();
 
  private:
   struct BatchSlot {
@@ -68,6 +69,7 @@ class Driver {
   };
 
   bool find_rows();
+  void release_memory();
   Batch* next_batch();
   TupleTableSlot* next_batch_slot();
   TupleTableSlot* next_row_slot();
@@ -78,7 +80,8 @@ class Driver {
   std::unique_ptr<Operator> source_;
   bool has_effects_;
   Demand demand_;
-  bool has_stepped_for_errors_ = false;
+  Counts counts_;
+  std::shared_ptr<MemoryAccount> memory_;  // Only if the node is instrumented.
 
   Batch* batch_ = nullptr;
   Rows passed_;  // Of that batch.
@@ -88,6 +91,7 @@ class Driver {
 
   bool hands_on_batches_ = false;
   Projection projection_;
+  Cutter outputs_;
   BatchSlot batch_slot_;
   std::vector<PlanState*> counted_nodes_;
 

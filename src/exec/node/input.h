@@ -21,6 +21,7 @@ class Input final : public Operator {
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return false; }
   void add_runtime_filter(int column, const RuntimeFilter& filter) override;
+  void release_memory() override { rows_.release_memory(); }
   void rescan() override;
   void end() override {}
 

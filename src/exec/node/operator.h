@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "exec/node/counters.h"
 #include "vector/batch.h"
 #include "vector/keys/comparison.h"
 
@@ -35,6 +36,8 @@ class Operator : public BatchSource {
   // Gives the slot the TID of a row of the last batch, if it has one.
   virtual void identify(uint32_t /*row*/, TupleTableSlot* /*slot*/) {}
 
+  // It has returned its last row. An Append keeps each of its children to the end, and they should not all hold memory.
+  virtual void release_memory() {}
   virtual void rescan() = 0;
   // Closes files and releases pins. Not called after an error.
   virtual void end() = 0;
@@ -47,28 +50,5 @@ class Operator : public BatchSource {
   // The shared memory is about to go.
   virtual void detach_shared() {}
 };
-
-// Counts for EXPLAIN ANALYZE. They live in spare fields of the node's instrumentation, which PostgreSQL sums over
-// parallel workers.
-enum class Counter : uint8_t {
-  kRowsRemoved,
-  kVectorsRead,
-  kVectorsSkipped,
-  kSpilledBytes,
-  kRowsRemovedByJoinFilter,
-};
-
-inline double& counter(Instrumentation& instrumentation, Counter which) {
-  switch (which) {
-    case Counter::kRowsRemoved: return instrumentation.nfiltered1;
-    case Counter::kVectorsRead:
-    case Counter::kSpilledBytes: return instrumentation.ntuples2;
-    default: return instrumentation.nfiltered2;
-  }
-}
-
-inline void count(PlanState& node, Counter which, size_t amount) {
-  if (node.instrument != nullptr) counter(*node.instrument, which) += static_cast<double>(amount);
-}
 
 }  // namespace colonnade::exec

@@ -10,22 +10,21 @@ namespace colonnade::exec {
 class Projection final : public Batch {
  public:
   void add(Expression* expression) {
-    if (expression->can_fail()) fallible_.push_back(static_cast<int>(expressions_.size()));
+    if (expression->can_fail() || expression->may_outgrow_batch())
+      risky_.push_back(static_cast<int>(expressions_.size()));
     expressions_.push_back(expression);
   }
   // Set if this output is nothing but a column of the input.
   std::optional<int> source_of(int index) const { return expressions_[index]->column(); }
-  bool can_fail() const { return !fallible_.empty(); }
 
-  Batch& of(Batch& input) {
-    start(input.size(), input.arena(), input.is_heavy());
+  // The consumer reads a column whenever it likes, outside any speculation. So this computes those that may be too
+  // large, and if `avoids_errors` those that can fail.
+  void start_on(Batch& input, bool is_heavy, bool avoids_errors) {
+    start(input.size(), input.arena(), input.is_heavy() || is_heavy);
     input_ = &input;
-    return *this;
-  }
-
-  // Afterwards, reading the batch raises no error.
-  void evaluate_fallible() {
-    for (const int index : fallible_) column(index);
+    for (const int index : risky_) {
+      if (avoids_errors || expressions_[index]->may_outgrow_batch()) column(index);
+    }
   }
 
   Summary summary(int index) override {
@@ -41,7 +40,7 @@ class Projection final : public Batch {
   }
 
   std::vector<Expression*> expressions_;
-  std::vector<int> fallible_;
+  std::vector<int> risky_;
   Batch* input_ = nullptr;
 };
 

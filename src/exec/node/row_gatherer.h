@@ -18,6 +18,8 @@ class RowGatherer {
   RowGatherer(TupleDesc descriptor, std::vector<int> columns);
 
   uint32_t size() const { return size_; }
+  // What the toasted values stand for, in bytes.
+  size_t expansion() const { return expansion_; }
   bool is_full() const { return size_ == kBatchRows || expansion_ + arena_.bytes() > byte_limit_; }
 
   // The last batch ends here.

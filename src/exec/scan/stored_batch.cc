@@ -65,7 +65,9 @@ void StoredBatch::open(access::BatchScan& scan, const access::Batch& stored) {
 void StoredBatch::close() {
   arena_ = {};
   for (const auto& column : columns_) {
-    if (column) column->group = UINT64_MAX;
+    if (!column) continue;
+    column->group = UINT64_MAX;
+    column->group_arena = {};
   }
 }
 

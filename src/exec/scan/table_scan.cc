@@ -16,9 +16,9 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan)
       columns_(columns_of(driver.own_expressions())),
       hides_rows_(plan.hides_rows),
       always_read_(plan.hides_rows ? columns_of(driver.node().ps.plan->qual) : std::vector<int>()),
-      hides_deleted_rows_(driver.node().ps.state->es_instrument != 0 && !pg_call([this] {
-                            return object_ownercheck(RelationRelationId, RelationGetRelid(table_), GetUserId());
-                          })),
+      is_watched_by_stranger_(driver.node().ps.state->es_instrument != 0 && !pg_call([this] {
+                                return object_ownercheck(RelationRelationId, RelationGetRelid(table_), GetUserId());
+                              })),
       stored_(RelationGetDescr(table_), columns_),
       gatherer_(RelationGetDescr(table_), columns_) {
   for (const int column : columns_) {
@@ -48,11 +48,12 @@ Batch* TableScan::next() {
     if (batch == nullptr) return nullptr;
     if (!batch->sealed) {
       unsealed_ = batch->tuples;
+      count(driver_.node().ps, Counter::kUnsealedRows, unsealed_.size());
       continue;
     }
     stored_.open(*scan_, *batch);
     const Rows rows = candidate_rows(*batch);
-    count(driver_.node().ps, Counter::kRowsRemoved, batch->visible_rows - rows.size);
+    InstrCountFiltered1(&driver_.node(), batch->visible_rows - rows.size);
     for (size_t i = 0; rows.size > 0 && i < always_read_.size(); ++i) stored_.column(always_read_[i]);
     if (rows.size > 0) measure_expansions(rows);
     slices_.start(stored_, rows);
@@ -61,7 +62,7 @@ Batch* TableScan::next() {
 }
 
 void TableScan::identify(uint32_t row, TupleTableSlot* slot) {
-  slot->tts_tid = gathered_ != nullptr ? gathered_[row].t_self : scan_->tid(slices_.source_of(row));
+  slot->tts_tid = gathered_ != nullptr ? gathered_[row].t_self : scan_->tid(slices_.last_rows()[row]);
   slot->tts_tableOid = RelationGetRelid(table_);
 }
 
@@ -95,9 +96,7 @@ const access::Batch* TableScan::advance() {
 
 Rows TableScan::candidate_rows(const access::Batch& stored) {
   const bool passes = passes_tests();
-  // The bounds still cover deleted rows, whose values could be found by watching this count.
-  const bool counts_as_read = passes || (hides_deleted_rows_ && stored.visible_rows < stored.vector_rows);
-  count(driver_.node().ps, counts_as_read ? Counter::kVectorsRead : Counter::kVectorsSkipped, 1);
+  count(driver_.node().ps, passes ? Counter::kVectorsRead : Counter::kVectorsSkipped, 1);
   if (!passes) return {};
   if (encoded_.empty() && stored.visible_rows == stored.vector_rows) return Rows::all(stored.vector_rows);
   codec::RowMask rows = stored.visible;
@@ -105,9 +104,20 @@ Rows TableScan::candidate_rows(const access::Batch& stored) {
   return rows_in(rows, stored.vector_rows, stored_.arena());
 }
 
+// Bounds, bloom filters and dictionaries still cover deleted rows, whose values would show in what EXPLAIN counts.
+bool TableScan::hides_deleted_values() {
+  if (is_watched_by_stranger_ && std::exchange(examined_group_, stored_.group()) != stored_.group())
+    group_has_changes_ = pg_call([this] { return scan_->group_has_changes(); });
+  return group_has_changes_;
+}
+
 // A condition's test may overtake another condition only if that one raises no error.
 bool TableScan::passes_tests() {
   encoded_.clear();
+  if (hides_deleted_values()) {
+    for (Filter::Condition& condition : driver_.filter().conditions()) condition.is_met = false;
+    return true;
+  }
   for (const auto& test : runtime_tests_) {
     if (test->apply(stored_, encoded_) == Pruning::kNoRows) return false;
   }
@@ -174,6 +184,7 @@ void TableScan::end() {
   slices_ = {};
   unsealed_ = {};
   stored_.close();
+  examined_group_ = UINT64_MAX;
   gatherer_.release_memory();
   pg_call([this] {
     std::exchange(scan_, nullptr)->end();

@@ -12,10 +12,12 @@ namespace colonnade::exec {
 
 struct ScanPlan {
   // Whether each condition may be tested on encoded columns.
-  std::vector<bool> may_skip_by;
+  std::span<const bool> may_skip_by;
   // The conditions keep some rows from the user. What the scan reads, which shows in counts and times, must then not
   // depend on how those rows compare with values of the user's choice.
   bool hides_rows = false;
+
+  auto fields() { return std::tie(may_skip_by, hides_rows); }
 };
 
 // The visible rows of a colonnade table, less those that tests on the encoded columns rule out. It tells the driver's
@@ -45,6 +47,7 @@ class TableScan final : public Operator {
   void begin();
   const access::Batch* advance();
   Rows candidate_rows(const access::Batch& stored);
+  bool hides_deleted_values();
   bool passes_tests();
   void measure_expansions(Rows rows);
   Batch& next_slice();
@@ -56,7 +59,9 @@ class TableScan final : public Operator {
   std::vector<int> varlena_columns_;
   bool hides_rows_;
   std::vector<int> always_read_;
-  bool hides_deleted_rows_;
+  bool is_watched_by_stranger_;  // It is instrumented, for someone other than the table's owner.
+  uint64_t examined_group_ = UINT64_MAX;
+  bool group_has_changes_ = false;
   access::SharedScanPosition* shared_ = nullptr;
   access::SharedScanPosition unshared_{};
   std::optional<BackwardPosition> backward_;

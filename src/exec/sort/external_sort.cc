@@ -1,7 +1,7 @@
 #include "exec/sort/external_sort.h"
 
 #include "exec/expr/nodes.h"
-#include "exec/node/operator.h"
+#include "exec/node/counters.h"
 #include "pg/boundary.h"
 
 extern "C" {
@@ -10,12 +10,13 @@ extern "C" {
 
 namespace colonnade::exec {
 
-ExternalSort::ExternalSort(ScanState& node, std::span<const SortKey> keys)
+ExternalSort::ExternalSort(ScanState& node, const std::vector<int>& columns, std::span<const SortKey> keys,
+                           std::optional<uint32_t> limit)
     : node_(node),
-      gatherer_(node.ss_ScanTupleSlot->tts_tupleDescriptor,
-                first_columns(node.ss_ScanTupleSlot->tts_tupleDescriptor->natts)) {
+      rows_left_(limit ? *limit : UINT64_MAX),
+      gatherer_(node.ss_ScanTupleSlot->tts_tupleDescriptor, columns) {
   TupleDesc descriptor = node.ss_ScanTupleSlot->tts_tupleDescriptor;
-  for (int column = 0; column < descriptor->natts; ++column) {
+  for (const int column : columns) {
     filler_.add(column, column, ValueType::of(TupleDescAttr(descriptor, column)->atttypid));
   }
   Arena arena;
@@ -32,8 +33,9 @@ ExternalSort::ExternalSort(ScanState& node, std::span<const SortKey> keys)
   pg_call([&] {
     MemoryContext outer = MemoryContextSwitchTo(node.ps.state->es_query_cxt);
     sort_ = tuplesort_begin_heap(descriptor, static_cast<int>(keys.size()), attributes, operators, collations,
-                                 nulls_first, work_mem, nullptr, TUPLESORT_NONE);
-    unsorted_ = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);
+                                 nulls_first, work_mem, nullptr, limit ? TUPLESORT_ALLOWBOUNDED : TUPLESORT_NONE);
+    if (limit) tuplesort_set_bound(sort_, *limit);
+    unsorted_ = ExecStoreAllNullTuple(MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual));
     sorted_ = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple);
     MemoryContextSwitchTo(outer);
   });
@@ -49,7 +51,14 @@ void ExternalSort::add(Batch& batch) {
   });
 }
 
-void ExternalSort::finish_input() {
+void ExternalSort::take(RowStore& rows, BatchSource& rest) {
+  Arena arena;
+  RowStore::Reader reader;
+  reader.open(rows, consecutive(0, rows.size(), arena));
+  while (Batch* batch = reader.next()) add(*batch);
+  rows.retain({});
+  while (Batch* batch = rest.next()) add(*batch);
+
   TuplesortInstrumentation usage{};
   pg_call([&] {
     tuplesort_performsort(sort_);
@@ -61,9 +70,10 @@ void ExternalSort::finish_input() {
 Batch* ExternalSort::next() {
   gatherer_.start();
   pg_call([this] {
-    while ((gatherer_.size() == 0 || !gatherer_.is_full()) &&
+    while ((gatherer_.size() == 0 || !gatherer_.is_full()) && rows_left_ > 0 &&
            tuplesort_gettupleslot(sort_, true, false, sorted_, nullptr)) {
       gatherer_.add(sorted_);
+      --rows_left_;
     }
   });
   return gatherer_.size() == 0 ? nullptr : &gatherer_.finish();

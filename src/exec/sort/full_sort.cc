@@ -4,14 +4,14 @@
 
 namespace colonnade::exec {
 
-FullSort::FullSort(Driver& driver, PlanState* child, SortPlan plan)
-    : node_(driver.node()), plan_(std::move(plan)), input_(driver, child, first_columns(width_of(child))) {
+FullSort::FullSort(Driver& driver, PlanState* child, const SortPlan& plan)
+    : node_(driver.node()), plan_(plan), input_(driver, child, first_columns(width_of(child))) {
   for (int column = 0; column < width_of(child); ++column) rows_.add_column(column, driver.column_type(column));
   for (const SortKey& key : plan_.keys) {
     orderings_.push_back(std::make_unique<Ordering>(key.op, key.collation, driver.column_type(key.column)));
   }
   if (const size_t leading = plan_.leading_keys; leading > 0 && leading < plan_.keys.size()) {
-    thresholds_ = GroupThresholds::make(std::span(plan_.keys).first(leading + 1), *orderings_[leading], rows_);
+    thresholds_ = GroupThresholds::make(plan_.keys.first(leading + 1), *orderings_[leading], rows_);
   }
 }
 
@@ -77,13 +77,9 @@ void FullSort::keep_first_rows(const SortedRows& sorted) {
 }
 
 void FullSort::sort_externally() {
-  ExternalSort& external = external_.emplace(node_, plan_.keys);
-  reader_.open(rows_, consecutive(0, rows_.size(), order_arena_));
-  while (Batch* batch = reader_.next()) external.add(*batch);
-  rows_.retain({});
   order_arena_ = {};
-  while (Batch* batch = input_.next()) external.add(*batch);
-  external.finish_input();
+  const int width = node_.ss_ScanTupleSlot->tts_tupleDescriptor->natts;
+  external_.emplace(node_, first_columns(width), plan_.keys, std::nullopt).take(rows_, input_);
 }
 
 void FullSort::rescan() {

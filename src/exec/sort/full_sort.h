@@ -13,17 +13,19 @@ namespace colonnade::exec {
 
 // The scan tuple is the child's.
 struct SortPlan {
-  std::vector<SortKey> keys;
+  std::span<const SortKey> keys;
   // If these are not 0, the consumer wants only the first few of the rows that tie in the leading keys, as for
   // DISTINCT ON or a limit on row_number().
-  size_t leading_keys;
-  size_t wanted_rows;
+  uint32_t leading_keys;
+  uint32_t wanted_rows;
+
+  auto fields() { return std::tie(keys, leading_keys, wanted_rows); }
 };
 
 // All rows, sorted in memory. If they outgrow work_mem, or a key is toasted, PostgreSQL's sort takes over.
 class FullSort final : public Operator {
  public:
-  FullSort(Driver& driver, PlanState* child, SortPlan plan);
+  FullSort(Driver& driver, PlanState* child, const SortPlan& plan);
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return true; }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "pg/server.h"
 
 namespace colonnade::exec {
@@ -9,6 +11,8 @@ struct SortKey {
   Oid op;
   Oid collation;
   bool nulls_first;
+
+  auto fields() { return std::tie(column, op, collation, nulls_first); }
 };
 
 }  // namespace colonnade::exec

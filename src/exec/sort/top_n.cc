@@ -47,8 +47,10 @@ Rows TopN::Key::rows_not_after_threshold(const Vector& values, Arena& arena) con
   return rows_where(values.size, arena, [&](uint32_t row) { return (passes.words[row] | values.nulls[row]) != 0; });
 }
 
-TopN::TopN(Driver& driver, PlanState* child, TopNPlan plan)
-    : limit_(plan.limit),
+TopN::TopN(Driver& driver, PlanState* child, const TopNPlan& plan)
+    : driver_(driver),
+      plan_(plan),
+      limit_(plan.limit),
       memory_limit_(static_cast<size_t>(work_mem) * 1024),
       input_(driver, child, needed_columns(driver, plan)) {
   for (const int column : needed_columns(driver, plan)) rows_.add_column(column, driver.column_type(column));
@@ -74,21 +76,21 @@ void TopN::push_down_threshold(const SortKey& key, bool best_rows_come_last) {
 
 Batch* TopN::next() {
   if (!std::exchange(computed_, true)) read_input();
-  return reader_.next();
+  return external_ ? external_->next() : reader_.next();
 }
 
 void TopN::read_input() {
-  size_t kept_bytes = 0;
   while (Batch* batch = input_.next()) {
     Rows rows = has_threshold_ ? rows_before_threshold(*batch) : Rows::all(batch->size());
     if (rows.size == 0) continue;
     if (rows.size > 2 * limit_) rows = best_by_first_key(*batch, rows);
     Selection selection;
     rows_.append(selection.of(*batch, rows));
-    const bool is_due = !has_threshold_ || rows_.size() >= 2 * limit_ || rows_.bytes() > memory_limit_ + kept_bytes;
-    if (rows_.size() < limit_ || !is_due) continue;
-    keep_best(false);
-    kept_bytes = rows_.bytes();
+    const bool is_full = rows_.bytes() > memory_limit_;
+    if (rows_.size() >= limit_ && (!has_threshold_ || rows_.size() >= 2 * limit_ || is_full)) keep_best(false);
+    if (!is_full || rows_.bytes() <= memory_limit_ / 4 * 3) continue;
+    has_threshold_ = false;
+    return external_.emplace(driver_.node(), needed_columns(driver_, plan_), plan_.keys, limit_).take(rows_, input_);
   }
   keep_best(true);
   reader_.open(rows_, consecutive(0, rows_.size(), arena_));
@@ -161,7 +163,13 @@ void TopN::keep_best(bool sorted) {
   has_threshold_ = true;
 }
 
+void TopN::end() {
+  if (external_) external_->close();
+  external_.reset();
+}
+
 void TopN::rescan() {
+  end();
   rows_.clear();
   has_threshold_ = computed_ = false;
   input_.rescan();

@@ -5,7 +5,7 @@
 
 #include "exec/node/driver.h"
 #include "exec/node/input.h"
-#include "exec/sort/sort_key.h"
+#include "exec/sort/external_sort.h"
 #include "vector/keys/ordering.h"
 #include "vector/row_store.h"
 
@@ -13,22 +13,25 @@ namespace colonnade::exec {
 
 // The scan tuple is the child's.
 struct TopNPlan {
-  std::vector<SortKey> keys;
+  std::span<const SortKey> keys;
   uint32_t limit;
   bool best_rows_come_last;  // Probably, in the order of the table.
+
+  auto fields() { return std::tie(keys, limit, best_rows_come_last); }
 };
 
 // The first rows in some order, sorted. Once it has enough rows, the last of them is the threshold that others must
 // beat. Each key is decoded only for the rows that the keys before it leave undecided, the other columns only for the
-// rows that beat the threshold, and a scan skips the vectors that cannot.
+// rows that beat the threshold, and a scan skips the vectors that cannot. If the rows outgrow work_mem, PostgreSQL's
+// sort takes over.
 class TopN final : public Operator {
  public:
-  TopN(Driver& driver, PlanState* child, TopNPlan plan);
+  TopN(Driver& driver, PlanState* child, const TopNPlan& plan);
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return true; }
   void rescan() override;
-  void end() override {}
+  void end() override;
 
  private:
   struct Key {
@@ -51,6 +54,8 @@ class TopN final : public Operator {
   // Drops all but the best rows, of which the last becomes the threshold.
   void keep_best(bool sorted);
 
+  Driver& driver_;
+  TopNPlan plan_;
   uint32_t limit_;
   size_t memory_limit_;
   Input input_;
@@ -61,6 +66,7 @@ class TopN final : public Operator {
 
   bool computed_ = false;
   RowStore::Reader reader_;
+  std::optional<ExternalSort> external_;
   Arena arena_;
 };
 

@@ -4,11 +4,12 @@
 
 #include <numeric>
 
-#include "exec/node/operator.h"
+#include "exec/node/counters.h"
 #include "exec/spill/chunk.h"
 #include "pg/boundary.h"
 
 extern "C" {
+#include "access/parallel.h"
 #include "commands/tablespace.h"
 #include "utils/wait_event.h"
 }

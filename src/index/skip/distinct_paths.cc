@@ -9,6 +9,7 @@
 #include "pg/index_settings.h"
 
 extern "C" {
+#include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -28,10 +29,17 @@ bool is_distinct_over_table(const PlannerInfo* root, const RelOptInfo* input) {
          root->simple_rte_array[input->relid]->tablesample == nullptr && !root->parse->hasTargetSRFs;
 }
 
-// Skipping a row would skip such a function's effects.
-bool calls_volatile_function(const RelOptInfo* table) {
-  return contain_volatile_functions(reinterpret_cast<Node*>(table->reltarget->exprs)) ||
-         contain_volatile_functions(reinterpret_cast<Node*>(table->baserestrictinfo));
+bool runs_subquery_for_row(Node* node, void* /*context*/) {
+  if (node == nullptr) return false;
+  if (IsA(node, RestrictInfo)) node = reinterpret_cast<Node*>(castNode(RestrictInfo, node)->clause);
+  if (IsA(node, SubPlan) && !castNode(SubPlan, node)->useHashTable) return true;
+  return expression_tree_walker_impl(node, runs_subquery_for_row, nullptr);
+}
+
+// Skipping a row would skip such a function's effects. What a subquery calls doesn't show in the expression.
+bool may_call_volatile_function(const RelOptInfo* table) {
+  auto* expressions = reinterpret_cast<Node*>(list_concat_copy(table->reltarget->exprs, table->baserestrictinfo));
+  return contain_volatile_functions(expressions) || runs_subquery_for_row(expressions, nullptr);
 }
 
 // Adds the table, or those of its descendants that hold rows and have not been pruned.
@@ -87,7 +95,7 @@ void add_skip_paths(PlannerInfo* root, RelOptInfo* table, RelOptInfo* distinct) 
     RelOptInfo* leaf = list_nth_node(RelOptInfo, leaves, at);
     if (may_skip(root, leaf)) orders = add_group_orders(root, leaf, orders);
   }
-  if (orders == NIL || calls_volatile_function(table)) return;
+  if (orders == NIL || may_call_volatile_function(table)) return;
 
   List* keys = get_sortgrouplist_exprs(root->processed_distinctClause, root->parse->targetList);
   const double groups = estimate_num_groups(root, keys, table->cheapest_total_path->rows, nullptr, nullptr);

@@ -173,7 +173,7 @@ class JoinMaker {
     Aggref* call = castNode(Aggref, node);
     Expr* column = maker.after_join(maker.add_column(&call->xpr, get_func_name(call->aggfnoid)));
     const auto function = exec::AggregateFunction::of(call);
-    if (!function || !function->is_count()) return as_node(column);
+    if (!function || !function->is_count) return as_node(column);
     CoalesceExpr* count = makeNode(CoalesceExpr);
     count->coalescetype = INT8OID;
     count->args = list_of({column, makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0), false, true)});

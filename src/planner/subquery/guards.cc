@@ -81,7 +81,10 @@ bool could_lose_guard(const Scope& scope, const List* subqueries) {
     for (Node* condition : items<Node>(conjuncts_of(all))) conditions.push_back(describe(condition, scope, subqueries));
     return false;
   });
+  const bool has_moves =
+      std::ranges::any_of(conditions, [](const Condition& one) { return one.moves || one.reads_rewritten_query; });
   return std::ranges::any_of(conditions, [&](const Condition& guarded) {
+    if (has_moves && contain_volatile_functions(guarded.node)) return true;
     const auto may_guard = [&](const Condition& guard) {
       return &guard != &guarded && guard.comes_late && (guard.moves || guarded.moves) &&
              bms_is_subset(guard.tables, guarded.tables) && !compares_columns(guard.node);

@@ -53,17 +53,17 @@ Hazard hazard_of_column(const Var& column, const Scope& inner) {
 }
 
 Hazard hazard_of_aggregate(const Aggref* call) {
-  using Kind = exec::AggregateFunction::Kind;
   const auto function = exec::AggregateFunction::of(call);
-  if (!function || function->kind == Kind::kIntervalSum || function->kind == Kind::kIntervalAverage)
-    return Hazard::kErrors;
-  return function->is_count() || function->kind == Kind::kExtreme ? Hazard::kNone : Hazard::kHugeValues;
+  return function ? function->hazard : Hazard::kErrors;
 }
 
 // A call on literals fails in planning if at all, and one that moves a time by a span only at the end of time.
 bool is_safe_constant(Node* call) {
   if ((!IsA(call, FuncExpr) && !IsA(call, OpExpr)) || contain_var_clause(call)) return false;
-  const auto is_input = [](Node* node) { return IsA(node, Param) || IsA(node, SubLink) || IsA(node, Var); };
+  if (exec::any_node(call, [](Node* node) { return IsA(node, Aggref) || IsA(node, SubLink); })) return false;
+  const auto is_input = [](Node* node) {
+    return !IsA(node, Const) && !IsA(node, FuncExpr) && !IsA(node, OpExpr) && !IsA(node, RelabelType);
+  };
   if (!exec::any_node(call, is_input) && !contain_mutable_functions(call)) return true;
   const Oid function = IsA(call, FuncExpr) ? castNode(FuncExpr, call)->funcid : castNode(OpExpr, call)->opfuncid;
   const List* args = IsA(call, FuncExpr) ? castNode(FuncExpr, call)->args : castNode(OpExpr, call)->args;
@@ -125,8 +125,9 @@ Scope source_of(const RangeTblEntry& entry, const Scope& scope) {
   if (entry.rtekind != RTE_CTE) return {};
   const Scope& owner = scope.up(entry.ctelevelsup);
   for (const CommonTableExpr* cte : items<CommonTableExpr>(owner.query->cteList)) {
-    // A recursive one is never put in its user's place.
-    if (strcmp(cte->ctename, entry.ctename) == 0 && !cte->cterecursive) return {castNode(Query, cte->ctequery), &owner};
+    const bool is_inlined = !cte->cterecursive && cte->ctematerialized != CTEMaterializeAlways &&
+                            (cte->cterefcount == 1 || cte->ctematerialized == CTEMaterializeNever);
+    if (strcmp(cte->ctename, entry.ctename) == 0 && is_inlined) return {castNode(Query, cte->ctequery), &owner};
   }
   return {};
 }

@@ -18,7 +18,7 @@ struct Scope {
   RangeTblEntry* entry_of(const Var& column) const;
 };
 
-// The query behind a subquery or a CTE in the range table. Its `query` is null for any other entry.
+// The query behind a subquery, or a CTE that may be inlined. Its `query` is null for any other entry.
 Scope source_of(const RangeTblEntry& entry, const Scope& scope);
 
 // A column may stand for an expression, which the planner will put in its place: that of a virtual column, a view or a

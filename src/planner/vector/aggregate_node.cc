@@ -9,7 +9,6 @@
 #include "planner/vector/grouping_cost.h"
 #include "planner/vector/grouping_sets.h"
 #include "planner/vector/node.h"
-#include "planner/vector/planning.h"
 #include "planner/vector/project_node.h"
 #include "planner/vector/substitution.h"
 
@@ -25,19 +24,21 @@ extern "C" {
 }
 
 namespace colonnade::planner {
+
+extern const NodeKind kAggregateNode;
+
 namespace {
 
-// A plan has those before kGroupings. Its custom_exprs are the argument and the FILTER of each aggregate, or nulls.
-enum Detail : uint8_t {
-  kIsGrouped,
-  kKeyColumns,
-  kKeyOperators,
-  kSets,
-  kGroupingValues,  // A list for each set.
-  kExpectedGroups,
-  kGroupings,
-  kCalls,
-  kHaving,
+using exec::AggregateFunction;
+using exec::AggregatePlan;
+
+struct AggregateDetails {
+  AggregatePlan plan;
+  List* groupings;
+  List* calls;
+  List* having;
+
+  auto fields() { return std::tie(plan, groupings, calls, having); }
 };
 
 constexpr int kMaxSets = 64;
@@ -47,7 +48,7 @@ struct Aggregation {
   PathTarget* target;
   bool is_grouped;
   List* clauses;  // Of the keys.
-  List* sets;
+  List* grouping_sets = NIL;
   List* having = NIL;
   List* groupings = NIL;  // The calls of GROUPING().
   List* calls = NIL;
@@ -63,57 +64,47 @@ bool collect_calls(Aggregation& aggregation) {
     const auto function = exec::AggregateFunction::of(castNode(Aggref, part));
     if (!function) return false;
     // Of two states of one hashed subplan, only the first would notice that a parameter has changed.
-    const bool is_compiled_twice =
-        list_length(aggregation.sets) > 1 || function->kind == exec::AggregateFunction::Kind::kSpread;
+    const bool is_compiled_twice = aggregation.grouping_sets != NIL || function->compiles_argument_twice;
     if (is_compiled_twice && contain_subplans(part)) return false;
     aggregation.calls = list_append_unique(aggregation.calls, part);
   }
   return true;
 }
 
-struct Keys {
-  List* expressions = NIL;
-  List* columns = NIL;
-  List* operators = NIL;
-};
-
-// Empty if one can't be hashed.
-std::optional<Keys> find_keys(List* clauses, const PathTarget* input) {
-  Keys keys;
-  for (const SortGroupClause* clause : items<SortGroupClause>(clauses)) {
-    const int column = column_of(clause, input);
-    if (column < 0 || !Equality::supports(clause->eqop, exprType(items<Node>(input->exprs)[column])))
-      return std::nullopt;
-    keys.expressions = lappend(keys.expressions, list_nth(input->exprs, column));
-    keys.columns = lappend_int(keys.columns, column);
-    keys.operators = lappend_oid(keys.operators, clause->eqop);
-  }
-  return keys;
-}
-
 // Null if the engine can't do it.
 CustomPath* make_aggregate_path(PlannerInfo* root, const Aggregation& aggregation, Path* input, double all_rows) {
-  const std::optional<Keys> keys = find_keys(aggregation.clauses, input->pathtarget);
-  if (!keys || (list_length(aggregation.sets) > 1 && !can_null_keys(keys->expressions, input->pathtarget->exprs)))
-    return nullptr;
+  pg::Array<AggregatePlan::Key> keys;
+  List* expressions = NIL;
+  for (const SortGroupClause* clause : items<SortGroupClause>(aggregation.clauses)) {
+    const int column = column_of(clause, input->pathtarget);
+    Node* key = column < 0 ? nullptr : items<Node>(input->pathtarget->exprs)[column];
+    if (key == nullptr || !Equality::supports(clause->eqop, exprType(key))) return nullptr;
+    keys.push_back({column, clause->eqop, exprCollation(key)});
+    expressions = lappend(expressions, key);
+  }
+  if (aggregation.grouping_sets != NIL && !can_null_keys(expressions, input->pathtarget->exprs)) return nullptr;
 
+  const auto sets =
+      sets_of(aggregation.grouping_sets, aggregation.clauses, aggregation.is_grouped, aggregation.groupings);
   Cost cost = cost_as_input(root, input);
   double groups = 0;
-  List* values = NIL;
-  for (const List* set : items<List>(aggregation.sets)) {
+  double distinct_bytes = 0;
+  for (const AggregatePlan::Set& set : sets) {
     List* own_keys = NIL;
-    for (int i = 0; i < list_length(set); ++i)
-      own_keys = lappend(own_keys, list_nth(keys->expressions, list_nth_int(set, i)));
+    for (const int place : set.keys) own_keys = lappend(own_keys, list_nth(expressions, place));
     const double own_groups = estimate_groups(root, own_keys, all_rows);
     if (!group_fits(aggregation.calls, all_rows / own_groups)) return nullptr;
     cost += grouping_cost(root, own_keys, aggregation.calls, input, own_groups);
     groups += own_groups;
-    values = lappend(values, grouping_values(aggregation.groupings, set, aggregation.clauses));
+    if (sets.size() > 1) distinct_bytes += bytes_of_distinct_values(root, aggregation.calls, own_groups, all_rows);
   }
+  // Processes exchange the distinct values of all sets at once, which could take many times the input's size on disk.
+  if (input->parallel_workers > 0 && distinct_bytes > static_cast<double>(get_hash_memory_limit())) return nullptr;
 
-  List* details = list_of({makeBoolean(aggregation.is_grouped), keys->columns, keys->operators, aggregation.sets,
-                           values, makeInteger(static_cast<int>(std::min<double>(groups, INT32_MAX))),
-                           aggregation.groupings, aggregation.calls, aggregation.having});
+  List* details = pack(AggregateDetails{{keys, sets, static_cast<int>(std::min<double>(groups, INT32_MAX))},
+                                        aggregation.groupings,
+                                        aggregation.calls,
+                                        aggregation.having});
   CustomPath* path = make_path(kAggregateNode, aggregation.rel, aggregation.target,
                                list_of({with_vector_projection(root, aggregation.rel, input)}), details);
   path->path.parallel_aware = input->parallel_workers > 0;
@@ -159,22 +150,19 @@ void offer(PlannerInfo* root, RelOptInfo* input, const Aggregation& aggregation)
 }
 
 void plan_aggregate(PlannerInfo* root, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {
-  const List* details = path.custom_private;
+  const auto details = details_of<AggregateDetails>(path);
+  const bool has_sets = details.plan.sets.size() > 1;
   List* columns = output_expressions(plan, 0);
-  for (const Aggref* call : items<Aggref>(detail<List>(details, kCalls))) {
-    plan.custom_exprs =
-        lappend(lappend(plan.custom_exprs, exec::AggregateFunction::argument_of(call)), call->aggfilter);
-  }
-  if (list_length(detail<List>(details, kSets)) > 1) {
-    columns = with_nullable_keys(root, columns, detail<List>(details, kKeyColumns));
+  for (const Aggref* call : items<Aggref>(details.calls))
+    plan.custom_exprs = lappend(lappend(plan.custom_exprs, AggregateFunction::argument_of(call)), call->aggfilter);
+  if (has_sets) {
+    columns = with_nullable_keys(root, columns, details.plan.keys);
     plan.custom_exprs = match_nulling(plan.custom_exprs, columns);
   }
-  for (List* part : {columns, detail<List>(details, kGroupings), detail<List>(details, kCalls)})
-    extend_scan_tuple(plan, part);
+  for (List* part : {columns, details.groupings, details.calls}) extend_scan_tuple(plan, part);
   // With grouping sets, PostgreSQL leaves the conditions as they were written.
-  List* having = detail<List>(details, kHaving);
-  plan.scan.plan.qual = root->parse->groupingSets != NIL ? having : in_order_of_evaluation(root, having);
-  plan.custom_private = list_copy_head(details, kGroupings);
+  plan.scan.plan.qual = has_sets ? details.having : in_order_of_evaluation(root, details.having);
+  plan.custom_private = pack(details.plan);
 }
 
 void check_permission(Oid aggregate) {
@@ -183,59 +171,23 @@ void check_permission(Oid aggregate) {
   InvokeFunctionExecuteHook(aggregate);
 }
 
-exec::AggregatePlan::Set set_of(const CustomScan& plan, int index) {
-  const List* details = plan.custom_private;
-  const List* sets = detail<List>(details, kSets);
-  const List* places = detail<List>(sets, index);
-  exec::AggregatePlan::Set set{.grouped = list_length(sets) > 1 ? places != NIL
-                                                                : detail<Boolean>(details, kIsGrouped)->boolval};
-  for (int place = 0; place < list_length(detail<List>(details, kKeyColumns)); ++place) {
-    const int column = list_nth_int(detail<List>(details, kKeyColumns), place);
-    if (!list_member_int(places, place)) {
-      set.null_columns.push_back(column);
-      continue;
-    }
-    Expr* key = items<TargetEntry>(plan.custom_scan_tlist)[column]->expr;
-    set.keys.push_back({column, list_nth_oid(detail<List>(details, kKeyOperators), place),
-                        pg_call([key] { return exprCollation(as_node(key)); })});
-  }
-  const List* values = detail<List>(detail<List>(details, kGroupingValues), index);
-  for (int i = 0; i < list_length(values); ++i) set.groupings.push_back(list_nth_int(values, i));
-  return set;
-}
-
 std::unique_ptr<exec::Operator> start_aggregate(exec::Driver& driver, const CustomScan& plan,
                                                 std::span<PlanState* const> children) {
-  const List* details = plan.custom_private;
-  exec::AggregatePlan aggregate{
-      .child_width = exec::width_of(children[0]),
-      .expected_groups = static_cast<double>(detail<Integer>(details, kExpectedGroups)->ival)};
-  for (int i = 0; i < list_length(detail<List>(details, kSets)); ++i) aggregate.sets.push_back(set_of(plan, i));
-  const std::span<Expr* const> inputs = items<Expr>(plan.custom_exprs);
-  for (const TargetEntry* entry : items<TargetEntry>(plan.custom_scan_tlist).last(inputs.size() / 2)) {
-    const Aggref* call = castNode(Aggref, entry->expr);
-    pg_call([call] { check_permission(call->aggfnoid); });
-    const size_t first_input = 2 * aggregate.calls.size();
-    aggregate.calls.push_back({call, inputs[first_input], inputs[first_input + 1]});
-  }
-  return std::make_unique<exec::Aggregate>(driver, children[0], std::move(aggregate));
+  for (const TargetEntry* entry : items<TargetEntry>(plan.custom_scan_tlist).last(list_length(plan.custom_exprs) / 2))
+    pg_call([entry] { check_permission(castNode(Aggref, entry->expr)->aggfnoid); });
+  return std::make_unique<exec::Aggregate>(driver, children[0], plan_details<AggregatePlan>(plan));
 }
 
 void explain_aggregate(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& out) {
-  const List* columns = detail<List>(plan.custom_private, kKeyColumns);
-  std::vector<std::string> keys(list_length(columns));
-  for (int i = 0; i < list_length(columns); ++i) keys[i] = out.column_text(list_nth_int(columns, i));
+  const auto aggregate = plan_details<AggregatePlan>(plan);
+  std::vector<std::string> keys;
+  keys.reserve(aggregate.keys.size());
+  for (const AggregatePlan::Key& key : aggregate.keys) keys.push_back(out.column_text(key.column));
   out.list("Group Key", keys);
-  const List* sets = detail<List>(plan.custom_private, kSets);
-  if (list_length(sets) > 1) out.text("Grouping Sets", std::to_string(list_length(sets)));
-  out.disk_usage();
+  if (aggregate.sets.size() > 1) out.text("Grouping Sets", std::to_string(aggregate.sets.size()));
 }
 
-}  // namespace
-
-const NodeKind kAggregateNode("ColonnadeAggregate", {plan_aggregate, start_aggregate, explain_aggregate});
-
-void offer_aggregate(PlannerInfo* root, RelOptInfo* input, RelOptInfo* grouped, const GroupPathExtraData& extra) {
+void offer_grouping(PlannerInfo* root, RelOptInfo* input, RelOptInfo* grouped, const GroupPathExtraData& extra) {
   const Query& query = *root->parse;
   // One set alone, such as (), is left to PostgreSQL.
   if (list_length(query.groupingSets) == 1 || list_length(query.groupingSets) > kMaxSets) return;
@@ -243,37 +195,65 @@ void offer_aggregate(PlannerInfo* root, RelOptInfo* input, RelOptInfo* grouped, 
                           grouped->reltarget,
                           query.groupClause != NIL,
                           root->processed_groupClause,
-                          sets_of(query.groupingSets, root->processed_groupClause),
+                          query.groupingSets,
                           castNode(List, extra.havingQual)};
   if (collect_calls(aggregation)) offer(root, input, aggregation);
 }
 
-void offer_distinct(PlannerInfo* root, RelOptInfo* input, RelOptInfo* distinct) {
-  List* clauses = root->processed_distinctClause;
+void offer_aggregate(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* output, void* extra) {
+  if (stage == UPPERREL_GROUP_AGG) offer_grouping(root, input, output, *static_cast<GroupPathExtraData*>(extra));
   // Without keys, PostgreSQL needs only the first row.
-  if (root->parse->hasDistinctOn || clauses == NIL) return;
-  offer(root, input, {distinct, root->upper_targets[UPPERREL_DISTINCT], true, clauses, sets_of(NIL, clauses)});
+  if (stage == UPPERREL_DISTINCT && !root->parse->hasDistinctOn && root->processed_distinctClause != NIL)
+    offer(root, input, {output, root->upper_targets[UPPERREL_DISTINCT], true, root->processed_distinctClause});
 }
 
-// As under UNION, or on the inner side of IN.
-Plan* substitute_for_distinct(Agg& distinct) {
-  const Plan& plan = distinct.plan;
-  const bool is_plain = distinct.aggstrategy == AGG_HASHED && distinct.groupingSets == NIL && plan.qual == NIL;
-  if (!is_plain || distinct.numCols == 0 || plan.lefttree->plan_rows < kLeastSubstitutedRows) return nullptr;
-  List* columns = NIL;
-  List* operators = NIL;
-  List* places = NIL;
-  for (int i = 0; i < distinct.numCols; ++i) {
-    Node* key = as_node(items<TargetEntry>(plan.lefttree->targetlist)[distinct.grpColIdx[i] - 1]->expr);
-    if (!Equality::supports(distinct.grpOperators[i], exprType(key)) || exprCollation(key) != distinct.grpCollations[i])
-      return nullptr;
-    columns = lappend_int(columns, distinct.grpColIdx[i] - 1);
-    operators = lappend_oid(operators, distinct.grpOperators[i]);
-    places = lappend_int(places, i);
-  }
-  return make_substitute(
-      kAggregateNode, plan,
-      list_of({makeBoolean(true), columns, operators, list_of({places}), list_of({NIL}), makeInteger(0)}));
+// Null if there is nothing against them.
+const char* reason_against_calls(const Plan& plan, const List* subplans) {
+  const char* reason = nullptr;
+  exec::any_node(list_of({plan.targetlist, plan.qual}), [&](Node* node) {
+    if (!IsA(node, Aggref)) return false;
+    const Aggref* call = castNode(Aggref, node);
+    const auto function = AggregateFunction::of(call);
+    if (!function || exec::has_effects(node, subplans)) {
+      reason = psprintf("this call of %s has no vector form", get_func_name(call->aggfnoid));
+    } else if (!group_fits(list_of({node}), plan.lefttree->plan_rows / std::max(plan.plan_rows, 1.0))) {
+      reason = psprintf("a group's values for %s are not expected to fit in memory", get_func_name(call->aggfnoid));
+    }
+    return reason != nullptr;
+  });
+  return reason;
 }
+
+// The planner makes some without asking, as under UNION or on the inner side of IN. They have no aggregates.
+Substitution substitute_for_aggregate(Plan& plan, const Uses& /*uses*/, const List* subplans) {
+  if (!IsA(&plan, Agg) || DO_AGGSPLIT_COMBINE(castNode(Agg, &plan)->aggsplit)) return {};
+  const Agg& stock = *castNode(Agg, &plan);
+  if (const char* reason = reason_against_calls(plan, subplans)) return {.reason_against = reason};
+  pg::Array<AggregatePlan::Key> keys;
+  pg::Array<int> places;
+  for (int i = 0; i < stock.numCols; ++i) {
+    Node* key = as_node(items<TargetEntry>(plan.lefttree->targetlist)[stock.grpColIdx[i] - 1]->expr);
+    if (!Equality::supports(stock.grpOperators[i], exprType(key))) return {.reason_against = "a key can't be hashed"};
+    keys.push_back({stock.grpColIdx[i] - 1, stock.grpOperators[i], stock.grpCollations[i]});
+    places.push_back(i);
+  }
+  if (stock.groupingSets != NIL)
+    return {.reason_against =
+                "it has too many grouping sets, or a constant key, or the planner expected it to be cheaper"};
+  if (stock.aggstrategy != AGG_HASHED || plan.qual != NIL || keys.empty() ||
+      plan.lefttree->plan_rows < kLeastSubstitutedRows ||
+      exec::any_node(plan.targetlist, [](Node* node) { return IsA(node, Aggref); }))
+    return {.reason_against = "the planner expected it to be cheaper"};
+  const AggregatePlan::Set set{true, places};
+  return make_substitute(kAggregateNode, plan, pack(AggregatePlan{keys, {&set, 1}, 0}));
+}
+
+}  // namespace
+
+const NodeKind kAggregateNode("ColonnadeAggregate", {.offer_upper = offer_aggregate,
+                                                     .plan = plan_aggregate,
+                                                     .substitute = substitute_for_aggregate,
+                                                     .start = start_aggregate,
+                                                     .explain = explain_aggregate});
 
 }  // namespace colonnade::planner

@@ -12,10 +12,12 @@ extern "C" {
 
 namespace colonnade::planner {
 
-Explainer::Explainer(PlanState& node, List* ancestors, ExplainState* state)
-    : node_(node),
+Explainer::Explainer(exec::Driver& driver, List* ancestors, ExplainState* state)
+    : driver_(driver),
+      node_(driver.node().ps),
+      counts_(driver.final_counts()),
       state_(state),
-      context_(pg_call([&] { return set_deparse_context_plan(state->deparse_cxt, node.plan, ancestors); })) {}
+      context_(pg_call([&] { return set_deparse_context_plan(state->deparse_cxt, node_.plan, ancestors); })) {}
 
 std::string Explainer::text_of(void* expression) const {
   const bool qualified = state_->verbose || pg::range_table_size_of(*state_) > 1;
@@ -43,26 +45,40 @@ void Explainer::conditions(const char* label, List* conditions) const {
   if (conditions != NIL) text(label, text_of(pg_call([&] { return make_ands_explicit(conditions); })));
 }
 
+bool Explainer::has_run() const { return state_->analyze && node_.instrument != nullptr; }
+
 void Explainer::total(const char* label, exec::Counter counter) const {
-  if (!state_->analyze || node_.instrument == nullptr) return;
-  const auto value = static_cast<int64>(exec::counter(*node_.instrument, counter));
-  pg_call([&] { ExplainPropertyInteger(label, nullptr, value, state_); });
+  if (has_run()) pg_call([&] { ExplainPropertyUInteger(label, nullptr, counts_[counter], state_); });
 }
 
-void Explainer::disk_usage() const {
-  if (!state_->analyze || node_.instrument == nullptr) return;
-  const auto bytes = static_cast<int64>(exec::counter(*node_.instrument, exec::Counter::kSpilledBytes));
-  if (bytes == 0 && state_->format == EXPLAIN_FORMAT_TEXT) return;
-  pg_call([&] { ExplainPropertyInteger("Disk Usage", "kB", (bytes + 1023) / 1024, state_); });
+void Explainer::resources(std::span<PlanState* const> children) const {
+  if (!has_run()) return;
+  const auto kilobytes = [this](const char* label, exec::Counter counter) {
+    if (counts_[counter] > 0 || state_->format != EXPLAIN_FORMAT_TEXT)
+      pg_call([&] { ExplainPropertyUInteger(label, "kB", (counts_[counter] + 1023) / 1024, state_); });
+  };
+  if (state_->timing && node_.instrument->nloops > 0) {
+    double seconds = node_.instrument->total;
+    for (PlanState* child : children) {
+      pg_call([child] { InstrEndLoop(child->instrument); });
+      seconds -= child->instrument->total;
+    }
+    const double each_loop = 1000 * std::max(seconds, 0.0) / node_.instrument->nloops;
+    pg_call([&] { ExplainPropertyFloat("Own Time", "ms", each_loop, 3, state_); });
+  }
+  if (!conceals_values_) kilobytes("Peak Memory", exec::Counter::kPeakMemory);
+  kilobytes("Disk Usage", exec::Counter::kSpilledBytes);
 }
 
-void Explainer::row_by_row(exec::Driver& driver) const {
+void Explainer::row_by_row() const {
   std::vector<std::string> parts;
-  for (const auto& [expression, reason] : driver.compiler().fallbacks()) {
+  for (const auto& [expression, reason, depends_on_values] : driver_.compiler().fallbacks()) {
+    if (depends_on_values && conceals_values_) continue;
     const std::string part = text_of(expression) + " (" + reason + ")";
     if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
   }
-  if (driver.has_stepped_for_errors()) parts.emplace_back("expressions that can fail (the query may stop early)");
+  if (counts_[exec::Counter::kSteps] > 0 && !conceals_values_)
+    parts.emplace_back("expressions that can fail (the query may stop early)");
   list("Row by Row", parts);
 }
 

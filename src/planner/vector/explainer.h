@@ -12,7 +12,7 @@ namespace colonnade::planner {
 // Adds properties to a vector node's part of EXPLAIN, in any format. Ordinary C++.
 class Explainer {
  public:
-  Explainer(PlanState& node, List* ancestors, ExplainState* state);
+  Explainer(exec::Driver& driver, List* ancestors, ExplainState* state);
 
   // Over the node's scan tuple.
   std::string text_of(void* expression) const;
@@ -24,11 +24,19 @@ class Explainer {
   void conditions(const char* label, List* conditions) const;
   // Under ANALYZE, the sum over all loops and workers.
   void total(const char* label, exec::Counter counter) const;
-  void disk_usage() const;
-  void row_by_row(exec::Driver& driver) const;
+  // Leaves out, from here on, whatever depends on the values that the node has met.
+  void conceal_values() { conceals_values_ = true; }
+  // Its time, memory and temporary files.
+  void resources(std::span<PlanState* const> children) const;
+  void row_by_row() const;
 
  private:
+  bool has_run() const;
+
+  exec::Driver& driver_;
   PlanState& node_;
+  exec::Counts counts_;
+  bool conceals_values_ = false;
   ExplainState* state_;
   List* context_;
 };

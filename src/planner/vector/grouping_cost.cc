@@ -10,7 +10,6 @@
 #include "planner/vector/skipping.h"
 
 extern "C" {
-#include "catalog/pg_aggregate.h"
 #include "utils/lsyscache.h"
 }
 
@@ -32,7 +31,10 @@ constexpr double kSmallDictionary = 3000;
 constexpr double kCachedGroups = 30'000;
 constexpr double kBytesPerCollectedValue = 36;
 
-bool is_order_statistic(const Aggref* call) { return call->aggkind == AGGKIND_ORDERED_SET; }
+bool is_order_statistic(const Aggref* call) {
+  const auto function = exec::AggregateFunction::of(call);
+  return function && function->keeps_all_values;
+}
 
 // For a row to find its group in a table of so many, and for the group to be made and exchanged.
 Cost table_cost(const Path* input, double groups, int calls, double in_order) {
@@ -76,6 +78,16 @@ Cost grouping_cost(PlannerInfo* root, List* keys, List* calls, const Path* input
   }
   for (const Aggref* call : items<Aggref>(calls)) cost += call_cost(root, call, input, groups);
   return cost;
+}
+
+double bytes_of_distinct_values(PlannerInfo* root, List* calls, double groups, double rows) {
+  double entries = 0;
+  for (const Aggref* call : items<Aggref>(calls)) {
+    if (call->aggdistinct != NIL)
+      entries +=
+          std::min(rows, groups * estimate_groups(root, list_of({exec::AggregateFunction::argument_of(call)}), rows));
+  }
+  return entries * kBytesPerCollectedValue;
 }
 
 bool group_fits(List* calls, double rows) {

@@ -14,4 +14,7 @@ Cost grouping_cost(PlannerInfo* root, List* keys, List* calls, const Path* input
 // Groups can spill, but the values that a percentile takes from one group of so many rows must fit in memory.
 bool group_fits(List* calls, double rows);
 
+// For the aggregates with DISTINCT, in one grouping set.
+double bytes_of_distinct_values(PlannerInfo* root, List* calls, double groups, double rows);
+
 }  // namespace colonnade::planner

@@ -18,43 +18,46 @@ int place_of(int reference, List* clauses) {
                           all.begin());
 }
 
-}  // namespace
-
-List* sets_of(List* grouping_sets, List* clauses) {
-  List* sets = NIL;
-  for (const List* references : items<List>(grouping_sets)) {
-    List* set = NIL;
-    for (int i = 0; i < list_length(references); ++i) {
-      set = list_append_unique_int(set, place_of(list_nth_int(references, i), clauses));
-    }
-    sets = lappend(sets, set);
-  }
-  if (sets != NIL) return sets;
-  List* all = NIL;
-  for (int place = 0; place < list_length(clauses); ++place) all = lappend_int(all, place);
-  return list_of({all});
-}
-
-List* grouping_values(List* calls, const List* set, List* clauses) {
-  List* values = NIL;
+std::span<const int> grouping_values(List* calls, std::span<const int> set, List* clauses) {
+  pg::Array<int> values;
   for (const GroupingFunc* call : items<GroupingFunc>(calls)) {
     int bits = 0;
     for (int i = 0; i < list_length(call->refs); ++i) {
       // Without grouping sets, a key that is constant has no clause.
       const int place = place_of(list_nth_int(call->refs, i), clauses);
-      bits = bits << 1 | (place < list_length(clauses) && !list_member_int(set, place) ? 1 : 0);
+      bits = bits << 1 | (place < list_length(clauses) && std::ranges::count(set, place) == 0 ? 1 : 0);
     }
-    values = lappend_int(values, bits);
+    values.push_back(bits);
   }
-  return values;
+  return {values.begin(), values.end()};
 }
 
-List* with_nullable_keys(PlannerInfo* root, List* columns, const List* key_columns) {
+}  // namespace
+
+std::span<const exec::AggregatePlan::Set> sets_of(List* grouping_sets, List* clauses, bool is_grouped,
+                                                  List* groupings) {
+  pg::Array<exec::AggregatePlan::Set> sets;
+  for (const List* references : items<List>(grouping_sets)) {
+    pg::Array<int> places;
+    for (int place = 0; place < list_length(clauses); ++place) {
+      if (list_member_int(references, static_cast<int>(items<SortGroupClause>(clauses)[place]->tleSortGroupRef)))
+        places.push_back(place);
+    }
+    sets.push_back({!places.empty(), places, grouping_values(groupings, places, clauses)});
+  }
+  if (sets.empty()) {
+    pg::Array<int> places;
+    for (int place = 0; place < list_length(clauses); ++place) places.push_back(place);
+    sets.push_back({is_grouped, places, grouping_values(groupings, places, clauses)});
+  }
+  return {sets.begin(), sets.end()};
+}
+
+List* with_nullable_keys(PlannerInfo* root, List* columns, std::span<const exec::AggregatePlan::Key> keys) {
   columns = list_copy(columns);
-  for (int i = 0; i < list_length(key_columns); ++i) {
+  for (size_t i = 0; i < keys.size(); ++i) {
     SortGroupClause* clause = items<SortGroupClause>(root->processed_groupClause)[i];
-    changeable_items<Node>(columns)[list_nth_int(key_columns, i)] =
-        get_sortgroupclause_expr(clause, root->processed_tlist);
+    changeable_items<Node>(columns)[keys[i].column] = get_sortgroupclause_expr(clause, root->processed_tlist);
   }
   return columns;
 }

@@ -1,16 +1,14 @@
 #include <algorithm>
 
 #include "exec/join/hash_join.h"
-#include "pg/boundary.h"
+#include "pg/version/differences.h"
 #include "planner/vector/condition_order.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/node.h"
-#include "planner/vector/planning.h"
+#include "planner/vector/stepping.h"
 
 extern "C" {
-#include "catalog/pg_operator_d.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -21,11 +19,19 @@ extern "C" {
 }
 
 namespace colonnade::planner {
+
+extern const NodeKind kJoinNode;
+
 namespace {
 
-// A plan has the first two. Its custom_exprs are the key comparisons, each with the probe side on the left, and then
-// the other conditions for a match.
-enum Detail : uint8_t { kType, kKeyCount, kConditions, kFilters, kOutputs };
+struct JoinDetails {
+  exec::JoinPlan plan;
+  List* conditions;  // The keys' comparisons first.
+  List* filters;
+  List* outputs;
+
+  auto fields() { return std::tie(plan, conditions, filters, outputs); }
+};
 
 // In nanoseconds for each row.
 constexpr double kBuildTime = 4;
@@ -81,9 +87,10 @@ void classify_restrictions(PlannerInfo* root, Join& join, const RelOptInfo* oute
 // nulling marks.
 bool passes_columns_on(const Join& join, const RelOptInfo* outer, const RelOptInfo* inner) {
   List* inputs = list_concat_copy(outer->reltarget->exprs, inner->reltarget->exprs);
-  const auto is_input = [inputs](const Node* column) { return find_column(column, inputs) != nullptr; };
+  const auto is_input = [inputs](Node* column) { return IsA(column, Var) || find_column(column, inputs) != nullptr; };
+  const auto is_column = [](Node* node) { return IsA(node, Var) || IsA(node, PlaceHolderVar); };
   const auto is_new_placeholder = [&](Node* node) { return IsA(node, PlaceHolderVar) && !is_input(node); };
-  return can_be_scanned(inputs) && std::ranges::all_of(items<Node>(inputs), is_input) &&
+  return can_be_scanned(inputs) && std::ranges::all_of(items<Node>(inputs), is_column) &&
          std::ranges::all_of(items<Node>(join.rel->reltarget->exprs), is_input) &&
          !exec::any_node(list_of({join.keys, join.conditions, join.filters}), is_new_placeholder);
 }
@@ -98,15 +105,17 @@ bool fits_in_memory(const Path* build) {
   return build->rows * (build->pathtarget->width + kTableBytesPerRow) <= static_cast<double>(get_hash_memory_limit());
 }
 
-// With no key, all rows share one chain of the table, which can't spill.
+// With no key, all rows share one chain of the table, and a spill would read the probe side many times.
 bool suits_all_pairs(const Path* probe, const Path* build) {
   constexpr double kLeastRows = 15'000;
   return probe->rows >= std::max(kLeastRows, build->rows) && fits_in_memory(build);
 }
 
 Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build) {
-  List* details = list_of({makeInteger(join.type), makeInteger(list_length(join.keys)),
-                           list_concat_copy(join.keys, join.conditions), join.filters, join.rel->reltarget->exprs});
+  List* details = pack(JoinDetails{{join.type, list_length(join.keys)},
+                                   list_concat_copy(join.keys, join.conditions),
+                                   join.filters,
+                                   join.rel->reltarget->exprs});
   CustomPath* path = make_path(kJoinNode, join.rel, join.rel->reltarget, list_of({probe, build}), details);
   path->custom_restrictinfo = join.restrictions;
 
@@ -145,41 +154,17 @@ bool is_close_hash_join(const Path& rival, const Path& own) {
 
 void plan_join(PlannerInfo* /*root*/, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {
   // The scan tuple has each column once, with the nulling marks that the nodes above give it.
-  const List* details = path.custom_private;
-  List* columns = list_concat(output_expressions(plan, 0), output_expressions(plan, 1));
-  columns = match_nulling(columns, detail<List>(details, kOutputs));
+  const auto details = details_of<JoinDetails>(path);
+  List* columns = match_nulling(list_concat(output_expressions(plan, 0), output_expressions(plan, 1)), details.outputs);
   extend_scan_tuple(plan, columns);
-  plan.custom_exprs = match_nulling(detail<List>(details, kConditions), columns);
-  plan.scan.plan.qual = match_nulling(detail<List>(details, kFilters), columns);
-  plan.custom_private = list_copy_head(details, kConditions);
-}
-
-JoinType type_of(const CustomScan& plan) {
-  return static_cast<JoinType>(detail<Integer>(plan.custom_private, kType)->ival);
-}
-
-List* keys_of(const CustomScan& plan) {
-  return pg_call(
-      [&] { return list_copy_head(plan.custom_exprs, detail<Integer>(plan.custom_private, kKeyCount)->ival); });
-}
-
-List* conditions_of(const CustomScan& plan) {
-  return pg_call(
-      [&] { return list_copy_tail(plan.custom_exprs, detail<Integer>(plan.custom_private, kKeyCount)->ival); });
+  plan.custom_exprs = match_nulling(details.conditions, columns);
+  plan.scan.plan.qual = match_nulling(details.filters, columns);
+  plan.custom_private = pack(details.plan);
 }
 
 std::unique_ptr<exec::Operator> start_join(exec::Driver& driver, const CustomScan& plan,
                                            std::span<PlanState* const> children) {
-  exec::JoinPlan join{.type = type_of(plan), .conditions = conditions_of(plan), .expressions = plan.custom_exprs};
-  for (const OpExpr* key : items<OpExpr>(keys_of(plan))) {
-    join.keys.push_back({items<Expr>(key->args)[0], items<Expr>(key->args)[1], key->opno, key->inputcollid});
-  }
-  join.has_no_keys = join.keys.empty();
-  if (join.has_no_keys) {
-    auto* always = pg_call([] { return reinterpret_cast<Expr*>(makeBoolConst(true, false)); });
-    join.keys.push_back({always, always, BooleanEqualOperator, InvalidOid});
-  }
-  return std::make_unique<exec::HashJoin>(driver, children[0], children[1], join);
+  return std::make_unique<exec::HashJoin>(driver, children[0], children[1], plan_details<exec::JoinPlan>(plan));
 }
 
 const char* name_of(JoinType type) {
@@ -195,18 +180,22 @@ const char* name_of(JoinType type) {
   }
 }
 
-void explain_join(exec::Driver& driver, const CustomScan& plan, Explainer& out) {
-  if (static_cast<exec::HashJoin&>(driver.source()).conditions().has_stepped_for_errors()) driver.note_stepping();
-  out.text("Join Type", name_of(type_of(plan)));
-  out.conditions("Hash Cond", keys_of(plan));
-  out.conditions("Join Filter", conditions_of(plan));
-  if (conditions_of(plan) != NIL) out.total("Rows Removed by Join Filter", exec::Counter::kRowsRemovedByJoinFilter);
-  out.disk_usage();
+void explain_join(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& out) {
+  const auto join = plan_details<exec::JoinPlan>(plan);
+  List* conditions = pg_call([&] { return join.conditions_in(plan); });
+  out.text("Join Type", name_of(join.type));
+  out.conditions("Hash Cond", pg_call([&] { return join.keys_in(plan); }));
+  out.conditions("Join Filter", conditions);
+  if (conditions != NIL) out.total("Rows Removed by Join Filter", exec::Counter::kRowsRemovedByJoinFilter);
 }
 
-}  // namespace
-
-const NodeKind kJoinNode("ColonnadeHashJoin", {plan_join, start_join, explain_join});
+// Whether the relation has a path that is sure to be kept in place of this one.
+bool is_outdone(const Path& own, const RelOptInfo* joined) {
+  return std::ranges::any_of(items<Path>(joined->pathlist), [&](const Path* rival) {
+    return rival->param_info == nullptr && pg::disabled_nodes_of(*rival) <= pg::disabled_nodes_of(own) &&
+           rival->parallel_safe >= own.parallel_safe && rival->total_cost < kClearlyCheaper * own.startup_cost / 2;
+  });
+}
 
 void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOptInfo* inner, JoinType type,
                 const JoinPathExtraData& extra) {
@@ -222,9 +211,11 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
   Join join{.rel = joined, .type = type, .restrictions = extra.restrictlist};
   classify_restrictions(root, join, outer, inner);
   const bool is_allowed = join.keys != NIL || (enable_nestloop && suits_all_pairs(probe, build));
-  if (has_effects(root, list_of({join.keys, join.conditions}))) return;
-  if (!is_allowed || !passes_columns_on(join, outer, inner)) return;
+  if (!is_allowed) return;
+  // A wide join has too many columns to look at for each pair of inputs.
   Path* serial = make_join_path(root, join, probe, build);
+  if (is_outdone(*serial, joined) || !passes_columns_on(join, outer, inner)) return;
+  if (has_effects(root, list_of({join.keys, join.conditions})) || comes_row_by_row(root, outer)) return;
   drop_rivals(joined->pathlist, *serial, is_risky_loop);
   add_path(joined, serial);
 
@@ -236,5 +227,10 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
     add_partial_path(joined, partial);
   }
 }
+
+}  // namespace
+
+const NodeKind kJoinNode("ColonnadeHashJoin",
+                         {.offer_join = offer_join, .plan = plan_join, .start = start_join, .explain = explain_join});
 
 }  // namespace colonnade::planner

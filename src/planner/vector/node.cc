@@ -59,7 +59,7 @@ void begin(CustomScanState* node, EState* executor, int flags) {
 }
 
 void end(CustomScanState* node) {
-  driver_of(node).source().end();
+  driver_of(node).end();
   for (PlanState* child : children_of(node)) pg_call([child] { ExecEndNode(child); });
 }
 
@@ -84,9 +84,10 @@ void attach_shared(CustomScanState* node, shm_toc* /*contents*/, void* memory) {
 void detach_shared(CustomScanState* node) { driver_of(node).source().detach_shared(); }
 
 void explain(CustomScanState* node, List* ancestors, ExplainState* state) {
-  Explainer out(node->ss.ps, ancestors, state);
-  kind_of(node).steps.explain(driver_of(node), plan_of(node), out);
-  out.row_by_row(driver_of(node));
+  Explainer out(driver_of(node), ancestors, state);
+  if (const auto own = kind_of(node).steps.explain) own(driver_of(node), plan_of(node), out);
+  out.resources(children_of(node));
+  out.row_by_row();
 }
 
 const CustomExecMethods kExecutorMethods{
@@ -120,9 +121,7 @@ NodeKind::NodeKind(const char* name, Steps steps) noexcept
     : CustomPathMethods{name, kCallback<make_plan>}, CustomScanMethods{name, kCallback<make_state>}, steps(steps) {}
 
 void install_vector_nodes() {
-  for (const NodeKind* kind : {&kScanNode, &kJoinNode, &kAggregateNode, &kTopNNode, &kSortNode, &kProjectNode}) {
-    RegisterCustomScanMethods(kind);
-  }
+  for (const NodeKind* kind : node_kinds()) RegisterCustomScanMethods(kind);
   pg::declare_demand(kExecutorMethods, rows_taken);
   exec::install_demand();
 }

@@ -5,6 +5,8 @@
 #include <memory>
 
 #include "exec/node/driver.h"
+#include "pg/boundary.h"
+#include "planner/vector/plan_fields.h"
 #include "planner/vector/scan_tuple.h"
 
 extern "C" {
@@ -18,10 +20,30 @@ using exec::items;
 
 class Explainer;
 
+// What the nodes above do with one of PostgreSQL's in a finished plan.
+struct Uses {
+  bool bounds_sort = false;
+  bool marks_sort = false;   // To go back to a row.
+  Plan* consumer = nullptr;  // A Unique or a WindowAgg, which may want only the first rows with each key.
+};
+
+// A vector node to take the place of one of PostgreSQL's, or why there is none. Neither for another kind's business.
+struct Substitution {
+  Plan* plan = nullptr;
+  const char* reason_against = nullptr;
+};
+
+// One file defines each, and node_kinds.cc lists them. A kind leaves out the steps that it doesn't need.
 struct NodeKind : CustomPathMethods, CustomScanMethods {
   struct Steps {
+    void (*offer_scan)(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table);
+    void (*offer_join)(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOptInfo* inner, JoinType type,
+                       const JoinPathExtraData& extra);
+    void (*offer_upper)(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* output, void* extra);
     // Completes a plan that has its target list and children. `clauses` are a scanned table's conditions.
     void (*plan)(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan);
+    // For where no hook lets it be a path.
+    Substitution (*substitute)(Plan& stock, const Uses& uses, const List* subplans);
     // These two are ordinary C++.
     std::unique_ptr<exec::Operator> (*start)(exec::Driver& driver, const CustomScan& plan,
                                              std::span<PlanState* const> children);
@@ -33,19 +55,14 @@ struct NodeKind : CustomPathMethods, CustomScanMethods {
   Steps steps;
 };
 
-extern const NodeKind kScanNode;
-extern const NodeKind kJoinNode;
-extern const NodeKind kAggregateNode;
-extern const NodeKind kTopNNode;
-extern const NodeKind kSortNode;
-extern const NodeKind kProjectNode;
+std::span<const NodeKind* const> node_kinds();
 
 void install_vector_nodes();
 
 bool is_vector_path(const Path* path);
 bool is_vector_plan(const Plan* plan);
 
-// A path with no costs yet. It is partial if its first child is. `details` become the plan's custom_private.
+// A path with no costs yet. It is partial if its first child is. `details` come from pack().
 CustomPath* make_path(const NodeKind& kind, RelOptInfo* rel, PathTarget* target, List* children, List* details);
 
 inline List* list_of(std::initializer_list<void*> members) {
@@ -64,9 +81,10 @@ std::span<T*> changeable_items(List* list) {
   return {const_cast<T**>(items<T>(list).data()), items<T>(list).size()};
 }
 
+// details_of(), for ordinary C++.
 template <class T>
-T* detail(const List* details, int index) {
-  return static_cast<T*>(list_nth(details, index));
+T plan_details(const CustomScan& plan) {
+  return pg_call([&] { return details_of<T>(plan); });
 }
 
 }  // namespace colonnade::planner

@@ -2,11 +2,13 @@
 
 #include "pg/boundary.h"
 #include "planner/subquery/decorrelation.h"
+#include "planner/vector/cost.h"
 #include "planner/vector/node.h"
 #include "planner/vector/substitution.h"
 
 extern "C" {
 #include "jit/jit.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
 #include "utils/guc.h"
@@ -63,26 +65,65 @@ bool only_reads(const PlannerInfo* root) {
   return (command == CMD_SELECT || command == CMD_INSERT) && root->rowMarks == NIL;
 }
 
+// Null for a path that yields no batches.
+Path* shallow_copy(const Path* path) {
+  const size_t size = IsA(path, CustomPath)         ? sizeof(CustomPath)
+                      : IsA(path, AppendPath)       ? sizeof(AppendPath)
+                      : IsA(path, SubqueryScanPath) ? sizeof(SubqueryScanPath)
+                                                    : 0;
+  return size == 0 || !yields_batches(path) ? nullptr : static_cast<Path*>(memcpy(palloc(size), path, size));
+}
+
+// The genetic optimizer tries joins in memory that it then frees.
+void remember_if_last(PlannerInfo* root, const RelOptInfo* rel) {
+  const bool may_be_last = IS_UPPER_REL(rel) || bms_equal(rel->relids, root->all_query_rels);
+  if (!may_be_last || root->parse->sortClause == NIL || CurrentMemoryContext != root->planner_cxt) return;
+  List* paths = NIL;
+  for (Path* path : items<Path>(rel->pathlist)) {
+    if (yields_batches(path)) paths = lappend(paths, path);
+  }
+  const Path* best = cheapest_input(root, paths);
+  if (Path* copy = best == nullptr ? nullptr : shallow_copy(best))
+    current.last_inputs = lcons(copy, current.last_inputs);
+}
+
 void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry* table) {
   if (next_scan_hook != nullptr) next_scan_hook(root, rel, index, table);
-  if (vectorize && only_reads(root)) offer_scan(root, rel, table);
+  if (!vectorize || !only_reads(root)) return;
+  for (const NodeKind* kind : node_kinds()) {
+    if (kind->steps.offer_scan != nullptr) kind->steps.offer_scan(root, rel, table);
+  }
+  if (current.has_vector_scan) remember_if_last(root, rel);
 }
 
 void add_join_paths(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOptInfo* inner, JoinType type,
                     JoinPathExtraData* extra) {
   if (next_join_hook != nullptr) next_join_hook(root, joined, outer, inner, type, extra);
-  if (current.has_vector_scan && only_reads(root)) offer_join(root, joined, outer, inner, type, *extra);
+  if (!current.has_vector_scan || !only_reads(root)) return;
+  for (const NodeKind* kind : node_kinds()) {
+    if (kind->steps.offer_join != nullptr) kind->steps.offer_join(root, joined, outer, inner, type, *extra);
+  }
+  remember_if_last(root, joined);
 }
 
 void add_upper_paths(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* output, void* extra) {
   if (next_upper_hook != nullptr) next_upper_hook(root, stage, input, output, extra);
   if (!current.has_vector_scan || !only_reads(root) || root->parse->hasTargetSRFs || IS_OTHER_REL(output)) return;
-  if (stage == UPPERREL_GROUP_AGG) offer_aggregate(root, input, output, *static_cast<GroupPathExtraData*>(extra));
-  if (stage == UPPERREL_DISTINCT) offer_distinct(root, input, output);
-  if (stage == UPPERREL_ORDERED) offer_top_n(root, input, output);
+  for (const NodeKind* kind : node_kinds()) {
+    if (kind->steps.offer_upper != nullptr) kind->steps.offer_upper(root, stage, input, output, extra);
+  }
+  if (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT) remember_if_last(root, output);
 }
 
 }  // namespace
+
+Path* serial_vector_path(PlannerInfo* root, const RelOptInfo* rel) {
+  const auto paths = items<Path>(current.last_inputs);
+  const auto found = std::ranges::find(paths, rel, &Path::parent);
+  if (found == paths.end()) return nullptr;
+  // The last scan or join gets the query's own expressions afterwards.
+  return IS_UPPER_REL(rel) ? *found : &create_projection_path(root, (*found)->parent, *found, rel->reltarget)->path;
+}
 
 Planning& planning() { return current; }
 
@@ -90,6 +131,7 @@ void install_vector_plans() {
   DefineCustomBoolVariable("colonnade.vectorize", "Lets the planner use vector nodes for colonnade tables.", nullptr,
                            &vectorize, true, PGC_USERSET, GUC_EXPLAIN, nullptr, nullptr, nullptr);
   install_vector_nodes();
+  install_reasons_against();
   next_planner = std::exchange(planner_hook, kCallback<plan_statement>);
   next_scan_hook = std::exchange(set_rel_pathlist_hook, kCallback<add_scan_paths>);
   next_join_hook = std::exchange(set_join_pathlist_hook, kCallback<add_join_paths>);

@@ -14,18 +14,17 @@ struct Planning {
   bool is_cursor = false;
   bool has_vector_scan = false;  // Only then are the other vector paths offered.
   bool has_vector_plan = false;
+  List* last_inputs = NIL;
 };
 
 Planning& planning();
 
-void install_vector_plans();
+// For what comes last in a query, its ORDER BY: the cheapest serial path of this relation that yields batches, or null.
+//
+// By then the relation's own list of paths can't be read. PostgreSQL has passed those that were in order already to the
+// ordered relation, which frees the ones that it rejects. So this is a copy, made while the list was sound.
+Path* serial_vector_path(PlannerInfo* root, const RelOptInfo* rel);
 
-// One for each kind of node.
-void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table);
-void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOptInfo* inner, JoinType type,
-                const JoinPathExtraData& extra);
-void offer_aggregate(PlannerInfo* root, RelOptInfo* input, RelOptInfo* grouped, const GroupPathExtraData& extra);
-void offer_distinct(PlannerInfo* root, RelOptInfo* input, RelOptInfo* distinct);
-void offer_top_n(PlannerInfo* root, RelOptInfo* input, RelOptInfo* ordered);
+void install_vector_plans();
 
 }  // namespace colonnade::planner

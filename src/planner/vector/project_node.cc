@@ -16,11 +16,9 @@ std::unique_ptr<exec::Operator> start_project(exec::Driver& driver, const Custom
   return std::make_unique<exec::Input>(driver, children[0], exec::columns_of(driver.own_expressions()));
 }
 
-void explain_project(exec::Driver& /*driver*/, const CustomScan& /*plan*/, Explainer& /*out*/) {}
-
 }  // namespace
 
-const NodeKind kProjectNode("ColonnadeProject", {plan_project, start_project, explain_project});
+extern const NodeKind kProjectNode("ColonnadeProject", {.plan = plan_project, .start = start_project});
 
 Path* with_vector_projection(PlannerInfo* root, RelOptInfo* consumer, Path* input) {
   if (!IsA(input, ProjectionPath) || !yields_batches(input)) return input;

@@ -23,6 +23,9 @@ extern "C" {
 }
 
 namespace colonnade::planner {
+
+extern const NodeKind kScanNode;
+
 namespace {
 
 // In nanoseconds.
@@ -101,24 +104,21 @@ CustomPath* make_scan_path(RelOptInfo* rel, Cost work, int workers) {
 
 void plan_scan(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan) {
   RelOptInfo* rel = path.path.parent;
-  List* may_skip = NIL;
+  pg::Array<bool> may_skip;
   for (RestrictInfo* clause : items<RestrictInfo>(clauses)) {
-    if (!clause->pseudoconstant) may_skip = lappend(may_skip, makeBoolean(may_skip_by(root, rel, clause)));
+    if (!clause->pseudoconstant) may_skip.push_back(may_skip_by(root, rel, clause));
   }
   plan.scan.scanrelid = rel->relid;
   plan.scan.plan.qual = extract_actual_clauses(clauses, false);
-  plan.custom_private = list_of({may_skip, makeBoolean(hides_rows(root, rel))});
+  plan.custom_private = pack(exec::ScanPlan{may_skip, hides_rows(root, rel)});
 }
 
 std::unique_ptr<exec::Operator> start_scan(exec::Driver& driver, const CustomScan& plan,
                                            std::span<PlanState* const> /*children*/) {
-  exec::ScanPlan scan{.hides_rows = detail<Boolean>(plan.custom_private, 1)->boolval};
-  for (const Boolean* flag : items<Boolean>(detail<List>(plan.custom_private, 0)))
-    scan.may_skip_by.push_back(flag->boolval);
-  return std::make_unique<exec::TableScan>(driver, scan);
+  return std::make_unique<exec::TableScan>(driver, plan_details<exec::ScanPlan>(plan));
 }
 
-void explain_scan(exec::Driver& driver, const CustomScan& /*plan*/, Explainer& out) {
+void explain_scan(exec::Driver& driver, const CustomScan& plan, Explainer& out) {
   const auto names_of = [&](const std::vector<int>& columns) {
     std::vector<std::string> names;
     for (const int column : columns) {
@@ -132,11 +132,9 @@ void explain_scan(exec::Driver& driver, const CustomScan& /*plan*/, Explainer& o
   out.list("Runtime Filters", names_of(scan.runtime_filter_columns()));
   out.total("Vectors Read", exec::Counter::kVectorsRead);
   out.total("Vectors Skipped", exec::Counter::kVectorsSkipped);
+  out.total("Unsealed Rows", exec::Counter::kUnsealedRows);
+  if (plan_details<exec::ScanPlan>(plan).hides_rows) out.conceal_values();
 }
-
-}  // namespace
-
-const NodeKind kScanNode("ColonnadeScan", {plan_scan, start_scan, explain_scan});
 
 void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
   if (table->rtekind != RTE_RELATION || table->inh || table->tablesample != nullptr || rel->pathlist == NIL) return;
@@ -188,5 +186,10 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
   const int workers = compute_parallel_worker(rel, heap_pages, -1, max_parallel_workers_per_gather);
   if (workers > 0) add_partial_path(rel, &make_scan_path(rel, work, workers)->path);
 }
+
+}  // namespace
+
+const NodeKind kScanNode("ColonnadeScan",
+                         {.offer_scan = offer_scan, .plan = plan_scan, .start = start_scan, .explain = explain_scan});
 
 }  // namespace colonnade::planner

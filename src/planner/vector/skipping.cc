@@ -8,6 +8,7 @@
 
 extern "C" {
 #include "catalog/pg_statistic.h"
+#include "optimizer/appendinfo.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
@@ -49,23 +50,54 @@ double fraction_read(PlannerInfo* root, const RelOptInfo* rel, const EncodedTest
   return has_bloom ? std::min(by_bounds, 1 - std::exp(-selectivity * kUsualGroupRows)) : by_bounds;
 }
 
-// The conditions that were pushed down into such a view can't be told from its own.
+// The conditions that were pushed down into such a view can't be told from its own. A view gets its `subroot` only once
+// it is planned.
 bool may_be_in_barrier_view(const PlannerInfo* root) {
-  for (root = root->parent_root; root != nullptr; root = root->parent_root) {
-    if (std::ranges::any_of(items<RangeTblEntry>(root->parse->rtable), &RangeTblEntry::security_barrier)) return true;
+  for (; root->parent_root != nullptr; root = root->parent_root) {
+    const PlannerInfo& outer = *root->parent_root;
+    for (int index = 1; outer.simple_rel_array != nullptr && index < outer.simple_rel_array_size; ++index) {
+      const RelOptInfo* view = outer.simple_rel_array[index];
+      if (view != nullptr && outer.simple_rte_array[index]->security_barrier &&
+          (view->subroot == nullptr || view->subroot == root))
+        return true;
+    }
   }
   return false;
 }
 
-}  // namespace
-
-bool hides_rows(const PlannerInfo* root, const RelOptInfo* rel) {
-  return rel->baserestrict_min_security < root->qual_security_level || may_be_in_barrier_view(root);
+// The conditions of row security on a table or on its ancestors, in terms of its own columns.
+List* policies_of(PlannerInfo* root, RelOptInfo* rel) {
+  List* conditions = NIL;
+  for (RelOptInfo* owner = rel; owner != nullptr; owner = owner->parent) {
+    for (Node* level : items<Node>(root->simple_rte_array[owner->relid]->securityQuals)) {
+      Node* own = owner == rel ? level : adjust_appendrel_attrs_multilevel(root, level, rel, owner);
+      conditions = list_concat(conditions, castNode(List, own));
+    }
+  }
+  return conditions;
 }
 
-bool may_skip_by(const PlannerInfo* root, RelOptInfo* rel, RestrictInfo* condition) {
-  const bool is_of_policy = condition->security_level < root->qual_security_level;
-  return is_of_policy ? restriction_is_securely_promotable(condition, rel) : !hides_rows(root, rel);
+// The planner may have taken an equality apart and put it together again.
+bool is_same_condition(Expr* a, Expr* b) {
+  if (equal(a, b)) return true;
+  if (!is_opclause(a) || !is_opclause(b) || castNode(OpExpr, a)->opno != get_commutator(castNode(OpExpr, b)->opno))
+    return false;
+  return equal(get_leftop(a), get_rightop(b)) && equal(get_rightop(a), get_leftop(b));
+}
+
+}  // namespace
+
+bool hides_rows(PlannerInfo* root, RelOptInfo* rel) {
+  return policies_of(root, rel) != NIL || may_be_in_barrier_view(root);
+}
+
+// A condition's security level is no guide: one that follows from a policy on the user's own table has the lowest.
+bool may_skip_by(PlannerInfo* root, RelOptInfo* rel, RestrictInfo* condition) {
+  const List* policies = policies_of(root, rel);
+  if (policies == NIL) return !may_be_in_barrier_view(root);
+  return restriction_is_securely_promotable(condition, rel) &&
+         std::ranges::any_of(items<Expr>(policies),
+                             [=](Expr* policy) { return is_same_condition(policy, condition->clause); });
 }
 
 std::optional<double> correlation_of(PlannerInfo* root, Expr* column) {

@@ -15,9 +15,9 @@ namespace colonnade::planner {
 std::optional<double> correlation_of(PlannerInfo* root, Expr* column);
 
 // Whether row security, or a view with security_barrier, may keep some of the table's rows from the user.
-bool hides_rows(const PlannerInfo* root, const RelOptInfo* rel);
+bool hides_rows(PlannerInfo* root, RelOptInfo* rel);
 // Whether the condition may be tested on bounds, which also cover those rows.
-bool may_skip_by(const PlannerInfo* root, RelOptInfo* rel, RestrictInfo* condition);
+bool may_skip_by(PlannerInfo* root, RelOptInfo* rel, RestrictInfo* condition);
 
 struct Skipping {
   double fraction_read = 1;  // Of the vectors.

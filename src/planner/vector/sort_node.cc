@@ -10,9 +10,10 @@ extern "C" {
 }
 
 namespace colonnade::planner {
-namespace {
 
-enum Detail : uint8_t { kKeys, kLeadingKeys, kWantedRows };
+extern const NodeKind kSortNode;
+
+namespace {
 
 constexpr double kBytesPerValue = 8;
 
@@ -61,37 +62,38 @@ FirstRows first_rows_for(Plan* consumer, const Sort& sort) {
 
 std::unique_ptr<exec::Operator> start_sort(exec::Driver& driver, const CustomScan& plan,
                                            std::span<PlanState* const> children) {
-  exec::SortPlan sort{.keys = sort_keys_in(detail<List>(plan.custom_private, kKeys)),
-                      .leading_keys = static_cast<size_t>(detail<Integer>(plan.custom_private, kLeadingKeys)->ival),
-                      .wanted_rows = static_cast<size_t>(detail<Integer>(plan.custom_private, kWantedRows)->ival)};
-  return std::make_unique<exec::FullSort>(driver, children[0], std::move(sort));
+  return std::make_unique<exec::FullSort>(driver, children[0], plan_details<exec::SortPlan>(plan));
 }
 
 void explain_sort(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& out) {
-  explain_sort_keys(detail<List>(plan.custom_private, kKeys), out);
-  out.disk_usage();
+  explain_sort_keys(plan_details<exec::SortPlan>(plan).keys, out);
+}
+
+Substitution substitute_for_sort(Plan& plan, const Uses& uses, const List* subplans) {
+  if (!IsA(&plan, Sort)) return {};
+  if (uses.marks_sort) return {.reason_against = "the merge join above goes back to earlier rows"};
+  if (uses.bounds_sort)
+    return {.reason_against = "its LIMIT is not a constant, or has ties, or top-N was not expected to gain"};
+  if (plan.plan_rows < kLeastSubstitutedRows) return {.reason_against = "few rows are expected"};
+  const Sort& sort = *castNode(Sort, &plan);
+  // A window evaluates its outputs for the first row that it drops, too.
+  const bool has_effects =
+      uses.consumer != nullptr && exec::own_hazard(*uses.consumer, subplans) == exec::Hazard::kEffects;
+  const FirstRows first = has_effects ? FirstRows{} : first_rows_for(uses.consumer, sort);
+  const double row_bytes = plan.plan_width + kBytesPerValue * list_length(plan.targetlist) + kSortBytesPerRow;
+  if (first.columns.empty() && plan.plan_rows * row_bytes > work_mem * 1024.0)
+    return {.reason_against = "its rows are not expected to fit in work_mem"};
+
+  pg::Array<exec::SortKey> keys;
+  for (int i = 0; i < sort.numCols; ++i)
+    keys.push_back({sort.sortColIdx[i] - 1, sort.sortOperators[i], sort.collations[i], sort.nullsFirst[i]});
+  const exec::SortPlan details{keys, static_cast<uint32_t>(first.columns.size()), static_cast<uint32_t>(first.count)};
+  return make_substitute(kSortNode, plan, pack(details));
 }
 
 }  // namespace
 
-const NodeKind kSortNode("ColonnadeSort", {nullptr, start_sort, explain_sort});
-
-Plan* substitute_for_sort(Sort& sort, Plan* consumer) {
-  const Plan& plan = sort.plan;
-  const FirstRows first = first_rows_for(consumer, sort);
-  const double row_bytes = plan.plan_width + kBytesPerValue * list_length(plan.targetlist) + kSortBytesPerRow;
-  if (plan.plan_rows < kLeastSubstitutedRows ||
-      (first.columns.empty() && plan.plan_rows * row_bytes > work_mem * 1024.0))
-    return nullptr;
-
-  List* keys = NIL;
-  for (int i = 0; i < sort.numCols; ++i) {
-    keys = lappend(
-        keys, sort_key_detail({sort.sortColIdx[i] - 1, sort.sortOperators[i], sort.collations[i], sort.nullsFirst[i]}));
-  }
-  return make_substitute(
-      kSortNode, plan,
-      list_of({keys, makeInteger(static_cast<int>(first.columns.size())), makeInteger(static_cast<int>(first.count))}));
-}
+const NodeKind kSortNode("ColonnadeSort",
+                         {.substitute = substitute_for_sort, .start = start_sort, .explain = explain_sort});
 
 }  // namespace colonnade::planner

@@ -3,17 +3,15 @@
 #include <algorithm>
 
 extern "C" {
+#include "commands/explain.h"
+#include "commands/explain_format.h"
 #include "nodes/makefuncs.h"
 }
 
 namespace colonnade::planner {
 namespace {
 
-// What the nodes above do with a Sort.
-struct Uses {
-  bool own_sort = false;     // They bound it, or go back to a marked row.
-  Plan* consumer = nullptr;  // May want only the first rows with each key.
-};
+explain_per_node_hook_type next_explain = nullptr;
 
 bool keeps_columns(const Plan& plan) {
   return std::ranges::all_of(items<TargetEntry>(plan.targetlist), [](TargetEntry* entry) {
@@ -21,53 +19,85 @@ bool keeps_columns(const Plan& plan) {
   });
 }
 
-// Children are numbered from 0, the outer one.
-Uses uses_of_child(Plan* plan, Uses own, int child) {
+Uses uses_of_child(Plan* plan, Uses own, const Plan* child) {
   switch (nodeTag(plan)) {
-    case T_Limit: return {.own_sort = castNode(Limit, plan)->limitCount != nullptr};
-    case T_MergeJoin: return {.own_sort = child == 1};
+    case T_Limit: return {.bounds_sort = castNode(Limit, plan)->limitCount != nullptr};
+    case T_MergeJoin: return {.marks_sort = child == plan->righttree};
     case T_WindowAgg:
     case T_Unique: return {.consumer = plan};
-    case T_GatherMerge: return {own.own_sort, keeps_columns(*plan) ? own.consumer : nullptr};
+    case T_GatherMerge: return {own.bounds_sort, own.marks_sort, keeps_columns(*plan) ? own.consumer : nullptr};
     case T_Append:
     case T_MergeAppend:
     case T_Gather:
     case T_Result:
-    case T_SubqueryScan: return {own.own_sort};
+    case T_SubqueryScan: return {own.bounds_sort, own.marks_sort};
     default: return {};
   }
 }
 
-Plan* substitute_for(Plan* plan, const Uses& uses) {
-  if (IsA(plan, Sort) && !uses.own_sort) return substitute_for_sort(*castNode(Sort, plan), uses.consumer);
-  return IsA(plan, Agg) ? substitute_for_distinct(*castNode(Agg, plan)) : nullptr;
+Substitution substitution_for(Plan& plan, const Uses& uses, const List* subplans) {
+  for (const NodeKind* kind : node_kinds()) {
+    if (kind->steps.substitute == nullptr) continue;
+    const Substitution found = kind->steps.substitute(plan, uses, subplans);
+    if (found.plan != nullptr || found.reason_against != nullptr) return found;
+  }
+  return {};
+}
+
+template <class Visit>
+void for_each_child(Plan* plan, Visit visit) {
+  check_stack_depth();
+  Plan*& outer = IsA(plan, SubqueryScan) ? castNode(SubqueryScan, plan)->subplan : plan->lefttree;
+  if (outer != nullptr) visit(outer);
+  if (plan->righttree != nullptr) visit(plan->righttree);
+  for (Plan*& child : changeable_items<Plan>(exec::listed_children(*plan))) visit(child);
 }
 
 // Returns whether the plan has a vector node.
-bool substitute(Plan*& plan, Uses uses) {
-  if (plan == nullptr) return false;
-  check_stack_depth();
+bool substitute(Plan*& plan, Uses uses, const List* subplans) {
   bool has_vectors = is_vector_plan(plan);
-  const auto visit = [&](Plan*& child, int number) {
-    has_vectors = substitute(child, uses_of_child(plan, uses, number)) || has_vectors;
-  };
-  visit(IsA(plan, SubqueryScan) ? castNode(SubqueryScan, plan)->subplan : plan->lefttree, 0);
-  visit(plan->righttree, 1);
-  int number = 0;
-  for (Plan*& child : changeable_items<Plan>(exec::listed_children(*plan))) visit(child, number++);
-  if (Plan* replacement = has_vectors ? substitute_for(plan, uses) : nullptr) plan = replacement;
+  for_each_child(plan, [&](Plan*& child) {
+    has_vectors = substitute(child, uses_of_child(plan, uses, child), subplans) || has_vectors;
+  });
+  if (Plan* replacement = has_vectors ? substitution_for(*plan, uses, subplans).plan : nullptr) plan = replacement;
   return has_vectors;
+}
+
+bool has_vector_node(Plan* plan) {
+  bool found = is_vector_plan(plan);
+  for_each_child(plan, [&](Plan* child) { found = found || has_vector_node(child); });
+  return found;
+}
+
+// `ancestors` begin with the parent.
+Uses uses_of(const Plan* plan, std::span<Plan* const> ancestors) {
+  if (ancestors.empty() || IsA(ancestors[0], SubPlan)) return {};
+  return uses_of_child(ancestors[0], uses_of(ancestors[0], ancestors.subspan(1)), plan);
+}
+
+void explain_node(PlanState* node, List* ancestors, const char* relationship, const char* name, ExplainState* explain) {
+  if (next_explain != nullptr) next_explain(node, ancestors, relationship, name, explain);
+  if ((!IsA(node, SortState) && !IsA(node, AggState)) || !has_vector_node(node->plan)) return;
+  const auto [plan, reason] =
+      substitution_for(*node->plan, uses_of(node->plan, items<Plan>(ancestors)), node->state->es_plannedstmt->subplans);
+  if (plan != nullptr || reason != nullptr)
+    ExplainPropertyText("Not Vectorized", plan != nullptr ? "the statement is a cursor, or locks rows" : reason,
+                        explain);
 }
 
 }  // namespace
 
 void substitute_vector_nodes(PlannedStmt& statement) {
-  substitute(statement.planTree, {});
-  for (Plan*& subplan : changeable_items<Plan>(statement.subplans)) substitute(subplan, {});
+  substitute(statement.planTree, {}, statement.subplans);
+  for (Plan*& subplan : changeable_items<Plan>(statement.subplans)) {
+    if (subplan != nullptr) substitute(subplan, {}, statement.subplans);
+  }
 }
 
+void install_reasons_against() { next_explain = std::exchange(explain_per_node_hook, kCallback<explain_node>); }
+
 // Its child is its outer plan, through which EXPLAIN finds the names of the scan tuple's columns.
-Plan* make_substitute(const NodeKind& kind, const Plan& original, List* details) {
+Substitution make_substitute(const NodeKind& kind, const Plan& original, List* details) {
   CustomScan* custom = makeNode(CustomScan);
   custom->methods = &kind;
   custom->custom_private = details;
@@ -75,7 +105,7 @@ Plan* make_substitute(const NodeKind& kind, const Plan& original, List* details)
   for (TargetEntry* entry : items<TargetEntry>(original.lefttree->targetlist)) {
     columns = lappend(columns, makeVarFromTargetEntry(OUTER_VAR, entry));
   }
-  if (!can_be_scanned(columns)) return nullptr;
+  if (!can_be_scanned(columns)) return {.reason_against = "a column is an anonymous record"};
   extend_scan_tuple(*custom, columns);
 
   Plan& plan = custom->scan.plan = original;
@@ -85,10 +115,10 @@ Plan* make_substitute(const NodeKind& kind, const Plan& original, List* details)
     if (IsA(entry->expr, Var)) {
       castNode(Var, entry->expr)->varno = INDEX_VAR;
     } else if (!IsA(entry->expr, Const)) {
-      return nullptr;
+      return {.reason_against = "it computes expressions where the planner takes no other node"};
     }
   }
-  return &plan;
+  return {&plan};
 }
 
 }  // namespace colonnade::planner

@@ -11,12 +11,10 @@ inline constexpr double kLeastSubstitutedRows = 15'000;
 
 void substitute_vector_nodes(PlannedStmt& statement);
 
-// One for each kind of node that may be replaced. Null leaves it as it is.
-// `consumer` is null, or a Unique or WindowAgg that takes the sort's rows.
-Plan* substitute_for_sort(Sort& sort, Plan* consumer);
-Plan* substitute_for_distinct(Agg& distinct);
+// Makes EXPLAIN say why a sort or an aggregate above a vector node is one of PostgreSQL's.
+void install_reasons_against();
 
-// A node to stand in the place of one that only passes on its child's columns. Null if there can be none.
-Plan* make_substitute(const NodeKind& kind, const Plan& original, List* details);
+// A node to stand in the place of one that only passes on its child's columns.
+Substitution make_substitute(const NodeKind& kind, const Plan& original, List* details);
 
 }  // namespace colonnade::planner

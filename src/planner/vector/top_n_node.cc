@@ -19,9 +19,10 @@ extern "C" {
 }
 
 namespace colonnade::planner {
-namespace {
 
-enum Detail : uint8_t { kLimit, kKeys, kBestRowsComeLast };
+extern const NodeKind kTopNNode;
+
+namespace {
 
 // In nanoseconds.
 constexpr double kRowTime = 0.5;
@@ -47,18 +48,18 @@ Path* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, doubl
   if (input == nullptr || !yields_batches(input)) return nullptr;
   PathTarget* target = input->pathtarget;
   if (!can_be_scanned(target->exprs) || has_effects(root, target->exprs)) return nullptr;
-  // It holds up to twice the rows that it returns, and doesn't spill.
+  // It holds up to twice the rows that it returns, and past work_mem it is no faster than a Sort.
   if (2 * limit * (target->width + kBytesPerValue * list_length(target->exprs)) > work_mem * 1024.0 || limit > 1e8)
     return nullptr;
 
-  List* keys = NIL;
+  pg::Array<exec::SortKey> keys;
   Expr* first_key = nullptr;
   for (const SortGroupClause* clause : items<SortGroupClause>(root->parse->sortClause)) {
     const int column = column_of(clause, target);
     if (column < 0) return nullptr;
     Expr* key = items<Expr>(target->exprs)[column];
-    if (keys == NIL) first_key = key;
-    keys = lappend(keys, sort_key_detail({column, clause->sortop, exprCollation(as_node(key)), clause->nulls_first}));
+    if (keys.empty()) first_key = key;
+    keys.push_back({column, clause->sortop, exprCollation(as_node(key)), clause->nulls_first});
   }
   // Without statistics, values are taken to grow with time.
   const bool is_stored = IsA(first_key, Var) && !IS_UPPER_REL(input->parent);
@@ -66,7 +67,7 @@ Path* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, doubl
   const bool descending = pg::is_descending(*items<SortGroupClause>(root->parse->sortClause)[0]);
   const bool best_rows_come_last = correlation.value_or(1) * (descending ? 1 : -1) > kClearCorrelation;
   CustomPath* path = make_path(kTopNNode, ordered, target, list_of({with_vector_projection(root, ordered, input)}),
-                               list_of({makeInteger(static_cast<int>(limit)), keys, makeBoolean(best_rows_come_last)}));
+                               pack(exec::TopNPlan{keys, static_cast<uint32_t>(limit), best_rows_come_last}));
   path->path.pathkeys = root->sort_pathkeys;
   const double rows = std::min(limit, input->rows);
   const double comparisons = rows * std::log2(input->rows + 1);
@@ -75,17 +76,6 @@ Path* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, doubl
   const Cost reading = cost_as_input(root, input) - input->startup_cost + nanoseconds(input->rows * kRowTime);
   set_costs(path, rows, input->startup_cost + fraction_read * reading + nanoseconds(comparisons * kComparisonTime), 0);
   return &path->path;
-}
-
-// PostgreSQL has handed the paths that were in order already to the ordered relation, which frees those that it
-// rejects, and has left them in this list. Their memory may be another path by now, even a partial one.
-List* unsorted_paths(const PlannerInfo* root, const RelOptInfo* input) {
-  List* paths = NIL;
-  for (Path* path : items<Path>(input->pathlist)) {
-    if (path->parent == input && !pathkeys_contained_in(root->sort_pathkeys, path->pathkeys))
-      paths = lappend(paths, path);
-  }
-  return paths;
 }
 
 void add_ordered_path(PlannerInfo* root, RelOptInfo* ordered, Path* path) {
@@ -101,31 +91,22 @@ void plan_top_n(PlannerInfo* /*root*/, const CustomPath& path, List* /*clauses*/
 
 std::unique_ptr<exec::Operator> start_top_n(exec::Driver& driver, const CustomScan& plan,
                                             std::span<PlanState* const> children) {
-  const List* details = plan.custom_private;
-  exec::TopNPlan top{.keys = sort_keys_in(detail<List>(details, kKeys)),
-                     .limit = static_cast<uint32_t>(detail<Integer>(details, kLimit)->ival),
-                     .best_rows_come_last = detail<Boolean>(details, kBestRowsComeLast)->boolval};
-  return std::make_unique<exec::TopN>(driver, children[0], std::move(top));
+  return std::make_unique<exec::TopN>(driver, children[0], plan_details<exec::TopNPlan>(plan));
 }
 
 void explain_top_n(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& out) {
-  explain_sort_keys(detail<List>(plan.custom_private, kKeys), out);
+  explain_sort_keys(plan_details<exec::TopNPlan>(plan).keys, out);
 }
 
-}  // namespace
-
-const NodeKind kTopNNode("ColonnadeTopN", {plan_top_n, start_top_n, explain_top_n});
-
-void offer_top_n(PlannerInfo* root, RelOptInfo* input, RelOptInfo* ordered) {
+void offer_top_n(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* ordered, void* /*extra*/) {
+  if (stage != UPPERREL_ORDERED) return;
   // A cursor can move backwards over a Sort.
   const double limit = rows_wanted(*root->parse);
   if (limit == 0 || !enable_sort || root->sort_pathkeys == NIL || planning().is_cursor ||
       root->parse->setOperations != nullptr)
     return;
-  // A scan looks slower than a Gather of it, but only the scan can skip what the rows so far rule out.
-  List* paths = unsorted_paths(root, input);
-  Path* whole = cheapest_input(root, paths);
-  if (whole != nullptr && !yields_batches(whole)) whole = cheapest_input(root, paths, true);
+  // Use the scan below Gather, though it costs more: the threshold, which skips vectors, can't cross Gather.
+  Path* whole = serial_vector_path(root, input);
   if (Path* serial = make_top_n_path(root, ordered, whole, limit)) add_ordered_path(root, ordered, serial);
   if (!ordered->consider_parallel) return;
   if (Path* partial = make_top_n_path(root, ordered, cheapest_input(root, input->partial_pathlist), limit)) {
@@ -136,5 +117,10 @@ void offer_top_n(PlannerInfo* root, RelOptInfo* input, RelOptInfo* ordered) {
              ->path);
   }
 }
+
+}  // namespace
+
+const NodeKind kTopNNode(
+    "ColonnadeTopN", {.offer_upper = offer_top_n, .plan = plan_top_n, .start = start_top_n, .explain = explain_top_n});
 
 }  // namespace colonnade::planner

@@ -23,6 +23,10 @@ class DenseCache {
   // Makes the array cover the keys, if that is worth it.
   Fit cover(std::span<const Vector> keys);
   void forget() { axes_.clear(); }
+  void release_memory() {
+    forget();
+    numbers_ = {};
+  }
 
   // For keys that are covered. `resolve(rows)` returns the numbers of the rows that it is given, which are the first
   // of each unknown combination. Any number but kUnknown and kPending will do.

@@ -61,6 +61,16 @@ void KeyIndex::clear() {
   ascending_ = has_one_word();
 }
 
+void KeyIndex::release_memory() {
+  clear();
+  for (ColumnStore& column : columns_) column = ColumnStore(column.type());
+  expected_size_ = 0;
+  hashes_ = {};
+  slots_ = {};
+  hashes_present_ = {};
+  cache_.release_memory();
+}
+
 void KeyIndex::reserve(size_t count) {
   if (2 * count < slots_.size()) return;
   // Growing costs more than a sparse table does, as long as that is small.

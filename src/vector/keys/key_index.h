@@ -21,6 +21,7 @@ class KeyIndex {
   uint32_t size() const { return hashes_.size(); }
   size_t bytes() const;
   void clear();
+  void release_memory();
 
   // The number of each row's keys, given to those that have none yet.
   const uint32_t* insert(std::span<const Vector> keys, Arena& arena);

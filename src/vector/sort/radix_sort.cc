@@ -73,7 +73,6 @@ class RadixSort {
     for (uint32_t row = 0; row < size_; ++row) items_[row].row = row;
     begin_column({0, size_}, 0);
     while (!pending_.empty()) {
-      check_interrupts();
       const Range range = pending_.back();
       pending_.pop_back();
       split(range);
@@ -100,12 +99,19 @@ class RadixSort {
     Range part(uint32_t from, uint32_t to) const { return {from, to, column, places_nulls, offset}; }
   };
 
-  std::span<Item> items_of(const Range& range) const { return {items_ + range.begin, range.size()}; }
+  template <class Visit>
+  void for_each_item(const Range& range, Visit visit) const {
+    constexpr uint32_t kRowsBetweenChecks = 1 << 18;
+    for (uint32_t first = range.begin; first < range.end; first += kRowsBetweenChecks) {
+      check_interrupts();
+      for (Item& item : std::span(items_ + first, std::min(kRowsBetweenChecks, range.end - first))) visit(item);
+    }
+  }
 
   template <class Word>
   void load(const Range& range, bool reversed, Word word_of) {
     const uint64_t flip = reversed ? UINT64_MAX : 0;
-    for (Item& item : items_of(range)) item.word = word_of(item.row) ^ flip;
+    for_each_item(range, [&](Item& item) { item.word = word_of(item.row) ^ flip; });
     pending_.push_back(range);
   }
 
@@ -147,10 +153,10 @@ class RadixSort {
   void split(const Range& range) {
     uint64_t least = UINT64_MAX;
     uint64_t greatest = 0;
-    for (const Item item : items_of(range)) {
+    for_each_item(range, [&](const Item item) {
       least = std::min(least, uint64_t{item.word});
       greatest = std::max(greatest, uint64_t{item.word});
-    }
+    });
     if (least == greatest) return load_next_word(range);
     if (range.size() <= kFewRows) return sort_few(range);
 
@@ -158,9 +164,9 @@ class RadixSort {
     const int shift = std::max<int>(std::bit_width(greatest - least) - digit_bits, 0);
     const std::span ends(ends_.data(), ((greatest - least) >> shift) + 1);
     std::ranges::fill(ends, 0);
-    for (const Item item : items_of(range)) ++ends[(item.word - least) >> shift];
+    for_each_item(range, [=](const Item item) { ++ends[(item.word - least) >> shift]; });
     std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0);
-    for (const Item item : items_of(range)) spare_[ends[(item.word - least) >> shift]++] = item;
+    for_each_item(range, [=, spare = spare_](const Item item) { spare[ends[(item.word - least) >> shift]++] = item; });
     std::copy_n(spare_, range.size(), items_ + range.begin);
     uint32_t begin = 0;
     for (const uint32_t end : ends) {

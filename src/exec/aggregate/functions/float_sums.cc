@@ -1,11 +1,34 @@
 // Floats are added one by one in the order of the rows, which rounds as PostgreSQL does.
 #include <cmath>
 
-#include "exec/aggregate/value_per_group.h"
+#include "exec/aggregate/accumulator_set.h"
+#include "exec/aggregate/functions/value_per_group.h"
 #include "pg/boundary.h"
+
+extern "C" {
+#include "catalog/pg_type_d.h"
+#include "utils/array.h"
+#include "utils/fmgroids.h"
+}
 
 namespace colonnade::exec {
 namespace {
+
+struct Moments {
+  double count = 0;
+  double sum = 0;
+  double squared_deviations = 0;  // From the mean.
+};
+
+// In the order in which PostgreSQL's final functions take them.
+struct PairMoments {
+  double count = 0;
+  double x_sum = 0;
+  double x_squared_deviations = 0;
+  double y_sum = 0;
+  double y_squared_deviations = 0;
+  double deviation_products = 0;
+};
 
 [[gnu::cold]] void check_overflow(double a, double b) {
   if (!std::isinf(a) && !std::isinf(b)) throw Error{ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: overflow"};
@@ -138,15 +161,87 @@ class MomentSums final : public Accumulator {
   Buffer<State> moments_;
 };
 
-}  // namespace
-
-std::unique_ptr<Accumulator> make_float_sum(bool as_float4) {
-  if (as_float4) return std::make_unique<FloatSum<float>>();
-  return std::make_unique<FloatSum<double>>();
+// `result(i)` is empty for NULL.
+template <class Result>
+Vector doubles(uint32_t size, Arena& arena, Result result) {
+  auto* values = arena.array<double>(size);
+  auto* nulls = arena.array<uint8_t>(size);
+  for (uint32_t i = 0; i < size; ++i) {
+    const std::optional<double> value = result(i);
+    values[i] = value.value_or(0);
+    nulls[i] = value ? 0 : 1;
+  }
+  Vector vector = Vector::of_reals(values, size);
+  if (std::memchr(nulls, 1, size) != nullptr) vector.nulls = nulls;
+  return vector;
 }
 
-std::unique_ptr<Accumulator> make_moments() { return std::make_unique<MomentSums<Moments>>(); }
+AggregateResult start_average(const AggregateCall& call, AccumulatorSet& accumulators) {
+  return [counts_of = accumulators.value_count(call.argument),
+          sums_of = start_plain<FloatSum<double>>(call, accumulators)](std::span<const uint32_t> groups, Arena& arena) {
+    const int64_t* counts = counts_of(groups, arena).words;
+    const double* sums = sums_of(groups, arena).reals();
+    return doubles(groups.size(), arena, [&](uint32_t i) -> std::optional<double> {
+      if (counts[i] == 0) return std::nullopt;
+      return (sums[i] + 0.0) / static_cast<double>(counts[i]);  // This sum is never -0.
+    });
+  };
+}
 
-std::unique_ptr<Accumulator> make_pair_moments() { return std::make_unique<MomentSums<PairMoments>>(); }
+template <bool kOfSample, bool kSquareRoot>
+AggregateResult start_spread(const AggregateCall& call, AccumulatorSet& accumulators) {
+  return [moments_of = start_plain<MomentSums<Moments>>(call, accumulators)](std::span<const uint32_t> groups,
+                                                                             Arena& arena) {
+    const Vector states = moments_of(groups, arena);
+    return doubles(groups.size(), arena, [&](uint32_t i) -> std::optional<double> {
+      const auto moments = from_bytes<Moments>(states.bytes[i]);
+      const double freedom = moments.count - (kOfSample ? 1 : 0);
+      if (freedom <= 0) return std::nullopt;
+      const double variance = moments.squared_deviations / freedom;
+      return kSquareRoot ? std::sqrt(variance) : variance;
+    });
+  };
+}
+
+Vector finish_regression(Oid final_function, const Vector& moments, ScratchContext& scratch, Arena& arena) {
+  FmgrInfo function{};
+  pg_call([&] { fmgr_info(final_function, &function); });
+  return finish_each(moments.size, kDoubleType, scratch, arena, [&](uint32_t i) -> NullableDatum {
+    auto sums = from_bytes<std::array<Datum, sizeof(PairMoments) / sizeof(double)>>(moments.bytes[i]);
+    auto* call = static_cast<FunctionCallInfo>(palloc0(SizeForFunctionCallInfo(1)));
+    InitFunctionCallInfoData(*call, &function, 1, InvalidOid, nullptr, nullptr);
+    call->args[0].value =
+        PointerGetDatum(construct_array(sums.data(), sums.size(), FLOAT8OID, sizeof(double), true, TYPALIGN_DOUBLE));
+    const Datum result = FunctionCallInvoke(call);
+    return {result, call->isnull};
+  });
+}
+
+// A correlation, a covariance or a part of a linear fit.
+AggregateResult start_regression(const AggregateCall& call, AccumulatorSet& accumulators) {
+  return [moments_of = start_plain<MomentSums<PairMoments>>(call, accumulators), function = call.final_function,
+          scratch = ScratchContext()](std::span<const uint32_t> groups, Arena& arena) mutable {
+    return finish_regression(function, moments_of(groups, arena), scratch, arena);
+  };
+}
+
+}  // namespace
+
+std::optional<AggregateFunction> find_float_aggregate(const AggregateCall& call) {
+  if (call.transition_function == F_FLOAT8_REGR_ACCUM)
+    return {{.start = start_regression, .hazard = Hazard::kHugeValues}};
+  if (call.transition_function == F_FLOAT4PL)
+    return {{.start = start_plain<FloatSum<float>>, .hazard = Hazard::kErrors}};
+  if (call.transition_function == F_FLOAT8PL)
+    return {{.start = start_plain<FloatSum<double>>, .hazard = Hazard::kHugeValues}};
+  switch (call.final_function) {
+    case F_FLOAT8_AVG: return {{.start = start_average, .hazard = Hazard::kHugeValues}};
+    case F_FLOAT8_VAR_POP: return {{.start = start_spread<false, false>, .hazard = Hazard::kHugeValues}};
+    case F_FLOAT8_VAR_SAMP: return {{.start = start_spread<true, false>, .hazard = Hazard::kHugeValues}};
+    case F_FLOAT8_STDDEV_POP: return {{.start = start_spread<false, true>, .hazard = Hazard::kHugeValues}};
+    case F_FLOAT8_STDDEV_SAMP: return {{.start = start_spread<true, true>, .hazard = Hazard::kHugeValues}};
+    default: return std::nullopt;
+  }
+}
 
 }  // namespace colonnade::exec

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "codec/numeric.h"
-#include "exec/aggregate/accumulator.h"
-#include "exec/aggregate/group_marks.h"
+#include "exec/aggregate/functions/exact_sum.h"
+#include "exec/aggregate/functions/group_marks.h"
 #include "pg/boundary.h"
 #include "vector/scaled.h"
 #include "vector/simd.h"
@@ -201,6 +201,8 @@ class ExactSum final : public Accumulator {
 
 }  // namespace
 
-std::unique_ptr<Accumulator> make_exact_sum() { return std::make_unique<ExactSum>(); }
+std::unique_ptr<Accumulator> make_exact_sum(const Accumulator::Setting& /*setting*/) {
+  return std::make_unique<ExactSum>();
+}
 
 }  // namespace colonnade::exec

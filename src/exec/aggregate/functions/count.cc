@@ -1,4 +1,8 @@
-#include "exec/aggregate/accumulator.h"
+#include "exec/aggregate/accumulator_set.h"
+
+extern "C" {
+#include "utils/fmgroids.h"
+}
 
 namespace colonnade::exec {
 namespace {
@@ -38,8 +42,18 @@ class Count final : public Accumulator {
   Buffer<int64_t> counts_;
 };
 
+AggregateResult start(const AggregateCall& call, AccumulatorSet& accumulators) {
+  return call.argument == nullptr ? states_of(accumulators.row_count()) : accumulators.value_count(call.argument);
+}
+
 }  // namespace
 
-std::unique_ptr<Accumulator> make_count() { return std::make_unique<Count>(); }
+std::unique_ptr<Accumulator> make_count(const Accumulator::Setting& /*setting*/) { return std::make_unique<Count>(); }
+
+std::optional<AggregateFunction> find_count(const AggregateCall& call) {
+  const Oid step = call.transition_function;
+  if (step != F_INT8INC && step != F_INT8INC_ANY && step != F_INT8INC_FLOAT8_FLOAT8) return std::nullopt;
+  return {{.start = start, .distinct = AggregateFunction::Distinct::kTakesEachOnce, .is_count = true}};
+}
 
 }  // namespace colonnade::exec

@@ -1,8 +1,13 @@
 // Accumulators that keep one of their values.
-#include "exec/aggregate/value_per_group.h"
+#include "exec/aggregate/accumulator_set.h"
+#include "exec/aggregate/functions/value_per_group.h"
 #include "vector/column_store.h"
 #include "vector/row_selection.h"
 #include "vector/simd.h"
+
+extern "C" {
+#include "utils/fmgroids.h"
+}
 
 namespace colonnade::exec {
 namespace {
@@ -137,10 +142,14 @@ class AnyValue final : public KeptValues {
   }
 };
 
-// Of equal values it keeps the last, as PostgreSQL does for most types.
+// Of equal values it keeps the last, as PostgreSQL does for all types but bpchar.
 class OrderedExtreme final : public KeptValues {
  public:
-  OrderedExtreme(Oid op, Oid collation, const ValueType& type) : KeptValues(type), ordering_(op, collation, type) {}
+  OrderedExtreme(Oid op, Oid collation, const ValueType& type) : KeptValues(type), ordering_(op, collation, type) {
+    const auto comparison = Comparison::of_operator(op);
+    const bool keeps_first = ordering_.is_bytewise() || (comparison && comparison->domain == Domain::kPadded);
+    losing_order_ = keeps_first ? 0 : 1;
+  }
 
   void add(const Vector& values, Groups groups, Arena& arena) override {
     const Rows best = best_of_batch(values, groups, arena);
@@ -148,7 +157,7 @@ class OrderedExtreme final : public KeptValues {
     for (uint32_t i = 0; i < best.size; ++i) their_groups[i] = groups[best[i]];
     const Vector kept = states({their_groups, best.size}, arena);
     const Rows better = rows_where(best.size, arena, [&](uint32_t i) {
-      return kept.is_null(i) || ordering_.compare(values, best[i], kept, i) < (ordering_.is_bytewise() ? 0 : 1);
+      return kept.is_null(i) || ordering_.compare(values, best[i], kept, i) < losing_order_;
     });
     keep(values, compose(best, better, arena), groups, arena);
   }
@@ -162,11 +171,13 @@ class OrderedExtreme final : public KeptValues {
     }
     return winners(groups, arena, [&](uint32_t a, uint32_t b) {
       values.prefetch_ahead_of(a);
-      return (values.form != Form::kCodes || words[a] != words[b]) && ordering_.compare(values, a, values, b) <= 0;
+      return (values.form != Form::kCodes || words[a] != words[b]) &&
+             ordering_.compare(values, a, values, b) < losing_order_;
     });
   }
 
   Ordering ordering_;
+  int losing_order_;  // The least result of a comparison by which a later value loses to an earlier one.
 };
 
 // Of numerics. They are compared as words for as long as all have one scale, as those of most columns do.
@@ -239,15 +250,32 @@ std::unique_ptr<Accumulator> make_word_extreme(Comparison comparison) {
   return std::make_unique<WordExtreme<false>>(floats);
 }
 
-}  // namespace
-
-std::unique_ptr<Accumulator> make_extreme(Oid op, Oid collation, const ValueType& type) {
-  const auto comparison = Comparison::of_operator(op);
-  if (comparison && type.by_value()) return make_word_extreme(*comparison);
-  if (comparison && type == kNumericType) return std::make_unique<NumericExtreme>(make_word_extreme(*comparison), op);
-  return std::make_unique<OrderedExtreme>(op, collation, type);
+std::unique_ptr<Accumulator> make_extreme(const Accumulator::Setting& setting) {
+  const auto comparison = Comparison::of_operator(setting.sort_operator);
+  if (comparison && setting.type.by_value()) return make_word_extreme(*comparison);
+  if (comparison && setting.type == kNumericType)
+    return std::make_unique<NumericExtreme>(make_word_extreme(*comparison), setting.sort_operator);
+  return std::make_unique<OrderedExtreme>(setting.sort_operator, setting.collation, setting.type);
 }
 
-std::unique_ptr<Accumulator> make_any_value(const ValueType& type) { return std::make_unique<AnyValue>(type); }
+AggregateResult start_extreme(const AggregateCall& call, AccumulatorSet& accumulators) {
+  return states_of(accumulators.accumulator(make_extreme, call.argument, call.sort_operator, call.node->inputcollid));
+}
+
+AggregateResult start_any_value(const AggregateCall& call, AccumulatorSet& accumulators) {
+  return states_of(accumulators.accumulator(make_any_value, call.argument));
+}
+
+}  // namespace
+
+std::unique_ptr<Accumulator> make_any_value(const Accumulator::Setting& setting) {
+  return std::make_unique<AnyValue>(setting.type);
+}
+
+std::optional<AggregateFunction> find_extreme(const AggregateCall& call) {
+  constexpr auto kDistinct = AggregateFunction::Distinct::kMakesNoDifference;
+  if (call.transition_function == F_ANY_VALUE_TRANSFN) return {{start_any_value, kDistinct}};
+  return OidIsValid(call.sort_operator) ? std::optional(AggregateFunction{start_extreme, kDistinct}) : std::nullopt;
+}
 
 }  // namespace colonnade::exec

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/aggregate/group_marks.h"
+#include "exec/aggregate/functions/group_marks.h"
 
 namespace colonnade::exec {
 

@@ -1,7 +1,12 @@
 #include <functional>
 #include <numeric>
 
-#include "exec/aggregate/value_per_group.h"
+#include "exec/aggregate/accumulator_set.h"
+#include "exec/aggregate/functions/value_per_group.h"
+
+extern "C" {
+#include "utils/fmgroids.h"
+}
 
 namespace colonnade::exec {
 namespace {
@@ -31,8 +36,15 @@ class Bits final : public ValuePerGroup<int64_t> {
 
 }  // namespace
 
-std::unique_ptr<Accumulator> make_common_bits() { return std::make_unique<Bits<std::bit_and<>, -1>>(); }
-
-std::unique_ptr<Accumulator> make_any_bits() { return std::make_unique<Bits<std::bit_or<>, 0>>(); }
+std::optional<AggregateFunction> find_bit_aggregate(const AggregateCall& call) {
+  constexpr auto kDistinct = AggregateFunction::Distinct::kMakesNoDifference;
+  // clang-format off
+  switch (call.transition_function) {
+    case F_INT2AND: case F_INT4AND: case F_INT8AND: return {{start_plain<Bits<std::bit_and<>, -1>>, kDistinct}};
+    case F_INT2OR: case F_INT4OR: case F_INT8OR: return {{start_plain<Bits<std::bit_or<>, 0>>, kDistinct}};
+    default: return std::nullopt;
+  }
+  // clang-format on
+}
 
 }  // namespace colonnade::exec

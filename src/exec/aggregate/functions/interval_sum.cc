@@ -1,7 +1,9 @@
-#include "exec/aggregate/value_per_group.h"
+#include "exec/aggregate/accumulator_set.h"
+#include "exec/aggregate/functions/value_per_group.h"
 #include "pg/boundary.h"
 
 extern "C" {
+#include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
 }
@@ -50,8 +52,25 @@ class IntervalSum final : public ValuePerGroup<Interval> {
   ScratchContext scratch_;
 };
 
+AggregateResult start_average(const AggregateCall& call, AccumulatorSet& accumulators) {
+  return [counts_of = accumulators.value_count(call.argument), sums_of = start_plain<IntervalSum>(call, accumulators),
+          type = call.result_type, scratch = ScratchContext()](std::span<const uint32_t> groups, Arena& arena) mutable {
+    const int64_t* counts = counts_of(groups, arena).words;
+    const Datum* sums = to_datums(sums_of(groups, arena), type, arena);
+    return finish_each(groups.size(), type, scratch, arena, [&](uint32_t i) -> NullableDatum {
+      if (counts[i] == 0) return {0, true};
+      return {DirectFunctionCall2(interval_div, sums[i], Float8GetDatum(static_cast<double>(counts[i])))};
+    });
+  };
+}
+
 }  // namespace
 
-std::unique_ptr<Accumulator> make_interval_sum() { return std::make_unique<IntervalSum>(); }
+// Infinities of both signs have no sum.
+std::optional<AggregateFunction> find_interval_aggregate(const AggregateCall& call) {
+  if (call.final_function != F_INTERVAL_SUM && call.final_function != F_INTERVAL_AVG) return std::nullopt;
+  return {{call.final_function == F_INTERVAL_SUM ? start_plain<IntervalSum> : start_average,
+           AggregateFunction::Distinct::kTakesEachOnce, Hazard::kErrors}};
+}
 
 }  // namespace colonnade::exec
