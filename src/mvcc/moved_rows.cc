@@ -25,7 +25,11 @@ class ChangeJudge final : public Judge {
   explicit ChangeJudge(Relation table) : table_(table) {}
 
   Verdict judge(HeapTuple header, Buffer buffer, bool /*values_in_group*/) override {
-    HeapCheckForSerializableConflictOut(true, table_, header, buffer, snapshot_);
+    // Any other version is unchanged, or may be dead, and the server asserts that a visible one is not.
+    const HTSV_Result state = HeapTupleSatisfiesVacuum(header, TransactionXmin, buffer);
+    if (state == HEAPTUPLE_RECENTLY_DEAD || state == HEAPTUPLE_DELETE_IN_PROGRESS) {
+      HeapCheckForSerializableConflictOut(true, table_, header, buffer, snapshot_);
+    }
     return kLeaveOut;
   }
 

@@ -91,3 +91,13 @@ def test_serializable_reader_outlives_a_move(db, connect):
         db.execute("BEGIN ISOLATION LEVEL SERIALIZABLE; DELETE FROM t WHERE id = 7; COMMIT")
         reader.execute("INSERT INTO log SELECT count(*) FROM t")
     assert db.value("TABLE log") == 3000
+
+
+def test_serializable_reader_of_a_moved_row_passes_over_dead_versions(db, connect):
+    """A server with assertions stops if it is told that a dead version is visible."""
+    with (reader := connect()).transaction():
+        reader.execute("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; SELECT 1")
+        db.execute(RECLUSTER)
+        db.execute("BEGIN; INSERT INTO t VALUES (0, 0); ROLLBACK")
+        reader.execute("INSERT INTO log SELECT v FROM t WHERE id = 7")
+    assert db.value("TABLE log") == 0
