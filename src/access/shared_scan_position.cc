@@ -19,6 +19,14 @@ using storage::RowNumber;
 constexpr uint64_t kLeastShare = uint64_t{8} * kVectorRows;
 constexpr uint64_t kMostUnsealedShare = uint64_t{64} * kVectorRows;
 
+// A leaf has few rows however many numbers it covers, so a stretch of unused numbers is passed in one step.
+RowNumber end_of_leaf(Relation table, RowNumber row) {
+  const Buffer leaf = lock_node(table, storage::kDeltaTree, row, 0, BUFFER_LOCK_SHARE);
+  const RowNumber end = storage::Node(leaf).range().end;
+  UnlockReleaseBuffer(leaf);
+  return end;
+}
+
 // A whole row group while plenty is left, since each process that enters a group decodes its dictionaries. Towards the
 // end the shares shrink, so that all processes finish together.
 RowNumber share_end(Relation table, storage::RowRange left) {
@@ -26,7 +34,9 @@ RowNumber share_end(Relation table, storage::RowRange left) {
   storage::DirectoryCursor directory(table);
   const storage::GroupEntry* entry = directory.find(left);
   if (entry == nullptr || entry->key.row() > left.begin) {
-    return std::min(left.begin + std::min(share, kMostUnsealedShare), entry == nullptr ? left.end : entry->key.row());
+    const RowNumber gap_end = entry == nullptr ? left.end : entry->key.row();
+    const RowNumber end = left.begin + std::min(share, kMostUnsealedShare);
+    return end < gap_end ? std::min(end_of_leaf(table, end), gap_end) : gap_end;
   }
   return std::min(left.end, entry->end - left.begin < share + kLeastShare ? entry->end : left.begin + share);
 }

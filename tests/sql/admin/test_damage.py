@@ -116,6 +116,17 @@ def test_a_writer_stops_at_damage_that_would_crash_it_or_keep_it_busy(damaged, d
         db.execute("DO $$ BEGIN FOR i IN 1..500 LOOP INSERT INTO t0 VALUES (i); END LOOP; END $$")
 
 
+def test_a_parallel_scan_leaps_over_row_numbers_that_no_row_has(damaged):
+    def overcount_rows(contents, _):
+        contents[2 * PAGE + PAGE_HEADER + 16 + 4] = 8  # Over 30 billion.
+
+    with damaged(1, overcount_rows, [SETUP]) as db:
+        db.set(parallel_setup_cost=0, parallel_tuple_cost=0, min_parallel_table_scan_size=0, jit=False)
+        plan = db.plan("SELECT sum(n) FROM t0", analyze=True)
+        assert "Gather" in plan and plan.nodes[0]["Shared Hit Blocks"] < 10_000
+        assert db.value("SELECT count(f) FROM t0") == 3000 - 3000 // 13
+
+
 # Every page is in use: the fixed ones, a leaf, and a row group that ends with a bloom filter.
 NO_FREE_PAGE = """
     CREATE TABLE {0} (id int, v bigint) USING colonnade WITH (bloom_filter = 'v');
