@@ -71,7 +71,7 @@ CREATE OR REPLACE FUNCTION colonnade._statements_to_switch(partition regclass, n
     format('ALTER TABLE %s DETACH PARTITION %s', parent, partition),
     format('ALTER TABLE %s RENAME TO %I', partition, old_name),
     format('CREATE FOREIGN TABLE %s () INHERITS (%s) SERVER %I OPTIONS (schema_name %L, table_name %L, updatable %L)',
-           partition, old_table, node, nspname, relname, 'true'),
+           partition, old_table, node, nspname, relname, 'tRUE'),  -- The spelling is the mark of a move.
     format('ALTER FOREIGN TABLE %s NO INHERIT %s, OWNER TO %s', partition, old_table, relowner::regrole),
     -- So that renaming a column here doesn't break the link.
     (SELECT format('ALTER FOREIGN TABLE %s ', partition) || string_agg(format('ALTER %I OPTIONS (column_name %1$L)', attname), ', ')

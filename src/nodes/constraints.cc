@@ -113,6 +113,15 @@ void refuse_if_renamed(Oid partition) {
 
 }  // namespace
 
+bool adds_valid_constraint(const Shape& before, const Shape& after) {
+  for (size_t index = 0; index < after.columns.size(); ++index) {
+    if (after.columns[index].is_not_null && !was_not_null(before, index)) return true;
+  }
+  return std::ranges::any_of(after.checks, [&](const CheckShape& check) {
+    return check.is_validated && is_new_or_newly_valid(check, before);
+  });
+}
+
 char* script_to_loosen(Relation partition, const Shape& before, const Shape& after) {
   const char* table = name_on_node(RelationGetRelid(partition));
   StringInfo script = makeStringInfo();

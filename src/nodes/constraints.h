@@ -8,6 +8,9 @@
 
 namespace colonnade::nodes {
 
+// Whether `after` promises something new about the rows that are there.
+bool adds_valid_constraint(const Shape& before, const Shape& after);
+
 // To run before the columns change, and after.
 char* script_to_loosen(Relation partition, const Shape& before, const Shape& after);
 char* script_to_tighten(Relation partition, const Shape& before, const Shape& after);

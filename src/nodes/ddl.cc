@@ -135,7 +135,9 @@ void send_changes(const Touched& touched, const Running& statement) {
 
   const Shape after = present_shape(touched.table);
   Relation partition = table_open(touched.table, AccessShareLock);
-  const bool constrains = !is_restoring();
+  // A migration may open as a dump does. A dump has its valid constraints in CREATE TABLE.
+  const bool constrains =
+      !is_restoring() || (partition->rd_createSubid == InvalidSubTransactionId && adds_valid_constraint(before, after));
   const char* script = script_for_columns(partition, before, after, statement.statement);
   if (constrains) {
     script = psprintf("%s%s%s%s%s", touched.script_to_drop_exclusions, script_to_loosen(partition, before, after),

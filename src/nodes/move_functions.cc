@@ -93,10 +93,10 @@ Datum claim_copy(PG_FUNCTION_ARGS) {
   run_block_on_node(
       partition,
       psprintf("IF current_setting('synchronous_commit') = 'off' THEN SET LOCAL synchronous_commit = on; END IF;\n"
-               "COMMENT ON TABLE %s IS 'colonnade: a moved partition';\n"
+               "COMMENT ON TABLE %s IS %s;\n"
                "IF %s::regclass::oid <> '%u' THEN\n"
                "RAISE serialization_failure USING MESSAGE = 'another move has replaced the copy on the node'; END IF;",
-               table, quote_literal_cstr(table), PG_GETARG_OID(1)));
+               table, claim_for(oid), quote_literal_cstr(table), PG_GETARG_OID(1)));
   table_close(partition, NoLock);
   send_privileges(oid, NIL, privileges_on_node(oid));
   PG_RETURN_VOID();

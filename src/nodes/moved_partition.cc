@@ -1,5 +1,7 @@
 #include "nodes/moved_partition.h"
 
+#include <utility>
+
 #include "nodes/wrapper.h"
 
 extern "C" {
@@ -10,12 +12,19 @@ extern "C" {
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 }
 
 namespace colonnade::nodes {
 namespace {
+
+// The servers that have moved partitions, in TopMemoryContext.
+List* servers_in_use = NIL;
+bool knows_servers_in_use = false;
+
+void forget_servers_in_use(Datum /*argument*/, int /*cache*/, uint32 /*hash*/) { knows_servers_in_use = false; }
 
 char* table_option(Oid table, const char* name) { return option_value(GetForeignTable(table)->options, name); }
 
@@ -48,13 +57,32 @@ bool is_from_add_node(Oid server) {
   return settings != nullptr && strstr(settings, "colonnade.fetch_bytes") != nullptr;
 }
 
+bool has_moved_partitions(Oid server) {
+  static bool is_watching = false;
+  if (!std::exchange(is_watching, true)) {
+    for (const int cache : {RELOID, FOREIGNTABLEREL, FOREIGNSERVEROID}) {
+      CacheRegisterSyscacheCallback(cache, forget_servers_in_use, 0);
+    }
+  }
+  if (!knows_servers_in_use) {
+    List* servers = NIL;
+    List* tables = all_moved();
+    foreach_oid(table, tables) servers = list_append_unique_oid(servers, GetForeignServerIdByRelId(table));
+    MemoryContext outer = MemoryContextSwitchTo(TopMemoryContext);
+    list_free(std::exchange(servers_in_use, list_copy(servers)));
+    MemoryContextSwitchTo(outer);
+    knows_servers_in_use = true;
+  }
+  return list_member_oid(servers_in_use, server);
+}
+
 bool is_moved(Oid table) {
   return has_options_of_a_move(table) && (get_rel_relispartition(table) || node_has_constraints(table));
 }
 
 bool node_has_constraints(Oid table) {
   const char* updatable = table_option(table, "updatable");
-  return updatable != nullptr && strcmp(updatable, "true") == 0;
+  return updatable != nullptr && strcmp(updatable, "tRUE") == 0;
 }
 
 List* moved_within(Oid table) {

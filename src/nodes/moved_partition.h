@@ -17,11 +17,14 @@ namespace colonnade::nodes {
 // Whether a foreign server has the setting that colonnade.add_node() gives it.
 bool is_from_add_node(Oid server);
 
+bool has_moved_partitions(Oid server);
+
 // True also after it has been detached, if node_has_constraints().
 bool is_moved(Oid table);
 
-// Whether the node is known to have the table's constraints, which the option `updatable` says. Version 0.1 sent none
-// that came after the move.
+// Whether the node is known to have the table's constraints, which the option `updatable 'tRUE'` says. postgres_fdw
+// takes no option of ours, and this spelling tells a move from a table that its user made updatable. Version 0.1 sent
+// no constraint that came after the move.
 bool node_has_constraints(Oid table);
 
 // The table and the partitions below it that are moved. Takes no locks.

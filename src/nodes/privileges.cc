@@ -143,7 +143,23 @@ void script_privilege(StringInfo script, Oid partition, const List* privilege, b
   appendStringInfoString(script, "END IF;\n");
 }
 
+// A table's owner can point it at any table on the node. So another's mapping, which may have more rights there, is
+// used only if the node's comment says that the table was moved for this owner.
+Oid grantor_on_node(Relation partition, const char* former_claim, const char* claim) {
+  const Oid owner = partition->rd_rel->relowner;
+  const Oid keeper = keeper_of(partition);
+  if (keeper == owner || superuser_arg(owner)) return keeper;
+  const char* query = psprintf("SELECT WHERE obj_description(to_regclass(%s), 'pg_class') IN (%s, %s)",
+                               quote_literal_cstr(name_on_node(RelationGetRelid(partition))), former_claim, claim);
+  return node_finds_row(partition, keeper, query) ? keeper : owner;
+}
+
 }  // namespace
+
+char* claim_for(Oid partition) {
+  return quote_literal_cstr(
+      psprintf("colonnade: a moved partition of %s", GetUserNameFromId(owner_of(partition), false)));
+}
 
 List* privileges_on_node(Oid partition) {
   const Oid server = GetForeignServerIdByRelId(partition);
@@ -173,17 +189,25 @@ List* privileges_on_node(Oid partition) {
     char* account = user == owner_of(partition) ? option_value(GetUserMapping(user, server)->options, "user") : nullptr;
     if (account != nullptr) owed = lappend(owed, list_make2(makeString(account), makeString(pstrdup(kOwnership))));
   }
-  return owed;
+  return lcons(makeString(claim_for(partition)), owed);
 }
 
 void send_privileges(Oid partition, List* before, List* after) {
   StringInfo script = makeStringInfo();
-  List* lost = list_difference(before, after);
+  const char* claim = strVal(linitial(after));
+  const char* former_claim = before != NIL ? strVal(linitial(before)) : claim;
+  if (strcmp(claim, former_claim) != 0) {
+    appendStringInfo(script, "COMMENT ON TABLE %s IS %s;\n", name_on_node(partition), claim);
+  }
+  after = list_copy_tail(after, 1);
+  List* lost = list_difference(list_copy_tail(before, 1), after);
   foreach_node(List, privilege, lost) script_privilege(script, partition, privilege, false);
   // All of them, since revoking a privilege on a table revokes it on the columns too.
   foreach_node(List, privilege, after) script_privilege(script, partition, privilege, true);
   Relation table = table_open(partition, AccessShareLock);
-  if (script->len > 0 && is_our_copy(table)) run_block_on_node(table, script->data);
+  if (script->len > 0 && is_our_copy(table)) {
+    run_block_on_node(table, grantor_on_node(table, former_claim, claim), script->data);
+  }
   table_close(table, NoLock);
 }
 

@@ -55,6 +55,11 @@ List* moved_that_may_conflict(Node* statement) {
 List* moved_whose_privileges_may_change(Node* statement) {
   switch (nodeTag(statement)) {
     case T_GrantStmt: return moved_being_granted(castNode(GrantStmt, statement));
+    case T_RenameStmt: return castNode(RenameStmt, statement)->renameType == OBJECT_ROLE ? all_moved() : NIL;
+    case T_AlterOwnerStmt:
+      return castNode(AlterOwnerStmt, statement)->objectType == OBJECT_FOREIGN_SERVER ? all_moved() : NIL;
+    case T_CreateRoleStmt:
+    case T_AlterRoleStmt:
     case T_GrantRoleStmt:
     case T_CreateUserMappingStmt:
     case T_AlterUserMappingStmt:

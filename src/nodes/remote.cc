@@ -70,9 +70,13 @@ void run_on_node(Relation partition, Oid user, const char* statement) {
   });
 }
 
-void run_block_on_node(Relation partition, const char* statements) {
+void run_block_on_node(Relation partition, Oid user, const char* statements) {
   const char* block = quote_literal_cstr(psprintf("BEGIN\n%s\nEND", statements));
-  run_on_node(partition, keeper_of(partition), psprintf("DO %s", block));
+  run_on_node(partition, user, psprintf("DO %s", block));
+}
+
+void run_block_on_node(Relation partition, const char* statements) {
+  run_block_on_node(partition, keeper_of(partition), statements);
 }
 
 bool node_finds_row(Relation partition, Oid user, const char* query) {

@@ -14,7 +14,8 @@ Oid keeper_of(Relation partition);
 // One statement that returns no rows.
 void run_on_node(Relation partition, Oid user, const char* statement);
 
-// PL/pgSQL statements, as the keeper.
+// PL/pgSQL statements, by default as the keeper.
+void run_block_on_node(Relation partition, Oid user, const char* statements);
 void run_block_on_node(Relation partition, const char* statements);
 
 bool node_finds_row(Relation partition, Oid user, const char* query);

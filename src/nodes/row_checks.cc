@@ -4,6 +4,8 @@
 
 extern "C" {
 #include "executor/executor.h"
+#include "utils/acl.h"
+#include "utils/rls.h"
 }
 
 namespace colonnade::nodes {
@@ -26,7 +28,28 @@ void if_moved(EState* estate, const ResultRelInfo* target, Check check) {
   if (moved) check();
 }
 
+bool may_read_all(const ResultRelInfo* target) {
+  const Oid table = RelationGetRelid(target->ri_RelationDesc);
+  return pg_class_aclcheck(table, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+         check_enable_rls(table, InvalidOid, true) != RLS_ENABLED;
+}
+
+void hide_row_details(void* /*argument*/) {
+  if (ERRCODE_TO_CATEGORY(geterrcode()) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION) {
+    errdetail("The row is on a node, and is shown only to a role that may read the whole table.");
+  }
+}
+
 }  // namespace
+
+ErrorContextCallback guard_for_row_details(EState* estate, const ResultRelInfo* target) {
+  ErrorContextCallback guard{.previous = error_context_stack, .callback = [](void*) {}};
+  const ResultRelInfo* root = target->ri_RootResultRelInfo;
+  if (!may_read_all(target) && (root == nullptr || !may_read_all(root))) {
+    if_moved(estate, target, [&] { guard.callback = hide_row_details; });
+  }
+  return guard;
+}
 
 void check_new_rows(EState* estate, ResultRelInfo* target, std::span<TupleTableSlot*> rows) {
   if_moved(estate, target, [&] {

@@ -29,11 +29,10 @@ uint64 last_snapshot_number = 0;
 
 // A node's other foreign tables share the connection, and so the isolation level.
 bool scans_node(const ForeignScan* plan, EState* estate) {
-  if (is_from_add_node(plan->fs_server)) return true;
   for (int index = -1; (index = bms_next_member(plan->fs_base_relids, index)) >= 0;) {
     if (is_moved(exec_rt_fetch(index, estate)->relid)) return true;
   }
-  return false;
+  return is_from_add_node(plan->fs_server) && has_moved_partitions(plan->fs_server);
 }
 
 uint64 register_reader(const EState* estate) {
@@ -62,15 +61,6 @@ char* with_comment(const char* query, const EState* estate) {
   return text->data;
 }
 
-// Such a statement does the same at any isolation level, and can save the round trip.
-bool only_inserts(const EState* estate) {
-  if (estate->es_plannedstmt == nullptr) return true;
-  const Plan* plan = estate->es_plannedstmt->planTree;
-  if (!IsA(plan, ModifyTable) || estate->es_plannedstmt->hasModifyingCTE) return false;
-  const auto* modify = reinterpret_cast<const ModifyTable*>(plan);
-  return modify->operation == CMD_INSERT && modify->onConflictAction == ONCONFLICT_NONE;
-}
-
 }  // namespace
 
 void begin_scan_as_of_statement(ForeignScanState* node, int flags) {
@@ -90,8 +80,8 @@ void begin_scan_as_of_statement(ForeignScanState* node, int flags) {
   node->ss.ps.plan = &plan->scan.plan;
 }
 
+// Even with no scan open, since a stable function may begin one later under an older snapshot.
 void announce_write(EState* estate, ResultRelInfo* target) {
-  if (Readers::all().empty() && (IsolationUsesXactSnapshot() || only_inserts(estate))) return;
   if (std::ranges::any_of(pg::Listed<Announced>::all(), [&](const auto* one) { return one->target == target; })) return;
   pg::Listed<Announced>::add(estate->es_query_cxt, {target});
   if (!is_moved(RelationGetRelid(target->ri_RelationDesc))) return;

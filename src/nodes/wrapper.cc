@@ -23,33 +23,39 @@ fmgr_hook_type next_call_hook = nullptr;
 PGFunction stock_handler = nullptr;
 FdwRoutine stock_routine;
 
+template <class Write>
+auto write_on_node(EState* estate, ResultRelInfo* target, Write write) {
+  announce_write(estate, target);
+  ErrorContextCallback guard = guard_for_row_details(estate, target);
+  error_context_stack = &guard;
+  auto result = write();
+  error_context_stack = guard.previous;
+  return result;
+}
+
 TupleTableSlot* insert_row(EState* estate, ResultRelInfo* target, TupleTableSlot* row, TupleTableSlot* plan_row) {
   check_new_rows(estate, target, {&row, 1});
-  announce_write(estate, target);
-  return stock().ExecForeignInsert(estate, target, row, plan_row);
+  return write_on_node(estate, target, [&] { return stock().ExecForeignInsert(estate, target, row, plan_row); });
 }
 
 TupleTableSlot** insert_rows(EState* estate, ResultRelInfo* target, TupleTableSlot** rows, TupleTableSlot** plan_rows,
                              int* count) {
   check_new_rows(estate, target, {rows, static_cast<size_t>(*count)});
-  announce_write(estate, target);
-  return stock().ExecForeignBatchInsert(estate, target, rows, plan_rows, count);
+  return write_on_node(estate, target,
+                       [&] { return stock().ExecForeignBatchInsert(estate, target, rows, plan_rows, count); });
 }
 
 TupleTableSlot* update_row(EState* estate, ResultRelInfo* target, TupleTableSlot* row, TupleTableSlot* plan_row) {
   check_updated_row(estate, target, row);
-  announce_write(estate, target);
-  return stock().ExecForeignUpdate(estate, target, row, plan_row);
+  return write_on_node(estate, target, [&] { return stock().ExecForeignUpdate(estate, target, row, plan_row); });
 }
 
 TupleTableSlot* delete_row(EState* estate, ResultRelInfo* target, TupleTableSlot* row, TupleTableSlot* plan_row) {
-  announce_write(estate, target);
-  return stock().ExecForeignDelete(estate, target, row, plan_row);
+  return write_on_node(estate, target, [&] { return stock().ExecForeignDelete(estate, target, row, plan_row); });
 }
 
 TupleTableSlot* modify_directly(ForeignScanState* node) {
-  announce_write(node->ss.ps.state, node->resultRelInfo);
-  return stock().IterateDirectModify(node);
+  return write_on_node(node->ss.ps.state, node->resultRelInfo, [&] { return stock().IterateDirectModify(node); });
 }
 
 Datum handler(FunctionCallInfo call) {

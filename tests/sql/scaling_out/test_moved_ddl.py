@@ -223,3 +223,25 @@ def test_a_restore_needs_no_node_and_keeps_the_meaning(spread, server, new_datab
     for statement in ("UPDATE rest SET k = 9", "CREATE TABLE three PARTITION OF t FOR VALUES IN (3)", *PROBES):
         spread.compare(statement)
     spread.execute("ALTER TABLE t DROP label, ADD label text; TABLE t")
+
+
+def test_an_imported_table_that_is_updatable_is_no_moved_partition(spread):
+    db = spread.colonnade
+    spread.node.execute(
+        "CREATE TABLE linked AS SELECT 9 AS k, 1 AS n, 'kept' AS note; ALTER TABLE linked ALTER k SET NOT NULL"
+    )
+    db.execute("""ALTER SERVER n1 OPTIONS (DROP options, ADD updatable 'false');
+                  IMPORT FOREIGN SCHEMA public FROM SERVER n1 INTO public;
+                  ALTER FOREIGN TABLE linked OPTIONS (updatable 'true'), ADD CONSTRAINT t_n_check CHECK (n >= 0);
+                  ALTER TABLE t ATTACH PARTITION linked FOR VALUES IN (9);
+                  ALTER TABLE t DROP note""")
+    assert spread.node.rows("TABLE linked") == [(9, 1, "kept")]
+    db.execute("CREATE PUBLICATION p FOR TABLE t")
+
+
+@pytest.mark.parametrize("change", ["ADD CHECK (n < 99)", "ALTER note SET NOT NULL"])
+def test_a_migration_with_the_settings_of_a_dump_still_constrains(moved, change):
+    moved.execute(f"{AS_IN_A_RESTORE}; UPDATE public.t SET n = 99, note = NULL WHERE k = 1")
+    assert moved.compare(f"ALTER TABLE public.t {change}").sqlstate in ("23502", "23514")
+    moved.execute(f"DELETE FROM public.t WHERE k = 1 OR note IS NULL; ALTER TABLE public.t {change}")
+    assert moved.compare("UPDATE public.t SET n = 99, note = NULL WHERE k = 2").sqlstate in ("23502", "23514")

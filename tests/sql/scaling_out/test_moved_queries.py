@@ -1,5 +1,6 @@
 """Queries and writes give what they do on a table that is all local."""
 
+import psycopg
 import pytest
 
 from support import Pending, raises, wait_until
@@ -185,3 +186,46 @@ def test_text_is_ordered_as_here_whatever_the_node_does(twin, server, icu_node, 
 def test_a_node_with_our_locale_compares_and_sorts_text(moved):
     (sql,) = remote_sql(moved.colonnade, "SELECT note FROM there WHERE note < 'a' ORDER BY note LIMIT 1")
     assert all(part in sql for part in ("note <", "ORDER BY", "LIMIT"))
+
+
+def test_a_stable_function_sees_no_row_that_its_statement_has_inserted(moved):
+    moved.execute("""CREATE FUNCTION others(int) RETURNS bigint STABLE LANGUAGE plpgsql
+                     AS 'BEGIN RETURN (SELECT count(*) FROM there); END'""")
+    moved.execute("INSERT INTO t SELECT 1, others(g) FROM generate_series(1, 3) g RETURNING n")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "UPDATE t SET n = -1 WHERE k = 1",
+        "UPDATE t SET n = 0 WHERE k = 1 AND random() < 2",
+        "INSERT INTO t VALUES (1, 1, 'Bea'), (1, 99, 'Bea')",
+        "INSERT INTO t VALUES (1, 1, 'Bea') RETURNING n",
+    ],
+)
+def test_an_error_of_the_node_shows_no_value_that_the_user_may_not_read(spread, new_role, write):
+    db, role = spread.colonnade, new_role()
+    spread.execute(f"""UPDATE t SET note = 'secret'; ALTER TABLE there ADD UNIQUE (n, note);
+                       ALTER TABLE there ADD EXCLUDE USING gist (int4range(n, n + 1) WITH &&);
+                       GRANT INSERT, SELECT (k, n), UPDATE (n) ON t TO {role}""")
+    move(db, "there")
+    with pytest.raises(psycopg.IntegrityError) as shown:
+        db.execute(write)
+    assert "=" in shown.value.diag.message_detail or "secret" in shown.value.diag.message_detail
+    db.execute(f"SET ROLE {role}")
+    with raises(shown.value.sqlstate) as hidden:
+        db.execute(write)
+    assert "(" not in hidden.value.diag.message_detail
+
+
+def test_a_server_without_moved_partitions_keeps_one_snapshot(spread):
+    db = spread.colonnade
+    spread.node.execute("CREATE TABLE plain AS SELECT 1 AS n")
+    db.execute("CREATE FOREIGN TABLE plain (n int) SERVER n1; BEGIN; TABLE plain")
+    spread.node.execute("UPDATE plain SET n = 2")
+    assert db.value("TABLE plain") == 1
+    db.execute("COMMIT")
+    move(db, "there")
+    db.execute("BEGIN; TABLE plain")
+    spread.node.execute("UPDATE plain SET n = 3")
+    assert db.value("TABLE plain") == 3

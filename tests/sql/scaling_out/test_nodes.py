@@ -175,6 +175,39 @@ def test_the_owner_can_alter_what_a_superuser_moved(db, connect, node, new_role)
     assert len(node.rows("TABLE early")[0]) == 2
 
 
+def test_a_superusers_mapping_serves_only_a_table_that_was_moved_for_its_owner(db, connect, node, new_role):
+    owner, heir, reader = (new_role() for _ in range(3))
+    db.execute("".join(f"ALTER TABLE {table} OWNER TO {owner};" for table in ("sales", "early")))
+    move(db, "early", "late")
+
+    def may_read(table):
+        return node.value("SELECT has_table_privilege(%s, %s, 'SELECT')", [reader, table])
+
+    db.execute(f"ALTER TABLE sales DETACH PARTITION late; ALTER ROLE {owner} RENAME TO {owner}_renamed")
+    connect(user=f"{owner}_renamed").execute(f"""ALTER FOREIGN TABLE early OPTIONS (SET table_name 'late');
+                                                 GRANT SELECT ON early TO {reader}""")
+    db.execute(f"CREATE USER MAPPING FOR {reader} SERVER n1 OPTIONS (user '{reader}')")
+    assert not may_read("late")
+
+    db.execute(f"""ALTER FOREIGN TABLE early OPTIONS (SET table_name 'early'); ALTER TABLE early OWNER TO {heir};
+                   REVOKE ALL ON early FROM {reader}""")
+    assert not may_read("early")
+    db.execute(f"GRANT SELECT ON early TO {reader}")
+    assert may_read("early")
+
+
+@pytest.mark.parametrize("change", ["ALTER ROLE {role} NOBYPASSRLS", "ALTER GROUP {team} DROP USER {role}"])
+def test_an_account_loses_what_its_role_loses(db, node, new_role, change):
+    role, team = new_role(), new_role()
+    db.execute(f"""ALTER TABLE sales ENABLE ROW LEVEL SECURITY; GRANT SELECT ON sales TO {team}; GRANT {team} TO {role};
+                   ALTER ROLE {role} BYPASSRLS; GRANT USAGE ON FOREIGN SERVER n1 TO {role};
+                   CREATE USER MAPPING FOR {role} SERVER n1 OPTIONS (user '{role}'); {MOVE}""")
+    may_read = f"SELECT has_table_privilege('{role}', 'early', 'SELECT')"
+    assert node.value(may_read)
+    db.execute(change.format(role=role, team=team))
+    assert not node.value(may_read)
+
+
 def test_groups_with_the_partition_key_run_on_the_node(db, node):
     query = "SELECT day, count(*), sum(amount) FROM sales WHERE amount > 5 GROUP BY day"
     expected = sorted(db.rows(query))
