@@ -246,7 +246,14 @@ def test_btree_skips_a_leading_column_without_a_condition(twin):
 
 
 def test_a_column_that_equals_an_earlier_one_orders_the_entries(twin):
-    twin.execute("""CREATE TABLE t AS SELECT i % 8 AS a, i / 8 % 8 AS b, i / 64 % 5 AS c FROM generate_series(0, 2999) i;
-                    CREATE INDEX ON t (a, b, c); ANALYZE t""")
+    twin.execute("CREATE TABLE t AS SELECT i % 8 AS a, i / 8 % 8 AS b, i / 64 % 5 AS c FROM generate_series(0, 2999) i")
+    twin.execute("CREATE INDEX ON t (a, b, c); ANALYZE t")
     check(twin, "SELECT DISTINCT a, c FROM t WHERE a = b")
     check(twin, "SELECT DISTINCT a, c FROM t WHERE b = 3")
+
+
+def test_a_subquery_with_side_effects_sees_every_row(twin):
+    load(twin, "(host)")
+    twin.execute("CREATE SEQUENCE ticket")
+    twin.execute("SELECT DISTINCT host FROM t WHERE (SELECT nextval('ticket') + at) > 0")
+    twin.execute("SELECT last_value FROM ticket")

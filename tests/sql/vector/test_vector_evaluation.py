@@ -46,6 +46,7 @@ def test_whole_vectors_where_nothing_fails(numbers, query):
     [
         "SELECT id FROM number WHERE 1000 / (600 - id) > 0 LIMIT 5",
         "SELECT id FROM number WHERE digits::int > 29990 LIMIT 5",
+        "SELECT id FROM number WHERE id < 9 OR to_timestamp(0) + id * interval '1 s' > now() LIMIT 5",
         "SELECT EXISTS (SELECT FROM number WHERE 1000 / (600 - id) > 500)",
         "WITH few AS MATERIALIZED (SELECT id FROM number WHERE 1000 / (600 - id) > 0) TABLE few LIMIT 5",
         "SELECT n.id FROM number n LEFT JOIN part p ON p.id = 1000 / (600 - n.id) LIMIT 5",
@@ -73,6 +74,28 @@ def test_a_semi_join_stops_at_the_first_match(numbers):
         "SELECT count(*) FROM number n WHERE EXISTS (SELECT FROM part p WHERE n.id / (200 - p.id) >= 0)",
         "HashJoin",
     )
+
+
+def test_a_semi_join_that_builds_on_its_outer_side_tests_no_row_twice(numbers):
+    match = "SELECT FROM number n WHERE n.part = p.id AND 1 / (n.id / 100 - 5 + p.id * 0) <= 0"
+    numbers.execute(
+        "DELETE FROM number WHERE id > 599; INSERT INTO number SELECT 900, 0 FROM generate_series(1, 30000)"
+    )
+    assert numbers.colonnade.value(f"SELECT count(*) FROM part p WHERE NOT EXISTS ({match})") == 201
+
+
+def test_a_join_leaves_its_build_side_alone_if_no_row_probes(numbers):
+    check(
+        numbers,
+        "SELECT count(*) FROM number n LEFT JOIN part p ON p.id = n.part AND 1 / (p.id - 9) > 0 WHERE n.id % 7 > 8",
+        "HashJoin",
+    )
+
+
+def test_an_unknown_time_zone_fails_only_for_a_row_that_is_reached(twin):
+    twin.execute("CREATE TABLE t AS SELECT n AS id, now() AS at FROM generate_series(1, 20000) n; ANALYZE")
+    twin.set(**SERIAL, cpu_tuple_cost=100)
+    check(twin, "SELECT id FROM t WHERE id < 9 OR at AT TIME ZONE 'Nowhere' IS NULL LIMIT 5", "Scan")
 
 
 def test_a_function_takes_only_the_rows_that_it_needs(numbers):
@@ -108,6 +131,8 @@ def test_a_portal_is_on_a_row(twin):
         "SELECT count(*) FROM number n JOIN part p ON p.id = n.id WHERE nextval('ticket') + n.id > 0",
         "SELECT count(*) FROM (SELECT (SELECT nextval('ticket') + id) FROM number) s",
         "SELECT sum((SELECT nextval('ticket') + id) * 2 - (SELECT nextval('ticket') + id)) FROM number",
+        """SELECT count(t) FROM (SELECT nextval('ticket') AS t, row_number() OVER (PARTITION BY part ORDER BY id) AS n
+           FROM number) s WHERE n <= 1""",
         "SELECT id FROM number ORDER BY id, (SELECT nextval('ticket') + id) LIMIT 1",
         "SELECT id, nextval('ticket') FROM (SELECT id FROM number WHERE nextval('ticket') % 999 = 1 OFFSET 0) s",
         """SELECT (SELECT min(t) FROM (SELECT nextval('ticket') AS t FROM number ORDER BY 1) s WHERE p.id > 0)
@@ -134,6 +159,8 @@ COUNT = "(SELECT count(*) FROM number WHERE part = p.id)"
         f"SELECT id FROM part p WHERE {COUNT} <> 0 AND 9000 / {COUNT} = 30",
         f"SELECT id FROM (SELECT id, {COUNT} AS n FROM part p) s WHERE n <> 0 AND 9000 / n = 30",
         f"SELECT id FROM (SELECT id FROM part p WHERE {COUNT} <> 0) p WHERE 9000 / {COUNT} = 30",
+        f"SELECT id FROM part p WHERE {COUNT} <> 0 AND {COUNT.replace('count(*)', '900 / count(*)')} = 3",
+        f"SELECT count(*), currval('ticket') FROM part p WHERE nextval('ticket') % 2 = 0 AND {COUNT} > 0",
         f"SELECT count(*) FROM part p JOIN part q ON q.id / (p.id - 200) < -2 WHERE {COUNT} > 0",
         f"SELECT CASE WHEN n <> 200 THEN {COUNT} END FROM (SELECT id AS n, 900 / (200 - id) AS id FROM part) p",
     ],
@@ -143,9 +170,8 @@ def test_a_subquery_keeps_its_place_among_conditions_that_can_fail(numbers, quer
 
 
 def test_a_subquery_that_is_not_reached_does_not_fail(numbers):
-    numbers.execute("""
-        PREPARE scaled (int) AS
-        SELECT CASE WHEN $1 <> 0 THEN (SELECT max(id) FROM number WHERE part = p.id AND id > 100 / $1) END FROM part p""")
+    subquery = "SELECT max(id) FROM number WHERE part = p.id AND id > 100 / $1"
+    numbers.execute(f"PREPARE scaled (int) AS SELECT CASE WHEN $1 <> 0 THEN ({subquery}) END FROM part p")
     numbers.execute("EXECUTE scaled (0)")
 
 

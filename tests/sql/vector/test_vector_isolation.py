@@ -5,7 +5,14 @@ import pytest
 from support import blocked, raises
 from support.vectors import PARALLEL, SERIAL
 
-COUNTERS = ("Vectors Read", "Vectors Skipped", "Shared Hit Blocks", "Rows Removed by Filter")
+COUNTERS = (
+    "Vectors Read",
+    "Vectors Skipped",
+    "Shared Hit Blocks",
+    "Rows Removed by Filter",
+    "Row by Row",
+    "Peak Memory",
+)
 PROBES = [
     "SELECT count(*) FROM {} WHERE salary >= {}",
     "SELECT count(*) FROM {} WHERE salary = {} + 400000",
@@ -37,11 +44,21 @@ def counters(session, query, names=COUNTERS):
 
 @pytest.mark.parametrize("source", ["staff", "own_salary"])
 def test_counts_say_nothing_of_hidden_rows(db, clerk, source):
-    db.execute(
-        "ALTER TABLE staff ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON staff USING (login = current_user::text || '')"
-    )
+    db.execute("ALTER TABLE staff ENABLE ROW LEVEL SECURITY")
+    db.execute("CREATE POLICY own ON staff USING (login = current_user::text || '')")
     for probe in PROBES:
         assert counters(clerk, probe.format(source, 500_000)) == counters(clerk, probe.format(source, 999_999)), probe
+
+
+def test_a_policy_of_the_users_own_skips_nothing(db, clerk):
+    db.execute("ALTER TABLE staff ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON staff USING (md5(login) = '')")
+    clerk.execute("""CREATE TABLE guess (salary int);
+                     ALTER TABLE guess ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+                     CREATE POLICY try ON guess USING (salary = 999999)""")
+    query = "SELECT count(*) FROM staff JOIN guess USING (salary)"
+    clerk.set(enable_nestloop="off", enable_hashjoin="off")
+    db.execute("INSERT INTO guess VALUES (999999)")
+    assert counters(clerk, query, ["Vectors Skipped"]) == [0]
 
 
 def test_a_policy_still_skips_vectors(db, clerk):
@@ -51,8 +68,9 @@ def test_a_policy_still_skips_vectors(db, clerk):
 
 def test_counts_say_nothing_of_deleted_rows(db, clerk):
     db.execute("DELETE FROM staff WHERE id = 7000")
-    near, far = (counters(clerk, PROBES[0].format("staff", least), COUNTERS[:2]) for least in (500_000, 999_999))
-    assert near == far
+    for probe in PROBES:
+        near, far = (counters(clerk, probe.format("staff", least), COUNTERS[:3]) for least in (500_000, 999_999))
+        assert near == far, probe
 
 
 def test_a_parallel_scan_locks_a_table_when_it_fixes_its_end(db, connect):

@@ -199,3 +199,14 @@ def test_grouping_sets_of_a_constant(twin):
     load_sales(twin)
     twin.execute("SELECT coalesce(current_user::text, 'all'), count(*) FROM sale GROUP BY ROLLUP (current_user)")
     twin.execute("SELECT upper('a'::text) || 'b', kind, count(*) FROM sale GROUP BY CUBE (upper('a'::text), kind)")
+
+
+def test_extremes_keep_the_same_one_of_equal_values(twin):
+    twin.execute("""
+        CREATE TABLE t AS SELECT n / 3000 % 3 AS k, (ARRAY['0', '-0', '0'])[1 + n / 7000]::float8 AS zero,
+                                 rpad('a', 1 + n / 5000)::bpchar AS padded
+        FROM generate_series(1, 20000) n; ANALYZE t""")
+    twin.set(**SERIAL)
+    extremes = "min(zero), max(zero), min(-zero), max(-zero), octet_length(min(padded)), octet_length(max(padded))"
+    for grouping in ("", "GROUP BY k"):
+        check(twin, f"SELECT {extremes} FROM t {grouping}", "Aggregate")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import raises
+from support import needs_18, raises
 from support.vectors import PARALLEL, SERIAL, check, load_sales
 
 VECTORS = 100
@@ -142,3 +142,35 @@ def test_batches_pass_through_union_all(twin):
     load_sales(twin)
     union = "SELECT shop, price FROM sale UNION ALL SELECT id, price FROM sale"
     check(twin, f"SELECT shop / 10, count(price) FROM ({union}) twice GROUP BY 1", "Aggregate", "Project")
+
+
+def test_explain_shows_time_memory_and_unsealed_rows(events):
+    events.execute("INSERT INTO event VALUES (0, 0, 'new'), (0, 1, 'new')")
+    events.set(**PARALLEL, parallel_leader_participation="off")
+    plan = events.plan("SELECT token, count(*) FROM event GROUP BY 1", analyze=True)
+    assert plan["ColonnadeScan"]["Unsealed Rows"] == 2
+    assert plan["ColonnadeAggregate"]["Peak Memory"] > 500
+    assert 0 < plan["ColonnadeAggregate"]["Own Time"] < plan["ColonnadeAggregate"]["Actual Total Time"]
+
+
+@needs_18("hook for EXPLAIN")
+@pytest.mark.parametrize(
+    ("query", "node", "reason"),
+    [
+        ("SELECT json_agg(id) FROM event", "Aggregate", "json_agg has no vector form"),
+        ("SELECT mode() WITHIN GROUP (ORDER BY id) FROM event", "Aggregate", "not expected to fit"),
+        ("SELECT id FROM event WHERE id < 900 ORDER BY token", "Sort", "few rows"),
+        ("SELECT id FROM event ORDER BY token", "Sort", "not expected to fit"),
+        ("SELECT id FROM event ORDER BY token LIMIT (SELECT 5)", "Sort", "LIMIT"),
+    ],
+)
+def test_explain_says_why_a_node_is_not_vectorized(events, query, node, reason):
+    events.set(work_mem="1MB")
+    assert reason in events.plan(query)[node]["Not Vectorized"]
+
+
+def test_many_chained_ctes(events):
+    chain = ", ".join(f"c{n + 1} AS (SELECT a.id + b.id AS id FROM c{n} a, c{n} b)" for n in range(40))
+    first = "SELECT min(id) * 0 AS id FROM event"
+    outer = "SELECT id FROM c40 WHERE 1 / (id + 1) < (SELECT count(*) + 2 FROM event WHERE token = c40.id)"
+    assert events.value(f"WITH c0 AS ({first}), {chain} {outer} LIMIT 1") == 0

@@ -20,6 +20,7 @@ class WordExtreme final : public ValuePerGroup<int64_t> {
 
   void add(const Vector& values, Groups groups, Arena& arena) override {
     const int64_t* words = floats_ ? sortable(values.words, values.size, arena) : values.words;
+    if (floats_) note_zeros(values, groups);
     if (groups.single) {
       const auto [min, max] = simd::min_max(words, values.size);
       add_summary({.no_nulls = true, .extremes = Bounds{min, max}}, groups);
@@ -43,10 +44,30 @@ class WordExtreme final : public ValuePerGroup<int64_t> {
     const uint8_t* nulls = marks_.unmarked(groups, arena);
     for (size_t i = 0; nulls != nullptr && i < groups.size(); ++i) words[i] = nulls[i] != 0 ? 0 : words[i];
     for (size_t i = 0; floats_ && i < groups.size(); ++i) words[i] = bits_of_sortable(words[i]);
+    for (size_t i = 0; !last_zero_is_negative_.empty() && i < groups.size(); ++i) {
+      const bool is_negative = groups[i] < last_zero_is_negative_.size() && last_zero_is_negative_[groups[i]] != 0;
+      if (words[i] << 1 == 0) words[i] = is_negative ? kNegativeZero : 0;
+    }
     return {.size = static_cast<uint32_t>(groups.size()), .words = words, .nulls = nulls};
   }
 
+  void clear() override {
+    ValuePerGroup::clear();
+    last_zero_is_negative_.clear();
+  }
+
  private:
+  static constexpr int64_t kNegativeZero = INT64_MIN;
+
+  // 0 and -0 are equal, and of equal floats PostgreSQL keeps the last.
+  void note_zeros(const Vector& values, Groups groups) {
+    if (simd::min_max(values.words, values.size).first != kNegativeZero && last_zero_is_negative_.empty()) return;
+    last_zero_is_negative_.pad(values_.size(), 0);
+    for (uint32_t row = 0; row < values.size; ++row) {
+      if (values.words[row] << 1 == 0) last_zero_is_negative_[groups[row]] = values.words[row] == kNegativeZero ? 1 : 0;
+    }
+  }
+
   static int64_t better(int64_t a, int64_t b) { return kGreatest ? std::max(a, b) : std::min(a, b); }
 
   static const int64_t* sortable(const int64_t* bits, uint32_t size, Arena& arena) {
@@ -56,6 +77,7 @@ class WordExtreme final : public ValuePerGroup<int64_t> {
   }
 
   bool floats_;
+  Buffer<uint8_t> last_zero_is_negative_;  // Empty until there is such a zero.
 };
 
 // Keeps copies of values of any type, one for each group.

@@ -15,7 +15,7 @@ class ValuePerGroup : public Accumulator {
     marks_.grow(groups);
   }
 
-  void clear() final {
+  void clear() override {
     values_.clear();
     marks_.clear();
   }

@@ -1,0 +1,107 @@
+"""Past work_mem every operator spills, and still gives heap's rows."""
+
+import pytest
+
+from support.vectors import CRAMPED, PARALLEL, SERIAL, check
+
+# A node's first blocks, and a few batches, whatever its limit.
+SLACK_KB = 2500
+
+
+@pytest.fixture
+def skewed(twin):
+    """Nearly all of `hot` has one key or none, which the statistics don't know."""
+    twin.execute("""
+        CREATE TABLE hot AS SELECT n AS id, n AS key, 'x' AS note FROM generate_series(1, 2000) n;
+        CREATE TABLE wide AS SELECT n AS id, n % 30000 AS key FROM generate_series(1, 60000) n;
+        ANALYZE;
+        INSERT INTO hot SELECT n, nullif(n % 5 / 4, 1) + 7, repeat(md5(n::text), 8) FROM generate_series(2001, 40000) n""")
+    twin.set(**SERIAL | CRAMPED, enable_mergejoin="off", enable_nestloop="off")
+    return twin
+
+
+def node_of(twin, query, name):
+    check(twin, query, name)
+    return twin.plan(query, analyze=True)[f"Colonnade{name}"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "wide w JOIN hot h ON w.key = h.key AND w.id + h.id > 9",
+        "wide w LEFT JOIN hot h ON w.key = h.key AND h.id = w.id + 9000",
+        "wide w RIGHT JOIN hot h ON w.key = h.key AND h.id % 3 = 0",
+        "wide w FULL JOIN hot h ON w.key = h.key AND h.id % 3 = w.id % 2",
+    ],
+)
+def test_a_join_on_one_hot_key(skewed, source):
+    join = node_of(skewed, f"SELECT count(*), count(w.id), sum(w.id), sum(h.id), max(note) FROM {source}", "HashJoin")
+    assert join["Disk Usage"] > 0
+    assert join["Peak Memory"] < 2 * SLACK_KB
+
+
+@pytest.mark.parametrize("test", ["EXISTS", "NOT EXISTS"])
+def test_a_semi_join_on_one_hot_key(skewed, test):
+    match = f"{test} (SELECT FROM hot h WHERE h.key = w.key AND h.note > 'f' AND h.id = w.id + 9000 - length(h.note))"
+    assert node_of(skewed, f"SELECT count(*), sum(id) FROM wide w WHERE {match}", "HashJoin")["Disk Usage"] > 0
+
+
+def test_a_join_that_spills_returns_its_first_rows_early(skewed):
+    plan = skewed.plan("SELECT * FROM wide a LEFT JOIN wide b USING (id) LIMIT 10", analyze=True)
+    assert plan["ColonnadeHashJoin"]["Disk Usage"] > 0
+    assert plan["ColonnadeScan"]["Actual Rows"] < 5000
+
+
+def test_a_top_n_of_rows_that_are_wider_than_expected(skewed):
+    skewed.set(work_mem="1MB")
+    query = "SELECT id, repeat(note, 4) FROM hot ORDER BY id % 1000, id LIMIT 5000"
+    top = node_of(skewed, query, "TopN")
+    assert top["Disk Usage"] > 0
+    assert top["Peak Memory"] < 3 * SLACK_KB
+
+
+@pytest.mark.parametrize("settings", [SERIAL, PARALLEL])
+@pytest.mark.parametrize("grouping", ["", "GROUP BY key"])
+def test_percentiles_of_a_group_that_is_larger_than_expected(skewed, settings, grouping):
+    skewed.colonnade.set(**settings | CRAMPED)
+    calls = [
+        "percentile_cont(0.37) WITHIN GROUP (ORDER BY id)",
+        "percentile_disc(0.9) WITHIN GROUP (ORDER BY note DESC)",
+        "mode() WITHIN GROUP (ORDER BY left(note, 3))",
+        "mode() WITHIN GROUP (ORDER BY id % 999)",
+    ]
+    query = f"SELECT {', '.join(calls)} FROM hot WHERE id + 0 = id {grouping}"
+    assert node_of(skewed, query, "Aggregate")["Disk Usage"] > 0
+
+
+def test_grouping_sets_with_distinct_take_turns(skewed):
+    query = "SELECT count(DISTINCT id), count(DISTINCT key), sum(id) FROM wide GROUP BY CUBE (id % 2, id % 3, id % 5)"
+    skewed.set(work_mem="512kB")
+    skewed.colonnade.set(temp_file_limit="5MB", enable_sort="off")
+    assert node_of(skewed, query, "Aggregate")["Disk Usage"] > 0
+    check(skewed, f"SELECT (SELECT count(*) FROM ({query}) s WHERE sum > n) FROM generate_series(1, 2) n", "Aggregate")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT sum(length({long})) FROM wide WHERE id < 1500",
+        "SELECT count(DISTINCT left({long}, 3)) FROM wide WHERE id < 1500",
+        "SELECT count(*) FROM wide WHERE id < 1500 AND strpos({long}, '7y') > 0",
+        "SELECT right({long}, 1), count(*) FROM wide WHERE id < 1500 GROUP BY 1",
+        "SELECT count(*) FROM wide a JOIN wide b ON a.id = b.id + 1 AND length({long_of_a}) > b.id WHERE a.id < 1500",
+    ],
+)
+def test_long_values_come_a_few_rows_at_a_time(skewed, query):
+    long = "({0}id::text || (SELECT repeat('y', 100000)) || {0}key::text)"
+    query = query.format(long=long.format(""), long_of_a=long.format("a."))
+    check(skewed, query, "Scan")
+    assert max(node.get("Peak Memory", 0) for node in skewed.plan(query, analyze=True).nodes) < 20_000
+
+
+def test_a_set_of_toasted_values(skewed):
+    skewed.execute(
+        "CREATE TABLE page AS SELECT repeat(n::text, 9000) AS body FROM generate_series(1, 300) n; ANALYZE page"
+    )
+    query = "SELECT count(*) FROM wide WHERE id < 400 AND repeat(id::text, 9000) NOT IN (TABLE page)"
+    check(skewed, query, "Scan")
