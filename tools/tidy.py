@@ -26,7 +26,8 @@ def main(build: str, *chosen: str) -> int:
 
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
         Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())))
-        arguments = ["--quiet", "-p", database, f"--extra-arg=--sysroot={sysroot}", "--extra-arg=-w"]
+        arguments = ["--quiet", "--experimental-custom-checks", "-p", database, "--extra-arg=-w"]
+        arguments.append(f"--extra-arg=--sysroot={sysroot}")
         failures = list(pool.map(partial(tidy, arguments), sources)).count(False)
     print(f"clang-tidy: {failures} of {len(sources)} files have findings")
     return 1 if failures else 0

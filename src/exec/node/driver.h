@@ -1,3 +1,11 @@
+// What a vector node does around its operator.
+//
+// It takes a batch from the operator, narrows it by the node's filter, and hands on what passes. PostgreSQL's nodes get
+// the rows one by one, and compute the target list themselves. Another vector node gets whole batches of the target
+// list, in a slot that an Append between the two passes along. Which of the two it is never changes once a node has
+// run.
+//
+// A batch is valid until the next call, so the driver asks its operator again only when all of the last has gone.
 #pragma once
 
 #include <memory>
@@ -22,8 +30,6 @@ struct DriverState {
 // The ExecCustomScan method of every vector node.
 TupleTableSlot* run_driver(CustomScanState* node) noexcept;
 
-// What a vector node does around its operator: it applies the filter, and hands the rows on. PostgreSQL's nodes get
-// them one by one. Another vector node gets whole batches, in a slot that an Append between the two passes along.
 class Driver {
  public:
   explicit Driver(ScanState* node);

@@ -1,3 +1,11 @@
+// All rows, sorted.
+//
+// They are copied into a store, ordered by radix_sort(), and read back in that order. If they outgrow work_mem, or a
+// key is toasted, PostgreSQL's sort takes them and the rest of the input.
+//
+// Where the consumer wants only the first few rows with each leading key, the store is sorted whenever it has grown
+// fivefold, and the other rows are dropped. GroupThresholds then keeps most later rows out. A row is dropped only once
+// enough rows with its key are known to come before it.
 #pragma once
 
 #include <memory>
@@ -22,7 +30,6 @@ struct SortPlan {
   auto fields() { return std::tie(keys, leading_keys, wanted_rows); }
 };
 
-// All rows, sorted in memory. If they outgrow work_mem, or a key is toasted, PostgreSQL's sort takes over.
 class FullSort final : public Operator {
  public:
   FullSort(Driver& driver, PlanState* child, const SortPlan& plan);

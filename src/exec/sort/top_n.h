@@ -1,3 +1,11 @@
+// The first rows in some order, sorted.
+//
+// Rows are gathered until there are twice as many as are wanted, and then the worse half goes. The last row that stays
+// is the *threshold*, which a later row must beat, and which only ever gets stricter. Each key is decoded only for the
+// rows that the keys before it leave undecided, the other columns only for the rows that beat the threshold, and a scan
+// skips the vectors that cannot. If the rows outgrow work_mem, PostgreSQL's sort takes them and the rest of the input.
+//
+// In a parallel plan each process has a threshold of its own, and Gather Merge puts their rows together.
 #pragma once
 
 #include <memory>
@@ -20,10 +28,6 @@ struct TopNPlan {
   auto fields() { return std::tie(keys, limit, best_rows_come_last); }
 };
 
-// The first rows in some order, sorted. Once it has enough rows, the last of them is the threshold that others must
-// beat. Each key is decoded only for the rows that the keys before it leave undecided, the other columns only for the
-// rows that beat the threshold, and a scan skips the vectors that cannot. If the rows outgrow work_mem, PostgreSQL's
-// sort takes over.
 class TopN final : public Operator {
  public:
   TopN(Driver& driver, PlanState* child, const TopNPlan& plan);

@@ -1,6 +1,7 @@
 #include "exec/sort/full_sort.h"
-#include "planner/vector/node.h"
-#include "planner/vector/sort_keys.h"
+#include "planner/vector/cost.h"
+#include "planner/vector/ordering.h"
+#include "planner/vector/project_node.h"
 #include "planner/vector/substitution.h"
 
 #include <algorithm>
@@ -16,6 +17,30 @@ extern const NodeKind kSortNode;
 namespace {
 
 constexpr double kBytesPerValue = 8;
+// In nanoseconds for each row.
+constexpr double kKeyTime = 15;
+constexpr double kColumnTime = 4;
+
+bool fits_in_memory(double rows, int width, int columns) {
+  return rows * (width + kBytesPerValue * columns + kSortBytesPerRow) <= work_mem * 1024.0;
+}
+
+CustomPath* make_sort_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, std::span<const exec::SortKey> keys) {
+  const int columns = list_length(input->pathtarget->exprs);
+  if (input->rows < kLeastSubstitutedRows || !fits_in_memory(input->rows, input->pathtarget->width, columns))
+    return nullptr;
+  CustomPath* path = make_path(kSortNode, ordered, input->pathtarget,
+                               list_of({with_vector_projection(root, ordered, input)}), pack(exec::SortPlan{keys}));
+  const double row_time = kKeyTime * static_cast<double>(keys.size()) + kColumnTime * columns;
+  set_costs(path, input->rows, cost_as_input(root, input) + nanoseconds(input->rows * row_time), 0);
+  return path;
+}
+
+// Under a LIMIT, PostgreSQL's sort keeps only the rows that it needs.
+void offer_sort(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* ordered, void* /*extra*/) {
+  if (stage == UPPERREL_ORDERED && root->parse->limitCount == nullptr)
+    offer_sorts(root, input, ordered, make_sort_path);
+}
 
 // Of the rows that tie in some columns, a consumer wants only so many.
 struct FirstRows {
@@ -80,8 +105,7 @@ Substitution substitute_for_sort(Plan& plan, const Uses& uses, const List* subpl
   const bool has_effects =
       uses.consumer != nullptr && exec::own_hazard(*uses.consumer, subplans) == exec::Hazard::kEffects;
   const FirstRows first = has_effects ? FirstRows{} : first_rows_for(uses.consumer, sort);
-  const double row_bytes = plan.plan_width + kBytesPerValue * list_length(plan.targetlist) + kSortBytesPerRow;
-  if (first.columns.empty() && plan.plan_rows * row_bytes > work_mem * 1024.0)
+  if (first.columns.empty() && !fits_in_memory(plan.plan_rows, plan.plan_width, list_length(plan.targetlist)))
     return {.reason_against = "its rows are not expected to fit in work_mem"};
 
   pg::Array<exec::SortKey> keys;
@@ -93,7 +117,10 @@ Substitution substitute_for_sort(Plan& plan, const Uses& uses, const List* subpl
 
 }  // namespace
 
-const NodeKind kSortNode("ColonnadeSort",
-                         {.substitute = substitute_for_sort, .start = start_sort, .explain = explain_sort});
+const NodeKind kSortNode("ColonnadeSort", {.offer_upper = offer_sort,
+                                           .plan = plan_sort,
+                                           .substitute = substitute_for_sort,
+                                           .start = start_sort,
+                                           .explain = explain_sort});
 
 }  // namespace colonnade::planner

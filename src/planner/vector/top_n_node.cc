@@ -6,16 +6,12 @@
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/node.h"
-#include "planner/vector/planning.h"
+#include "planner/vector/ordering.h"
 #include "planner/vector/project_node.h"
 #include "planner/vector/skipping.h"
-#include "planner/vector/sort_keys.h"
 
 extern "C" {
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 }
 
 namespace colonnade::planner {
@@ -43,24 +39,14 @@ double rows_wanted(const Query& query) {
   return std::isnan(rows) ? 0 : rows;
 }
 
-// Null if the input doesn't lend itself.
-Path* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, double limit) {
-  if (input == nullptr || !yields_batches(input)) return nullptr;
+CustomPath* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, std::span<const exec::SortKey> keys) {
+  const double limit = rows_wanted(*root->parse);
   PathTarget* target = input->pathtarget;
-  if (!can_be_scanned(target->exprs) || has_effects(root, target->exprs)) return nullptr;
   // It holds up to twice the rows that it returns, and past work_mem it is no faster than a Sort.
   if (2 * limit * (target->width + kBytesPerValue * list_length(target->exprs)) > work_mem * 1024.0 || limit > 1e8)
     return nullptr;
 
-  pg::Array<exec::SortKey> keys;
-  Expr* first_key = nullptr;
-  for (const SortGroupClause* clause : items<SortGroupClause>(root->parse->sortClause)) {
-    const int column = column_of(clause, target);
-    if (column < 0) return nullptr;
-    Expr* key = items<Expr>(target->exprs)[column];
-    if (keys.empty()) first_key = key;
-    keys.push_back({column, clause->sortop, exprCollation(as_node(key)), clause->nulls_first});
-  }
+  Expr* first_key = items<Expr>(target->exprs)[keys[0].column];
   // Without statistics, values are taken to grow with time.
   const bool is_stored = IsA(first_key, Var) && !IS_UPPER_REL(input->parent);
   const std::optional<double> correlation = is_stored ? correlation_of(root, first_key) : 0;
@@ -68,25 +54,13 @@ Path* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, doubl
   const bool best_rows_come_last = correlation.value_or(1) * (descending ? 1 : -1) > kClearCorrelation;
   CustomPath* path = make_path(kTopNNode, ordered, target, list_of({with_vector_projection(root, ordered, input)}),
                                pack(exec::TopNPlan{keys, static_cast<uint32_t>(limit), best_rows_come_last}));
-  path->path.pathkeys = root->sort_pathkeys;
   const double rows = std::min(limit, input->rows);
   const double comparisons = rows * std::log2(input->rows + 1);
   const double fraction_read =
       std::clamp(1 - std::pow(correlation.value_or(0), 4) + rows / input->rows, kLeastFractionRead, 1.0);
   const Cost reading = cost_as_input(root, input) - input->startup_cost + nanoseconds(input->rows * kRowTime);
   set_costs(path, rows, input->startup_cost + fraction_read * reading + nanoseconds(comparisons * kComparisonTime), 0);
-  return &path->path;
-}
-
-void add_ordered_path(PlannerInfo* root, RelOptInfo* ordered, Path* path) {
-  PathTarget* target = root->upper_targets[UPPERREL_ORDERED];
-  if (!equal(path->pathtarget->exprs, target->exprs)) path = &create_projection_path(root, ordered, path, target)->path;
-  add_path(ordered, path);
-}
-
-void plan_top_n(PlannerInfo* /*root*/, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {
-  extend_scan_tuple(plan, output_expressions(plan, 0));
-  plan.custom_private = path.custom_private;
+  return path;
 }
 
 std::unique_ptr<exec::Operator> start_top_n(exec::Driver& driver, const CustomScan& plan,
@@ -99,28 +73,12 @@ void explain_top_n(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& 
 }
 
 void offer_top_n(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* ordered, void* /*extra*/) {
-  if (stage != UPPERREL_ORDERED) return;
-  // A cursor can move backwards over a Sort.
-  const double limit = rows_wanted(*root->parse);
-  if (limit == 0 || !enable_sort || root->sort_pathkeys == NIL || planning().is_cursor ||
-      root->parse->setOperations != nullptr)
-    return;
-  // Use the scan below Gather, though it costs more: the threshold, which skips vectors, can't cross Gather.
-  Path* whole = serial_vector_path(root, input);
-  if (Path* serial = make_top_n_path(root, ordered, whole, limit)) add_ordered_path(root, ordered, serial);
-  if (!ordered->consider_parallel) return;
-  if (Path* partial = make_top_n_path(root, ordered, cheapest_input(root, input->partial_pathlist), limit)) {
-    double rows = partial->rows * parallel_divisor(partial->parallel_workers);
-    add_ordered_path(
-        root, ordered,
-        &create_gather_merge_path(root, ordered, partial, partial->pathtarget, root->sort_pathkeys, nullptr, &rows)
-             ->path);
-  }
+  if (stage == UPPERREL_ORDERED && rows_wanted(*root->parse) > 0) offer_sorts(root, input, ordered, make_top_n_path);
 }
 
 }  // namespace
 
 const NodeKind kTopNNode(
-    "ColonnadeTopN", {.offer_upper = offer_top_n, .plan = plan_top_n, .start = start_top_n, .explain = explain_top_n});
+    "ColonnadeTopN", {.offer_upper = offer_top_n, .plan = plan_sort, .start = start_top_n, .explain = explain_top_n});
 
 }  // namespace colonnade::planner

@@ -1,0 +1,73 @@
+#include "planner/vector/ordering.h"
+
+#include "planner/vector/cost.h"
+#include "planner/vector/planning.h"
+
+extern "C" {
+#include "optimizer/cost.h"
+#include "optimizer/pathnode.h"
+#include "utils/lsyscache.h"
+}
+
+namespace colonnade::planner {
+namespace {
+
+// Null if the input doesn't lend itself.
+Path* sort_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, MakeSortPath make) {
+  if (input == nullptr || !yields_batches(input)) return nullptr;
+  PathTarget* target = input->pathtarget;
+  if (!can_be_scanned(target->exprs) || has_effects(root, target->exprs)) return nullptr;
+  pg::Array<exec::SortKey> keys;
+  for (const SortGroupClause* clause : items<SortGroupClause>(root->parse->sortClause)) {
+    const int column = column_of(clause, target);
+    if (column < 0) return nullptr;
+    keys.push_back({column, clause->sortop, exprCollation(items<Node>(target->exprs)[column]), clause->nulls_first});
+  }
+  CustomPath* path = make(root, ordered, input, keys);
+  if (path != nullptr) path->path.pathkeys = root->sort_pathkeys;
+  return reinterpret_cast<Path*>(path);
+}
+
+void add_ordered_path(PlannerInfo* root, RelOptInfo* ordered, Path* path) {
+  PathTarget* target = root->upper_targets[UPPERREL_ORDERED];
+  if (!equal(path->pathtarget->exprs, target->exprs)) path = &create_projection_path(root, ordered, path, target)->path;
+  add_path(ordered, path);
+}
+
+}  // namespace
+
+void offer_sorts(PlannerInfo* root, RelOptInfo* input, RelOptInfo* ordered, MakeSortPath make) {
+  // A cursor can move backwards over a Sort.
+  if (!enable_sort || root->sort_pathkeys == NIL || planning().is_cursor || root->parse->setOperations != nullptr)
+    return;
+  // Use the scan below Gather, though it costs more: neither batches nor the top-N threshold can cross Gather.
+  if (Path* serial = sort_path(root, ordered, serial_vector_path(root, input), make))
+    add_ordered_path(root, ordered, serial);
+  if (!ordered->consider_parallel) return;
+  if (Path* partial = sort_path(root, ordered, cheapest_input(root, input->partial_pathlist), make)) {
+    double rows = partial->rows * parallel_divisor(partial->parallel_workers);
+    add_ordered_path(
+        root, ordered,
+        &create_gather_merge_path(root, ordered, partial, partial->pathtarget, root->sort_pathkeys, nullptr, &rows)
+             ->path);
+  }
+}
+
+void plan_sort(PlannerInfo* /*root*/, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {
+  extend_scan_tuple(plan, output_expressions(plan, 0));
+  plan.custom_private = path.custom_private;
+}
+
+void explain_sort_keys(std::span<const exec::SortKey> keys, const Explainer& out) {
+  std::vector<std::string> texts;
+  for (const exec::SortKey& key : keys) {
+    bool descends = false;
+    pg_call([&] { get_equality_op_for_ordering_op(key.op, &descends); });
+    std::string text = out.column_text(key.column) + (descends ? " DESC" : "");
+    if (key.nulls_first != descends) text += key.nulls_first ? " NULLS FIRST" : " NULLS LAST";
+    texts.push_back(text);
+  }
+  out.list("Sort Key", texts);
+}
+
+}  // namespace colonnade::planner

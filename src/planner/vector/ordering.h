@@ -1,0 +1,25 @@
+// What the nodes that sort have in common.
+#pragma once
+
+#include <span>
+
+#include "exec/sort/sort_key.h"
+#include "planner/vector/explainer.h"
+#include "planner/vector/node.h"
+
+namespace colonnade::planner {
+
+// Gives a path that sorts this input by these keys, with its costs, or null.
+using MakeSortPath = CustomPath* (*)(PlannerInfo * root, RelOptInfo* ordered, Path* input,
+                                     std::span<const exec::SortKey> keys);
+
+// Offers such paths for a query's ORDER BY: a serial one, and a partial one under Gather Merge.
+void offer_sorts(PlannerInfo* root, RelOptInfo* input, RelOptInfo* ordered, MakeSortPath make);
+
+// The plan step of a node whose scan tuple is its child's, and whose details are its path's.
+void plan_sort(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan);
+
+// Ordinary C++.
+void explain_sort_keys(std::span<const exec::SortKey> keys, const Explainer& out);
+
+}  // namespace colonnade::planner
