@@ -4,6 +4,7 @@ ENV := $(CURDIR)/.env
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 JOBS ?= $(shell nproc)
 export PATH := $(ENV)/bin:$(PATH)
+export PYTHONPATH := $(CURDIR)/tools
 
 ifdef PG_CONFIG
 # Another server gets its own build folder. The extension goes into a copy of that server, which stays untouched,
@@ -78,9 +79,9 @@ lint: $(BUILD)/build.ninja ## Check the code. FILES limits clang-tidy to some C+
 	ruff format --check --quiet
 	ruff check --quiet
 	mypy
-	$(PYTHON) tools/check_layers.py
+	$(PYTHON) tools/lint/check_layers.py
 	cmake --build $(BUILD) --target build.ninja
-	$(PYTHON) tools/tidy.py $(BUILD) $(FILES)
+	$(PYTHON) tools/lint/tidy.py $(BUILD) $(FILES)
 
 format: $(ENV)/.ready ## Lay the code out as the linters want it.
 	@clang-format -i $(CXX_FILES)
@@ -106,8 +107,8 @@ clean: ## Remove what was built, but not .env/.
 	rm -rf build
 
 $(ENV)/.ready: environment.yml
-$(ENV)-17/.ready: environment-17.yml
-$(ENV)-fuzz/.ready: environment-fuzz.yml
+$(ENV)-17/.ready: tools/environments/postgres-17.yml
+$(ENV)-fuzz/.ready: tools/environments/fuzz.yml
 $(ENV)/.ready $(ENV)-17/.ready $(ENV)-fuzz/.ready:
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda first))
 	cmp -s $< $@ || CONDA_DEFAULT_CHANNELS=conda-forge $(CONDA) env create -y -q -p $(@D) -f $<

@@ -31,7 +31,7 @@ requirements:
     - postgresql 18.*
 
 tests:
-  - script: python first_query.py
+  - script: PYTHONPATH=tools python first_query.py
     requirements:
       run:
         - python 3.12.*
@@ -41,7 +41,7 @@ tests:
         - first_query.py
       source:
         - README.md
-        - harness/*.py
+        - tools/harness/*.py
 
 about:
   summary: Columnar tables for PostgreSQL

@@ -23,7 +23,7 @@ FILES = {
 
 def demo(module, *args):
     command = [sys.executable, "-m", f"demo.{module}", *args]
-    return subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True)
+    return subprocess.run(command, cwd=Path(__file__).parents[3] / "tools", capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("module", ["side_by_side", "cluster"])

@@ -9,7 +9,7 @@ import pytest
 
 from support import Twin, blocked, raises, wait_until
 
-ROOT = Path(__file__).parents[3]
+TOOLS = Path(__file__).parents[3] / "tools"
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_standby_follows_a_primary_that_was_killed(new_cluster):
 def test_no_server_outlives_its_program(ending):
     program = "import harness\nwith harness.Cluster() as cluster:\n print(cluster.folder, flush=True)\n input()"
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen([sys.executable, "-c", program], cwd=ROOT, text=True, **pipes) as process:
+    with subprocess.Popen([sys.executable, "-c", program], cwd=TOOLS, text=True, **pipes) as process:
         folder = Path(process.stdout.readline().strip())
         postmaster = (folder / "data/postmaster.pid").read_text().split()[0]
         process.send_signal(ending)

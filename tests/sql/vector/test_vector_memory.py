@@ -15,7 +15,8 @@ def skewed(twin):
         CREATE TABLE hot AS SELECT n AS id, n AS key, 'x' AS note FROM generate_series(1, 2000) n;
         CREATE TABLE wide AS SELECT n AS id, n % 30000 AS key FROM generate_series(1, 60000) n;
         ANALYZE;
-        INSERT INTO hot SELECT n, nullif(n % 5 / 4, 1) + 7, repeat(md5(n::text), 8) FROM generate_series(2001, 40000) n""")
+        INSERT INTO hot SELECT n, nullif(n % 5 / 4, 1) + 7, repeat(md5(n::text), 8)
+        FROM generate_series(2001, 40000) n""")
     twin.set(**SERIAL | CRAMPED, enable_mergejoin="off", enable_nestloop="off")
     return twin
 
