@@ -58,7 +58,12 @@ class LiteralDecoder final : public Decoder {
     fmgr_info(function, &input_);
   }
 
-  Datum decode(Cell value) override { return InputFunctionCall(&input_, literal(value), parameter_, type().typmod); }
+  Datum decode(Cell value) override {
+    char* text = literal(value);
+    const Datum result = InputFunctionCall(&input_, text, parameter_, type().typmod);
+    if (is_temporal_) check_temporal_literal(text, result, type().oid);
+    return result;
+  }
 
  private:
   char* literal(Cell value) const {
@@ -68,6 +73,7 @@ class LiteralDecoder final : public Decoder {
   }
 
   const Field& field_;
+  bool is_temporal_ = TypeCategory(type().oid) == TYPCATEGORY_DATETIME;
   FmgrInfo input_{};
   Oid parameter_ = InvalidOid;
 };

@@ -1,5 +1,7 @@
 #include "interchange/convert/rounding.h"
 
+#include <string_view>
+
 #include "copy/interchange_library.h"
 #include "interchange/data/decimal.h"
 
@@ -8,8 +10,10 @@ extern "C" {
 #include "common/shortest_dec.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
+#include "utils/date.h"
 #include "utils/guc.h"
 #include "utils/numeric.h"
+#include "utils/timestamp.h"
 #include "utils/typcache.h"
 }
 
@@ -63,6 +67,21 @@ bool is_same_number(Datum before, Oid from, Datum after, Oid to) {
   return DatumGetBool(DirectFunctionCall2(numeric_eq, decimal_value(before, from), decimal_value(after, to)));
 }
 
+bool has_digits_beyond_micros(std::string_view text) {
+  const size_t point = text.rfind('.');
+  if (point == std::string_view::npos) return false;
+  const std::string_view fraction = text.substr(point, text.find_first_not_of("0123456789", point + 1) - point);
+  return fraction.find_last_not_of('0') > MAX_TIMESTAMP_PRECISION;
+}
+
+bool has_time_of_day(const char* text, DateADT date) {
+  if (strlen(text) <= strlen("yyyy-mm-dd")) return false;
+  if (DATE_NOT_FINITE(date) || date >= TIMESTAMP_END_JULIAN - POSTGRES_EPOCH_JDATE) return false;
+  const Datum moment =
+      DirectFunctionCall3(timestamp_in, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+  return DatumGetTimestamp(moment) != date * USECS_PER_DAY;
+}
+
 }  // namespace
 
 bool rounding_is_allowed() { return strcmp(GetConfigOption(copy::kRoundingSetting, false, false), "on") == 0; }
@@ -70,6 +89,12 @@ bool rounding_is_allowed() { return strcmp(GetConfigOption(copy::kRoundingSettin
 void refuse_rounding(SqlType type) {
   ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION), errmsg("type %s cannot hold the value exactly", type.name()),
           errhint("Use a type that can, or set %s to allow rounding.", copy::kRoundingSetting));
+}
+
+void check_temporal_literal(const char* text, Datum value, Oid type) {
+  const bool has_lost =
+      type == DATEOID ? has_time_of_day(text, DatumGetDateADT(value)) : has_digits_beyond_micros(text);
+  if (has_lost && !rounding_is_allowed()) refuse_rounding({type});
 }
 
 char* shortest_text(Datum value, Oid type) {

@@ -13,6 +13,9 @@ bool rounding_is_allowed();
 
 [[noreturn]] void refuse_rounding(SqlType type);
 
+// The input function of a date or time type, which has made `value` of `text`, drops what the type has no room for.
+void check_temporal_literal(const char* text, Datum value, Oid type);
+
 // The fewest digits that read back as this float, whatever extra_float_digits is.
 char* shortest_text(Datum value, Oid type);
 

@@ -206,6 +206,8 @@ ROUNDED = [
     (pa.array([1.0, 1.4]), "positive", "1"),
     (pa.array([0, 1_600_000], pa.timestamp("us")), "timestamp(0)", "1970-01-01 00:00:02"),
     (pa.array([0, 1], pa.timestamp("s")), "date", "1970-01-01"),
+    (pa.array(["2024-01-02 00:00:00", "2024-01-02T10:00"]), "date", "2024-01-02"),
+    (pa.array(["10:00:00.123456000", "10:00:00.1234561"]), "time", "10:00:00.123456"),
     (pa.array([None, 1], pa.timestamp("s")), "time", "00:00:01"),
     (pa.array([1000, 1999], pa.timestamp("ns")), "timestamp", "1970-01-01 00:00:00.000001"),
     (pa.array([1000, 1999], pa.time64("ns")), "time", "00:00:00.000001"),
