@@ -5,6 +5,7 @@
 
 #include "nodes/collation.h"
 #include "nodes/moved_partition.h"
+#include "nodes/other_writes.h"
 #include "nodes/sample.h"
 #include "nodes/shape.h"
 #include "pg/boundary.h"
@@ -161,14 +162,17 @@ void add_join_paths(PlannerInfo* root, RelOptInfo* join, RelOptInfo* outer, RelO
 
 void add_upper_paths(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* output, void* extra) {
   // A later stage has no relids, and follows only a stage that was sent.
-  const bool needs_own_scan =
-      any_moved(root, input->relids, [&](const RelOptInfo* rel) { return wait_policy(root, rel) != LockWaitBlock; });
+  const bool needs_own_scan = any_moved(root, input->relids, [&](const RelOptInfo* rel) {
+    // Once the node knows the parameters, it may find that HAVING needs no aggregate, and test it before the policy.
+    return wait_policy(root, rel) != LockWaitBlock || (hides_rows(root, rel) && root->parse->havingQual != nullptr);
+  });
   if (needs_own_scan || query_could_differ_on_node(root, input->relids)) return;
   stock().GetForeignUpperPaths(root, stage, input, output, extra);
 }
 
 bool plan_direct_modify(PlannerInfo* root, ModifyTable* plan, Index target, int subplan) {
   const Oid table = planner_rt_fetch(target, root)->relid;
+  if (plan->operation != CMD_INSERT && is_moved(table) && has_other_writes(root, plan)) return false;
   if (plan->operation == CMD_UPDATE && is_moved(table)) {
     RelOptInfo* rel = find_base_rel(root, static_cast<int>(target));
     if (bms_overlap(get_rel_all_updated_cols(root, rel), columns_checked_only_here(table))) return false;

@@ -28,11 +28,9 @@ struct Announced {
 uint64 last_snapshot_number = 0;
 
 // A node's other foreign tables share the connection, and so the isolation level.
-bool scans_node(const ForeignScan* plan, EState* estate) {
-  for (int index = -1; (index = bms_next_member(plan->fs_base_relids, index)) >= 0;) {
-    if (is_moved(exec_rt_fetch(index, estate)->relid)) return true;
-  }
-  return is_from_add_node(plan->fs_server) && has_moved_partitions(plan->fs_server);
+bool scans_node(const ForeignScanState* node) {
+  const Oid server = castNode(ForeignScan, node->ss.ps.plan)->fs_server;
+  return scans_moved(node) || (is_from_add_node(server) && has_moved_partitions(server));
 }
 
 uint64 register_reader(const EState* estate) {
@@ -66,7 +64,7 @@ char* with_comment(const char* query, const EState* estate) {
 void begin_scan_as_of_statement(ForeignScanState* node, int flags) {
   auto* plan = castNode(ForeignScan, node->ss.ps.plan);
   EState* estate = node->ss.ps.state;
-  if ((flags & EXEC_FLAG_EXPLAIN_ONLY) != 0 || !scans_node(plan, estate)) {
+  if ((flags & EXEC_FLAG_EXPLAIN_ONLY) != 0 || !scans_node(node)) {
     stock().BeginForeignScan(node, flags);
     return;
   }

@@ -9,6 +9,7 @@
 extern "C" {
 #include "access/xact.h"
 #include "tcop/utility.h"
+#include "utils/portal.h"
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 }
@@ -122,7 +123,11 @@ void process_utility(PlannedStmt* statement, const char* text, bool read_only_tr
   const bool has_pushed =
       is_from_client && IsA(statement->utilityStmt, DeclareCursorStmt) && push_snapshot_for_cursor(text);
   next_utility_hook(statement, text, read_only_tree, context, params, environment, receiver, completion);
-  if (has_pushed) PopActiveSnapshot();
+  if (!has_pushed) return;
+  // FOR UPDATE must pass over a row that a hidden command has changed, and would find it invisible.
+  EState* cursor = GetPortalByName(castNode(DeclareCursorStmt, statement->utilityStmt)->portalname)->queryDesc->estate;
+  cursor->es_output_cid = GetActiveSnapshot()->curcid;
+  PopActiveSnapshot();
 }
 
 // An abort releases them by itself.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "nodes/batching.h"
+#include "nodes/moved_partition.h"
 #include "nodes/pushdown.h"
 #include "nodes/row_checks.h"
 #include "nodes/visibility.h"
@@ -12,6 +13,8 @@ extern "C" {
 #include "access/htup_details.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "executor/nodeSubplan.h"
 #include "utils/syscache.h"
 }
 
@@ -54,7 +57,28 @@ TupleTableSlot* delete_row(EState* estate, ResultRelInfo* target, TupleTableSlot
   return write_on_node(estate, target, [&] { return stock().ExecForeignDelete(estate, target, row, plan_row); });
 }
 
+// postgres_fdw would run them under the search_path and DateStyle that it prints their results with.
+void run_subqueries_for_parameters(ForeignScanState* node) {
+  ExprContext* context = node->ss.ps.ps_ExprContext;
+  foreach_ptr(Node, expression, castNode(ForeignScan, node->ss.ps.plan)->fdw_exprs) {
+    if (!IsA(expression, Param) || castNode(Param, expression)->paramkind != PARAM_EXEC) continue;
+    void* pending = context->ecxt_param_exec_vals[castNode(Param, expression)->paramid].execPlan;
+    if (pending != nullptr && scans_moved(node)) ExecSetParamPlan(static_cast<SubPlanState*>(pending), context);
+  }
+}
+
+TupleTableSlot* next_row(ForeignScanState* node) {
+  run_subqueries_for_parameters(node);
+  return stock().IterateForeignScan(node);
+}
+
+void request_row(AsyncRequest* request) {
+  run_subqueries_for_parameters(castNode(ForeignScanState, request->requestee));
+  stock().ForeignAsyncRequest(request);
+}
+
 TupleTableSlot* modify_directly(ForeignScanState* node) {
+  run_subqueries_for_parameters(node);
   return write_on_node(node->ss.ps.state, node->resultRelInfo, [&] { return stock().IterateDirectModify(node); });
 }
 
@@ -64,6 +88,8 @@ Datum handler(FunctionCallInfo call) {
   limit_pushdown(*routine);
   limit_batching(*routine);
   routine->BeginForeignScan = kCallback<begin_scan_as_of_statement>;
+  routine->IterateForeignScan = kCallback<next_row>;
+  routine->ForeignAsyncRequest = kCallback<request_row>;
   routine->ExecForeignInsert = kCallback<insert_row>;
   routine->ExecForeignBatchInsert = kCallback<insert_rows>;
   routine->ExecForeignUpdate = kCallback<update_row>;
@@ -93,6 +119,14 @@ bool is_postgres_fdw(Oid handler) {
       function->prorettype == FDW_HANDLEROID && strcmp(NameStr(function->proname), "postgres_fdw_handler") == 0;
   ReleaseSysCache(row);
   return is_it;
+}
+
+bool scans_moved(const ForeignScanState* node) {
+  const Bitmapset* tables = castNode(ForeignScan, node->ss.ps.plan)->fs_base_relids;
+  for (int index = -1; (index = bms_next_member(tables, index)) >= 0;) {
+    if (is_moved(exec_rt_fetch(index, node->ss.ps.state)->relid)) return true;
+  }
+  return false;
 }
 
 const FdwRoutine& stock() { return stock_routine; }

@@ -15,6 +15,8 @@ namespace colonnade::nodes {
 
 bool is_postgres_fdw(Oid handler);
 
+bool scans_moved(const ForeignScanState* node);
+
 // postgres_fdw's own routine. It is filled in once the routine of any of its tables has been asked for.
 const FdwRoutine& stock();
 

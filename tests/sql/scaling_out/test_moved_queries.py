@@ -33,6 +33,7 @@ def test_nothing_of_the_user_runs_on_hidden_rows(moved, clerk, policy, estimates
         f"SELECT * FROM t WHERE {LEAK} IS NOT NULL",
         f"SELECT * FROM t WHERE k = 1 ORDER BY {LEAK} LIMIT 3",
         f"SELECT k, max({LEAK}) FROM t GROUP BY k",
+        f"SELECT k, n FROM t GROUP BY k, n HAVING {LEAK} IS NOT NULL OR ((SELECT false) AND count(*) > 0)",
         f"SELECT * FROM (SELECT k, n AS m FROM t) a LEFT JOIN t b ON a.k = b.k AND {LEAK} IS NOT NULL",
         f"SELECT * FROM generate_series(1, 2) g, LATERAL (SELECT g, n FROM t WHERE {LEAK} + g > '0001-01-01') s",
         f"UPDATE t SET note = 'x' WHERE {LEAK} IS NOT NULL",
@@ -91,6 +92,7 @@ def test_constraints_hold_though_the_node_lacks_them(moved):
         "UPDATE t SET n = (SELECT sum(n) FROM t o WHERE o.k = t.k)",
         "WITH gone AS (DELETE FROM t RETURNING 1) SELECT (SELECT count(*) FROM gone), (SELECT count(*) FROM t)",
         "BEGIN; DECLARE c CURSOR FOR TABLE t; DELETE FROM t WHERE n < 9; INSERT INTO t VALUES (1); FETCH ALL c",
+        "BEGIN; DECLARE c CURSOR FOR TABLE t FOR UPDATE; UPDATE t SET n = 0 WHERE n < 9; FETCH ALL c",
         "BEGIN; DECLARE a CURSOR FOR TABLE t; INSERT INTO t VALUES (1); DECLARE b CURSOR FOR TABLE t;"
         " INSERT INTO t VALUES (2); FETCH ALL b",
     ],
@@ -99,6 +101,38 @@ def test_a_scan_sees_no_write_of_its_own_or_a_later_statement(moved, statement):
     moved.colonnade.execute("ALTER SERVER n1 OPTIONS (SET async_capable 'false')")
     moved.execute(statement)
     moved.execute("TABLE t")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "WITH a AS (INSERT INTO t VALUES (1, 500) RETURNING 1) DELETE FROM t WHERE n > (SELECT count(*) FROM a)",
+        "WITH a AS (UPDATE t SET n = n + 1) UPDATE t SET n = n + 100",
+        "WITH a AS (DELETE FROM t) INSERT INTO t VALUES (1, 500)",
+        "DELETE FROM t WHERE n > (SELECT add_row())",
+        "CREATE TRIGGER f BEFORE UPDATE ON t EXECUTE FUNCTION on_write(); UPDATE t SET n = n + 1",
+        "CREATE TRIGGER f BEFORE DELETE ON here FOR EACH ROW EXECUTE FUNCTION on_write(); DELETE FROM t",
+    ],
+)
+def test_an_update_or_delete_spares_the_rows_that_its_statement_writes(moved, statement):
+    moved.execute("""CREATE FUNCTION add_row() RETURNS int LANGUAGE sql AS 'INSERT INTO t VALUES (1, 77) RETURNING k';
+                     CREATE FUNCTION on_write() RETURNS trigger LANGUAGE plpgsql
+                     AS 'BEGIN PERFORM add_row(); RETURN OLD; END'""")
+    moved.execute(statement)
+    moved.execute("TABLE t")
+
+
+@pytest.mark.parametrize("action", ["SELECT *", "DELETE"])
+def test_a_subquery_runs_under_the_sessions_settings(moved, action):
+    moved.execute("SET DateStyle = German; UPDATE t SET note = '02.01.2024' WHERE n < 9")
+    statement = f"{action} FROM t WHERE k > 0 AND note = (SELECT date '2024-01-02'::text)"
+    assert "$1" in remote_sql(moved.colonnade, statement)[0]
+    moved.execute(statement)
+
+
+def test_a_delete_that_feeds_a_local_table_runs_on_the_node(moved):
+    statement = "WITH gone AS (DELETE FROM there RETURNING *) INSERT INTO here SELECT 0, n FROM gone"
+    assert remote_sql(moved.colonnade, statement)[0].startswith("DELETE")
 
 
 @pytest.mark.parametrize("level", ["READ COMMITTED", "REPEATABLE READ"])
