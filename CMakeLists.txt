@@ -46,7 +46,8 @@ else()
 endif()
 add_library(colonnade MODULE ${sources})
 # The engine's plain loops count on the compiler to vectorize them.
-file(GLOB_RECURSE engine_sources src/exec/*.cc src/vector/*.cc)
+file(GLOB_RECURSE engine_sources src/exec/*.cc src/vector/*.cc
+     src/storage/stored_batch.cc src/storage/vector_decoder.cc)
 set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_target_properties(colonnade PROPERTIES PREFIX "")
 # All of the codec, since the second library uses parts that this one may not.

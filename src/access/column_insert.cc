@@ -22,11 +22,11 @@ bool accepts_columns(Relation table) {
          max_column_insert_bytes(table) > 0;
 }
 
-void insert_columns(Relation table, CommandId command, uint32_t rows, ColumnFeed& feed, bool frozen) {
+void insert_columns(Relation table, CommandId command, uint32_t rows, std::span<const Vector> columns, bool frozen) {
   const auto header = storage::RowHeader::inserted_by(GetCurrentTransactionId(), command, frozen);
   InsertBuffer* buffer = buffer_for(table, header, Load::kBulk, int(rows));
   if (buffer == nullptr) elog(ERROR, "table \"%s\" does not accept columns", RelationGetRelationName(table));
-  buffer->append_columns(table, rows, feed);
+  buffer->append_columns(table, rows, columns);
   enforce_load_memory();
   pgstat_count_heap_insert(table, rows);
 }

@@ -4,8 +4,7 @@
 #include <cstdint>
 
 #include "access/insert_buffers.h"
-#include "codec/column_builder.h"
-#include "pg/server.h"
+#include "vector/vector.h"
 
 namespace colonnade::access {
 
@@ -16,17 +15,8 @@ uint32_t max_column_insert_bytes(Relation table);
 // Constraints, triggers, defaults and privileges are the caller's concern.
 bool accepts_columns(Relation table);
 
-class ColumnFeed {
- public:
-  // Appends rows [first, first + count) of the attribute with this zero-based index, which is not dropped. The
-  // builder's kind is storage::value_kind() of the attribute. Ordinary C++: it may throw, and must not jump.
-  virtual void append(int index, uint32_t first, uint32_t count, codec::ColumnBuilder& builder) = 0;
-
- protected:
-  ~ColumnFeed() = default;
-};
-
-// The loader calls flush_inserts() when its input ends.
-void insert_columns(Relation table, CommandId command, uint32_t rows, ColumnFeed& feed, bool frozen = false);
+// There is a vector for each attribute, which is empty for a dropped one. The loader calls flush_inserts() when its
+// input ends.
+void insert_columns(Relation table, CommandId command, uint32_t rows, std::span<const Vector> columns, bool frozen);
 
 }  // namespace colonnade::access

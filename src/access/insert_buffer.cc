@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "access/column_insert.h"
 #include "access/insert_buffer.h"
 #include "access/load_memory.h"
 #include "access/logical_decoding.h"
@@ -102,21 +101,15 @@ void InsertBuffer::store(Relation table, const Datum* values, const bool* nulls,
   next_ = next_ + 1;
 }
 
-void InsertBuffer::append_columns(Relation table, uint32_t rows, ColumnFeed& feed) {
+void InsertBuffer::append_columns(Relation table, uint32_t rows, std::span<const Vector> columns) {
   // Slices are short enough for the memory limit to be kept.
   constexpr uint64_t kSliceRows = uint64_t{8} * codec::kVectorRows;
-  TupleDesc columns = RelationGetDescr(table);
   for (uint32_t done = 0; done < rows;) {
     CHECK_FOR_INTERRUPTS();
     const RowNumber first = next_row(table);
     const auto count = uint32_t(std::min({uint64_t{rows - done}, reserved_.end - first, kSliceRows}));
-    for (int index = 0; index < columns->natts; ++index) {
-      if (!TupleDescCompactAttr(columns, index)->attisdropped) {
-        feed.append(index, done, count, builder_->column(index));
-        continue;
-      }
-      for (uint32_t row = 0; row < count; ++row) builder_->column(index).append_null();
-    }
+    for (int index = 0; index < std::ssize(columns); ++index)
+      builder_->append_values(index, columns[index], done, count);
     builder_->append_rows(next_, count, HeapTupleHeaderGetRawXmin(header_.get()));
     next_ = next_ + count;
     done += count;

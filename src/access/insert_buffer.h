@@ -8,8 +8,6 @@
 
 namespace colonnade::access {
 
-class ColumnFeed;
-
 // The rows that one command has given one table and that are not yet in its pages. They have their numbers already.
 // Server-style, and made with pg::make() in a context of its own, which is current while it is constructed.
 class InsertBuffer {
@@ -22,7 +20,7 @@ class InsertBuffer {
   // For a row whose values are toasted already, as when it moves within the table. It goes to a row group.
   storage::RowNumber next_row(Relation table);
   void append_moved(Relation table, const Datum* values, const bool* nulls);
-  void append_columns(Relation table, uint32_t rows, ColumnFeed& feed);
+  void append_columns(Relation table, uint32_t rows, std::span<const Vector> columns);
 
   // Can be repeated after an error. The buffer stays usable, and gives back its memory.
   void flush(Relation table);

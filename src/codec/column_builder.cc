@@ -67,15 +67,13 @@ void ColumnBuilder::append_scaled(std::span<const int64_t> unscaled, int scale, 
   }
 }
 
-[[gnu::flatten]] void ColumnBuilder::append_adjacent(std::string_view bytes, std::span<const int64_t> offsets,
-                                                     const uint8_t* nulls) {
-  for (size_t i = 0; i + 1 < offsets.size(); ++i) {
-    nulls != nullptr&& nulls[i] != 0 ? append_null()
-                                     : append_bytes({bytes.begin() + offsets[i], bytes.begin() + offsets[i + 1]});
+[[gnu::flatten]] void ColumnBuilder::append_strings(std::span<const std::string_view> strings, const uint8_t* nulls) {
+  for (size_t i = 0; i < strings.size(); ++i) {
+    nulls != nullptr&& nulls[i] != 0 ? append_null() : append_bytes(strings[i]);
   }
 }
 
-void ColumnBuilder::append_coded(std::span<const std::string_view> dictionary, std::span<const int32_t> codes,
+void ColumnBuilder::append_coded(std::span<const std::string_view> dictionary, std::span<const int64_t> codes,
                                  const uint8_t* nulls) {
   // Each entry is looked up once, unless there are too many entries for these few rows.
   if (kind() != ValueKind::kBytes || dictionary.size() > 16 * codes.size()) {
@@ -88,7 +86,7 @@ void ColumnBuilder::append_coded(std::span<const std::string_view> dictionary, s
   constexpr uint32_t kUnseen = UINT32_MAX;
   std::vector<uint32_t> numbers(dictionary.size(), kUnseen);
   const uint32_t first = rows();
-  const auto number_of = [&](int32_t code) {
+  const auto number_of = [&](int64_t code) {
     if (numbers[code] == kUnseen) [[unlikely]]
       numbers[code] = column_.number_for(dictionary[code]);
     return numbers[code];

@@ -26,10 +26,9 @@ class ColumnBuilder {
   void append_words(std::span<const int64_t> words, const uint8_t* nulls);
   // Numerics worth unscaled / 10^scale, displayed with `scale` digits.
   void append_scaled(std::span<const int64_t> unscaled, int scale, const uint8_t* nulls);
-  // Row i holds the bytes from offsets[i] to offsets[i + 1].
-  void append_adjacent(std::string_view bytes, std::span<const int64_t> offsets, const uint8_t* nulls);
+  void append_strings(std::span<const std::string_view> strings, const uint8_t* nulls);
   // Row i holds dictionary[codes[i]].
-  void append_coded(std::span<const std::string_view> dictionary, std::span<const int32_t> codes, const uint8_t* nulls);
+  void append_coded(std::span<const std::string_view> dictionary, std::span<const int64_t> codes, const uint8_t* nulls);
 
   ValueKind kind() const { return column_.kind; }
   uint32_t rows() const { return column_.rows(); }

@@ -9,7 +9,7 @@ endif()
 file(GLOB_RECURSE interchange_sources CONFIGURE_DEPENDS *.cc)
 add_library(colonnade_interchange MODULE ${interchange_sources})
 # The loops over whole columns count on the compiler to vectorize them.
-set_source_files_properties(data/array.cc data/array_buffer.cc import/staged_column.cc import/word_casts.cc
+set_source_files_properties(data/array.cc data/array_buffer.cc import/array_vectors.cc import/word_casts.cc
                             export/vector_source.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_target_properties(colonnade_interchange PROPERTIES PREFIX "")
 # The main library's symbols, the codec's among them, are found when the server loads this one.

@@ -80,6 +80,7 @@ bool SetItem::absorb(const SetItem& later) {
 
 DeltaItem::DeltaItem(const Node& leaf, uint32_t index)
     : data_(&leaf.item<char>(index)), length_(leaf.bytes(index).size()) {
+  if (kind() < DeltaKind::kValues || kind() > DeltaKind::kGone) Node::report_bad_item();
   if (length_ < least_length(kind()) || (rows().members & 1) == 0) Node::report_bad_item();
 }
 

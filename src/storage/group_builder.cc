@@ -2,6 +2,8 @@
 
 #include "pg/boundary.h"
 #include "storage/column_layout.h"
+#include "vector/datum_parts.h"
+#include "vector/scaled.h"
 
 extern "C" {
 #include "access/detoast.h"
@@ -11,15 +13,16 @@ extern "C" {
 namespace colonnade::storage {
 namespace {
 
-// Only a value's own bytes count, whatever the rest of its Datum holds.
-int64_t word_of(Datum value, int length) {
-  const int spare_bits = 64 - 8 * length;
-  return int64_t(value << spare_bits) >> spare_bits;
-}
-
 bool is_external(Datum value, int length) { return length == -1 && VARATT_IS_EXTERNAL(DatumGetPointer(value)); }
 
-std::string_view payload_of(varlena* value) { return {VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)}; }
+void append_floats(codec::ColumnBuilder& builder, std::span<const int64_t> words, const uint8_t* nulls) {
+  std::array<int64_t, kBatchRows> narrow;
+  for (size_t done = 0; done < words.size(); done += narrow.size()) {
+    const size_t count = std::min(narrow.size(), words.size() - done);
+    std::ranges::transform(words.subspan(done, count), narrow.begin(), narrow_float);
+    builder.append_words({narrow.data(), count}, nulls == nullptr ? nullptr : nulls + done);
+  }
+}
 
 }  // namespace
 
@@ -56,21 +59,65 @@ void GroupBuilder::HiddenColumn::append_run(uint32_t position, int64_t value, ui
   for (uint32_t index = 1; builder && index < count; ++index) builder->append_word(value + step * index);
 }
 
+[[gnu::always_inline]] inline void GroupBuilder::append_datum(Column& column, Datum value, bool is_null) {
+  if (is_null || (column.dropped && !is_external(value, column.length))) {
+    column.builder.append_null();
+  } else if (column.by_value) {
+    column.builder.append_word(word_of(value, column.length));
+  } else if (column.length == -1) {
+    append_varlena(column.builder, reinterpret_cast<varlena*>(DatumGetPointer(value)));
+  } else {
+    const char* bytes = DatumGetPointer(value);
+    column.builder.append_bytes({bytes, column.length > 0 ? size_t(column.length) : strlen(bytes)});
+  }
+}
+
 void GroupBuilder::append(RowNumber row, Generation generation, TransactionId xmin, const Datum* values,
                           const bool* nulls) {
-  for (size_t index = 0; index < columns_.size(); ++index) {
-    Column& column = columns_[index];
-    if (nulls[index] || (column.dropped && !is_external(values[index], column.length))) {
+  for (size_t index = 0; index < columns_.size(); ++index) append_datum(columns_[index], values[index], nulls[index]);
+  append_row(row, generation, xmin);
+}
+
+void GroupBuilder::append_value(int index, Datum value, bool is_null) { append_datum(columns_[index], value, is_null); }
+
+void GroupBuilder::append_values(int index, const Vector& values, uint32_t first, uint32_t count) {
+  Column& column = columns_[index];
+  if (column.dropped || values.opaque != nullptr || values.display_scales != nullptr)
+    return append_one_by_one(column, values, first, count);
+  codec::ColumnBuilder& builder = column.builder;
+  const uint8_t* nulls = values.nulls == nullptr ? nullptr : values.nulls + first;
+  if (!values.has_words()) return builder.append_strings({values.bytes + first, count}, nulls);
+  const std::span words(values.words + first, count);
+  if (values.form == Form::kScaled) return builder.append_scaled(words, values.scale, nulls);
+  if (values.form == Form::kCodes)
+    return builder.append_coded({values.bytes, size_t(values.bounds.max) + 1}, words, nulls);
+  builder.kind() == codec::ValueKind::kFloat32 ? append_floats(builder, words, nulls)
+                                               : builder.append_words(words, nulls);
+}
+
+void GroupBuilder::append_one_by_one(Column& column, const Vector& values, uint32_t first, uint32_t count) {
+  for (uint32_t row = first; row < first + count; ++row) {
+    const bool external = values.is_opaque(row) && VARATT_IS_EXTERNAL(values.bytes[row].data());
+    if (values.is_null(row) || (column.dropped && !external)) {
       column.builder.append_null();
-    } else if (column.by_value) {
-      column.builder.append_word(word_of(values[index], column.length));
-    } else if (column.length == -1) {
-      append_varlena(column.builder, reinterpret_cast<varlena*>(DatumGetPointer(values[index])));
+    } else if (values.is_opaque(row)) {
+      toasted_ |= external;
+      column.builder.append_opaque(values.bytes[row]);
+    } else if (values.form == Form::kScaled) {
+      const int64_t word = displayed_word(values, row);
+      column.builder.append_scaled({&word, 1}, values.display_scale(row), nullptr);
     } else {
-      const char* bytes = DatumGetPointer(values[index]);
-      column.builder.append_bytes({bytes, column.length > 0 ? size_t(column.length) : strlen(bytes)});
+      column.builder.append_bytes(values.bytes[row]);
     }
   }
+}
+
+void GroupBuilder::copy_column(int index, GroupReader& from) {
+  columns_[index].copied = from.copy_column(index);
+  toasted_ |= columns_[index].length == -1 && from.shape().has(GroupShape::kToasted);
+}
+
+void GroupBuilder::append_row(RowNumber row, Generation generation, TransactionId xmin) {
   hidden_[kRowNumberSegment].append(rows_, int64_t(row));
   hidden_[kGenerationSegment].append(rows_, generation);
   hidden_[kXminSegment].append(rows_, xmin);
@@ -101,7 +148,7 @@ void GroupBuilder::append_rows(RowNumber first, uint32_t count, TransactionId xm
 
 size_t GroupBuilder::memory_bytes() const {
   size_t bytes = columns_.size() * sizeof(Column);
-  for (const Column& column : columns_) bytes += column.builder.memory_bytes();
+  for (const Column& column : columns_) bytes += column.builder.memory_bytes() + column.copied.size();
   for (const HiddenColumn& column : hidden_) bytes += column.builder ? column.builder->memory_bytes() : 0;
   return bytes;
 }
@@ -124,8 +171,10 @@ GroupBuilder::Encoded GroupBuilder::encode() {
     if (column.builder) column.builder->encode(encoded_);
   }
   for (const Column& column : columns_) {
-    if (column.builder.rows() != rows_) throw std::logic_error("the columns of a row group differ in length");
     note_offset(segment++);
+    encoded_.insert(encoded_.end(), column.copied.begin(), column.copied.end());
+    if (!column.copied.empty()) continue;
+    if (column.builder.rows() != rows_) throw std::logic_error("the columns of a row group differ in length");
     column.builder.encode(encoded_);
   }
   note_offset(segment);
@@ -139,7 +188,10 @@ GroupBuilder::Encoded GroupBuilder::encode() {
 }
 
 void GroupBuilder::clear() {
-  for (Column& column : columns_) column.builder.clear();
+  for (Column& column : columns_) {
+    column.builder.clear();
+    column.copied = std::vector<uint8_t>();
+  }
   for (HiddenColumn& column : hidden_) column.builder.reset();
   rows_ = 0;
   toasted_ = false;

@@ -8,12 +8,12 @@
 
 #include "codec/column_builder.h"
 #include "pg/table_options.h"
-#include "storage/directory.h"
-#include "storage/group_format.h"
+#include "storage/group_reader.h"
 
 namespace colonnade::storage {
 
-// Collects rows, in the order of their numbers, and encodes them as a row group. Ordinary C++.
+// Collects rows, in the order of their numbers, and encodes them as a row group. Every group is made here: by a load,
+// an import, a rewrite or VACUUM. Ordinary C++.
 class GroupBuilder {
  public:
   // Past this much memory a group ends, whatever the table's row limit, which keeps offsets within 32 bits.
@@ -21,11 +21,19 @@ class GroupBuilder {
 
   GroupBuilder(TupleDesc columns, const pg::TableOptions& options);
 
-  // External values must already belong to the table.
+  // A row whole. Here and below, external values must already belong to the table.
   void append(RowNumber row, Generation generation, TransactionId xmin, const Datum* values, const bool* nulls);
-  // For `count` consecutive rows whose values go straight to the columns' builders.
+
+  // Or rows and their columns apart, in any order, so long as all are equally long in the end.
+  void append_row(RowNumber row, Generation generation, TransactionId xmin);
   void append_rows(RowNumber first, uint32_t count, TransactionId xmin);
-  codec::ColumnBuilder& column(int index) { return columns_[index].builder; }
+  void append_value(int index, Datum value, bool is_null);
+  // Rows [first, first + count) of a vector of any length. For a dropped column it may be empty.
+  void append_values(int index, const Vector& values, uint32_t first, uint32_t count);
+  // In place of values: the column's segment in a group that has the same rows.
+  void copy_column(int index, GroupReader& from);
+
+  const codec::ColumnBuilder& column(int index) const { return columns_[index].builder; }
 
   uint32_t rows() const { return rows_; }
   RowRange range() const { return {RowNumber(hidden_[kRowNumberSegment].first), end_}; }
@@ -46,6 +54,7 @@ class GroupBuilder {
     int16_t length;  // As pg_attribute.attlen.
     bool by_value;
     bool dropped;
+    std::vector<uint8_t> copied;
   };
 
   // Needs no segment for as long as each value is `step` more than the one before.
@@ -60,7 +69,9 @@ class GroupBuilder {
     void start_segment(uint32_t rows);
   };
 
+  void append_datum(Column& column, Datum value, bool is_null);
   void append_varlena(codec::ColumnBuilder& builder, varlena* value);
+  void append_one_by_one(Column& column, const Vector& values, uint32_t first, uint32_t count);
 
   std::vector<Column> columns_;
   std::array<HiddenColumn, kHiddenSegments> hidden_;

@@ -5,6 +5,7 @@
 #include "pg/version/differences.h"
 #include "storage/group_reader.h"
 #include "storage/value_check.h"
+#include "storage/vector_decoder.h"
 
 extern "C" {
 #include "varatt.h"
@@ -56,12 +57,16 @@ void GroupReader::switch_to(Relation table, const GroupShape& shape) {
   shape_ = shape;
   last_search_ = {shape.base, 0};
   is_open_ = true;
-  ++serial_;
+  static uint64_t visits = 0;
+  visit_ = ++visits;
 }
 
 void GroupReader::close() {
   is_open_ = false;
   pages_.release_pins();
+  // An Append keeps each partition's reader until the query ends. One that fetches single values is small, and is
+  // reused.
+  if (std::exchange(has_decoded_, false)) std::ranges::fill(segments_, nullptr);
 }
 
 void GroupReader::abandon() {
@@ -78,7 +83,8 @@ GroupReader::Segment& GroupReader::open_segment(uint32_t number) {
   opened.reader.open(pages_, bounds[0], bounds[1] - bounds[0]);
   if (opened.reader.rows() != shape_.rows) throw codec::CorruptData("A segment has the wrong number of rows.");
 
-  opened.serial = serial_;
+  opened.visit = visit_;
+  opened.offset = bounds[0];
   opened.bytes = bounds[1] - bounds[0];
   opened.requests = 0;
   opened.is_decoded = false;
@@ -97,31 +103,37 @@ inline codec::Value GroupReader::value(uint32_t number, uint32_t position) {
   if (!source.is_decoded) {
     const uint32_t enough = source.is_word ? kWordRequestsPerDecode : kBytesRequestsPerDecode;
     if (++source.requests < enough) return source.reader.get(position);
-    decode_vector(number);
+    decode_whole(number);
   }
 
-  const DecodedVector& decoded = *source.decoded;
+  const Vector& decoded = source.decoded;
   const uint32_t row = position % kVectorRows;
-  if (decoded.nulls.test(row)) return {};
+  if (row >= decoded.size) throw codec::CorruptData("A row lies past the end of its group.");
+  if (decoded.is_null(row)) return {};
   if (source.is_word) return {codec::ValueState::kPresent, decoded.words[row]};
-  return {decoded.opaque.test(row) ? codec::ValueState::kOpaque : codec::ValueState::kPresent, 0, decoded.bytes[row]};
+  return {decoded.is_opaque(row) ? codec::ValueState::kOpaque : codec::ValueState::kPresent, 0, decoded.bytes[row]};
 }
 
-void GroupReader::decode_vector(uint32_t number) {
+void GroupReader::decode_whole(uint32_t number) {
   Segment& source = segment(number);
   if (sequential_ && number >= kHiddenSegments) will_decode(int(number - kHiddenSegments), source.vector);
-  if (!source.decoded) source.decoded = std::make_unique<DecodedVector>();
-  DecodedVector& decoded = *source.decoded;
-  source.reader.decode_nulls(source.vector, decoded.nulls);
-  if (source.is_word) {
-    decoded.words.resize(kVectorRows);
-    source.reader.decode_words(source.vector, decoded.words.data());
-  } else {
-    decoded.bytes.resize(kVectorRows);
-    source.reader.decode_opaque(source.vector, decoded.opaque);
-    source.reader.decode_bytes(source.vector, decoded.bytes.data());
-  }
+  has_decoded_ = true;
+  source.arena.reset();
+  const Rows rows = Rows::all(source.reader.info(source.vector).rows);
+  source.decoded = decode_vector(source.reader, source.vector, rows, source.is_word, source.arena);
   source.is_decoded = true;
+}
+
+std::vector<uint8_t> GroupReader::copy_column(int index) {
+  const Segment& source = segment(kHiddenSegments + index);
+  std::vector<uint8_t> bytes(source.bytes);
+  for (uint32_t done = 0; done < source.bytes; done += kMaxReadAheadBytes) {
+    const uint32_t length = std::min(source.bytes - done, kMaxReadAheadBytes);
+    const Extent pages = pages_.pages_of(source.offset + done, length);
+    pages_.read_in_order({&pages, 1});
+    pages_.copy(source.offset + done, length, bytes.data() + done);
+  }
+  return bytes;
 }
 
 int64_t GroupReader::hidden_word(HiddenSegment number, uint32_t position) { return value(number, position).word; }
@@ -214,7 +226,7 @@ void GroupReader::will_decode(int index, uint32_t vector) {
   read_ahead_.clear();
   plan_read_ahead(wanted, vector);
   for (const std::unique_ptr<Segment>& other : segments_) {
-    if (other && other->serial == serial_ && vector > 0 && other->read_ahead_end == vector) {
+    if (other && other->visit == visit_ && vector > 0 && other->read_ahead_end == vector) {
       plan_read_ahead(*other, vector);
     }
   }

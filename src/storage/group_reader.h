@@ -10,6 +10,7 @@
 #include "storage/data_pages.h"
 #include "storage/directory.h"
 #include "storage/group_format.h"
+#include "vector/vector.h"
 
 namespace colonnade::storage {
 
@@ -23,15 +24,15 @@ class GroupReader {
   void open(Relation table, const GroupShape& shape) {
     if (!is_open_ || table != table_ || shape != shape_) switch_to(table, shape);
   }
-  // Releases the pins.
+  // Releases the pins, and the memory of decoded vectors.
   void close();
   // For after an error, which has released them.
   void abandon();
 
   Relation table() const { return table_; }
   const GroupShape& shape() const { return shape_; }
-  // Changes with each group that is opened.
-  uint64_t serial() const { return serial_; }
+  // Changes with each group that is opened. No two readers of a process have the same.
+  uint64_t visit() const { return visit_; }
 
   // The first position whose row is `row` or later.
   uint32_t position_from(RowNumber row);
@@ -55,6 +56,8 @@ class GroupReader {
 
   // The size of the column's segment, which the group has.
   uint32_t column_bytes(int index) { return segment(kHiddenSegments + index).bytes; }
+  // The segment itself, which means the same anywhere in another group of the same rows.
+  std::vector<uint8_t> copy_column(int index);
 
   // Reads pages of the column ahead, from this vector on. Cheap to repeat.
   void will_decode(int index, uint32_t vector);
@@ -71,15 +74,9 @@ class GroupReader {
   void read_ahead(std::span<const Extent> extents) const { pages_.read_ahead(extents); }
 
  private:
-  struct DecodedVector {
-    codec::RowMask nulls;
-    codec::RowMask opaque;
-    std::vector<int64_t> words;
-    std::vector<std::string_view> bytes;
-  };
-
   struct Segment {
-    uint64_t serial = 0;
+    uint64_t visit = 0;
+    uint32_t offset = 0;
     uint32_t bytes = 0;
     uint32_t vector = 0;  // The one last asked for.
     uint32_t requests = 0;
@@ -87,7 +84,8 @@ class GroupReader {
     bool is_word = false;
     uint32_t read_ahead_end = 0;  // A vector.
     codec::ColumnReader reader;
-    std::unique_ptr<DecodedVector> decoded;
+    Vector decoded;
+    Arena arena;
     std::vector<uint64_t> datum;  // Words, for their alignment.
   };
 
@@ -99,11 +97,11 @@ class GroupReader {
   void switch_to(Relation table, const GroupShape& shape);
   Segment& segment(uint32_t number) {
     Segment* found = segments_[number].get();
-    return found != nullptr && found->serial == serial_ ? *found : open_segment(number);
+    return found != nullptr && found->visit == visit_ ? *found : open_segment(number);
   }
   Segment& open_segment(uint32_t number);
   codec::Value value(uint32_t number, uint32_t position);
-  void decode_vector(uint32_t number);
+  void decode_whole(uint32_t number);
   int64_t hidden_word(HiddenSegment number, uint32_t position);
   void plan_read_ahead(Segment& segment, uint32_t vector);
 
@@ -112,7 +110,8 @@ class GroupReader {
   Search last_search_{};
   bool is_open_ = false;
   bool sequential_ = false;
-  uint64_t serial_ = 0;
+  bool has_decoded_ = false;
+  uint64_t visit_ = 0;
   uint32_t read_ahead_vectors_ = 4;
   std::vector<std::unique_ptr<Segment>> segments_;
   std::vector<Extent> read_ahead_;

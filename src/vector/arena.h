@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "vector/buffer.h"
+#include "vector/growing_array.h"
 
 namespace colonnade {
 

@@ -61,7 +61,7 @@ void ColumnStore::append_bytes(const Vector& vector) {
   }
 }
 
-void ColumnStore::append_flags(Buffer<uint8_t>& stored, const uint8_t* flags, uint32_t count) const {
+void ColumnStore::append_flags(GrowingArray<uint8_t>& stored, const uint8_t* flags, uint32_t count) const {
   if (flags != nullptr && std::memchr(flags, 1, count) != nullptr) {
     stored.pad(size_, 0);
     stored.append(flags, count);

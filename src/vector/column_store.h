@@ -37,25 +37,25 @@ class ColumnStore {
   void append_words(const Vector& vector);
   void append_scaled(const Vector& vector);
   void append_bytes(const Vector& vector);
-  void append_flags(Buffer<uint8_t>& stored, const uint8_t* flags, uint32_t count) const;
+  void append_flags(GrowingArray<uint8_t>& stored, const uint8_t* flags, uint32_t count) const;
   void unscale();
 
   ValueType type_;
   uint32_t size_ = 0;
   uint64_t dictionary_ = new_dictionary();
 
-  Buffer<int64_t> words_;
+  GrowingArray<int64_t> words_;
   Bounds bounds_;
   // Numerics are words, each at its own display scale, until one doesn't fit. Then they are all bytes.
   uint8_t scale_ = 0;
-  Buffer<uint8_t> scales_;  // Empty while all have `scale_`.
+  GrowingArray<uint8_t> scales_;  // Empty while all have `scale_`.
 
-  Buffer<std::string_view> bytes_;
+  GrowingArray<std::string_view> bytes_;
   Arena contents_;
   size_t longest_ = 0;
 
-  Buffer<uint8_t> nulls_;  // These two are empty while no row is flagged.
-  Buffer<uint8_t> opaque_;
+  GrowingArray<uint8_t> nulls_;  // These two are empty while no row is flagged.
+  GrowingArray<uint8_t> opaque_;
 };
 
 }  // namespace colonnade

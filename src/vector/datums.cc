@@ -1,8 +1,7 @@
 #include "vector/datums.h"
 
-#include <bit>
-
 #include "pg/boundary.h"
+#include "vector/datum_parts.h"
 #include "vector/scaled.h"
 
 extern "C" {
@@ -28,17 +27,13 @@ Datum to_varlena(std::string_view bytes, Arena& arena) {
 }
 
 int64_t to_word(Datum value, const ValueType& type) {
-  if (type.is_float4()) return std::bit_cast<int64_t>(static_cast<double>(DatumGetFloat4(value)));
-  const int unused_bits = 64 - 8 * type.length;
-  return static_cast<int64_t>(value << unused_bits) >> unused_bits;
+  return type.is_float4() ? widen_float(static_cast<int64_t>(value)) : word_of(value, type.length);
 }
-
-std::string_view contents(const varlena* value) { return {VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)}; }
 
 // Server-style.
 std::string_view copy_detoasted(varlena* value, Arena& arena) {
   varlena* plain = detoast_attr(value);
-  const std::string_view copy = arena.copy(contents(plain));
+  const std::string_view copy = arena.copy(payload_of(plain));
   if (plain != value) pfree(plain);
   return copy;
 }
@@ -46,7 +41,7 @@ std::string_view copy_detoasted(varlena* value, Arena& arena) {
 }  // namespace
 
 Datum to_datum(const Vector& vector, size_t row, const ValueType& type, Arena& arena) {
-  if (type.is_float4()) return Float4GetDatum(static_cast<float>(vector.reals()[row]));
+  if (type.is_float4()) return static_cast<Datum>(narrow_float(vector.words[row]));
   if (type.by_value()) return static_cast<Datum>(vector.words[row]);
   if (vector.form == Form::kScaled) return to_varlena(numeric_bytes(vector, row, arena), arena);
   if (type.length == -1 && !vector.is_opaque(row)) return to_varlena(vector.bytes_at(row), arena);
@@ -137,7 +132,7 @@ size_t VectorBuilder::append_varlena(Datum value) {
     return toast_raw_datum_size(value);
   }
   // The other external values point into memory that is not ours.
-  bytes_[size_] = VARATT_IS_EXTERNAL(image) ? copy_detoasted(image, *arena_) : arena_->copy(contents(image));
+  bytes_[size_] = VARATT_IS_EXTERNAL(image) ? copy_detoasted(image, *arena_) : arena_->copy(payload_of(image));
   return 0;
 }
 

@@ -73,13 +73,12 @@ TEST(ColumnBuilder, AppendsScaledNumerics) {
   }
 }
 
-TEST(ColumnBuilder, AppendsAdjacentStrings) {
+TEST(ColumnBuilder, AppendsStringsInBatches) {
   const Batch batch("binary");
-  std::string bytes = "skipped";
-  std::vector<int64_t> offsets{std::ssize(bytes)};
-  for (const Cell& cell : batch.cells) offsets.push_back(std::ssize(bytes += cell.bytes));
+  std::vector<std::string_view> strings;
+  for (const Cell& cell : batch.cells) strings.emplace_back(cell.bytes);
   ColumnBuilder builder(ValueKind::kBytes, {});
-  builder.append_adjacent(bytes, offsets, batch.nulls.data());
+  builder.append_strings(strings, batch.nulls.data());
   expect_segment_holds(encoded(builder), ValueKind::kBytes, batch.cells);
 }
 
@@ -91,7 +90,7 @@ TEST(ColumnBuilder, AppendsCodesOfADictionaryWithRepeatsAndUnusedEntries) {
     Batch batch("sawtooth");
     batch.turn_into_bytes([&](int64_t code) { return std::string(dictionary[code]); });
     ColumnBuilder builder(ValueKind::kBytes, {});
-    builder.append_coded(dictionary, std::vector<int32_t>(batch.words.begin(), batch.words.end()), batch.nulls.data());
+    builder.append_coded(dictionary, batch.words, batch.nulls.data());
     expect_segment_holds(encoded(builder), ValueKind::kBytes, batch.cells);
   }
 }

@@ -72,7 +72,7 @@ void Reorganization::give_up(ErrorData* full_disk) const {
 
 // False if there is no room for it.
 bool Reorganization::seal_next_group(RowRange& rows, const pg::TableOptions& options) {
-  const auto seal = [&] { rows.begin = seal_group(table_, rows, options, sealed_); };
+  const auto seal = [&] { rows.begin = seal_group(table_, rows, options, goal_, sealed_); };
   recycle_pages();
   if (unless_disk_is_full(seal) == nullptr) return true;
   sweep_pages(table_);

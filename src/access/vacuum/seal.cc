@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "access/load_memory.h"
+#include "access/vacuum/group_filler.h"
 #include "access/vacuum/seal.h"
 #include "mvcc/row_cursor.h"
 #include "pg/injection_point.h"
@@ -8,7 +9,6 @@
 #include "storage/leaf_rewrite.h"
 #include "storage/meta_page.h"
 #include "storage/space.h"
-#include "storage/tuple_check.h"
 
 extern "C" {
 #include "commands/vacuum.h"
@@ -37,68 +37,69 @@ class Sealer {
   Sealer(Relation table, const pg::TableOptions& options)
       : table_(table),
         row_limit_(options.stripe_row_limit),
-        builder_(pg::make<GroupBuilder>(CurrentMemoryContext, RelationGetDescr(table), options)),
-        values_(pg::make_zeroed<Datum>(RelationGetNumberOfAttributes(table))),
-        nulls_(pg::make_zeroed<bool>(RelationGetNumberOfAttributes(table))) {}
+        builder_(pg::make<GroupBuilder>(CurrentMemoryContext, RelationGetDescr(table), options)) {}
 
   // Fills one group from the start of `rows`, and returns the rows that it stands for.
-  RowRange collect(RowRange rows);
+  RowRange collect(RowRange rows, SealGoal goal);
   bool publish(RowRange rows, Sealed& totals);
 
  private:
-  void append(const mvcc::CursorRow& row, storage::GroupReader& group);
-  bool is_full() const;
+  // Empty if the new group turns out not to have just the rows of `model`, or to be too large for that.
+  std::optional<RowRange> try_collect(RowRange rows, const storage::GroupShape* model);
+  bool is_full(GroupFiller& filler) const;
 
   Relation table_;
   uint32_t row_limit_;
   GroupBuilder* builder_;
-  Datum* values_;
-  bool* nulls_;
 };
 
-void Sealer::append(const mvcc::CursorRow& row, storage::GroupReader& group) {
-  if (builder_->rows() > 0 && row.row < builder_->range().end) elog(ERROR, "a row has two versions to seal");
-  TupleDesc columns = RelationGetDescr(table_);
-  storage::RowHeader header = *row.header;
-  if (row.group != nullptr) {
-    for (int index = 0; index < columns->natts; ++index)
-      values_[index] = group.datum(columns, index, row.position, nulls_[index]);
-    if (row.has_group_header) group.set_xmin(header, row.position);
-  } else {
-    HeapTupleData tuple = row.tuple;
-    storage::check_tuple_without_checksums(columns, tuple);
-    heap_deform_tuple(&tuple, columns, values_, nulls_);
-  }
-  builder_->append(row.row, row.generation, HeapTupleHeaderGetRawXmin(header.get()), values_, nulls_);
-}
-
-bool Sealer::is_full() const {
-  constexpr uint32_t kRowsPerCheck = 64;
+bool Sealer::is_full(GroupFiller& filler) const {
+  constexpr uint32_t kRowsPerCheck = 128;
   if (builder_->rows() >= row_limit_) return true;
   if (builder_->rows() % kRowsPerCheck != 0) return false;
   vacuum_delay_point(false);
+  filler.flush();
   return takes_all_memory(*builder_);
 }
 
-RowRange Sealer::collect(RowRange rows) {
+std::optional<RowRange> Sealer::try_collect(RowRange rows, const storage::GroupShape* model) {
+  builder_->clear();
+  auto* filler = pg::make<GroupFiller>(CurrentMemoryContext, table_, *builder_, model);
+  SealJudge judge;
+  mvcc::RowCursor cursor(table_, judge, mvcc::RowCursor::Order::kRowNumber);
+  cursor.reset(rows);
+  bool follows_model = true;
+  while (const mvcc::CursorRow* row = cursor.next()) {
+    if (builder_->rows() > 0 && row->row < builder_->range().end) elog(ERROR, "a row has two versions to seal");
+    storage::RowHeader header = *row->header;
+    if (row->has_group_header) cursor.groups().get().set_xmin(header, row->position);
+    follows_model = filler->add(*row, HeapTupleHeaderGetRawXmin(header.get()));
+    if (!follows_model) break;
+    if (!is_full(*filler)) continue;
+    if (const mvcc::CursorRow* left_over = cursor.next()) rows.end = left_over->row;
+    break;
+  }
+  cursor.release();
+  follows_model = follows_model && filler->finish();
+  filler->release();
+  return follows_model && (model == nullptr || !takes_all_memory(*builder_)) ? std::optional(rows) : std::nullopt;
+}
+
+RowRange Sealer::collect(RowRange rows, SealGoal goal) {
   // One change of the directory covers one leaf.
   const Buffer leaf = lock_node(table_, storage::kDirectory, rows.begin, 0, BUFFER_LOCK_SHARE);
   rows.end = std::min(rows.end, Node(leaf).range().end);
   UnlockReleaseBuffer(leaf);
 
-  SealJudge judge;
-  mvcc::RowCursor cursor(table_, judge, mvcc::RowCursor::Order::kRowNumber);
-  cursor.reset(rows);
-  storage::GroupReader& group = cursor.groups().get();
-  group.set_sequential(true);
-  while (const mvcc::CursorRow* row = cursor.next()) {
-    append(*row, group);
-    if (!is_full()) continue;
-    if (const mvcc::CursorRow* left_over = cursor.next()) rows.end = left_over->row;
-    break;
+  // Where a group's rows have only been updated, it keeps the columns that no update changed.
+  storage::DirectoryCursor directory(table_);
+  const storage::GroupEntry* first = goal == SealGoal::kUpkeep ? directory.find(rows) : nullptr;
+  if (first != nullptr && first->shape.base == rows.begin && first->end <= rows.end) {
+    // Groups that are full anyway are sealed one by one.
+    const bool is_alone = first->end == rows.end || first->shape.rows == row_limit_;
+    if (const auto done = is_alone ? try_collect({rows.begin, first->end}, &first->shape) : std::nullopt) return *done;
   }
-  cursor.release();
-  return rows;
+  return try_collect(rows, nullptr).value_or(rows);
 }
 
 bool Sealer::publish(RowRange rows, Sealed& totals) {
@@ -161,9 +162,9 @@ void drop_needless_items(Relation table, RowRange rows, bool sealed) {
 }
 
 // The directory changes first and the delta tree second, which is the reverse of a reader's order.
-RowNumber seal_group(Relation table, RowRange rows, const pg::TableOptions& options, Sealed& totals) {
+RowNumber seal_group(Relation table, RowRange rows, const pg::TableOptions& options, SealGoal goal, Sealed& totals) {
   Sealer sealer(table, options);
-  const RowRange done = sealer.collect(rows);
+  const RowRange done = sealer.collect(rows, goal);
   if (!sealer.publish(done, totals)) return rows.begin;  // The directory's leaf was split within these rows.
   pg::injection_point("seal published");
   drop_needless_items(table, done, true);

@@ -1,8 +1,8 @@
 #include "exec/expr/in_subquery.h"
 
 #include "exec/expr/nodes.h"
-#include "exec/node/row_gatherer.h"
 #include "pg/boundary.h"
+#include "vector/row_gatherer.h"
 
 extern "C" {
 #include "executor/executor.h"

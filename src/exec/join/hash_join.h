@@ -121,7 +121,7 @@ class HashJoin final : public Operator {
   // For a pass that takes several tables.
   bool has_many_tables_ = false;
   bool has_more_tables_ = false;
-  Buffer<uint8_t> probe_matched_;
+  GrowingArray<uint8_t> probe_matched_;
   size_t probe_rows_seen_ = 0;
 
   std::vector<std::unique_ptr<Spill>> spills_;  // A spill's partitions come before those below it.

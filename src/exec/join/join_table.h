@@ -42,7 +42,7 @@ class JoinTable {
   struct Encoded {
     uint64_t rows_fetched = 0;
     std::unique_ptr<KeyIndex> dictionary;
-    Buffer<uint32_t> codes;
+    GrowingArray<uint32_t> codes;
   };
 
   void append_new_keys(Batch& batch, const uint32_t* numbers, Rows keyed);
@@ -54,8 +54,8 @@ class JoinTable {
   KeyIndex index_;
   RowStore rows_;
   // Both are empty as long as each row has a key of its own, whose number is then the row's.
-  Buffer<uint32_t> first_;
-  Buffer<uint32_t> next_;
+  GrowingArray<uint32_t> first_;
+  GrowingArray<uint32_t> next_;
   std::vector<Encoded> encoded_;
 };
 

@@ -81,7 +81,7 @@ class Matcher {
   uint32_t next_lone_probe_row_ = 0;
   bool returns_lone_probe_rows_ = false;
 
-  Buffer<uint8_t> build_matched_;
+  GrowingArray<uint8_t> build_matched_;
   uint32_t next_lone_build_row_ = 0;
 };
 

@@ -42,7 +42,7 @@ class Partitioner {
 
   PartitionStore store_;
   RowStore rows_;
-  Buffer<uint32_t> hashes_;
+  GrowingArray<uint32_t> hashes_;
   size_t memory_limit_;
 };
 

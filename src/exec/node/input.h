@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "exec/node/driver.h"
-#include "exec/node/row_gatherer.h"
+#include "vector/row_gatherer.h"
 
 namespace colonnade::exec {
 

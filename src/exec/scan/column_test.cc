@@ -43,8 +43,8 @@ bool must_hold(Sign sign, int least, int greatest) {
   return holds(sign, least) && holds(sign, greatest) && (least >= 0 || greatest <= 0 || holds(sign, 0));
 }
 
-bool within_byte_bounds(codec::ColumnReader& reader, uint32_t vector, Sign sign, std::string_view operand) {
-  const auto bounds = reader.byte_bounds(vector);
+bool within_byte_bounds(EncodedBatch& batch, int column, Sign sign, std::string_view operand) {
+  const auto bounds = batch.byte_bounds(column);
   if (!bounds) return true;
   const uint64_t prefix = codec::byte_prefix(operand);
   return may_hold(sign, bounds->first > prefix ? 1 : -1, bounds->second < prefix ? -1 : 1);
@@ -105,11 +105,7 @@ class ComparisonTest final : public ColumnTest {
   }
 
   Pruning judge_floats(const Subject& subject, double operand) const {
-    const auto order = [&](int64_t word) {
-      const bool narrow = subject.reader.kind() == codec::ValueKind::kFloat32;
-      return compare_reals(narrow ? std::bit_cast<float>(static_cast<int32_t>(word)) : std::bit_cast<double>(word),
-                           operand);
-    };
+    const auto order = [&](int64_t word) { return compare_reals(std::bit_cast<double>(word), operand); };
     const int least = order(subject.info.min);
     const int greatest = order(subject.info.max);
     if (!may_hold(sign_, least, greatest)) return Pruning::kNoRows;
@@ -119,22 +115,19 @@ class ComparisonTest final : public ColumnTest {
   Pruning judge_bytes(const Subject& subject, std::string_view operand, EncodedFilter& encoded) {
     if (subject.info.has_opaque) return Pruning::kInexact;
     const Sign sign = is_equality(sign_) ? Sign::kEqual : sign_;
-    if (!within_byte_bounds(subject.reader, subject.batch.vector(), sign, operand) ||
+    if (!within_byte_bounds(subject.batch, subject.column, sign, operand) ||
         (is_equality(sign_) && !may_contain(subject, operand))) {
       return keep_range(subject, true, false, {}, encoded);
     }
     if (!is_equality(sign_) || subject.info.form != VectorForm::kCodes) return Pruning::kInexact;
-    const int64_t code = code_.get(subject.batch.group(), [&] {
-      subject.batch.will_decode(subject.column);
-      const auto entries = subject.reader.dictionary();
-      return std::ranges::find(entries, operand) - entries.begin();
-    });
-    return keep_range(subject, code == subject.reader.dictionary_size(), false, {code, code}, encoded);
+    const std::optional<int64_t> code =
+        code_.get(subject.batch.group(), [&] { return subject.batch.code_of(subject.column, operand); });
+    return keep_range(subject, !code, false, {code.value_or(0), code.value_or(0)}, encoded);
   }
 
   template <class Value>
   bool may_contain(const Subject& subject, Value value) {
-    return may_contain_.get(subject.batch.group(), [&] { return subject.reader.may_contain(value); });
+    return may_contain_.get(subject.batch.group(), [&] { return subject.batch.may_contain(subject.column, value); });
   }
 
   // Given whether none or all of the values lie in `range`. For <>, that is the range to leave out.
@@ -154,7 +147,7 @@ class ComparisonTest final : public ColumnTest {
   Operand operand_;
   UnitRatio ratio_;
   PerGroup<bool> may_contain_;
-  PerGroup<int64_t> code_;
+  PerGroup<std::optional<int64_t>> code_;
 };
 
 class ListTest final : public ColumnTest {
@@ -181,8 +174,8 @@ class ListTest final : public ColumnTest {
 
   bool may_contain(const Subject& subject, const Vector& list) const {
     for (uint32_t i = 0; i < list.size; ++i) {
-      if (domain_ == Domain::kBytes ? subject.reader.may_contain(list.bytes[i])
-                                    : subject.reader.may_contain(list.words[i])) {
+      if (domain_ == Domain::kBytes ? subject.batch.may_contain(subject.column, list.bytes[i])
+                                    : subject.batch.may_contain(subject.column, list.words[i])) {
         return true;
       }
     }
@@ -191,7 +184,7 @@ class ListTest final : public ColumnTest {
 
   static Pruning judge_bytes(const Subject& subject, const Vector& list) {
     const auto may_occur = [&](std::string_view value) {
-      return within_byte_bounds(subject.reader, subject.batch.vector(), Sign::kEqual, value);
+      return within_byte_bounds(subject.batch, subject.column, Sign::kEqual, value);
     };
     const bool possible = list.size > kMaxBloomList || std::any_of(list.bytes, list.bytes + list.size, may_occur);
     return possible ? Pruning::kInexact : Pruning::kNoRows;
@@ -260,9 +253,9 @@ class OrNull final : public ColumnTest {
 
 }  // namespace
 
-Pruning ColumnTest::apply(StoredBatch& batch, EncodedFilter& encoded) {
-  codec::ColumnReader* reader = batch.native_reader(column_);
-  return reader == nullptr ? Pruning::kInexact : judge({batch, column_, *reader, batch.info(column_)}, encoded);
+Pruning ColumnTest::apply(EncodedBatch& batch, EncodedFilter& encoded) {
+  const codec::VectorInfo* info = batch.statistics(column_);
+  return info == nullptr ? Pruning::kInexact : judge({batch, column_, *info}, encoded);
 }
 
 std::unique_ptr<ColumnTest> comparison_test(int column, Comparison comparison, Operand operand, UnitRatio ratio) {

@@ -23,15 +23,14 @@ class ColumnTest {
   explicit ColumnTest(int column) : column_(column) {}
   virtual ~ColumnTest() = default;
 
-  Pruning apply(StoredBatch& batch, EncodedFilter& encoded);
+  Pruning apply(EncodedBatch& batch, EncodedFilter& encoded);
   // The operand may have changed.
   virtual void rescan() {}
 
  protected:
   struct Subject {
-    StoredBatch& batch;
+    EncodedBatch& batch;
     int column;
-    codec::ColumnReader& reader;
     const codec::VectorInfo& info;
   };
 

@@ -21,17 +21,15 @@ void EncodedFilter::add(int column, Keep keep, Bounds range) {
   steps_.push_back({column, keep, range});
 }
 
-void EncodedFilter::apply(StoredBatch& batch, codec::RowMask& rows) const {
+void EncodedFilter::apply(EncodedBatch& batch, codec::RowMask& rows) const {
   codec::RowMask mask;
   for (const auto& [column, keep, range] : steps_) {
-    codec::ColumnReader& reader = *batch.native_reader(column);
-    batch.will_decode(column);
     if (keep == Keep::kInside || keep == Keep::kOutside) {
-      reader.select_between(batch.vector(), range.min, range.max, mask);
+      batch.select_between(column, range, mask);
       keep_rows(rows, mask, keep == Keep::kInside);
     }
-    if (keep != Keep::kInside && batch.info(column).null_count > 0) {
-      reader.decode_nulls(batch.vector(), mask);
+    if (keep != Keep::kInside && batch.statistics(column)->null_count > 0) {
+      batch.select_nulls(column, mask);
       keep_rows(rows, mask, keep == Keep::kNulls);
     }
     if (std::ranges::all_of(rows.words, [](uint64_t word) { return word == 0; })) return;

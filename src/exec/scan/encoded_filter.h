@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "exec/scan/stored_batch.h"
+#include "vector/scan_source.h"
 
 namespace colonnade::exec {
 
@@ -15,7 +15,7 @@ class EncodedFilter {
   void clear() { steps_.clear(); }
   // Only kNulls keeps NULLs.
   void add(int column, Keep keep, Bounds range = {});
-  void apply(StoredBatch& batch, codec::RowMask& rows) const;
+  void apply(EncodedBatch& batch, codec::RowMask& rows) const;
 
  private:
   struct Step {

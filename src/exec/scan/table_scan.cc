@@ -2,6 +2,8 @@
 
 #include "exec/scan/pushdown.h"
 #include "pg/boundary.h"
+#include "vector/datums.h"
+#include "vector/row_selection.h"
 
 extern "C" {
 #include "executor/executor.h"
@@ -10,19 +12,19 @@ extern "C" {
 
 namespace colonnade::exec {
 
-TableScan::TableScan(Driver& driver, const ScanPlan& plan)
+TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& open_source)
     : driver_(driver),
-      table_(driver.node().ss_currentRelation),
       columns_(columns_of(driver.own_expressions())),
       hides_rows_(plan.hides_rows),
       always_read_(plan.hides_rows ? columns_of(driver.node().ps.plan->qual) : std::vector<int>()),
       is_watched_by_stranger_(driver.node().ps.state->es_instrument != 0 && !pg_call([this] {
-                                return object_ownercheck(RelationRelationId, RelationGetRelid(table_), GetUserId());
+                                const Oid table = RelationGetRelid(driver_.node().ss_currentRelation);
+                                return object_ownercheck(RelationRelationId, table, GetUserId());
                               })),
-      stored_(RelationGetDescr(table_), columns_),
-      gatherer_(RelationGetDescr(table_), columns_) {
+      source_(open_source(columns_)) {
+  TupleDesc descriptor = RelationGetDescr(driver.node().ss_currentRelation);
   for (const int column : columns_) {
-    if (stored_.type(column).length == -1) varlena_columns_.push_back(column);
+    if (TupleDescAttr(descriptor, column)->attlen == -1) varlena_columns_.push_back(column);
   }
   // Whether a hidden row passed the user's condition must not decide when a policy begins to skip vectors.
   bool follows_users_condition = false;
@@ -38,94 +40,73 @@ void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
   if (auto test = hides_rows_ ? nullptr : test_for_runtime_filter(column, filter)) {
     runtime_tests_.push_back(std::move(test));
     runtime_filter_columns_.push_back(column);
-    if (filter.newest_first) backward_.emplace();
+    if (filter.newest_first) source_->prefer_newest();
   }
 }
 
 Batch* TableScan::next() {
-  while (slices_.done() && unsealed_.empty()) {
-    const access::Batch* batch = advance();
-    if (batch == nullptr) return nullptr;
-    if (!batch->sealed) {
-      unsealed_ = batch->tuples;
-      count(driver_.node().ps, Counter::kUnsealedRows, unsealed_.size());
+  if (driver_.hands_on_batches()) source_->allow_any_order();
+  while (slices_.done()) {
+    const ScannedBatch* scanned = exhausted_ ? nullptr : source_->next();
+    if (scanned == nullptr) {
+      exhausted_ = true;
+      end();  // An Append has a scan for each partition, and they should not all hold memory to the end.
+      return nullptr;
+    }
+    expansions_.clear();
+    if (scanned->encoded == nullptr) {
+      count(driver_.node().ps, Counter::kUnsealedRows, scanned->visible_count);
+      forget_met_conditions();
+      slices_.start(*scanned->batch, Rows::all(scanned->visible_count));
       continue;
     }
-    stored_.open(*scan_, *batch);
-    const Rows rows = candidate_rows(*batch);
-    InstrCountFiltered1(&driver_.node(), batch->visible_rows - rows.size);
-    for (size_t i = 0; rows.size > 0 && i < always_read_.size(); ++i) stored_.column(always_read_[i]);
-    if (rows.size > 0) measure_expansions(rows);
-    slices_.start(stored_, rows);
+    const Rows rows = candidate_rows(*scanned);
+    InstrCountFiltered1(&driver_.node(), scanned->visible_count - rows.size);
+    if (rows.size == 0) continue;
+    for (const int column : always_read_) scanned->batch->column(column);
+    measure_expansions(*scanned->encoded, rows);
+    slices_.start(*scanned->batch, rows);
   }
-  return slices_.done() ? &next_unsealed() : &next_slice();
+  return &next_slice();
 }
 
-void TableScan::identify(uint32_t row, TupleTableSlot* slot) {
-  slot->tts_tid = gathered_ != nullptr ? gathered_[row].t_self : scan_->tid(slices_.last_rows()[row]);
-  slot->tts_tableOid = RelationGetRelid(table_);
-}
-
-// Server-style.
-void TableScan::begin() {
-  const EState* executor = driver_.node().ps.state;
-  const auto order = driver_.hands_on_batches() ? access::BatchScan::Order::kAny : access::BatchScan::Order::kTable;
-  if (backward_) backward_->clear();
-  if (backward_ && shared_ == nullptr) unshared_.reset(table_, executor->es_snapshot);
-  scan_memory_ = AllocSetContextCreate(executor->es_query_cxt, "colonnade vector scan", ALLOCSET_DEFAULT_SIZES);
-  MemoryContext outer = MemoryContextSwitchTo(scan_memory_);
-  scan_ = access::BatchScan::begin(table_, executor->es_snapshot, order, backward_ ? backward_->stretch() : shared_);
-  MemoryContextSwitchTo(outer);
-}
-
-const access::Batch* TableScan::advance() {
-  if (exhausted_) return nullptr;
-  const access::Batch* batch = pg_call([this] {
-    CHECK_FOR_INTERRUPTS();
-    if (scan_ == nullptr) begin();
-    const access::Batch* next = scan_->next();
-    while (next == nullptr && backward_ && backward_->take(shared_ == nullptr ? unshared_ : *shared_))
-      next = scan_->next();
-    return next;
-  });
-  exhausted_ = batch == nullptr;
-  // An Append has a scan for each partition, and they should not all hold memory to the end.
-  if (exhausted_) end();
-  return batch;
-}
-
-Rows TableScan::candidate_rows(const access::Batch& stored) {
-  const bool passes = passes_tests();
+Rows TableScan::candidate_rows(const ScannedBatch& scanned) {
+  EncodedBatch& batch = *scanned.encoded;
+  const bool passes = passes_tests(batch);
   count(driver_.node().ps, passes ? Counter::kVectorsRead : Counter::kVectorsSkipped, 1);
   if (!passes) return {};
-  if (encoded_.empty() && stored.visible_rows == stored.vector_rows) return Rows::all(stored.vector_rows);
-  codec::RowMask rows = stored.visible;
-  encoded_.apply(stored_, rows);
-  return rows_in(rows, stored.vector_rows, stored_.arena());
+  if (encoded_.empty() && scanned.visible_count == batch.size()) return Rows::all(batch.size());
+  codec::RowMask rows = scanned.visible;
+  encoded_.apply(batch, rows);
+  return rows_in(rows, batch.size(), batch.arena());
 }
 
 // Bounds, bloom filters and dictionaries still cover deleted rows, whose values would show in what EXPLAIN counts.
-bool TableScan::hides_deleted_values() {
-  if (is_watched_by_stranger_ && std::exchange(examined_group_, stored_.group()) != stored_.group())
-    group_has_changes_ = pg_call([this] { return scan_->group_has_changes(); });
+bool TableScan::hides_deleted_values(const EncodedBatch& batch) {
+  if (is_watched_by_stranger_ && std::exchange(examined_group_, batch.group()) != batch.group())
+    group_has_changes_ = source_->may_describe_deleted_rows();
   return group_has_changes_;
 }
 
+void TableScan::forget_met_conditions() {
+  for (Filter::Condition& condition : driver_.filter().conditions()) condition.is_met = false;
+}
+
 // A condition's test may overtake another condition only if that one raises no error.
-bool TableScan::passes_tests() {
+bool TableScan::passes_tests(EncodedBatch& batch) {
   encoded_.clear();
-  if (hides_deleted_values()) {
-    for (Filter::Condition& condition : driver_.filter().conditions()) condition.is_met = false;
+  if (hides_deleted_values(batch)) {
+    forget_met_conditions();
     return true;
   }
   for (const auto& test : runtime_tests_) {
-    if (test->apply(stored_, encoded_) == Pruning::kNoRows) return false;
+    if (test->apply(batch, encoded_) == Pruning::kNoRows) return false;
   }
   bool may_overtake = true;
   std::vector<Filter::Condition>& conditions = driver_.filter().conditions();
   for (size_t i = 0; i < conditions.size(); ++i) {
     const Pruning pruning =
-        may_overtake && condition_tests_[i] ? condition_tests_[i]->apply(stored_, encoded_) : Pruning::kInexact;
+        may_overtake && condition_tests_[i] ? condition_tests_[i]->apply(batch, encoded_) : Pruning::kInexact;
     if (pruning == Pruning::kNoRows) return false;
     conditions[i].is_met = pruning == Pruning::kExact;
     may_overtake = may_overtake && (conditions[i].is_met || !conditions[i].expression->can_fail());
@@ -133,41 +114,23 @@ bool TableScan::passes_tests() {
   return true;
 }
 
-void TableScan::measure_expansions(Rows rows) {
-  expansions_.clear();
+void TableScan::measure_expansions(EncodedBatch& batch, Rows rows) {
   for (const int column : varlena_columns_) {
-    if (!stored_.has_opaque(column)) continue;
+    if (!batch.has_opaque(column)) continue;
     expansions_.resize(rows.size);
-    const Vector& values = stored_.column(column);
+    const Vector& values = batch.column(column);
     for (uint32_t i = 0; i < rows.size; ++i) {
       if (values.is_opaque(rows[i])) expansions_[i] += expanded_size(values.bytes[rows[i]]);
     }
   }
-  if (std::ranges::any_of(expansions_, [](size_t bytes) { return bytes > kHeavyValue; })) stored_.set_heavy();
+  if (std::ranges::any_of(expansions_, [](size_t bytes) { return bytes > kHeavyValue; })) batch.set_heavy();
 }
 
 Batch& TableScan::next_slice() {
-  gathered_ = nullptr;
   if (expansions_.empty()) return slices_.take(kBatchRows);
   size_t end = slices_.position();
   for (size_t bytes = 0; end < expansions_.size() && bytes < kExpansionBudget; ++end) bytes += expansions_[end];
   return slices_.take(end - slices_.position());
-}
-
-Batch& TableScan::next_unsealed() {
-  for (Filter::Condition& condition : driver_.filter().conditions()) condition.is_met = false;
-  gathered_ = unsealed_.data();
-  gatherer_.start();
-  pg_call([this] {
-    if (tuple_slot_ == nullptr) {
-      tuple_slot_ = ExecInitExtraTupleSlot(driver_.node().ps.state, RelationGetDescr(table_), &TTSOpsHeapTuple);
-    }
-    do {
-      gatherer_.add(ExecStoreHeapTuple(unsealed_.data(), tuple_slot_, false));
-      unsealed_ = unsealed_.subspan(1);
-    } while (!unsealed_.empty() && !gatherer_.is_full());
-  });
-  return gatherer_.finish();
 }
 
 void TableScan::rescan() {
@@ -180,16 +143,8 @@ void TableScan::rescan() {
 }
 
 void TableScan::end() {
-  if (scan_ == nullptr) return;
   slices_ = {};
-  unsealed_ = {};
-  stored_.close();
-  examined_group_ = UINT64_MAX;
-  gatherer_.release_memory();
-  pg_call([this] {
-    std::exchange(scan_, nullptr)->end();
-    MemoryContextDelete(scan_memory_);
-  });
+  source_->end();
 }
 
 void TableScan::create_shared(void* memory, ParallelContext* /*context*/) {
@@ -197,17 +152,16 @@ void TableScan::create_shared(void* memory, ParallelContext* /*context*/) {
   reset_shared();
 }
 
-void TableScan::reset_shared() {
-  pg_call([this] { shared_->reset(table_, driver_.node().ps.state->es_snapshot); });
+void TableScan::attach_shared(void* memory) {
+  source_->attach_splits(memory);
+  is_shared_ = true;
 }
 
-void TableScan::attach_shared(void* memory) { shared_ = static_cast<access::SharedScanPosition*>(memory); }
-
 void TableScan::detach_shared() {
-  if (shared_ == nullptr) return;
+  if (!std::exchange(is_shared_, false)) return;
   end();
   exhausted_ = true;
-  shared_ = nullptr;
+  source_->attach_splits(nullptr);
 }
 
 }  // namespace colonnade::exec

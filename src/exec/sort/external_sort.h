@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "exec/expr/interpreted.h"
-#include "exec/node/row_gatherer.h"
 #include "exec/sort/sort_key.h"
+#include "vector/row_gatherer.h"
 #include "vector/row_store.h"
 
 extern "C" {

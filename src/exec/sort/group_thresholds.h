@@ -32,7 +32,7 @@ class GroupThresholds {
   int column_;
   const Ordering& ordering_;
   KeyIndex groups_;
-  Buffer<uint64_t> thresholds_;
+  GrowingArray<uint64_t> thresholds_;
   uint8_t scale_ = 0;
 };
 

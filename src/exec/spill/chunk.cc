@@ -24,7 +24,7 @@ struct ColumnHeader {
 };
 
 template <class T>
-void put(const T& value, Buffer<char>& out) {
+void put(const T& value, GrowingArray<char>& out) {
   std::memcpy(out.extend(sizeof value), &value, sizeof value);
 }
 
@@ -44,7 +44,7 @@ void with_offset_type(Bounds bounds, Use use) {
   return width <= UINT32_MAX ? use(uint32_t{}) : use(uint64_t{});
 }
 
-void write_words(const int64_t* words, uint32_t rows, Bounds bounds, Buffer<char>& out) {
+void write_words(const int64_t* words, uint32_t rows, Bounds bounds, GrowingArray<char>& out) {
   with_offset_type(bounds, [=, &out]<class Offset>(Offset) {
     char* __restrict offsets = out.extend(rows * sizeof(Offset));
     for (size_t row = 0; row < rows; ++row) {
@@ -64,7 +64,7 @@ const int64_t* read_words(const char*& in, uint32_t rows, Bounds bounds, Arena& 
   return words;
 }
 
-void write_column(const Vector& column, Buffer<char>& out, Arena& scratch) {
+void write_column(const Vector& column, GrowingArray<char>& out, Arena& scratch) {
   Vector words = column;
   if (!column.has_words()) {
     auto* lengths = scratch.array<int64_t>(column.size);
@@ -105,7 +105,7 @@ Vector read_column(const char*& in, uint32_t rows, Arena& arena) {
 
 }  // namespace
 
-void write_chunk(std::span<const Vector> columns, uint32_t rows, Buffer<char>& out, Arena& scratch) {
+void write_chunk(std::span<const Vector> columns, uint32_t rows, GrowingArray<char>& out, Arena& scratch) {
   put(ChunkHeader{rows, static_cast<uint32_t>(columns.size())}, out);
   for (const Vector& column : columns) write_column(without_codes(column, scratch), out, scratch);
 }

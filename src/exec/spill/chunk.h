@@ -11,7 +11,7 @@
 namespace colonnade::exec {
 
 // A column of size 0 is left out, and must not be read.
-void write_chunk(std::span<const Vector> columns, uint32_t rows, Buffer<char>& out, Arena& scratch);
+void write_chunk(std::span<const Vector> columns, uint32_t rows, GrowingArray<char>& out, Arena& scratch);
 // The batch points into `chunk`, which must be followed by slack.
 Batch& read_chunk(std::string_view chunk, ReadyBatch& batch, Arena& arena);
 

@@ -65,7 +65,7 @@ void PartitionStore::write(std::span<const uint32_t> hashes, const Columns& colu
   };
   // A stretch of entries at a time, so that their columns stay in the processor's cache while they are dealt out.
   constexpr size_t kStretch = size_t{kPartitions} * kBatchRows * 7 / 8;
-  Buffer<uint32_t> entries;
+  GrowingArray<uint32_t> entries;
   entries.extend(std::min(kStretch, hashes.size()));
   for (size_t first = 0; first < hashes.size(); first += kStretch) {
     const std::span<const uint32_t> stretch = hashes.subspan(first, std::min(kStretch, hashes.size() - first));

@@ -67,7 +67,7 @@ class PartitionStore {
   std::vector<File> files_;  // By writer. 0 until opened.
   Links last_;
   uint64_t written_ = 0;
-  Buffer<char> unwritten_;
+  GrowingArray<char> unwritten_;
   uint32_t next_partition_ = 0;
   Arena arena_;
 };
@@ -106,7 +106,7 @@ class PartitionStore::Reader final : public BatchSource {
   uint32_t partition_ = 0;
   int writer_ = 0;
   Link link_;
-  Buffer<char> chunk_;
+  GrowingArray<char> chunk_;
   ReadyBatch batch_;
   Arena arena_;
 };

@@ -30,7 +30,7 @@ class Spool final : public BatchSource {
  private:
   PlanState& node_;
   BufFile* file_ = nullptr;
-  Buffer<char> chunk_;
+  GrowingArray<char> chunk_;
   ReadyBatch batch_;
   Arena arena_;
 };

@@ -1,4 +1,4 @@
-// The rows of a colonnade table, for an export: a column of a vector at a time. Server-style.
+// The rows of a colonnade table, for an export: a column of a vector at a time. Ordinary C++.
 #pragma once
 
 #include "interchange/export/collector.h"

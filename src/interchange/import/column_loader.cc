@@ -1,7 +1,9 @@
 #include "interchange/import/column_loader.h"
 
+#include "interchange/import/array_vectors.h"
 #include "pg/boundary.h"
 #include "pg/version/differences.h"
+#include "vector/datums.h"
 
 extern "C" {
 #include "utils/reltrigger.h"
@@ -41,49 +43,49 @@ ColumnLoader::ColumnLoader(Relation table, TableValues& values)
       value_memory_(pg_call(new_value_memory)) {}
 
 bool ColumnLoader::load_slice(CommandId command, bool frozen) {
-  room_in_row_ = access::max_column_insert_bytes(table_);
+  arena_.reset();
+  size_t room_in_row = access::max_column_insert_bytes(table_);
   // Defaults come last, so that a slice which must go by row after all has drawn nothing from a sequence.
   for (const bool in_file : {true, false}) {
     for (int i = 0; i < RelationGetNumberOfAttributes(table_); ++i) {
       Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table_), i);
       if (attribute->attisdropped || in_file != (values_.file().column(i).field != nullptr)) continue;
-      if (!stage(i) || (attribute->attnotnull && columns_[i].has_nulls())) return false;
-      room_in_row_ -= columns_[i].longest_value();
+      const std::optional<Vector> column = read_column(i);
+      if (!column || (attribute->attnotnull && column->nulls != nullptr)) return false;
+      const size_t longest = longest_value(columns_[i] = *column);
+      if (longest > room_in_row) return false;
+      room_in_row -= longest;
     }
   }
-  access::insert_columns(table_, command, static_cast<uint32_t>(values_.file().slice_rows()), *this, frozen);
+  access::insert_columns(table_, command, static_cast<uint32_t>(values_.file().slice_rows()), columns_, frozen);
   return true;
 }
 
-bool ColumnLoader::stage(int index) {
+std::optional<Vector> ColumnLoader::read_column(int index) {
   const FileCursor& file = values_.file();
+  const FileCursor::Column& source = file.column(index);
+  const auto rows = static_cast<uint32_t>(file.slice_rows());
   Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table_), index);
-  StagedColumn& column = columns_[index];
-  if (column.stage_array(file.column(index), attribute, file.slice_start(), file.slice_rows())) {
-    return column.longest_value() <= room_in_row_;
-  }
+  if (const auto vector = vector_of_array(source, attribute, file.slice_start(), rows, arena_)) return vector;
 
+  const bool is_constant = source.field != nullptr && source.field->is_from_folder;
+  const uint32_t distinct_rows = is_constant ? 1 : rows;
+  const ValueType type = ValueType::of(attribute->atttypid);
+  VectorBuilder builder(type, distinct_rows, arena_);
+  const size_t most_bytes = arena_.bytes() + kMaxCopiedBytes;
+  size_t expansion = 0;
+  const auto fits = [&] { return arena_.bytes() + expansion <= most_bytes; };
   MemoryContext outer = MemoryContextSwitchTo(value_memory_);
-  column.begin_datums(attribute);
-  bool fits = true;
-  const bool is_constant = file.column(index).field != nullptr && file.column(index).field->is_from_folder;
-  NullableDatum value{};
-  for (int64_t row = 0; fits && row < file.slice_rows(); ++row) {
+  for (uint32_t row = 0; row < distinct_rows && fits(); ++row) {
     CHECK_FOR_INTERRUPTS();
-    if (row == 0 || !is_constant) {
-      MemoryContextReset(value_memory_);
-      value = values_.value(index, row);
-    }
-    column.add_datum(value);
-    fits = column.longest_value() <= room_in_row_ && column.copied_bytes() <= kMaxCopiedBytes;
+    const NullableDatum value = values_.value(index, row);
+    expansion += builder.append(value.value, value.isnull);
+    MemoryContextReset(value_memory_);
   }
-  MemoryContextReset(value_memory_);
   MemoryContextSwitchTo(outer);
-  return fits;
-}
-
-void ColumnLoader::append(int index, uint32_t first, uint32_t count, codec::ColumnBuilder& builder) {
-  columns_[index].append_to(builder, first, count);
+  if (!fits()) return std::nullopt;
+  const Vector vector = expand(builder.finish(), type, arena_);
+  return is_constant ? repeat(vector, rows, arena_) : vector;
 }
 
 }  // namespace colonnade::interchange

@@ -2,15 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "access/column_insert.h"
-#include "interchange/import/staged_column.h"
 #include "interchange/import/table_values.h"
 
 namespace colonnade::interchange {
 
-class ColumnLoader final : private access::ColumnFeed {
+class ColumnLoader {
  public:
   // False if an index, a constraint, a trigger or a generated column needs rows.
   static bool suits(Relation table);
@@ -22,14 +22,14 @@ class ColumnLoader final : private access::ColumnFeed {
   bool load_slice(CommandId command, bool frozen);
 
  private:
-  bool stage(int index);
-  void append(int index, uint32_t first, uint32_t count, codec::ColumnBuilder& builder) override;
+  // Empty if the values are too large.
+  std::optional<Vector> read_column(int index);
 
   Relation table_;
   TableValues& values_;
-  std::vector<StagedColumn> columns_;
+  std::vector<Vector> columns_;
+  Arena arena_;
   MemoryContext value_memory_;
-  size_t room_in_row_ = 0;
 };
 
 }  // namespace colonnade::interchange

@@ -1,12 +1,12 @@
 #include "interchange/import/word_casts.h"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 #include <optional>
 
 #include "codec/kernels.h"
 #include "interchange/data/temporal.h"
+#include "vector/datum_parts.h"
 
 extern "C" {
 #include "catalog/pg_type.h"
@@ -54,8 +54,8 @@ bool integers_fit(std::span<const int64_t> words, const Field& field, Oid type) 
 }
 
 bool convert_floats(std::span<int64_t> words, int width, Oid type) {
-  if (width != 4 || type != FLOAT8OID) return (width == 4 && type == FLOAT4OID) || (width == 8 && type == FLOAT8OID);
-  for (int64_t& word : words) word = std::bit_cast<int64_t>(double{std::bit_cast<float>(static_cast<int32_t>(word))});
+  if (width != 4 || (type != FLOAT4OID && type != FLOAT8OID)) return width == 8 && type == FLOAT8OID;
+  for (int64_t& word : words) word = widen_float(word);
   return true;
 }
 

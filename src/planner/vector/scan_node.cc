@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "access/table_source.h"
 #include "exec/scan/table_scan.h"
 #include "pg/boundary.h"
 #include "pg/table_kind.h"
@@ -115,7 +116,11 @@ void plan_scan(PlannerInfo* root, const CustomPath& path, List* clauses, CustomS
 
 std::unique_ptr<exec::Operator> start_scan(exec::Driver& driver, const CustomScan& plan,
                                            std::span<PlanState* const> /*children*/) {
-  return std::make_unique<exec::TableScan>(driver, plan_details<exec::ScanPlan>(plan));
+  const auto open_table = [&](const std::vector<int>& columns) {
+    const ScanState& node = driver.node();
+    return access::table_source(node.ss_currentRelation, node.ps.state->es_snapshot, columns);
+  };
+  return std::make_unique<exec::TableScan>(driver, plan_details<exec::ScanPlan>(plan), open_table);
 }
 
 void explain_scan(exec::Driver& driver, const CustomScan& plan, Explainer& out) {

@@ -87,7 +87,7 @@ class DenseCache {
   bool all_known_ = false;  // In the last look-up.
   std::vector<Axis> axes_;
   std::vector<Axis> wanted_;
-  Buffer<uint32_t> numbers_;
+  GrowingArray<uint32_t> numbers_;
 };
 
 }  // namespace colonnade

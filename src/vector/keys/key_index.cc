@@ -76,7 +76,7 @@ void KeyIndex::reserve(size_t count) {
   // Growing costs more than a sparse table does, as long as that is small.
   const size_t leap = std::min({4 * slots_.size(), roomy_slots_, kMaxLeapSlots});
   const size_t capacity = std::bit_ceil(std::max({2 * count + 1, leap, expected_size_, kMinSlots}));
-  Buffer<Slot> old = slots_.empty() ? Buffer<Slot>() : std::exchange(slots_, {});
+  GrowingArray<Slot> old = slots_.empty() ? GrowingArray<Slot>() : std::exchange(slots_, {});
   size_t taken = 0;
   for (const Slot slot : old) {
     check_interrupts();

@@ -63,8 +63,8 @@ class KeyIndex {
   std::vector<Equality> equalities_;
   size_t roomy_slots_;  // So many are a small part of the memory allowed.
   std::vector<ColumnStore> columns_;
-  Buffer<uint32_t> hashes_;
-  Buffer<Slot> slots_;
+  GrowingArray<uint32_t> hashes_;
+  GrowingArray<Slot> slots_;
   int shift_ = 0;
   size_t expected_size_ = 0;  // What fills the table after clear() is likely to be as much again.
   DenseCache cache_;
@@ -77,7 +77,7 @@ class KeyIndex {
   int batches_until_runs_ = 0;
 
   // While most searches fail, a bit for each of many ranges of hashes spares them the table and its branches.
-  Buffer<uint64_t> hashes_present_;
+  GrowingArray<uint64_t> hashes_present_;
   bool mostly_absent_ = false;
 };
 

@@ -183,3 +183,21 @@ def test_joins_rescan_and_restore_positions(twin):
         twin.set(**{f"enable_{name}": name == join for name in ("nestloop", "mergejoin", "hashjoin")})
         twin.execute("SELECT a.note, b.note, b.v FROM t a LEFT JOIN t b ON b.id = a.id / 3")
     twin.execute("SELECT (SELECT max(note) FROM t WHERE v = i) FROM generate_series(-1, 10) i")
+
+
+def test_a_finished_partition_keeps_no_decoded_values(db, connect):
+    reader = connect()
+
+    def private_kb():
+        return reader.value(r"SELECT substring(pg_read_file('/proc/self/status'), 'RssAnon:\s+(\d+)')::int")
+
+    columns = ", ".join(f"c{n} int DEFAULT {n}" for n in range(100))
+    db.execute(f"CREATE TABLE t (id int, {columns}) PARTITION BY HASH (id)")
+    for n in range(40):
+        db.execute(f"CREATE TABLE t{n} PARTITION OF t FOR VALUES WITH (MODULUS 40, REMAINDER {n})")
+    db.execute("INSERT INTO t (id) SELECT generate_series(1, 20000)")
+    assert db.value("SELECT sum(row_groups) FROM colonnade.tables") >= 40
+    reader.execute("BEGIN; DECLARE c CURSOR FOR SELECT t::text FROM t; MOVE 1 c")
+    before = private_kb()
+    reader.execute("MOVE ALL c")
+    assert private_kb() - before < 8000  # A vector for each column of each partition would be 32 MB.

@@ -1,5 +1,5 @@
 // Any bytes, as a Parquet or Arrow file: the readers, every layout of an array, decimals, and the columns that go
-// straight to the encoders. Turning values into Datums needs a server, so test_file_damage.py does that.
+// straight into vectors. Turning values into Datums needs a server, so test_file_damage.py does that.
 #include <array>
 
 #include "copy/interchange_library.h"
@@ -7,7 +7,7 @@
 #include "interchange/data/decimal.h"
 #include "interchange/data/describe.h"
 #include "interchange/format/reader.h"
-#include "interchange/import/staged_column.h"
+#include "interchange/import/array_vectors.h"
 #include "pg/boundary.h"
 
 extern "C" {
@@ -19,7 +19,7 @@ extern "C" {
 int GetDatabaseEncoding() { return PG_SQL_ASCII; }
 int pg_encoding_verifymbchar(int /*encoding*/, const char* text, int /*length*/) { return *text == 0 ? -1 : 1; }
 int pg_encoding_verifymbstr(int /*encoding*/, const char* /*text*/, int /*length*/) { std::abort(); }
-varlena* pg_detoast_datum_packed(varlena* /*value*/) { std::abort(); }
+uint64_t colonnade::new_dictionary() { return 1; }
 int64_t colonnade::copy::file_memory_limit() { return int64_t{16} << 20; }
 
 namespace colonnade::interchange {
@@ -55,27 +55,25 @@ void read_value(const Field& field, Cell value) {
   if (field.kind == Kind::kDecimal) check_decimal(value.bytes());
 }
 
-void stage(const Field& field, const Array& array, int64_t first, int64_t count) {
-  using codec::ValueKind;
+void read_vectors(const Field& field, const Array& array, int64_t first, int64_t count) {
   constexpr std::array kWordTypes{BOOLOID,   INT2OID, INT4OID, INT8OID,      FLOAT4OID,
                                   FLOAT8OID, DATEOID, TIMEOID, TIMESTAMPOID, TIMESTAMPTZOID};
-  const auto stage_as = [&](Oid type, ValueKind kind) {
-    FormData_pg_attribute attribute{.atttypid = type, .atttypmod = -1, .attbyval = is_word(kind)};
-    StagedColumn column;
-    if (!column.stage_array({.field = &field, .array = &array}, &attribute, first, count)) return;
-    codec::ColumnBuilder builder(kind, {});
-    column.append_to(builder, 0, count);
-    promise(builder.rows() == count);
+  Arena arena;
+  const auto read_as = [&](Oid type, bool by_value) {
+    FormData_pg_attribute attribute{.atttypid = type, .atttypmod = -1, .attbyval = by_value};
+    const auto vector = vector_of_array({.field = &field, .array = &array}, &attribute, first, count, arena);
+    if (!vector) return;
+    promise(vector->size == count);
+    for (int64_t row = 0; vector->bytes != nullptr && row < count; ++row) touch(vector->bytes_at(row));
   };
-  for (const Oid type : kWordTypes) stage_as(type, ValueKind::kInteger);
-  for (const Oid type : {TEXTOID, BYTEAOID, UUIDOID}) stage_as(type, ValueKind::kBytes);
-  stage_as(NUMERICOID, ValueKind::kNumeric);
+  for (const Oid type : kWordTypes) read_as(type, true);
+  for (const Oid type : {TEXTOID, BYTEAOID, UUIDOID, NUMERICOID}) read_as(type, false);
 }
 
 // Its last rows, which are the likeliest to lie beyond a buffer.
 void read_column(const Field& field, const Array& array, int64_t rows) try {
   const int64_t first = std::max<int64_t>(rows - kMostRows, 0);
-  stage(field, array, first, rows - first);
+  read_vectors(field, array, first, rows - first);
   for (int64_t row = first; row < rows; ++row) read_value(field, Cell(array, row));
 } catch (const Error&) {
   return;

@@ -33,11 +33,11 @@ class Collection final : public Accumulator {
   std::string_view chunk_of(std::span<const uint32_t> entries);
 
   ColumnStore values_;
-  Buffer<uint32_t> groups_;  // Of each value.
+  GrowingArray<uint32_t> groups_;  // Of each value.
   uint32_t group_count_ = 0;
-  Buffer<uint32_t> entries_;  // The values' numbers, group after group.
-  Buffer<uint32_t> ends_;
-  Buffer<char> chunk_;
+  GrowingArray<uint32_t> entries_;  // The values' numbers, group after group.
+  GrowingArray<uint32_t> ends_;
+  GrowingArray<char> chunk_;
   Arena scratch_;
   Spool spilled_;
 };

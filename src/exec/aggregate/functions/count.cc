@@ -39,7 +39,7 @@ class Count final : public Accumulator {
 
  private:
   uint32_t groups_ = 0;
-  Buffer<int64_t> counts_;
+  GrowingArray<int64_t> counts_;
 };
 
 AggregateResult start(const AggregateCall& call, AccumulatorSet& accumulators) {

@@ -190,9 +190,9 @@ class ExactSum final : public Accumulator {
   }
 
   int scale_ = 0;
-  Buffer<int64_t> words_;
+  GrowingArray<int64_t> words_;
   Int128 reach_ = 0;  // No word is further from 0 than this.
-  Buffer<int64_t> carries_;
+  GrowingArray<int64_t> carries_;
   std::vector<std::string> numerics_;
   size_t numeric_bytes_ = 0;
   GroupMarks display_;  // One more than the display scale of the first two parts.

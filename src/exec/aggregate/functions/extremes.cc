@@ -77,7 +77,7 @@ class WordExtreme final : public ValuePerGroup<int64_t> {
   }
 
   bool floats_;
-  Buffer<uint8_t> last_zero_is_negative_;  // Empty until there is such a zero.
+  GrowingArray<uint8_t> last_zero_is_negative_;  // Empty until there is such a zero.
 };
 
 // Keeps copies of values of any type, one for each group.
@@ -147,8 +147,8 @@ class KeptValues : public Accumulator {
   }
 
   ColumnStore values_;
-  Buffer<uint32_t> entries_;
-  Buffer<uint16_t> leaders_;
+  GrowingArray<uint32_t> entries_;
+  GrowingArray<uint16_t> leaders_;
 };
 
 class AnyValue final : public KeptValues {

@@ -158,7 +158,7 @@ class MomentSums final : public Accumulator {
   }
 
  private:
-  Buffer<State> moments_;
+  GrowingArray<State> moments_;
 };
 
 // `result(i)` is empty for NULL.

@@ -52,7 +52,7 @@ class GroupMarks {
     settled_ = 0;
   }
 
-  Buffer<uint8_t> marks_;
+  GrowingArray<uint8_t> marks_;
   uint8_t highest_ = 0;
   size_t settled_ = 0;  // The groups before this one have the highest mark.
 };

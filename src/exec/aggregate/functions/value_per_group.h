@@ -23,7 +23,7 @@ class ValuePerGroup : public Accumulator {
   size_t bytes() const final { return values_.bytes() + marks_.bytes(); }
 
  protected:
-  Buffer<T> values_;
+  GrowingArray<T> values_;
   GroupMarks marks_;
 
  private:

@@ -1,6 +1,6 @@
-#include "exec/node/row_gatherer.h"
+#include "vector/row_gatherer.h"
 
-namespace colonnade::exec {
+namespace colonnade {
 
 RowGatherer::RowGatherer(TupleDesc descriptor, std::vector<int> columns) : columns_(std::move(columns)) {
   for (const int column : columns_) types_.push_back(ValueType::of(TupleDescAttr(descriptor, column)->atttypid));
@@ -36,4 +36,4 @@ Batch& RowGatherer::finish() {
   return batch_.of(vectors_, size_, arena_, heavy_);
 }
 
-}  // namespace colonnade::exec
+}  // namespace colonnade

@@ -5,16 +5,16 @@
 #include "access/shared_scan_position.h"
 #include "codec/value.h"
 
-namespace colonnade::exec {
+namespace colonnade::access {
 
 // Takes a table's rows from the end, in stretches that double in length. Each stretch is still read forwards.
 class BackwardPosition {
  public:
   // What the scan reads from.
-  access::SharedScanPosition* stretch() { return &stretch_; }
+  SharedScanPosition* stretch() { return &stretch_; }
 
   // Moves the last rows that are left in `rest` to the stretch. False if there are none.
-  bool take(access::SharedScanPosition& rest) {
+  bool take(SharedScanPosition& rest) {
     // Here `next_row` counts the rows taken. A stretch ends where a vector does.
     const uint64_t end = (rest.end_row + codec::kVectorRows - 1) / codec::kVectorRows * codec::kVectorRows;
     uint64 taken = pg_atomic_read_u64(&rest.next_row);
@@ -34,7 +34,7 @@ class BackwardPosition {
   static constexpr uint64_t kShortest = 2 * codec::kVectorRows;
   static constexpr uint64_t kLongest = 512 * codec::kVectorRows;
 
-  access::SharedScanPosition stretch_{};
+  SharedScanPosition stretch_{};
 };
 
-}  // namespace colonnade::exec
+}  // namespace colonnade::access

@@ -1,4 +1,4 @@
-#include "vector/buffer.h"
+#include "vector/growing_array.h"
 
 #include <sys/mman.h>
 

@@ -9,7 +9,7 @@ extern "C" {
 #include "executor/tuptable.h"
 }
 
-namespace colonnade::exec {
+namespace colonnade {
 
 // Makes batches of copies of rows.
 class RowGatherer {
@@ -45,4 +45,4 @@ class RowGatherer {
   Arena arena_;
 };
 
-}  // namespace colonnade::exec
+}  // namespace colonnade

@@ -44,7 +44,7 @@ class MemoryBlock {
 
 // A growing array of plain values, which keeps its memory when it is cleared.
 template <class T>
-class Buffer {
+class GrowingArray {
   static_assert(std::is_trivially_copyable_v<T>);
 
  public:

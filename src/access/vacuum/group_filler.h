@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "mvcc/row_cursor.h"
+#include "storage/group_builder.h"
+#include "storage/stored_batch.h"
+
+namespace colonnade::access {
+
+// Moves versions into a new row group. Those that are in a group go as runs of a vector, and never become Datums.
+//
+// A model is an old group that may have just the same rows. A column then gets no values for as long as they equal the
+// model's, and if they do to the end, its segment is copied as bytes. Server-style, and made with pg::make().
+class GroupFiller {
+ public:
+  // `model` may be null.
+  GroupFiller(Relation table, storage::GroupBuilder& builder, const storage::GroupShape* model);
+
+  // This and finish() return false, and leave the builder unusable, if the rows are not the model's.
+  bool add(const mvcc::CursorRow& row, TransactionId xmin);
+  // Gives the builder the values of the last run, so that its memory can be measured.
+  void flush();
+  bool finish();
+  // Gives up pins and memory.
+  void release();
+
+ private:
+  void add_tuple(HeapTupleData tuple);
+  bool equals_model(int index);
+  void append_stored(int index, uint32_t first, uint32_t end);
+
+  Relation table_;
+  storage::GroupBuilder& builder_;
+  const storage::GroupShape* model_;
+  bool* unchanged_;  // For each column.
+  Datum* values_;
+  bool* nulls_;
+
+  // Not the cursor's reader, which may be a group ahead.
+  storage::LazyGroupReader groups_;
+  storage::StoredBatch batch_;
+  uint32_t run_first_ = 0;  // Positions in the open group.
+  uint32_t run_end_ = 0;
+};
+
+}  // namespace colonnade::access

@@ -1,0 +1,20 @@
+// From a file's array to a vector of a column's type, without a Datum. Ordinary C++.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "interchange/import/file_cursor.h"
+#include "vector/vector.h"
+
+namespace colonnade::interchange {
+
+// Empty if the types need a cast that isn't known here, or any value is unusual: the converters then decide, and word
+// the error. Strings stay in the file's buffers, with no slack after them. `nulls` is set only if there are any.
+std::optional<Vector> vector_of_array(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first,
+                                      uint32_t count, Arena& arena);
+
+// In bytes, and 0 for words. The vector has no opaque values.
+size_t longest_value(const Vector& vector);
+
+}  // namespace colonnade::interchange

@@ -1,0 +1,182 @@
+#include "storage/stored_batch.h"
+
+#include "pg/boundary.h"
+#include "storage/column_layout.h"
+#include "storage/value_check.h"
+#include "storage/vector_decoder.h"
+#include "vector/datum_parts.h"
+#include "vector/datums.h"
+#include "vector/scaled.h"
+
+extern "C" {
+#include "access/htup_details.h"
+}
+
+namespace colonnade::storage {
+namespace {
+
+using codec::VectorForm;
+
+// Decoding a whole vector costs as much as picking out one row in this many.
+constexpr uint32_t kWordPickCost = 16;
+constexpr uint32_t kBytesPickCost = 2;
+// Reading one entry of a dictionary costs as much as this many do when all are decoded.
+constexpr uint32_t kEntryPickCost = 16;
+
+Vector widen_floats(Vector vector, Arena& arena) {
+  auto* __restrict words = arena.array<int64_t>(vector.size);
+  for (uint32_t row = 0; row < vector.size; ++row) words[row] = widen_float(vector.words[row]);
+  vector.words = words;
+  return vector;
+}
+
+void check_bytes(const Vector& vector, const ValueType& type) {
+  for (uint32_t row = 0; row < vector.size; ++row) {
+    if (vector.is_null(row)) continue;
+    if (vector.is_opaque(row)) check_opaque(vector.bytes[row]);
+    if (type.length > 0) check_fixed_length(vector.bytes_at(row), type.length);
+  }
+}
+
+}  // namespace
+
+StoredBatch::StoredBatch(TupleDesc descriptor, const std::vector<int>& columns) : columns_(descriptor->natts) {
+  for (const int index : columns) {
+    Form_pg_attribute attribute = TupleDescAttr(descriptor, index);
+    Column& column = *(columns_[index] = std::make_unique<Column>());
+    // Only a dropped column of varying length is ever read, for its TOAST pointers.
+    column.type = attribute->attisdropped ? kByteaType : ValueType::of(attribute->atttypid);
+    column.kind = pg_call([&] { return value_kind(attribute); });
+    if (!attribute->atthasmissing) continue;
+    bool is_null = true;
+    const Datum missing = pg_call([&] { return getmissingattr(descriptor, index + 1, &is_null); });
+    column.missing = from_datum(missing, is_null, column.type, constants_);
+  }
+}
+
+void StoredBatch::open(GroupReader& group, uint32_t vector) {
+  arena_.reset();
+  start(std::min(kBatchRows, group.shape().rows - vector * kBatchRows), arena_);
+  group_ = &group;
+  visit_ = group.visit();
+  vector_ = vector;
+  ++batch_number_;
+}
+
+void StoredBatch::release_memory() {
+  arena_ = {};
+  visit_ = 0;
+  for (const auto& column : columns_) {
+    if (!column) continue;
+    column->visit = 0;
+    column->group_arena = {};
+  }
+}
+
+StoredBatch::Column& StoredBatch::state(int index) {
+  Column& column = *columns_[index];
+  if (column.described_batch == batch_number_) return column;
+  column.reader = group_->column(index);
+  if (column.visit != visit_) {
+    column.visit = visit_;
+    column.dictionary = new_dictionary();
+    column.rows_fetched = 0;
+    column.uses_dictionary = false;
+    column.numeric_dictionary.reset();
+    column.group_arena.reset();
+  }
+  if (column.reader != nullptr) column.info = column.reader->info(vector_);
+  if (column.reader != nullptr && column.reader->kind() == codec::ValueKind::kFloat32) {
+    column.info.min = widen_float(column.info.min);
+    column.info.max = widen_float(column.info.max);
+  }
+  column.described_batch = batch_number_;
+  return column;
+}
+
+codec::ColumnReader& StoredBatch::read_ahead(int index) {
+  group_->will_decode(index, vector_);
+  return *state(index).reader;
+}
+
+// A type can change without a rewrite, and the old one's bounds say nothing about the new one.
+const codec::VectorInfo* StoredBatch::statistics(int index) {
+  const Column& column = state(index);
+  return column.reader != nullptr && column.reader->kind() == column.kind ? &column.info : nullptr;
+}
+
+std::optional<int64_t> StoredBatch::code_of(int index, std::string_view bytes) {
+  const auto entries = read_ahead(index).dictionary();
+  const auto found = std::ranges::find(entries, bytes);
+  return found == entries.end() ? std::nullopt : std::optional<int64_t>(found - entries.begin());
+}
+
+Summary StoredBatch::summary(int index) {
+  const codec::VectorInfo* stored = statistics(index);
+  if (stored == nullptr) return {};
+  Summary summary{.no_nulls = stored->null_count == 0, .scale = stored->scale};
+  if (stored->has_bounds && columns_[index]->type.physical != PhysicalType::kFloat)
+    summary.extremes = {stored->min, stored->max};
+  return summary;
+}
+
+Vector StoredBatch::fetch(int index, Rows rows, Arena& arena) {
+  Column& stored = state(index);
+  if (stored.reader == nullptr && stored.missing.size > 0) return repeat(stored.missing, rows.size, arena);
+  if (stored.reader == nullptr || stored.info.null_count == size()) return all_null(stored.type, rows.size, arena);
+  // Whoever wants many rows of one vector will want as many of the others.
+  stored.rows_fetched += rows.size;
+  stored.uses_dictionary = stored.uses_dictionary || rows.size > kBatchRows / 4 ||
+                           stored.rows_fetched * kEntryPickCost >= stored.reader->dictionary_size();
+  if (!rows.is_all()) {
+    const bool has_words =
+        stored.info.form == VectorForm::kCodes ? stored.uses_dictionary : stored.info.form != VectorForm::kBytes;
+    const bool asked_before = std::exchange(stored.picked_batch, batch_number_) == batch_number_;
+    // A join repeats rows, and the reader takes each only once.
+    const bool repeats = std::adjacent_find(rows.positions, rows.positions + rows.size) != rows.positions + rows.size;
+    if (asked_before || repeats || rows.size * (has_words ? kWordPickCost : kBytesPickCost) > size())
+      return gather(column(index), rows, arena);
+  }
+  read_ahead(index);
+  const Vector vector = decode(stored, rows, arena);
+  if (vector.opaque != nullptr || (!stored.type.by_value() && stored.type.length > 0)) check_bytes(vector, stored.type);
+  return stored.type.physical == PhysicalType::kNumeric ? scaled_if_possible(vector, arena) : vector;
+}
+
+Vector StoredBatch::decode(Column& column, Rows rows, Arena& arena) const {
+  const VectorForm form = column.info.form;
+  if (column.type.by_value() != (form == VectorForm::kWords))
+    throw codec::CorruptData("A segment does not match its column's type.");
+  const bool coded = form == VectorForm::kCodes && column.uses_dictionary;
+  const bool scaled = form == VectorForm::kScaled && column.type.physical == PhysicalType::kNumeric;
+  Vector vector = decode_vector(*column.reader, vector_, rows, column.type.by_value() || coded || scaled, arena);
+  if (coded) return look_up(column, vector, arena);
+  if (scaled) {
+    vector.form = Form::kScaled;
+    vector.scale = column.info.scale;
+  }
+  if (column.type.physical == PhysicalType::kFloat) vector.bounded = false;
+  return column.type.is_float4() ? widen_floats(vector, arena) : vector;
+}
+
+Vector StoredBatch::look_up(Column& column, Vector codes, Arena& arena) {
+  const std::span<const std::string_view> entries = column.reader->dictionary();
+  if (column.type.physical != PhysicalType::kNumeric) {
+    codes.form = Form::kCodes;
+    codes.bytes = entries.data();
+    codes.dictionary = column.dictionary;
+    return codes.within({0, std::ssize(entries) - 1});
+  }
+
+  if (!column.numeric_dictionary) {
+    column.numeric_dictionary =
+        scaled_if_possible(Vector::of_bytes(entries.data(), entries.size()), column.group_arena);
+  }
+  auto* rows = arena.array<uint32_t>(codes.size);
+  std::copy_n(codes.words, codes.size, rows);
+  Vector values = gather(*column.numeric_dictionary, std::span<const uint32_t>(rows, codes.size), arena);
+  values.nulls = codes.nulls;
+  return values;
+}
+
+}  // namespace colonnade::storage

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "storage/group_reader.h"
+#include "vector/scan_source.h"
+
+namespace colonnade::storage {
+
+// All rows of a stored vector, visible or not, as the table's present types. Ordinary C++.
+class StoredBatch final : public EncodedBatch {
+ public:
+  // Only `columns` can be read.
+  StoredBatch(TupleDesc descriptor, const std::vector<int>& columns);
+
+  // The batch lasts while the reader stays on its group, and nobody asks it for a Datum of the same column.
+  void open(GroupReader& group, uint32_t vector);
+  void release_memory();
+
+  uint32_t vector() const { return vector_; }
+  Summary summary(int index) override;
+
+  uint64_t group() const override { return visit_; }
+  bool has_opaque(int index) override { return state(index).reader != nullptr && state(index).info.has_opaque; }
+  const codec::VectorInfo* statistics(int index) override;
+  std::optional<std::pair<uint64_t, uint64_t>> byte_bounds(int index) override {
+    return state(index).reader->byte_bounds(vector_);
+  }
+  bool may_contain(int index, int64_t word) override { return state(index).reader->may_contain(word); }
+  bool may_contain(int index, std::string_view bytes) override { return state(index).reader->may_contain(bytes); }
+  std::optional<int64_t> code_of(int index, std::string_view bytes) override;
+  void select_between(int index, Bounds range, codec::RowMask& out) override {
+    read_ahead(index).select_between(vector_, range.min, range.max, out);
+  }
+  void select_nulls(int index, codec::RowMask& out) override { read_ahead(index).decode_nulls(vector_, out); }
+
+ private:
+  struct Column {
+    ValueType type;
+    codec::ValueKind kind;
+    Vector missing;  // One row: the value in row groups that are older than the column.
+
+    uint64_t visit = 0;
+    codec::ColumnReader* reader = nullptr;
+    uint64_t dictionary = 0;
+    uint64_t rows_fetched = 0;
+    bool uses_dictionary = false;
+    std::optional<Vector> numeric_dictionary;
+    Arena group_arena;
+
+    uint64_t described_batch = 0;
+    codec::VectorInfo info{};
+    uint64_t picked_batch = 0;
+  };
+
+  Column& state(int index);
+  codec::ColumnReader& read_ahead(int index);
+  Vector fetch(int index, Rows rows, Arena& arena) override;
+  Vector decode(Column& column, Rows rows, Arena& arena) const;
+  static Vector look_up(Column& column, Vector codes, Arena& arena);
+
+  std::vector<std::unique_ptr<Column>> columns_;
+  GroupReader* group_ = nullptr;
+  uint64_t visit_ = 0;
+  uint32_t vector_ = 0;
+  uint64_t batch_number_ = 0;
+  Arena arena_;
+  Arena constants_;
+};
+
+}  // namespace colonnade::storage

@@ -1,0 +1,76 @@
+// What a scan needs of the place that its rows come from. Ordinary C++.
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "codec/column_reader.h"
+#include "pg/server.h"
+#include "vector/batch.h"
+
+extern "C" {
+#include "executor/tuptable.h"
+}
+
+namespace colonnade {
+
+// A batch that can answer questions about a column without decoding it. The answers cover all of its rows, also those
+// that the scan may not see.
+class EncodedBatch : public Batch {
+ public:
+  // The same for batches that share dictionaries and bloom filters, and for no others in this process.
+  virtual uint64_t group() const = 0;
+  virtual bool has_opaque(int column) = 0;
+  void set_heavy() { start(size(), arena(), true); }
+
+  // With bounds that are words as a Vector has them. Null if nothing is known: the questions below are then not asked.
+  virtual const codec::VectorInfo* statistics(int column) = 0;
+  // The least and greatest codec::byte_prefix().
+  virtual std::optional<std::pair<uint64_t, uint64_t>> byte_bounds(int column) = 0;
+  // False only if no row of the group has the value.
+  virtual bool may_contain(int column, int64_t word) = 0;
+  virtual bool may_contain(int column, std::string_view bytes) = 0;
+  // For a column of codes. Empty if the dictionary lacks the value.
+  virtual std::optional<int64_t> code_of(int column, std::string_view bytes) = 0;
+  // The rows that are not NULL and whose word or code is in the range.
+  virtual void select_between(int column, Bounds range, codec::RowMask& out) = 0;
+  virtual void select_nulls(int column, codec::RowMask& out) = 0;
+
+ protected:
+  ~EncodedBatch() = default;
+};
+
+struct ScannedBatch {
+  Batch* batch = nullptr;
+  // The same batch, or null if it holds plain copies of rows. Those are all visible, and within kExpansionBudget.
+  EncodedBatch* encoded = nullptr;
+  uint32_t visible_count = 0;  // At least 1.
+  codec::RowMask visible;      // Only if it is encoded.
+};
+
+class ScanSource {
+ public:
+  virtual ~ScanSource() = default;
+
+  // Null at the end. A batch lasts until the next call.
+  virtual const ScannedBatch* next() = 0;
+  // Gives up pins and memory, after which next() starts from the beginning. Not needed after an error.
+  virtual void end() = 0;
+  // Two wishes, before the first batch. Otherwise the rows come close to the order in which they were stored.
+  virtual void allow_any_order() = 0;
+  virtual void prefer_newest() = 0;
+
+  // Gives the slot the system columns of a row of the last batch.
+  virtual void identify(uint32_t row, TupleTableSlot* slot) = 0;
+  // Whether the statistics of the last batch's group may cover rows that have been deleted.
+  virtual bool may_describe_deleted_rows() = 0;
+
+  // The processes of a parallel scan take splits of the rows through this much shared memory.
+  virtual size_t splits_size() const = 0;
+  // Null goes back to a scan of all rows.
+  virtual void attach_splits(void* memory) = 0;
+  // By the leader, before the workers start.
+  virtual void reset_splits() = 0;
+};
+
+}  // namespace colonnade
