@@ -1,5 +1,6 @@
 #include "copy/interchange_library.h"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <climits>
@@ -25,9 +26,15 @@ const Interchange* load_library() {
   }
   // Otherwise the allocator inside libarrow starts a thread, which could receive this backend's signals.
   setenv("JE_ARROW_MALLOC_CONF", "background_thread:false", 1);
+  // Not through the server's loader: each parallel worker loads all that its leader has loaded that way.
+  void* library = dlopen(path, RTLD_NOW);
   // A library without a stamp would not compare them.
-  load_external_function(path, "colonnade_interchange_build", true, nullptr);
-  void* entry = load_external_function(path, "colonnade_interchange", true, nullptr);
+  const bool is_stamped = library != nullptr && dlsym(library, "colonnade_interchange_build") != nullptr;
+  void* entry = is_stamped ? dlsym(library, "colonnade_interchange") : nullptr;
+  if (entry == nullptr) {
+    const char* reason = dlerror();
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_FILE), errmsg("could not load library \"%s\": %s", path, reason));
+  }
   return reinterpret_cast<decltype(&colonnade_interchange)>(entry)();
 }
 

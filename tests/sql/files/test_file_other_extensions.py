@@ -71,3 +71,12 @@ def test_statements_are_counted_and_explained(new_cluster, is_first):
     assert [rows for _, rows in counted(db, "FETCH %")] == [500]
     if not ON_17:  # There pg_stat_statements does not follow a cursor's query.
         assert (1, 500) in counted(db, "DECLARE %")
+
+
+def test_workers_do_not_load_the_second_library(db):
+    db.execute("""CREATE FUNCTION has_arrow() RETURNS bool PARALLEL SAFE LANGUAGE plpgsql
+                  AS $$ BEGIN RETURN pg_read_file('/proc/self/maps') LIKE '%libarrow%'; END $$""")
+    copy_out(db, "COPY (SELECT 1) TO STDOUT (FORMAT parquet)")
+    assert db.value("SELECT has_arrow()")
+    db.execute("SET debug_parallel_query = on")
+    assert not db.value("SELECT has_arrow()")
