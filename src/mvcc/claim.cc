@@ -1,3 +1,14 @@
+// Gets a version to oneself. acquire() goes in rounds, each of which locks the leaf and finds the version by its TID:
+//
+//   no such version                    TM_Deleted
+//   not ours to see, or changed by us  TM_Invisible, TM_SelfModified
+//   a running holder conflicts         unlock, queue on the TID, wait for that holder, and begin another round
+//   updated, and a lock must follow    unlock, lock each later version in turn, and begin another round
+//   a committed change conflicts       TM_Updated, TM_Deleted
+//   none of these                      TM_Ok
+//
+// No page is locked during a wait, and no header is trusted after one. The place in the queue is kept until release(),
+// so a waiter is not overtaken. A grant holds only while the leaf stays locked.
 #include "mvcc/claim.h"
 
 #include "mvcc/moved_rows.h"

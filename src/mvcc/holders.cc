@@ -1,3 +1,9 @@
+// Turns xmax into a list of holders and back. In a header, xmax is in one of three states: invalid, one transaction
+// whose mode is in the flag bits, or a MultiXact whose members each have their own.
+//
+// Reading drops the lockers that have ended and a change that was rolled back, so a list never grows with history. At
+// most one holder changes the version. What is written has the bits that heap would set, since the server's visibility
+// and freezing functions read it.
 #include <algorithm>
 #include <array>
 

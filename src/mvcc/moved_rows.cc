@@ -1,3 +1,11 @@
+// A serializable reader that sees a moved version acts on the state of the mover:
+//
+//   rolled back  nothing
+//   running      it locks the whole table, so any later writer of the copy finds that lock
+//   committed    it takes that lock, and lists the table, since someone may have changed the copy already
+//
+// Just before the commit, each listed table is walked, and a conflict is noted with everyone who has changed it since
+// the snapshot. The walk waits until then because a reader holds a leaf. Any end of the transaction empties the list.
 #include "mvcc/moved_rows.h"
 
 #include "mvcc/window.h"

@@ -1,3 +1,11 @@
+// Prunes a leaf in two passes. The first goes backwards and marks each version that is dead, or that comes before one
+// which has ended for everyone. The second writes the survivors, row by row, to a new image of the leaf, and freezes
+// them if the caller is VACUUM.
+//
+// A row that loses its last version keeps a dead tombstone, since indexes may still name it and its group would
+// otherwise speak for it again. Only VACUUM drops an item that says no more than the group's header. The new image
+// replaces the old in one WAL record, which carries the newest id that was removed or frozen as a conflict for
+// standbys.
 #include <array>
 #include <bitset>
 

@@ -1,3 +1,7 @@
+// Counts by walking every window with a judge that sorts versions into live, dead and not yet there. The rows that
+// share a group's header are counted at once, and each listed version and dead tombstone by itself.
+//
+// A version is counted at most once, since windows don't overlap and a listed row is never also unlisted.
 #include "mvcc/row_census.h"
 
 extern "C" {

@@ -1,3 +1,8 @@
+// Reads a window, merges its unlisted and listed versions by row number into steps, and hands those out one at a time.
+// The cursor is before the window's first step (-1), on a step, or past the last. Leaving the window at either end
+// reads the nearest one in that direction that has a step.
+//
+// A window is a copy, so no lock is held between calls. Both directions give the same order.
 #include <algorithm>
 #include <bit>
 #include <functional>

@@ -1,3 +1,12 @@
+// Locks the row's delta leaf, and finds the row in one of four states:
+//
+//   items with headers  those are all of its versions, oldest first
+//   a tombstone         it has none, whatever a group holds
+//   no item, an entry   one version with the entry's header, if the entry is a reservation or its group has the row
+//   neither             it has none
+//
+// The directory is read only under the leaf's lock and after its epoch has been observed, so sealing can't hide the
+// row.
 #include "mvcc/row_lookup.h"
 
 #include "mvcc/moved_rows.h"

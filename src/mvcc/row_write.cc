@@ -1,3 +1,12 @@
+// Each write locks its leaves, makes sure of room, prepares the visibility map, and then changes all of them in one WAL
+// record. An update ends the old version and puts the new one in one of three places:
+//
+//   beside it, as another generation   if no indexed column changed and the row's versions fit a leaf
+//   in the last leaf, as a new row     otherwise
+//   in a row group of its own          if no leaf could hold it; the caller has written it already
+//
+// Making room unlocks the leaf, so a try_ function that needs it changes no version and returns false. A new version
+// has the old one's lockers before the old one points to it. The last leaf is the only second leaf that is ever locked.
 #include <utility>
 
 #include "mvcc/row_write.h"

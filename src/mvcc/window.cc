@@ -1,3 +1,12 @@
+// Reads a window under one share lock on a delta leaf. First it is framed: it ends where the leaf, the directory entry
+// or the stored vector does, and the entry's header is judged once for all of its rows. Then each item takes its rows
+// out of that mask, and is judged. So a row of the window ends in one of three states:
+//
+//   unlisted  its bit is set, and its values are in the group
+//   listed    each of its versions that the judge takes is copied out of the leaf
+//   left out  it is a tombstone, is still in a writer's memory, or has no version that the judge takes
+//
+// A window is never empty of row numbers, so a scan always advances, and nothing in it points into the leaf.
 #include <algorithm>
 
 #include "mvcc/row_lookup.h"
