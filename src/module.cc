@@ -1,10 +1,9 @@
 // The library's entry point.
 #include "access/access_method.h"
 #include "admin/extension_schema.h"
-#include "copy/file_formats.h"
-#include "fetch/fetch_bytes.h"
-#include "index/prefetch/hooks.h"
-#include "index/skip/distinct_paths.h"
+#include "index_scans/prefetch/hooks.h"
+#include "index_scans/skip/distinct_paths.h"
+#include "interchange_loader/file_formats.h"
 #include "nodes/ddl.h"
 #include "nodes/visibility.h"
 #include "nodes/wrapper.h"
@@ -16,6 +15,7 @@
 #include "planner/fetch_columns.h"
 #include "planner/index_cost.h"
 #include "planner/vector/planning.h"
+#include "sql_fetch/fetch_bytes.h"
 
 extern "C" {
 #include "utils/guc.h"
@@ -33,18 +33,18 @@ void load() {
             errhint("Add this line to postgresql.conf and restart: shared_preload_libraries = 'colonnade'"));
   }
 
-  copy::install_file_formats();
+  interchange_loader::install_file_formats();
   access::install_access_method();
   pg::install_table_options();
   admin::install_schema_hooks();
   pg::install_index_settings();
   pg::install_malloc_keep();
-  index::install_prefetch();
-  index::install_skip_scan();
+  index_scans::install_prefetch();
+  index_scans::install_skip_scan();
   planner::install_fetch_columns();
   planner::install_index_cost();
   planner::install_vector_plans();
-  fetch::install_fetch_bytes();
+  sql_fetch::install_fetch_bytes();
   pg::install_frozen_loads();
   nodes::install_wrapper();
   nodes::install_visibility();

@@ -8,9 +8,9 @@
 #include "access/cluster.h"
 #include "access/index_build.h"
 #include "access/insert.h"
-#include "access/insert_buffers.h"
 #include "access/logical_decoding.h"
 #include "access/modify.h"
+#include "access/pending_inserts.h"
 #include "access/row_fetch.h"
 #include "access/slot.h"
 #include "access/statement_hooks.h"
@@ -101,7 +101,7 @@ void install_access_method() {
   codec::interruption_check = check_interrupts;
   install_truncation();
   mvcc::install_moved_row_checks();
-  install_insert_buffers();
+  install_pending_inserts();
   install_page_tools();
   install_statement_hooks();
 }

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "access/insert_buffers.h"
+#include "access/pending_inserts.h"
 #include "vector/vector.h"
 
 namespace colonnade::access {

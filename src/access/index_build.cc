@@ -1,8 +1,8 @@
 #include <array>
 
 #include "access/index_build.h"
-#include "access/insert_buffers.h"
 #include "access/kept_values.h"
+#include "access/pending_inserts.h"
 #include "access/scan_columns.h"
 #include "access/slot.h"
 #include "access/table_scan.h"

@@ -2,10 +2,10 @@
 
 #include "access/insert.h"
 #include "access/insert_buffer.h"
-#include "access/insert_buffers.h"
 #include "access/kept_values.h"
 #include "access/logical_decoding.h"
 #include "access/lone_row.h"
+#include "access/pending_inserts.h"
 #include "access/slot.h"
 #include "access/stored_row.h"
 #include "mvcc/row_write.h"

@@ -4,8 +4,8 @@
 #include "access/lone_row.h"
 
 #include "access/changed_columns.h"
-#include "access/insert_buffers.h"
 #include "access/logical_decoding.h"
+#include "access/pending_inserts.h"
 #include "access/row_fetch.h"
 #include "access/slot.h"
 #include "access/stored_row.h"

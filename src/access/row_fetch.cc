@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <span>
 
-#include "access/insert_buffers.h"
+#include "access/pending_inserts.h"
 #include "access/row_fetch.h"
 #include "access/slot.h"
 #include "pg/memory.h"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "access/insert_buffers.h"
+#include "access/pending_inserts.h"
 #include "access/shared_scan_position.h"
 #include "codec/value.h"
 #include "storage/delta_tree.h"
@@ -22,7 +22,7 @@ constexpr uint64_t kMostUnsealedShare = uint64_t{64} * kVectorRows;
 // A leaf has few rows however many numbers it covers, so a stretch of unused numbers is passed in one step.
 RowNumber end_of_leaf(Relation table, RowNumber row) {
   const Buffer leaf = lock_node(table, storage::kDeltaTree, row, 0, BUFFER_LOCK_SHARE);
-  const RowNumber end = storage::Node(leaf).range().end;
+  const RowNumber end = storage::TreeNode(leaf).range().end;
   UnlockReleaseBuffer(leaf);
   return end;
 }

@@ -297,7 +297,7 @@ void store_version(TupleTableSlot* slot, const mvcc::RowLookup& lookup, const mv
   const Source source = version.place == Place::kLeaf ? Source::kTuple : Source::kGroup;
   SlotState& state = begin_store(slot, lookup.table(), source, version.tid, version.header);
   if (version.place == Place::kLeaf) {
-    const storage::DeltaItem item(storage::Node(lookup.leaf()), version.item);
+    const storage::DeltaItem item(storage::TreeNode(lookup.leaf()), version.item);
     item.copy_tuple(state.space.extend(item.tuple_length()));
   } else if (version.place == Place::kGroup) {
     state.groups.open(lookup.table(), version.group);

@@ -1,6 +1,6 @@
 #include "access/statement_hooks.h"
 
-#include "access/insert_buffers.h"
+#include "access/pending_inserts.h"
 #include "access/scan_columns.h"
 #include "access/slot.h"
 #include "pg/boundary.h"

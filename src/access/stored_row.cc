@@ -13,7 +13,7 @@ namespace colonnade::access {
 namespace {
 
 HeapTuple copy_from_leaf(const mvcc::RowLookup& lookup, const mvcc::Version& version) {
-  const storage::DeltaItem item(storage::Node(lookup.leaf()), version.item);
+  const storage::DeltaItem item(storage::TreeNode(lookup.leaf()), version.item);
   char* memory = static_cast<char*>(palloc(HEAPTUPLESIZE + item.tuple_length()));
   item.copy_tuple(memory + HEAPTUPLESIZE);
   return new (memory) HeapTupleData{item.tuple_length(), version.tid, RelationGetRelid(lookup.table()),

@@ -2,7 +2,7 @@
 #include <span>
 
 #include "access/bitmap_scan.h"
-#include "access/insert_buffers.h"
+#include "access/pending_inserts.h"
 #include "access/row_fetch.h"
 #include "access/slot.h"
 #include "access/table_scan.h"

@@ -1,7 +1,7 @@
 #include "access/table_source.h"
 
 #include "access/backward_position.h"
-#include "access/insert_buffers.h"
+#include "access/pending_inserts.h"
 #include "mvcc/row_cursor.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
@@ -123,7 +123,7 @@ WindowJoiner::Found WindowJoiner::next() {
   }
   while (!vector_done && (window != nullptr || read_window())) {
     if (gathering_vector && !(window->has_group && window->vector == vector && window->group == group)) break;
-    const bool full = tuples.size() + storage::Node::kMaxItems > kVectorRows || tuple_bytes.size() > kMaxTupleBytes;
+    const bool full = tuples.size() + storage::TreeNode::kMaxItems > kVectorRows || tuple_bytes.size() > kMaxTupleBytes;
     const bool overtaken = keeps_order && !tuples.empty() && !gathering_vector && has_sealed_rows();
     if (full || overtaken) return give_tuples();
     take_window();
@@ -255,7 +255,7 @@ bool TableSource::may_describe_deleted_rows() {
   bool found = false;
   pg_call([&] {
     storage::for_each_leaf(table_, storage::kDeltaTree, rows, BUFFER_LOCK_SHARE, [&](Buffer leaf) {
-      found = found || !storage::items_of_rows(storage::Node(leaf), rows).empty();
+      found = found || !storage::items_of_rows(storage::TreeNode(leaf), rows).empty();
     });
   });
   return found;

@@ -101,12 +101,12 @@ void Extremes::add_word(int64_t word, int scale) {
 
 int Extremes::compare(Datum a, Datum b) const { return DatumGetInt32(FunctionCall2(&type_->cmp_proc_finfo, a, b)); }
 
-std::optional<Bounds> Extremes::as_text() const {
+std::optional<TextBounds> Extremes::as_text() const {
   if (!known_ || !any_) return std::nullopt;
   Oid output = InvalidOid;
   bool is_varlena = false;
   getTypeOutputInfo(type_->type_id, &output, &is_varlena);
-  return Bounds{OidOutputFunctionCall(output, least_), OidOutputFunctionCall(output, greatest_)};
+  return TextBounds{OidOutputFunctionCall(output, least_), OidOutputFunctionCall(output, greatest_)};
 }
 
 }  // namespace colonnade::admin

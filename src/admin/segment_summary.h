@@ -17,7 +17,7 @@ void add_encodings(codec::ColumnReader& column, std::set<std::string>& names);
 // As a text array.
 Datum encodings_datum(const std::set<std::string>& names);
 
-struct Bounds {
+struct TextBounds {
   const char* least;
   const char* greatest;
 };
@@ -30,7 +30,7 @@ class Extremes {
 
   void add(codec::ColumnReader& column, uint32_t vector, const codec::RowMask& rows, uint32_t row_count);
   // Server-style. None where a row's value was not such a word.
-  std::optional<Bounds> as_text() const;
+  std::optional<TextBounds> as_text() const;
 
  private:
   void add_word(int64_t word, int scale);

@@ -63,7 +63,7 @@ void find_extremes(Relation table, storage::RowRange rows, pg::Array<ShownColumn
 // A row for each column that the user may read, and one with no name for the group as a whole.
 void describe_group(Relation table, const GroupEntry& entry, storage::GroupReader& group, const ReadRights& rights,
                     ResultRows& result) {
-  const auto add = [&](const char* column, uint32_t bytes, NullableDatum encodings, std::optional<Bounds> bounds) {
+  const auto add = [&](const char* column, uint32_t bytes, NullableDatum encodings, std::optional<TextBounds> bounds) {
     result.add({{RelationGetRelid(table), false},
                 bigint(int64(entry.key.row())),
                 bigint(entry.shape.rows),

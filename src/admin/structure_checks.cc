@@ -15,9 +15,9 @@ namespace {
 using storage::DeltaItem;
 using storage::Extent;
 using storage::GroupEntry;
-using storage::Node;
 using storage::report_damage;
 using storage::RowNumber;
+using storage::TreeNode;
 
 void require(bool holds, Relation table, BlockNumber block, const char* problem) {
   if (!holds) report_damage(table, block, problem);
@@ -54,7 +54,7 @@ void check_column(Relation table, storage::GroupReader& group, int index) {
 }  // namespace
 
 void check_node(Relation table, const storage::Tree& tree, Buffer buffer) {
-  const Node node(buffer);
+  const TreeNode node(buffer);
   const BlockNumber block = BufferGetBlockNumber(buffer);
   RowNumber covered = node.range().begin;
   for (uint32_t index = 0; index < node.size(); ++index) {
@@ -69,7 +69,7 @@ void check_node(Relation table, const storage::Tree& tree, Buffer buffer) {
 }
 
 void check_delta_leaf(Relation table, Buffer buffer) {
-  const Node leaf(buffer);
+  const TreeNode leaf(buffer);
   const BlockNumber block = BufferGetBlockNumber(buffer);
   const bool is_last = leaf.range().end == storage::kRowLimit;
   require(is_last == (block == storage::kTailBlock), table, block, "The last leaf is not in its place.");
@@ -98,7 +98,7 @@ void check_delta_leaf(Relation table, Buffer buffer) {
 }
 
 void check_directory_leaf(Relation table, Buffer buffer) {
-  const Node leaf(buffer);
+  const TreeNode leaf(buffer);
   const BlockNumber block = BufferGetBlockNumber(buffer);
   for (uint32_t index = 0; index < leaf.size(); ++index) {
     const auto& entry = leaf.item<GroupEntry>(index);

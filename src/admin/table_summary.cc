@@ -20,7 +20,7 @@ namespace {
 constexpr uint64_t kSizeSampleRows = 1000;
 constexpr uint64_t kOrderSampleRows = 20000;
 
-struct Summary {
+struct TableTotals {
   void add(Relation table, bool with_order);
 
   mvcc::RowCensus rows;
@@ -48,7 +48,7 @@ double heap_pages_of(Relation table, uint64_t rows) {
   return std::ceil(double(rows) / (per_page >= 1 ? std::floor(per_page) : per_page));
 }
 
-void Summary::add(Relation table, bool with_order) {
+void TableTotals::add(Relation table, bool with_order) {
   const mvcc::RowCensus census = mvcc::count_rows(table, GetOldestNonRemovableTransactionId(table));
   rows = {rows.live + census.live, rows.dead + census.dead, rows.unsealed + census.unsealed};
   storage::for_each_entry(table, {storage::kFirstRow, storage::end_row(table)},
@@ -69,7 +69,7 @@ Datum table_summary(FunctionCallInfo fcinfo) {
   if (parts == NIL) PG_RETURN_VOID();
   const ReadRights rights(PG_GETARG_OID(0));
 
-  Summary summary;
+  TableTotals summary;
   int64 table_bytes = 0;
   int64 toast_bytes = 0;
   int64 index_bytes = 0;

@@ -1,6 +1,6 @@
 #include "admin/targets.h"
 
-#include "access/insert_buffers.h"
+#include "access/pending_inserts.h"
 #include "pg/table_kind.h"
 
 extern "C" {

@@ -6,7 +6,7 @@
 
 namespace colonnade::codec {
 
-void Buffer::grow(size_t count) {
+void ByteBuffer::grow(size_t count) {
   const size_t capacity = std::max(2 * capacity_, size_ + count + 2 * size_t{ByteSource::kSlack});
   auto bytes = std::make_unique_for_overwrite<uint8_t[]>(capacity);
   if (size_ != 0) std::memcpy(bytes.get(), data(), size_);

@@ -41,7 +41,7 @@ inline std::string_view as_text(const uint8_t* bytes, size_t size) {
 constexpr size_t divide_up(size_t count, size_t unit) { return (count + unit - 1) / unit; }
 
 // Growing bytes that are not initialized. ByteSource::kSlack bytes past the end may be loaded and stored.
-class Buffer {
+class ByteBuffer {
  public:
   uint8_t* data() { return bytes_.get(); }
   const uint8_t* data() const { return bytes_.get(); }

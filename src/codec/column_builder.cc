@@ -104,7 +104,7 @@ size_t ColumnBuilder::memory_bytes() const {
 }
 
 void ColumnBuilder::encode(std::vector<uint8_t>& out) const {
-  Buffer segment;
+  ByteBuffer segment;
   write_segment(column_, options_, segment);
   out.insert(out.end(), segment.data(), segment.data() + segment.size());
 }

@@ -78,7 +78,7 @@ class ColumnReader {
 
  private:
   Segment segment_;
-  Buffer decoded_bytes_;
+  ByteBuffer decoded_bytes_;
   std::string encoding_name_;
 };
 

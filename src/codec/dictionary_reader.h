@@ -30,7 +30,7 @@ class DictionaryReader {
   bool decoded_ = false;
   size_t entries_wanted_ = 0;
   std::vector<std::string_view> entries_;
-  std::vector<Buffer> bytes_;  // One for each vector.
+  std::vector<ByteBuffer> bytes_;  // One for each vector.
 };
 
 }  // namespace colonnade::codec

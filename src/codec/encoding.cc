@@ -56,19 +56,19 @@ std::string_view Encoding::bytes_at(Segment& /*segment*/, const StoredVector& /*
   throw_corrupt("a vector has words where bytes were expected");
 }
 
-void Encoding::decode_bytes(Segment& segment, const StoredVector& vector, Buffer& storage,
+void Encoding::decode_bytes(Segment& segment, const StoredVector& vector, ByteBuffer& storage,
                             std::string_view* out) const {
   copy_one_by_one(segment, vector, all_rows(vector.rows), storage, out);
 }
 
 void Encoding::gather_bytes(Segment& segment, const StoredVector& vector, std::span<const uint16_t> rows,
-                            Buffer& storage, std::string_view* out) const {
+                            ByteBuffer& storage, std::string_view* out) const {
   if (rows.size() * kSingleReadCost > vector.rows) return decode_bytes(segment, vector, storage, out);
   copy_one_by_one(segment, vector, rows, storage, out);
 }
 
 void Encoding::copy_one_by_one(Segment& segment, const StoredVector& vector, std::span<const uint16_t> rows,
-                               Buffer& storage, std::string_view* out) const {
+                               ByteBuffer& storage, std::string_view* out) const {
   std::array<uint32_t, kVectorRows> sizes;
   storage.clear();
   for (const uint16_t row : rows) {

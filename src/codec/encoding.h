@@ -59,7 +59,7 @@ class Encoding {
   // Appends the stream and the payload, and sets the descriptor's stream and parameter. Returns false if it can't
   // hold these values; the caller then drops what was appended.
   virtual bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-                      Buffer& out) const = 0;
+                      ByteBuffer& out) const = 0;
 
   // For the forms that have words. The defaults take the stream's integers for the words.
   virtual int64_t word_at(Segment& segment, const StoredVector& vector, uint32_t row) const;
@@ -73,16 +73,17 @@ class Encoding {
   // For bytes and numerics. A single value lasts until the next read; the others are kept in `storage`.
   virtual std::string_view bytes_at(Segment& segment, const StoredVector& vector, uint32_t row) const;
   // Writes exactly as many as the vector has rows.
-  virtual void decode_bytes(Segment& segment, const StoredVector& vector, Buffer& storage, std::string_view* out) const;
+  virtual void decode_bytes(Segment& segment, const StoredVector& vector, ByteBuffer& storage,
+                            std::string_view* out) const;
   // The default reads few rows one by one, and decodes the vector for more.
   virtual void gather_bytes(Segment& segment, const StoredVector& vector, std::span<const uint16_t> rows,
-                            Buffer& storage, std::string_view* out) const;
+                            ByteBuffer& storage, std::string_view* out) const;
 
  protected:
   ~Encoding() = default;
 
-  void copy_one_by_one(Segment& segment, const StoredVector& vector, std::span<const uint16_t> rows, Buffer& storage,
-                       std::string_view* out) const;
+  void copy_one_by_one(Segment& segment, const StoredVector& vector, std::span<const uint16_t> rows,
+                       ByteBuffer& storage, std::string_view* out) const;
 
  private:
   Traits traits_;

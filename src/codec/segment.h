@@ -40,7 +40,7 @@ class Segment {
   Region data_region(uint32_t first_vector, uint32_t end_vector) const;
 
   // For a single value that has to be put together.
-  Buffer& value_buffer() { return value_buffer_; }
+  ByteBuffer& value_buffer() { return value_buffer_; }
   // Emptied by open().
   SegmentCache& cache();
 
@@ -54,7 +54,7 @@ class Segment {
   SegmentHeader header_;
   uint32_t vector_index_ = kNoVector;
   StoredVector vector_;
-  Buffer value_buffer_;
+  ByteBuffer value_buffer_;
   std::unique_ptr<SegmentCache> cache_;
 };
 

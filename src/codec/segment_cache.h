@@ -19,7 +19,7 @@ struct SegmentCache {
   std::unique_ptr<fsst::SymbolTable> symbols;
   bool has_symbols = false;
 
-  Buffer block;  // The last one that a point read decompressed.
+  ByteBuffer block;  // The last one that a point read decompressed.
   std::optional<uint64_t> block_key;
 
   void clear() {

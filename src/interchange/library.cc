@@ -1,11 +1,11 @@
 // The second library's entry point.
-#include "copy/interchange_library.h"
 #include "interchange/export/copy_to.h"
 #include "interchange/functions/file_scan.h"
 #include "interchange/functions/file_schema.h"
 #include "interchange/functions/read_file.h"
 #include "interchange/import/copy_from.h"
 #include "interchange/statement/copy_options.h"
+#include "interchange_loader/interchange_library.h"
 #include "pg/boundary.h"
 
 extern "C" {
@@ -22,7 +22,7 @@ uint64 run_copy(ParseState* parser, const CopyStmt* statement, Format format, in
   return copy_to(parser, statement, query, options);
 }
 
-constexpr copy::Interchange kInterchange{
+constexpr interchange_loader::Interchange kInterchange{
     .copy = kCallback<run_copy>,
     .file_schema = kCallback<file_schema>,
     .read_file = kCallback<read_file>,
@@ -33,7 +33,7 @@ constexpr copy::Interchange kInterchange{
 }  // namespace
 }  // namespace colonnade::interchange
 
-const colonnade::copy::Interchange* colonnade_interchange() {
+const colonnade::interchange_loader::Interchange* colonnade_interchange() {
   if (colonnade_build == nullptr || strcmp(colonnade_build(), colonnade_interchange_build()) != 0) {
     ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
             errmsg("Parquet and Arrow support is from another build of colonnade"),

@@ -166,12 +166,12 @@ void Claim::describe_failure(TM_Result result, TM_FailureData& failure) const {
 }
 
 bool Claim::has_room(uint32_t space) const {
-  const storage::Node leaf(lookup_.leaf());
+  const storage::TreeNode leaf(lookup_.leaf());
   return leaf.free_space() >= space + state_change_space(leaf, row_of(tid_));
 }
 
 void Claim::make_room(uint32_t space) {
-  space += state_change_space(storage::Node(lookup_.leaf()), row_of(tid_));
+  space += state_change_space(storage::TreeNode(lookup_.leaf()), row_of(tid_));
   mvcc::make_room(lookup_.table(), lookup_.leaf(), row_of(tid_), space);
 }
 

@@ -26,7 +26,7 @@ namespace {
 using storage::DeltaItem;
 using storage::DeltaKind;
 using storage::ItemRange;
-using storage::Node;
+using storage::TreeNode;
 
 class Pruning {
  public:
@@ -44,7 +44,7 @@ class Pruning {
   Buffer buffer_;
   Freezing* freezing_;
   GlobalVisState* horizon_;
-  std::bitset<Node::kMaxItems> dead_;
+  std::bitset<TreeNode::kMaxItems> dead_;
   bool changed_ = false;
   TransactionId conflict_xid_ = InvalidTransactionId;
   int reclaimed_ = 0;  // Versions that leave nothing for VACUUM to do.
@@ -57,7 +57,7 @@ bool Pruning::is_past(TransactionId xid) const {
 
 // Transaction ids need not ascend along a row's versions, but once one has ended for everyone, so have all before it.
 void Pruning::find_dead() {
-  const Node leaf(buffer_);
+  const TreeNode leaf(buffer_);
   bool later_one_ended = false;
   for (uint32_t index = leaf.size(); index-- > 0;) {
     const DeltaItem item(leaf, index);
@@ -101,7 +101,7 @@ void Pruning::rewrite_row(storage::LeafRewrite& rewrite, ItemRange items) {
 bool Pruning::run() {
   find_dead();
   changed_ = dead_.any();
-  const Node leaf(buffer_);
+  const TreeNode leaf(buffer_);
   if (leaf.size() == 0 || (!changed_ && freezing_ == nullptr)) return false;
 
   storage::LeafRewrite rewrite(buffer_);
@@ -135,10 +135,10 @@ bool prune_leaf(Relation table, Buffer leaf, Freezing* freezing) { return Prunin
 
 void make_room(Relation table, Buffer leaf, storage::RowNumber row, uint32_t space) {
   // A leaf that pruning barely relieves would be pruned again at once.
-  const uint32_t comfortable = space + Node::kCapacity / 16;
+  const uint32_t comfortable = space + TreeNode::kCapacity / 16;
   // The new table of a rewrite looks private to the server, whose horizon for it would ignore other sessions.
   if (!OidIsValid(table->rd_rel->relrewrite)) prune_leaf(table, leaf);
-  const bool enough = Node(leaf).free_space() >= comfortable;
+  const bool enough = TreeNode(leaf).free_space() >= comfortable;
   LockBuffer(leaf, BUFFER_LOCK_UNLOCK);
   if (!enough) split_leaf(table, storage::kDeltaTree, row, comfortable);
 }

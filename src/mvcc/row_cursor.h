@@ -31,7 +31,7 @@ class RowCursor {
   enum class Order : uint8_t {
     kRowNumber,
     // For the whole table. An SQL cursor finds its place again by counting rows, so their order must not change as the
-    // table grows or shrinks. The first read settles it, and a small table is not read again.
+    // table grows or shrinks. The first read fixes it, and a small table is not read again.
     kLikeHeap,
   };
 

@@ -22,7 +22,7 @@ namespace colonnade::mvcc {
 using storage::DeltaItem;
 using storage::Generation;
 using storage::GroupShape;
-using storage::Node;
+using storage::TreeNode;
 
 bool is_visible(Relation table, HeapTuple tuple, Buffer buffer, Snapshot snapshot) {
   if (storage::is_settled(tuple->t_data) && IsMVCCSnapshot(snapshot) && !IsolationIsSerializable()) return true;
@@ -40,7 +40,7 @@ void RowLookup::lock(storage::RowNumber row, int mode, storage::LazyGroupReader&
 }
 
 void RowLookup::refresh() {
-  const Node node(leaf());
+  const TreeNode node(leaf());
   items_ = items_of_row(node, row_);
   if (items_.empty()) {
     count_ = find_in_directory() ? 1 : 0;
@@ -65,7 +65,7 @@ bool RowLookup::find_in_directory() {
 }
 
 Generation RowLookup::generation(uint32_t index) const {
-  return items_.empty() ? group_generation_ : Generation(Node(leaf()).key(items_.first + index).generation);
+  return items_.empty() ? group_generation_ : Generation(TreeNode(leaf()).key(items_.first + index).generation);
 }
 
 std::optional<uint32_t> RowLookup::find(Generation wanted) const {
@@ -77,8 +77,8 @@ std::optional<uint32_t> RowLookup::find(Generation wanted) const {
 
 HeapTupleData RowLookup::probe(uint32_t index) const {
   HeapTupleHeader header =
-      items_.empty() ? entry_->header.get() : DeltaItem(Node(leaf()), items_.first + index).header();
-  if (header == nullptr) Node::report_bad_item();
+      items_.empty() ? entry_->header.get() : DeltaItem(TreeNode(leaf()), items_.first + index).header();
+  if (header == nullptr) TreeNode::report_bad_item();
   return {sizeof(storage::RowHeader), make_tid(row_, generation(index)), RelationGetRelid(table()), header};
 }
 
@@ -96,7 +96,7 @@ Version RowLookup::version(uint32_t index) {
     found.header->t_ctid = found.tid;
   } else {
     found.item = items_.first + index;
-    const DeltaItem item(Node(leaf()), found.item);
+    const DeltaItem item(TreeNode(leaf()), found.item);
     found.header = item.header_for(row_);
     found.place = Version::Place::kLeaf;
     if (item.has_values()) return found;

@@ -27,11 +27,11 @@ namespace {
 using storage::Generation;
 using storage::generation_of;
 using storage::MapClearing;
-using storage::Node;
 using storage::PageChange;
 using storage::row_of;
 using storage::RowHeader;
 using storage::RowNumber;
+using storage::TreeNode;
 using storage::ValuesItem;
 
 // Makes room in the tail, which is locked, and releases it.
@@ -41,9 +41,9 @@ void make_room_in_tail(Relation table, Buffer tail, uint32_t space) {
 }
 
 void append_to_tail(PageChange& change, Buffer tail, ValuesItem& item, const RowHeader& header) {
-  const RowNumber row = Node(tail).header().next_row;
-  change.insert_item(tail, Node(tail).size(), item.finish(row, 0, header));
-  change.set(tail, Node(tail).header().next_row, row + 1);
+  const RowNumber row = TreeNode(tail).header().next_row;
+  change.insert_item(tail, TreeNode(tail).size(), item.finish(row, 0, header));
+  change.set(tail, TreeNode(tail).header().next_row, row + 1);
 }
 
 // Locks the leaf for `row` once it has `space(leaf)` free.
@@ -52,8 +52,8 @@ Buffer lock_roomy_leaf(Relation table, RowNumber row, Space space) {
   while (true) {
     CHECK_FOR_INTERRUPTS();
     const Buffer leaf = lock_node(table, storage::kDeltaTree, row, 0, BUFFER_LOCK_EXCLUSIVE);
-    if (Node(leaf).free_space() >= space(Node(leaf))) return leaf;
-    make_room(table, leaf, row, space(Node(leaf)));
+    if (TreeNode(leaf).free_space() >= space(TreeNode(leaf))) return leaf;
+    make_room(table, leaf, row, space(TreeNode(leaf)));
     ReleaseBuffer(leaf);
   }
 }
@@ -83,7 +83,7 @@ void start_version(const Claim& claim, CommandId command, const ItemPointerData&
 
 // A leaf holds fewer versions than there are generations, so one is always free.
 Generation free_generation(const RowLookup& lookup, Generation after) {
-  static_assert(Node::kCapacity / Node::space_for(sizeof(storage::ItemKey) + sizeof(RowHeader)) <
+  static_assert(TreeNode::kCapacity / TreeNode::space_for(sizeof(storage::ItemKey) + sizeof(RowHeader)) <
                 storage::kLastGeneration);
   do {
     after = after % storage::kLastGeneration + 1;
@@ -95,9 +95,9 @@ Generation free_generation(const RowLookup& lookup, Generation after) {
 bool row_has_room(const RowLookup& lookup, uint32_t space) {
   space += 2 * storage::kStateChangeSpace;
   for (uint32_t index = lookup.items().first; index < lookup.items().end; ++index) {
-    space += Node::space_for(Node(lookup.leaf()).bytes(index).size());
+    space += TreeNode::space_for(TreeNode(lookup.leaf()).bytes(index).size());
   }
-  return space <= Node::kCapacity;
+  return space <= TreeNode::kCapacity;
 }
 
 void update_in_place(Claim& claim, CommandId command, LockTupleMode mode, ValuesItem& item, NewVersion& next) {
@@ -149,8 +149,9 @@ bool try_update_to_tail(Claim& claim, CommandId command, LockTupleMode mode, Val
   const RowLookup& lookup = claim.lookup();
   const bool same_leaf = BufferGetBlockNumber(lookup.leaf()) == storage::kTailBlock;
   const Buffer tail = same_leaf ? lookup.leaf() : storage::lock_tail(lookup.table(), BUFFER_LOCK_EXCLUSIVE);
-  const uint32_t space = item.space() + (same_leaf ? state_change_space(Node(tail), row_of(claim.version().tid)) : 0);
-  if (Node(tail).free_space() >= space) {
+  const uint32_t space =
+      item.space() + (same_leaf ? state_change_space(TreeNode(tail), row_of(claim.version().tid)) : 0);
+  if (TreeNode(tail).free_space() >= space) {
     update_to_tail(claim, command, mode, tail, item, next);
     if (!same_leaf) UnlockReleaseBuffer(tail);
     return true;
@@ -192,7 +193,7 @@ ItemPointerData insert_row(Relation table, const HeapTupleData& tuple, RowHeader
   ValuesItem item(tuple);
   storage::ensure_pages(table);
   Buffer tail = storage::lock_tail(table, BUFFER_LOCK_EXCLUSIVE);
-  while (Node(tail).free_space() < item.space()) {
+  while (TreeNode(tail).free_space() < item.space()) {
     make_room_in_tail(table, tail, item.space());
     tail = storage::lock_tail(table, BUFFER_LOCK_EXCLUSIVE);
   }
@@ -215,7 +216,7 @@ void insert_reserved_row(Relation table, RowNumber row, const HeapTupleData& tup
   ValuesItem item(tuple);
   header->t_ctid = make_tid(row);
   const Buffer leaf =
-      lock_roomy_leaf(table, row, [&](const Node& node) { return item.space() + gap_space(node, row); });
+      lock_roomy_leaf(table, row, [&](const TreeNode& node) { return item.space() + gap_space(node, row); });
   PageChange change(table);
   add_version(change, leaf, row, item.finish(row, 0, header));
   change.commit();
@@ -224,7 +225,7 @@ void insert_reserved_row(Relation table, RowNumber row, const HeapTupleData& tup
 
 void overwrite_header(Relation table, const ItemPointerData& tid, const RowHeader& header) {
   const RowNumber row = row_of(tid);
-  const Buffer leaf = lock_roomy_leaf(table, row, [&](const Node& node) { return state_change_space(node, row); });
+  const Buffer leaf = lock_roomy_leaf(table, row, [&](const TreeNode& node) { return state_change_space(node, row); });
   PageChange change(table);
   set_version_state(change, leaf, row, generation_of(tid), header);
   change.commit();

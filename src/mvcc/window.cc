@@ -37,7 +37,7 @@ codec::RowMask mask_of_range(uint32_t first, uint32_t end) {
 }
 
 // A leaf's items lie in the order of their writing, so the processor can't guess which it will need next.
-void warm_up(const storage::Node& leaf) {
+void warm_up(const storage::TreeNode& leaf) {
   for (uint32_t index = 0; index < leaf.size(); ++index) __builtin_prefetch(leaf.bytes(index).data());
 }
 
@@ -79,7 +79,7 @@ void WindowReader::release() {
 Window& WindowReader::read(storage::RowRange rows) {
   CHECK_FOR_INTERRUPTS();
   const Buffer last_leaf = leaves_.buffer();
-  const storage::Node leaf = leaves_.lock(rows.begin, BUFFER_LOCK_SHARE);
+  const storage::TreeNode leaf = leaves_.lock(rows.begin, BUFFER_LOCK_SHARE);
   if (leaves_.buffer() != last_leaf) warm_up(leaf);
   directory_.observe(leaf);
   frame({rows.begin, std::min(rows.end, leaf.range().end)});

@@ -25,7 +25,7 @@ uint32_t least_length(DeltaKind kind) {
 // Compresses all but the header into a kPacked item. Returns 0 if that would not fit a leaf.
 int pack(const HeapTupleData& tuple, char* item) {
   return LZ4_compress_default(reinterpret_cast<const char*>(tuple.t_data) + sizeof(RowHeader), item + kPackedOffset,
-                              int(tuple.t_len - sizeof(RowHeader)), Node::kMaxItemBytes - kPackedOffset);
+                              int(tuple.t_len - sizeof(RowHeader)), TreeNode::kMaxItemBytes - kPackedOffset);
 }
 
 // A header that pointed at the item's own TID now points at that of `row`.
@@ -78,10 +78,10 @@ bool SetItem::absorb(const SetItem& later) {
   return true;
 }
 
-DeltaItem::DeltaItem(const Node& leaf, uint32_t index)
+DeltaItem::DeltaItem(const TreeNode& leaf, uint32_t index)
     : data_(&leaf.item<char>(index)), length_(leaf.bytes(index).size()) {
-  if (kind() < DeltaKind::kValues || kind() > DeltaKind::kGone) Node::report_bad_item();
-  if (length_ < least_length(kind()) || (rows().members & 1) == 0) Node::report_bad_item();
+  if (kind() < DeltaKind::kValues || kind() > DeltaKind::kGone) TreeNode::report_bad_item();
+  if (length_ < least_length(kind()) || (rows().members & 1) == 0) TreeNode::report_bad_item();
 }
 
 HeapTupleHeader DeltaItem::header() const {
@@ -99,7 +99,7 @@ uint32_t DeltaItem::tuple_length() const {
   const uint32_t length = kind() == DeltaKind::kValues
                               ? length_ - kTupleOffset
                               : *reinterpret_cast<const uint32_t*>(data_ + kPackedLengthOffset);
-  if (length < sizeof(RowHeader) || length > MaxHeapTupleSize || header()->t_hoff > length) Node::report_bad_item();
+  if (length < sizeof(RowHeader) || length > MaxHeapTupleSize || header()->t_hoff > length) TreeNode::report_bad_item();
   return length;
 }
 
@@ -112,7 +112,7 @@ void DeltaItem::copy_tuple(char* out) const {
   memcpy(out, header(), sizeof(RowHeader));
   const int rest = int(length - sizeof(RowHeader));
   if (LZ4_decompress_safe(data_ + kPackedOffset, out + sizeof(RowHeader), int(length_ - kPackedOffset), rest) != rest) {
-    Node::report_bad_item();
+    TreeNode::report_bad_item();
   }
 }
 

@@ -14,8 +14,8 @@
 #include <bit>
 #include <cstdint>
 
-#include "storage/node.h"
 #include "storage/row_header.h"
+#include "storage/tree_node.h"
 
 namespace colonnade::storage {
 
@@ -70,7 +70,7 @@ struct SetItem {
 // A view of an item on a locked leaf.
 class DeltaItem {
  public:
-  DeltaItem(const Node& leaf, uint32_t index);
+  DeltaItem(const TreeNode& leaf, uint32_t index);
 
   const ItemKey& key() const { return *reinterpret_cast<const ItemKey*>(data_); }
   DeltaKind kind() const { return DeltaKind(key().kind); }
@@ -100,7 +100,7 @@ class DeltaItem {
 class ValuesItem {
  public:
   // The longest tuple that needs no compression.
-  static constexpr uint32_t kMaxPlainTuple = Node::kMaxItemBytes - sizeof(ItemKey);
+  static constexpr uint32_t kMaxPlainTuple = TreeNode::kMaxItemBytes - sizeof(ItemKey);
 
   // False for the few tuples that fit a heap page, but not a leaf even when compressed.
   static bool can_hold(const HeapTupleData& tuple);
@@ -108,11 +108,11 @@ class ValuesItem {
   // Raises heap's error for a tuple that is too large.
   explicit ValuesItem(const HeapTupleData& tuple);
 
-  uint32_t space() const { return Node::space_for(length_); }
+  uint32_t space() const { return TreeNode::space_for(length_); }
   ItemBytes finish(RowNumber row, Generation generation, const RowHeader& header);
 
  private:
-  alignas(8) char data_[Node::kMaxItemBytes];
+  alignas(8) char data_[TreeNode::kMaxItemBytes];
   uint32_t length_;
   DeltaKind kind_ = DeltaKind::kValues;
 };

@@ -5,13 +5,13 @@
 namespace colonnade::storage {
 namespace {
 
-RowNumber delta_item_end(const Node& leaf, uint32_t index) { return DeltaItem(leaf, index).rows().end(); }
+RowNumber delta_item_end(const TreeNode& leaf, uint32_t index) { return DeltaItem(leaf, index).rows().end(); }
 
 bool is_shared(const DeltaItem& item) { return item.rows().members != 1; }
 
 // Cuts the set that spans `row` into the members before it and after it. Returns the place between them.
 uint32_t open_gap(PageChange& change, Buffer leaf, RowNumber row) {
-  const Node node(leaf);
+  const TreeNode node(leaf);
   const uint32_t after = node.upper_bound(row);
   if (after == 0 || delta_item_end(node, after - 1) <= row) return after;
 
@@ -30,7 +30,7 @@ uint32_t open_gap(PageChange& change, Buffer leaf, RowNumber row) {
 
 // Joins the set before it if it can, which keeps a mass delete or lock small.
 void add_state(PageChange& change, Buffer leaf, uint32_t place, const SetItem& state) {
-  const Node node(leaf);
+  const TreeNode node(leaf);
   if (place > 0 && DeltaItem(node, place - 1).kind() == DeltaKind::kState) {
     const SetItem& stored = node.item<SetItem>(place - 1);
     if (SetItem joined = stored; joined.absorb(state)) {
@@ -45,7 +45,7 @@ void add_state(PageChange& change, Buffer leaf, uint32_t place, const SetItem& s
 
 const Tree kDeltaTree{kDeltaRootBlock, PageKind::kDelta, 1, delta_item_end};
 
-ItemRange items_of_row(const Node& leaf, RowNumber row) {
+ItemRange items_of_row(const TreeNode& leaf, RowNumber row) {
   const uint32_t end = leaf.upper_bound(row);
   if (end == 0 || !DeltaItem(leaf, end - 1).rows().contains(row)) return {end, end};
   uint32_t first = end - 1;
@@ -53,19 +53,19 @@ ItemRange items_of_row(const Node& leaf, RowNumber row) {
   return {first, end};
 }
 
-ItemRange items_of_rows(const Node& leaf, RowRange rows) {
+ItemRange items_of_rows(const TreeNode& leaf, RowRange rows) {
   uint32_t first = leaf.upper_bound(rows.begin);
   while (first > 0 && delta_item_end(leaf, first - 1) > rows.begin) --first;
   return {first, std::max(first, leaf.upper_bound(RowNumber{uint64_t(rows.end) - 1}))};
 }
 
-uint32_t state_change_space(const Node& leaf, RowNumber row) {
+uint32_t state_change_space(const TreeNode& leaf, RowNumber row) {
   const ItemRange items = items_of_row(leaf, row);
   return items.empty() || is_shared(DeltaItem(leaf, items.first)) ? kStateChangeSpace : 0;
 }
 
 void set_version_state(PageChange& change, Buffer leaf, RowNumber row, Generation generation, const RowHeader& header) {
-  const Node node(leaf);
+  const TreeNode node(leaf);
   const ItemRange items = items_of_row(node, row);
   for (uint32_t index = items.first; index < items.end; ++index) {
     const DeltaItem item(node, index);
@@ -78,19 +78,19 @@ void set_version_state(PageChange& change, Buffer leaf, RowNumber row, Generatio
   add_state(change, leaf, open_gap(change, leaf, row), SetItem::state(row, generation, header));
 }
 
-uint32_t gap_space(const Node& leaf, RowNumber row) {
+uint32_t gap_space(const TreeNode& leaf, RowNumber row) {
   const uint32_t after = leaf.upper_bound(row);
-  return after > 0 && delta_item_end(leaf, after - 1) > row + 1 ? Node::space_for(sizeof(SetItem)) : 0;
+  return after > 0 && delta_item_end(leaf, after - 1) > row + 1 ? TreeNode::space_for(sizeof(SetItem)) : 0;
 }
 
 void add_version(PageChange& change, Buffer leaf, RowNumber row, ItemBytes item) {
-  const ItemRange items = items_of_row(Node(leaf), row);
+  const ItemRange items = items_of_row(TreeNode(leaf), row);
   change.insert_item(leaf, items.empty() ? open_gap(change, leaf, row) : items.end, item);
 }
 
 Buffer lock_tail(Relation table, int mode) {
   const Buffer buffer = lock_page(table, kTailBlock, mode);
-  const Node tail(buffer);
+  const TreeNode tail(buffer);
   if (!tail.is_sound(PageKind::kDelta) || tail.range().end != kRowLimit ||
       tail.header().next_row < tail.range().begin || tail.header().next_row > kRowLimit) {
     report_damage(table, kTailBlock, "It is not the last leaf.");
@@ -102,13 +102,13 @@ Buffer lock_tail(Relation table, int mode) {
 RowNumber end_row(Relation table) {
   if (!has_pages(table)) return kFirstRow;
   const Buffer tail = lock_tail(table, BUFFER_LOCK_SHARE);
-  const RowNumber end = Node(tail).header().next_row;
+  const RowNumber end = TreeNode(tail).header().next_row;
   UnlockReleaseBuffer(tail);
   return end;
 }
 
 RowNumber next_row(Relation table, Buffer tail) {
-  const RowNumber row = Node(tail).header().next_row;
+  const RowNumber row = TreeNode(tail).header().next_row;
   if (row == kRowLimit) {
     ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
             errmsg("table \"%s\" has used up its row numbers", RelationGetRelationName(table)),

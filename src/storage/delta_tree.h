@@ -18,19 +18,19 @@ struct ItemRange {
 };
 
 // The items that stand for `row`. If there is none, the empty range lies after every key before the row.
-ItemRange items_of_row(const Node& leaf, RowNumber row);
+ItemRange items_of_row(const TreeNode& leaf, RowNumber row);
 // The items that may stand for a row of `rows`.
-ItemRange items_of_rows(const Node& leaf, RowRange rows);
+ItemRange items_of_rows(const TreeNode& leaf, RowRange rows);
 
 // The most that set_version_state() can add to a leaf: it may cut a set in two.
-inline constexpr uint32_t kStateChangeSpace = 2 * Node::space_for(sizeof(SetItem));
+inline constexpr uint32_t kStateChangeSpace = 2 * TreeNode::space_for(sizeof(SetItem));
 
 // The space that set_version_state() needs for this row.
-uint32_t state_change_space(const Node& leaf, RowNumber row);
+uint32_t state_change_space(const TreeNode& leaf, RowNumber row);
 // Gives a version a new header. A version that has no item is its row group's.
 void set_version_state(PageChange& change, Buffer leaf, RowNumber row, Generation generation, const RowHeader& header);
 // The space that add_version() needs for this row, besides the item's own.
-uint32_t gap_space(const Node& leaf, RowNumber row);
+uint32_t gap_space(const TreeNode& leaf, RowNumber row);
 // Adds the newest version of a row. The row is not in a set with others.
 void add_version(PageChange& change, Buffer leaf, RowNumber row, ItemBytes item);
 

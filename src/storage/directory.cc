@@ -10,7 +10,7 @@ extern "C" {
 namespace colonnade::storage {
 namespace {
 
-RowNumber entry_end(const Node& leaf, uint32_t index) { return leaf.item<GroupEntry>(index).end; }
+RowNumber entry_end(const TreeNode& leaf, uint32_t index) { return leaf.item<GroupEntry>(index).end; }
 
 // Visibility is checked on copies of the header, which would lose the hint.
 void set_hint_bits(Relation table, Buffer leaf, GroupEntry& entry) {
@@ -24,7 +24,7 @@ void set_hint_bits(Relation table, Buffer leaf, GroupEntry& entry) {
 
 const Tree kDirectory{kDirectoryRootBlock, PageKind::kDirectory, 0, entry_end};
 
-uint32_t entry_from(const Node& leaf, RowNumber row) {
+uint32_t entry_from(const TreeNode& leaf, RowNumber row) {
   const uint32_t after = leaf.upper_bound(row);
   return after > 0 && entry_end(leaf, after - 1) > row ? after - 1 : after;
 }
@@ -33,13 +33,13 @@ GroupEntry* DirectoryCursor::search(RowRange rows) {
   remembered_ = {};
   while (!rows.empty()) {
     const Buffer buffer = lock_node(table_, kDirectory, rows.begin, 0, BUFFER_LOCK_SHARE);
-    const Node leaf(buffer);
+    const TreeNode leaf(buffer);
     const uint32_t index = entry_from(leaf, rows.begin);
     const bool found = index < leaf.size() && leaf.key(index).row() < rows.end;
     if (found) {
       set_hint_bits(table_, buffer, leaf.item<GroupEntry>(index));
       entry_ = leaf.item<GroupEntry>(index);
-      if (entry_.end <= rows.begin || entry_.range().empty()) Node::report_bad_item();
+      if (entry_.end <= rows.begin || entry_.range().empty()) TreeNode::report_bad_item();
       if (entry_.is_group()) remembered_ = entry_.range();
     }
     rows.begin = leaf.range().end;
@@ -58,7 +58,7 @@ pg::Array<GroupEntry> list_entries(Relation table, RowNumber end) {
 Buffer lock_roomy_directory_leaf(Relation table, RowNumber row) {
   while (true) {
     const Buffer leaf = lock_node(table, kDirectory, row, 0, BUFFER_LOCK_EXCLUSIVE);
-    if (Node(leaf).free_space() >= kEntrySpace) return leaf;
+    if (TreeNode(leaf).free_space() >= kEntrySpace) return leaf;
     UnlockReleaseBuffer(leaf);
     split_leaf(table, kDirectory, row, kEntrySpace);
   }
@@ -66,7 +66,7 @@ Buffer lock_roomy_directory_leaf(Relation table, RowNumber row) {
 
 bool replace_groups(Relation table, RowRange rows, const GroupEntry* group) {
   const Buffer buffer = lock_node(table, kDirectory, rows.begin, 0, BUFFER_LOCK_EXCLUSIVE);
-  const Node leaf(buffer);
+  const TreeNode leaf(buffer);
   const uint32_t first = entry_from(leaf, rows.begin);
   uint32_t end = first;
   for (; end < leaf.size() && leaf.key(end).row() < rows.end; ++end) {
@@ -93,7 +93,7 @@ bool replace_groups(Relation table, RowRange rows, const GroupEntry* group) {
 
 void relocate_group(Relation table, RowNumber row, BlockNumber from, BlockNumber to) {
   const Buffer buffer = lock_node(table, kDirectory, row, 0, BUFFER_LOCK_EXCLUSIVE);
-  const Node leaf(buffer);
+  const TreeNode leaf(buffer);
   const uint32_t index = entry_from(leaf, row);
   if (index < leaf.size() && leaf.item<GroupEntry>(index).shape.start == from) {
     PageChange change(table);

@@ -45,10 +45,10 @@ struct GroupEntry {
   bool is_group() const { return EntryKind(key.kind) == EntryKind::kGroup; }
 };
 
-inline constexpr uint32_t kEntrySpace = Node::space_for(sizeof(GroupEntry));
+inline constexpr uint32_t kEntrySpace = TreeNode::space_for(sizeof(GroupEntry));
 
 // The first entry of a leaf that ends after `row`, or the leaf's size.
-uint32_t entry_from(const Node& leaf, RowNumber row);
+uint32_t entry_from(const TreeNode& leaf, RowNumber row);
 
 // Looks up entries, and remembers the last row group.
 class DirectoryCursor {
@@ -57,7 +57,7 @@ class DirectoryCursor {
 
   // To be called with each delta leaf before its missing items are looked up here. If VACUUM has moved items of the
   // leaf to a row group, the group that we remember may be the one before.
-  void observe(const Node& delta_leaf) {
+  void observe(const TreeNode& delta_leaf) {
     if (delta_leaf.header().epoch <= epoch_) return;
     epoch_ = delta_leaf.header().epoch;
     forget();
@@ -80,7 +80,7 @@ class DirectoryCursor {
 template <class Visit>
 void for_each_entry(Relation table, RowRange rows, Visit visit) {
   for_each_leaf(table, kDirectory, rows, BUFFER_LOCK_SHARE, [&](Buffer buffer) {
-    const Node leaf(buffer);
+    const TreeNode leaf(buffer);
     for (uint32_t index = entry_from(leaf, rows.begin); index < leaf.size(); ++index) {
       if (leaf.key(index).row() < rows.end) visit(leaf.item<GroupEntry>(index));
     }

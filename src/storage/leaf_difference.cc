@@ -12,7 +12,7 @@ namespace {
 ItemBytes head_of(ItemBytes item) { return item.first(std::min(item.size(), sizeof(SetItem))); }
 
 // The first item from `index` on with the key and the length of `item`.
-std::optional<uint32_t> find_counterpart(const Node& leaf, uint32_t index, ItemBytes item) {
+std::optional<uint32_t> find_counterpart(const TreeNode& leaf, uint32_t index, ItemBytes item) {
   const auto& key = *reinterpret_cast<const ItemKey*>(item.data());
   for (; index < leaf.size() && leaf.key(index).row() <= key.row(); ++index) {
     if (leaf.bytes(index).size() == item.size() && memcmp(&leaf.key(index), &key, sizeof key) == 0) return index;
@@ -23,7 +23,7 @@ std::optional<uint32_t> find_counterpart(const Node& leaf, uint32_t index, ItemB
 }  // namespace
 
 LeafDifference::LeafDifference(Buffer leaf, std::span<const ItemBytes> items) : leaf_(leaf), items_(items) {
-  const Node old(leaf);
+  const TreeNode old(leaf);
   uint32_t next_old = 0;
   for (size_t index = 0; index < items.size(); ++index) {
     const std::optional<uint32_t> found = find_counterpart(old, next_old, items[index]);
@@ -43,7 +43,7 @@ LeafDifference::LeafDifference(Buffer leaf, std::span<const ItemBytes> items) : 
 
 // Removals come first, to make room.
 void LeafDifference::apply(PageChange& change) const {
-  const Node leaf(leaf_);
+  const TreeNode leaf(leaf_);
   for (uint32_t index = leaf.size(); index-- > 0;) {
     if (!kept_[index]) change.remove_item(leaf_, index);
   }

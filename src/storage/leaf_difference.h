@@ -3,8 +3,8 @@
 #include <bitset>
 #include <span>
 
-#include "storage/node.h"
 #include "storage/page_change.h"
+#include "storage/tree_node.h"
 
 namespace colonnade::storage {
 
@@ -20,9 +20,9 @@ class LeafDifference {
  private:
   Buffer leaf_;
   std::span<const ItemBytes> items_;
-  std::bitset<Node::kMaxItems> kept_;  // By old item. The others are by new item.
-  std::bitset<Node::kMaxItems> added_;
-  std::bitset<Node::kMaxItems> changed_;
+  std::bitset<TreeNode::kMaxItems> kept_;  // By old item. The others are by new item.
+  std::bitset<TreeNode::kMaxItems> added_;
+  std::bitset<TreeNode::kMaxItems> changed_;
   size_t wal_bytes_ = 0;
 };
 

@@ -21,16 +21,16 @@ void LeafRewrite::add(const SetItem& set) {
 
 void LeafRewrite::commit(Relation table, TransactionId conflict_xid) {
   const auto items = std::span(items_).first(item_count_);
-  const uint32_t space = Node::space_for_all(items);
+  const uint32_t space = TreeNode::space_for_all(items);
   const LeafDifference difference(leaf_, items);
   // Steps are slower to take than an image is to copy, so they must save a good deal.
   const bool by_steps = difference.wal_bytes() < space / 2;
   PGAlignedBlock image;
-  if (!by_steps) Node::build(image.data, PageKind::kDelta, source().header(), items);
+  if (!by_steps) TreeNode::build(image.data, PageKind::kDelta, source().header(), items);
 
   PageChange change(table, conflict_horizon(conflict_xid));
   if (by_steps) {
-    change.set(leaf_, Node(leaf_).header().epoch, source().header().epoch);
+    change.set(leaf_, TreeNode(leaf_).header().epoch, source().header().epoch);
     difference.apply(change);
   } else {
     change.replace_page(leaf_, image);

@@ -12,7 +12,7 @@ class LeafRewrite {
   explicit LeafRewrite(Buffer leaf);
 
   // A private copy of the leaf, whose epoch may be changed, and its items before they are kept.
-  Node source() { return Node(source_.data); }
+  TreeNode source() { return TreeNode(source_.data); }
 
   void keep(const DeltaItem& item);
   // For rows that have no other item. Joins the set before it if it can.
@@ -26,8 +26,8 @@ class LeafRewrite {
   uint32_t set_count_ = 0;
   bool ends_with_set_ = false;
   PGAlignedBlock source_;
-  std::array<ItemBytes, Node::kMaxItems> items_;
-  std::array<SetItem, Node::kMaxItems> sets_;
+  std::array<ItemBytes, TreeNode::kMaxItems> items_;
+  std::array<SetItem, TreeNode::kMaxItems> sets_;
 };
 
 }  // namespace colonnade::storage

@@ -50,11 +50,11 @@ void write_fixed_pages(Relation table, std::span<const Buffer, kFixedBlocks> buf
 
   PGAlignedBlock image;
   PageChange change(table);
-  Node::build(image.data, PageKind::kDelta, root, {&downlink, 1});
+  TreeNode::build(image.data, PageKind::kDelta, root, {&downlink, 1});
   change.replace_page(buffers[kDeltaRootBlock], image);
-  Node::build(image.data, PageKind::kDelta, leaf, {});
+  TreeNode::build(image.data, PageKind::kDelta, leaf, {});
   change.replace_page(buffers[kTailBlock], image);
-  Node::build(image.data, PageKind::kDirectory, leaf, {});
+  TreeNode::build(image.data, PageKind::kDirectory, leaf, {});
   change.replace_page(buffers[kDirectoryRootBlock], image);
   build_meta_page(image.data, {.format_version = kFormatVersion, .block_count = kFixedBlocks});
   change.replace_page(buffers[kMetaBlock], image);

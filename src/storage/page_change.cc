@@ -28,8 +28,8 @@ std::array<std::array<char, BLCKSZ + 1024>, PageChange::kMaxPages> recorded_step
 void apply(Page page, const Step& step, const char* data) {
   switch (step.action) {
     case kWrite: memcpy(page + step.place, data, step.length); break;
-    case kInsertItem: Node(page).insert(step.place, {data, step.length}); break;
-    case kRemoveItem: Node(page).remove(step.place); break;
+    case kInsertItem: TreeNode(page).insert(step.place, {data, step.length}); break;
+    case kRemoveItem: TreeNode(page).remove(step.place); break;
     default: elog(PANIC, "unknown step %u in a colonnade WAL record", step.action);
   }
 }

@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdint>
 
-#include "storage/node.h"
+#include "storage/tree_node.h"
 
 extern "C" {
 #include "access/transam.h"

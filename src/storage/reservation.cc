@@ -14,13 +14,13 @@ struct LockedEntry {
   Buffer leaf;
   uint32_t index;
 
-  GroupEntry& get() const { return Node(leaf).item<GroupEntry>(index); }
+  GroupEntry& get() const { return TreeNode(leaf).item<GroupEntry>(index); }
 };
 
 LockedEntry lock_reservation(Relation table, RowRange reserved) {
   const Buffer leaf = lock_node(table, kDirectory, reserved.begin, 0, BUFFER_LOCK_EXCLUSIVE);
-  const LockedEntry entry{leaf, entry_from(Node(leaf), reserved.begin)};
-  if (entry.index == Node(leaf).size() || entry.get().is_group() || entry.get().key.row() != reserved.begin) {
+  const LockedEntry entry{leaf, entry_from(TreeNode(leaf), reserved.begin)};
+  if (entry.index == TreeNode(leaf).size() || entry.get().is_group() || entry.get().key.row() != reserved.begin) {
     report_damage(table, BufferGetBlockNumber(leaf), "A reservation is missing.");
   }
   return entry;
@@ -28,7 +28,7 @@ LockedEntry lock_reservation(Relation table, RowRange reserved) {
 
 // Unused numbers go back unless later ones have been given out, so that one writer leaves no gaps.
 void give_back(PageChange& change, Buffer tail, RowRange unused) {
-  const NodeHeader& header = Node(tail).header();
+  const NodeHeader& header = TreeNode(tail).header();
   if (header.next_row == unused.end) change.set(tail, header.next_row, std::max(unused.begin, header.range.begin));
 }
 
@@ -40,14 +40,14 @@ RowRange reserve_rows(Relation table, uint64_t count, const RowHeader& header) {
   const Buffer tail = lock_tail(table, BUFFER_LOCK_EXCLUSIVE);
   const RowNumber first = next_row(table, tail);
   const Buffer leaf = lock_roomy_directory_leaf(table, first);
-  const GroupEntry entry{make_key(first, EntryKind::kReserved), std::min(first + count, Node(leaf).range().end),
+  const GroupEntry entry{make_key(first, EntryKind::kReserved), std::min(first + count, TreeNode(leaf).range().end),
                          header};
   MapClearing map(table);
   map.prepare(first, VISIBILITYMAP_VALID_BITS);
 
   PageChange change(table);
-  change.set(tail, Node(tail).header().next_row, entry.end);
-  change.insert_item(leaf, entry_from(Node(leaf), first), bytes_of(entry));
+  change.set(tail, TreeNode(tail).header().next_row, entry.end);
+  change.insert_item(leaf, entry_from(TreeNode(leaf), first), bytes_of(entry));
   map.apply(change);
   change.commit();
 
@@ -59,11 +59,11 @@ RowRange reserve_rows(Relation table, uint64_t count, const RowHeader& header) {
 
 RowRange extend_reservation(Relation table, RowRange reserved, uint64_t count) {
   const Buffer tail = lock_tail(table, BUFFER_LOCK_EXCLUSIVE);
-  if (Node(tail).header().next_row == reserved.end) {
+  if (TreeNode(tail).header().next_row == reserved.end) {
     const LockedEntry entry = lock_reservation(table, reserved);
-    reserved.end = std::min(reserved.end + count, Node(entry.leaf).range().end);
+    reserved.end = std::min(reserved.end + count, TreeNode(entry.leaf).range().end);
     PageChange change(table);
-    change.set(tail, Node(tail).header().next_row, reserved.end);
+    change.set(tail, TreeNode(tail).header().next_row, reserved.end);
     change.set(entry.leaf, entry.get().end, reserved.end);
     change.commit();
     UnlockReleaseBuffer(entry.leaf);

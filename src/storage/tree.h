@@ -5,7 +5,7 @@
 // or merge keeps its block, so the root and the last leaf stay where they are.
 #pragma once
 
-#include "storage/node.h"
+#include "storage/tree_node.h"
 
 namespace colonnade::storage {
 
@@ -14,7 +14,7 @@ struct Tree {
   PageKind kind;
   uint32_t least_root_level;
   // The row after the last one that a leaf's item stands for.
-  RowNumber (*item_end)(const Node& leaf, uint32_t index);
+  RowNumber (*item_end)(const TreeNode& leaf, uint32_t index);
 };
 
 // An item of an inner node. Its key is where the child's range begins.
@@ -28,7 +28,7 @@ inline Downlink make_downlink(RowNumber begin, BlockNumber child) { return {make
 
 // For a node that has just been locked in `mode`. A malformed item that turned up in a critical section would stop the
 // server, so a writer looks at all of them first, unless a checksum has vouched for the page.
-void check_items_for(int mode, const Tree& tree, const Node& node);
+void check_items_for(int mode, const Tree& tree, const TreeNode& node);
 
 // Locks the node at `level` whose range holds `row`, or the root if that is lower.
 Buffer lock_node(Relation table, const Tree& tree, RowNumber row, uint32_t level, int mode);
@@ -40,7 +40,7 @@ class LeafCursor {
  public:
   LeafCursor(Relation table, const Tree& tree) : table_(table), tree_(&tree) {}
 
-  Node lock(RowNumber row, int mode);
+  TreeNode lock(RowNumber row, int mode);
   void unlock() const { LockBuffer(buffer_, BUFFER_LOCK_UNLOCK); }
   // Drops the pin. The leaf is not locked.
   void release();
@@ -60,7 +60,7 @@ template <class Visit, class Between>
 void for_each_leaf(Relation table, const Tree& tree, RowRange rows, int mode, Visit visit, Between between) {
   while (!rows.empty()) {
     const Buffer leaf = lock_node(table, tree, rows.begin, 0, mode);
-    rows.begin = Node(leaf).range().end;
+    rows.begin = TreeNode(leaf).range().end;
     visit(leaf);
     UnlockReleaseBuffer(leaf);
     between();

@@ -10,10 +10,10 @@
 namespace colonnade::storage {
 namespace {
 
-constexpr uint32_t kDownlinkSpace = Node::space_for(sizeof(Downlink));
+constexpr uint32_t kDownlinkSpace = TreeNode::space_for(sizeof(Downlink));
 constexpr uint32_t kAnyLevel = UINT32_MAX - 1;
 
-using ItemList = std::array<ItemBytes, 2 * Node::kMaxItems>;
+using ItemList = std::array<ItemBytes, 2 * TreeNode::kMaxItems>;
 
 struct Cut {
   uint32_t index;  // The right page's first item.
@@ -28,11 +28,11 @@ void unlink_node(PageChange& change, Buffer buffer) {
 }
 
 // The boundary between two rows that is nearest to the middle of the node's bytes.
-std::optional<Cut> middle_cut(const Node& node) {
+std::optional<Cut> middle_cut(const TreeNode& node) {
   std::optional<Cut> cut;
   uint32_t before = 0;
   for (uint32_t index = 1; index < node.size(); ++index) {
-    before += Node::space_for(node.bytes(index - 1).size());
+    before += TreeNode::space_for(node.bytes(index - 1).size());
     if (node.key(index).row() == node.key(index - 1).row()) continue;
     cut = {index, node.key(index).row()};
     if (2 * before >= node.used_space()) break;
@@ -41,7 +41,7 @@ std::optional<Cut> middle_cut(const Node& node) {
 }
 
 // Rows mostly come in order, and a cut at the end then leaves full pages behind.
-std::optional<Cut> leaf_cut(const Tree& tree, const Node& leaf, RowNumber row) {
+std::optional<Cut> leaf_cut(const Tree& tree, const TreeNode& leaf, RowNumber row) {
   if (leaf.size() == 0) return std::nullopt;
   if (row >= tree.item_end(leaf, leaf.size() - 1)) return Cut{leaf.size(), row};
   if (const std::optional<Cut> cut = middle_cut(leaf)) return cut;
@@ -49,14 +49,14 @@ std::optional<Cut> leaf_cut(const Tree& tree, const Node& leaf, RowNumber row) {
   return std::nullopt;
 }
 
-Cut inner_cut(const Node& node, RowNumber row) {
+Cut inner_cut(const TreeNode& node, RowNumber row) {
   const uint32_t index = node.upper_bound(row) == node.size() ? node.size() - 1 : node.size() / 2;
   return {index, node.key(index).row()};
 }
 
 // Moves the part of `child` before the cut to a new page.
 void split_child(Relation table, const Tree& tree, Buffer parent, uint32_t index, Buffer child, Cut cut) {
-  const Node node(child);
+  const TreeNode node(child);
   NodeHeader left_header = node.header();
   NodeHeader right_header = node.header();
   left_header.range.end = right_header.range.begin = cut.row;
@@ -68,14 +68,15 @@ void split_child(Relation table, const Tree& tree, Buffer parent, uint32_t index
   node.list(0, node.size(), items.data());
   PGAlignedBlock left_image;
   PGAlignedBlock right_image;
-  Node::build(left_image.data, tree.kind, left_header, std::span(items).first(cut.index));
-  Node::build(right_image.data, tree.kind, right_header, std::span(items).subspan(cut.index, node.size() - cut.index));
+  TreeNode::build(left_image.data, tree.kind, left_header, std::span(items).first(cut.index));
+  TreeNode::build(right_image.data, tree.kind, right_header,
+                  std::span(items).subspan(cut.index, node.size() - cut.index));
 
   const BlockNumber left_block = allocate_pages(table, 1).start;
   pg::injection_point("split allocated");
   const Buffer left = lock_fresh_page(table, left_block);
   PageChange change(table);
-  change.set(parent, Node(parent).item<Downlink>(index).child, left_block);
+  change.set(parent, TreeNode(parent).item<Downlink>(index).child, left_block);
   change.insert_item(parent, index + 1, bytes_of(make_downlink(cut.row, BufferGetBlockNumber(child))));
   change.replace_page(child, right_image);
   change.replace_page(left, left_image);
@@ -90,7 +91,8 @@ void raise_root(Relation table, const Tree& tree, Buffer root) {
   const ItemBytes item = bytes_of(downlink);
   const PGAlignedBlock child_image = copy_of(root);
   PGAlignedBlock root_image;
-  Node::build(root_image.data, tree.kind, {.range = kAllRows, .level = Node(root).header().level + 1}, {&item, 1});
+  TreeNode::build(root_image.data, tree.kind, {.range = kAllRows, .level = TreeNode(root).header().level + 1},
+                  {&item, 1});
 
   const Buffer child = lock_fresh_page(table, block);
   PageChange change(table);
@@ -102,7 +104,7 @@ void raise_root(Relation table, const Tree& tree, Buffer root) {
 
 void lower_root(Relation table, const Tree& tree) {
   const Buffer root = lock_node(table, tree, kFirstRow, kAnyLevel, BUFFER_LOCK_EXCLUSIVE);
-  while (Node(root).header().level > tree.least_root_level && Node(root).size() == 1) {
+  while (TreeNode(root).header().level > tree.least_root_level && TreeNode(root).size() == 1) {
     const Buffer child = lock_child(table, tree, root, 0, BUFFER_LOCK_EXCLUSIVE);
     PageChange change(table);
     change.replace_page(root, copy_of(child));
@@ -115,22 +117,22 @@ void lower_root(Relation table, const Tree& tree) {
 
 // Leaves slack, so that the next write doesn't split them again.
 bool fit_together(uint32_t left_space, uint32_t right_space) {
-  return left_space == 0 || right_space == 0 || left_space + right_space <= Node::kCapacity * 3 / 4;
+  return left_space == 0 || right_space == 0 || left_space + right_space <= TreeNode::kCapacity * 3 / 4;
 }
 
 void merge_siblings(Relation table, const Tree& tree, Buffer parent, uint32_t right_index, Buffer left, Buffer right) {
-  const Node left_node(left);
-  const Node right_node(right);
+  const TreeNode left_node(left);
+  const TreeNode right_node(right);
   NodeHeader header = right_node.header();
   header.range.begin = left_node.range().begin;
   header.epoch = std::max(header.epoch, left_node.header().epoch);
   ItemList items;
   ItemBytes* end = right_node.list(0, right_node.size(), left_node.list(0, left_node.size(), items.data()));
   PGAlignedBlock image;
-  Node::build(image.data, tree.kind, header, {items.data(), end});
+  TreeNode::build(image.data, tree.kind, header, {items.data(), end});
 
   PageChange change(table);
-  change.set(parent, Node(parent).item<Downlink>(right_index - 1).child, BufferGetBlockNumber(right));
+  change.set(parent, TreeNode(parent).item<Downlink>(right_index - 1).child, BufferGetBlockNumber(right));
   change.remove_item(parent, right_index);
   unlink_node(change, left);
   change.replace_page(right, image);
@@ -140,12 +142,12 @@ void merge_siblings(Relation table, const Tree& tree, Buffer parent, uint32_t ri
 // Merges the nodes at `level` that meet at `boundary`, if they have one parent and still fit.
 bool merge_at(Relation table, const Tree& tree, uint32_t level, RowNumber boundary) {
   const Buffer parent = lock_node(table, tree, boundary, level + 1, BUFFER_LOCK_EXCLUSIVE);
-  const uint32_t after = Node(parent).upper_bound(boundary);
+  const uint32_t after = TreeNode(parent).upper_bound(boundary);
   bool merged = false;
-  if (Node(parent).header().level == level + 1 && after >= 2) {
+  if (TreeNode(parent).header().level == level + 1 && after >= 2) {
     const Buffer left = lock_child(table, tree, parent, after - 2, BUFFER_LOCK_EXCLUSIVE);
     const Buffer right = lock_child(table, tree, parent, after - 1, BUFFER_LOCK_EXCLUSIVE);
-    merged = fit_together(Node(left).used_space(), Node(right).used_space());
+    merged = fit_together(TreeNode(left).used_space(), TreeNode(right).used_space());
     if (merged) merge_siblings(table, tree, parent, after - 1, left, right);
     UnlockReleaseBuffer(right);
     UnlockReleaseBuffer(left);
@@ -160,8 +162,8 @@ bool merge_level(Relation table, const Tree& tree, uint32_t level) {
   for (RowNumber row = kFirstRow; row < kRowLimit;) {
     CHECK_FOR_INTERRUPTS();
     const Buffer buffer = lock_node(table, tree, row, level, BUFFER_LOCK_SHARE);
-    const uint32_t space = Node(buffer).used_space();
-    const RowNumber next = Node(buffer).range().end;
+    const uint32_t space = TreeNode(buffer).used_space();
+    const RowNumber next = TreeNode(buffer).range().end;
     UnlockReleaseBuffer(buffer);
 
     const bool merged = row != kFirstRow && fit_together(left_space, space) && merge_at(table, tree, level, row);
@@ -174,7 +176,7 @@ bool merge_level(Relation table, const Tree& tree, uint32_t level) {
 
 uint32_t root_level(Relation table, const Tree& tree) {
   const Buffer root = lock_node(table, tree, kFirstRow, kAnyLevel, BUFFER_LOCK_SHARE);
-  const uint32_t level = Node(root).header().level;
+  const uint32_t level = TreeNode(root).header().level;
   UnlockReleaseBuffer(root);
   return level;
 }
@@ -183,17 +185,17 @@ uint32_t root_level(Relation table, const Tree& tree) {
 
 void split_leaf(Relation table, const Tree& tree, RowNumber row, uint32_t space) {
   pg::injection_point("split wanted");
-  const auto is_full = [&](const Node& node) {
+  const auto is_full = [&](const TreeNode& node) {
     return node.free_space() < (node.header().level == 0 ? space : kDownlinkSpace);
   };
   Buffer parent = lock_node(table, tree, row, kAnyLevel, BUFFER_LOCK_EXCLUSIVE);
-  if (is_full(Node(parent))) raise_root(table, tree, parent);
+  if (is_full(TreeNode(parent))) raise_root(table, tree, parent);
 
   // Full inner nodes are split on the way down, so a parent always has room for one more child.
-  while (Node(parent).header().level > 0) {
-    const uint32_t index = Node(parent).upper_bound(row) - 1;
+  while (TreeNode(parent).header().level > 0) {
+    const uint32_t index = TreeNode(parent).upper_bound(row) - 1;
     Buffer child = lock_child(table, tree, parent, index, BUFFER_LOCK_EXCLUSIVE);
-    const Node node(child);
+    const TreeNode node(child);
     // The caller would never get its room, and would try for ever.
     if (!node.range().contains(row)) report_damage(table, BufferGetBlockNumber(child), "Its range is wrong.");
     if (is_full(node)) {
@@ -224,14 +226,14 @@ void list_nodes(Relation table, const Tree& tree, pg::Array<NodePlace>& out) {
   for (RowNumber row = kFirstRow; row < kRowLimit;) {
     CHECK_FOR_INTERRUPTS();
     Buffer buffer = lock_node(table, tree, row, kAnyLevel, BUFFER_LOCK_SHARE);
-    while (Node(buffer).header().level > 1) {
-      const Buffer child = lock_child(table, tree, buffer, Node(buffer).upper_bound(row) - 1, BUFFER_LOCK_SHARE);
+    while (TreeNode(buffer).header().level > 1) {
+      const Buffer child = lock_child(table, tree, buffer, TreeNode(buffer).upper_bound(row) - 1, BUFFER_LOCK_SHARE);
       UnlockReleaseBuffer(buffer);
       buffer = child;
-      const NodeHeader& header = Node(buffer).header();
+      const NodeHeader& header = TreeNode(buffer).header();
       if (header.range.begin == row) out.push_back({BufferGetBlockNumber(buffer), header.level, row});
     }
-    const Node node(buffer);
+    const TreeNode node(buffer);
     for (uint32_t index = 0; node.header().level == 1 && index < node.size(); ++index) {
       out.push_back({node.item<Downlink>(index).child, 0, node.key(index).row()});
     }
@@ -243,13 +245,13 @@ void list_nodes(Relation table, const Tree& tree, pg::Array<NodePlace>& out) {
 
 void move_node(Relation table, const Tree& tree, const NodePlace& node, BlockNumber target) {
   const Buffer parent = lock_node(table, tree, node.row, node.level + 1, BUFFER_LOCK_EXCLUSIVE);
-  const uint32_t index = Node(parent).upper_bound(node.row) - 1;
-  if (Node(parent).header().level == node.level + 1 && Node(parent).item<Downlink>(index).child == node.block) {
+  const uint32_t index = TreeNode(parent).upper_bound(node.row) - 1;
+  if (TreeNode(parent).header().level == node.level + 1 && TreeNode(parent).item<Downlink>(index).child == node.block) {
     const Buffer old_page = lock_child(table, tree, parent, index, BUFFER_LOCK_EXCLUSIVE);
     const Buffer new_page = lock_fresh_page(table, target);
     const PGAlignedBlock image = copy_of(old_page);
     PageChange change(table);
-    change.set(parent, Node(parent).item<Downlink>(index).child, target);
+    change.set(parent, TreeNode(parent).item<Downlink>(index).child, target);
     unlink_node(change, old_page);
     change.replace_page(new_page, image);
     change.commit();

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "pg/version/differences.h"
-#include "storage/node.h"
+#include "storage/tree_node.h"
 #include "storage/tuple_check.h"
 
 extern "C" {
@@ -28,7 +28,8 @@ void check_tuple(TupleDesc columns, const HeapTupleData& tuple) {
   const HeapTupleHeaderData* header = tuple.t_data;
   const int stored = HeapTupleHeaderGetNatts(header);
   const bool has_nulls = (header->t_infomask & HEAP_HASNULL) != 0;
-  if (header->t_hoff != MAXALIGN(SizeofHeapTupleHeader + (has_nulls ? BITMAPLEN(stored) : 0))) Node::report_bad_item();
+  if (header->t_hoff != MAXALIGN(SizeofHeapTupleHeader + (has_nulls ? BITMAPLEN(stored) : 0)))
+    TreeNode::report_bad_item();
 
   const char* start = reinterpret_cast<const char*>(header);
   size_t offset = header->t_hoff;
@@ -38,10 +39,10 @@ void check_tuple(TupleDesc columns, const HeapTupleData& tuple) {
     const bool is_varlena = column.attlen == -1;
     if (!is_varlena || (offset < tuple.t_len && !VARATT_NOT_PAD_BYTE(start + offset)))
       offset = TYPEALIGN(pg::alignment_of(column), offset);
-    if (offset >= tuple.t_len) Node::report_bad_item();
+    if (offset >= tuple.t_len) TreeNode::report_bad_item();
     offset += is_varlena ? varlena_length(start + offset, tuple.t_len - offset) : column.attlen;
   }
-  if (offset > tuple.t_len) Node::report_bad_item();
+  if (offset > tuple.t_len) TreeNode::report_bad_item();
 }
 
 }  // namespace colonnade::storage

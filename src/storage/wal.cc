@@ -46,7 +46,7 @@ void mask(char* page, BlockNumber /*block*/) {
   if (has_kind(page, PageKind::kUnlinked)) memset(page + kPageContentsOffset, 0, kPageContentsBytes);
 
   const bool is_delta = has_kind(page, PageKind::kDelta);
-  const Node node(page);
+  const TreeNode node(page);
   if (!(is_delta || has_kind(page, PageKind::kDirectory)) || node.header().level > 0) return;
   for (uint32_t index = 0; index < node.size(); ++index) {
     HeapTupleHeader header = is_delta ? DeltaItem(node, index).header() : node.item<GroupEntry>(index).header.get();

@@ -18,12 +18,12 @@ std::vector<uint8_t> encoded(const ColumnBuilder& builder) {
 }
 
 // What a NULL row holds is never looked at.
-struct Batch {
+struct TestRows {
   std::vector<int64_t> words;
   std::vector<uint8_t> nulls;
   std::vector<Cell> cells;
 
-  explicit Batch(std::string_view shape) : cells(make_cells(shape_named(shape), kRows, Gaps::kSomeNulls)) {
+  explicit TestRows(std::string_view shape) : cells(make_cells(shape_named(shape), kRows, Gaps::kSomeNulls)) {
     for (const Cell& cell : cells) {
       nulls.push_back(cell.state == ValueState::kNull ? 7 : 0);
       words.push_back(nulls.back() != 0 ? INT32_MIN : cell.word);
@@ -56,7 +56,7 @@ TEST(ColumnBuilder, CanBeInterruptedAfterEachBlock) {
 }
 
 TEST(ColumnBuilder, AppendsWordsInBatches) {
-  const Batch batch("small");
+  const TestRows batch("small");
   ColumnBuilder builder(ValueKind::kInteger, {});
   builder.append_words(std::span(batch.words).first(100), batch.nulls.data());
   builder.append_words(std::span(batch.words).subspan(100), batch.nulls.data() + 100);
@@ -65,7 +65,7 @@ TEST(ColumnBuilder, AppendsWordsInBatches) {
 
 TEST(ColumnBuilder, AppendsScaledNumerics) {
   for (const int scale : {0, 3, kMaxScale, kMaxScale + 1, 300}) {
-    Batch batch("small");
+    TestRows batch("small");
     batch.turn_into_bytes([&](int64_t word) { return numeric_bytes(word, scale); });
     ColumnBuilder builder(ValueKind::kNumeric, {});
     builder.append_scaled(batch.words, scale, batch.nulls.data());
@@ -74,7 +74,7 @@ TEST(ColumnBuilder, AppendsScaledNumerics) {
 }
 
 TEST(ColumnBuilder, AppendsStringsInBatches) {
-  const Batch batch("binary");
+  const TestRows batch("binary");
   std::vector<std::string_view> strings;
   for (const Cell& cell : batch.cells) strings.emplace_back(cell.bytes);
   ColumnBuilder builder(ValueKind::kBytes, {});
@@ -87,7 +87,7 @@ TEST(ColumnBuilder, AppendsCodesOfADictionaryWithRepeatsAndUnusedEntries) {
   for (const size_t entries : {1000, 100'000}) {
     std::vector<std::string_view> dictionary(entries, "unused");
     for (size_t code = 0; code < 1000; ++code) dictionary[code] = names[code % names.size()];
-    Batch batch("sawtooth");
+    TestRows batch("sawtooth");
     batch.turn_into_bytes([&](int64_t code) { return std::string(dictionary[code]); });
     ColumnBuilder builder(ValueKind::kBytes, {});
     builder.append_coded(dictionary, batch.words, batch.nulls.data());

@@ -20,7 +20,7 @@ class Kernels : public testing::TestWithParam<bool> {
 void check_packed(uint32_t width, uint32_t count, Random& random) {
   std::vector<uint64_t> values(count);
   for (uint64_t& value : values) value = random() & low_bits(width);
-  Buffer packed;
+  ByteBuffer packed;
   pack(values, width, packed);
   StrictSource source({packed.data(), packed.size()});
   const Region region(source, 0, packed.size());

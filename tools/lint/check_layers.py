@@ -14,12 +14,12 @@ LAYERS = [
     "mvcc",
     "access",
     "admin",
-    "index",
+    "index_scans",
     "exec",
     "planner",
-    "fetch",
+    "sql_fetch",
     "nodes",
-    "copy",
+    "interchange_loader",
     "interchange",
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)

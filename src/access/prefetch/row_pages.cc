@@ -114,7 +114,7 @@ void RowPages::list_delta_leaves(RowRange rows, PageStream& stream) {
   if (listed_leaf_.contains(rows.begin)) rows.begin = listed_leaf_.end;
   for (; !rows.empty(); rows.begin = listed_leaf_.end) {
     const Buffer buffer = lock_node(table_, storage::kDeltaTree, rows.begin, 1, BUFFER_LOCK_SHARE);
-    const storage::Node parent(buffer);
+    const storage::TreeNode parent(buffer);
     const uint32_t next = parent.upper_bound(rows.begin);
     const storage::Downlink leaf = parent.item<storage::Downlink>(next - 1);
     listed_leaf_ = {leaf.key.row(), next < parent.size() ? parent.key(next).row() : parent.range().end};

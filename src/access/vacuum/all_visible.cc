@@ -17,8 +17,8 @@ namespace {
 using storage::block_of;
 using storage::blocks_up_to;
 using storage::first_row_of;
-using storage::Node;
 using storage::RowRange;
+using storage::TreeNode;
 
 uint8_t bits_allowed_by(const storage::DeltaItem& item) {
   if (item.is_tombstone()) return item.kind() == storage::DeltaKind::kGone ? VISIBILITYMAP_VALID_BITS : 0;
@@ -29,7 +29,7 @@ uint8_t bits_allowed_by(const storage::DeltaItem& item) {
 }
 
 // The blocks lie within the locked leaf, so no writer can change their rows or reserve among them.
-void mark_blocks(Relation table, const Node& leaf, BlockNumber first, BlockNumber end, pg::Array<uint8_t>& bits) {
+void mark_blocks(Relation table, const TreeNode& leaf, BlockNumber first, BlockNumber end, pg::Array<uint8_t>& bits) {
   bits.clear();
   std::fill_n(bits.extend(end - first), end - first, VISIBILITYMAP_VALID_BITS);
   const auto restrict_to = [&](RowRange rows, uint8_t allowed) {
@@ -67,7 +67,7 @@ void mark_all_visible(Relation table) {
   for (BlockNumber first = 0; first < blocks;) {
     vacuum_delay_point(false);
     const Buffer buffer = lock_node(table, storage::kDeltaTree, first_row_of(first), 0, BUFFER_LOCK_SHARE);
-    const Node leaf(buffer);
+    const TreeNode leaf(buffer);
     const bool is_tail = BufferGetBlockNumber(buffer) == storage::kTailBlock;
     const BlockNumber leaf_end = is_tail ? blocks_up_to(leaf.header().next_row) : block_of(leaf.range().end);
     const uint64_t map_page_end = (uint64_t{first} / storage::kBlocksPerMapPage + 1) * storage::kBlocksPerMapPage;
@@ -83,8 +83,8 @@ void mark_all_visible(Relation table) {
 void check_all_visible(Relation table) {
   Buffer map_page = InvalidBuffer;
   for_each_leaf(table, storage::kDeltaTree, storage::kAllRows, BUFFER_LOCK_SHARE, [&](Buffer buffer) {
-    for (uint32_t index = 0; index < Node(buffer).size(); ++index) {
-      const storage::DeltaItem item{Node(buffer), index};
+    for (uint32_t index = 0; index < TreeNode(buffer).size(); ++index) {
+      const storage::DeltaItem item{TreeNode(buffer), index};
       if (bits_allowed_by(item) != 0) continue;
       item.rows().for_each([&](storage::RowNumber row) { require_unmarked(table, {row, row + 1}, map_page); });
     }

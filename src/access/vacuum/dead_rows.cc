@@ -17,10 +17,10 @@ namespace {
 
 using storage::DeltaItem;
 using storage::DeltaKind;
-using storage::Node;
 using storage::RowNumber;
 using storage::RowRange;
 using storage::RowSet;
+using storage::TreeNode;
 
 size_t memory_limit() {
   const bool own_limit = AmAutoVacuumWorkerProcess() && autovacuum_work_mem != -1;
@@ -44,7 +44,7 @@ void DeadRows::add(const storage::GroupEntry& aborted) {
   row_count_ += int64(aborted.end - aborted.key.row());
 }
 
-void DeadRows::add_tombstones(const Node& leaf) {
+void DeadRows::add_tombstones(const TreeNode& leaf) {
   for (uint32_t index = 0; index < leaf.size(); ++index) {
     const DeltaItem item(leaf, index);
     if (item.kind() != DeltaKind::kDead) continue;
@@ -92,7 +92,7 @@ void DeadRows::remove_index_entries() {
 
 // A set that has taken in more rows since it was collected waits for the next VACUUM.
 void DeadRows::mark_gone(Buffer buffer) const {
-  const Node leaf(buffer);
+  const TreeNode leaf(buffer);
   pg::Array<uint32_t> gone;
   for (uint32_t index = 0; index < leaf.size(); ++index) {
     const DeltaItem item(leaf, index);
@@ -111,7 +111,7 @@ void DeadRows::drop_aborted_entries() const {
   for (const RowRange rows : aborted_) {
     vacuum_delay_point(false);
     const Buffer leaf = lock_node(table_, storage::kDirectory, rows.begin, 0, BUFFER_LOCK_EXCLUSIVE);
-    const uint32_t index = entry_from(Node(leaf), rows.begin);
+    const uint32_t index = entry_from(TreeNode(leaf), rows.begin);
     storage::PageChange change(table_);
     change.remove_item(leaf, index);
     change.commit();
@@ -129,7 +129,7 @@ void DeadRows::remove_tombstones() {
       const Buffer leaf = lock_node(table_, storage::kDeltaTree, next->first, 0, BUFFER_LOCK_EXCLUSIVE);
       mark_gone(leaf);
       pgstat_progress_update_param(PROGRESS_VACUUM_HEAP_BLKS_VACUUMED, storage::block_of(next->first));
-      next = std::ranges::lower_bound(tombstones_, Node(leaf).range().end, {}, &RowSet::first);
+      next = std::ranges::lower_bound(tombstones_, TreeNode(leaf).range().end, {}, &RowSet::first);
       UnlockReleaseBuffer(leaf);
     }
     pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_SCAN_HEAP);

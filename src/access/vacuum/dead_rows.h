@@ -19,7 +19,7 @@ class DeadRows {
 
   // Both in ascending order.
   void add(const storage::GroupEntry& aborted);
-  void add_tombstones(const storage::Node& leaf);
+  void add_tombstones(const storage::TreeNode& leaf);
 
   bool is_full() const;
   // For both, the caller holds no page lock. An aborted entry must stay until the whole delta tree is pruned, since

@@ -19,9 +19,9 @@ namespace {
 
 using storage::DeltaItem;
 using storage::GroupBuilder;
-using storage::Node;
 using storage::RowNumber;
 using storage::RowRange;
+using storage::TreeNode;
 
 // Takes what the new group must hold: a version whose values only a group has, whatever its state, and a frozen one.
 // Pruning has left each row at most one of either.
@@ -88,7 +88,7 @@ std::optional<RowRange> Sealer::try_collect(RowRange rows, const storage::GroupS
 RowRange Sealer::collect(RowRange rows, SealGoal goal) {
   // One change of the directory covers one leaf.
   const Buffer leaf = lock_node(table_, storage::kDirectory, rows.begin, 0, BUFFER_LOCK_SHARE);
-  rows.end = std::min(rows.end, Node(leaf).range().end);
+  rows.end = std::min(rows.end, TreeNode(leaf).range().end);
   UnlockReleaseBuffer(leaf);
 
   // Where a group's rows have only been updated, it keeps the columns that no update changed.
@@ -121,7 +121,7 @@ bool Sealer::publish(RowRange rows, Sealed& totals) {
   return true;
 }
 
-bool is_only_version(const Node& leaf, uint32_t index) {
+bool is_only_version(const TreeNode& leaf, uint32_t index) {
   const RowNumber row = leaf.key(index).row();
   return (index == 0 || leaf.key(index - 1).row() != row) &&
          (index + 1 == leaf.size() || leaf.key(index + 1).row() != row);
@@ -130,7 +130,7 @@ bool is_only_version(const Node& leaf, uint32_t index) {
 // Only VACUUM freezes, so a version that is settled now was frozen when the group took it.
 void drop_from_leaf(Relation table, Buffer buffer, RowRange rows, bool sealed, uint32_t& epoch) {
   storage::LeafRewrite rewrite(buffer);
-  const Node leaf = rewrite.source();
+  const TreeNode leaf = rewrite.source();
   bool changed = false;
   for (uint32_t index = 0; index < leaf.size(); ++index) {
     const DeltaItem item(leaf, index);

@@ -14,8 +14,8 @@ namespace {
 
 using storage::DeltaItem;
 using storage::GroupEntry;
-using storage::Node;
 using storage::RowRange;
+using storage::TreeNode;
 
 // A scan pays for a delta item about what it pays for this many sealed rows.
 constexpr uint64_t kRowsPerChange = 64;
@@ -47,7 +47,7 @@ struct Changes {
 Changes changes_in(Relation table, RowRange rows) {
   Changes changes;
   const auto count = [&](Buffer buffer) {
-    const Node leaf(buffer);
+    const TreeNode leaf(buffer);
     const storage::ItemRange items = items_of_rows(leaf, rows);
     for (uint32_t index = items.first; index < items.end; ++index) {
       const DeltaItem item(leaf, index);
@@ -137,7 +137,7 @@ pg::Array<RowRange> Planner::ranges() const {
 
 bool is_small_table(Relation table) {
   const Buffer tail = storage::lock_tail(table, BUFFER_LOCK_SHARE);
-  const bool one_leaf = Node(tail).range().begin == storage::kFirstRow;
+  const bool one_leaf = TreeNode(tail).range().begin == storage::kFirstRow;
   UnlockReleaseBuffer(tail);
   return one_leaf && storage::DirectoryCursor(table).find(storage::kAllRows) == nullptr;
 }

@@ -26,7 +26,7 @@ struct PendingTruncation {
 // With no item and no entry, no index names a row either, so the numbers can start again.
 bool is_empty(Relation table) {
   const Buffer tail = storage::lock_tail(table, BUFFER_LOCK_SHARE);
-  const bool no_items = storage::Node(tail).size() == 0;
+  const bool no_items = storage::TreeNode(tail).size() == 0;
   UnlockReleaseBuffer(tail);
   return no_items && is_small_table(table);
 }

@@ -25,7 +25,7 @@ namespace colonnade::access {
 namespace {
 
 using storage::GroupEntry;
-using storage::Node;
+using storage::TreeNode;
 
 class Vacuum {
  public:
@@ -73,7 +73,8 @@ void Vacuum::freeze_entry(Buffer leaf, const GroupEntry& entry) {
 
 void Vacuum::freeze_directory() {
   for_each_leaf(table_, storage::kDirectory, storage::kAllRows, BUFFER_LOCK_EXCLUSIVE, [&](Buffer leaf) {
-    for (uint32_t index = 0; index < Node(leaf).size(); ++index) freeze_entry(leaf, Node(leaf).item<GroupEntry>(index));
+    for (uint32_t index = 0; index < TreeNode(leaf).size(); ++index)
+      freeze_entry(leaf, TreeNode(leaf).item<GroupEntry>(index));
   });
 }
 
@@ -82,9 +83,9 @@ void Vacuum::prune_delta_tree() {
   pgstat_progress_update_param(PROGRESS_VACUUM_TOTAL_HEAP_BLKS, storage::blocks_up_to(end));
   const auto prune = [&](Buffer leaf) {
     prune_leaf(table_, leaf, &freezing_);
-    dead_.add_tombstones(Node(leaf));
+    dead_.add_tombstones(TreeNode(leaf));
     pgstat_progress_update_param(PROGRESS_VACUUM_HEAP_BLKS_SCANNED,
-                                 storage::blocks_up_to(std::min(end, Node(leaf).range().end)));
+                                 storage::blocks_up_to(std::min(end, TreeNode(leaf).range().end)));
   };
   for_each_leaf(table_, storage::kDeltaTree, storage::kAllRows, BUFFER_LOCK_EXCLUSIVE, prune, [&] {
     vacuum_delay_point(false);

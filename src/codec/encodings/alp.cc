@@ -150,7 +150,7 @@ class Alp final : public Encoding {
                   .weight = 1.1}) {}
 
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-              Buffer& out) const override {
+              ByteBuffer& out) const override {
     Converted converted;
     if (!converted.convert(values)) return false;
     descriptor.parameter = converted.exponent;

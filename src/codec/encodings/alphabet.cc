@@ -36,7 +36,7 @@ struct LetterSet {
   uint32_t width() const { return width_for(std::max<size_t>(count, 2) - 1); }
 
   // Returns false if the text has a letter that the set lacks.
-  bool pack(std::string_view text, Buffer& out) const {
+  bool pack(std::string_view text, ByteBuffer& out) const {
     out.append(letters.data(), size_t{1} << width());
     uint8_t* packed = out.extend(divide_up(text.size(), kGroup) * width());
     return kernels::pack_letters(text, std::span(letters).first(count), width(), packed);
@@ -44,7 +44,7 @@ struct LetterSet {
 };
 
 // Decodes the groups that hold `range`, and returns where in `storage` it starts.
-const uint8_t* unpack_letters(const StoredVector& vector, ByteRange range, Buffer& storage) {
+const uint8_t* unpack_letters(const StoredVector& vector, ByteRange range, ByteBuffer& storage) {
   const uint32_t width = vector.descriptor.parameter;
   require(width >= 1 && width <= kMaxWidth, "an alphabet has an impossible size");
   const size_t alphabet_size = size_t{1} << width;
@@ -82,7 +82,7 @@ class Alphabet final : public Encoding {
   }
 
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-              Buffer& out) const override {
+              ByteBuffer& out) const override {
     const std::string_view text = concatenated(values, context.text);
     descriptor.stream = encode_ends(values, context.options, out);
     const size_t start = out.size();
@@ -102,7 +102,7 @@ class Alphabet final : public Encoding {
     return as_text(unpack_letters(vector, range, segment.value_buffer()), range.size);
   }
 
-  void decode_bytes(Segment& /*segment*/, const StoredVector& vector, Buffer& storage,
+  void decode_bytes(Segment& /*segment*/, const StoredVector& vector, ByteBuffer& storage,
                     std::string_view* out) const override {
     const StringEnds ends(vector.integers(), vector.rows);
     ends.cut(unpack_letters(vector, {0, ends.total()}, storage), out);

@@ -65,7 +65,7 @@ bool BlockEncoding::prepare(EncodeContext& context) const {
 }
 
 bool BlockEncoding::encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-                           Buffer& out) const {
+                           ByteBuffer& out) const {
   const std::string_view text = concatenated(values, context.text);
   const size_t block_bytes = size_t{1} << log_block_bytes_;
   const size_t count = divide_up(text.size(), block_bytes);
@@ -93,7 +93,7 @@ std::string_view BlockEncoding::bytes_at(Segment& segment, const StoredVector& v
   const ByteRange range = string_range(vector.integers(), row);
   const Blocks blocks(*this, vector);
   require(range.begin + range.size <= blocks.total(), kBadBlock);
-  Buffer& value = segment.value_buffer();
+  ByteBuffer& value = segment.value_buffer();
   value.reset(0);
   while (value.size() < range.size) {
     const uint32_t position = range.begin + value.size();
@@ -104,7 +104,7 @@ std::string_view BlockEncoding::bytes_at(Segment& segment, const StoredVector& v
   return as_text(value.data(), value.size());
 }
 
-void BlockEncoding::decode_bytes(Segment& /*segment*/, const StoredVector& vector, Buffer& storage,
+void BlockEncoding::decode_bytes(Segment& /*segment*/, const StoredVector& vector, ByteBuffer& storage,
                                  std::string_view* out) const {
   const StringEnds ends(vector.integers(), vector.rows);
   const Blocks blocks(*this, vector);

@@ -20,9 +20,10 @@ class BlockEncoding : public Encoding {
 
   bool prepare(EncodeContext& context) const final;
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-              Buffer& out) const final;
+              ByteBuffer& out) const final;
   std::string_view bytes_at(Segment& segment, const StoredVector& vector, uint32_t row) const final;
-  void decode_bytes(Segment& segment, const StoredVector& vector, Buffer& storage, std::string_view* out) const final;
+  void decode_bytes(Segment& segment, const StoredVector& vector, ByteBuffer& storage,
+                    std::string_view* out) const final;
 
  protected:
   ~BlockEncoding() = default;

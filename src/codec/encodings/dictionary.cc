@@ -19,7 +19,7 @@ class Dictionary final : public Encoding {
                   .coded = true}) {}
 
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-              Buffer& out) const override {
+              ByteBuffer& out) const override {
     descriptor.stream = encode_integers(values.words(), context.options, out);
     return true;
   }
@@ -37,12 +37,12 @@ class Dictionary final : public Encoding {
     return DictionaryReader::of(segment).entry(vector.integers().get(row));
   }
 
-  void decode_bytes(Segment& segment, const StoredVector& vector, Buffer& storage,
+  void decode_bytes(Segment& segment, const StoredVector& vector, ByteBuffer& storage,
                     std::string_view* out) const override {
     gather_bytes(segment, vector, all_rows(vector.rows), storage, out);
   }
 
-  void gather_bytes(Segment& segment, const StoredVector& vector, std::span<const uint16_t> rows, Buffer& storage,
+  void gather_bytes(Segment& segment, const StoredVector& vector, std::span<const uint16_t> rows, ByteBuffer& storage,
                     std::string_view* out) const override {
     DictionaryReader& dictionary = DictionaryReader::of(segment);
     // A scan that wants this many rows of one vector will want as many of the others.

@@ -59,9 +59,9 @@ class Fsst final : public Encoding {
   }
 
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-              Buffer& out) const override {
+              ByteBuffer& out) const override {
     std::array<int64_t, kVectorRows> ends;
-    Buffer& codes = context.compressed;
+    ByteBuffer& codes = context.compressed;
     context.compressor->compress(values.strings(), concatenated(values, context.text), codes, ends.data());
     if (codes.size() > values.string_bytes() && !context.options.forced_encoding) return false;
     descriptor.stream = encode_integers({ends.data(), values.rows()}, context.options, out, Reads::kSeveral);
@@ -78,7 +78,7 @@ class Fsst final : public Encoding {
   }
 
   // All the codes are expanded in one loop, since a loop for each string would end in a mispredicted branch.
-  void decode_bytes(Segment& segment, const StoredVector& vector, Buffer& storage,
+  void decode_bytes(Segment& segment, const StoredVector& vector, ByteBuffer& storage,
                     std::string_view* out) const override {
     const fsst::SymbolTable& symbols = symbols_of(segment);
     const StringEnds ends(vector.integers(), vector.rows);

@@ -38,7 +38,7 @@ class MixedNumeric final : public Encoding {
                   .form = VectorForm::kBytes}) {}
 
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-              Buffer& out) const override {
+              ByteBuffer& out) const override {
     descriptor.stream = encode_integers(values.words(), context.options, out);
     const size_t headers_offset = out.size();
     out.extend(sizeof(Headers));
@@ -59,7 +59,7 @@ class MixedNumeric final : public Encoding {
     return as_text(payload.irregular.view(range.begin, range.size), range.size);
   }
 
-  void decode_bytes(Segment& /*segment*/, const StoredVector& vector, Buffer& storage,
+  void decode_bytes(Segment& /*segment*/, const StoredVector& vector, ByteBuffer& storage,
                     std::string_view* out) const override {
     const Payload payload(vector);
     std::array<int64_t, kVectorRows> unscaled;

@@ -147,7 +147,7 @@ class Numbered final : public Encoding {
                   .weight = 1.2}) {}
 
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-              Buffer& out) const override {
+              ByteBuffer& out) const override {
     const std::optional<Affixes> affixes = guess_affixes(values);
     if (!affixes || affixes->prefix.size() > kMaxAffix || affixes->suffix.size() > kMaxAffix) return false;
     NumberParser parser(*affixes);
@@ -175,13 +175,13 @@ class Numbered final : public Encoding {
     return printer.print(vector.integers().get(row), segment.value_buffer().reset(printer.max_size()));
   }
 
-  void decode_bytes(Segment& segment, const StoredVector& vector, Buffer& storage,
+  void decode_bytes(Segment& segment, const StoredVector& vector, ByteBuffer& storage,
                     std::string_view* out) const override {
     gather_bytes(segment, vector, all_rows(vector.rows), storage, out);
   }
 
-  void gather_bytes(Segment& /*segment*/, const StoredVector& vector, std::span<const uint16_t> rows, Buffer& storage,
-                    std::string_view* out) const override {
+  void gather_bytes(Segment& /*segment*/, const StoredVector& vector, std::span<const uint16_t> rows,
+                    ByteBuffer& storage, std::string_view* out) const override {
     const NumberPrinter printer(vector);
     std::array<int64_t, kVectorRows> numbers;
     vector.integers().gather(rows, numbers.data());

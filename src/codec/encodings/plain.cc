@@ -11,7 +11,7 @@ class Plain final : public Encoding {
       : Encoding({.id = EncodingId::kPlain, .name = "plain", .input = Input::kStrings, .form = VectorForm::kBytes}) {}
 
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-              Buffer& out) const override {
+              ByteBuffer& out) const override {
     descriptor.stream = encode_ends(values, context.options, out);
     concatenate(values, out);
     return true;
@@ -22,7 +22,7 @@ class Plain final : public Encoding {
     return as_text(vector.payload().view(range.begin, range.size), range.size);
   }
 
-  void decode_bytes(Segment& /*segment*/, const StoredVector& vector, Buffer& storage,
+  void decode_bytes(Segment& /*segment*/, const StoredVector& vector, ByteBuffer& storage,
                     std::string_view* out) const override {
     const StringEnds ends(vector.integers(), vector.rows);
     const Region strings = vector.payload().slice(0, ends.total());

@@ -18,7 +18,7 @@ class ScaledNumeric final : public Encoding {
                   .weight = 0}) {}
 
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-              Buffer& out) const override {
+              ByteBuffer& out) const override {
     const kernels::Range scales = kernels::range_of(values.scales().data(), values.rows());
     if (scales.min != scales.max || scales.max == kIrregular) return false;
     descriptor.parameter = scales.max;
@@ -31,13 +31,13 @@ class ScaledNumeric final : public Encoding {
                            segment.value_buffer().reset(kMaxNumericBytes));
   }
 
-  void decode_bytes(Segment& segment, const StoredVector& vector, Buffer& storage,
+  void decode_bytes(Segment& segment, const StoredVector& vector, ByteBuffer& storage,
                     std::string_view* out) const override {
     gather_bytes(segment, vector, all_rows(vector.rows), storage, out);
   }
 
-  void gather_bytes(Segment& /*segment*/, const StoredVector& vector, std::span<const uint16_t> rows, Buffer& storage,
-                    std::string_view* out) const override {
+  void gather_bytes(Segment& /*segment*/, const StoredVector& vector, std::span<const uint16_t> rows,
+                    ByteBuffer& storage, std::string_view* out) const override {
     std::array<int64_t, kVectorRows> unscaled;
     vector.integers().gather(rows, unscaled.data());
     uint8_t* next = storage.reset(rows.size() * kMaxNumericBytes);

@@ -21,19 +21,19 @@ std::optional<std::string_view> in_place(const VectorValues& values) {
 
 }  // namespace
 
-StreamHeader encode_ends(const VectorValues& values, const EncodeOptions& options, Buffer& out) {
+StreamHeader encode_ends(const VectorValues& values, const EncodeOptions& options, ByteBuffer& out) {
   std::array<int64_t, kVectorRows> ends;
   int64_t end = 0;
   for (uint32_t row = 0; row < values.rows(); ++row) ends[row] = end += std::ssize(values.strings()[row]);
   return encode_integers({ends.data(), values.rows()}, options, out, Reads::kSeveral);
 }
 
-void concatenate(const VectorValues& values, Buffer& out) {
+void concatenate(const VectorValues& values, ByteBuffer& out) {
   if (const auto whole = in_place(values)) return out.append(*whole);
   for (const std::string_view string : values.strings()) out.append(string);
 }
 
-std::string_view concatenated(const VectorValues& values, Buffer& scratch) {
+std::string_view concatenated(const VectorValues& values, ByteBuffer& scratch) {
   if (const auto whole = in_place(values)) return *whole;
   scratch.clear();
   concatenate(values, scratch);

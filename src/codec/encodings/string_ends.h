@@ -12,12 +12,12 @@
 
 namespace colonnade::codec {
 
-StreamHeader encode_ends(const VectorValues& values, const EncodeOptions& options, Buffer& out);
+StreamHeader encode_ends(const VectorValues& values, const EncodeOptions& options, ByteBuffer& out);
 
 // Appends the strings one after the other.
-void concatenate(const VectorValues& values, Buffer& out);
+void concatenate(const VectorValues& values, ByteBuffer& out);
 // The same bytes, in place if they already lie so, and otherwise in `scratch`.
-std::string_view concatenated(const VectorValues& values, Buffer& scratch);
+std::string_view concatenated(const VectorValues& values, ByteBuffer& scratch);
 
 struct ByteRange {
   uint32_t begin;

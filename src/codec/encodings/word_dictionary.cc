@@ -43,7 +43,7 @@ class WordDictionary final : public Encoding {
                   .coded = true}) {}
 
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-              Buffer& out) const override {
+              ByteBuffer& out) const override {
     descriptor.stream = encode_integers(values.words(), context.options, out);
     return true;
   }

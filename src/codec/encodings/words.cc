@@ -10,7 +10,7 @@ class Words final : public Encoding {
       : Encoding({.id = EncodingId::kWords, .name = "words", .input = Input::kWords, .form = VectorForm::kWords}) {}
 
   bool encode(const VectorValues& values, EncodeContext& context, VectorDescriptor& descriptor,
-              Buffer& out) const override {
+              ByteBuffer& out) const override {
     descriptor.stream = encode_integers(values.words(), context.options, out);
     return true;
   }

@@ -62,7 +62,7 @@ void Compressor::choose(std::span<const Symbol> symbols) {
   }
 }
 
-void Compressor::compress(std::span<const std::string_view> strings, std::string_view text, Buffer& codes,
+void Compressor::compress(std::span<const std::string_view> strings, std::string_view text, ByteBuffer& codes,
                           int64_t* ends) const {
   std::array<Piece, kVectorRows> pieces;
   size_t count = 0;

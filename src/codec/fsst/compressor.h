@@ -36,7 +36,8 @@ class Compressor {
 
   // Compresses up to a vector of strings, which lie one after the other in `text`, followed by slack.
   // Replaces `codes`, and sets where in them each string ends.
-  void compress(std::span<const std::string_view> strings, std::string_view text, Buffer& codes, int64_t* ends) const;
+  void compress(std::span<const std::string_view> strings, std::string_view text, ByteBuffer& codes,
+                int64_t* ends) const;
 
  private:
   // A match is kept as code + 256 * length.

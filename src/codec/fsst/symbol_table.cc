@@ -17,7 +17,7 @@ void SymbolTable::add(const Symbol& symbol) {
   lengths_[size_++] = symbol.length;
 }
 
-void SymbolTable::write(Buffer& out) const {
+void SymbolTable::write(ByteBuffer& out) const {
   out.append(bytes_.data(), size_ * kMaxSymbolBytes);
   out.append(lengths_.data(), size_);
 }

@@ -30,7 +30,7 @@ class SymbolTable {
   Symbol operator[](uint32_t code) const { return {bytes_[code], lengths_[code]}; }
   void add(const Symbol& symbol);
 
-  void write(Buffer& out) const;
+  void write(ByteBuffer& out) const;
   void read(const Region& stored);
 
   // Returns the bytes written. `codes` has slack, and `out` has room for kMaxSymbolBytes for each code.

@@ -13,7 +13,7 @@ class BitPacking final : public Layout {
     return packed_bytes(offsets.values.size(), width_for(offsets.greatest));
   }
 
-  uint32_t encode(const Offsets& offsets, Buffer& out) const override {
+  uint32_t encode(const Offsets& offsets, ByteBuffer& out) const override {
     const uint32_t width = width_for(offsets.greatest);
     pack(offsets.values, width, out);
     return width;

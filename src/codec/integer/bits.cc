@@ -33,7 +33,7 @@ constexpr auto kPackers = packers(std::make_integer_sequence<uint32_t, kMaxShift
 
 }  // namespace
 
-void pack(std::span<const uint64_t> values, uint32_t width, Buffer& out) {
+void pack(std::span<const uint64_t> values, uint32_t width, ByteBuffer& out) {
   if (width == 0) return;
   if (width == 64) return out.append(values.data(), values.size_bytes());
   const size_t groups = values.size() / kGroup;

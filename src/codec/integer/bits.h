@@ -46,7 +46,7 @@ inline const uint8_t* view_packed(const Region& packed, uint32_t width, uint32_t
 }
 
 // Every value fits the width.
-void pack(std::span<const uint64_t> values, uint32_t width, Buffer& out);
+void pack(std::span<const uint64_t> values, uint32_t width, ByteBuffer& out);
 
 // out[i] = frame(packed[i]). `out` has room for a multiple of eight.
 void unpack(const Region& packed, uint32_t width, uint32_t count, const kernels::Frame& frame, int64_t* out);

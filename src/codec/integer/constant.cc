@@ -14,7 +14,7 @@ class Constant final : public Layout {
     return 0;
   }
 
-  uint32_t encode(const Offsets& /*offsets*/, Buffer& /*out*/) const override { return 0; }
+  uint32_t encode(const Offsets& /*offsets*/, ByteBuffer& /*out*/) const override { return 0; }
 
   uint64_t get(const StoredOffsets& /*stored*/, uint32_t /*row*/) const override { return 0; }
 

@@ -80,7 +80,7 @@ class Delta final : public Layout {
     return bytes_with(offsets, all_steps(offsets.values, steps));
   }
 
-  uint32_t encode(const Offsets& offsets, Buffer& out) const override {
+  uint32_t encode(const Offsets& offsets, ByteBuffer& out) const override {
     const std::span<const uint64_t> values = offsets.values;
     Words steps;
     const StepRange range = all_steps(values, steps);

@@ -46,7 +46,7 @@ class Layout {
   // The size in bytes. Nothing if the layout can't hold these offsets, or a glance says that it would exceed `limit`.
   virtual std::optional<size_t> estimate(const Offsets& offsets, size_t limit) const = 0;
   // Returns a width, which the stream's header keeps.
-  virtual uint32_t encode(const Offsets& offsets, Buffer& out) const = 0;
+  virtual uint32_t encode(const Offsets& offsets, ByteBuffer& out) const = 0;
 
   virtual uint64_t get(const StoredOffsets& stored, uint32_t row) const = 0;
   // Puts each through the frame. `out` has room for kVectorRows.

@@ -104,7 +104,7 @@ class Patched final : public Layout {
     return bytes_with(offsets, guess->window, count_rows(guess->window.rows_outside(offsets.values)));
   }
 
-  uint32_t encode(const Offsets& offsets, Buffer& out) const override {
+  uint32_t encode(const Offsets& offsets, ByteBuffer& out) const override {
     const Window window = guess_window(offsets)->window;
     std::array<uint64_t, kVectorRows> values;
     std::array<uint16_t, kVectorRows> rows;

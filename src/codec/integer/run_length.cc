@@ -33,7 +33,7 @@ class RunLength final : public Layout {
     return sizeof(uint16_t) + RowList::bytes(offsets.runs) + packed_bytes(offsets.runs, width_for(offsets.greatest));
   }
 
-  uint32_t encode(const Offsets& offsets, Buffer& out) const override {
+  uint32_t encode(const Offsets& offsets, ByteBuffer& out) const override {
     const Runs runs(offsets);
     const uint32_t width = width_for(offsets.greatest);
     out.put<uint16_t>(runs.starts().size());

@@ -22,7 +22,7 @@ class RunMarks final : public Layout {
     return block_bytes(offsets.values.size()) + packed_bytes(offsets.runs, width_for(offsets.greatest));
   }
 
-  uint32_t encode(const Offsets& offsets, Buffer& out) const override {
+  uint32_t encode(const Offsets& offsets, ByteBuffer& out) const override {
     const RowMask& marks = offsets.run_starts;
     uint16_t runs_before = 0;
     for (size_t block = 0; block < divide_up(offsets.values.size(), 64); ++block) {

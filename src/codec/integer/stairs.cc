@@ -45,7 +45,7 @@ class Stairs final : public Layout {
     return steps_of(offsets) ? std::optional(sizeof(Steps)) : std::nullopt;
   }
 
-  uint32_t encode(const Offsets& offsets, Buffer& out) const override {
+  uint32_t encode(const Offsets& offsets, ByteBuffer& out) const override {
     out.put(*steps_of(offsets));
     return 0;
   }

@@ -32,7 +32,7 @@ static_assert(sizeof(StreamHeader) == 24);
 enum class Reads : uint8_t { kOne, kSeveral };
 
 // Appends the smallest layout, allowing for the time to decode it. There are 1 to kVectorRows integers.
-StreamHeader encode_integers(std::span<const int64_t> integers, const EncodeOptions& options, Buffer& out,
+StreamHeader encode_integers(std::span<const int64_t> integers, const EncodeOptions& options, ByteBuffer& out,
                              Reads reads = Reads::kOne);
 
 class IntegerStream {

@@ -138,7 +138,7 @@ Choice choose_layout(const Offsets& offsets, const EncodeOptions& options, Reads
 
 }  // namespace
 
-StreamHeader encode_integers(std::span<const int64_t> integers, const EncodeOptions& options, Buffer& out,
+StreamHeader encode_integers(std::span<const int64_t> integers, const EncodeOptions& options, ByteBuffer& out,
                              Reads reads) {
   const std::span values(reinterpret_cast<const uint64_t*>(integers.data()), integers.size());
   if (const auto line = options.forced_layout ? std::nullopt : as_line(values)) return *line;

@@ -64,7 +64,7 @@ void add_values(const Column& column, const Dictionary* dictionary, uint8_t* fil
 }  // namespace
 
 void write_bloom_filter(const Column& column, const Dictionary* dictionary, std::span<const kernels::Range> bounds,
-                        const EncodeOptions& options, Buffer& out) {
+                        const EncodeOptions& options, ByteBuffer& out) {
   // Equal floats and numerics may differ in their bits, and an opaque value could be anything.
   const bool comparable = column.kind == ValueKind::kInteger || column.kind == ValueKind::kBytes;
   if (options.bloom == BloomMode::kOff || !comparable || column.opaque.size() != 0 || bounds.empty()) return;

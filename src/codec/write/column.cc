@@ -3,7 +3,7 @@
 
 namespace colonnade::codec {
 
-uint32_t RowSet::extract(uint32_t first, uint32_t count, RowMask& out) const {
+uint32_t RowBitmap::extract(uint32_t first, uint32_t count, RowMask& out) const {
   out = {};
   if (first / kVectorRows >= masks_.size()) return 0;
   if (first % kVectorRows == 0 && count == kVectorRows) {

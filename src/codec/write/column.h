@@ -11,7 +11,7 @@
 namespace colonnade::codec {
 
 // A set of rows, which takes no memory while it is empty.
-class RowSet {
+class RowBitmap {
  public:
   void add(uint32_t row) {
     if (row / kVectorRows >= masks_.size()) masks_.resize(row / kVectorRows + 1);
@@ -44,8 +44,8 @@ struct Column {
   // For bytes, the number of each row's string.
   RowArray<uint32_t> codes;
   StringPool strings;
-  RowSet nulls;
-  RowSet opaque;
+  RowBitmap nulls;
+  RowBitmap opaque;
   // Whether new strings are still compared with the earlier ones.
   bool interning = true;
 

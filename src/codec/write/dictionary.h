@@ -16,7 +16,7 @@ namespace colonnade::codec {
 struct Dictionary {
   EncodingId encoding;
   uint32_t size = 0;
-  Buffer stored;
+  ByteBuffer stored;
   // One for each row that is neither NULL nor opaque. Empty where the column's own codes serve.
   std::vector<uint32_t> codes;
   // For each entry: its word or its byte_prefix(), and the hash that a bloom filter takes, if one is allowed.

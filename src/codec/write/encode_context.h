@@ -15,8 +15,8 @@ struct EncodeContext {
   const EncodeOptions& options;
   std::unique_ptr<fsst::Compressor> compressor;
   // Scratch memory for one vector.
-  Buffer text;
-  Buffer compressed;
+  ByteBuffer text;
+  ByteBuffer compressed;
 };
 
 }  // namespace colonnade::codec

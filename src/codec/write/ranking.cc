@@ -39,7 +39,7 @@ std::vector<Trial> candidates(EncodeContext& context) {
 }
 
 // Where a candidate declines the values, it is charged what the fallback takes.
-void try_on(const VectorValues& values, EncodeContext& context, std::vector<Trial>& trials, Buffer& scratch) {
+void try_on(const VectorValues& values, EncodeContext& context, std::vector<Trial>& trials, ByteBuffer& scratch) {
   Trial fallback{};
   for (auto trial = trials.rbegin(); trial != trials.rend(); ++trial) {
     allow_interruption();
@@ -63,7 +63,7 @@ Ranking rank_encodings(EncodeContext& context, VectorValues& values) {
   std::vector<Trial> trials = candidates(context);
   const Encoding* fallback = trials.back().encoding;
 
-  Buffer scratch;
+  ByteBuffer scratch;
   double sampled_rows = 0;
   for (const RowRange range : sample_ranges(context.column, context.options)) {
     values.select(context.column, range);

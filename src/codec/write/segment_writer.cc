@@ -19,7 +19,7 @@ namespace {
 
 class SegmentWriter {
  public:
-  SegmentWriter(const Column& column, const EncodeOptions& options, Buffer& out)
+  SegmentWriter(const Column& column, const EncodeOptions& options, ByteBuffer& out)
       : column_(column), context_{column, options}, out_(out) {}
 
   void consider_dictionary() {
@@ -128,7 +128,7 @@ class SegmentWriter {
 
   const Column& column_;
   EncodeContext context_;
-  Buffer& out_;
+  ByteBuffer& out_;
   std::optional<Dictionary> dictionary_;
   std::optional<Ranking> ranking_;
   std::vector<kernels::Range> bounds_;
@@ -162,7 +162,7 @@ Column numerics_as_strings(const Column& numerics) {
 
 }  // namespace
 
-void write_segment(const Column& column, const EncodeOptions& options, Buffer& out) {
+void write_segment(const Column& column, const EncodeOptions& options, ByteBuffer& out) {
   std::optional<Column> converted;
   if (column.kind == ValueKind::kNumeric && numerics_suit_strings(column, options)) {
     converted = numerics_as_strings(column);
@@ -172,7 +172,7 @@ void write_segment(const Column& column, const EncodeOptions& options, Buffer& o
   writer.write();
 }
 
-void write_dictionary_segment(const Column& entries, const EncodeOptions& options, Buffer& out) {
+void write_dictionary_segment(const Column& entries, const EncodeOptions& options, ByteBuffer& out) {
   SegmentWriter(entries, options, out).write();
 }
 

@@ -7,9 +7,9 @@
 namespace colonnade::codec {
 
 // `out` is empty.
-void write_segment(const Column& column, const EncodeOptions& options, Buffer& out);
+void write_segment(const Column& column, const EncodeOptions& options, ByteBuffer& out);
 
 // The same for a dictionary's entries, which get no dictionary of their own.
-void write_dictionary_segment(const Column& entries, const EncodeOptions& options, Buffer& out);
+void write_dictionary_segment(const Column& entries, const EncodeOptions& options, ByteBuffer& out);
 
 }  // namespace colonnade::codec

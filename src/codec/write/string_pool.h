@@ -73,7 +73,7 @@ class StringPool {
   size_t first_slot(uint64_t key) const { return key * kGoldenRatio >> slot_shift_; }
   uint32_t insert(Slot& slot, uint64_t key, std::string_view bytes);
 
-  Buffer bytes_;
+  ByteBuffer bytes_;
   std::vector<uint32_t> ends_;
   std::vector<Slot> slots_;  // A power of two of them, with linear probing.
   size_t slot_mask_ = 0;

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "copy/interchange_library.h"
 #include "interchange/data/decimal.h"
+#include "interchange_loader/interchange_library.h"
 
 extern "C" {
 #include "catalog/pg_type.h"
@@ -84,11 +84,13 @@ bool has_time_of_day(const char* text, DateADT date) {
 
 }  // namespace
 
-bool rounding_is_allowed() { return strcmp(GetConfigOption(copy::kRoundingSetting, false, false), "on") == 0; }
+bool rounding_is_allowed() {
+  return strcmp(GetConfigOption(interchange_loader::kRoundingSetting, false, false), "on") == 0;
+}
 
 void refuse_rounding(SqlType type) {
   ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION), errmsg("type %s cannot hold the value exactly", type.name()),
-          errhint("Use a type that can, or set %s to allow rounding.", copy::kRoundingSetting));
+          errhint("Use a type that can, or set %s to allow rounding.", interchange_loader::kRoundingSetting));
 }
 
 void check_temporal_literal(const char* text, Datum value, Oid type) {

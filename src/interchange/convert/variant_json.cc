@@ -208,7 +208,7 @@ class VariantWriter {
     if (field == nullptr) refuse_newer("type", static_cast<int>(type));
     const std::string_view value =
         take(bytes, type == kBinary || type == kString ? take_number(bytes, 4) : field->width);
-    static Array holder{.layout = Layout::kFixed, .length = 1};  // Not local, since it has a destructor.
+    static Array holder{.layout = ArrayLayout::kFixed, .length = 1};  // Not local, since it has a destructor.
     holder.width = static_cast<int>(value.size());
     holder.values = reinterpret_cast<const uint8_t*>(value.data());
     append_json(out_, *field, Cell(holder, 0));

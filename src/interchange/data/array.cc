@@ -54,8 +54,8 @@ void throw_out_of_bounds() {
 
 bool Array::load_nulls(int64_t first, int64_t count, uint8_t* out) const {
   if (validity == nullptr) {
-    std::fill_n(out, count, layout == Layout::kNull ? 1 : 0);
-    return layout == Layout::kNull;
+    std::fill_n(out, count, layout == ArrayLayout::kNull ? 1 : 0);
+    return layout == ArrayLayout::kNull;
   }
   for (int64_t i = 0; i < count; ++i) out[i] = bit(validity, first + i) ? 0 : 1;
   return std::memchr(out, 1, count) != nullptr;
@@ -87,9 +87,10 @@ std::string_view Array::viewed_bytes(int64_t row) const {
 }
 
 void Cell::follow() {
-  while (!array_->is_null(row_) && (array_->layout == Layout::kDictionary || array_->layout == Layout::kRuns)) {
-    row_ = array_->layout == Layout::kDictionary ? array_->integer(row_)
-                                                 : run_containing(array_->children[0], array_->offset + row_);
+  while (!array_->is_null(row_) &&
+         (array_->layout == ArrayLayout::kDictionary || array_->layout == ArrayLayout::kRuns)) {
+    row_ = array_->layout == ArrayLayout::kDictionary ? array_->integer(row_)
+                                                      : run_containing(array_->children[0], array_->offset + row_);
     array_ = &array_->children.back();
     check_range(row_, 1, array_->length);
   }
@@ -104,10 +105,10 @@ double Cell::real() const {
 Cell::Elements Cell::elements() const {
   const int64_t at = array_->offset + row_;
   Elements elements{.array = array_->children[0], .first = at * array_->width, .count = array_->width};
-  if (array_->layout == Layout::kLists) {
+  if (array_->layout == ArrayLayout::kLists) {
     elements.first = integer();
     elements.count = array_->integer(row_ + 1) - elements.first;
-  } else if (array_->layout == Layout::kListViews) {
+  } else if (array_->layout == ArrayLayout::kListViews) {
     elements.first = integer();
     elements.count = array_->width == 4 ? load<int32_t>(array_->extra, at) : load<int64_t>(array_->extra, at);
   }
@@ -125,7 +126,7 @@ size_t Cell::variant_index() const {
 Cell Cell::variant() const {
   const Array& child = array_->children[variant_index()];
   const int64_t at = array_->offset + row_;
-  const int64_t row = array_->layout == Layout::kDenseUnion ? load<int32_t>(array_->extra, at) : at;
+  const int64_t row = array_->layout == ArrayLayout::kDenseUnion ? load<int32_t>(array_->extra, at) : at;
   check_range(row, 1, child.length);
   return {child, row};
 }

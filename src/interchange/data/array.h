@@ -11,7 +11,7 @@
 
 namespace colonnade::interchange {
 
-enum class Layout : uint8_t {
+enum class ArrayLayout : uint8_t {
   kNull,
   kBits,
   kFixed,       // `width` bytes for each value.
@@ -38,7 +38,7 @@ T load(const void* bytes, int64_t index = 0) {
 [[noreturn]] void throw_out_of_bounds();
 
 struct Array {
-  Layout layout = Layout::kNull;
+  ArrayLayout layout = ArrayLayout::kNull;
   int width = 0;
   bool is_unsigned = false;
   int64_t length = 0;
@@ -51,7 +51,9 @@ struct Array {
   std::vector<int> child_of_code;
 
   // These look at this array alone. A Cell also follows dictionaries and runs.
-  bool is_null(int64_t row) const { return layout == Layout::kNull || (validity != nullptr && !bit(validity, row)); }
+  bool is_null(int64_t row) const {
+    return layout == ArrayLayout::kNull || (validity != nullptr && !bit(validity, row));
+  }
   // A value, offset or index of up to eight bytes.
   int64_t integer(int64_t row) const;
   std::string_view bytes(int64_t row) const;
@@ -80,7 +82,7 @@ class Cell {
   };
 
   Cell(const Array& array, int64_t row) : array_(&array), row_(row) {
-    if (array.layout == Layout::kDictionary || array.layout == Layout::kRuns) follow();
+    if (array.layout == ArrayLayout::kDictionary || array.layout == ArrayLayout::kRuns) follow();
   }
 
   bool is_null() const { return array_->is_null(row_) || (is_union() && variant().is_null()); }
@@ -97,7 +99,7 @@ class Cell {
   Cell variant() const;
 
  private:
-  bool is_union() const { return array_->layout >= Layout::kSparseUnion; }
+  bool is_union() const { return array_->layout >= ArrayLayout::kSparseUnion; }
   void follow();
 
   const Array* array_;
@@ -123,8 +125,8 @@ inline std::string_view Array::offset_bytes(int64_t row) const {
 }
 
 inline std::string_view Array::bytes(int64_t row) const {
-  if (layout == Layout::kOffsets) return offset_bytes(row);
-  if (layout == Layout::kViews) return viewed_bytes(row);
+  if (layout == ArrayLayout::kOffsets) return offset_bytes(row);
+  if (layout == ArrayLayout::kViews) return viewed_bytes(row);
   return {reinterpret_cast<const char*>(values) + (offset + row) * width, static_cast<size_t>(width)};
 }
 

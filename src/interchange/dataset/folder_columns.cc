@@ -62,14 +62,14 @@ FolderType time_type(std::string_view text) {
 // The same value in any number of rows. It points into `text`.
 Array constant_array(const std::optional<std::string>& text) {
   static constexpr int64_t kEnd = INT64_MAX;
-  if (!text) return {.layout = Layout::kNull, .length = kEnd};
+  if (!text) return {.layout = ArrayLayout::kNull, .length = kEnd};
   const auto single = [](const void* bytes, size_t size) {
-    return Array{.layout = Layout::kFixed,
+    return Array{.layout = ArrayLayout::kFixed,
                  .width = static_cast<int>(size),
                  .length = 1,
                  .values = static_cast<const uint8_t*>(bytes)};
   };
-  return {.layout = Layout::kRuns,
+  return {.layout = ArrayLayout::kRuns,
           .length = kEnd,
           .children = {single(&kEnd, sizeof(kEnd)), single(text->data(), text->size())}};
 }
@@ -99,8 +99,8 @@ class FolderReader final : public Reader {
     file_->select(own_);
   }
 
-  const Batch* next() override {
-    const Batch* batch = file_->next();
+  const FileBatch* next() override {
+    const FileBatch* batch = file_->next();
     if (batch == nullptr) return nullptr;
     batch_.rows = batch->rows;
     for (const int field : own_) batch_.columns[field] = batch->columns[field];
@@ -111,7 +111,7 @@ class FolderReader final : public Reader {
   std::unique_ptr<Reader> file_;
   std::vector<FolderValue> values_;
   std::vector<int> own_;  // The selected fields that are in the file.
-  Batch batch_;
+  FileBatch batch_;
 };
 
 }  // namespace

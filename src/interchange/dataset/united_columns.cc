@@ -40,7 +40,7 @@ bool has_integers_beyond_doubles(const DataSet& files, Format format, size_t fil
   constexpr int64_t kLargestExact = int64_t{1} << 53;
   const OpenFile opened = files.open(file, format);
   opened.reader->select({field});
-  while (const Batch* batch = opened.reader->next()) {
+  while (const FileBatch* batch = opened.reader->next()) {
     check_interrupts();
     for (int64_t row = 0; row < batch->rows; ++row) {
       const Cell value(batch->columns[field], row);

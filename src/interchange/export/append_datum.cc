@@ -21,7 +21,7 @@ extern "C" {
 namespace colonnade::interchange {
 namespace {
 
-using Method = Encoding::Method;
+using Method = TypeMapping::Method;
 
 std::string_view low_bytes(const void* value, int width) { return {static_cast<const char*>(value), size_t(width)}; }
 
@@ -58,11 +58,11 @@ const char* portable_text(FmgrInfo* output, Datum datum) {
 }
 
 // A further dimension of an array has the array's type. An element never does.
-int dimensions_of(const Encoding& array) {
+int dimensions_of(const TypeMapping& array) {
   return array.children[0].type.oid == array.type.oid ? 1 + dimensions_of(array.children[0]) : 1;
 }
 
-bool append_dimension(const Encoding& list, std::span<const int> sizes, ArrayIterator elements, ArrayBuffer& out) {
+bool append_dimension(const TypeMapping& list, std::span<const int> sizes, ArrayIterator elements, ArrayBuffer& out) {
   for (int i = 0; i < sizes[0]; ++i) {
     CHECK_FOR_INTERRUPTS();
     NullableDatum element{};
@@ -76,7 +76,7 @@ bool append_dimension(const Encoding& list, std::span<const int> sizes, ArrayIte
   return true;
 }
 
-bool append_array(const Encoding& encoding, Datum datum, ArrayBuffer& out) {
+bool append_array(const TypeMapping& mapping, Datum datum, ArrayBuffer& out) {
   ArrayType* array = DatumGetArrayTypeP(datum);
   const std::span<const int> sizes(ARR_DIMS(array), ARR_NDIM(array));
   const std::span<const int> lower_bounds(ARR_LBOUND(array), sizes.size());
@@ -84,34 +84,34 @@ bool append_array(const Encoding& encoding, Datum datum, ArrayBuffer& out) {
     out.close_nested();
     return true;
   }
-  return std::ssize(sizes) == dimensions_of(encoding) && std::ranges::count(lower_bounds, 1) == std::ssize(sizes) &&
-         append_dimension(encoding, sizes, array_create_iterator(array, 0, nullptr), out);
+  return std::ssize(sizes) == dimensions_of(mapping) && std::ranges::count(lower_bounds, 1) == std::ssize(sizes) &&
+         append_dimension(mapping, sizes, array_create_iterator(array, 0, nullptr), out);
 }
 
-bool append_composite(const Encoding& encoding, Datum datum, ArrayBuffer& out) {
+bool append_composite(const TypeMapping& mapping, Datum datum, ArrayBuffer& out) {
   HeapTupleHeader header = DatumGetHeapTupleHeader(datum);
   HeapTupleData tuple{.t_len = HeapTupleHeaderGetDatumLength(header), .t_data = header};
-  auto* values = pg::make_zeroed<Datum>(encoding.members->natts);
-  auto* nulls = pg::make_zeroed<bool>(encoding.members->natts);
-  heap_deform_tuple(&tuple, encoding.members, values, nulls);
+  auto* values = pg::make_zeroed<Datum>(mapping.members->natts);
+  auto* nulls = pg::make_zeroed<bool>(mapping.members->natts);
+  heap_deform_tuple(&tuple, mapping.members, values, nulls);
   size_t child = 0;
-  for (int i = 0; i < encoding.members->natts; ++i) {
-    if (TupleDescAttr(encoding.members, i)->attisdropped) continue;
-    if (!append_datum(encoding.children[child], {values[i], nulls[i]}, out.children()[child])) return false;
+  for (int i = 0; i < mapping.members->natts; ++i) {
+    if (TupleDescAttr(mapping.members, i)->attisdropped) continue;
+    if (!append_datum(mapping.children[child], {values[i], nulls[i]}, out.children()[child])) return false;
     ++child;
   }
   out.close_nested();
   return true;
 }
 
-bool append_decimal(const Encoding& encoding, Datum datum, ArrayBuffer& out) {
-  const auto scaled = codec::numeric_to_int128(bytes_of(datum, encoding.datum_length));
-  if (scaled && scaled->scale == encoding.scale && encoding.width == sizeof(scaled->unscaled)) {
+bool append_decimal(const TypeMapping& mapping, Datum datum, ArrayBuffer& out) {
+  const auto scaled = codec::numeric_to_int128(bytes_of(datum, mapping.datum_length));
+  if (scaled && scaled->scale == mapping.scale && mapping.width == sizeof(scaled->unscaled)) {
     out.append(scaled->unscaled);
     return true;
   }
   const char* text = DatumGetCString(DirectFunctionCall1(numeric_out, datum));
-  return append_if_any(parse_decimal(text, encoding.precision, encoding.scale), encoding.width, out);
+  return append_if_any(parse_decimal(text, mapping.precision, mapping.scale), mapping.width, out);
 }
 
 void count_digits(Datum datum, DigitsSeen& seen) {
@@ -130,29 +130,29 @@ void count_digits(Datum datum, DigitsSeen& seen) {
 
 }  // namespace
 
-bool append_datum(const Encoding& encoding, NullableDatum datum, ArrayBuffer& out) {
+bool append_datum(const TypeMapping& mapping, NullableDatum datum, ArrayBuffer& out) {
   if (datum.isnull) {
     out.append_null();
     return true;
   }
   const Datum value = datum.value;
-  switch (encoding.method) {
-    case Method::kWord: out.append_bytes(low_bytes(&value, encoding.width)); return true;
+  switch (mapping.method) {
+    case Method::kWord: out.append_bytes(low_bytes(&value, mapping.width)); return true;
     case Method::kDate: out.append(static_cast<int32_t>(export_date(DatumGetDateADT(value)))); return true;
-    case Method::kTime: return append_if_any(export_time(DatumGetTimeADT(value)), encoding.width, out);
-    case Method::kTimestamp: return append_if_any(export_timestamp(DatumGetTimestamp(value)), encoding.width, out);
-    case Method::kInterval: return append_if_any(export_interval(*DatumGetIntervalP(value)), encoding.width, out);
-    case Method::kDecimal: return append_decimal(encoding, value, out);
+    case Method::kTime: return append_if_any(export_time(DatumGetTimeADT(value)), mapping.width, out);
+    case Method::kTimestamp: return append_if_any(export_timestamp(DatumGetTimestamp(value)), mapping.width, out);
+    case Method::kInterval: return append_if_any(export_interval(*DatumGetIntervalP(value)), mapping.width, out);
+    case Method::kDecimal: return append_decimal(mapping, value, out);
     case Method::kOpenDecimal:
-      count_digits(value, *encoding.digits);
+      count_digits(value, *mapping.digits);
       out.append_null();
       return true;
     case Method::kDouble: out.append(DatumGetFloat8(DirectFunctionCall1(numeric_float8, value))); return true;
-    case Method::kBytes: out.append_bytes(bytes_of(value, encoding.datum_length)); return true;
-    case Method::kText: append_text(bytes_of(value, encoding.datum_length), out); return true;
-    case Method::kOutput: append_text(portable_text(encoding.output, value), out); return true;
-    case Method::kArray: return append_array(encoding, value, out);
-    case Method::kComposite: return append_composite(encoding, value, out);
+    case Method::kBytes: out.append_bytes(bytes_of(value, mapping.datum_length)); return true;
+    case Method::kText: append_text(bytes_of(value, mapping.datum_length), out); return true;
+    case Method::kOutput: append_text(portable_text(mapping.output, value), out); return true;
+    case Method::kArray: return append_array(mapping, value, out);
+    case Method::kComposite: return append_composite(mapping, value, out);
   }
   return false;
 }

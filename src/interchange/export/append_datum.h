@@ -1,11 +1,11 @@
 #pragma once
 
 #include "interchange/data/array_buffer.h"
-#include "interchange/export/encoding.h"
+#include "interchange/export/type_mapping.h"
 
 namespace colonnade::interchange {
 
-// False if the value has no place in the encoding, which leaves the buffer unusable. Server-style.
-bool append_datum(const Encoding& encoding, NullableDatum datum, ArrayBuffer& out);
+// False if the value has no place in the mapping, which leaves the buffer unusable. Server-style.
+bool append_datum(const TypeMapping& mapping, NullableDatum datum, ArrayBuffer& out);
 
 }  // namespace colonnade::interchange

@@ -1,7 +1,7 @@
 #include "interchange/export/collector.h"
 
-#include "copy/interchange_library.h"
 #include "interchange/export/append_datum.h"
+#include "interchange_loader/interchange_library.h"
 #include "pg/boundary.h"
 
 namespace colonnade::interchange {
@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint32_t kBatchRows = 64 * 1024;
 
-size_t batch_bytes() { return std::min(int64_t{16} << 20, copy::file_memory_limit() / 16); }
+size_t batch_bytes() { return std::min(int64_t{16} << 20, interchange_loader::file_memory_limit() / 16); }
 
 MemoryContext new_row_memory() {
   return AllocSetContextCreate(CurrentMemoryContext, "colonnade exported rows", ALLOCSET_DEFAULT_SIZES);
@@ -20,7 +20,7 @@ MemoryContext new_row_memory() {
 std::vector<Field> fields_for(std::span<const ExportColumn> columns) {
   std::vector<Field> fields;
   for (const ExportColumn& column : columns)
-    fields.push_back(field_for(column.attribute, column.name, column.encoding, column.nullable));
+    fields.push_back(field_for(column.attribute, column.name, column.mapping, column.nullable));
   return fields;
 }
 
@@ -29,7 +29,7 @@ Collector::Collector(std::span<const ExportColumn> columns) : columns_(columns),
 }
 
 void Collector::add_datum(size_t column, NullableDatum datum) {
-  if (!append_datum(columns_[column].encoding, datum, buffers_[column])) on_misfit(column, datum.value);
+  if (!append_datum(columns_[column].mapping, datum, buffers_[column])) on_misfit(column, datum.value);
 }
 
 void Collector::end_rows(uint32_t count) {

@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "interchange/data/array_buffer.h"
-#include "interchange/export/encoding.h"
+#include "interchange/export/type_mapping.h"
 
 namespace colonnade::interchange {
 
 struct ExportColumn {
   Form_pg_attribute attribute;
   const char* name;  // No other column has it.
-  Encoding encoding;
+  TypeMapping mapping;
   bool nullable = true;
 };
 
@@ -45,7 +45,7 @@ class Collector {
   uint64_t rows_in(size_t column) const { return rows_ - batch_rows_ + buffers_[column].length(); }
 
   virtual void take_batch(std::span<const ArrayBuffer> batch) = 0;
-  // A value has no place in the column's encoding. If this returns, the batches are unusable.
+  // A value has no place in the column's mapping. If this returns, the batches are unusable.
   virtual void on_misfit(size_t column, Datum value) = 0;
 
  private:

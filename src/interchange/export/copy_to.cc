@@ -58,7 +58,7 @@ class FileCollector final : public Collector {
 
   void on_misfit(size_t column, Datum value) override {
     Form_pg_attribute attribute = columns()[column].attribute;
-    const char* text = OutputFunctionCall(text_encoding(attribute).output, value);
+    const char* text = OutputFunctionCall(text_mapping(attribute).output, value);
     ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
             errmsg("cannot export a value of column \"%s\"", NameStr(attribute->attname)),
             errdetail("Row " UINT64_FORMAT " has %s, which the file's type for %s cannot hold.", rows_in(column) + 1,
@@ -79,7 +79,7 @@ uint64_t write_file(std::span<const ExportColumn> columns, const char* path, con
   return file.finish();
 }
 
-// Notes the columns that have a value with no place in their encoding. Meanwhile, open encodings count digits.
+// Notes the columns that have a value with no place in their mapping. Meanwhile, open mappings count digits.
 class MisfitFinder final : public Collector {
  public:
   explicit MisfitFinder(std::span<const ExportColumn> columns) : Collector(columns), found_(columns.size()) {}
@@ -95,18 +95,18 @@ class MisfitFinder final : public Collector {
 
 // A file's types are fixed before its first row. So the rows are first searched for what the types must hold.
 template <class Collect>
-void fit_encodings(std::span<ExportColumn> columns, Collect collect) {
+void fit_mappings(std::span<ExportColumn> columns, Collect collect) {
   pg::Array<ExportColumn> partial;
   for (const ExportColumn& column : columns) {
-    if (column.encoding.is_partial()) partial.push_back(column);
+    if (column.mapping.is_partial()) partial.push_back(column);
   }
   if (partial.empty()) return;
   auto* finder = pg::make<MisfitFinder>(CurrentMemoryContext, std::span(partial.begin(), partial.size()));
   collect(*finder);
   size_t searched = 0;
   for (ExportColumn& column : columns) {
-    if (column.encoding.is_partial() && finder->found_in(searched++)) column.encoding = text_encoding(column.attribute);
-    column.encoding.settle();
+    if (column.mapping.is_partial() && finder->found_in(searched++)) column.mapping = text_mapping(column.attribute);
+    column.mapping.close();
   }
 }
 
@@ -120,14 +120,14 @@ std::span<ExportColumn> choose_columns(TupleDesc descriptor, List* attnums, cons
   foreach_int(attnum, attnums) {
     const int i = foreach_current_index(attnum);
     Form_pg_attribute attribute = TupleDescAttr(descriptor, attnum - 1);
-    columns[i] = {.attribute = attribute, .name = names[i], .encoding = choose_encoding(attribute, options)};
+    columns[i] = {.attribute = attribute, .name = names[i], .mapping = choose_mapping(attribute, options)};
   }
   return columns;
 }
 
 // A query can't be run twice, so its rows go straight to the file unless a type depends on them.
 uint64_t write_query(QueryDesc* query, std::span<ExportColumn> columns, const char* path, const CopyOptions& options) {
-  if (std::ranges::none_of(columns, &Encoding::is_open, &ExportColumn::encoding)) {
+  if (std::ranges::none_of(columns, &TypeMapping::is_open, &ExportColumn::mapping)) {
     return write_file(columns, path, options, [&](Collector& file) { collect_query(query, file); });
   }
   TupleDesc descriptor = CreateTupleDescCopy(query->tupDesc);
@@ -135,7 +135,7 @@ uint64_t write_query(QueryDesc* query, std::span<ExportColumn> columns, const ch
     columns[i].attribute->attnum = static_cast<AttrNumber>(i + 1);  // In the stored rows.
   Tuplestorestate* stored = store_query(query);
   const auto collect = [&](Collector& collector) { collect_stored(stored, descriptor, collector); };
-  fit_encodings(columns, collect);
+  fit_mappings(columns, collect);
   const uint64_t rows = write_file(columns, path, options, collect);
   tuplestore_end(stored);
   return rows;
@@ -151,7 +151,7 @@ uint64_t export_table(ParseState* parser, const CopyStmt* statement, const CopyO
   const char kind = table.relation->rd_rel->relkind;
   if (RELKIND_HAS_TABLE_AM(kind) || kind == RELKIND_PARTITIONED_TABLE) {
     const auto collect = [&](Collector& collector) { collect_table(table, collector); };
-    fit_encodings(columns, collect);
+    fit_mappings(columns, collect);
     for (ExportColumn& column : columns) {
       column.nullable = !pg::is_never_null(*TupleDescCompactAttr(descriptor, column.attribute->attnum - 1));
     }

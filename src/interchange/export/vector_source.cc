@@ -18,7 +18,7 @@ extern "C" {
 namespace colonnade::interchange {
 namespace {
 
-using Method = Encoding::Method;
+using Method = TypeMapping::Method;
 
 // Null if one has no place in the file.
 template <class Convert>
@@ -33,8 +33,8 @@ const int64_t* convert_all(const Vector& values, Arena& arena, Convert convert) 
 }
 
 // Null if the values need more than arithmetic.
-const int64_t* words_for_file(const Encoding& encoding, const Vector& values, const ValueType& type, Arena& arena) {
-  switch (encoding.method) {
+const int64_t* words_for_file(const TypeMapping& mapping, const Vector& values, const ValueType& type, Arena& arena) {
+  switch (mapping.method) {
     case Method::kWord:
       return type.is_float4() ? convert_all(values, arena, [](int64_t word) { return narrow_float(word); })
                               : values.words;
@@ -42,7 +42,7 @@ const int64_t* words_for_file(const Encoding& encoding, const Vector& values, co
     case Method::kTime: return convert_all(values, arena, [](int64_t word) { return export_time(word); });
     case Method::kTimestamp: return convert_all(values, arena, [](int64_t word) { return export_timestamp(word); });
     case Method::kDecimal:
-      return values.form == Form::kScaled && values.scale == encoding.scale && values.display_scales == nullptr
+      return values.form == Form::kScaled && values.scale == mapping.scale && values.display_scales == nullptr
                  ? values.words
                  : nullptr;
     default: return nullptr;
@@ -50,15 +50,15 @@ const int64_t* words_for_file(const Encoding& encoding, const Vector& values, co
 }
 
 // False if the values must go one by one.
-bool append_vector(const Encoding& encoding, const Vector& values, const ValueType& type, Arena& arena,
+bool append_vector(const TypeMapping& mapping, const Vector& values, const ValueType& type, Arena& arena,
                    ArrayBuffer& out) {
   const bool is_copy =
-      encoding.method == Method::kBytes || (encoding.method == Method::kText && GetDatabaseEncoding() == PG_UTF8);
-  if (is_copy && encoding.width == 0) {
+      mapping.method == Method::kBytes || (mapping.method == Method::kText && GetDatabaseEncoding() == PG_UTF8);
+  if (is_copy && mapping.width == 0) {
     out.append_strings({as_bytes(values, arena).bytes, values.size}, values.nulls);
     return true;
   }
-  const int64_t* words = words_for_file(encoding, values, type, arena);
+  const int64_t* words = words_for_file(mapping, values, type, arena);
   if (words != nullptr) out.append_words({words, values.size}, values.nulls);
   return words != nullptr;
 }
@@ -86,8 +86,8 @@ void add_batch(const ScannedBatch& scanned, std::span<const ValueType> types, Co
     return;
   }
   for (size_t column = 0; column < types.size(); ++column) {
-    const Encoding& encoding = collector.columns()[column].encoding;
-    if (append_vector(encoding, vectors[column], types[column], arena, collector.buffer(column))) continue;
+    const TypeMapping& mapping = collector.columns()[column].mapping;
+    if (append_vector(mapping, vectors[column], types[column], arena, collector.buffer(column))) continue;
     for (uint32_t row = 0; row < rows.size; ++row) add_value(column, row);
   }
   collector.end_rows(rows.size);

@@ -133,32 +133,32 @@ bool numbers_rows_for_pandas(const Field& column) {
 }
 
 struct Shape {
-  Layout layout;
+  ArrayLayout layout;
   int width = 0;
 };
 
 Shape shape_of(const arrow::DataType& type) {
   switch (type.id()) {
-    case Type::NA: return {Layout::kNull};
-    case Type::BOOL: return {Layout::kBits};
+    case Type::NA: return {ArrayLayout::kNull};
+    case Type::BOOL: return {ArrayLayout::kBits};
     case Type::STRING:
-    case Type::BINARY: return {Layout::kOffsets, 4};
+    case Type::BINARY: return {ArrayLayout::kOffsets, 4};
     case Type::LARGE_STRING:
-    case Type::LARGE_BINARY: return {Layout::kOffsets, 8};
+    case Type::LARGE_BINARY: return {ArrayLayout::kOffsets, 8};
     case Type::STRING_VIEW:
-    case Type::BINARY_VIEW: return {Layout::kViews};
+    case Type::BINARY_VIEW: return {ArrayLayout::kViews};
     case Type::LIST:
-    case Type::MAP: return {Layout::kLists, 4};
-    case Type::LARGE_LIST: return {Layout::kLists, 8};
-    case Type::LIST_VIEW: return {Layout::kListViews, 4};
-    case Type::LARGE_LIST_VIEW: return {Layout::kListViews, 8};
-    case Type::FIXED_SIZE_LIST: return {Layout::kFixedLists, as<arrow::FixedSizeListType>(type).list_size()};
-    case Type::STRUCT: return {Layout::kStruct};
-    case Type::DICTIONARY: return {Layout::kDictionary, type.byte_width()};
-    case Type::RUN_END_ENCODED: return {Layout::kRuns};
-    case Type::SPARSE_UNION: return {Layout::kSparseUnion, 1};
-    case Type::DENSE_UNION: return {Layout::kDenseUnion, 1};
-    default: return {Layout::kFixed, type.byte_width()};
+    case Type::MAP: return {ArrayLayout::kLists, 4};
+    case Type::LARGE_LIST: return {ArrayLayout::kLists, 8};
+    case Type::LIST_VIEW: return {ArrayLayout::kListViews, 4};
+    case Type::LARGE_LIST_VIEW: return {ArrayLayout::kListViews, 8};
+    case Type::FIXED_SIZE_LIST: return {ArrayLayout::kFixedLists, as<arrow::FixedSizeListType>(type).list_size()};
+    case Type::STRUCT: return {ArrayLayout::kStruct};
+    case Type::DICTIONARY: return {ArrayLayout::kDictionary, type.byte_width()};
+    case Type::RUN_END_ENCODED: return {ArrayLayout::kRuns};
+    case Type::SPARSE_UNION: return {ArrayLayout::kSparseUnion, 1};
+    case Type::DENSE_UNION: return {ArrayLayout::kDenseUnion, 1};
+    default: return {ArrayLayout::kFixed, type.byte_width()};
   }
 }
 
@@ -241,7 +241,7 @@ std::vector<Field> from_arrow(const arrow::Schema& schema) {
 Array from_arrow(const arrow::ArrayData& data) {
   const arrow::DataType& type = storage_of(data.type.get());
   const auto [layout, width] = shape_of(type);
-  const auto& integer = layout == Layout::kDictionary ? *as<arrow::DictionaryType>(type).index_type() : type;
+  const auto& integer = layout == ArrayLayout::kDictionary ? *as<arrow::DictionaryType>(type).index_type() : type;
   Array array{.layout = layout,
               .width = width,
               .is_unsigned = arrow::is_unsigned_integer(integer.id()),
@@ -250,13 +250,13 @@ Array from_arrow(const arrow::ArrayData& data) {
               .validity = data.null_count == 0 ? nullptr : buffer_of(data, 0),
               .values = buffer_of(data, 1),
               .extra = buffer_of(data, 2)};
-  if (layout == Layout::kOffsets || layout == Layout::kViews) {
+  if (layout == ArrayLayout::kOffsets || layout == ArrayLayout::kViews) {
     for (const auto& heap : std::span(data.buffers).subspan(2)) {
       array.heaps.push_back(heap != nullptr ? std::string_view(*heap) : std::string_view());
     }
   }
   for (const auto& child : data.child_data) array.children.push_back(from_arrow(*child));
-  if (layout == Layout::kDictionary) array.children.push_back(from_arrow(*data.dictionary));
+  if (layout == ArrayLayout::kDictionary) array.children.push_back(from_arrow(*data.dictionary));
   if (arrow::is_union(type.id())) array.child_of_code = as<arrow::UnionType>(type).child_ids();
   return array;
 }

@@ -24,7 +24,7 @@ class ArrowReader : public Reader {
     return static_cast<double>(source_->check(source_->GetSize())) / row_bytes;
   }
 
-  const Batch* next() final {
+  const FileBatch* next() final {
     current_.reset();  // Its memory serves the next batch.
     current_ = source_->guard([&] { return read_batch(); });
     if (current_ == nullptr) return nullptr;
@@ -50,7 +50,7 @@ class ArrowReader : public Reader {
 
  private:
   std::shared_ptr<arrow::RecordBatch> current_;
-  Batch batch_;
+  FileBatch batch_;
 };
 
 }  // namespace colonnade::interchange

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <utility>
 
-#include "copy/interchange_library.h"
 #include "interchange/data/describe.h"
+#include "interchange_loader/interchange_library.h"
 #include "pg/boundary.h"
 
 namespace colonnade::interchange {
@@ -25,7 +25,8 @@ bool is_out_of_memory(const arrow::Status& status) {
   constexpr std::string_view kBeforeSize = "alloc of size ";
   const size_t found = status.message().find(kBeforeSize);
   if (found == std::string::npos) return says(status, "not enough memory");
-  return std::strtoll(&status.message()[found + kBeforeSize.size()], nullptr, 10) <= copy::file_memory_limit();
+  return std::strtoll(&status.message()[found + kBeforeSize.size()], nullptr, 10) <=
+         interchange_loader::file_memory_limit();
 }
 
 // Anyone refused it: the system, a capped pool, or a check of the size.
@@ -51,9 +52,10 @@ void ArrowStream::check(const arrow::Status& status) {
   if (!status.ok()) throw_error(status);
 }
 
-ArrowSource::ArrowSource(Input& input) : input_(input), capped_(ArrowStream::pool(), copy::file_memory_limit()) {}
+ArrowSource::ArrowSource(Input& input)
+    : input_(input), capped_(ArrowStream::pool(), interchange_loader::file_memory_limit()) {}
 
-void ArrowSource::count_reads_from_now() { read_budget_ = copy::file_memory_limit(); }
+void ArrowSource::count_reads_from_now() { read_budget_ = interchange_loader::file_memory_limit(); }
 
 std::string ArrowSource::read_range(uint64_t offset, size_t size) {
   std::string bytes(size, 0);
@@ -140,7 +142,7 @@ void ArrowSource::throw_encrypted() const {
 void ArrowSource::throw_over_limit() const {
   throw Error{.code = ERRCODE_PROGRAM_LIMIT_EXCEEDED,
               .message = input_.name() + " needs too much memory to decode",
-              .detail = "The limit is " + std::to_string(copy::file_memory_limit() >> 20) + " MB.",
+              .detail = "The limit is " + std::to_string(interchange_loader::file_memory_limit() >> 20) + " MB.",
               .hint = "Unless the file is damaged, write it in smaller batches or raise colonnade.file_memory_limit."};
 }
 

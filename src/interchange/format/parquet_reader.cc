@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "copy/interchange_library.h"
 #include "interchange/format/arrow_reader.h"
 #include "interchange/format/parquet_fields.h"
+#include "interchange_loader/interchange_library.h"
 
 namespace colonnade::interchange {
 namespace {
@@ -61,7 +61,7 @@ class ParquetReader final : public ArrowReader {
  public:
   explicit ParquetReader(Input& input) : ArrowReader(input) {
     const std::shared_ptr<arrow::Buffer> bytes = read_footer(input.size());
-    const auto most_entries = static_cast<size_t>(copy::file_memory_limit() / kFooterEntryBytes);
+    const auto most_entries = static_cast<size_t>(interchange_loader::file_memory_limit() / kFooterEntryBytes);
     const std::optional<Footer> footer = parse_footer(std::string_view(*bytes), most_entries);
     if (!footer) source_->throw_damaged("Its footer cannot be parsed.");
     if (footer->entries > most_entries) source_->throw_over_limit();

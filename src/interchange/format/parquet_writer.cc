@@ -6,11 +6,11 @@
 #include <thread>
 #include <tuple>
 
-#include "copy/interchange_library.h"
 #include "interchange/format/arrow_bridge.h"
 #include "interchange/format/arrow_streams.h"
 #include "interchange/format/encoder_threads.h"
 #include "interchange/format/writer.h"
+#include "interchange_loader/interchange_library.h"
 
 namespace colonnade::interchange {
 namespace {
@@ -20,12 +20,12 @@ constexpr size_t kLeastBytesForThreads = size_t{256} << 10;
 
 // A row group stays in memory until it is complete. Its pages get half of the limit, and take up to four times the size
 // of their values.
-size_t row_group_bytes() { return std::min(int64_t{128} << 20, copy::file_memory_limit() / 2 / 4); }
+size_t row_group_bytes() { return std::min(int64_t{128} << 20, interchange_loader::file_memory_limit() / 2 / 4); }
 
 // The dictionaries share the other half. Building one takes many times its size, and a small one no less than 128 kB.
 void limit_dictionaries(parquet::WriterProperties::Builder& pages, int columns) {
   constexpr int64_t kTimesItsSize = 32;
-  const int64_t share = std::min(int64_t{512} << 20, copy::file_memory_limit() / 2) / columns;
+  const int64_t share = std::min(int64_t{512} << 20, interchange_loader::file_memory_limit() / 2) / columns;
   pages.dictionary_pagesize_limit(std::min(share / kTimesItsSize, parquet::DEFAULT_DICTIONARY_PAGE_SIZE_LIMIT));
   if (share < int64_t{128} << 10) pages.disable_dictionary();
 }

@@ -5,16 +5,16 @@
 #include <memory>
 #include <vector>
 
-#include "copy/format.h"
 #include "interchange/data/array.h"
 #include "interchange/data/field.h"
 #include "interchange/io/channel.h"
+#include "interchange_loader/format.h"
 
 namespace colonnade::interchange {
 
-using copy::Format;
+using interchange_loader::Format;
 
-struct Batch {
+struct FileBatch {
   int64_t rows = 0;
   std::vector<Array> columns;  // One for each field. Only the selected ones hold values.
 };
@@ -30,7 +30,7 @@ class Reader {
   // Names the fields to read, in ascending order. None of them has a `problem`. Called once, before next().
   virtual void select(const std::vector<int>& fields) = 0;
   // Null at the end. A batch lasts until the next call, and may be empty.
-  virtual const Batch* next() = 0;
+  virtual const FileBatch* next() = 0;
 
  protected:
   std::vector<Field> fields_;

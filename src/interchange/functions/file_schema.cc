@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "copy/copy_functions.h"
 #include "interchange/dataset/united_columns.h"
+#include "interchange_loader/copy_functions.h"
 #include "pg/memory.h"
 
 extern "C" {
@@ -54,10 +54,11 @@ Datum create_table_from(FunctionCallInfo fcinfo) {
   const DataSet& files = data_set_at(PG_GETARG_DATUM(1));
   const Format format = files.format_of_first_file();
   const char* table = new_table_name(PG_GETARG_TEXT_PP(0));
-  copy::run_statement(psprintf("CREATE TABLE %s (%s) USING colonnade", table, column_definitions(files, format)));
+  interchange_loader::run_statement(
+      psprintf("CREATE TABLE %s (%s) USING colonnade", table, column_definitions(files, format)));
   const char* path = quote_literal_cstr(TextDatumGetCString(PG_GETARG_DATUM(1)));
   return UInt64GetDatum(
-      copy::run_statement(psprintf("COPY %s FROM %s (FORMAT %s)", table, path, format_option(format))));
+      interchange_loader::run_statement(psprintf("COPY %s FROM %s (FORMAT %s)", table, path, format_option(format))));
 }
 
 }  // namespace colonnade::interchange

@@ -140,7 +140,7 @@ Vector scattered_strings(const Array& array, int64_t first, uint32_t count, Aren
 }
 
 std::optional<Vector> coded_strings(const Slice& slice) {
-  if (slice.source.array->layout != Layout::kDictionary) return std::nullopt;
+  if (slice.source.array->layout != ArrayLayout::kDictionary) return std::nullopt;
   const Array& dictionary = slice.source.array->children[0];
   // Going through a dictionary for each slice must not cost much more than the rows do.
   if (dictionary.length > 4 * int64_t{slice.count}) return std::nullopt;
@@ -167,7 +167,7 @@ std::optional<Vector> read_strings(const Slice& slice) {
   if (!is_text && !is_raw) return std::nullopt;
 
   const Array& array = *slice.source.array;
-  const bool adjacent = array.layout == Layout::kOffsets;
+  const bool adjacent = array.layout == ArrayLayout::kOffsets;
   std::optional<Vector> vector = adjacent ? adjacent_strings(slice) : coded_strings(slice);
   if (!vector) vector = scattered_strings(array, slice.first, slice.count, slice.arena);
   if (!is_text) return vector;
@@ -188,7 +188,7 @@ std::optional<Vector> vector_of_array(const FileCursor::Column& source, Form_pg_
   const Slice slice{source, attribute, first, count, nulls, source.array->load_nulls(first, count, nulls), arena};
   const Kind kind = source.field->kind;
   if (kind == Kind::kText || kind == Kind::kBinary || kind == Kind::kUuid) return read_strings(slice);
-  if (source.array->layout != Layout::kFixed && source.array->layout != Layout::kBits) return std::nullopt;
+  if (source.array->layout != ArrayLayout::kFixed && source.array->layout != ArrayLayout::kBits) return std::nullopt;
   if (kind == Kind::kDecimal) return read_decimals(slice);
   if (kind == Kind::kTimestamp && source.field->width == Int96::kWidth) return read_int96(slice);
   return attribute->attbyval && source.field->width <= 8 ? read_words(slice) : std::nullopt;

@@ -71,7 +71,7 @@ uint64_t FileCursor::bytes_read() const {
 bool FileCursor::next_batch() {
   earlier_rows_ += std::exchange(batch_rows_, 0);
   slice_start_ = 0;
-  const Batch* batch = open_.reader != nullptr ? open_.reader->next() : nullptr;
+  const FileBatch* batch = open_.reader != nullptr ? open_.reader->next() : nullptr;
   if (batch == nullptr) return false;
   batch_rows_ = batch->rows;
   for (Column& column : columns_) {

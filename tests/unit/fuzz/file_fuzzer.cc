@@ -2,12 +2,12 @@
 // straight into vectors. Turning values into Datums needs a server, so test_file_damage.py does that.
 #include <array>
 
-#include "copy/interchange_library.h"
 #include "fuzzer.h"
 #include "interchange/data/decimal.h"
 #include "interchange/data/describe.h"
 #include "interchange/format/reader.h"
 #include "interchange/import/array_vectors.h"
+#include "interchange_loader/interchange_library.h"
 #include "pg/boundary.h"
 
 extern "C" {
@@ -20,7 +20,7 @@ int GetDatabaseEncoding() { return PG_SQL_ASCII; }
 int pg_encoding_verifymbchar(int /*encoding*/, const char* text, int /*length*/) { return *text == 0 ? -1 : 1; }
 int pg_encoding_verifymbstr(int /*encoding*/, const char* /*text*/, int /*length*/) { std::abort(); }
 uint64_t colonnade::new_dictionary() { return 1; }
-int64_t colonnade::copy::file_memory_limit() { return int64_t{16} << 20; }
+int64_t colonnade::interchange_loader::file_memory_limit() { return int64_t{16} << 20; }
 
 namespace colonnade::interchange {
 namespace {
@@ -89,7 +89,7 @@ void read_file(std::string_view bytes, int column_step) try {
   reader->estimated_rows();
   reader->select(selected);
   for (int count = 0; count < kMostBatches; ++count) {
-    const Batch* batch = reader->next();
+    const FileBatch* batch = reader->next();
     if (batch == nullptr) return;
     if (batch->rows == 0) continue;
     for (const int i : selected) read_column(reader->fields()[i], batch->columns[i], batch->rows);

@@ -12,12 +12,12 @@ class GroupMarks {
   void clear() {
     marks_.clear();
     highest_ = 0;
-    settled_ = 0;
+    first_behind_ = 0;
   }
   size_t bytes() const { return marks_.bytes(); }
 
   uint8_t operator[](uint32_t group) const { return marks_[group]; }
-  bool all_are(uint8_t mark) const { return settled_ == marks_.size() && highest_ == mark; }
+  bool all_are(uint8_t mark) const { return first_behind_ == marks_.size() && highest_ == mark; }
 
   void mark(uint32_t group, uint8_t mark) {
     raise_highest(mark);
@@ -26,7 +26,7 @@ class GroupMarks {
 
   void mark(Groups groups, uint8_t mark = 1) {
     raise_highest(mark);
-    if (settled_ == marks_.size()) return;
+    if (first_behind_ == marks_.size()) return;
     uint8_t* __restrict marks = marks_.data();
     const uint32_t rows = groups.single ? 1 : groups.size;
     if (mark == highest_) {
@@ -34,12 +34,12 @@ class GroupMarks {
     } else {
       for (uint32_t row = 0; row < rows; ++row) marks[groups[row]] = std::max(marks[groups[row]], mark);
     }
-    while (settled_ < marks_.size() && marks[settled_] == highest_) ++settled_;
+    while (first_behind_ < marks_.size() && marks[first_behind_] == highest_) ++first_behind_;
   }
 
   // Flags the groups with no mark.
   const uint8_t* unmarked(std::span<const uint32_t> groups, Arena& arena) const {
-    if (settled_ == marks_.size()) return nullptr;
+    if (first_behind_ == marks_.size()) return nullptr;
     auto* flags = arena.array<uint8_t>(groups.size());
     for (size_t i = 0; i < groups.size(); ++i) flags[i] = marks_[groups[i]] == 0 ? 1 : 0;
     return std::memchr(flags, 1, groups.size()) == nullptr ? nullptr : flags;
@@ -49,12 +49,12 @@ class GroupMarks {
   void raise_highest(uint8_t mark) {
     if (mark <= highest_) return;
     highest_ = mark;
-    settled_ = 0;
+    first_behind_ = 0;
   }
 
   GrowingArray<uint8_t> marks_;
   uint8_t highest_ = 0;
-  size_t settled_ = 0;  // The groups before this one have the highest mark.
+  size_t first_behind_ = 0;  // The groups before this one have the highest mark.
 };
 
 }  // namespace colonnade::exec

@@ -1,9 +1,0 @@
-// Hands COPY in the formats parquet and arrow, and the SQL functions on such files, to the second library.
-#pragma once
-
-namespace colonnade::copy {
-
-// Such a COPY is refused if a utility hook was installed earlier, so call this before installing others.
-void install_file_formats();
-
-}  // namespace colonnade::copy

@@ -1,8 +1,0 @@
-#pragma once
-
-namespace colonnade::index {
-
-// Hooks that make stock index scans read ahead, and show in EXPLAIN ANALYZE what they read.
-void install_prefetch();
-
-}  // namespace colonnade::index

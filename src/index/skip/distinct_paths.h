@@ -1,8 +1,0 @@
-#pragma once
-
-namespace colonnade::index {
-
-// Offers the planner loose index scans for DISTINCT and DISTINCT ON.
-void install_skip_scan();
-
-}  // namespace colonnade::index
