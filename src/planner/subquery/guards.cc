@@ -14,7 +14,6 @@ namespace colonnade::planner {
 namespace {
 
 using exec::any_node;
-using exec::as_node;
 using exec::items;
 
 bool has_one_of(const Scope& scope, const List* subqueries);
