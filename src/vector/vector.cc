@@ -99,8 +99,7 @@ Vector repeat(const Vector& vector, uint32_t size, Arena& arena) {
 Vector all_null(const ValueType& type, uint32_t size, Arena& arena) {
   static const std::vector<int64_t> kZeros(kBatchRows + kSlack);
   static const std::vector<uint8_t> kOnes(kBatchRows + kSlack, 1);
-  static const std::vector<std::string_view> kEmpty(kBatchRows + kSlack,
-                                                    bytes_of(kZeros[0]).substr(0, 0));
+  static const std::vector<std::string_view> kEmpty(kBatchRows + kSlack, bytes_of(kZeros[0]).substr(0, 0));
   const auto filled = [&](const auto& shared) {
     return size <= kBatchRows ? shared.data() : arena.filled(size, shared[0]);
   };
