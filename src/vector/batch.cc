@@ -33,6 +33,12 @@ Vector Batch::column(int index, Rows rows, Arena& arena) {
   return fetch(index, rows, arena);
 }
 
+std::span<const Vector> all_columns(Batch& batch, int count) {
+  const std::span columns(batch.arena().array<Vector>(count), count);
+  for (int i = 0; i < count; ++i) columns[i] = batch.column(i);
+  return columns;
+}
+
 Batch& Selection::of(Batch& parent, Rows rows, Arena& arena) {
   if (rows.is_all()) return parent;
   start(rows.size, arena, parent.is_heavy());

@@ -42,6 +42,9 @@ class Batch {
   std::span<const Vector*> fetched_;  // By column, with nulls for those not fetched yet.
 };
 
+// The first `count` of them.
+std::span<const Vector> all_columns(Batch& batch, int count);
+
 // Some rows of another batch.
 class Selection final : public Batch {
  public:

@@ -1,6 +1,8 @@
 #include "vector/column_store.h"
 
+#include "vector/datums.h"
 #include "vector/scaled.h"
+#include "vector/shared_values.h"
 
 namespace colonnade {
 
@@ -55,10 +57,18 @@ void ColumnStore::append_scaled(const Vector& vector) {
 
 void ColumnStore::append_bytes(const Vector& vector) {
   std::string_view* bytes = bytes_.extend(vector.size);
+  SharedValues<std::string_view> copies;
   for (uint32_t row = 0; row < vector.size; ++row) {
-    bytes[row] = contents_.copy(vector.is_null(row) ? std::string_view() : vector.bytes[row]);
-    longest_ = std::max(longest_, bytes[row].size());
+    const std::string_view value = vector.is_null(row) ? std::string_view() : vector.bytes[row];
+    bytes[row] = copies.of(value, [&] { return contents_.copy(value); });
+    longest_ = std::max(longest_, expanded_size(vector, row));
   }
+}
+
+size_t ColumnStore::expanded_size_of(uint32_t entry) const {
+  if (bytes_.empty()) return 0;
+  const bool is_opaque = !opaque_.empty() && opaque_[entry] != 0 && !bytes_[entry].empty();
+  return is_opaque ? expanded_size(bytes_[entry]) : bytes_[entry].size();
 }
 
 void ColumnStore::append_flags(GrowingArray<uint8_t>& stored, const uint8_t* flags, uint32_t count) const {

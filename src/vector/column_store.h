@@ -14,8 +14,9 @@ class ColumnStore {
   const ValueType& type() const { return type_; }
   uint32_t size() const { return size_; }
   size_t bytes() const;
-  // Of the values that are held as bytes.
+  // These two are of values that are held as bytes, once they are detoasted.
   size_t longest() const { return longest_; }
+  size_t expanded_size_of(uint32_t entry) const;
 
   void append(const Vector& vector, Arena& scratch);
   void clear();

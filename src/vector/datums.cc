@@ -3,6 +3,7 @@
 #include "pg/boundary.h"
 #include "vector/datum_parts.h"
 #include "vector/scaled.h"
+#include "vector/shared_values.h"
 
 extern "C" {
 #include "access/detoast.h"
@@ -52,8 +53,10 @@ const Datum* to_datums(const Vector& vector, const ValueType& type, Arena& arena
   if (type.by_value() && !type.is_float4()) return reinterpret_cast<const Datum*>(vector.words);
   if (vector.constant) return arena.filled(vector.size, vector.is_null(0) ? 0 : to_datum(vector, 0, type, arena));
   auto* datums = arena.array<Datum>(vector.size);
+  SharedValues<Datum> copies;
   for (uint32_t row = 0; row < vector.size; ++row) {
-    datums[row] = vector.is_null(row) ? 0 : to_datum(vector, row, type, arena);
+    const auto copy = [&] { return to_datum(vector, row, type, arena); };
+    datums[row] = vector.is_null(row) ? 0 : vector.bytes == nullptr ? copy() : copies.of(vector.bytes_at(row), copy);
   }
   return datums;
 }

@@ -18,6 +18,12 @@ const Datum* to_datums(const Vector& vector, const ValueType& type, Arena& arena
 
 // The bytes that an opaque value stands for.
 size_t expanded_size(std::string_view opaque);
+// The same for any row of a vector of bytes or codes.
+inline size_t expanded_size(const Vector& vector, size_t row) {
+  return vector.is_null(row)     ? 0
+         : vector.is_opaque(row) ? expanded_size(vector.bytes[row])
+                                 : vector.bytes_at(row).size();
+}
 bool is_heavy(const Vector& vector);
 // Detoasts the opaque values.
 Vector expand(const Vector& vector, const ValueType& type, Arena& arena);

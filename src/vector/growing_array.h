@@ -74,6 +74,7 @@ class GrowingArray {
     clear();
     pad(size, value);
   }
+  void truncate(size_t size) { size_ = size; }
   void clear() { size_ = 0; }
 
  private:

@@ -1,5 +1,6 @@
 #include "vector/row_store.h"
 
+#include "pg/boundary.h"
 #include "vector/datums.h"
 
 namespace colonnade {
@@ -15,17 +16,37 @@ size_t RowStore::bytes() const {
   return bytes;
 }
 
+RowStore RowStore::without_rows() const {
+  RowStore store;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (columns_[i]) store.add_column(static_cast<int>(i), columns_[i]->type());
+  }
+  return store;
+}
+
+uint32_t RowStore::batch_rows() const { return std::clamp<size_t>(kExpansionBudget / widest_, 1, kBatchRows); }
+
+bool RowStore::is_heavy() const { return widest_ > kHeavyValue; }
+
+std::span<const uint32_t> RowStore::first_batch(std::span<const uint32_t> rows) const {
+  rows = rows.first(std::min<size_t>(rows.size(), kBatchRows));
+  if (rows.size() <= batch_rows()) return rows;
+  size_t count = 0;
+  for (size_t bytes = 0; count < rows.size() && bytes < kExpansionBudget; ++count) {
+    for (const auto& column : columns_) bytes += column ? column->expanded_size_of(rows[count]) : 0;
+  }
+  return rows.first(count);
+}
+
 void RowStore::append(Batch& batch) {
-  size_t widest = 1;
+  widest_ = 1;
   for (size_t i = 0; i < columns_.size(); ++i) {
     auto& column = columns_[i];
     if (!column) continue;
     column->append(batch.column(static_cast<int>(i)), batch.arena());
-    widest += column->longest();
+    widest_ += column->longest();
   }
   size_ += batch.size();
-  heavy_ = heavy_ || batch.is_heavy() || widest > kHeavyValue;
-  batch_rows_ = heavy_ ? 1 : std::min<size_t>(kBatchRows, kExpansionBudget / widest);
 }
 
 void RowStore::clear() {
@@ -33,8 +54,13 @@ void RowStore::clear() {
     if (column) column->clear();
   }
   size_ = 0;
-  heavy_ = false;
-  batch_rows_ = kBatchRows;
+  widest_ = 1;
+}
+
+std::span<const Vector> RowStore::columns_of(Batch& batch) const {
+  auto* vectors = batch.arena().array<Vector>(columns_.size());
+  for (size_t i = 0; i < columns_.size(); ++i) vectors[i] = columns_[i] ? batch.column(static_cast<int>(i)) : Vector{};
+  return {vectors, columns_.size()};
 }
 
 std::span<const Vector> RowStore::gather(std::span<const uint32_t> rows, Arena& arena) const {
@@ -58,17 +84,39 @@ void RowStore::retain(std::span<const uint32_t> rows) {
   size_ = rows.size();
 }
 
+Batch& RowStore::Selected::of(const RowStore& store, std::span<const uint32_t> rows, Arena& arena) {
+  start(rows.size(), arena, store.is_heavy());
+  store_ = &store;
+  rows_ = rows.data();
+  return *this;
+}
+
+Vector RowStore::Selected::fetch(int index, Rows rows, Arena& arena) {
+  const uint32_t* entries = rows.is_all() ? rows_ : pick(rows_, rows.positions, rows.size, arena);
+  return store_->column(index).gather({entries, rows.size}, arena);
+}
+
 void RowStore::Reader::open(const RowStore& store, std::span<const uint32_t> rows) {
   store_ = &store;
-  rows_ = rows;
+  rows_ = rows.data();
+  next_ = 0;
+  end_ = rows.size();
+}
+
+void RowStore::Reader::open(const RowStore& store) {
+  open(store, {});
+  end_ = store.size();
 }
 
 Batch* RowStore::Reader::next() {
-  if (rows_.empty()) return nullptr;
+  if (next_ == end_) return nullptr;
+  check_interrupts();
   arena_.reset();
-  const auto some = rows_.first(std::min<size_t>(store_->batch_rows(), rows_.size()));
-  rows_ = rows_.subspan(some.size());
-  return &batch_.of(store_->gather(some, arena_), some.size(), arena_, store_->heavy_);
+  const uint32_t count = std::min(kBatchRows, end_ - next_);
+  const auto some =
+      store_->first_batch(rows_ == nullptr ? consecutive(next_, count, arena_) : std::span(rows_ + next_, count));
+  next_ += some.size();
+  return &batch_.of(*store_, some, arena_);
 }
 
 }  // namespace colonnade

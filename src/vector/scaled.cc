@@ -112,6 +112,53 @@ bool align_scales(Vector& a, Vector& b, Arena& arena) {
   return finer.has_value();
 }
 
+Vector narrowed(const Vector& vector, Arena& arena) {
+  if (vector.form != Form::kWide) return vector;
+  const __int128* wide = vector.wide_words();
+  auto* words = arena.array<int64_t>(vector.size);
+  auto* scales = arena.array<uint8_t>(vector.size);
+  bool fits = true;
+  for (uint32_t row = 0; row < vector.size; ++row) {
+    words[row] = vector.is_null(row) ? 0 : static_cast<int64_t>(wide[row]);
+    scales[row] = vector.is_null(row) ? 0 : vector.display_scale(row);
+    fits &= vector.is_null(row) || (words[row] == wide[row] && scales[row] <= kMaxScale);
+  }
+  if (fits) return from_mixed_scales(words, scales, vector.nulls, vector.size, arena);
+  auto* bytes = arena.array<std::string_view>(vector.size);
+  for (uint32_t row = 0; row < vector.size; ++row) bytes[row] = numeric_bytes(wide[row], scales[row], arena);
+  return {.size = vector.size, .form = Form::kBytes, .bytes = bytes, .nulls = vector.nulls};
+}
+
+std::optional<Vector> widened(const Vector& numbers, Arena& arena) {
+  if (numbers.form == Form::kWide) return numbers;
+  auto* __restrict words = arena.array<__int128>(numbers.size);
+  Vector wide = wide_vector(words, numbers.size, numbers.scale, numbers.display_scales);
+  wide.nulls = numbers.nulls;
+  if (numbers.has_words() && numbers.display_scales == nullptr) {
+    std::copy_n(numbers.words, numbers.size, words);
+  } else if (numbers.has_words()) {
+    for (uint32_t row = 0; row < numbers.size; ++row) words[row] = displayed_word(numbers, row);
+  } else {
+    auto* scales = arena.array<uint8_t>(numbers.size);
+    wide.display_scales = scales;
+    std::optional<codec::Scaled<__int128>> value;
+    for (uint32_t row = 0; row < numbers.size; ++row) {
+      // A window or a join repeats a value for many rows.
+      const bool repeats =
+          row > 0 && !numbers.is_null(row - 1) && numbers.bytes[row].data() == numbers.bytes[row - 1].data();
+      if (numbers.is_null(row)) {
+        value = {0, 0};
+      } else if (!repeats) {
+        value = codec::numeric_to_int128(numbers.bytes[row]);
+      }
+      if (!value || value->scale > kMaxWideScale) return std::nullopt;
+      words[row] = value->unscaled;
+      scales[row] = value->scale;
+    }
+  }
+  return wide;
+}
+
 uint64_t numeric_fingerprint(const Vector& numerics, size_t row) {
   if (numerics.form != Form::kScaled) return fingerprint_of_bytes(numerics.bytes[row]);
   static_assert(4 * kFractionDigits == kMaxScale + 2);

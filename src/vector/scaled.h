@@ -9,6 +9,7 @@
 namespace colonnade {
 
 inline constexpr int kMaxScale = 18;
+inline constexpr int kMaxWideScale = 100;
 
 inline constexpr auto kPowersOfTen = [] {
   std::array<int64_t, kMaxScale + 1> powers{1};
@@ -36,6 +37,18 @@ Vector from_mixed_scales(const int64_t* words, const uint8_t* scales, const uint
 inline int64_t displayed_word(const Vector& scaled, size_t row) {
   const int hidden = scaled.scale - scaled.display_scale(row);
   return hidden == 0 ? scaled.words[row] : scaled.words[row] / kPowersOfTen[hidden];
+}
+
+// Wide numerics as scaled words if all of them fit, and else as bytes. Any other vector stays as it is.
+Vector narrowed(const Vector& vector, Arena& arena);
+// Integers or numerics in the form kWide. Empty if one is not finite, or doesn't fit.
+std::optional<Vector> widened(const Vector& numbers, Arena& arena);
+inline Vector wide_vector(const __int128* words, uint32_t size, int scale, const uint8_t* display_scales) {
+  return {.size = size,
+          .form = Form::kWide,
+          .scale = static_cast<uint8_t>(scale),
+          .words = reinterpret_cast<const int64_t*>(words),
+          .display_scales = display_scales};
 }
 
 // The same for equal numerics, whatever their form and scale.

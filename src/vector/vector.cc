@@ -43,6 +43,8 @@ Vector gather_by(const Vector& vector, const Index* rows, uint32_t count, Arena&
   if (vector.constant && count <= vector.size) return result;
   if (vector.has_words()) {
     result.words = pick_rows(vector.words, rows, count, arena);
+  } else if (vector.form == Form::kWide) {
+    result.words = reinterpret_cast<const int64_t*>(pick(vector.wide_words(), rows, count, arena));
   } else {
     result.bytes = pick_rows(vector.bytes, rows, count, arena);
   }
@@ -117,6 +119,32 @@ Vector without_codes(const Vector& vector, Arena& arena) {
   result.nulls = vector.nulls;
   result.constant = vector.constant;
   return result;
+}
+
+Vector copy_of(const Vector& vector, Arena& arena) {
+  const auto copy = [&]<class T>(const T* values) {
+    return std::copy_n(values, vector.size, arena.array<T>(vector.size)) - vector.size;
+  };
+  Vector result = without_codes(vector, arena);
+  if (result.has_words()) {
+    result.words = copy(result.words);
+  } else {
+    std::string_view* bytes = copy(result.bytes);
+    for (uint32_t row = 0; row < vector.size; ++row)
+      bytes[row] = arena.copy(vector.is_null(row) ? std::string_view() : bytes[row]);
+    result.bytes = bytes;
+  }
+  for (const uint8_t** flags : {&result.nulls, &result.opaque, &result.display_scales}) {
+    if (*flags != nullptr) *flags = copy(*flags);
+  }
+  return result;
+}
+
+Vector with_nulls(Vector vector, const uint8_t* flags, Arena& arena) {
+  if (flags == nullptr || std::memchr(flags, 1, vector.size) == nullptr) return vector;
+  vector.nulls = either(vector.nulls, flags, vector.size, arena);
+  vector.constant = false;
+  return vector;
 }
 
 Bounds bounds_of(const Vector& vector) {

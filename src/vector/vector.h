@@ -19,6 +19,7 @@ enum class Form : uint8_t {
   kScaled,  // `words` are finite numerics times 10^scale.
   kCodes,   // `words` index `bytes`. Two codes may stand for equal values. Never for numerics.
   kBytes,   // `bytes` are the values.
+  kWide,    // wide_words() are finite numerics, each at its display scale. Only for those who ask for it.
 };
 
 struct Bounds {
@@ -45,10 +46,11 @@ struct Vector {
   // For scaled numerics: the digits that each shows after the point, or null where all show `scale` digits.
   const uint8_t* display_scales = nullptr;
 
-  bool has_words() const { return form != Form::kBytes; }
+  bool has_words() const { return form < Form::kBytes; }
   bool is_null(size_t row) const { return nulls != nullptr && nulls[row] != 0; }
   bool is_opaque(size_t row) const { return opaque != nullptr && opaque[row] != 0; }
   const double* reals() const { return reinterpret_cast<const double*>(words); }
+  const __int128* wide_words() const { return reinterpret_cast<const __int128*>(words); }
   std::string_view bytes_at(size_t row) const { return bytes[form == Form::kCodes ? words[row] : row]; }
   uint8_t display_scale(size_t row) const { return display_scales != nullptr ? display_scales[row] : scale; }
 
@@ -130,8 +132,12 @@ std::span<const Vector> gather_all(std::span<const Vector> vectors, Rows rows, A
 // The vector's first row, `size` times.
 Vector repeat(const Vector& vector, uint32_t size, Arena& arena);
 Vector all_null(const ValueType& type, uint32_t size, Arena& arena);
+// The same values in the arena's memory, without codes.
+Vector copy_of(const Vector& vector, Arena& arena);
 // Turns codes into bytes.
 Vector without_codes(const Vector& vector, Arena& arena);
+// The same, with NULL also in the rows that `flags` marks.
+Vector with_nulls(Vector vector, const uint8_t* flags, Arena& arena);
 // The known bounds, or else the measured ones.
 Bounds bounds_of(const Vector& vector);
 // Flags the rows that either array flags. Each may be null.

@@ -76,6 +76,7 @@ TEST(ColumnBuilder, AppendsScaledNumerics) {
 TEST(ColumnBuilder, AppendsStringsInBatches) {
   const TestRows batch("binary");
   std::vector<std::string_view> strings;
+  strings.reserve(batch.cells.size());
   for (const Cell& cell : batch.cells) strings.emplace_back(cell.bytes);
   ColumnBuilder builder(ValueKind::kBytes, {});
   builder.append_strings(strings, batch.nulls.data());

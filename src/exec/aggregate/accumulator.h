@@ -7,8 +7,6 @@
 #include "vector/keys/ordering.h"
 #include "vector/row_selection.h"
 
-struct PlanState;
-
 namespace colonnade::exec {
 
 // The group of each row of a batch.
@@ -30,10 +28,10 @@ inline Groups subset(Groups groups, Rows rows, Arena& arena) {
 class Accumulator {
  public:
   struct Setting {
-    PlanState* node;
     ValueType type;  // Of the values.
     Oid sort_operator;
     Oid collation;
+    std::string_view separator;
   };
 
   virtual ~Accumulator() = default;
@@ -42,8 +40,9 @@ class Accumulator {
   virtual void grow(uint32_t groups) = 0;
   virtual void clear() = 0;
   virtual size_t bytes() const = 0;
-  // Its table is too large and can't be split. An accumulator that grows with its input moves that to a file.
-  virtual void spill() {}
+  // Merging the states of some groups gives just what adding their values would.
+  virtual bool merges_exactly() const { return true; }
+  virtual bool takes_wide() const { return false; }
 
   // There is at least one value, and none is NULL or opaque.
   virtual void add(const Vector& values, Groups groups, Arena& arena) = 0;
@@ -62,6 +61,19 @@ class Accumulator {
 
 using MakeAccumulator = std::unique_ptr<Accumulator> (*)(const Accumulator::Setting& setting);
 
+// All that an accumulator depends on, but for its values.
+struct AccumulatorKind {
+  MakeAccumulator make;
+  Oid sort_operator = InvalidOid;
+  Oid collation = InvalidOid;
+  std::string_view separator;
+
+  std::unique_ptr<Accumulator> for_type(const ValueType& type) const {
+    return make({type, sort_operator, collation, separator});
+  }
+  bool operator==(const AccumulatorKind&) const = default;
+};
+
 template <class T>
 std::unique_ptr<Accumulator> make_accumulator(const Accumulator::Setting& setting) {
   if constexpr (std::is_constructible_v<T, const Accumulator::Setting&>) {
@@ -73,6 +85,11 @@ std::unique_ptr<Accumulator> make_accumulator(const Accumulator::Setting& settin
 
 // Ignores the values.
 std::unique_ptr<Accumulator> make_count(const Accumulator::Setting& setting);
+// Of integers or numerics, as a numeric.
+std::unique_ptr<Accumulator> make_exact_sum(const Accumulator::Setting& setting);
+// Of floats, in the precision of float8 and of float4.
+std::unique_ptr<Accumulator> make_double_sum(const Accumulator::Setting& setting);
+std::unique_ptr<Accumulator> make_float_sum(const Accumulator::Setting& setting);
 // Keeps the first value.
 std::unique_ptr<Accumulator> make_any_value(const Accumulator::Setting& setting);
 

@@ -27,18 +27,17 @@ bool AccumulatorSet::matches(Expr* filter, Expr* distinct_argument) const {
   return same_node(filter, filter_node_) && same_node(distinct_argument, seen_ ? arguments_[0].node : nullptr);
 }
 
-Accumulator& AccumulatorSet::row_count() {
+AggregateResult AccumulatorSet::row_count() {
   if (row_count_ == nullptr) row_count_ = &groups_.add_accumulator(make_count({}));
-  return *row_count_;
+  return std::bind_front(&Accumulator::states, row_count_);
 }
 
 // Counting NULLs costs nothing where there are none, and the count of rows is shared.
 AggregateResult AccumulatorSet::value_count(Expr* argument) {
-  return [&rows = row_count(), &nulls = accumulator(make_count, argument)](std::span<const uint32_t> groups,
-                                                                           Arena& arena) {
+  return [rows = row_count(), nulls = states({make_count}, argument)](std::span<const uint32_t> groups, Arena& arena) {
     auto* counts = arena.array<int64_t>(groups.size());
-    simd::calculate(simd::Operation::kSubtract, rows.states(groups, arena).words, nulls.states(groups, arena).words,
-                    groups.size(), counts);
+    simd::calculate(simd::Operation::kSubtract, rows(groups, arena).words, nulls(groups, arena).words, groups.size(),
+                    counts);
     return Vector::of_words(counts, groups.size());
   };
 }
@@ -50,15 +49,32 @@ AccumulatorSet::Argument& AccumulatorSet::argument_for(Expr* node) {
   return arguments_.emplace_back(node, driver_.compiler().compile(node), Cutter(driver_.compiler().speculation()));
 }
 
-Accumulator& AccumulatorSet::accumulator(MakeAccumulator make, Expr* argument, Oid sort_operator, Oid collation) {
+AggregateResult AccumulatorSet::states(const AccumulatorKind& kind, Expr* argument) {
   Argument& source = argument_for(argument);
-  for (const Use& use : source.uses) {
-    if (use.make == make && use.sort_operator == sort_operator && use.collation == collation) return *use.accumulator;
+  const auto known = std::ranges::find(source.uses, kind, &Use::kind);
+  const Use& use =
+      known != source.uses.end()
+          ? *known
+          : source.uses.emplace_back(kind, &groups_.add_accumulator(kind.for_type(source.expression->type())));
+  return std::bind_front(&Accumulator::states, use.accumulator);
+}
+
+Collection& AccumulatorSet::collection_for(const Reduction& reduction) {
+  for (const Collected& known : collected_) {
+    if (known.drops_nulls == reduction.drops_nulls && std::ranges::equal(known.nodes, reduction.arguments, same_node))
+      return *known.rows;
   }
-  Accumulator& added =
-      groups_.add_accumulator(make({&driver_.node().ps, source.expression->type(), sort_operator, collation}));
-  source.uses.push_back({make, sort_operator, collation, &added});
-  return added;
+  Collected& added = collected_.emplace_back(reduction.arguments, reduction.drops_nulls, std::vector<Expression*>(),
+                                             Cutter(driver_.compiler().speculation()));
+  std::vector<ValueType> types;
+  for (Expr* node : reduction.arguments)
+    types.push_back(added.expressions.emplace_back(driver_.compiler().compile(node))->type());
+  return *(added.rows = &groups_.add_collection(types));
+}
+
+AggregateResult AccumulatorSet::reduce(Reduction reduction) {
+  Collection& rows = collection_for(reduction);
+  return std::bind_front(&Collection::results, &rows, rows.add_reduction(std::move(reduction)));
 }
 
 void AccumulatorSet::consume(Batch& batch, std::span<const Vector> keys, Groups groups) {
@@ -72,6 +88,22 @@ void AccumulatorSet::consume(Batch& batch, std::span<const Vector> keys, Groups 
   groups = subset(groups, rows, arena);
   count_rows(groups, arena);
   for (Argument& argument : arguments_) accumulate(argument, passed, groups);
+  for (Collected& collected : collected_) collect(collected, passed, groups);
+}
+
+void AccumulatorSet::collect(Collected& collected, Batch& batch, Groups groups) {
+  const std::span values(batch.arena().array<Vector>(collected.nodes.size()), collected.nodes.size());
+  for (collected.pieces.start(batch, Rows::all(batch.size())); !collected.pieces.done();) {
+    Batch& piece = collected.pieces.next(false, [&](Batch& rows) {
+      for (size_t i = 0; i < values.size(); ++i) values[i] = collected.expressions[i]->evaluate(rows);
+    });
+    Arena& arena = piece.arena();
+    const Rows rows =
+        rows_not_null(collected.drops_nulls ? std::exchange(values[0].nulls, nullptr) : nullptr, piece.size(), arena);
+    if (rows.size > 0)
+      collected.rows->add(gather_all(values, rows, arena),
+                          subset(groups, compose(collected.pieces.rows(), rows, arena), arena), arena);
+  }
 }
 
 void AccumulatorSet::add_distinct_values(Batch& batch, std::span<const Vector> keys) {
@@ -113,17 +145,21 @@ void AccumulatorSet::accumulate(Argument& argument, Batch& batch, Groups groups)
   auto* unsatisfied = batch.arena().array<Use>(argument.uses.size());
   size_t count = 0;
   bool reads_values = false;
+  bool takes_wide = true;
   for (const Use& use : argument.uses) {
     const bool counts_nulls = use.counts_nulls();
     if (counts_nulls ? summary.no_nulls : use.accumulator->add_summary(summary, groups)) continue;
     unsatisfied[count++] = use;
     reads_values = reads_values || !counts_nulls;
+    takes_wide = takes_wide && (counts_nulls || use.accumulator->takes_wide());
   }
   if (count == 0) return;
   for (argument.pieces.start(batch, Rows::all(batch.size())); !argument.pieces.done();) {
     Vector values;
-    Arena& arena =
-        argument.pieces.next(false, [&](Batch& piece) { values = argument.expression->evaluate(piece); }).arena();
+    const auto evaluate = [&](Batch& piece) {
+      values = takes_wide ? argument.expression->evaluate_wide(piece) : argument.expression->evaluate(piece);
+    };
+    Arena& arena = argument.pieces.next(false, evaluate).arena();
     accumulate({unsatisfied, count}, reads_values ? expand(values, argument.expression->type(), arena) : values,
                subset(groups, argument.pieces.rows(), arena), arena);
   }

@@ -11,7 +11,7 @@ namespace colonnade::exec {
 
 // The accumulators that see the same rows: all rows, those that pass a FILTER, or one for each distinct value of an
 // argument. Aggregates that need the same accumulator share it.
-class AccumulatorSet {
+class AccumulatorSet final : public Accumulators {
  public:
   // `filter` may be null.
   AccumulatorSet(Expr* filter, Grouping& groups, Driver& driver);
@@ -21,11 +21,10 @@ class AccumulatorSet {
   bool matches(Expr* filter, Expr* distinct_argument) const;
   Grouping* seen() const { return seen_.get(); }
 
-  Accumulator& row_count();
-  // Of the values that are not NULL.
-  AggregateResult value_count(Expr* argument);
-  Accumulator& accumulator(MakeAccumulator make, Expr* argument, Oid sort_operator = InvalidOid,
-                           Oid collation = InvalidOid);
+  AggregateResult row_count() override;
+  AggregateResult value_count(Expr* argument) override;
+  AggregateResult states(const AccumulatorKind& kind, Expr* argument) override;
+  AggregateResult reduce(Reduction reduction) override;
 
   void consume(Batch& batch, std::span<const Vector> keys, Groups groups);
   // Once `seen` has all of its input, passes its values to the accumulators.
@@ -33,12 +32,10 @@ class AccumulatorSet {
 
  private:
   struct Use {
-    MakeAccumulator make;
-    Oid sort_operator;
-    Oid collation;
+    AccumulatorKind kind;
     Accumulator* accumulator;
 
-    bool counts_nulls() const { return make == make_count; }
+    bool counts_nulls() const { return kind.make == make_count; }
   };
 
   struct Argument {
@@ -48,7 +45,17 @@ class AccumulatorSet {
     std::vector<Use> uses;
   };
 
+  struct Collected {
+    std::span<Expr* const> nodes;
+    bool drops_nulls;
+    std::vector<Expression*> expressions;
+    Cutter pieces;
+    Collection* rows;
+  };
+
   Argument& argument_for(Expr* node);
+  Collection& collection_for(const Reduction& reduction);
+  void collect(Collected& collected, Batch& batch, Groups groups);
   void count_rows(Groups groups, Arena& arena);
   void add_distinct_values(Batch& batch, std::span<const Vector> keys);
   void accumulate(Argument& argument, Batch& batch, Groups groups);
@@ -61,16 +68,7 @@ class AccumulatorSet {
   std::unique_ptr<Grouping> seen_;
   Accumulator* row_count_ = nullptr;
   std::vector<Argument> arguments_;
+  std::vector<Collected> collected_;
 };
-
-inline AggregateResult states_of(Accumulator& accumulator) {
-  return std::bind_front(&Accumulator::states, &accumulator);
-}
-
-// For an aggregate whose value is the state of one accumulator.
-template <class T>
-AggregateResult start_plain(const AggregateCall& call, AccumulatorSet& accumulators) {
-  return states_of(accumulators.accumulator(make_accumulator<T>, call.argument));
-}
 
 }  // namespace colonnade::exec

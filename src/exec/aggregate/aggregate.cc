@@ -1,7 +1,5 @@
 #include "exec/aggregate/aggregate.h"
 
-#include <new>
-
 #include "pg/boundary.h"
 
 namespace colonnade::exec {
@@ -34,6 +32,29 @@ Aggregate::Aggregate(Driver& driver, PlanState* child, const AggregatePlan& plan
     tables_.push_back(&sets_.back()->groups());
   }
   for (const auto& set : sets_) std::ranges::copy(set->distinct_values(), std::back_inserter(tables_));
+  derive_coarser_sets();
+}
+
+// Each set is made of the one with the fewest keys that has all of its own.
+void Aggregate::derive_coarser_sets() {
+  std::vector<int> order = first_columns(static_cast<int>(sets_.size()));
+  std::ranges::stable_sort(order, std::greater<>(), [this](int set) { return plan_.sets[set].keys.size(); });
+  const bool can_derive = distinct_values().empty() && sets_[0]->groups().can_feed_coarser();
+  for (auto next = order.begin(); next != order.end(); ++next) {
+    GroupingSet& set = *finest_first_.emplace_back(sets_[*next].get());
+    const std::span<const int> keys = plan_.sets[*next].keys;
+    const auto finer = std::find_if(std::reverse_iterator(next), order.rend(), [&](int other) {
+      return can_derive && std::ranges::includes(plan_.sets[other].keys, keys);
+    });
+    if (finer == order.rend()) {
+      fed_by_input_.push_back(&set);
+      continue;
+    }
+    const std::span<const int> finer_keys = plan_.sets[*finer].keys;
+    std::vector<size_t> places;
+    for (const int key : keys) places.push_back(std::ranges::find(finer_keys, key) - finer_keys.begin());
+    sets_[*finer]->groups().feed(set.groups(), std::move(places));
+  }
 }
 
 Batch* Aggregate::next() {
@@ -46,41 +67,39 @@ Batch* Aggregate::next() {
 }
 
 void Aggregate::compute() {
-  using Phase = GroupExchange::Phase;
+  Exchange* shared = exchange();
+  for (size_t i = 0; shared != nullptr && i < tables_.size(); ++i) tables_[i]->share(shared->open_store(i, node_));
+  const int finished_phases = shared == nullptr ? 0 : shared->join();
   const bool has_distinct_values = !distinct_values().empty();
-  const Phase phase = exchange_ == nullptr ? Phase::kReadingInput : exchange_->join(tables_, has_distinct_values);
-  if (phase == Phase::kReadingInput) {
+  if (finished_phases == 0) {
     read_input();
     if (!spool_.empty()) return;
     for (Grouping* seen : distinct_values()) seen->finish_input();
-    if (exchange_ != nullptr && has_distinct_values) exchange_->finish_phase();
+    if (shared != nullptr && has_distinct_values) shared->finish_phase();
   }
-  if (phase != Phase::kReturningGroups) {
-    for (const auto& set : sets_) set->finish_input();
-    if (exchange_ != nullptr) exchange_->finish_phase();
+  if (finished_phases <= (has_distinct_values ? 1 : 0)) {
+    for (GroupingSet* set : finest_first_) set->finish_input();
+    if (shared != nullptr) shared->finish_phase();
   }
-  if (exchange_ != nullptr) exchange_->leave();
+  if (shared != nullptr) shared->leave();
   finished_sets_ = sets_.size();
 }
 
 void Aggregate::read_input() {
-  const bool may_spool = sets_.size() > 1 && exchange_ == nullptr;
+  const bool may_spool = sets_.size() > 1 && exchange() == nullptr;
   while (Batch* batch = input_.next()) {
-    if (!may_spool || std::ranges::none_of(distinct_values(), &Grouping::is_full)) {
-      for (const auto& set : sets_) set->consume(*batch);
-      continue;
+    if (may_spool && std::ranges::any_of(distinct_values(), &Grouping::is_full)) {
+      spool_.append(all_columns(*batch, child_width_), batch->size());
+    } else {
+      for (GroupingSet* set : fed_by_input_) set->consume(*batch);
     }
-    const std::span columns(batch->arena().array<Vector>(child_width_), child_width_);
-    for (int i = 0; i < child_width_; ++i) columns[i] = batch->column(i);
-    spool_.append(columns, batch->size());
   }
 }
 
 void Aggregate::finish_from_spool(GroupingSet& set) {
   const std::vector<Grouping*> own = set.distinct_values();
   for (Grouping* seen : own) seen->set_memory_limit(memory_share_ * (1 + tables_.size() / own.size()));
-  spool_.rewind();
-  while (Batch* batch = spool_.next()) set.consume(*batch);
+  for (Spool::Reader reader(spool_); Batch* batch = reader.next();) set.consume(*batch);
   for (Grouping* seen : own) seen->finish_input();
   set.finish_input();
   for (Grouping* seen : own) {
@@ -89,16 +108,32 @@ void Aggregate::finish_from_spool(GroupingSet& set) {
   }
 }
 
+// PostgreSQL keeps a hash table even of volatile rows, but computes a single group again.
+bool Aggregate::can_keep_groups() {
+  const auto is_whole = [](const auto& set) { return set->groups().is_whole(); };
+  if (!computed_ || !std::ranges::all_of(sets_, is_whole) || !input_.is_unchanged() || node_.plan->parallel_aware)
+    return false;
+  if (plan_.keys.empty() && input_.hazard() == Hazard::kEffects) return false;
+  return !pg_call([this] { return uses_parameters(castNode(CustomScan, node_.plan)->custom_exprs, node_.chgParam); });
+}
+
 void Aggregate::rescan() {
-  end();
-  computed_ = false;
-  input_.rescan();
+  if (can_keep_groups()) {
+    for (const auto& set : sets_) set->rewind();
+  } else {
+    end();
+    computed_ = false;
+    finished_sets_ = 0;
+    input_.rescan();
+  }
+  next_set_ = 0;
 }
 
 void Aggregate::end() {
   for (const auto& set : sets_) set->reset();
-  spool_.close();
-  next_set_ = finished_sets_ = 0;
+  spool_.clear();
+  computed_ = true;
+  next_set_ = finished_sets_ = sets_.size();
 }
 
 // Room for the groups that the planner expects, up to where a file does as well.
@@ -112,30 +147,6 @@ std::vector<size_t> Aggregate::shared_log_bytes() const {
   const double each = kLeast + std::min(expected, kMost) / static_cast<double>(sets_.size());
   std::fill_n(bytes.begin(), sets_.size(), MAXALIGN(static_cast<size_t>(each)));
   return bytes;
-}
-
-size_t Aggregate::shared_size(int workers) const { return GroupExchange::size(shared_log_bytes(), workers); }
-
-void Aggregate::create_shared(void* memory, ParallelContext* context) {
-  // Without a segment there will be no workers.
-  exchange_ = context->seg == nullptr ? nullptr : new (memory) GroupExchange(shared_log_bytes(), context);
-}
-
-void Aggregate::reset_shared() {
-  end();
-  if (exchange_ != nullptr) exchange_->reset();
-}
-
-void Aggregate::attach_shared(void* memory) {
-  exchange_ = static_cast<GroupExchange*>(memory);
-  exchange_->attach_worker();
-}
-
-void Aggregate::detach_shared() {
-  if (std::exchange(exchange_, nullptr) == nullptr) return;
-  end();
-  computed_ = true;
-  finished_sets_ = sets_.size();
 }
 
 }  // namespace colonnade::exec

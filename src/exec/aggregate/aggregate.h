@@ -1,26 +1,27 @@
 // GROUP BY, DISTINCT and aggregates.
 //
-// One pass over the input fills a table of groups for each grouping set. A DISTINCT aggregate first fills a table of
+// One pass over the input fills a table of groups for each grouping set, or for the finest ones, whose groups then
+// feed the coarser ones. A DISTINCT aggregate first fills a table of
 // keys and values, which then feeds the groups. Every table spills by itself, as Grouping describes.
 //
 // Many sets with DISTINCT would each write a copy of the input. So once one of their tables is full, the rest of the
 // input goes to a spool, and the sets take their turns with it: each is finished and returned before the next goes on.
 //
-// In a parallel plan all tables are exchanged, in the phases of GroupExchange, and each process returns some of the
-// groups, complete.
+// In a parallel plan all tables are exchanged, the distinct values before the groups, and each process returns some of
+// the groups, complete.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "exec/aggregate/group_exchange.h"
 #include "exec/aggregate/grouping_set.h"
 #include "exec/node/input.h"
+#include "exec/spill/exchange.h"
 #include "exec/spill/spool.h"
 
 namespace colonnade::exec {
 
-class Aggregate final : public Operator {
+class Aggregate final : public ExchangingOperator {
  public:
   Aggregate(Driver& driver, PlanState* child, const AggregatePlan& plan);
 
@@ -29,14 +30,10 @@ class Aggregate final : public Operator {
   void rescan() override;
   void end() override;
 
-  size_t shared_size(int workers) const override;
-  void create_shared(void* memory, ParallelContext* context) override;
-  void reset_shared() override;
-  void attach_shared(void* memory) override;
-  void detach_shared() override;
-
  private:
-  std::vector<size_t> shared_log_bytes() const;
+  std::vector<size_t> shared_log_bytes() const override;
+  void derive_coarser_sets();
+  bool can_keep_groups();
   std::span<Grouping* const> distinct_values() const { return std::span(tables_).subspan(sets_.size()); }
   void compute();
   void read_input();
@@ -50,7 +47,8 @@ class Aggregate final : public Operator {
   Spool spool_;
   std::vector<std::unique_ptr<GroupingSet>> sets_;
   std::vector<Grouping*> tables_;  // The groups of each set, then all tables of distinct values.
-  GroupExchange* exchange_ = nullptr;
+  std::vector<GroupingSet*> finest_first_;
+  std::vector<GroupingSet*> fed_by_input_;
 
   bool computed_ = false;
   size_t next_set_ = 0;

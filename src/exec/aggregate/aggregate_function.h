@@ -1,32 +1,49 @@
-// The aggregates that the engine knows. Each file in functions/ has some of them, with their accumulators, and one
-// entry in the list in aggregate_function.cc.
+// How the engine computes an aggregate. Each file in functions/ has some of them, with their accumulators, and one
+// entry in the list in aggregate_function.cc. The last entry takes any aggregate, through its own transition function.
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <span>
 
+#include "exec/aggregate/accumulator.h"
+#include "exec/aggregate/reduction.h"
 #include "exec/expr/traits.h"
 #include "pg/boundary.h"
-#include "vector/datums.h"
 
 namespace colonnade::exec {
 
-class AccumulatorSet;
-
-// A call of a built-in aggregate, which is known by its transition and final functions, since its aliases share them.
+// A call of an aggregate. A built-in one is known by its transition and final functions, since its aliases share them.
 struct AggregateCall {
   const Aggref* node;
   Oid transition_function;
   Oid final_function;
   Oid sort_operator;
-  // These two are set only once the node runs.
-  Expr* argument = nullptr;
+
+  // The rest is set only once the node runs, and is over its scan tuple.
+  PlanState* plan_node = nullptr;
+  std::span<Expr* const> arguments;  // With what ORDER BY adds.
+  std::span<Expr* const> direct_arguments;
+  Expr* argument = nullptr;  // The first.
   ValueType result_type;
 };
 
 // The values of an aggregate for some finished groups.
 using AggregateResult = std::function<Vector(std::span<const uint32_t> groups, Arena& arena)>;
+
+// What an aggregate is made of, over groups or over the frames of a window.
+class Accumulators {
+ public:
+  virtual AggregateResult row_count() = 0;
+  // Of the values that are not NULL.
+  virtual AggregateResult value_count(Expr* argument) = 0;
+  virtual AggregateResult states(const AccumulatorKind& kind, Expr* argument) = 0;
+  // Not over frames.
+  virtual AggregateResult reduce(Reduction reduction) = 0;
+
+ protected:
+  ~Accumulators() = default;
+};
 
 struct AggregateFunction {
   enum class Distinct : uint8_t {
@@ -34,21 +51,46 @@ struct AggregateFunction {
     kMakesNoDifference,
     kTakesEachOnce,
   };
+  enum class Keeps : uint8_t {
+    kSummary,  // Of a fixed size.
+    kText,
+    kRows,  // For a Reduction, which also sees to DISTINCT and ORDER BY.
+  };
 
   // Asks for the accumulators that it needs.
-  AggregateResult (*start)(const AggregateCall& call, AccumulatorSet& accumulators);
+  AggregateResult (*start)(const AggregateCall& call, Accumulators& accumulators);
   Distinct distinct = Distinct::kUnsupported;
   Hazard hazard = Hazard::kNone;
-  bool is_count = false;  // Of no rows it is 0. Any other aggregate is NULL.
-  bool keeps_all_values = false;
+  Keeps keeps = Keeps::kSummary;
+  bool has_kernel = true;
+  bool is_count = false;  // Of no rows it is 0. Any other aggregate with a kernel is NULL.
   bool compiles_argument_twice = false;
   AggregateCall call{};
 
   // Empty for a call that the engine leaves to PostgreSQL.
   static std::optional<AggregateFunction> of(const Aggref* call);
-  // The one value that a call takes from each row, or null. Two arguments make a point. Server-style.
-  static Expr* argument_of(const Aggref* call);
+
+  // A call's FILTER or null, its arguments and its direct arguments: what a node has for it in custom_exprs.
+  // Server-style.
+  static List* inputs_of(const Aggref* call);
+  static size_t input_count(const Aggref* call) {
+    return 1 + list_length(call->args) + list_length(call->aggdirectargs);
+  }
+  // The call, as it runs with those.
+  AggregateCall call_with(std::span<Expr* const> inputs, PlanState& node) const;
 };
+
+// For an aggregate whose value is the state of one accumulator.
+template <MakeAccumulator kMake>
+AggregateResult start_plain(const AggregateCall& call, Accumulators& accumulators) {
+  return accumulators.states({kMake}, call.argument);
+}
+
+// Takes each group's rows as the call asks: in its order, and each once if it is DISTINCT.
+Reduction reduction_for(const AggregateCall& call, std::unique_ptr<Reducer> reducer);
+
+// Raises an error unless the user may call it. Server-style.
+void check_permission(const Aggref* call);
 
 // `result(i)` is server-style, and gives a NullableDatum.
 template <class Result>

@@ -8,8 +8,8 @@
 namespace colonnade::exec {
 
 // The scan tuple has the child's columns, then the calls of GROUPING(), then the aggregates. Of the first, a group has
-// its keys, and its first row's value for any other column that is used. The node's custom_exprs are the argument and
-// the FILTER of each aggregate, over the child's columns, or nulls.
+// its keys, and its first row's value for any other column that is used. The node's custom_exprs are the inputs
+// of each aggregate in turn, over the child's columns.
 struct AggregatePlan {
   struct Key {
     int column;

@@ -1,5 +1,7 @@
 #include "exec/aggregate/grouping.h"
 
+#include "pg/boundary.h"
+
 namespace colonnade::exec {
 namespace {
 
@@ -16,8 +18,13 @@ Accumulator& Grouping::add_accumulator(std::unique_ptr<Accumulator> accumulator)
   return *accumulators_.emplace_back(std::move(accumulator));
 }
 
-void Grouping::share(PartitionStore::Shared& shared, SharedFileSet& files) {
-  overflow_ = std::make_unique<PartitionStore>(node_, shared, files);
+Collection& Grouping::add_collection(std::span<const ValueType> types) {
+  return *collections_.emplace_back(std::make_unique<Collection>(node_, types, memory_limit_));
+}
+
+bool Grouping::can_feed_coarser() const {
+  return collections_.empty() &&
+         std::ranges::all_of(accumulators_, [](const auto& one) { return one->merges_exactly(); });
 }
 
 Groups Grouping::locate(std::span<const Vector> keys, uint32_t rows, Arena& arena) {
@@ -42,11 +49,13 @@ void Grouping::grow(uint32_t groups) {
   if (groups == size_) return;
   size_ = groups;
   for (const auto& accumulator : accumulators_) accumulator->grow(groups);
+  for (const auto& collection : collections_) collection->grow(groups);
 }
 
 size_t Grouping::accumulator_bytes() const {
   size_t bytes = 0;
   for (const auto& accumulator : accumulators_) bytes += accumulator->bytes();
+  for (const auto& collection : collections_) bytes += collection->bytes();
   return bytes;
 }
 
@@ -58,36 +67,92 @@ bool Grouping::is_full() const {
   return bytes > std::min(memory_limit_ / 3 * 2, kMaxBytes) || size_ > kMaxGroups;
 }
 
+// No hash would split one group.
 void Grouping::make_room() {
-  if (level_ < PartitionStore::kLevels && (key_count() > 0 || overflow_)) return evict();
-  for (const auto& accumulator : accumulators_) accumulator->spill();
+  const bool can_split = level_ < PartitionStore::kLevels && key_count() > 0 && (level_ == 0 || size_ > 1);
+  if (can_split || overflow_) return evict();
+  for (const auto& collection : collections_) collection->spill();
 }
 
 void Grouping::clear() {
   index_.clear();
   for (const auto& accumulator : accumulators_) accumulator->clear();
+  for (const auto& collection : collections_) collection->clear();
   size_ = 0;
+}
+
+// A collection's columns begin with one of zeros, by which even one with no arguments knows its own chunks.
+size_t Grouping::chunk_width() const {
+  size_t width = key_count() + accumulators_.size();
+  for (const auto& collection : collections_) width += 1 + collection->width();
+  return width;
 }
 
 void Grouping::evict() {
   static constexpr std::array<uint32_t, 1> kOnlyGroup{};
+  if (level_ == 0) feed_coarser_tables();
   if (!overflow_) overflow_ = std::make_unique<PartitionStore>(node_, level_);
   const std::span<const uint32_t> hashes = key_count() == 0 ? std::span(kOnlyGroup).first(size_) : index_.hashes();
   overflow_->write(hashes, [this](std::span<const uint32_t> groups, Arena& arena) {
-    const std::span columns(arena.array<Vector>(key_count() + accumulators_.size()),
-                            key_count() + accumulators_.size());
+    const std::span columns(arena.filled<Vector>(chunk_width(), {}), chunk_width());
     for (size_t i = 0; i < key_count(); ++i) columns[i] = key(i).gather(groups, arena);
     for (size_t i = 0; i < accumulators_.size(); ++i)
       columns[key_count() + i] = accumulators_[i]->states(groups, arena);
     return columns;
   });
+  size_t first_column = key_count() + accumulators_.size();
+  for (const auto& collection : collections_) {
+    collection->for_each_part(
+        [&](const RowStore& rows) { evict_rows(rows, collection->width(), first_column, hashes); });
+    first_column += 1 + collection->width();
+  }
   clear();
+}
+
+void Grouping::evict_rows(const RowStore& rows, int width, size_t first_column,
+                          std::span<const uint32_t> group_hashes) {
+  if (rows.size() == 0) return;
+  Arena scratch;
+  const int64_t* row_groups = rows.column(width).all(scratch).words;
+  size_t key_bytes = 1;
+  for (size_t i = 0; i < key_count(); ++i) key_bytes += key(i).longest();
+  const auto columns_of = [&](std::span<const uint32_t>& entries, Arena& arena) {
+    entries = rows.first_batch(entries.first(std::clamp<size_t>(kExpansionBudget / key_bytes, 1, entries.size())));
+    const std::span columns(arena.filled<Vector>(chunk_width(), {}), chunk_width());
+    const std::span groups(arena.array<uint32_t>(entries.size()), entries.size());
+    for (size_t i = 0; i < groups.size(); ++i) groups[i] = row_groups[entries[i]];
+    for (size_t i = 0; i < key_count(); ++i) columns[i] = key(i).gather(groups, arena);
+    columns[first_column] = Vector::of_words(arena.filled<int64_t>(groups.size(), 0), groups.size()).within({0, 0});
+    for (int i = 0; i < width; ++i) columns[first_column + 1 + i] = rows.column(i).gather(entries, arena);
+    return columns;
+  };
+  overflow_->write({pick(group_hashes.data(), row_groups, rows.size(), scratch), rows.size()}, columns_of);
+}
+
+void Grouping::feed_coarser_tables() {
+  Arena arena;
+  for (uint32_t first = 0; first < size_ && !coarser_.empty(); first += kBatchRows, arena.reset()) {
+    check_interrupts();
+    const auto own = consecutive(first, std::min(kBatchRows, size_ - first), arena);
+    auto* states = arena.array<Vector>(accumulators_.size());
+    for (size_t i = 0; i < accumulators_.size(); ++i) states[i] = accumulators_[i]->states(own, arena);
+    for (const auto& [table, key_places] : coarser_) {
+      const std::span keys(arena.array<Vector>(key_places.size()), key_places.size());
+      for (size_t i = 0; i < keys.size(); ++i) keys[i] = key(key_places[i]).gather(own, arena);
+      const Groups groups = table->locate(keys, own.size(), arena);
+      for (size_t i = 0; i < accumulators_.size(); ++i)
+        table->accumulators_[i]->merge_present(states[i], groups, arena);
+    }
+  }
 }
 
 void Grouping::finish_input() {
   if (key_count() == 0 && level_ == 0) grow(1);
-  complete_ = !overflow_;
-  if (complete_) return;
+  if (!overflow_) {
+    feed_coarser_tables();
+    is_whole_ = has_unseen_groups_ = true;
+    return;
+  }
   evict();
   overflow_->finish_writing();
   unmerged_.push_back(std::move(overflow_));
@@ -95,7 +160,7 @@ void Grouping::finish_input() {
 
 bool Grouping::load_finished_groups() {
   if (overflow_) unmerged_.push_back(std::move(overflow_));  // This process came too late for any input.
-  if (std::exchange(complete_, false)) return size_ > 0;
+  if (is_whole_) return std::exchange(has_unseen_groups_, false) && size_ > 0;
   clear();
   while (!unmerged_.empty()) {
     PartitionStore& store = *unmerged_.back();
@@ -117,14 +182,22 @@ bool Grouping::load_finished_groups() {
 
 void Grouping::merge_partition(PartitionStore& store, uint32_t partition) {
   reader_.open(store, partition);
-  while (Batch* chunk = reader_.next()) {
-    Arena& arena = chunk->arena();
-    auto* keys = arena.array<Vector>(key_count());
-    for (size_t i = 0; i < key_count(); ++i) keys[i] = chunk->column(static_cast<int>(i));
-    const Groups groups = locate({keys, key_count()}, chunk->size(), arena);
-    for (size_t i = 0; i < accumulators_.size(); ++i) {
-      accumulators_[i]->merge_present(chunk->column(static_cast<int>(key_count() + i)), groups, arena);
-    }
+  while (ChunkBatch* chunk = reader_.next()) merge(*chunk);
+}
+
+void Grouping::merge(ChunkBatch& chunk) {
+  Arena& arena = chunk.arena();
+  const Groups groups = locate(all_columns(chunk, static_cast<int>(key_count())), chunk.size(), arena);
+  auto column = static_cast<int>(key_count());
+  for (const auto& accumulator : accumulators_) {
+    if (chunk.has_column(column++)) accumulator->merge_present(chunk.column(column - 1), groups, arena);
+  }
+  for (const auto& collection : collections_) {
+    const std::span arguments(arena.array<Vector>(collection->width()), collection->width());
+    const int first = std::exchange(column, column + 1 + collection->width());
+    if (!chunk.has_column(first)) continue;
+    for (int i = 0; i < collection->width(); ++i) arguments[i] = chunk.column(first + 1 + i);
+    collection->add(arguments, groups, arena);
   }
 }
 
@@ -134,7 +207,7 @@ void Grouping::reset() {
   if (overflow_) unmerged_.push_back(std::move(overflow_));
   for (const auto& store : unmerged_) store->close();
   unmerged_.clear();
-  complete_ = false;
+  is_whole_ = has_unseen_groups_ = false;
   level_ = 0;
   clear();
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "exec/aggregate/accumulator.h"
+#include "exec/aggregate/collection.h"
 #include "exec/spill/partition_store.h"
 #include "vector/keys/key_index.h"
 
@@ -13,13 +14,22 @@ namespace colonnade::exec {
 //
 // When the table is full, all its groups move to a PartitionStore and it starts empty. In a parallel plan that store
 // is shared, and every process empties its table into it at the end. The partitions are then merged one at a time,
-// each by one process, and split again if they don't fit. Where no split is left, accumulators spill on their own.
+// each by one process, and split again if they don't fit. Where no split is left, collections spill on their own.
+//
+// A chunk in the store has the keys, and then either the accumulators' states or the rows of one collection.
 class Grouping {
  public:
   // Without keys there is always one group.
   Grouping(PlanState& node, std::vector<Equality> keys, size_t memory_limit);
 
   Accumulator& add_accumulator(std::unique_ptr<Accumulator> accumulator);
+  Collection& add_collection(std::span<const ValueType> types);
+  // Whether a table with the same accumulators and some of its keys can be made of its groups, in place of the input.
+  bool can_feed_coarser() const;
+  // `key_places` says which of its keys the other one has. It must finish its input first.
+  void feed(Grouping& coarser, std::vector<size_t> key_places) {
+    coarser_.push_back({&coarser, std::move(key_places)});
+  }
   void set_memory_limit(size_t bytes) { memory_limit_ = bytes; }
   bool is_full() const;
   size_t key_count() const { return index_.key_count(); }
@@ -27,7 +37,7 @@ class Grouping {
   uint32_t size() const { return size_; }
 
   // Must come before any input.
-  void share(PartitionStore::Shared& shared, SharedFileSet& files);
+  void share(std::unique_ptr<PartitionStore> store) { overflow_ = std::move(store); }
 
   // Finds or adds the rows' groups, whose numbers hold until the next call.
   Groups locate(std::span<const Vector> keys, uint32_t rows, Arena& arena);
@@ -36,27 +46,42 @@ class Grouping {
   // Fills the table with groups that are complete and that it has not held before. False if none are left. In a
   // parallel plan, all processes must have finished their input.
   bool load_finished_groups();
+  // It has never spilled, so that its groups can be loaded again.
+  bool is_whole() const { return is_whole_; }
+  void rewind() { has_unseen_groups_ = true; }
   // Back to the start, unshared.
   void reset();
   void release_memory();
 
  private:
+  struct Coarser {
+    Grouping* table;
+    std::vector<size_t> key_places;
+  };
+
   const uint32_t* look_up(std::span<const Vector> keys, uint32_t rows, Arena& arena);
   size_t accumulator_bytes() const;
   void make_room();
   void grow(uint32_t groups);
   void clear();
+  size_t chunk_width() const;
   void evict();
+  void evict_rows(const RowStore& rows, int width, size_t first_column, std::span<const uint32_t> group_hashes);
+  void feed_coarser_tables();
+  void merge(ChunkBatch& chunk);
   void merge_partition(PartitionStore& store, uint32_t partition);
 
   PlanState& node_;
   size_t memory_limit_;
   KeyIndex index_;
   std::vector<std::unique_ptr<Accumulator>> accumulators_;
+  std::vector<std::unique_ptr<Collection>> collections_;
+  std::vector<Coarser> coarser_;
   uint32_t size_ = 0;
 
-  bool complete_ = false;  // The table holds finished groups that nobody has seen.
-  int level_ = 0;          // Of the store that the table's groups would move to.
+  bool is_whole_ = false;
+  bool has_unseen_groups_ = false;
+  int level_ = 0;  // Of the store that the table's groups would move to.
   std::unique_ptr<PartitionStore> overflow_;
   std::vector<std::unique_ptr<PartitionStore>> unmerged_;  // A store's partitions come before those below it.
   PartitionStore::Reader reader_;

@@ -38,7 +38,7 @@ GroupingSet::GroupingSet(Driver& driver, const AggregatePlan& plan, const Aggreg
       keys_(keys_of(plan, set)),
       memory_limit_(memory_limit),
       groups_(driver.node().ps, key_equalities(), memory_limit) {
-  const CustomScan& node = *castNode(CustomScan, driver.node().ps.plan);
+  const CustomScan& node = driver.plan();
   outputs_.resize(list_length(node.custom_scan_tlist));
   for (const auto& key : plan.keys) outputs_[key.column] = constant({0, true}, driver.column_type(key.column));
   for (size_t i = 0; i < keys_.size(); ++i)
@@ -46,16 +46,18 @@ GroupingSet::GroupingSet(Driver& driver, const AggregatePlan& plan, const Aggreg
   int first_call = child_width;
   for (const int bits : set.groupings) outputs_[first_call++] = constant({Int64GetDatum(bits), false}, kBigintType);
 
+  const auto calls = items<TargetEntry>(node.custom_scan_tlist).subspan(first_call);
+  std::vector<size_t> first_inputs{0};
+  for (const TargetEntry* call : calls)
+    first_inputs.push_back(first_inputs.back() + AggregateFunction::input_count(castNode(Aggref, call->expr)));
+
   for (Var* used : variables_of(driver.own_expressions())) {
     const int column = used->varattno - 1;
     if (outputs_[column]) continue;
-    if (column < first_call) {
-      outputs_[column] = first_value_of(used);
-      continue;
-    }
-    const auto inputs = items<Expr>(node.custom_exprs).subspan(2 * (column - first_call));
-    outputs_[column] = result_of_call(castNode(Aggref, items<TargetEntry>(node.custom_scan_tlist)[column]->expr),
-                                      inputs[0], inputs[1], driver.column_type(column));
+    const int call = column - first_call;
+    outputs_[column] = call < 0 ? first_value_of(used)
+                                : result_of_call(castNode(Aggref, calls[call]->expr),
+                                                 items<Expr>(node.custom_exprs).subspan(first_inputs[call]));
   }
 }
 
@@ -82,29 +84,23 @@ AccumulatorSet& GroupingSet::accumulators_for(Expr* filter, const AggregateCall*
   return added;
 }
 
-AggregateResult GroupingSet::result_of_call(const Aggref* node, Expr* argument, Expr* filter, const ValueType& type) {
+AggregateResult GroupingSet::result_of_call(const Aggref* node, std::span<Expr* const> inputs) {
   const auto function = AggregateFunction::of(node);
   if (!function) throw Error{ERRCODE_INTERNAL_ERROR, "a planned aggregate has no vector form"};
-  AggregateCall call = function->call;
-  call.argument = argument;
-  call.result_type = type;
+  const AggregateCall call = function->call_with(inputs, driver_.node().ps);
   const bool is_distinct = function->distinct == AggregateFunction::Distinct::kTakesEachOnce;
-  return function->start(call, accumulators_for(filter, is_distinct ? &call : nullptr));
+  return function->start(call, accumulators_for(inputs[0], is_distinct ? &call : nullptr));
 }
 
 // Such columns must all come from one row, though an accumulator passes over NULLs.
 AggregateResult GroupingSet::first_value_of(Var* column) {
   AccumulatorSet& all_rows = accumulators_for(nullptr, nullptr);
-  return [&values = all_rows.accumulator(make_any_value, &column->xpr),
-          &nullness = all_rows.accumulator(make_any_value, pg_call([column] { return null_test_of(column); }))](
+  return [values = all_rows.states({make_any_value}, &column->xpr),
+          nullness = all_rows.states({make_any_value}, pg_call([column] { return null_test_of(column); }))](
              std::span<const uint32_t> groups, Arena& arena) {
-    Vector firsts = values.states(groups, arena);
     auto* flags = arena.array<uint8_t>(groups.size());
-    std::copy_n(nullness.states(groups, arena).words, groups.size(), flags);
-    if (std::memchr(flags, 1, groups.size()) == nullptr) return firsts;
-    firsts.nulls = either(firsts.nulls, flags, groups.size(), arena);
-    firsts.constant = false;
-    return firsts;
+    std::copy_n(nullness(groups, arena).words, groups.size(), flags);
+    return with_nulls(values(groups, arena), flags, arena);
   };
 }
 
@@ -142,6 +138,11 @@ Batch* GroupingSet::next() {
   }
   const uint32_t size = std::min(kBatchRows, end_group_ - next_group_);
   return &results_.of(std::exchange(next_group_, next_group_ + size), size);
+}
+
+void GroupingSet::rewind() {
+  groups_.rewind();
+  next_group_ = end_group_ = 0;
 }
 
 void GroupingSet::reset() {

@@ -24,6 +24,8 @@ class GroupingSet final : public BatchSource {
   // Once the tables of distinct values have all of their input.
   void finish_input();
   Batch* next() override;
+  // For a table that is whole.
+  void rewind();
   void reset();
 
  private:
@@ -43,7 +45,7 @@ class GroupingSet final : public BatchSource {
 
   std::vector<Equality> key_equalities() const;
   AccumulatorSet& accumulators_for(Expr* filter, const AggregateCall* distinct_call);
-  AggregateResult result_of_call(const Aggref* node, Expr* argument, Expr* filter, const ValueType& type);
+  AggregateResult result_of_call(const Aggref* node, std::span<Expr* const> inputs);
   AggregateResult first_value_of(Var* column);
 
   Driver& driver_;

@@ -1,5 +1,6 @@
 #include "exec/expr/compiler.h"
 
+#include "exec/expr/cached_subquery.h"
 #include "exec/expr/choice.h"
 #include "exec/expr/equivalents.h"
 #include "exec/expr/function_call.h"
@@ -7,7 +8,6 @@
 #include "exec/expr/in_subquery.h"
 #include "exec/expr/interpreted.h"
 #include "exec/expr/logic.h"
-#include "exec/expr/memoized.h"
 #include "pg/boundary.h"
 
 extern "C" {
@@ -24,6 +24,16 @@ Expr* last_of(List* nodes) { return static_cast<Expr*>(llast(nodes)); }
 
 }  // namespace
 
+void forget_repeated_subqueries(PlanState& node) {
+  Bitmapset* seen = nullptr;
+  List* kept = NIL;
+  for (SubPlanState* subquery : items<SubPlanState>(node.subPlan)) {
+    if (!bms_is_member(subquery->subplan->plan_id, seen)) kept = lappend(kept, subquery);
+    seen = bms_add_member(seen, subquery->subplan->plan_id);
+  }
+  node.subPlan = kept;
+}
+
 Compiler::Compiler(ScanState* node) : node_(node), dependencies_(node->ps.state->es_plannedstmt->subplans) {}
 
 Expression* Compiler::compile(Expr* node, int first_column) {
@@ -31,6 +41,10 @@ Expression* Compiler::compile(Expr* node, int first_column) {
   Expression* expression = translate(node);
   dependencies_.forget();
   return expression;
+}
+
+Constant* Compiler::compile_constant(Expr* node) {
+  return make<Constant>(ValueType::of(type_of(node)), node, interpreter());
 }
 
 RowExpression* Compiler::compile_for_rows(Expr* node) {
@@ -83,13 +97,16 @@ Expression* Compiler::translate(Expr* node) {
   if (expression == nullptr) {
     expression = interpret(node, type);
     interpreted_.push_back(node);
+    if (IsA(node, SubPlan) && dependencies.hazard != Hazard::kEffects && !dependencies.on_case_operand)
+      expression = with_cache(expression, node);
   }
   expression->set_traits(dependencies);
   translations_.emplace(node, expression);
   if (!memoizable) return expression;
   memoizing_ = false;
   if (!expression->is_costly()) return expression;
-  expression = make<Memoized>(expression, *sole_column, static_cast<size_t>(work_mem) * 1024, speculation_);
+  ++cache_budget_.users;
+  expression = make<Memoized>(expression, *sole_column, cache_budget_, speculation_);
   expression->set_traits(dependencies);
   return expression;
 }
@@ -176,6 +193,14 @@ Expression* Compiler::translate_subplan(SubPlan* node) {
                           *node_->ps.state, speculation_, interpret(reinterpret_cast<Expr*>(node), kBooleanType));
 }
 
+Expression* Compiler::with_cache(Expression* subquery, Expr* node) {
+  std::vector<Expression*> columns;
+  for (Var* column : variables_of(node)) columns.push_back(translate(&column->xpr));
+  if (columns.empty() || castNode(SubPlan, node)->useHashTable) return subquery;
+  ++cache_budget_.users;
+  return make<CachedSubquery>(subquery, std::move(columns), cache_budget_, speculation_);
+}
+
 Expression* Compiler::translate_boolean(BoolExpr* node) {
   if (node->boolop == NOT_EXPR)
     return make<TruthTable>(translate(first_of(node->args)), TruthTable::Outcomes{false, true});
@@ -225,6 +250,7 @@ RowExpression* Compiler::interpret(Expr* node, const ValueType& type) {
   const auto case_operand = case_operand_ && dependencies_.of(node).on_case_operand ? case_operand_ : std::nullopt;
   auto* expression = make<RowExpression>(type, node, std::move(inputs), case_operand, interpreter());
   expression->set_traits(dependencies_.of(node));
+  if (expression->runs_subquery()) pg_call([this] { forget_repeated_subqueries(node_->ps); });
   return expression;
 }
 

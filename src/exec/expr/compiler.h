@@ -7,6 +7,7 @@
 
 #include "exec/expr/expression.h"
 #include "exec/expr/interpreted.h"
+#include "exec/expr/memoized.h"
 
 extern "C" {
 #include "nodes/execnodes.h"
@@ -15,6 +16,10 @@ extern "C" {
 namespace colonnade::exec {
 
 class FunctionCall;
+
+// Each time that an expression is initialized, its subqueries are listed again, and walks of the plan would visit them
+// as often. Server-style.
+void forget_repeated_subqueries(PlanState& node);
 
 // Turns the expressions of a plan node into vector expressions, and owns them. Their Vars refer to the node's scan
 // tuple, whose attribute n is a batch's column n - 1.
@@ -30,11 +35,14 @@ class Compiler {
 
   // `first_column` is the column of the scan tuple at which the batches begin.
   Expression* compile(Expr* node, int first_column = 0);
+  // One that has no columns. It is evaluated once for each scan, even if it is volatile.
+  Constant* compile_constant(Expr* node);
   // For PostgreSQL's interpreter, whatever vector form it has.
   RowExpression* compile_for_rows(Expr* node);
   // What a part of a compiled expression became, or null.
   Expression* compiled(const Expr* node) const;
 
+  PlanState& node() const { return node_->ps; }
   Speculation& speculation() { return speculation_; }
   void rescan();
   void release_memory();
@@ -50,6 +58,7 @@ class Compiler {
   Expression* translate_operator(OpExpr* node, const ValueType& type);
   Expression* translate_array_operator(ScalarArrayOpExpr* node);
   Expression* translate_subplan(SubPlan* node);
+  Expression* with_cache(Expression* subquery, Expr* node);
   Expression* translate_boolean(BoolExpr* node);
   Expression* translate_boolean_test(BooleanTest* node);
   Expression* translate_case(CaseExpr* node, const ValueType& type);
@@ -65,6 +74,7 @@ class Compiler {
   ScanState* node_;
   ExprContext* context_ = nullptr;
   Speculation speculation_;
+  CacheBudget cache_budget_;
   Arena constants_;
   DependencyFinder dependencies_;
   int first_column_ = 0;

@@ -29,6 +29,8 @@ class Expression {
 
   // The result lasts as long as the batch, or until the next call.
   virtual Vector evaluate(Batch& batch) = 0;
+  // The same, but numerics may come in the form kWide.
+  virtual Vector evaluate_wide(Batch& batch) { return evaluate(batch); }
   // The rows where a boolean is true.
   virtual Rows select(Batch& batch) { return true_rows(evaluate(batch), batch.arena()); }
   // Forgets whatever depends on parameters.

@@ -1,6 +1,7 @@
 #include "exec/expr/function_call.h"
 
 #include "pg/boundary.h"
+#include "vector/scaled.h"
 
 extern "C" {
 #include "utils/fmgroids.h"
@@ -29,12 +30,14 @@ FunctionCall::FunctionCall(const ValueType& type, const Definition& definition, 
   });
 }
 
-Vector FunctionCall::evaluate(Batch& batch) {
+Vector FunctionCall::evaluate(Batch& batch) { return narrowed(evaluate_wide(batch), batch.arena()); }
+
+Vector FunctionCall::evaluate_wide(Batch& batch) {
   Arena& arena = batch.arena();
   const uint8_t* nulls = nullptr;
   bool always_null = false;
   for (size_t i = 0; i < args_.size(); ++i) {
-    values_[i] = args_[i]->evaluate(batch);
+    values_[i] = kernel_ && kernel_->takes_wide ? args_[i]->evaluate_wide(batch) : args_[i]->evaluate(batch);
     if (!function_.fn_strict) continue;
     nulls = either(nulls, values_[i].nulls, batch.size(), arena);
     always_null = always_null || (values_[i].constant && values_[i].is_null(0));
@@ -43,6 +46,7 @@ Vector FunctionCall::evaluate(Batch& batch) {
   if (kernel_) {
     if (const Result result = run_kernel(nulls, batch.size(), arena)) return *result;
     declined_ = true;
+    for (Vector& values : values_) values = narrowed(values, arena);
   }
   if (function_can_fail_ && speculation_.refuses(Speculation::Outcome::kNeedsSteps))
     return all_null(type(), batch.size(), arena);
@@ -105,13 +109,11 @@ Vector DistinctTest::evaluate(Batch& batch) {
 
 Vector NullIf::evaluate(Batch& batch) {
   const Rows equal = equality_->select(batch);
-  Vector result = equality_->argument(0);
+  const Vector result = narrowed(equality_->argument(0), batch.arena());
   if (equal.size == 0) return result;
   auto* flags = batch.arena().filled<uint8_t>(batch.size(), 0);
   for (uint32_t i = 0; i < equal.size; ++i) flags[equal[i]] = 1;
-  result.nulls = either(result.nulls, flags, batch.size(), batch.arena());
-  result.constant = false;
-  return result;
+  return with_nulls(result, flags, batch.arena());
 }
 
 }  // namespace colonnade::exec

@@ -29,8 +29,9 @@ class FunctionCall final : public Expression {
   bool kernel_declined() const { return declined_; }
 
   Vector evaluate(Batch& batch) override;
+  Vector evaluate_wide(Batch& batch) override;
   void release_memory() override { row_arena_ = {}; }
-  // The arguments of the last evaluate().
+  // The arguments of the last evaluate(), which may be wide.
   const Vector& argument(size_t index) const { return values_[index]; }
 
  private:

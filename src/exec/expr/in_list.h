@@ -10,7 +10,9 @@ class InList final : public Membership {
  public:
   InList(Expression* operand, Constant* array, const Equality& equality, bool negated, Speculation& speculation);
 
-  void rescan() override { forget(); }
+  void rescan() override {
+    if (!array_->is_literal()) forget();
+  }
   void release_memory() override { release_set(); }
   // Null while the array's value is unknown.
   const Vector* known_elements() { return array_->known_value() == nullptr ? nullptr : &elements(); }

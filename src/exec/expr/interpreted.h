@@ -26,6 +26,7 @@ class Constant final : public Expression {
  public:
   Constant(const ValueType& type, Expr* node, const Interpreter& interpreter);
 
+  bool is_literal() const { return state_ == nullptr; }
   // A vector of one row.
   const Vector& value();
   // The same, or null if no row has needed it yet and evaluating it might raise an error.

@@ -4,13 +4,13 @@
 
 namespace colonnade::exec {
 
-Memoized::Memoized(Expression* expression, int column, size_t memory_limit, const Speculation& speculation)
+Memoized::Memoized(Expression* expression, int column, const CacheBudget& budget, const Speculation& speculation)
     : Expression(expression->type()),
       expression_(adopt(expression)),
       column_(column),
-      memory_limit_(memory_limit),
+      budget_(budget),
       speculation_(speculation),
-      cache_(std::min(memory_limit / 2, size_t{4} << 20)),
+      cache_(0),
       results_(expression->type()) {}
 
 void Memoized::release_memory() {
@@ -21,7 +21,9 @@ void Memoized::release_memory() {
 Vector Memoized::evaluate(Batch& batch) {
   Arena& arena = batch.arena();
   const std::span<const Vector> key(&batch.column(column_), 1);
-  if (results_.bytes() > memory_limit_) cache_.forget();
+  constexpr size_t kMaxCacheBytes = size_t{4} << 20;
+  cache_.set_max_bytes(std::min(budget_.share() / 2, kMaxCacheBytes));
+  if (results_.bytes() > budget_.share() / 2) release_memory();
   const DenseCache::Fit fit = cache_.cover(key);
   if (fit == DenseCache::Fit::kNone) return expression_->evaluate(batch);
   if (fit == DenseCache::Fit::kFresh) results_.clear();

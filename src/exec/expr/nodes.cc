@@ -31,6 +31,13 @@ std::vector<int> columns_of(void* tree) {
   return columns;
 }
 
+bool uses_parameters(void* tree, const Bitmapset* parameters) {
+  return parameters != nullptr && any_node(tree, [parameters](Node* node) {
+           return IsA(node, SubPlan) || (IsA(node, Param) && castNode(Param, node)->paramkind == PARAM_EXEC &&
+                                         bms_is_member(castNode(Param, node)->paramid, parameters));
+         });
+}
+
 std::vector<int> first_columns(int count) {
   std::vector<int> columns(count);
   std::iota(columns.begin(), columns.end(), 0);

@@ -36,6 +36,9 @@ bool any_node(void* tree, Test test) {
   return Walker::visit(as_node(tree), &test);
 }
 
+// Whether it may depend on one of these parameters of the executor. Server-style.
+bool uses_parameters(void* tree, const Bitmapset* parameters);
+
 // A Var for each attribute that the tree uses, in the order of their numbers.
 std::vector<Var*> variables_of(void* tree);
 // Their zero-based numbers.

@@ -7,11 +7,13 @@
 
 extern "C" {
 #include "catalog/pg_proc_d.h"
+#include "catalog/pg_type_d.h"
 #include "nodes/extensible.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/numeric.h"
 }
 
 namespace colonnade::exec {
@@ -31,8 +33,42 @@ bool divides_by_positive_integer(Oid function, List* args) {
                                                                        : DatumGetInt64(divisor->constvalue)) > 0;
 }
 
+// Null unless it is a literal. Before planning, one may still be inside its cast.
+const Const* literal_in(void* expression) {
+  Node* node = as_node(expression);
+  if (IsA(node, FuncExpr) && castNode(FuncExpr, node)->funcid == F_NUMERIC_INT4)
+    node = items<Node>(castNode(FuncExpr, node)->args)[0];
+  return IsA(node, Const) ? castNode(Const, node) : nullptr;
+}
+
+bool is_nonzero_number(const Const* number) {
+  if (number == nullptr || number->constisnull) return number != nullptr;
+  if (number->consttype == INT4OID) return DatumGetInt32(number->constvalue) != 0;
+  return DatumGetBool(DirectFunctionCall2(numeric_ne, number->constvalue, NumericGetDatum(int64_to_numeric(0))));
+}
+
+bool is_few_days(const Const* days) {
+  constexpr int32_t kThousandYears = 365'000;
+  return days != nullptr && (days->constisnull || std::abs(int64_t{DatumGetInt32(days->constvalue)}) < kThousandYears);
+}
+
+bool fails_only_for_huge_values(Oid function, List* args) {
+  // clang-format off
+  switch (function) {
+    case F_NUMERIC_ADD: case F_NUMERIC_SUB: case F_NUMERIC_MUL:
+    case F_TIMESTAMP_PL_INTERVAL: case F_TIMESTAMP_MI_INTERVAL: case F_TIMESTAMPTZ_PL_INTERVAL: case F_TIMESTAMPTZ_MI_INTERVAL:
+    case F_DATE_PL_INTERVAL: case F_DATE_MI_INTERVAL:
+    case F_TIMESTAMP_DATE: case F_TIMESTAMPTZ_DATE: case F_TIMESTAMPTZ_TIMESTAMP: return true;
+    case F_NUMERIC_DIV: return args != NIL && is_nonzero_number(literal_in(llast(args)));
+    case F_DATE_PLI: case F_DATE_MII: return args != NIL && is_few_days(literal_in(llast(args)));
+    default: return false;
+  }
+  // clang-format on
+}
+
 Hazard hazard_of_call(Oid function, List* args, Oid collation) {
-  if (function == F_NUMERIC_ADD || function == F_NUMERIC_SUB || function == F_NUMERIC_MUL) return Hazard::kHugeValues;
+  if (fails_only_for_huge_values(function, args)) return Hazard::kHugeValues;
+  if (function == F_LOWER_ANYRANGE || function == F_UPPER_ANYRANGE) return Hazard::kNone;
   if (const auto kernel = find_kernel(function)) {
     const bool is_safe =
         !kernel->can_fail || has_safe_pattern(function, args, collation) || divides_by_positive_integer(function, args);
@@ -120,8 +156,11 @@ Hazard Finder::of_kind(const Plan& plan) {
     case T_MergeJoin: return std::max(of(as<Join>(plan).joinqual), of(as<MergeJoin>(plan).mergeclauses));
     case T_CteScan: return of_subplan(as<CteScan>(plan).ctePlanId);
     case T_CustomScan: {
-      const bool is_ours = std::string_view(as<CustomScan>(plan).methods->CustomName).starts_with("Colonnade");
-      return std::max(of(as<CustomScan>(plan).custom_exprs), is_ours ? Hazard::kHugeValues : Hazard::kErrors);
+      if (const int cte = cte_read_by(plan)) return of_subplan(cte);
+      const CustomScan& custom = as<CustomScan>(plan);
+      const bool is_safe = std::string_view(custom.methods->CustomName).starts_with("Colonnade") &&
+                           !expression_returns_set(as_node(custom.custom_scan_tlist));
+      return std::max(of(custom.custom_exprs), is_safe ? Hazard::kHugeValues : Hazard::kErrors);
     }
     case T_FunctionScan: return at_least_errors(of(as<FunctionScan>(plan).functions));
     case T_TableFuncScan: return at_least_errors(of(as<TableFuncScan>(plan).tablefunc));
@@ -143,6 +182,13 @@ List* listed_children(const Plan& plan) {
     case T_CustomScan: return as<CustomScan>(plan).custom_plans;
     default: return NIL;
   }
+}
+
+int cte_read_by(const Plan& plan) {
+  if (IsA(&plan, CteScan)) return as<CteScan>(plan).ctePlanId;
+  const bool is_ours =
+      IsA(&plan, CustomScan) && std::string_view(as<CustomScan>(plan).methods->CustomName) == kCteScanName;
+  return is_ours ? intVal(linitial(as<CustomScan>(plan).custom_private)) : 0;
 }
 
 Hazard own_hazard(Node* node) {

@@ -14,7 +14,7 @@ namespace colonnade::exec {
 // Each includes those before it.
 enum class Hazard : uint8_t {
   kNone,
-  kHugeValues,  // Raises an error only at the far end of the range of numeric or of float8.
+  kHugeValues,  // Raises an error only at the far end of the range of numeric, of float8 or of time.
   kErrors,
   kEffects,  // Volatile.
 };
@@ -33,6 +33,9 @@ inline bool has_effects(void* expressions, const List* subplans) {
 // The children that are neither a plan's left nor its right tree.
 List* listed_children(const Plan& plan);
 
+// The number of the CTE's plan, or 0 for a node that scans none.
+int cte_read_by(const Plan& plan);
+inline constexpr const char* kCteScanName = "ColonnadeCteScan";
 // Of a plan node's own expressions.
 Hazard own_hazard(const Plan& plan, const List* subplans);
 // Of running a plan, with all that is below it.

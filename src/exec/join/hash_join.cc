@@ -13,14 +13,13 @@ namespace {
 
 // With more, too few rows would be resident to matter.
 constexpr int kMaxResidentBits = 12;
-
-const CustomScan& plan_of(const Driver& driver) { return *castNode(CustomScan, driver.node().ps.plan); }
+constexpr uint32_t kMaxRows = 1U << 29;
 
 // Numbered as the child numbers them.
 std::vector<int> used_columns(const Driver& driver, const PlanState* child, int first_column) {
   List* expressions = driver.own_expressions();
   std::vector<int> columns;
-  for (const int column : columns_of(pg_call([&] { return list_concat(expressions, plan_of(driver).custom_exprs); }))) {
+  for (const int column : columns_of(pg_call([&] { return list_concat(expressions, driver.plan().custom_exprs); }))) {
     if (column >= first_column && column < first_column + width_of(child)) columns.push_back(column - first_column);
   }
   return columns;
@@ -41,12 +40,15 @@ std::vector<Equality> key_equalities(const List* comparisons) {
 }
 
 // Server-style.
-Bitmapset* parameters_of_table(const List* comparisons, const Plan& join, const Plan& build) {
-  for (const OpExpr* key : items<OpExpr>(comparisons)) {
-    const bool varies = any_node(lsecond(key->args), [](Node* node) { return IsA(node, Param) || IsA(node, SubPlan); });
-    if (varies) return join.allParam;
-  }
-  return build.allParam;
+Bitmapset* parameters_of_table(const List* comparisons, std::span<Expr* const> operands, const Plan& join,
+                               const Plan& build) {
+  const auto varies = [](void* expression) {
+    return any_node(expression, [](Node* node) { return IsA(node, Param) || IsA(node, SubPlan); });
+  };
+  const auto key_varies = [&](const OpExpr* key) { return varies(lsecond(key->args)); };
+  return std::ranges::any_of(items<OpExpr>(comparisons), key_varies) || std::ranges::any_of(operands, varies)
+             ? join.allParam
+             : build.allParam;
 }
 
 std::vector<ValueType> column_types(const Driver& driver, int count) {
@@ -66,12 +68,6 @@ HashJoin::Side::Side(Driver& driver, PlanState* child, int first_column, const L
       pieces_(driver.compiler().speculation()) {
   for (const OpExpr* comparison : items<OpExpr>(comparisons))
     keys_.push_back(driver.compiler().compile(items<Expr>(comparison->args)[operand], first_column));
-}
-
-RowStore HashJoin::Side::empty_store() const {
-  RowStore store;
-  for (const int column : columns_) store.add_column(column, driver_.column_type(first_column_ + column));
-  return store;
 }
 
 void HashJoin::Side::open(BatchSource& source) {
@@ -102,24 +98,29 @@ HashJoin::HashJoin(Driver& driver, PlanState* probe, PlanState* build, const Joi
     : driver_(driver),
       node_(driver.node().ps),
       probe_child_(probe),
+      plan_(plan),
       rules_(JoinRules::of(plan.type).value_or(JoinRules{})),
       has_no_keys_(plan.key_count == 0),
-      comparisons_(pg_call([&] { return comparisons_of(plan, plan_of(driver)); })),
+      comparisons_(pg_call([&] { return comparisons_of(plan, driver.plan()); })),
       memory_limit_(pg_call(get_hash_memory_limit) / 3 * 2),  // The rest is for the moments at which an array doubles.
       probe_(driver, probe, 0, comparisons_, 0),
       build_(driver, build, width_of(probe), comparisons_, 1),
-      conditions_(pg_call([&] { return plan.conditions_in(plan_of(driver)); }), driver.compiler()),
+      conditions_(pg_call([&] { return plan.conditions_in(driver.plan()); }), driver.compiler()),
       table_(key_equalities(comparisons_), memory_limit_,
              {.one_row_per_key = rules_.only_filters() && conditions_.empty(),
               .keeps_null_keys = rules_.unmatched_build_rows}),
-      matcher_(node_, rules_, table_, conditions_,
+      ranges_(driver.compiler(), plan.bounds, plan.operands_in(driver.plan()), width_of(probe)),
+      matcher_(node_, rules_, table_, ranges_, conditions_,
                JoinedBatch(table_, column_types(driver, width_of(probe) + width_of(build)), width_of(probe))),
-      table_parameters_(pg_call([&] { return parameters_of_table(comparisons_, *node_.plan, *build->plan); })) {
+      table_parameters_(pg_call([&] {
+        return parameters_of_table(comparisons_, plan.operands_in(driver.plan()), *node_.plan, *build->plan);
+      })) {
   table_.rows() = build_.empty_store();
   if (!rules_.unmatched_probe_rows) push_down_keys();
 }
 
 void HashJoin::push_down_keys() {
+  ranges_.push_down(probe_.input(), [this] { return !build_keys_.empty(); });
   for (size_t i = 0; i < items<OpExpr>(comparisons_).size(); ++i) {
     const OpExpr& key = *items<OpExpr>(comparisons_)[i];
     std::optional<Comparison> comparison = Comparison::of_operator(key.opno);
@@ -147,7 +148,7 @@ Batch* HashJoin::next() {
       case State::kUnstarted: start(); break;
       case State::kProbing:
         if (Batch* batch = matcher_.next_for_probe()) return batch;
-        if (!start_next_probe()) state_ = State::kFinishingTable;
+        if (!start_next_probe()) state_ = learns_all_matches() ? State::kFinishingTable : State::kBetweenTables;
         break;
       case State::kFinishingTable:
         if (Batch* batch = matcher_.next_for_table()) return batch;
@@ -168,7 +169,80 @@ void HashJoin::start() {
   const bool looks_first = !rules_.unmatched_build_rows && build_.input().hazard() >= Hazard::kErrors &&
                            (rules_.unmatched_probe_rows || probe_.input().hazard() < Hazard::kErrors);
   state_ = State::kBetweenTables;
+  if (exchange() != nullptr) return start_together(*exchange());
   if (!looks_first || !probe_.is_at_end()) start_pass(0);
+}
+
+std::unique_ptr<HashJoin::Spill> HashJoin::make_spill(std::unique_ptr<PartitionStore> build,
+                                                      std::unique_ptr<PartitionStore> probe) const {
+  return std::make_unique<Spill>(Partitioner(std::move(build), build_.empty_store(), memory_limit_ / 2),
+                                 Partitioner(std::move(probe), probe_.empty_store(), memory_limit_ / 2));
+}
+
+// The first phase is for the build rows, and the second for the probe rows.
+void HashJoin::start_together(Exchange& shared) {
+  std::unique_ptr<Spill> spill = make_spill(shared.open_store(0, node_), shared.open_store(1, node_));
+  const int finished_phases = shared.join();
+  if (finished_phases == 0) {
+    if (plan_.has_partial_build || shared.volunteer()) deal_out(build_, spill->build);
+    shared.finish_phase();
+  }
+  if (!takes_copies(spill->build.store(), shared.processes())) {
+    if (finished_phases <= 1) {
+      deal_out(probe_, spill->probe);
+      shared.finish_phase();
+    }
+    spills_.push_back(std::move(spill));
+  } else if (finished_phases <= 1) {
+    copied_ = std::move(spill);
+    shares_matches_ = rules_.tracks_build_rows();
+    build_reader_.open(copied_->build.store(), 0, PartitionStore::kPartitions);
+    build_.open(build_reader_);
+    start_pass(0);
+    shares_matches_ = shares_matches_ && table_.rows().size() > 0;
+  }
+  if (!shares_matches_) shared.leave();
+}
+
+void HashJoin::deal_out(Side& side, Partitioner& partitions) {
+  while (Batch* batch = side.next())
+    partitions.add(*batch, Rows::all(batch->size()), table_.index().hash(side.last_keys(), batch->arena()));
+  partitions.finish();
+}
+
+// All processes come to the same answer. No hash would split a table that has no keys.
+bool HashJoin::takes_copies(const PartitionStore& build_rows, int processes) const {
+  constexpr uint64_t kTableBytesPerRow = 56;
+  const uint64_t rows = build_rows.rows();
+  const uint64_t bytes =
+      2 * build_rows.weight() + rows * (kTableBytesPerRow + (plan_.bounds.empty() ? 0 : RangeIndex::kBytesPerRow));
+  const bool fits = bytes <= memory_limit_ && rows < kMaxRows;
+  if (has_no_keys_) return fits || !rules_.tracks_build_rows();
+  return fits &&
+         (rows <= kBatchRows || prefers_copies(static_cast<double>(rows), plan_.expected_probe_rows, processes));
+}
+
+// At the end of the probe rows. False if another process will return the build rows.
+bool HashJoin::learns_all_matches() {
+  if (!std::exchange(shares_matches_, false)) return true;
+  GrowingArray<uint8_t>& matched = matcher_.build_matched();
+  GrowingArray<int64_t> rows;
+  for (uint32_t row = 0; row < matched.size(); ++row) {
+    if (matched[row] != 0) *rows.extend(1) = row;
+  }
+  GrowingArray<uint32_t> one_partition;
+  one_partition.assign(rows.size(), 0);
+  PartitionStore& store = copied_->probe.store();
+  store.write({one_partition.data(), rows.size()}, [&](std::span<const uint32_t> some, Arena& arena) {
+    return std::span(arena.filled(1, gather(Vector::of_words(rows.data(), rows.size()), some, arena)), 1);
+  });
+  store.finish_writing();
+  if (!exchange()->leave_as_last()) return false;
+
+  for (probe_reader_.open(store, 0); Batch* batch = probe_reader_.next();) {
+    for (const int64_t row : std::span(batch->column(0).words, batch->size())) matched[row] = 1;
+  }
+  return true;
 }
 
 void HashJoin::start_pass(int level) {
@@ -184,8 +258,8 @@ void HashJoin::start_pass(int level) {
 }
 
 bool HashJoin::is_full(size_t memory_limit) {
-  constexpr uint32_t kMaxRows = 1U << 29;
-  return table_.bytes() > memory_limit || table_.rows().size() > kMaxRows;
+  const size_t range_bytes = plan_.bounds.empty() ? 0 : table_.rows().size() * RangeIndex::kBytesPerRow;
+  return !shares_matches_ && (table_.bytes() + range_bytes > memory_limit || table_.rows().size() > kMaxRows);
 }
 
 void HashJoin::fill_table() {
@@ -202,15 +276,15 @@ void HashJoin::fill_table() {
         has_many_tables_ = has_more_tables_ = true;
         break;
       }
-      own_spill_ = spills_
-                       .emplace_back(new Spill{{node_, level_, build_.empty_store(), memory_limit_ / 2},
-                                               {node_, level_, probe_.empty_store(), memory_limit_ / 2}})
-                       .get();
+      spills_.push_back(
+          make_spill(std::make_unique<PartitionStore>(node_, level_), std::make_unique<PartitionStore>(node_, level_)));
+      own_spill_ = spills_.back().get();
     }
     while (own_spill_ != nullptr && table_.rows().size() > 0 && is_full(memory_limit_ / 2)) shrink_table();
   }
   if (own_spill_ != nullptr) own_spill_->build.finish();
   if (has_no_keys_) table_.reverse_chains();  // As a nested loop takes them.
+  ranges_.build(table_);
 }
 
 // Null if there is none. The other rows go to `others`.
@@ -232,11 +306,8 @@ void HashJoin::shrink_table() {
   own_spill_->resident_bits += table_.index().size() <= 1 ? kMaxResidentBits + 1 : 1;
   const RowStore rows = std::exchange(table_.rows(), build_.empty_store());
   table_.clear();
-  Arena arena;
   RowStore::Reader reader;
-  reader.open(rows, consecutive(0, rows.size(), arena));
-  while (Batch* batch = reader.next()) {
-    check_interrupts();
+  for (reader.open(rows); Batch* batch = reader.next();) {
     std::span<const Vector> keys = build_.evaluate_keys(*batch);
     Selection selection;
     if (Batch* resident = resident_part(*batch, keys, own_spill_->build, selection)) table_.append(*resident, keys);
@@ -297,7 +368,7 @@ bool HashJoin::start_next_table() {
 
 void HashJoin::rescan() {
   matcher_.forget_probe();
-  if (!build_keys_.empty() && !bms_overlap(node_.chgParam, table_parameters_)) {
+  if (!build_keys_.empty() && !node_.plan->parallel_aware && !bms_overlap(node_.chgParam, table_parameters_)) {
     probe_.open(probe_.input());
     start_probing();
   } else {
@@ -309,6 +380,9 @@ void HashJoin::rescan() {
 }
 
 void HashJoin::end() {
+  state_ = State::kBetweenTables;
+  shares_matches_ = false;
+  if (copied_) spills_.push_back(std::move(copied_));
   for (const auto& spill : spills_) {
     spill->build.store().close();
     spill->probe.store().close();

@@ -11,32 +11,54 @@
 //
 //   kUnstarted -> kProbing -> kFinishingTable -> kBetweenTables -> kProbing ... -> the end
 //
-// In a parallel plan, each process builds a table of its own and probes it with its share of the rows.
+// In a parallel plan each process has its share of the probe rows. Unless the node is parallel-aware, it also runs the
+// whole build side for a table of its own. Otherwise the processes run the build side together, into shared partitions,
+// and go on by how many rows that gave:
+// - If they are few, each process makes a table of them all. Build rows that are returned on their own come from the
+//   last process to finish probing, which the others tell what they have matched.
+// - If they are many, the probe rows go to shared partitions too, and each partition is joined by one process.
 #pragma once
 
 #include <memory>
 #include <vector>
 
 #include "exec/join/matcher.h"
-#include "exec/join/partitioner.h"
 #include "exec/node/driver.h"
 #include "exec/node/input.h"
+#include "exec/spill/exchange.h"
+#include "exec/spill/partitioner.h"
 
 namespace colonnade::exec {
 
 // The scan tuple has the probe child's columns, then the build child's. The node's custom_exprs are the comparisons of
-// the keys, each with the probe side on the left, and then what else a pair must meet to match.
+// the keys, each with the probe side on the left, then the operands of the bounds, and then what else a pair must meet
+// to match.
 struct JoinPlan {
   JoinType type;
   int key_count;
+  std::span<const RangeBound> bounds;
+  bool has_partial_build;
+  int expected_probe_rows;  // Of all processes.
 
-  auto fields() { return std::tie(type, key_count); }
+  auto fields() { return std::tie(type, key_count, bounds, has_partial_build, expected_probe_rows); }
+
+  std::span<Expr* const> operands_in(const CustomScan& plan) const {
+    return items<Expr>(plan.custom_exprs).subspan(key_count, 2 * bounds.size());
+  }
   // Server-style.
   List* keys_in(const CustomScan& plan) const { return list_copy_head(plan.custom_exprs, key_count); }
-  List* conditions_in(const CustomScan& plan) const { return list_copy_tail(plan.custom_exprs, key_count); }
+  List* conditions_in(const CustomScan& plan) const {
+    return list_copy_tail(plan.custom_exprs, key_count + 2 * static_cast<int>(bounds.size()));
+  }
 };
 
-class HashJoin final : public Operator {
+// Whether a table in each process costs less than exchanging the probe rows.
+inline bool prefers_copies(double build_rows, double probe_rows, int processes) {
+  constexpr double kBuildTimePerExchangeTime = 1.5;
+  return build_rows * (processes - 1) * kBuildTimePerExchangeTime <= probe_rows;
+}
+
+class HashJoin final : public ExchangingOperator {
  public:
   HashJoin(Driver& driver, PlanState* probe, PlanState* build, const JoinPlan& plan);
 
@@ -56,7 +78,7 @@ class HashJoin final : public Operator {
     Input& input() { return input_; }
     int first_column() const { return first_column_; }
     Expression& key(size_t index) const { return *keys_[index]; }
-    RowStore empty_store() const;
+    RowStore empty_store() const { return driver_.store_for(columns_, first_column_); }
 
     void open(BatchSource& source);
     // Reads one batch ahead.
@@ -87,7 +109,13 @@ class HashJoin final : public Operator {
   enum class State : uint8_t { kUnstarted, kProbing, kFinishingTable, kBetweenTables };
 
   void push_down_keys();
+  std::vector<size_t> shared_log_bytes() const override { return {kSharedLogBytes, kSharedLogBytes}; }
+  std::unique_ptr<Spill> make_spill(std::unique_ptr<PartitionStore> build, std::unique_ptr<PartitionStore> probe) const;
   void start();
+  void start_together(Exchange& shared);
+  void deal_out(Side& side, Partitioner& partitions);
+  bool takes_copies(const PartitionStore& build_rows, int processes) const;
+  bool learns_all_matches();
   void start_pass(int level);
   void fill_table();
   bool is_full(size_t memory_limit);
@@ -100,6 +128,7 @@ class HashJoin final : public Operator {
   Driver& driver_;
   PlanState& node_;
   const PlanState* probe_child_;
+  JoinPlan plan_;
   JoinRules rules_;
   bool has_no_keys_;
   List* comparisons_;  // A join with no keys has one that is always true.
@@ -108,6 +137,7 @@ class HashJoin final : public Operator {
   Side build_;
   Filter conditions_;
   JoinTable table_;
+  RangeIndex ranges_;
   Matcher matcher_;
   Bitmapset* table_parameters_;  // Those that the table depends on.
 
@@ -125,6 +155,10 @@ class HashJoin final : public Operator {
   size_t probe_rows_seen_ = 0;
 
   std::vector<std::unique_ptr<Spill>> spills_;  // A spill's partitions come before those below it.
+  // Where each process has a table of all build rows: those, and in place of probe rows the numbers of the matched
+  // ones.
+  std::unique_ptr<Spill> copied_;
+  bool shares_matches_ = false;
   PartitionStore::Reader build_reader_;
   PartitionStore::Reader probe_reader_;
 };

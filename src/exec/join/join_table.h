@@ -31,6 +31,8 @@ class JoinTable {
 
   // The first row with each of these keys, or kNoRow.
   const uint32_t* find(std::span<const Vector> keys, Arena& arena);
+  // The same for a key of the index.
+  uint32_t first(uint32_t key) const { return next_.empty() ? key : first_[key]; }
   // The next row with the same key, or kNoRow.
   uint32_t next(uint32_t row) const { return next_.empty() ? kNoRow : next_[row]; }
   bool has_unique_keys() const { return next_.empty(); }

@@ -21,10 +21,12 @@ std::optional<JoinRules> JoinRules::of(JoinType type) {
   }
 }
 
-Matcher::Matcher(PlanState& node, JoinRules rules, JoinTable& table, Filter& conditions, JoinedBatch joined)
+Matcher::Matcher(PlanState& node, JoinRules rules, JoinTable& table, RangeIndex& ranges, Filter& conditions,
+                 JoinedBatch joined)
     : node_(node),
       rules_(rules),
       table_(table),
+      ranges_(ranges),
       conditions_(conditions),
       joined_(joined),
       candidate_batch_(std::move(joined)) {}
@@ -37,13 +39,23 @@ void Matcher::start_table() {
 void Matcher::start_probe(const Probe& probe) {
   probe_ = probe.batch;
   max_pairs_ = probe_->is_heavy() ? 1 : table_.rows().batch_rows();
-  first_candidates_ = table_.find(probe.keys, probe_->arena());
   reaches_all_ = probe.reaches_all;
   keys_decide_ = rules_.only_filters() && conditions_.empty() && probe.matched == nullptr;
   returns_lone_probe_rows_ = rules_.tracks_probe_rows() && !probe.meets_more_tables;
   probe_row_ = keys_decide_ ? probe_->size() : 0;
   next_lone_probe_row_ = 0;
-  build_row_ = first_candidates_[0];
+  if (ranges_.is_built()) {
+    cursors_ = ranges_.find(*probe_, table_.index().find(probe.keys, probe_->arena()));
+    if (cursors_ == nullptr) probe_row_ = probe_->size();
+  } else {
+    first_candidates_ = table_.find(probe.keys, probe_->arena());
+    cursors_ = nullptr;
+  }
+  const auto is_fallible = [](const Filter::Condition& condition) { return condition.expression->can_fail(); };
+  has_wide_rounds_ = reaches_all_ || std::ranges::none_of(conditions_.conditions(), is_fallible);
+  needs_another_round_ = false;
+  quota_ = first_quota_ = !rules_.only_filters() ? UINT64_MAX : has_wide_rounds_ ? 1 : 4;
+  taken_ = 0;
   if (keys_decide_ || !rules_.tracks_probe_rows()) return;
   probe_matched_ = probe.matched != nullptr ? probe.matched : probe_->arena().filled<uint8_t>(probe_->size(), 0);
 }
@@ -77,8 +89,17 @@ Batch* Matcher::next_for_probe() {
 // Where one match is all that a row needs, PostgreSQL doesn't test its other pairs.
 void Matcher::start_candidates() {
   candidate_arena_.reset();
-  const bool at_once = table_.has_unique_keys() && max_pairs_ >= probe_->size();
-  candidates_ = at_once ? only_candidates() : next_candidates();
+  const bool at_once = table_.has_unique_keys() && max_pairs_ >= probe_->size() && !ranges_.is_built();
+  if (at_once) {
+    candidates_ = only_candidates();
+  } else if (ranges_.is_built()) {
+    candidates_ = next_candidates([this](uint32_t row, uint32_t& cursor) { return ranges_.take(row, cursor); });
+  } else {
+    if (cursors_ == nullptr)
+      std::copy_n(first_candidates_, probe_->size(), cursors_ = probe_->arena().array<uint32_t>(probe_->size()));
+    candidates_ = next_candidates(
+        [this](uint32_t /*row*/, uint32_t& cursor) { return std::exchange(cursor, table_.next(cursor)); });
+  }
   if (candidates_.probe.size == 0) return;
   conditions_.start(candidate_batch_.of(probe_, candidates_.probe, candidates_.build, candidate_arena_),
                     reaches_all_ && (rules_.pairs || (at_once && rules_.only_filters())));
@@ -119,27 +140,56 @@ Matcher::Pairs Matcher::only_candidates() {
   return {rows, rows.is_all() ? candidates : pick(candidates, rows.positions, rows.size, candidate_arena_)};
 }
 
-Matcher::Pairs Matcher::next_candidates() {
-  auto* probe_rows = candidate_arena_.array<uint16_t>(max_pairs_);
-  auto* build_rows = candidate_arena_.array<uint32_t>(max_pairs_);
+// False if the candidates so far must be tested first.
+inline bool Matcher::leave_probe_row(bool is_finished) {
+  constexpr uint64_t kGrowth = 4;
+  taken_ = 0;
+  if (!has_wide_rounds_) {
+    quota_ = is_finished ? first_quota_ : kGrowth * quota_;
+    return is_finished && ++probe_row_ < probe_->size();
+  }
+  needs_another_round_ |= !is_finished;
+  if (++probe_row_ < probe_->size()) return true;
+  if (std::exchange(needs_another_round_, false)) {
+    probe_row_ = 0;
+    quota_ *= kGrowth;
+  }
+  return false;
+}
+
+template <class Take>
+Matcher::Pairs Matcher::next_candidates(Take take) {
+  constexpr uint32_t kMaxSkipped = 1 << 16;
+  auto* __restrict probe_rows = candidate_arena_.array<uint16_t>(max_pairs_);
+  auto* __restrict build_rows = candidate_arena_.array<uint32_t>(max_pairs_);
+  const uint32_t max_pairs = max_pairs_;
   uint32_t count = 0;
+  uint32_t skipped = 0;
   // Where no pairs are returned, one match says all there is to know about a row. And without other conditions, the
   // rows with one key all match together.
   const bool skips_probe_rows = rules_.only_filters();
   const bool skips_build_rows = rules_.only_marks_build_rows();
-  while (count < max_pairs_) {
-    const bool is_known = build_row_ != JoinTable::kNoRow && skips_build_rows && build_matched_[build_row_] != 0;
-    if (build_row_ == JoinTable::kNoRow || (skips_probe_rows && probe_matched_[probe_row_] != 0) ||
-        (is_known && conditions_.empty())) {
-      if (++probe_row_ == probe_->size()) break;
-      build_row_ = first_candidates_[probe_row_];
-      continue;
+  const bool keys_decide = conditions_.empty();
+  for (;;) {
+    const uint32_t row = probe_row_;
+    uint32_t cursor = skips_probe_rows && probe_matched_[row] != 0 ? JoinTable::kNoRow : cursors_[row];
+    const uint32_t first = count;
+    const uint32_t end = count + std::min<uint64_t>(max_pairs - count, quota_ - taken_);
+    while (cursor != JoinTable::kNoRow && count < end && skipped < kMaxSkipped) {
+      const uint32_t build_row = take(row, cursor);
+      if (skips_build_rows && build_matched_[build_row] != 0) {
+        if (keys_decide) cursor = JoinTable::kNoRow;
+        ++skipped;
+        continue;
+      }
+      probe_rows[count] = row;
+      build_rows[count++] = build_row;
     }
-    probe_rows[count] = probe_row_;
-    build_rows[count] = std::exchange(build_row_, table_.next(build_row_));
-    count += is_known ? 0 : 1;
+    cursors_[row] = cursor;
+    taken_ += count - first;
+    const bool is_finished = cursor == JoinTable::kNoRow;
+    if ((!is_finished && taken_ < quota_) || !leave_probe_row(is_finished)) return {{probe_rows, count}, build_rows};
   }
-  return {{probe_rows, count}, build_rows};
 }
 
 // Those before `end` that have not been returned yet.

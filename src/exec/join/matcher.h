@@ -2,6 +2,7 @@
 
 #include "exec/expr/filter.h"
 #include "exec/join/joined_batch.h"
+#include "exec/join/range_index.h"
 
 namespace colonnade::exec {
 
@@ -24,6 +25,9 @@ struct JoinRules {
 };
 
 // Joins probe batches with a table that is complete.
+//
+// Where one match is all that a probe row needs, its candidates come in rounds, four times as many in each. A round
+// takes in all rows of the batch, unless a condition could then fail for one that the consumer would never reach.
 class Matcher {
  public:
   struct Probe {
@@ -36,7 +40,8 @@ class Matcher {
   };
 
   // `conditions` must hold for a pair besides the keys' equality.
-  Matcher(PlanState& node, JoinRules rules, JoinTable& table, Filter& conditions, JoinedBatch joined);
+  Matcher(PlanState& node, JoinRules rules, JoinTable& table, RangeIndex& ranges, Filter& conditions,
+          JoinedBatch joined);
 
   void start_table();
   // The next results are this batch's.
@@ -46,6 +51,8 @@ class Matcher {
   // After the last probe batch: the build rows that are returned on their own. Null at the end.
   Batch* next_for_table();
   void forget_probe();
+  // A flag for each build row, if the join tracks them.
+  GrowingArray<uint8_t>& build_matched() { return build_matched_; }
 
  private:
   struct Pairs {
@@ -53,7 +60,9 @@ class Matcher {
     const uint32_t* build;
   };
 
-  Pairs next_candidates();
+  template <class Take>
+  Pairs next_candidates(Take take);
+  bool leave_probe_row(bool is_finished);
   Pairs only_candidates();
   void start_candidates();
   Pairs next_matches();
@@ -63,6 +72,7 @@ class Matcher {
   PlanState& node_;
   JoinRules rules_;
   JoinTable& table_;
+  RangeIndex& ranges_;
   Filter& conditions_;
   JoinedBatch joined_;
   Arena arena_;
@@ -76,7 +86,12 @@ class Matcher {
   bool keys_decide_ = false;  // Nothing else is asked of a probe row than whether the table has its key.
   const uint32_t* first_candidates_ = nullptr;
   uint32_t probe_row_ = 0;
-  uint32_t build_row_ = 0;  // The next candidate of `probe_row_`.
+  uint32_t* cursors_ = nullptr;  // At each probe row's next candidate.
+  bool has_wide_rounds_ = false;
+  bool needs_another_round_ = false;
+  uint64_t first_quota_ = 0;
+  uint64_t quota_ = 0;  // Of candidates for a probe row in this round.
+  uint64_t taken_ = 0;
   uint8_t* probe_matched_ = nullptr;
   uint32_t next_lone_probe_row_ = 0;
   bool returns_lone_probe_rows_ = false;

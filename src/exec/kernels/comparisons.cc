@@ -56,7 +56,7 @@ template <Sign kSign>
 Kernel kernel_for(Domain domain) {
   switch (domain) {
     case Domain::kFloat: return {words<Domain::kFloat, kSign>, false};
-    case Domain::kNumeric: return {numerics<kSign>, false};
+    case Domain::kNumeric: return {.run = numerics<kSign>, .can_fail = false, .takes_wide = true};
     case Domain::kBytes: return {bytes<Domain::kBytes, kSign>, false, true};
     case Domain::kText: return {bytes<Domain::kText, kSign>, false, true};
     case Domain::kPadded: return {bytes<Domain::kPadded, kSign>, false, true};

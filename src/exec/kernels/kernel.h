@@ -16,7 +16,7 @@ struct Call {
   Oid collation;
   ValueType result_type;
   uint32_t size;
-  // Without codes or opaque values. A row where any is NULL may get any result.
+  // Without codes or opaque values, and wide only if the kernel takes that. A row where any is NULL may get any result.
   std::span<const Vector> args;
   const uint8_t* nulls;
   Arena& arena;
@@ -31,6 +31,7 @@ struct Kernel {
   Result (*run)(const Call& call);
   bool can_fail = true;  // PostgreSQL's function raises an error for some values.
   bool costly = false;   // Looking a result up is cheaper than computing it again.
+  bool takes_wide = false;
 };
 
 std::optional<Kernel> find_kernel(Oid function);

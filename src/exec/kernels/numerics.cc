@@ -63,9 +63,10 @@ Result change_sign(const Call& call) {
   return at_scale(generate(call, change), call[0].scale, call[0].display_scales);
 }
 
-int64_t divide(int64_t word, int64_t divisor, Rounding rounding) {
-  const int64_t quotient = word / divisor;
-  const int64_t rest = word % divisor;
+template <class Word>
+Word divide(Word word, Word divisor, Rounding rounding) {
+  const Word quotient = word / divisor;
+  const Word rest = word - quotient * divisor;
   switch (rounding) {
     case Rounding::kNearest: return quotient + (2 * rest >= divisor ? 1 : 0) - (-2 * rest >= divisor ? 1 : 0);
     case Rounding::kDown: return quotient - (rest < 0 ? 1 : 0);
@@ -74,9 +75,26 @@ int64_t divide(int64_t word, int64_t divisor, Rounding rounding) {
   }
 }
 
+// For numerics that are not scaled words, and whose digits are to be fewer.
+Result wide_to_scale(const Call& call, int scale, Rounding rounding) {
+  constexpr int kMaxShift = 37;  // Twice the rest must fit.
+  const auto wide = widened(call[0], call.arena);
+  if (!wide) return std::nullopt;
+  auto* words = call.arena.filled<int64_t>(call.size, 0);
+  for (uint32_t row = 0; row < call.size; ++row) {
+    if (call.is_null(row)) continue;
+    const int shift = wide->display_scale(row) - scale;
+    if (shift < 0 || shift > kMaxShift) return std::nullopt;
+    const __int128 word = divide(wide->wide_words()[row], kWidePowersOfTen[shift], rounding);
+    if ((words[row] = static_cast<int64_t>(word)) != word) return std::nullopt;
+  }
+  return at_scale(Vector::of_words(words, call.size), scale);
+}
+
 // The first argument with exactly `scale` digits after the point.
 Result to_scale(const Call& call, int64_t scale, Rounding rounding) {
-  if (call[0].form != Form::kScaled || scale < 0 || scale > kMaxScale) return std::nullopt;
+  if (scale < 0 || scale > kMaxScale) return std::nullopt;
+  if (call[0].form != Form::kScaled) return wide_to_scale(call, static_cast<int>(scale), rounding);
   if (scale >= call[0].scale) {
     const Result wider = rescale(call[0], static_cast<int>(scale), call.arena);
     return wider ? Result(at_scale(*wider, static_cast<int>(scale))) : std::nullopt;
@@ -159,17 +177,17 @@ Result from_float(const Call& call) {
 std::optional<Kernel> find_numeric_kernel(Oid function) {
   // clang-format off
   switch (function) {
-    case F_NUMERIC_ADD: return Kernel{add<Operation::kAdd>};
-    case F_NUMERIC_SUB: return Kernel{add<Operation::kSubtract>};
-    case F_NUMERIC_MUL: return Kernel{multiply};
-    case F_NUMERIC_DIV: return Kernel{quotient, true, true};
+    case F_NUMERIC_ADD: return Kernel{.run = add<Operation::kAdd>, .takes_wide = true};
+    case F_NUMERIC_SUB: return Kernel{.run = add<Operation::kSubtract>, .takes_wide = true};
+    case F_NUMERIC_MUL: return Kernel{.run = multiply, .takes_wide = true};
+    case F_NUMERIC_DIV: return Kernel{.run = quotient, .costly = true, .takes_wide = true};
     case F_NUMERIC_UMINUS: return Kernel{change_sign<false>, false};
     case F_NUMERIC_ABS: case F_ABS_NUMERIC: return Kernel{change_sign<true>, false};
-    case F_ROUND_NUMERIC_INT4: return Kernel{round<Rounding::kNearest>};
+    case F_ROUND_NUMERIC_INT4: return Kernel{.run = round<Rounding::kNearest>, .takes_wide = true};
     case F_TRUNC_NUMERIC_INT4: return Kernel{round<Rounding::kTowardZero>};
     case F_FLOOR_NUMERIC: return Kernel{round<Rounding::kDown>};
     case F_CEIL_NUMERIC: case F_CEILING_NUMERIC: return Kernel{round<Rounding::kUp>};
-    case F_NUMERIC_NUMERIC_INT4: return Kernel{apply_typmod};
+    case F_NUMERIC_NUMERIC_INT4: return Kernel{.run = apply_typmod, .takes_wide = true};
     case F_NUMERIC_INT2: case F_NUMERIC_INT4: case F_NUMERIC_INT8: return Kernel{from_integer, false};
     case F_INT2_NUMERIC: case F_INT4_NUMERIC: case F_INT8_NUMERIC: return Kernel{to_integer};
     case F_NUMERIC_FLOAT4: return Kernel{from_float<FLT_DIG>, false, true};

@@ -1,4 +1,4 @@
-// Numerics of up to 38 digits, a row at a time. Averages and quotients seldom fit a word.
+// Numerics of up to 38 digits. Averages and quotients seldom fit a word.
 #pragma once
 
 #include "exec/kernels/kernel.h"

@@ -19,6 +19,7 @@ enum class Counter : uint8_t {
   kUnsealedRows,
   kRowsRemovedByJoinFilter,
   kSpilledBytes,
+  kExchangedRows,
   kSteps,       // How often rows were taken one by one for fear of an error.
   kPeakMemory,  // That of the process with the most.
 };

@@ -63,10 +63,8 @@ class Propagation {
   void visit(PlanState* node, Demand demand) {
     if (Driver* driver = Driver::of(node)) driver->set_demand(demand);
     const bool has_effects = own_hazard(*node->plan, plans_) == Hazard::kEffects;
-    if (IsA(node, CteScanState)) {
-      use_subquery(castNode(CteScan, node->plan)->ctePlanId,
-                   {demand.all_rows, demand.effects_between_rows || has_effects});
-    }
+    if (const int cte = cte_read_by(*node->plan))
+      use_subquery(cte, {demand.all_rows, demand.effects_between_rows || has_effects});
     for (const List* subqueries : {node->initPlan, node->subPlan}) {
       for (const SubPlanState* subquery : items<SubPlanState>(subqueries)) {
         const SubPlan& use = *subquery->subplan;
@@ -85,8 +83,9 @@ class Propagation {
     const bool all_rows =
         pg::rows_taken(parent.node, *child, parent.demand.all_rows ? pg::kEveryRow : 0) == pg::kEveryRow &&
         !may_stop_at_first_row(parent.node, *child);
-    parent.propagation.visit(child,
-                             {all_rows, parent.has_effects || (parent.demand.effects_between_rows && !is_read_first)});
+    LimitState* limit = IsA(&parent.node, LimitState) ? castNode(LimitState, &parent.node) : nullptr;
+    parent.propagation.visit(
+        child, {all_rows, parent.has_effects || (parent.demand.effects_between_rows && !is_read_first), limit});
     return false;
   }
 

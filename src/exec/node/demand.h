@@ -11,6 +11,7 @@ struct Demand {
   bool all_rows = false;
   // Something volatile runs between one row and the next.
   bool effects_between_rows = true;
+  LimitState* limit = nullptr;  // If that is the consumer itself.
 };
 
 // For each vector node, as it starts.

@@ -5,6 +5,7 @@
 extern "C" {
 #include "executor/executor.h"
 #include "nodes/extensible.h"
+#include "optimizer/clauses.h"
 }
 
 namespace colonnade::exec {
@@ -19,17 +20,19 @@ TupleTableSlot* run_driver(CustomScanState* node) noexcept {
   return pg_entry([node] { return reinterpret_cast<DriverState*>(node)->driver->next_slot(); });
 }
 
-Driver::Driver(ScanState* node)
+Driver::Driver(ScanState* node, int flags)
     : node_(node),
       compiler_(node),
       filter_(node->ps.plan->qual, compiler_),
-      has_effects_(pg_call(
-          [node] { return own_hazard(*node->ps.plan, node->ps.state->es_plannedstmt->subplans) == Hazard::kEffects; })),
+      hazard_(pg_call([node] { return own_hazard(*node->ps.plan, node->ps.state->es_plannedstmt->subplans); })),
+      expects_rewind_((flags & EXEC_FLAG_REWIND) != 0),
       memory_(node->ps.state->es_instrument != 0 ? std::make_shared<MemoryAccount>() : nullptr),
       outputs_(compiler_.speculation()),
       batch_slot_{.slot = {.type = T_TupleTableSlot, .tts_ops = &kBatchSlotOps}} {
   for (const int column : columns_of(node->ps.plan->targetlist)) row_filler_.add(column, column, column_type(column));
   pg_call([node] { ExecClearTuple(ExecStoreAllNullTuple(node->ss_ScanTupleSlot)); });
+  if ((flags & EXEC_FLAG_BACKWARD) != 0 && node->ss_currentRelation != nullptr)
+    history_ = std::make_unique<ScanHistory>(*node);
 }
 
 Driver* Driver::of(PlanState* node) {
@@ -50,15 +53,42 @@ ValueType Driver::column_type(int column) const {
   return ValueType::of(TupleDescAttr(node_->ss_ScanTupleSlot->tts_tupleDescriptor, column)->atttypid);
 }
 
+RowStore Driver::store_for(const std::vector<int>& columns, int first_column) const {
+  RowStore store;
+  for (const int column : columns) store.add_column(column, column_type(first_column + column));
+  return store;
+}
+
 void Driver::set_source(std::unique_ptr<Operator> source) { source_ = std::move(source); }
 
 void Driver::hand_on_batches(std::vector<PlanState*> relays) {
-  hands_on_batches_ = true;
+  output_ = Output::kBatches;
   counted_nodes_ = std::move(relays);
+  compile_outputs();
+}
+
+void Driver::compile_outputs() {
   counted_nodes_.push_back(&node_->ps);
-  for (const TargetEntry* entry : items<TargetEntry>(node_->ps.plan->targetlist)) {
+  for (const TargetEntry* entry : items<TargetEntry>(node_->ps.plan->targetlist))
     projection_.add(compiler_.compile(entry->expr));
+}
+
+// For a node that no other has asked for batches. Subqueries are computed here, where their results are cached.
+Driver::Output Driver::choose_output() {
+  if (has_effects() || history_) return Output::kRows;
+  List* outputs = node_->ps.plan->targetlist;
+  if ((plan().flags & kPacksBatches) != 0) {
+    if (!IsParallelWorker()) throw Error{ERRCODE_INTERNAL_ERROR, "no vector node reads the batches of a Gather"};
+    compile_outputs();
+    packer_ = std::make_unique<BatchPacker>(node_->ps);
+    return Output::kPackedBatches;
   }
+  if (!demand_.all_rows || demand_.effects_between_rows || !pg_call([=] { return contain_subplans(as_node(outputs)); }))
+    return Output::kRows;
+  compile_outputs();
+  for (const TargetEntry* entry : items<TargetEntry>(outputs))
+    output_filler_.add(entry->resno - 1, entry->resno - 1, ValueType::of(type_of(entry->expr)));
+  return Output::kComputedRows;
 }
 
 void Driver::add_runtime_filter(int column, const RuntimeFilter& filter) {
@@ -67,19 +97,23 @@ void Driver::add_runtime_filter(int column, const RuntimeFilter& filter) {
 
 Demand Driver::demand_on(const PlanState& child) const {
   if (source_->reads_first(child)) return {.all_rows = true, .effects_between_rows = false};
-  return {demand_.all_rows, demand_.effects_between_rows || has_effects_};
+  return {demand_.all_rows, demand_.effects_between_rows || has_effects()};
 }
 
 void Driver::rescan() {
   filter_.clear();
   outputs_.clear();
-  next_passed_ = passed_.size = 0;
+  next_passed_ = passed_.size = next_output_ = output_count_ = 0;
+  has_been_rescanned_ = true;
+  if (packer_) packer_->clear();
+  if (history_) history_->clear();
   compiler_.rescan();
   source_->rescan();
 }
 
 void Driver::end() {
   source_->end();
+  if (history_) history_->clear();
   if (memory_) pg_call([this, counts = final_counts()] { send_counts(node_->ps, counts); });
 }
 
@@ -94,7 +128,13 @@ Counts Driver::final_counts() {
 TupleTableSlot* Driver::next_slot() {
   std::optional<MemoryAccount::Scope> scope;
   if (memory_) scope.emplace(memory_);
-  return hands_on_batches_ ? next_batch_slot() : next_row_slot();
+  if (output_ == Output::kUndecided) output_ = choose_output();
+  switch (output_) {
+    case Output::kBatches: return next_batch_slot();
+    case Output::kPackedBatches: return next_packed_slot();
+    case Output::kComputedRows: return next_computed_row_slot();
+    default: return next_row_slot();
+  }
 }
 
 void Driver::release_memory() {
@@ -115,7 +155,7 @@ bool Driver::find_rows() {
       has_loaded_whole_batch_ = false;
       batch_ = source_->next();
       if (batch_ == nullptr) {
-        release_memory();
+        if (!has_been_rescanned_) release_memory();
         return false;
       }
       filter_.start(*batch_, demand_.all_rows);
@@ -146,10 +186,33 @@ TupleTableSlot* Driver::next_batch_slot() {
   return &batch_slot_.slot;
 }
 
-TupleTableSlot* Driver::next_row_slot() {
-  TupleTableSlot* slot = ExecClearTuple(node_->ss_ScanTupleSlot);  // It is virtual, so this raises no error.
+TupleTableSlot* Driver::next_packed_slot() {
+  if (packer_->done()) {
+    Batch* batch = next_batch();
+    if (batch == nullptr) return nullptr;
+    packer_->start(*batch);
+  }
+  return packer_->next();
+}
+
+TupleTableSlot* Driver::next_computed_row_slot() {
+  if (next_output_ == output_count_) {
+    Batch* batch = next_batch();
+    if (batch == nullptr) return nullptr;
+    output_filler_.load(*batch);
+    next_output_ = 0;
+    output_count_ = batch->size();
+  }
+  return pg_call([this, slot = node_->ps.ps_ResultTupleSlot] {
+    output_filler_.fill(ExecClearTuple(slot), next_output_++);
+    return ExecStoreVirtualTuple(slot);
+  });
+}
+
+// False at the end.
+bool Driver::fill_scan_slot() {
   if (next_passed_ == passed_.size) {
-    if (!find_rows()) return nullptr;
+    if (!find_rows()) return false;
     // Picking out each row that a stepping filter passes would cost more than reading them all.
     if (!has_loaded_whole_batch_) {
       arena_.reset();
@@ -159,9 +222,15 @@ TupleTableSlot* Driver::next_row_slot() {
   }
   const uint32_t place = next_passed_++;
   // For WHERE CURRENT OF.
-  if (!demand_.all_rows) source_->identify(passed_[place], slot);
+  if (!demand_.all_rows || history_) source_->identify(passed_[place], node_->ss_ScanTupleSlot);
+  row_filler_.fill(node_->ss_ScanTupleSlot, has_loaded_whole_batch_ ? passed_[place] : place);
+  return true;
+}
+
+TupleTableSlot* Driver::next_row_slot() {
+  TupleTableSlot* slot = ExecClearTuple(node_->ss_ScanTupleSlot);  // It is virtual, so this raises no error.
+  if (!(history_ ? history_->step([this] { return fill_scan_slot(); }) : fill_scan_slot())) return nullptr;
   return pg_call([&] {
-    row_filler_.fill(slot, has_loaded_whole_batch_ ? passed_[place] : place);
     ExecStoreVirtualTuple(slot);
     if (node_->ps.ps_ProjInfo == nullptr) return slot;
     ResetExprContext(node_->ps.ps_ExprContext);

@@ -11,7 +11,7 @@ namespace colonnade::exec {
 inline int width_of(const PlanState* child) { return list_length(child->plan->targetlist); }
 
 // The rows of a child plan, as batches. Vector nodes give theirs as they are, also from under an Append or a
-// Subquery Scan, and the rows of any other node are gathered. On its own, it is the operator of a node that only
+// Gather, and the rows of any other node are gathered. On its own, it is the operator of a node that only
 // filters and computes a target list.
 class Input final : public Operator {
  public:
@@ -27,19 +27,22 @@ class Input final : public Operator {
 
   // Of running the child.
   Hazard hazard();
+  // These two are for a rescan. No parameter that the child depends on has changed.
+  bool is_unchanged() const;
+  // And a sort of PostgreSQL's would then give the same rows, even if they are volatile.
+  bool can_be_replayed() { return is_unchanged() && (parent_.expects_rewind() || hazard() != Hazard::kEffects); }
 
  private:
   void enlist(PlanState* node, const std::vector<PlanState*>& relays);
-  void stand_in_for(SubqueryScanState& scan);
-  TupleTableSlot* next_slot();
   uint32_t rows_to_gather(Demand demand);
   void pull(uint32_t max_rows);
 
   Driver& parent_;
   PlanState* child_;
   std::vector<Driver*> drivers_;
-  std::unique_ptr<Driver> stand_in_;  // Does the work of a child that is a Subquery Scan.
   RowGatherer rows_;
+  bool crosses_gather_ = false;
+  ChunkBatch unpacked_;
   std::optional<Hazard> hazard_;
   uint32_t last_gathered_ = 0;
   Batch* waiting_ = nullptr;  // Came while rows were being gathered.

@@ -25,6 +25,8 @@ struct RuntimeFilter {
   bool newest_first = false;
 };
 
+inline size_t work_mem_bytes() { return static_cast<size_t>(work_mem) * 1024; }
+
 // The work of one plan node, up to its filter and its target list. The batches' columns are the node's scan tuple.
 class Operator : public BatchSource {
  public:
@@ -39,7 +41,7 @@ class Operator : public BatchSource {
   // It has returned its last row. An Append keeps each of its children to the end, and they should not all hold memory.
   virtual void release_memory() {}
   virtual void rescan() = 0;
-  // Closes files and releases pins. Not called after an error.
+  // Closes files and releases pins. It then returns no rows before a rescan. Not called after an error.
   virtual void end() = 0;
 
   // For a node that the processes of a parallel plan run together.

@@ -1,21 +1,10 @@
-// All rows, sorted.
+// All rows, sorted: a Sorter as a plan node.
 //
-// They are copied into a store, ordered by radix_sort(), and read back in that order. If they outgrow work_mem, or a
-// key is toasted, PostgreSQL's sort takes them and the rest of the input.
-//
-// Where the consumer wants only the first few rows with each leading key, the store is sorted whenever it has grown
-// fivefold, and the other rows are dropped. GroupThresholds then keeps most later rows out. A row is dropped only once
-// enough rows with its key are known to come before it.
+// Below a Limit it sorts only the rows that the Limit returns, and counts those before them as skipped.
 #pragma once
 
-#include <memory>
-#include <vector>
-
 #include "exec/node/input.h"
-#include "exec/sort/external_sort.h"
-#include "exec/sort/group_thresholds.h"
-#include "vector/row_store.h"
-#include "vector/sort/radix_sort.h"
+#include "exec/sort/first_rows.h"
 
 namespace colonnade::exec {
 
@@ -23,7 +12,7 @@ namespace colonnade::exec {
 struct SortPlan {
   std::span<const SortKey> keys;
   // If these are not 0, the consumer wants only the first few of the rows that tie in the leading keys, as for
-  // DISTINCT ON or a limit on row_number().
+  // DISTINCT ON or a limit on row_number(). It may get more.
   uint32_t leading_keys;
   uint32_t wanted_rows;
 
@@ -37,28 +26,17 @@ class FullSort final : public Operator {
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return true; }
   void rescan() override;
-  void end() override;
+  void end() override { sorter_.clear(); }
 
  private:
   void read_input();
-  bool fits_in(size_t bytes) const;
-  bool has_toasted_key() const;
-  void sort();
-  void keep_first_rows(const SortedRows& sorted);
-  void sort_externally();
 
-  ScanState& node_;
-  SortPlan plan_;
+  Driver& driver_;
   Input input_;
-  std::vector<std::unique_ptr<Ordering>> orderings_;
-  RowStore rows_;
-  std::unique_ptr<GroupThresholds> thresholds_;
-  std::optional<ExternalSort> external_;
-
+  Sorter sorter_;
+  std::optional<FirstRows> first_rows_;
   bool computed_ = false;
-  std::span<const uint32_t> order_;
-  Arena order_arena_;
-  RowStore::Reader reader_;
+  Places wanted_{};
 };
 
 }  // namespace colonnade::exec

@@ -20,11 +20,6 @@ std::vector<int> needed_columns(const Driver& driver, const TopNPlan& plan) {
 
 }  // namespace
 
-int TopN::Key::compare(const Vector& a, size_t a_row, const Vector& b, size_t b_row) const {
-  if (!a.is_null(a_row) && !b.is_null(b_row)) return ordering->compare(a, a_row, b, b_row);
-  return (static_cast<int>(a.is_null(a_row)) - static_cast<int>(b.is_null(b_row))) * (nulls_first ? -1 : 1);
-}
-
 const int8_t* TopN::Key::compare_with_threshold(const Vector& values, Arena& arena) const {
   auto* orders = arena.array<int8_t>(values.size);
   for (uint32_t row = 0; row < values.size; ++row) {
@@ -50,10 +45,11 @@ Rows TopN::Key::rows_not_after_threshold(const Vector& values, Arena& arena) con
 TopN::TopN(Driver& driver, PlanState* child, const TopNPlan& plan)
     : driver_(driver),
       plan_(plan),
-      limit_(plan.limit),
-      memory_limit_(static_cast<size_t>(work_mem) * 1024),
-      input_(driver, child, needed_columns(driver, plan)) {
-  for (const int column : needed_columns(driver, plan)) rows_.add_column(column, driver.column_type(column));
+      memory_limit_(work_mem_bytes()),
+      input_(driver, child, needed_columns(driver, plan)),
+      rows_(driver.store_for(needed_columns(driver, plan))) {
+  for (Expr* count : items<Expr>(driver.plan().custom_exprs))
+    counts_.push_back(driver.compiler().compile_constant(count));
   for (const SortKey& key : plan.keys) {
     keys_.push_back({key.column, key.nulls_first,
                      std::make_unique<Ordering>(key.op, key.collation, driver.column_type(key.column))});
@@ -76,10 +72,31 @@ void TopN::push_down_threshold(const SortKey& key, bool best_rows_come_last) {
 
 Batch* TopN::next() {
   if (!std::exchange(computed_, true)) read_input();
-  return external_ ? external_->next() : reader_.next();
+  return sorter_ ? sorter_->next() : reader_.next();
+}
+
+// The Limit above has refused negative counts.
+uint64_t TopN::rows_wanted() const {
+  uint64_t rows = 0;
+  for (Constant* count : counts_) rows += count->value().is_null(0) ? 0 : count->value().words[0];
+  return counts_[0]->value().is_null(0) ? UINT64_MAX : std::max<uint64_t>(rows, 1);
+}
+
+void TopN::hand_over_to_sorter(uint64_t rows_wanted) {
+  has_threshold_ = false;
+  sorter_.emplace(driver_.node().ps, rows_.without_rows(), plan_.keys, memory_limit_);
+  reader_.open(rows_);
+  sorter_->add_all(reader_);
+  rows_ = rows_.without_rows();
+  sorter_->add_all(input_);
+  wanted_ = {0, rows_wanted};
+  sorter_->sort({&wanted_, 1});
 }
 
 void TopN::read_input() {
+  constexpr uint64_t kMaxRows = 1U << 28;
+  if (rows_wanted() > kMaxRows) return hand_over_to_sorter(rows_wanted());
+  limit_ = rows_wanted();
   while (Batch* batch = input_.next()) {
     Rows rows = has_threshold_ ? rows_before_threshold(*batch) : Rows::all(batch->size());
     if (rows.size == 0) continue;
@@ -88,12 +105,10 @@ void TopN::read_input() {
     rows_.append(selection.of(*batch, rows));
     const bool is_full = rows_.bytes() > memory_limit_;
     if (rows_.size() >= limit_ && (!has_threshold_ || rows_.size() >= 2 * limit_ || is_full)) keep_best(false);
-    if (!is_full || rows_.bytes() <= memory_limit_ / 4 * 3) continue;
-    has_threshold_ = false;
-    return external_.emplace(driver_.node(), needed_columns(driver_, plan_), plan_.keys, limit_).take(rows_, input_);
+    if (is_full && rows_.bytes() > memory_limit_ / 4 * 3) return hand_over_to_sorter(limit_);
   }
   keep_best(true);
-  reader_.open(rows_, consecutive(0, rows_.size(), arena_));
+  reader_.open(rows_);
 }
 
 // Spares decoding the other columns of rows that their own batch already beats.
@@ -164,11 +179,13 @@ void TopN::keep_best(bool sorted) {
 }
 
 void TopN::end() {
-  if (external_) external_->close();
-  external_.reset();
+  if (sorter_) sorter_->clear();
+  sorter_.reset();
 }
 
 void TopN::rescan() {
+  if (computed_ && !sorter_ && driver_.node().ps.chgParam == nullptr && input_.can_be_replayed())
+    return reader_.open(rows_);
   end();
   rows_.clear();
   has_threshold_ = computed_ = false;

@@ -8,7 +8,8 @@ namespace colonnade::exec {
 namespace {
 
 struct ChunkHeader {
-  uint32_t rows;
+  uint16_t rows;
+  uint16_t is_heavy;
   uint32_t columns;
 };
 
@@ -16,11 +17,11 @@ constexpr auto kFlagArrays = std::to_array({&Vector::nulls, &Vector::opaque, &Ve
 
 struct ColumnHeader {
   Bounds bounds;
-  bool present;
+  uint64_t size;  // Of what follows. 0 for a column that is left out.
   Form form;
   uint8_t scale;
   std::array<bool, kFlagArrays.size()> has_flags;
-  uint16_t unused;
+  std::array<char, 3> unused;
 };
 
 template <class T>
@@ -68,25 +69,28 @@ void write_column(const Vector& column, GrowingArray<char>& out, Arena& scratch)
   Vector words = column;
   if (!column.has_words()) {
     auto* lengths = scratch.array<int64_t>(column.size);
-    for (uint32_t row = 0; row < column.size; ++row) lengths[row] = static_cast<int64_t>(column.bytes[row].size());
+    for (uint32_t row = 0; row < column.size; ++row)
+      lengths[row] = column.is_null(row) ? 0 : static_cast<int64_t>(column.bytes[row].size());
     words = Vector::of_words(lengths, column.size);
   }
-  ColumnHeader header{bounds_of(words), column.size > 0, column.form, column.scale};
+  ColumnHeader header{bounds_of(words), 0, column.form, column.scale};
   for (size_t i = 0; i < kFlagArrays.size(); ++i) header.has_flags[i] = column.*kFlagArrays[i] != nullptr;
-  put(header, out);
-  if (!header.present) return;
+  const size_t start = out.size();
+  out.extend(sizeof header);
   for (const auto flags : kFlagArrays) {
     if (column.*flags != nullptr) out.append(reinterpret_cast<const char*>(column.*flags), column.size);
   }
   write_words(words.words, column.size, header.bounds, out);
-  if (column.has_words()) return;
-  for (uint32_t row = 0; row < column.size; ++row) __builtin_prefetch(column.bytes[row].data());
-  for (uint32_t row = 0; row < column.size; ++row) out.append(column.bytes[row].data(), column.bytes[row].size());
+  if (!column.has_words()) {
+    for (uint32_t row = 0; row < column.size; ++row) __builtin_prefetch(column.bytes[row].data());
+    for (uint32_t row = 0; row < column.size; ++row) out.append(column.bytes[row].data(), words.words[row]);
+  }
+  header.size = out.size() - start - sizeof header;
+  std::memcpy(&out[start], &header, sizeof header);
 }
 
-Vector read_column(const char*& in, uint32_t rows, Arena& arena) {
+Vector read_column(const char* in, uint32_t rows, Arena& arena) {
   const auto header = take<ColumnHeader>(in);
-  if (!header.present) return {};
   Vector column{.size = rows, .form = header.form, .scale = header.scale};
   for (size_t i = 0; i < kFlagArrays.size(); ++i) {
     if (header.has_flags[i]) column.*kFlagArrays[i] = reinterpret_cast<const uint8_t*>(std::exchange(in, in + rows));
@@ -106,20 +110,51 @@ Vector read_column(const char*& in, uint32_t rows, Arena& arena) {
 }  // namespace
 
 void write_chunk(std::span<const Vector> columns, uint32_t rows, GrowingArray<char>& out, Arena& scratch) {
-  put(ChunkHeader{rows, static_cast<uint32_t>(columns.size())}, out);
-  for (const Vector& column : columns) write_column(without_codes(column, scratch), out, scratch);
+  put(ChunkHeader{static_cast<uint16_t>(rows), std::ranges::any_of(columns, is_heavy),
+                  static_cast<uint32_t>(columns.size())},
+      out);
+  for (const Vector& column : columns) {
+    column.size == 0 ? put(ColumnHeader{}, out) : write_column(without_codes(column, scratch), out, scratch);
+  }
 }
 
-Batch& read_chunk(std::string_view chunk, ReadyBatch& batch, Arena& arena) {
-  const char* in = &chunk.front();
-  const auto header = take<ChunkHeader>(in);
-  auto* columns = arena.array<Vector>(header.columns);
-  bool heavy = false;
-  for (uint32_t i = 0; i < header.columns; ++i) {
-    columns[i] = read_column(in, header.rows, arena);
-    heavy = heavy || is_heavy(columns[i]);
+uint32_t rows_for_chunk(std::span<const Vector> columns, uint32_t first, uint32_t rows) {
+  for (uint32_t count = rows - first;; count /= 4) {
+    size_t bytes = 0;
+    for (const Vector& column : columns) {
+      for (uint32_t row = first; column.bytes != nullptr && row < first + count; ++row)
+        bytes += column.bytes_at(row).size();
+    }
+    if (bytes <= kExpansionBudget || count < 4) return bytes <= kExpansionBudget ? count : 1;
   }
-  return batch.of({columns, header.columns}, header.rows, arena, heavy);
+}
+
+char* ChunkBatch::prepare(size_t bytes) {
+  bytes_.clear();
+  return bytes_.extend(bytes);
+}
+
+Batch& ChunkBatch::read() {
+  arena_.reset();
+  const char* in = bytes_.data();
+  const auto header = take<ChunkHeader>(in);
+  columns_ = {arena_.array<const char*>(header.columns), header.columns};
+  for (const char*& column : columns_) {
+    column = in;
+    const uint64_t size = take<ColumnHeader>(in).size;
+    in += size;
+  }
+  start(header.rows, arena_, header.is_heavy != 0);
+  return *this;
+}
+
+bool ChunkBatch::has_column(int index) const {
+  const char* in = columns_[index];
+  return take<ColumnHeader>(in).size > 0;
+}
+
+Vector ChunkBatch::fetch(int index, Rows rows, Arena& arena) {
+  return rows.is_all() ? read_column(columns_[index], size(), arena) : gather(column(index), rows, arena);
 }
 
 }  // namespace colonnade::exec

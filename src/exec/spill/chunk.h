@@ -12,7 +12,22 @@ namespace colonnade::exec {
 
 // A column of size 0 is left out, and must not be read.
 void write_chunk(std::span<const Vector> columns, uint32_t rows, GrowingArray<char>& out, Arena& scratch);
-// The batch points into `chunk`, which must be followed by slack.
-Batch& read_chunk(std::string_view chunk, ReadyBatch& batch, Arena& arena);
+// How many rows, from `first` on, make a chunk that is not too large. Rows may share long values that it would repeat.
+uint32_t rows_for_chunk(std::span<const Vector> columns, uint32_t first, uint32_t rows);
+
+class ChunkBatch final : public Batch {
+ public:
+  // Where to put the next chunk. The last one ends here.
+  char* prepare(size_t bytes);
+  Batch& read();
+  bool has_column(int index) const;
+
+ private:
+  Vector fetch(int index, Rows rows, Arena& arena) override;
+
+  GrowingArray<char> bytes_;
+  std::span<const char*> columns_;
+  Arena arena_;
+};
 
 }  // namespace colonnade::exec

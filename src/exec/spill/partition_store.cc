@@ -1,48 +1,15 @@
 #include "exec/spill/partition_store.h"
 
-#include <fcntl.h>
-
 #include <numeric>
 
 #include "exec/node/counters.h"
-#include "exec/spill/chunk.h"
 #include "pg/boundary.h"
 
 extern "C" {
 #include "access/parallel.h"
-#include "commands/tablespace.h"
-#include "utils/wait_event.h"
 }
 
 namespace colonnade::exec {
-namespace {
-
-constexpr size_t kWriteSize = size_t{256} << 10;
-
-// Both are server-style.
-void write_fully(File file, const char* data, size_t size, uint64_t offset) {
-  while (size > 0) {
-    const ssize_t done = FileWrite(file, data, size, static_cast<off_t>(offset), WAIT_EVENT_BUFFILE_WRITE);
-    if (done <= 0)
-      ereport(ERROR, errcode_for_file_access(), errmsg("could not write to file \"%s\": %m", FilePathName(file)));
-    data += done;
-    offset += done;
-    size -= done;
-  }
-}
-
-void read_fully(File file, char* data, size_t size, uint64_t offset) {
-  while (size > 0) {
-    const ssize_t done = FileRead(file, data, size, static_cast<off_t>(offset), WAIT_EVENT_BUFFILE_READ);
-    if (done <= 0)
-      ereport(ERROR, errcode_for_file_access(), errmsg("could not read file \"%s\": %m", FilePathName(file)));
-    data += done;
-    offset += done;
-    size -= done;
-  }
-}
-
-}  // namespace
 
 PartitionStore::Shared::Shared(int id, int writers, size_t log_bytes)
     : id_(id), writers_(writers), log_bytes_(log_bytes) {
@@ -51,15 +18,20 @@ PartitionStore::Shared::Shared(int id, int writers, size_t log_bytes)
 
 void PartitionStore::Shared::reset() {
   pg_atomic_init_u32(&next_partition_, 0);
-  for (int writer = 0; writer < writers_; ++writer) last(writer) = {};
+  for (int writer = 0; writer < writers_; ++writer) contents(writer) = {};
 }
 
-PartitionStore::PartitionStore(PlanState& node, int level) : node_(node), level_(level), files_(1) {}
+PartitionStore::PartitionStore(PlanState& node, int level, size_t memory_limit) : node_(node), level_(level) {
+  logs_.emplace_back(node, memory_limit);
+}
 
-PartitionStore::PartitionStore(PlanState& node, Shared& shared, SharedFileSet& files)
-    : node_(node), shared_(&shared), file_set_(&files), writer_(ParallelWorkerNumber + 1), files_(shared.writers_) {}
+PartitionStore::PartitionStore(PlanState& node, Shared& shared, FileSet& files)
+    : node_(node), shared_(&shared), writer_(ParallelWorkerNumber + 1) {
+  for (int writer = 0; writer < shared.writers_; ++writer)
+    logs_.emplace_back(node, shared.log(writer), files, std::to_string(shared.id_) + "." + std::to_string(writer));
+}
 
-void PartitionStore::write(std::span<const uint32_t> hashes, const Columns& columns, uint32_t chunk_rows) {
+void PartitionStore::write(std::span<const uint32_t> hashes, const Columns& columns) {
   const auto partition_of = [shift = level_ * kPartitionBits](uint32_t hash) {
     return hash >> shift & (kPartitions - 1);
   };
@@ -78,72 +50,52 @@ void PartitionStore::write(std::span<const uint32_t> hashes, const Columns& colu
     for (uint32_t partition = 0; partition < kPartitions; ++partition) {
       while (next < ends[partition]) {
         check_interrupts();
-        const uint32_t rows = std::min(chunk_rows, ends[partition] - next);
         arena_.reset();
-        append_chunk(partition, columns({&entries[std::exchange(next, next + rows)], rows}, arena_), rows);
+        std::span<const uint32_t> some(&entries[next], std::min(kBatchRows, ends[partition] - next));
+        const std::span<const Vector> values = columns(some, arena_);
+        chunks_[partition].push_back(
+            logs_[writer_].append([&](GrowingArray<char>& out) { write_chunk(values, some.size(), out, arena_); }));
+        own_.rows[partition] += some.size();
+        next += some.size();
       }
     }
   }
 }
 
-void PartitionStore::append_chunk(uint32_t partition, std::span<const Vector> columns, uint32_t rows) {
-  const size_t start = unwritten_.size();
-  unwritten_.append(reinterpret_cast<const char*>(&last_[partition]), sizeof(Link));
-  write_chunk(columns, rows, unwritten_, arena_);
-  last_[partition] = {written_ + start, unwritten_.size() - start};
-  if (unwritten_.size() >= kWriteSize) write_out();
-}
-
-void PartitionStore::write_out() {
-  const size_t in_memory = shared_ == nullptr ? 0 : shared_->log_bytes_;
-  size_t copied = 0;
-  if (written_ < in_memory) {
-    copied = std::min(unwritten_.size(), in_memory - written_);
-    std::copy_n(unwritten_.data(), copied, shared_->log(writer_) + written_);
-  }
-  if (const size_t rest = unwritten_.size() - copied; rest > 0) {
-    const File file = file_of(writer_, true);
-    pg_call([&] { write_fully(file, unwritten_.data() + copied, rest, written_ + copied - in_memory); });
-    count(node_, Counter::kSpilledBytes, rest);
-  }
-  written_ += unwritten_.size();
-  unwritten_.clear();
-}
-
 void PartitionStore::finish_writing() {
-  write_out();
-  if (shared_ != nullptr) shared_->last(writer_) = last_;
-  unwritten_ = {};
-  arena_ = {};
-}
-
-void PartitionStore::read(int writer, Link link, char* out) {
-  const size_t in_memory = shared_ == nullptr ? 0 : shared_->log_bytes_;
-  size_t copied = 0;
-  if (link.offset < in_memory) {
-    copied = std::min(link.size, in_memory - link.offset);
-    std::copy_n(shared_->log(writer) + link.offset, copied, out);
+  for (uint32_t partition = 0; partition < kPartitions; ++partition) {
+    const std::vector<Log::Link> chunks = std::exchange(chunks_[partition], {});
+    own_.directories[partition] = logs_[writer_].append([&](GrowingArray<char>& out) {
+      out.append(reinterpret_cast<const char*>(chunks.data()), chunks.size() * sizeof(Log::Link));
+    });
   }
-  if (copied == link.size) return;
-  const File file = file_of(writer, false);
-  pg_call([&] { read_fully(file, out + copied, link.size - copied, link.offset + copied - in_memory); });
+  logs_[writer_].finish_writing();
+  arena_ = {};
+  if (shared_ == nullptr) return;
+  shared_->contents(writer_) = own_;
+  count(node_, Counter::kExchangedRows, std::reduce(own_.rows.begin(), own_.rows.end()));
 }
 
-File PartitionStore::file_of(int writer, bool create) {
-  File& file = files_[writer];
-  if (file > 0) return file;
-  const std::string name = shared_ == nullptr ? "" : std::to_string(shared_->id_) + "." + std::to_string(writer);
-  pg_call([&] {
-    if (shared_ == nullptr) {
-      PrepareTempTablespaces();
-      file = OpenTemporaryFile(false);
-    } else {
-      file = create ? FileSetCreate(&file_set_->fs, name.c_str()) : FileSetOpen(&file_set_->fs, name.c_str(), O_RDONLY);
-    }
-    if (file <= 0)
-      ereport(ERROR, errcode_for_file_access(), errmsg("could not open temporary file \"%s\": %m", name.c_str()));
-  });
-  return file;
+const PartitionStore::Contents& PartitionStore::contents_of(size_t writer) const {
+  return shared_ == nullptr ? own_ : shared_->contents(static_cast<int>(writer));
+}
+
+uint64_t PartitionStore::rows_in(uint32_t partition) const {
+  uint64_t count = 0;
+  for (size_t writer = 0; writer < logs_.size(); ++writer) count += contents_of(writer).rows[partition];
+  return count;
+}
+
+uint64_t PartitionStore::rows() const {
+  uint64_t count = 0;
+  for (uint32_t partition = 0; partition < kPartitions; ++partition) count += rows_in(partition);
+  return count;
+}
+
+uint64_t PartitionStore::weight() const {
+  uint64_t bytes = 0;
+  for (size_t writer = 0; writer < logs_.size(); ++writer) bytes += contents_of(writer).weight;
+  return bytes;
 }
 
 std::optional<uint32_t> PartitionStore::claim() {
@@ -153,30 +105,31 @@ std::optional<uint32_t> PartitionStore::claim() {
 }
 
 void PartitionStore::close() {
-  for (File& file : files_) {
-    if (file > 0) pg_call([&] { FileClose(std::exchange(file, 0)); });
-  }
+  for (Log& log : logs_) log.close();
 }
 
-void PartitionStore::Reader::open(PartitionStore& store, uint32_t partition) {
+void PartitionStore::Reader::open(PartitionStore& store, uint32_t partition, uint32_t count) {
   store_ = &store;
-  partition_ = partition;
-  writer_ = -1;
-  link_ = {};
+  next_directory_ = partition * store.logs_.size();
+  end_directory_ = (partition + count) * store.logs_.size();
+  next_chunk_ = chunks_.size();
 }
 
-Batch* PartitionStore::Reader::next() {
+ChunkBatch* PartitionStore::Reader::next() {
   check_interrupts();
-  while (link_.size == 0) {
-    if (writer_ + 1 == static_cast<int>(store_->files_.size())) return nullptr;
-    ++writer_;
-    link_ = (store_->shared_ == nullptr ? store_->last_ : store_->shared_->last(writer_))[partition_];
+  for (; next_chunk_ == chunks_.size(); ++next_directory_) {
+    if (next_directory_ == end_directory_) return nullptr;
+    const size_t writer = next_directory_ % store_->logs_.size();
+    const Log::Link directory = store_->contents_of(writer).directories[next_directory_ / store_->logs_.size()];
+    log_ = &store_->logs_[writer];
+    chunks_.resize(directory.size / sizeof(Log::Link));
+    next_chunk_ = 0;
+    if (!chunks_.empty()) log_->read(directory, reinterpret_cast<char*>(chunks_.data()));
   }
-  chunk_.clear();
-  store_->read(writer_, link_, chunk_.extend(link_.size));
-  std::memcpy(&link_, chunk_.data(), sizeof link_);
-  arena_.reset();
-  return &read_chunk({chunk_.begin() + sizeof link_, chunk_.end()}, batch_, arena_);
+  const Log::Link chunk = chunks_[next_chunk_++];
+  log_->read(chunk, batch_.prepare(chunk.size));
+  batch_.read();
+  return &batch_;
 }
 
 }  // namespace colonnade::exec

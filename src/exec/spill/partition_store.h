@@ -3,24 +3,22 @@
 #include <array>
 #include <functional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "vector/batch.h"
+#include "exec/spill/chunk.h"
+#include "exec/spill/log.h"
 
 extern "C" {
-#include "nodes/execnodes.h"
 #include "port/atomics.h"
-#include "storage/sharedfileset.h"
 }
 
 namespace colonnade::exec {
 
-// Rows split by their hashes, to be read back a partition at a time. It takes what a hash table has no room for, and
-// it is how the processes of a parallel plan exchange groups.
+// Rows split by their hashes, to be read back a partition at a time. It takes what an operator has no room for, and it
+// is how the processes of a parallel plan exchange rows.
 //
-// Each process appends chunks to a log of its own, in which a chunk links to the previous one of its partition. A
-// shared log begins in shared memory, so that few groups need no file.
+// Each process appends chunks to a log of its own, and at the end a directory for each partition. A process's rows in
+// one partition keep their order.
 class PartitionStore {
  public:
   static constexpr int kPartitionBits = 6;
@@ -32,63 +30,67 @@ class PartitionStore {
   class Reader;
 
   // For this process alone. `node` gets the count of bytes spilled.
-  PartitionStore(PlanState& node, int level);
-  PartitionStore(PlanState& node, Shared& shared, SharedFileSet& files);
+  PartitionStore(PlanState& node, int level, size_t memory_limit = 0);
+  PartitionStore(PlanState& node, Shared& shared, FileSet& files);
 
   int level() const { return level_; }
 
-  // Gives the columns of some entries, which are numbered as the hashes are.
-  using Columns = std::function<std::span<const Vector>(std::span<const uint32_t> entries, Arena& arena)>;
-  void write(std::span<const uint32_t> hashes, const Columns& columns, uint32_t chunk_rows = kBatchRows);
+  // Gives the columns of some entries, which are numbered as the hashes are. It may take fewer than it is offered.
+  using Columns = std::function<std::span<const Vector>(std::span<const uint32_t>& entries, Arena& arena)>;
+  void write(std::span<const uint32_t> hashes, const Columns& columns);
+  // Notes what the rows took in memory.
+  void add_weight(size_t bytes) { own_.weight += bytes; }
   // Every writer must call this before anyone reads.
   void finish_writing();
 
+  uint64_t rows_in(uint32_t partition) const;
+  uint64_t rows() const;
+  uint64_t weight() const;
   // A partition that no process has claimed yet.
   std::optional<uint32_t> claim();
   void close();
 
  private:
-  struct Link {
-    uint64_t offset = 0;
-    uint64_t size = 0;  // 0 for no chunk.
+  // Of one writer's log.
+  struct Contents {
+    std::array<Log::Link, kPartitions> directories;
+    std::array<uint64_t, kPartitions> rows{};
+    uint64_t weight = 0;
   };
-  using Links = std::array<Link, kPartitions>;
 
-  void append_chunk(uint32_t partition, std::span<const Vector> columns, uint32_t rows);
-  void write_out();
-  void read(int writer, Link link, char* out);
-  File file_of(int writer, bool create);
+  const Contents& contents_of(size_t writer) const;
 
   PlanState& node_;
   int level_ = 0;
   Shared* shared_ = nullptr;
-  SharedFileSet* file_set_ = nullptr;
   int writer_ = 0;
-  std::vector<File> files_;  // By writer. 0 until opened.
-  Links last_;
-  uint64_t written_ = 0;
-  GrowingArray<char> unwritten_;
+  std::vector<Log> logs_;  // By writer.
+  Contents own_;
+  std::array<std::vector<Log::Link>, kPartitions> chunks_;  // Until the directories are written.
   uint32_t next_partition_ = 0;
   Arena arena_;
 };
 
-// The part in shared memory. It is followed by each writer's links and the start of its log.
+// The part in shared memory. It is followed by each writer's contents and the start of its log.
 class PartitionStore::Shared {
  public:
-  static size_t size(int writers, size_t log_bytes) { return sizeof(Shared) + writers * (sizeof(Links) + log_bytes); }
+  static size_t size(int writers, size_t log_bytes) {
+    return sizeof(Shared) + writers * (sizeof(Contents) + log_bytes);
+  }
 
   // `id` tells the stores of a file set apart. `log_bytes` is a multiple of 8.
   Shared(int id, int writers, size_t log_bytes);
+
   void reset();
   size_t size() const { return size(writers_, log_bytes_); }
 
  private:
   friend class PartitionStore;
 
-  Links& last(int writer) {
-    return *reinterpret_cast<Links*>(reinterpret_cast<char*>(this) + size(writer, log_bytes_));
+  Contents& contents(int writer) {
+    return *reinterpret_cast<Contents*>(reinterpret_cast<char*>(this) + size(writer, log_bytes_));
   }
-  char* log(int writer) { return reinterpret_cast<char*>(&last(writer) + 1); }
+  std::span<char> log(int writer) { return {reinterpret_cast<char*>(&contents(writer) + 1), log_bytes_}; }
 
   pg_atomic_uint32 next_partition_;
   int id_;
@@ -98,17 +100,19 @@ class PartitionStore::Shared {
 
 class PartitionStore::Reader final : public BatchSource {
  public:
-  void open(PartitionStore& store, uint32_t partition);
-  Batch* next() override;
+  // So many partitions, one after the other.
+  void open(PartitionStore& store, uint32_t partition, uint32_t count = 1);
+  ChunkBatch* next() override;
 
  private:
   PartitionStore* store_ = nullptr;
-  uint32_t partition_ = 0;
-  int writer_ = 0;
-  Link link_;
-  GrowingArray<char> chunk_;
-  ReadyBatch batch_;
-  Arena arena_;
+  // These count the directories: all writers' for one partition, then for the next.
+  size_t next_directory_ = 0;
+  size_t end_directory_ = 0;
+  Log* log_ = nullptr;
+  std::vector<Log::Link> chunks_;
+  size_t next_chunk_ = 0;
+  ChunkBatch batch_;
 };
 
 }  // namespace colonnade::exec

@@ -1,45 +1,36 @@
 #include "exec/spill/spool.h"
 
-#include "exec/node/counters.h"
-#include "exec/spill/chunk.h"
 #include "pg/boundary.h"
 
 namespace colonnade::exec {
 
 void Spool::append(std::span<const Vector> columns, uint32_t rows) {
+  for (uint32_t first = 0, count = 0; first < rows; first += count) {
+    count = rows_for_chunk(columns, first, rows);
+    if (count == rows) return append_chunk(columns, rows);
+    Arena arena;
+    const std::span part(arena.array<Vector>(columns.size()), columns.size());
+    for (size_t i = 0; i < part.size(); ++i)
+      part[i] = columns[i].size == 0 ? Vector{} : gather(columns[i], consecutive(first, count, arena), arena);
+    append_chunk(part, count);
+  }
+}
+
+void Spool::append_chunk(std::span<const Vector> columns, uint32_t rows) {
   arena_.reset();
-  chunk_.clear();
-  write_chunk(columns, rows, chunk_, arena_);
-  const uint64_t size = chunk_.size();
-  pg_call([&] {
-    MemoryContext outer = MemoryContextSwitchTo(node_.state->es_query_cxt);
-    if (file_ == nullptr) file_ = BufFileCreateTemp(false);
-    MemoryContextSwitchTo(outer);
-    BufFileWrite(file_, &size, sizeof size);
-    BufFileWrite(file_, chunk_.data(), size);
-  });
-  count(node_, Counter::kSpilledBytes, size);
+  const Log::Link link = log_.append([&](GrowingArray<char>& out) { write_chunk(columns, rows, out, arena_); });
+  *chunks_.extend(1) = link;
 }
 
-void Spool::rewind() {
-  pg_call([this] {
-    if (file_ != nullptr && BufFileSeek(file_, 0, 0, SEEK_SET) != 0)
-      ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind a temporary file"));
-  });
-}
-
-Batch* Spool::next() {
+Batch& Spool::read(size_t chunk, ChunkBatch& batch) {
   check_interrupts();
-  uint64_t size = 0;
-  if (empty() || pg_call([&] { return BufFileReadMaybeEOF(file_, &size, sizeof size, true); }) == 0) return nullptr;
-  chunk_.clear();
-  pg_call([&, bytes = chunk_.extend(size)] { BufFileReadExact(file_, bytes, size); });
-  arena_.reset();
-  return &read_chunk({chunk_.begin(), chunk_.end()}, batch_, arena_);
+  log_.read(chunks_[chunk], batch.prepare(chunks_[chunk].size));
+  return batch.read();
 }
 
-void Spool::close() {
-  if (!empty()) pg_call([this] { BufFileClose(std::exchange(file_, nullptr)); });
+void Spool::clear() {
+  log_.close();
+  chunks_.clear();
 }
 
 }  // namespace colonnade::exec

@@ -1,38 +1,44 @@
-// Batches that are kept in a temporary file, to be read back in their order any number of times.
-//
-// Layout: for each batch, [size: 8 bytes][chunk].
 #pragma once
 
-#include <span>
-
-#include "vector/batch.h"
-
-extern "C" {
-#include "nodes/execnodes.h"
-#include "storage/buffile.h"
-}
+#include "exec/spill/chunk.h"
+#include "exec/spill/log.h"
 
 namespace colonnade::exec {
 
-class Spool final : public BatchSource {
+// Batches that are kept as chunks, to be read back any number of times.
+class Spool {
  public:
-  // `node` gets the count of bytes spilled.
-  explicit Spool(PlanState& node) : node_(node) {}
+  class Reader;
 
-  bool empty() const { return file_ == nullptr; }
-  // Not after a rewind().
+  // Past `memory_limit` they go to a temporary file. `node` gets the count of bytes spilled.
+  explicit Spool(PlanState& node, size_t memory_limit = 0) : log_(node, memory_limit) {}
+
+  bool empty() const { return chunks_.empty(); }
+  size_t chunk_count() const { return chunks_.size(); }
+  // Makes one chunk, unless that would be too large.
   void append(std::span<const Vector> columns, uint32_t rows);
-  void rewind();
-  Batch* next() override;
-  // Leaves it empty.
-  void close();
+  void append_chunk(std::span<const Vector> columns, uint32_t rows);
+  Batch& read(size_t chunk, ChunkBatch& batch);
+  void clear();
 
  private:
-  PlanState& node_;
-  BufFile* file_ = nullptr;
-  GrowingArray<char> chunk_;
-  ReadyBatch batch_;
+  Log log_;
+  GrowingArray<Log::Link> chunks_;
   Arena arena_;
+};
+
+// Reads them in their order, also those that come later.
+class Spool::Reader final : public BatchSource {
+ public:
+  explicit Reader(Spool& spool) : spool_(spool) {}
+
+  void rewind() { next_ = 0; }
+  Batch* next() override { return next_ == spool_.chunk_count() ? nullptr : &spool_.read(next_++, batch_); }
+
+ private:
+  Spool& spool_;
+  size_t next_ = 0;
+  ChunkBatch batch_;
 };
 
 }  // namespace colonnade::exec

@@ -103,7 +103,7 @@ void collect_vectors(Relation table, Collector& collector) {
     types.push_back(ValueType::of(column.attribute->atttypid));
   }
   std::ranges::sort(columns);
-  const auto source = access::table_source(table, GetActiveSnapshot(), columns);
+  const auto source = access::table_source(table, pg_call(GetActiveSnapshot), columns);
   uint64_t sealed_rows = 0;
   while (const ScannedBatch* scanned = source->next()) {
     pg_call([&] {

@@ -13,13 +13,10 @@
 #include "planner/vector/substitution.h"
 
 extern "C" {
-#include "catalog/objectaccess.h"
-#include "catalog/pg_proc_d.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "utils/acl.h"
 #include "utils/lsyscache.h"
 }
 
@@ -93,7 +90,6 @@ CustomPath* make_aggregate_path(PlannerInfo* root, const Aggregation& aggregatio
     List* own_keys = NIL;
     for (const int place : set.keys) own_keys = lappend(own_keys, list_nth(expressions, place));
     const double own_groups = estimate_groups(root, own_keys, all_rows);
-    if (!group_fits(aggregation.calls, all_rows / own_groups)) return nullptr;
     cost += grouping_cost(root, own_keys, aggregation.calls, input, own_groups);
     groups += own_groups;
     if (sets.size() > 1) distinct_bytes += bytes_of_distinct_values(root, aggregation.calls, own_groups, all_rows);
@@ -117,12 +113,6 @@ CustomPath* make_aggregate_path(PlannerInfo* root, const Aggregation& aggregatio
   return path;
 }
 
-// Where few rows are expected, sorting and grouping them one by one looks as cheap as vectors do, and would win by its
-// order. But it is ten times slower if the estimate is wrong, as that of a join often is.
-bool is_close_rival(const Path& rival, const Path& own) {
-  return rival.startup_cost >= kClearlyCheaper * own.total_cost;
-}
-
 void offer(PlannerInfo* root, RelOptInfo* input, const Aggregation& aggregation) {
   Path* whole = cheapest_input(root, input->pathlist);
   if (whole == nullptr || (aggregation.is_grouped && !enable_hashagg)) return;
@@ -144,7 +134,10 @@ void offer(PlannerInfo* root, RelOptInfo* input, const Aggregation& aggregation)
     // The Gather has a path of its own, since a list of paths frees those that it rejects.
     add_partial_path(aggregation.rel, &make_aggregate_path(root, aggregation, part, whole->rows)->path);
   }
-  if (yields_batches(best == gathered ? part : whole)) drop_rivals(aggregation.rel->pathlist, *best, is_close_rival);
+  const Path* best_input = best == gathered ? part : whole;
+  if (yields_batches(best_input) || whole->rows >= kLeastSubstitutedRows)
+    drop_underpriced(root, aggregation.rel->pathlist, *best,
+                     cost_as_input(root, best_input) + (best == gathered ? parallel_setup_cost : 0));
   add_path(aggregation.rel, &serial->path);
   if (gathered != nullptr) add_path(aggregation.rel, gathered);
 }
@@ -154,7 +147,7 @@ void plan_aggregate(PlannerInfo* root, const CustomPath& path, List* /*clauses*/
   const bool has_sets = details.plan.sets.size() > 1;
   List* columns = output_expressions(plan, 0);
   for (const Aggref* call : items<Aggref>(details.calls))
-    plan.custom_exprs = lappend(lappend(plan.custom_exprs, AggregateFunction::argument_of(call)), call->aggfilter);
+    plan.custom_exprs = list_concat(plan.custom_exprs, AggregateFunction::inputs_of(call));
   if (has_sets) {
     columns = with_nullable_keys(root, columns, details.plan.keys);
     plan.custom_exprs = match_nulling(plan.custom_exprs, columns);
@@ -165,17 +158,18 @@ void plan_aggregate(PlannerInfo* root, const CustomPath& path, List* /*clauses*/
   plan.custom_private = pack(details.plan);
 }
 
-void check_permission(Oid aggregate) {
-  const AclResult result = object_aclcheck(ProcedureRelationId, aggregate, GetUserId(), ACL_EXECUTE);
-  if (result != ACLCHECK_OK) aclcheck_error(result, OBJECT_AGGREGATE, get_func_name(aggregate));
-  InvokeFunctionExecuteHook(aggregate);
+std::span<TargetEntry* const> calls_in(const CustomScan& plan, const AggregatePlan& details) {
+  const Plan* child = plan.custom_plans == NIL ? outerPlan(&plan) : items<Plan>(plan.custom_plans)[0];
+  return items<TargetEntry>(plan.custom_scan_tlist)
+      .subspan(list_length(child->targetlist) + details.sets[0].groupings.size());
 }
 
 std::unique_ptr<exec::Operator> start_aggregate(exec::Driver& driver, const CustomScan& plan,
                                                 std::span<PlanState* const> children) {
-  for (const TargetEntry* entry : items<TargetEntry>(plan.custom_scan_tlist).last(list_length(plan.custom_exprs) / 2))
-    pg_call([entry] { check_permission(castNode(Aggref, entry->expr)->aggfnoid); });
-  return std::make_unique<exec::Aggregate>(driver, children[0], plan_details<AggregatePlan>(plan));
+  const auto details = plan_details<AggregatePlan>(plan);
+  for (const TargetEntry* entry : calls_in(plan, details))
+    pg_call([entry] { exec::check_permission(castNode(Aggref, entry->expr)); });
+  return std::make_unique<exec::Aggregate>(driver, children[0], details);
 }
 
 void explain_aggregate(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& out) {
@@ -185,6 +179,12 @@ void explain_aggregate(exec::Driver& /*driver*/, const CustomScan& plan, Explain
   for (const AggregatePlan::Key& key : aggregate.keys) keys.push_back(out.column_text(key.column));
   out.list("Group Key", keys);
   if (aggregate.sets.size() > 1) out.text("Grouping Sets", std::to_string(aggregate.sets.size()));
+  std::vector<std::string> calls;
+  for (const TargetEntry* entry : calls_in(plan, aggregate)) {
+    const auto function = AggregateFunction::of(castNode(Aggref, entry->expr));
+    if (function && !function->has_kernel) calls.push_back(out.text_of(entry->expr));
+  }
+  out.list("Without Kernel", calls);
 }
 
 void offer_grouping(PlannerInfo* root, RelOptInfo* input, RelOptInfo* grouped, const GroupPathExtraData& extra) {
@@ -213,12 +213,8 @@ const char* reason_against_calls(const Plan& plan, const List* subplans) {
   exec::any_node(list_of({plan.targetlist, plan.qual}), [&](Node* node) {
     if (!IsA(node, Aggref)) return false;
     const Aggref* call = castNode(Aggref, node);
-    const auto function = AggregateFunction::of(call);
-    if (!function || exec::has_effects(node, subplans)) {
+    if (!AggregateFunction::of(call) || exec::has_effects(node, subplans))
       reason = psprintf("this call of %s has no vector form", get_func_name(call->aggfnoid));
-    } else if (!group_fits(list_of({node}), plan.lefttree->plan_rows / std::max(plan.plan_rows, 1.0))) {
-      reason = psprintf("a group's values for %s are not expected to fit in memory", get_func_name(call->aggfnoid));
-    }
     return reason != nullptr;
   });
   return reason;
@@ -244,8 +240,9 @@ Substitution substitute_for_aggregate(Plan& plan, const Uses& /*uses*/, const Li
       plan.lefttree->plan_rows < kLeastSubstitutedRows ||
       exec::any_node(plan.targetlist, [](Node* node) { return IsA(node, Aggref); }))
     return {.reason_against = "the planner expected it to be cheaper"};
+  if (!can_substitute(plan, plan.lefttree)) return {.reason_against = "a column is an anonymous record"};
   const AggregatePlan::Set set{true, places};
-  return make_substitute(kAggregateNode, plan, pack(AggregatePlan{keys, {&set, 1}, 0}));
+  return {&make_substitute(kAggregateNode, plan, plan.lefttree, pack(AggregatePlan{keys, {&set, 1}, 0}))->scan.plan};
 }
 
 }  // namespace

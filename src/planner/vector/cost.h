@@ -6,6 +6,7 @@
 
 extern "C" {
 #include "nodes/pathnodes.h"
+#include "nodes/plannodes.h"
 }
 
 namespace colonnade::planner {
@@ -26,11 +27,24 @@ Cost cost_as_input(PlannerInfo* root, const Path* path);
 // The best of some paths that needs no parameters, or null.
 Path* cheapest_input(PlannerInfo* root, List* paths, bool must_be_parallel_safe = false);
 
+// The same for a node that runs in one process, which may also take a relation's batches from a Gather.
+Path* cheapest_whole_input(PlannerInfo* root, RelOptInfo* rel);
+// Of passing a row with so many columns to another process, or through partitions.
+Cost exchange_cost(int columns);
+
 // Estimates are too rough for a path that costs more than this share of another's to be surely faster.
 inline constexpr double kClearlyCheaper = 0.9;
 // Takes those paths from a list that `own`, which is to be added next, should beat whatever their costs.
 void drop_rivals(List*& paths, const Path& own, bool (*is_worse)(const Path& rival, const Path& own));
 
+// Takes those of PostgreSQL's paths for a step that would cost more than `own` if their work above the input were
+// priced in full.
+void drop_underpriced(PlannerInfo* root, List*& paths, const Path& own, Cost input_cost);
+// The same price for a finished plan.
+Cost full_cost_of(PlannedStmt& statement);
+
+// A worker takes longer to start, map its memory and stop than the planner thinks, which matters for scans this short.
+Cost workers_start_cost();
 // How many processes' worth of work a parallel plan does.
 double parallel_divisor(int workers);
 

@@ -68,12 +68,20 @@ void Explainer::resources(std::span<PlanState* const> children) const {
   }
   if (!conceals_values_) kilobytes("Peak Memory", exec::Counter::kPeakMemory);
   kilobytes("Disk Usage", exec::Counter::kSpilledBytes);
+  if (counts_[exec::Counter::kExchangedRows] > 0) total("Rows Exchanged", exec::Counter::kExchangedRows);
 }
 
 void Explainer::row_by_row() const {
+  // A long chain of calls would be spelled out once for each of its links.
+  constexpr size_t kMaxParts = 20;
   std::vector<std::string> parts;
+  size_t tried = 0;
   for (const auto& [expression, reason, depends_on_values] : driver_.compiler().fallbacks()) {
     if (depends_on_values && conceals_values_) continue;
+    if (++tried > 5 * kMaxParts || parts.size() == kMaxParts) {
+      parts.emplace_back("and more");
+      break;
+    }
     const std::string part = text_of(expression) + " (" + reason + ")";
     if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
   }

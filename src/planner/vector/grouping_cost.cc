@@ -10,6 +10,8 @@
 #include "planner/vector/skipping.h"
 
 extern "C" {
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 }
 
@@ -21,7 +23,9 @@ constexpr double kKeyTime = 1;
 constexpr double kBytesKeyTime = 6;
 constexpr double kUngroupedCallTime = 0.3;
 constexpr double kGroupedCallTime = 1;
-constexpr double kOrderStatisticTime = 2;  // Far too little, but PostgreSQL charges nothing for its sort either.
+constexpr double kCollectTime = 2;
+constexpr double kSortKeyTime = 5;
+constexpr double kTransitionTime = 10;
 constexpr double kCacheMissTime = 6;
 constexpr double kNewGroupTime = 8;
 constexpr double kExchangeTime = 8;
@@ -31,9 +35,16 @@ constexpr double kSmallDictionary = 3000;
 constexpr double kCachedGroups = 30'000;
 constexpr double kBytesPerCollectedValue = 36;
 
-bool is_order_statistic(const Aggref* call) {
-  const auto function = exec::AggregateFunction::of(call);
-  return function && function->keeps_all_values;
+// Of collecting the rows that pass a call's FILTER, and reducing them. One process takes each group.
+Cost reduction_cost(PlannerInfo* root, const Aggref* call, bool has_kernel, const Path* input, double groups) {
+  const double rows =
+      input->rows *
+      (call->aggfilter == nullptr ? 1 : clause_selectivity(root, as_node(call->aggfilter), 0, JOIN_INNER, nullptr));
+  const double processes = parallel_divisor(input->parallel_workers);
+  const int keys = std::max(list_length(call->aggorder), list_length(call->aggdistinct)) + (groups > 1 ? 1 : 0);
+  const double reducing = kSortKeyTime * keys + (has_kernel ? 0 : kTransitionTime);
+  return rows * (nanoseconds(kCollectTime + reducing * processes / std::min(processes, groups)) +
+                 (input->parallel_workers > 0 ? exchange_cost(list_length(call->args)) : 0));
 }
 
 // For a row to find its group in a table of so many, and for the group to be made and exchanged.
@@ -49,13 +60,13 @@ Cost table_cost(const Path* input, double groups, int calls, double in_order) {
 }
 
 Cost call_cost(PlannerInfo* root, const Aggref* call, const Path* input, double groups) {
-  Expr* argument = exec::AggregateFunction::argument_of(call);
-  const double time = is_order_statistic(call) ? kOrderStatisticTime
-                      : groups > 1             ? kGroupedCallTime
-                                               : kUngroupedCallTime;
-  const Cost cost = input->rows * (nanoseconds(time) + expression_cost(root, list_of({argument, call->aggfilter})));
+  const auto function = exec::AggregateFunction::of(call);
+  const double time = groups > 1 ? kGroupedCallTime : kUngroupedCallTime;
+  const Cost cost = input->rows * (nanoseconds(time) + expression_cost(root, list_of({call->args, call->aggfilter})));
+  if (function->keeps == exec::AggregateFunction::Keeps::kRows)
+    return cost + reduction_cost(root, call, function->has_kernel, input, groups);
   if (call->aggdistinct == NIL) return cost;
-  const double values = estimate_groups(root, list_of({argument}), input->rows);
+  const double values = estimate_groups(root, get_tlist_exprs(call->args, false), input->rows);
   // Distinct values are usually underestimated, and a row costs a good deal in any case.
   return cost + input->rows * nanoseconds(kCacheMissTime / 2) + table_cost(input, groups * values, 0, 0);
 }
@@ -84,15 +95,9 @@ double bytes_of_distinct_values(PlannerInfo* root, List* calls, double groups, d
   double entries = 0;
   for (const Aggref* call : items<Aggref>(calls)) {
     if (call->aggdistinct != NIL)
-      entries +=
-          std::min(rows, groups * estimate_groups(root, list_of({exec::AggregateFunction::argument_of(call)}), rows));
+      entries += std::min(rows, groups * estimate_groups(root, get_tlist_exprs(call->args, false), rows));
   }
   return entries * kBytesPerCollectedValue;
-}
-
-bool group_fits(List* calls, double rows) {
-  return std::ranges::none_of(items<Aggref>(calls), is_order_statistic) ||
-         rows * kBytesPerCollectedValue <= static_cast<double>(get_hash_memory_limit());
 }
 
 }  // namespace colonnade::planner

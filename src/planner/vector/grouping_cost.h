@@ -11,9 +11,6 @@ namespace colonnade::planner {
 // Of making so many groups of the input's rows by these keys, with these calls of aggregates.
 Cost grouping_cost(PlannerInfo* root, List* keys, List* calls, const Path* input, double groups);
 
-// Groups can spill, but the values that a percentile takes from one group of so many rows must fit in memory.
-bool group_fits(List* calls, double rows);
-
 // For the aggregates with DISTINCT, in one grouping set.
 double bytes_of_distinct_values(PlannerInfo* root, List* calls, double groups, double rows);
 

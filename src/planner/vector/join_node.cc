@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "exec/join/hash_join.h"
 #include "pg/version/differences.h"
@@ -6,6 +7,7 @@
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/node.h"
+#include "planner/vector/range_bounds.h"
 #include "planner/vector/stepping.h"
 
 extern "C" {
@@ -26,7 +28,7 @@ namespace {
 
 struct JoinDetails {
   exec::JoinPlan plan;
-  List* conditions;  // The keys' comparisons first.
+  List* conditions;  // After the keys' comparisons and the bounds' operands.
   List* filters;
   List* outputs;
 
@@ -41,6 +43,9 @@ constexpr double kProbeTime = 2;
 constexpr double kCacheMissTime = 3;
 constexpr double kPairTime = 1.5;
 constexpr double kSpillTime = 6;
+constexpr double kRangeSortTime = 20;
+constexpr double kSearchStepTime = 1;
+constexpr double kSharingPerSetup = 0.1;  // The processes wait for each other.
 constexpr double kCachedRows = 100'000;
 constexpr double kTableBytesPerRow = 40;
 
@@ -52,6 +57,7 @@ struct Join {
   List* keys = NIL;
   List* conditions = NIL;
   List* filters = NIL;  // On the result of an outer join.
+  RangeBounds ranges;
 };
 
 // The comparison with the outer side on the left, or null if the restriction can't be a key.
@@ -95,43 +101,76 @@ bool passes_columns_on(const Join& join, const RelOptInfo* outer, const RelOptIn
          !exec::any_node(list_of({join.keys, join.conditions, join.filters}), is_new_placeholder);
 }
 
-double pairs_with_equal_keys(PlannerInfo* root, const Join& join, const Path* probe, const Path* build) {
+// For each probe row.
+double rows_with_equal_keys(PlannerInfo* root, const Join& join, const RelOptInfo* probe, const RelOptInfo* build) {
   SpecialJoinInfo as_inner;
-  init_dummy_sjinfo(&as_inner, probe->parent->relids, build->parent->relids);
-  return probe->rows * build->rows * clauselist_selectivity(root, join.keys, 0, JOIN_INNER, &as_inner);
+  init_dummy_sjinfo(&as_inner, probe->relids, build->relids);
+  return build->rows * clauselist_selectivity(root, join.keys, 0, JOIN_INNER, &as_inner);
 }
 
-bool fits_in_memory(const Path* build) {
-  return build->rows * (build->pathtarget->width + kTableBytesPerRow) <= static_cast<double>(get_hash_memory_limit());
+bool fits_in_memory(const RelOptInfo* build) {
+  return build->rows * (build->reltarget->width + kTableBytesPerRow) <= static_cast<double>(get_hash_memory_limit());
 }
 
 // With no key, all rows share one chain of the table, and a spill would read the probe side many times.
 bool suits_all_pairs(const Path* probe, const Path* build) {
   constexpr double kLeastRows = 15'000;
-  return probe->rows >= std::max(kLeastRows, build->rows) && fits_in_memory(build);
+  return probe->rows >= std::max(kLeastRows, build->rows) && fits_in_memory(build->parent);
 }
 
-Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build) {
-  List* details = pack(JoinDetails{{join.type, list_length(join.keys)},
-                                   list_concat_copy(join.keys, join.conditions),
-                                   join.filters,
-                                   join.rel->reltarget->exprs});
+// Of finding and testing the pairs, for one process's probe rows and results.
+Cost matching_cost(PlannerInfo* root, const Join& join, const Path* probe, const RelOptInfo* build, double results) {
+  constexpr double kBoundSelectivity = 1.0 / 3;
+  const Cost each_pair = nanoseconds(kPairTime) + expression_cost(root, list_of({join.conditions, join.filters}));
+  if (join.conditions == NIL) return results * each_pair;
+  const double with_equal_keys = rows_with_equal_keys(root, join, probe->parent, build);
+  const auto bounds = static_cast<double>(join.ranges.bounds.size());
+  double candidates = with_equal_keys * std::pow(kBoundSelectivity, bounds);
+  // The first candidate is then a match.
+  if (exec::JoinRules::of(join.type)->only_filters() && bounds >= list_length(join.conditions))
+    candidates = std::min(candidates, 1.0);
+  return probe->rows * nanoseconds(bounds * kSearchStepTime * std::log2(1 + with_equal_keys)) +
+         std::max(results, probe->rows * candidates) * each_pair;
+}
+
+// If it `shares_build`, that child may be partial.
+Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build, bool shares_build = false) {
+  const RelOptInfo* build_rel = build->parent;
+  const exec::JoinPlan plan{join.type, list_length(join.keys), join.ranges.bounds, build->parallel_workers > 0,
+                            static_cast<int>(std::min<double>(probe->parent->rows, INT32_MAX))};
+  List* details =
+      pack(JoinDetails{plan, list_concat(list_concat_copy(join.keys, join.ranges.operands), join.conditions),
+                       join.filters, join.rel->reltarget->exprs});
   CustomPath* path = make_path(kJoinNode, join.rel, join.rel->reltarget, list_of({probe, build}), details);
   path->custom_restrictinfo = join.restrictions;
+  path->path.parallel_aware = shares_build;
+
+  const bool fits = fits_in_memory(build_rel);
+  const bool is_partitioned =
+      shares_build && join.keys != NIL &&
+      !(fits && exec::prefers_copies(build_rel->rows, probe->parent->rows, probe->parallel_workers + 1));
+  const double table_rows = build_rel->rows / (is_partitioned ? parallel_divisor(probe->parallel_workers) : 1);
+  const double largeness =
+      std::min(1.0, build_rel->rows / (is_partitioned ? exec::PartitionStore::kPartitions : 1) / kCachedRows);
+  const Cost key_cost = expression_cost(root, join.keys) + nanoseconds(fits || is_partitioned ? 0 : kSpillTime);
+  const auto exchanging = [](const Path* side) {
+    return side->rows * exchange_cost(list_length(side->pathtarget->exprs));
+  };
+
+  const double build_time = kBuildTime + kLargeBuildTime * largeness * largeness +
+                            build->pathtarget->width * kBuildTimePerByte +
+                            (join.keys == NIL && join.ranges.operands != NIL ? kRangeSortTime : 0);
+  Cost building = cost_as_input(root, build) + table_rows * (nanoseconds(build_time) + key_cost);
+  if (shares_build) building += kSharingPerSetup * parallel_setup_cost + exchanging(build);
+  // Both children have been charged for starting the workers.
+  if (build->parallel_workers > 0) building -= std::min(build->startup_cost, workers_start_cost());
 
   const double rows = join.rel->rows * probe->rows / std::max(probe->parent->rows, probe->rows);
-  const double width = build->pathtarget->width;
-
-  const Cost key_cost = expression_cost(root, join.keys) + nanoseconds(fits_in_memory(build) ? 0 : kSpillTime);
-  const double largeness = std::min(1.0, build->rows / kCachedRows);
-  const double build_time = kBuildTime + kLargeBuildTime * largeness * largeness + width * kBuildTimePerByte;
-  const Cost building = cost_as_input(root, build) + build->rows * (nanoseconds(build_time) + key_cost);
-  const double probe_time = kProbeTime + kCacheMissTime * largeness;
-  const double pairs = join.conditions == NIL ? rows : std::max(rows, pairs_with_equal_keys(root, join, probe, build));
-  const Cost probing =
-      cost_as_input(root, probe) - probe->startup_cost + probe->rows * (nanoseconds(probe_time) + key_cost) +
-      pairs * (nanoseconds(kPairTime) + expression_cost(root, list_of({join.conditions, join.filters})));
-  set_costs(path, rows, building + probe->startup_cost, probing);
+  const Cost reading = cost_as_input(root, probe) - probe->startup_cost;
+  const Cost probing = probe->rows * (nanoseconds(kProbeTime + kCacheMissTime * largeness) + key_cost) +
+                       matching_cost(root, join, probe, build_rel, rows);
+  set_costs(path, rows, building + probe->startup_cost + (is_partitioned ? reading + exchanging(probe) : 0),
+            probing + (is_partitioned ? 0 : reading));
   return &path->path;
 }
 
@@ -185,6 +224,13 @@ void explain_join(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& o
   List* conditions = pg_call([&] { return join.conditions_in(plan); });
   out.text("Join Type", name_of(join.type));
   out.conditions("Hash Cond", pg_call([&] { return join.keys_in(plan); }));
+  std::vector<std::string> bounds;
+  for (auto operand = join.operands_in(plan).begin(); const exec::RangeBound& bound : join.bounds) {
+    bounds.push_back(out.text_of(operand[0]) + (bound.build_is_less ? " >" : " <") + (bound.is_strict ? " " : "= ") +
+                     out.text_of(operand[1]));
+    operand += 2;
+  }
+  out.list("Range Cond", bounds);
   out.conditions("Join Filter", conditions);
   if (conditions != NIL) out.total("Rows Removed by Join Filter", exec::Counter::kRowsRemovedByJoinFilter);
 }
@@ -195,6 +241,19 @@ bool is_outdone(const Path& own, const RelOptInfo* joined) {
     return rival->param_info == nullptr && pg::disabled_nodes_of(*rival) <= pg::disabled_nodes_of(own) &&
            rival->parallel_safe >= own.parallel_safe && rival->total_cost < kClearlyCheaper * own.startup_cost / 2;
   });
+}
+
+// Unless they share the build, the processes can't tell which build rows found no match at all.
+void offer_partial_joins(PlannerInfo* root, const Join& join, Path* probe, RelOptInfo* inner) {
+  const auto offer = [&](Path* build, bool shares_build) {
+    if (build == nullptr) return;
+    Path* path = make_join_path(root, join, probe, build, shares_build);
+    drop_rivals(join.rel->partial_pathlist, *path, is_close_hash_join);
+    add_partial_path(join.rel, path);
+  };
+  const bool must_share = exec::JoinRules::of(join.type)->tracks_build_rows();
+  if (!must_share || enable_parallel_hash) offer(cheapest_input(root, inner->pathlist, true), must_share);
+  if (enable_parallel_hash) offer(cheapest_input(root, inner->partial_pathlist), true);
 }
 
 void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOptInfo* inner, JoinType type,
@@ -210,7 +269,9 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
 
   Join join{.rel = joined, .type = type, .restrictions = extra.restrictlist};
   classify_restrictions(root, join, outer, inner);
-  const bool is_allowed = join.keys != NIL || (enable_nestloop && suits_all_pairs(probe, build));
+  join.ranges = find_range_bounds(root, join.conditions, outer, inner);
+  const bool is_allowed =
+      join.keys != NIL || (enable_nestloop && (join.ranges.operands != NIL || suits_all_pairs(probe, build)));
   if (!is_allowed) return;
   // A wide join has too many columns to look at for each pair of inputs.
   Path* serial = make_join_path(root, join, probe, build);
@@ -219,13 +280,7 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
   drop_rivals(joined->pathlist, *serial, is_risky_loop);
   add_path(joined, serial);
 
-  // Each process has a table of its own, so none could tell which build rows found no match at all.
-  if (!joined->consider_parallel || partial_probe == nullptr || rules->tracks_build_rows()) return;
-  if (Path* safe_build = cheapest_input(root, inner->pathlist, true)) {
-    Path* partial = make_join_path(root, join, partial_probe, safe_build);
-    drop_rivals(joined->partial_pathlist, *partial, is_close_hash_join);
-    add_partial_path(joined, partial);
-  }
+  if (joined->consider_parallel && partial_probe != nullptr) offer_partial_joins(root, join, partial_probe, inner);
 }
 
 }  // namespace

@@ -51,9 +51,10 @@ void begin(CustomScanState* node, EState* executor, int flags) {
     }
     exec::watch_demand(executor);
     ExecInitExprList(plan.custom_exprs, &node->ss.ps);  // Checks the permissions on their functions.
+    exec::forget_repeated_subqueries(node->ss.ps);
   });
   auto* owner = pg_call([&] { return pg::make<std::unique_ptr<exec::Driver>>(executor->es_query_cxt); });
-  exec::Driver& driver = *(*owner = std::make_unique<exec::Driver>(&node->ss));
+  exec::Driver& driver = *(*owner = std::make_unique<exec::Driver>(&node->ss, flags));
   reinterpret_cast<exec::DriverState*>(node)->driver = &driver;
   driver.set_source(kind_of(node).steps.start(driver, plan, children_of(node)));
 }

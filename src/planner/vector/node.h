@@ -23,8 +23,9 @@ class Explainer;
 // What the nodes above do with one of PostgreSQL's in a finished plan.
 struct Uses {
   bool bounds_sort = false;
-  bool marks_sort = false;   // To go back to a row.
-  Plan* consumer = nullptr;  // A Unique or a WindowAgg, which may want only the first rows with each key.
+  bool marks_sort = false;  // To go back to a row.
+  bool takes_batches = false;
+  Unique* unique = nullptr;  // It wants only the first row with each key.
 };
 
 // A vector node to take the place of one of PostgreSQL's, or why there is none. Neither for another kind's business.
@@ -44,6 +45,8 @@ struct NodeKind : CustomPathMethods, CustomScanMethods {
     void (*plan)(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan);
     // For where no hook lets it be a path.
     Substitution (*substitute)(Plan& stock, const Uses& uses, const List* subplans);
+    // For what concerns the whole of a finished statement. It comes before any substitution.
+    void (*revise)(PlannedStmt& statement, bool may_substitute);
     // These two are ordinary C++.
     std::unique_ptr<exec::Operator> (*start)(exec::Driver& driver, const CustomScan& plan,
                                              std::span<PlanState* const> children);

@@ -1,12 +1,15 @@
 // Every kind of vector node. Each is defined in a file of its own.
+
 #include "planner/vector/node.h"
 
 namespace colonnade::planner {
 
-extern const NodeKind kScanNode, kJoinNode, kAggregateNode, kTopNNode, kSortNode, kProjectNode;
+extern const NodeKind kScanNode, kCteNode, kJoinNode, kAggregateNode, kWindowNode, kTopNNode, kSortNode, kProjectNode,
+    kProjectSetNode;
 
 std::span<const NodeKind* const> node_kinds() {
-  static constexpr std::array kKinds{&kScanNode, &kJoinNode, &kAggregateNode, &kTopNNode, &kSortNode, &kProjectNode};
+  static constexpr std::array kKinds{&kScanNode, &kCteNode,  &kJoinNode,    &kAggregateNode, &kWindowNode,
+                                     &kTopNNode, &kSortNode, &kProjectNode, &kProjectSetNode};
   return kKinds;
 }
 

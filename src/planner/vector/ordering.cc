@@ -1,7 +1,11 @@
 #include "planner/vector/ordering.h"
 
+#include <cmath>
+
 #include "planner/vector/cost.h"
 #include "planner/vector/planning.h"
+#include "planner/vector/window_calls.h"
+#include "vector/sort/radix_sort.h"
 
 extern "C" {
 #include "optimizer/cost.h"
@@ -17,13 +21,8 @@ Path* sort_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, MakeSortPat
   if (input == nullptr || !yields_batches(input)) return nullptr;
   PathTarget* target = input->pathtarget;
   if (!can_be_scanned(target->exprs) || has_effects(root, target->exprs)) return nullptr;
-  pg::Array<exec::SortKey> keys;
-  for (const SortGroupClause* clause : items<SortGroupClause>(root->parse->sortClause)) {
-    const int column = column_of(clause, target);
-    if (column < 0) return nullptr;
-    keys.push_back({column, clause->sortop, exprCollation(items<Node>(target->exprs)[column]), clause->nulls_first});
-  }
-  CustomPath* path = make(root, ordered, input, keys);
+  const auto keys = sort_keys_of(root->parse->sortClause, target);
+  CustomPath* path = keys ? make(root, ordered, input, *keys) : nullptr;
   if (path != nullptr) path->path.pathkeys = root->sort_pathkeys;
   return reinterpret_cast<Path*>(path);
 }
@@ -40,9 +39,12 @@ void offer_sorts(PlannerInfo* root, RelOptInfo* input, RelOptInfo* ordered, Make
   // A cursor can move backwards over a Sort.
   if (!enable_sort || root->sort_pathkeys == NIL || planning().is_cursor || root->parse->setOperations != nullptr)
     return;
-  // Use the scan below Gather, though it costs more: neither batches nor the top-N threshold can cross Gather.
+  // Use the scan below Gather, though it costs more: the top-N threshold, which skips vectors, can't cross Gather.
   if (Path* serial = sort_path(root, ordered, serial_vector_path(root, input), make))
     add_ordered_path(root, ordered, serial);
+  if (root->parse->hasWindowFuncs && input->partial_pathlist != NIL &&
+      is_safe_when_shared(root, root->upper_targets[UPPERREL_ORDERED]->exprs))
+    ordered->consider_parallel = true;
   if (!ordered->consider_parallel) return;
   if (Path* partial = sort_path(root, ordered, cheapest_input(root, input->partial_pathlist), make)) {
     double rows = partial->rows * parallel_divisor(partial->parallel_workers);
@@ -51,6 +53,31 @@ void offer_sorts(PlannerInfo* root, RelOptInfo* input, RelOptInfo* ordered, Make
         &create_gather_merge_path(root, ordered, partial, partial->pathtarget, root->sort_pathkeys, nullptr, &rows)
              ->path);
   }
+}
+
+std::optional<std::span<exec::SortKey>> sort_keys_of(List* clauses, const PathTarget* target) {
+  pg::Array<exec::SortKey> keys;
+  for (const SortGroupClause* clause : items<SortGroupClause>(clauses)) {
+    const int column = column_of(clause, target);
+    if (column < 0 || !OidIsValid(clause->sortop)) return std::nullopt;
+    keys.push_back({column, clause->sortop, exprCollation(items<Node>(target->exprs)[column]), clause->nulls_first});
+  }
+  return std::span(keys.begin(), keys.end());
+}
+
+Cost sorting_cost(const Path& input, size_t keys, double parts) {
+  // In nanoseconds for each row.
+  constexpr double kKeyTime = 5;
+  constexpr double kColumnTime = 2;
+  constexpr double kCachedRows = 30'000;
+  constexpr double kBytesPerValue = 8;
+  const int columns = list_length(input.pathtarget->exprs);
+  const double rows = input.rows / parts;
+  const double cache_misses = 1 + std::log2(std::max(rows / kCachedRows, 1.0)) / 3;
+  const bool spills =
+      rows * (input.pathtarget->width + kBytesPerValue * columns + kSortBytesPerRow) > work_mem * 1024.0;
+  return input.rows * (nanoseconds(cache_misses * (kKeyTime * static_cast<double>(keys) + kColumnTime * columns)) +
+                       (spills ? 2 * exchange_cost(columns) : 0));
 }
 
 void plan_sort(PlannerInfo* /*root*/, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {

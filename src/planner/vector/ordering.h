@@ -19,6 +19,11 @@ void offer_sorts(PlannerInfo* root, RelOptInfo* input, RelOptInfo* ordered, Make
 // The plan step of a node whose scan tuple is its child's, and whose details are its path's.
 void plan_sort(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan);
 
+// These clauses as keys over a target. Empty if it lacks one.
+std::optional<std::span<exec::SortKey>> sort_keys_of(List* clauses, const PathTarget* target);
+// Of sorting a path's rows by so many keys, in so many parts.
+Cost sorting_cost(const Path& input, size_t keys, double parts = 1);
+
 // Ordinary C++.
 void explain_sort_keys(std::span<const exec::SortKey> keys, const Explainer& out);
 

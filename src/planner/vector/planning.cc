@@ -1,7 +1,7 @@
 #include "planner/vector/planning.h"
 
 #include "pg/boundary.h"
-#include "planner/subquery/decorrelation.h"
+#include "planner/rewrite/rewrites.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/node.h"
 #include "planner/vector/substitution.h"
@@ -44,19 +44,41 @@ Outcome plan_as_written(Query* query, const char* text, int options, ParamListIn
   if (current.has_vector_plan) {
     plan->jitFlags = PGJIT_NONE;  // Compiling would take longer than the little that is left to the interpreter.
     // A cursor can move backwards over a Sort, and locked rows may be checked again.
-    if (!current.is_cursor && plan->rowMarks == NIL) pg_call([plan] { substitute_vector_nodes(*plan); });
+    pg_call([plan] { finish_vector_plan(*plan, !current.is_cursor && plan->rowMarks == NIL); });
   }
   return {plan, current};
 }
 
+// All rewrites are tried together. In a statement that is long enough to pay for more planning, each is then tried the
+// other way.
 PlannedStmt* plan_statement(Query* query, const char* text, int options, ParamListInfo parameters) {
+  constexpr int kMaxTriedSingly = 6;
+  constexpr double kLongTime = 20'000'000;
   // A cursor over a join could not serve WHERE CURRENT OF.
-  Query* with_joins = vectorize && !is_for_cursor(options) ? with_subqueries_as_joins(query) : nullptr;
+  const int count = vectorize && !is_for_cursor(options) ? count_rewrites(query) : 0;
+  const auto* original = static_cast<const Query*>(count > 0 ? copyObjectImpl(query) : nullptr);
   const Outcome written = plan_as_written(query, text, options, parameters);
-  if (with_joins == nullptr || !written.planning.has_vector_scan) return written.plan;
-  const Outcome joined = plan_as_written(with_joins, text, options, parameters);
-  const bool is_cheaper = joined.plan->planTree->total_cost < written.plan->planTree->total_cost;
-  return is_cheaper && joined.planning.has_vector_plan ? joined.plan : written.plan;
+  if (count == 0 || !written.planning.has_vector_scan) return written.plan;
+
+  PlannedStmt* best = written.plan;
+  const Cost written_cost = full_cost_of(*best);
+  Cost lowest = written_cost;
+  uint64_t best_choice = 0;
+  const auto consider = [&](uint64_t taken) {
+    Choice choice{.taken = taken, .written_cost = written_cost};
+    Query* other = rewritten(original, choice);
+    if (other == nullptr) return;
+    const Outcome outcome = plan_as_written(other, text, options, parameters);
+    const Cost cost = full_cost_of(*outcome.plan);
+    if (cost >= lowest || !outcome.planning.has_vector_plan) return;
+    best = outcome.plan;
+    lowest = cost;
+    best_choice = taken;
+  };
+  consider(UINT64_MAX);
+  for (int i = 0; count > 1 && i < std::min(count, kMaxTriedSingly) && lowest > nanoseconds(kLongTime); ++i)
+    consider(best_choice ^ uint64_t{1} << i);
+  return best;
 }
 
 // Rows that are changed or locked may be checked again, which only PostgreSQL's nodes can do.
@@ -65,11 +87,12 @@ bool only_reads(const PlannerInfo* root) {
   return (command == CMD_SELECT || command == CMD_INSERT) && root->rowMarks == NIL;
 }
 
-// Null for a path that yields no batches.
+// Null for a path that is not made of vector nodes.
 Path* shallow_copy(const Path* path) {
   const size_t size = IsA(path, CustomPath)         ? sizeof(CustomPath)
                       : IsA(path, AppendPath)       ? sizeof(AppendPath)
                       : IsA(path, SubqueryScanPath) ? sizeof(SubqueryScanPath)
+                      : IsA(path, Path)             ? sizeof(Path)
                                                     : 0;
   return size == 0 || !yields_batches(path) ? nullptr : static_cast<Path*>(memcpy(palloc(size), path, size));
 }
@@ -78,13 +101,11 @@ Path* shallow_copy(const Path* path) {
 void remember_if_last(PlannerInfo* root, const RelOptInfo* rel) {
   const bool may_be_last = IS_UPPER_REL(rel) || bms_equal(rel->relids, root->all_query_rels);
   if (!may_be_last || root->parse->sortClause == NIL || CurrentMemoryContext != root->planner_cxt) return;
-  List* paths = NIL;
+  List* copies = NIL;
   for (Path* path : items<Path>(rel->pathlist)) {
-    if (yields_batches(path)) paths = lappend(paths, path);
+    if (Path* copy = shallow_copy(path)) copies = lappend(copies, copy);
   }
-  const Path* best = cheapest_input(root, paths);
-  if (Path* copy = best == nullptr ? nullptr : shallow_copy(best))
-    current.last_inputs = lcons(copy, current.last_inputs);
+  if (Path* best = cheapest_input(root, copies)) current.last_inputs = lcons(best, current.last_inputs);
 }
 
 void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry* table) {
@@ -108,11 +129,15 @@ void add_join_paths(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, Re
 
 void add_upper_paths(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* output, void* extra) {
   if (next_upper_hook != nullptr) next_upper_hook(root, stage, input, output, extra);
-  if (!current.has_vector_scan || !only_reads(root) || root->parse->hasTargetSRFs || IS_OTHER_REL(output)) return;
+  if (!current.has_vector_scan || !only_reads(root) || IS_OTHER_REL(output)) return;
+  if (stage == UPPERREL_FINAL) estimate_set_operation(*root->parse, *output);
+  // PostgreSQL adds the calls of set-returning functions above the paths of these stages, but not of the others.
+  if (root->parse->hasTargetSRFs && stage != UPPERREL_GROUP_AGG && stage != UPPERREL_WINDOW) return;
   for (const NodeKind* kind : node_kinds()) {
     if (kind->steps.offer_upper != nullptr) kind->steps.offer_upper(root, stage, input, output, extra);
   }
-  if (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT) remember_if_last(root, output);
+  if (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_WINDOW || stage == UPPERREL_DISTINCT)
+    remember_if_last(root, output);
 }
 
 }  // namespace

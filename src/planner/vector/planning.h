@@ -15,6 +15,7 @@ struct Planning {
   bool has_vector_scan = false;  // Only then are the other vector paths offered.
   bool has_vector_plan = false;
   List* last_inputs = NIL;
+  List* batch_ctes = NIL;  // The relations for CTEs that will be read as batches.
 };
 
 Planning& planning();

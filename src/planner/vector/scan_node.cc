@@ -42,7 +42,7 @@ constexpr double kFetchTimePerColumn = 50;
 // A page cost includes going through the page's rows, which is counted apart here.
 constexpr double kPageCostShare = 0.25;
 
-// A cursor over a plain scan can move backwards and serve WHERE CURRENT OF, which only PostgreSQL's scan allows.
+// A cursor over a plain scan can move backwards.
 bool may_be_under_cursor(const PlannerInfo* root) {
   const Query& query = *root->parse;
   return planning().is_cursor && !query.hasAggs && query.groupClause == NIL && query.distinctClause == NIL &&
@@ -94,9 +94,7 @@ CustomPath* make_scan_path(RelOptInfo* rel, Cost work, int workers) {
   path->path.parallel_aware = workers > 0;
   path->path.parallel_workers = workers;
   const double share = 1 / parallel_divisor(workers);
-  // A worker takes longer to start, map its memory and stop than the planner thinks, which matters for scans this
-  // short.
-  const Cost workers_start = workers > 0 && rel->reloptkind == RELOPT_BASEREL ? 2 * parallel_setup_cost : 0;
+  const Cost workers_start = workers > 0 && rel->reloptkind == RELOPT_BASEREL ? workers_start_cost() : 0;
   set_costs(path, rel->rows * share, nanoseconds(kStartupTime) + rel->baserestrictcost.startup + workers_start,
             work * share);
   if (!enable_seqscan) pg::disable(path->path);
@@ -148,10 +146,13 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
   if (rival->param_info == nullptr && pg::disabled_nodes_of(*rival) == 0 &&
       rival->total_cost < nanoseconds(kStartupTime))
     return;
-  if (!bms_is_empty(rel->lateral_relids) || IS_DUMMY_REL(rel) || may_be_under_cursor(root)) return;
+  if (!bms_is_empty(rel->lateral_relids) || IS_DUMMY_REL(rel)) return;
   if (!pg::is_colonnade(table->relid)) return;
 
   List* conditions = extract_actual_clauses(rel->baserestrictinfo, false);
+  // Going back, PostgreSQL would test volatile conditions again.
+  const bool must_scroll = may_be_under_cursor(root);
+  if (must_scroll && (conditions == NIL || has_effects(root, conditions))) return;
   const Bitmapset* tested = attributes_in(conditions, rel);
   const Bitmapset* returned = bms_difference(attributes_in(rel->reltarget->exprs, rel), tested);
   const Bitmapset* used = bms_union(tested, returned);
@@ -184,7 +185,15 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
                                     std::min(1.0, bytes_read / (row_width * std::max(1.0, rel->tuples)));
 
   planning().has_vector_scan = true;
-  add_path(rel, &make_scan_path(rel, work, 0)->path);
+  CustomPath* serial = make_scan_path(rel, work, 0);
+  if (must_scroll) serial->flags |= CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
+  // Under a LIMIT the plain scan would win by its start alone, and be slow if its conditions pass fewer rows than
+  // expected.
+  if (conditions != NIL)
+    drop_rivals(rel->pathlist, serial->path, [](const Path& rival, const Path& own) {
+      return rival.pathtype == T_SeqScan && rival.total_cost > 2 * own.total_cost;
+    });
+  add_path(rel, &serial->path);
   if (!rel->consider_parallel) return;
   // The table is far smaller than the work that it means, so workers go by the size that heap would have.
   const double heap_pages = std::max<double>(rel->pages, rel->tuples * (row_width + SizeofHeapTupleHeader) / BLCKSZ);

@@ -64,9 +64,7 @@ List* match_nulling(List* expressions, List* columns) {
 }
 
 bool can_be_scanned(List* expressions) {
-  const auto is_unfit = [](Node* node) {
-    return IsA(node, WindowFunc) || (IsA(node, Var) && castNode(Var, node)->vartype == RECORDOID);
-  };
+  const auto is_unfit = [](Node* node) { return IsA(node, Var) && castNode(Var, node)->vartype == RECORDOID; };
   return list_length(expressions) < PG_INT16_MAX / 2 && !exec::any_node(expressions, is_unfit);
 }
 

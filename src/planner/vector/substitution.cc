@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include "planner/vector/batch_links.h"
+#include "planner/vector/plan_tree.h"
+
 extern "C" {
+#include "catalog/pg_type_d.h"
 #include "commands/explain.h"
 #include "commands/explain_format.h"
 #include "nodes/makefuncs.h"
@@ -13,25 +17,18 @@ namespace {
 
 explain_per_node_hook_type next_explain = nullptr;
 
-bool keeps_columns(const Plan& plan) {
-  return std::ranges::all_of(items<TargetEntry>(plan.targetlist), [](TargetEntry* entry) {
-    return IsA(entry->expr, Var) && castNode(Var, entry->expr)->varattno == entry->resno;
-  });
-}
-
 Uses uses_of_child(Plan* plan, Uses own, const Plan* child) {
   switch (nodeTag(plan)) {
     case T_Limit: return {.bounds_sort = castNode(Limit, plan)->limitCount != nullptr};
     case T_MergeJoin: return {.marks_sort = child == plan->righttree};
-    case T_WindowAgg:
-    case T_Unique: return {.consumer = plan};
-    case T_GatherMerge: return {own.bounds_sort, own.marks_sort, keeps_columns(*plan) ? own.consumer : nullptr};
+    case T_Unique: return {.unique = castNode(Unique, plan)};
+    case T_GatherMerge: return {own.bounds_sort, own.marks_sort, false, keeps_columns(*plan) ? own.unique : nullptr};
+    case T_MergeAppend: return {own.bounds_sort, own.marks_sort};
     case T_Append:
-    case T_MergeAppend:
     case T_Gather:
     case T_Result:
-    case T_SubqueryScan: return {own.bounds_sort, own.marks_sort};
-    default: return {};
+    case T_SubqueryScan: return {own.bounds_sort, own.marks_sort, own.takes_batches};
+    default: return {.takes_batches = is_vector_plan(plan)};
   }
 }
 
@@ -42,15 +39,6 @@ Substitution substitution_for(Plan& plan, const Uses& uses, const List* subplans
     if (found.plan != nullptr || found.reason_against != nullptr) return found;
   }
   return {};
-}
-
-template <class Visit>
-void for_each_child(Plan* plan, Visit visit) {
-  check_stack_depth();
-  Plan*& outer = IsA(plan, SubqueryScan) ? castNode(SubqueryScan, plan)->subplan : plan->lefttree;
-  if (outer != nullptr) visit(outer);
-  if (plan->righttree != nullptr) visit(plan->righttree);
-  for (Plan*& child : changeable_items<Plan>(exec::listed_children(*plan))) visit(child);
 }
 
 // Returns whether the plan has a vector node.
@@ -87,38 +75,48 @@ void explain_node(PlanState* node, List* ancestors, const char* relationship, co
 
 }  // namespace
 
-void substitute_vector_nodes(PlannedStmt& statement) {
-  substitute(statement.planTree, {}, statement.subplans);
-  for (Plan*& subplan : changeable_items<Plan>(statement.subplans)) {
-    if (subplan != nullptr) substitute(subplan, {}, statement.subplans);
+void finish_vector_plan(PlannedStmt& statement, bool may_substitute) {
+  for (const NodeKind* kind : node_kinds()) {
+    if (kind->steps.revise != nullptr) kind->steps.revise(statement, may_substitute);
   }
+  if (may_substitute) for_each_tree(statement, [&](Plan*& top) { substitute(top, {}, statement.subplans); });
+  link_vector_nodes(statement);
 }
 
 void install_reasons_against() { next_explain = std::exchange(explain_per_node_hook, kCallback<explain_node>); }
 
+bool can_substitute(const Plan& original, const Plan* child) {
+  const auto is_unfit = [](Node* node) {
+    return IsA(node, Var) && (castNode(Var, node)->varattno <= 0 || castNode(Var, node)->vartype == RECORDOID);
+  };
+  const auto is_record = [](TargetEntry* entry) { return exprType(as_node(entry->expr)) == RECORDOID; };
+  return !exec::any_node(list_of({original.targetlist, original.qual}), is_unfit) &&
+         (child == nullptr || std::ranges::none_of(items<TargetEntry>(child->targetlist), is_record));
+}
+
+List* over_scan_tuple(List* expressions) {
+  expressions = static_cast<List*>(copyObjectImpl(expressions));
+  exec::any_node(expressions, [](Node* node) {
+    if (IsA(node, Var)) castNode(Var, node)->varno = INDEX_VAR;
+    return false;
+  });
+  return expressions;
+}
+
 // Its child is its outer plan, through which EXPLAIN finds the names of the scan tuple's columns.
-Substitution make_substitute(const NodeKind& kind, const Plan& original, List* details) {
+CustomScan* make_substitute(const NodeKind& kind, const Plan& original, Plan* child, List* details) {
   CustomScan* custom = makeNode(CustomScan);
   custom->methods = &kind;
   custom->custom_private = details;
-  List* columns = NIL;
-  for (TargetEntry* entry : items<TargetEntry>(original.lefttree->targetlist)) {
-    columns = lappend(columns, makeVarFromTargetEntry(OUTER_VAR, entry));
-  }
-  if (!can_be_scanned(columns)) return {.reason_against = "a column is an anonymous record"};
-  extend_scan_tuple(*custom, columns);
-
+  for (TargetEntry* entry : items<TargetEntry>(child == nullptr ? NIL : child->targetlist))
+    extend_scan_tuple(*custom, list_of({makeVarFromTargetEntry(OUTER_VAR, entry)}));
   Plan& plan = custom->scan.plan = original;
   plan.type = T_CustomScan;
-  plan.targetlist = static_cast<List*>(copyObjectImpl(original.targetlist));
-  for (const TargetEntry* entry : items<TargetEntry>(plan.targetlist)) {
-    if (IsA(entry->expr, Var)) {
-      castNode(Var, entry->expr)->varno = INDEX_VAR;
-    } else if (!IsA(entry->expr, Const)) {
-      return {.reason_against = "it computes expressions where the planner takes no other node"};
-    }
-  }
-  return {&plan};
+  plan.lefttree = child;
+  plan.righttree = nullptr;
+  plan.targetlist = over_scan_tuple(original.targetlist);
+  plan.qual = over_scan_tuple(original.qual);
+  return custom;
 }
 
 }  // namespace colonnade::planner

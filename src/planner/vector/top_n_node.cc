@@ -11,6 +11,7 @@
 #include "planner/vector/skipping.h"
 
 extern "C" {
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 }
 
@@ -27,20 +28,31 @@ constexpr double kBytesPerValue = 16;
 constexpr double kClearCorrelation = 0.3;
 constexpr double kLeastFractionRead = 0.05;
 
-// How many rows LIMIT and OFFSET take together, if that is known now. Otherwise 0.
-double rows_wanted(const Query& query) {
-  const auto value_of = [](Node* node) -> double {
-    if (!IsA(node, Const) || castNode(Const, node)->constisnull) return NAN;
-    const int64 value = DatumGetInt64(castNode(Const, node)->constvalue);
-    return value >= 0 ? static_cast<double>(value) : NAN;
-  };
+List* counts_of(const Query& query) {
+  return query.limitOffset == nullptr ? list_of({query.limitCount}) : list_of({query.limitCount, query.limitOffset});
+}
+
+// How many rows LIMIT and OFFSET are expected to take together. 0 if they don't bound a sort.
+double rows_wanted(PlannerInfo* root) {
+  constexpr double kUsualCount = 100;
+  const Query& query = *root->parse;
   if (query.limitCount == nullptr || query.limitOption == LIMIT_OPTION_WITH_TIES) return 0;
-  const double rows = value_of(query.limitCount) + (query.limitOffset == nullptr ? 0 : value_of(query.limitOffset));
-  return std::isnan(rows) ? 0 : rows;
+  if (has_effects(root, counts_of(query)) || contain_subplans(as_node(counts_of(query)))) return 0;
+  double rows = 0;
+  for (Node* count : items<Node>(counts_of(query))) {
+    Node* estimate = estimate_expression_value(root, count);
+    const Const* known = IsA(estimate, Const) ? castNode(Const, estimate) : nullptr;
+    if (known != nullptr && known->constisnull && count == query.limitCount) return 0;
+    rows += known == nullptr     ? kUsualCount
+            : known->constisnull ? 0
+                                 : static_cast<double>(DatumGetInt64(known->constvalue));
+  }
+  return rows;
 }
 
 CustomPath* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, std::span<const exec::SortKey> keys) {
-  const double limit = rows_wanted(*root->parse);
+  const double limit = rows_wanted(root);
+  if (input->parallel_workers > 0 && !is_parallel_safe(root, as_node(counts_of(*root->parse)))) return nullptr;
   PathTarget* target = input->pathtarget;
   // It holds up to twice the rows that it returns, and past work_mem it is no faster than a Sort.
   if (2 * limit * (target->width + kBytesPerValue * list_length(target->exprs)) > work_mem * 1024.0 || limit > 1e8)
@@ -53,7 +65,7 @@ CustomPath* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input,
   const bool descending = pg::is_descending(*items<SortGroupClause>(root->parse->sortClause)[0]);
   const bool best_rows_come_last = correlation.value_or(1) * (descending ? 1 : -1) > kClearCorrelation;
   CustomPath* path = make_path(kTopNNode, ordered, target, list_of({with_vector_projection(root, ordered, input)}),
-                               pack(exec::TopNPlan{keys, static_cast<uint32_t>(limit), best_rows_come_last}));
+                               pack(exec::TopNPlan{keys, best_rows_come_last}));
   const double rows = std::min(limit, input->rows);
   const double comparisons = rows * std::log2(input->rows + 1);
   const double fraction_read =
@@ -61,6 +73,11 @@ CustomPath* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input,
   const Cost reading = cost_as_input(root, input) - input->startup_cost + nanoseconds(input->rows * kRowTime);
   set_costs(path, rows, input->startup_cost + fraction_read * reading + nanoseconds(comparisons * kComparisonTime), 0);
   return path;
+}
+
+void plan_top_n(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan) {
+  plan_sort(root, path, clauses, plan);
+  plan.custom_exprs = static_cast<List*>(copyObjectImpl(counts_of(*root->parse)));
 }
 
 std::unique_ptr<exec::Operator> start_top_n(exec::Driver& driver, const CustomScan& plan,
@@ -73,12 +90,12 @@ void explain_top_n(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& 
 }
 
 void offer_top_n(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* ordered, void* /*extra*/) {
-  if (stage == UPPERREL_ORDERED && rows_wanted(*root->parse) > 0) offer_sorts(root, input, ordered, make_top_n_path);
+  if (stage == UPPERREL_ORDERED && rows_wanted(root) > 0) offer_sorts(root, input, ordered, make_top_n_path);
 }
 
 }  // namespace
 
 const NodeKind kTopNNode(
-    "ColonnadeTopN", {.offer_upper = offer_top_n, .plan = plan_sort, .start = start_top_n, .explain = explain_top_n});
+    "ColonnadeTopN", {.offer_upper = offer_top_n, .plan = plan_top_n, .start = start_top_n, .explain = explain_top_n});
 
 }  // namespace colonnade::planner

@@ -20,6 +20,7 @@ class DenseCache {
 
   explicit DenseCache(size_t max_bytes) : max_slots_(max_bytes / sizeof(uint32_t)) {}
 
+  void set_max_bytes(size_t bytes) { max_slots_ = bytes / sizeof(uint32_t); }
   // Makes the array cover the keys, if that is worth it.
   Fit cover(std::span<const Vector> keys);
   void forget() { axes_.clear(); }

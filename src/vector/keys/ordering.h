@@ -16,6 +16,8 @@ class Ordering {
  public:
   Ordering(Oid op, Oid collation, const ValueType& type);
 
+  // Empty where only PostgreSQL's function knows.
+  std::optional<Domain> domain() const { return domain_; }
   bool descending() const { return descending_; }
   // Whether the words of a vector that has words, other than codes, sort as signed integers.
   bool follows_words() const { return domain_ == Domain::kInteger || domain_ == Domain::kNumeric; }
@@ -28,12 +30,18 @@ class Ordering {
     return descending_ ? -order : order;
   }
 
+  // The same, where either may be NULL.
+  int compare(const Vector& a, size_t a_row, const Vector& b, size_t b_row, bool nulls_first) {
+    if (!a.is_null(a_row) && !b.is_null(b_row)) return compare(a, a_row, b, b_row);
+    return (static_cast<int>(a.is_null(a_row)) - static_cast<int>(b.is_null(b_row))) * (nulls_first ? -1 : 1);
+  }
+
  private:
   int compare_ascending(const Vector& a, size_t a_row, const Vector& b, size_t b_row);
   int compare_by_function(const Vector& a, size_t a_row, const Vector& b, size_t b_row);
 
   ValueType type_;
-  std::optional<Domain> domain_;  // Empty where only PostgreSQL's function knows.
+  std::optional<Domain> domain_;
   Oid collation_;
   bool descending_ = false;
   SortSupportData support_{};

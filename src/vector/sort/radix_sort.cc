@@ -7,7 +7,6 @@
 
 #include "pg/boundary.h"
 #include "vector/keys/key_index.h"
-#include "vector/sort/sortable_words.h"
 
 namespace colonnade {
 namespace {
@@ -32,7 +31,12 @@ const uint32_t* ranks_of(const SortColumn& column, Arena& arena) {
   std::vector<uint32_t> first_rows;
   KeyIndex index({Equality(values.has_words() ? kBigintType : kByteaType)}, 0);
   Arena scratch;
-  for (uint32_t first = 0; first < values.size; first += kBatchRows, scratch.reset()) {
+  // Toasted values can't be told apart by their bytes.
+  if (values.opaque != nullptr) {
+    std::iota(numbers, numbers + values.size, 0);
+    first_rows.assign(numbers, numbers + values.size);
+  }
+  for (uint32_t first = first_rows.size(); first < values.size; first += kBatchRows, scratch.reset()) {
     check_interrupts();
     const Vector some = gather(values, consecutive(first, std::min(kBatchRows, values.size - first), scratch), scratch);
     std::copy_n(index.insert({&some, 1}, scratch), some.size, numbers + first);
@@ -56,30 +60,37 @@ const uint32_t* ranks_of(const SortColumn& column, Arena& arena) {
 }
 
 // A row is a sequence of words: for each column, one that places NULL, and one or more for the value. Rows are dealt
-// out by the first bits in which their words differ, and the next word is made only for rows that still tie.
+// out by the first bits in which their words differ, and the next word is made only for rows that still tie. Rows that
+// are in order already stay where they are, and those that fall outside the wanted places are dropped.
 class RadixSort {
  public:
-  RadixSort(std::span<const SortColumn> columns, size_t leading_columns, Arena& arena)
+  RadixSort(std::span<const SortColumn> columns, std::span<const Places> wanted, uint64_t first_place, Arena& arena)
       : columns_(columns),
-        leading_columns_(leading_columns),
+        wanted_(wanted),
+        first_place_(first_place),
         size_(columns[0].values.size),
         items_(arena.array<Item>(size_)),
         spare_(arena.array<Item>(size_)),
-        repeats_(arena.filled<uint8_t>(size_, 0)),
         ranks_(columns.size()),
         arena_(arena) {}
 
-  SortedRows run() {
+  std::span<uint32_t> run() {
     for (uint32_t row = 0; row < size_; ++row) items_[row].row = row;
     begin_column({0, size_}, 0);
     while (!pending_.empty()) {
       const Range range = pending_.back();
       pending_.pop_back();
-      split(range);
+      range.is_tied ? load_next_word(range) : split(range);
     }
-    const std::span rows(reinterpret_cast<uint32_t*>(spare_), size_);
-    for (uint32_t place = 0; place < size_; ++place) rows[place] = items_[place].row;
-    return {rows, repeats_};
+    auto* rows = reinterpret_cast<uint32_t*>(spare_);
+    uint32_t count = 0;
+    for (const Places& places : places_after(wanted_, first_place_)) {
+      if (places.begin >= first_place_ + size_) break;
+      const uint32_t end = std::min<uint64_t>(places.end - first_place_, size_);
+      for (uint32_t place = std::max(places.begin, first_place_) - first_place_; place < end; ++place)
+        rows[count++] = items_[place].row;
+    }
+    return {rows, count};
   }
 
  private:
@@ -87,16 +98,18 @@ class RadixSort {
     uint64_t word;
     uint32_t row;
   };
+
   // Places whose rows tie in all words before the one that their items hold.
   struct Range {
     uint32_t begin;
     uint32_t end;
     uint32_t column = 0;
     bool places_nulls = false;
-    size_t offset = 0;  // Within a text.
+    bool is_tied = false;  // In that word too.
+    size_t offset = 0;     // Within a text.
 
     uint32_t size() const { return end - begin; }
-    Range part(uint32_t from, uint32_t to) const { return {from, to, column, places_nulls, offset}; }
+    Range part(uint32_t from, uint32_t to, bool ties) const { return {from, to, column, places_nulls, ties, offset}; }
   };
 
   template <class Visit>
@@ -112,26 +125,35 @@ class RadixSort {
   void load(const Range& range, bool reversed, Word word_of) {
     const uint64_t flip = reversed ? UINT64_MAX : 0;
     for_each_item(range, [&](Item& item) { item.word = word_of(item.row) ^ flip; });
-    pending_.push_back(range);
+    split(range);
   }
 
   void begin_column(Range range, uint32_t index) {
-    if (index == leading_columns_) std::fill(repeats_ + range.begin + 1, repeats_ + range.end, 1);
     if (index == columns_.size()) return;
     const SortColumn& column = columns_[index];
     range = {range.begin, range.end, index, column.values.nulls != nullptr};
     if (!range.places_nulls) return load_values(range);
-    load(range, column.nulls_first, [&](uint32_t row) { return column.values.nulls[row]; });
+    load(range, column.nulls_first, [nulls = column.values.nulls](uint32_t row) { return nulls[row]; });
+  }
+
+  static bool is_text(const SortColumn& column) {
+    return column.ordering->is_bytewise() && column.values.opaque == nullptr;
   }
 
   void load_values(const Range& range) {
+    constexpr uint64_t kSignBit = uint64_t{1} << 63;
     const SortColumn& column = columns_[range.column];
-    const Vector values = column.values;
     const Ordering& ordering = *column.ordering;
-    if (has_sortable_words(values, ordering)) {
-      load(range, ordering.descending(), [&](uint32_t row) { return sortable_word(values, ordering, row); });
-    } else if (ordering.is_bytewise()) {
-      load(range, ordering.descending(), [&](uint32_t row) { return word_of_text(values.bytes[row], range.offset); });
+    const int64_t* words = column.values.words;
+    if (ordering.follows_words() && column.values.has_words()) {
+      load(range, ordering.descending(), [words](uint32_t row) { return words[row] ^ kSignBit; });
+    } else if (ordering.is_float()) {
+      load(range, ordering.descending(), [reals = column.values.reals()](uint32_t row) {
+        return sortable_bits(std::bit_cast<int64_t>(reals[row] + 0.0)) ^ kSignBit;  // Makes -0 tie with 0.
+      });
+    } else if (is_text(column)) {
+      load(range, ordering.descending(),
+           [&](uint32_t row) { return word_of_text(column.values.bytes[row], range.offset); });
     } else {
       const uint32_t*& ranks = ranks_[range.column];
       if (ranks == nullptr) ranks = ranks_of(column, arena_);
@@ -139,40 +161,86 @@ class RadixSort {
     }
   }
 
-  // For rows that also tie in their present word.
   void load_next_word(Range range) {
     const SortColumn& column = columns_[range.column];
     const uint32_t row = items_[range.begin].row;
     if (column.values.is_null(row)) return begin_column(range, range.column + 1);
     if (std::exchange(range.places_nulls, false)) return load_values(range);
     range.offset += kBytesPerWord;
-    if (column.ordering->is_bytewise() && column.values.bytes[row].size() > range.offset) return load_values(range);
+    if (is_text(column) && column.values.bytes[row].size() > range.offset) return load_values(range);
     begin_column(range, range.column + 1);
   }
 
+  bool has_next_word(const Range& range) const {
+    return range.column + 1 < columns_.size() || range.places_nulls || is_text(columns_[range.column]);
+  }
+
+  // The wanted places from the first that reaches into the range.
+  std::span<const Places> wanted_from(const Range& range) const {
+    return places_after(wanted_, first_place_ + range.begin);
+  }
+
   void split(const Range& range) {
+    if (range.size() <= kFewRows) return sort_few(range);
     uint64_t least = UINT64_MAX;
     uint64_t greatest = 0;
+    bool ascends = true;
     for_each_item(range, [&](const Item item) {
+      ascends &= item.word >= greatest;
       least = std::min(least, uint64_t{item.word});
       greatest = std::max(greatest, uint64_t{item.word});
     });
-    if (least == greatest) return load_next_word(range);
-    if (range.size() <= kFewRows) return sort_few(range);
+    if (ascends) return find_ties(range);
 
-    const int digit_bits = std::min<int>(kMaxDigitBits, std::bit_width(range.size()) - 2);
+    const int digit_bits = std::min<int>(kMaxDigitBits, std::bit_width(range.size()) - 1);
     const int shift = std::max<int>(std::bit_width(greatest - least) - digit_bits, 0);
     const std::span ends(ends_.data(), ((greatest - least) >> shift) + 1);
     std::ranges::fill(ends, 0);
     for_each_item(range, [=](const Item item) { ++ends[(item.word - least) >> shift]; });
     std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0);
+    const auto wanted = wanted_from(range);
+    if (wanted.empty()) return;
+    if (wanted[0].begin > first_place_ + range.begin || wanted[0].end < first_place_ + range.end)
+      return deal_wanted(range, ends, least, shift);
+
     for_each_item(range, [=, spare = spare_](const Item item) { spare[ends[(item.word - least) >> shift]++] = item; });
     std::copy_n(spare_, range.size(), items_ + range.begin);
+    if (shift == 0 && !has_next_word(range)) return;
+    // Small neighbours are sorted together, since they are nearly in order.
     uint32_t begin = 0;
+    uint32_t first_small = 0;
     for (const uint32_t end : ends) {
-      if (end - begin > 1) pending_.push_back(range.part(range.begin + begin, range.begin + end));
+      if (end - begin > kFewRows / 2) {
+        sort_few(range.part(range.begin + first_small, range.begin + begin, false));
+        pending_.push_back(range.part(range.begin + begin, range.begin + end, shift == 0));
+        first_small = end;
+      }
       begin = end;
     }
+    sort_few(range.part(range.begin + first_small, range.end, false));
+  }
+
+  // `starts` has where each digit's rows belong. Those of a digit with no wanted place are not moved.
+  void deal_wanted(const Range& range, std::span<uint32_t> starts, uint64_t least, int shift) {
+    constexpr uint32_t kDropped = UINT32_MAX;
+    const size_t first_part = pending_.size();
+    auto wanted = wanted_from(range);
+    for (size_t digit = 0; digit < starts.size(); ++digit) {
+      const uint32_t end = digit + 1 < starts.size() ? starts[digit + 1] : range.size();
+      const Range part = range.part(range.begin + starts[digit], range.begin + end, shift == 0);
+      while (!wanted.empty() && wanted[0].end <= first_place_ + part.begin) wanted = wanted.subspan(1);
+      if (part.size() > 0 && !wanted.empty() && wanted[0].begin < first_place_ + part.end) {
+        pending_.push_back(part);
+      } else {
+        starts[digit] = kDropped;
+      }
+    }
+    for_each_item(range, [=, spare = spare_](const Item item) {
+      uint32_t& next = starts[(item.word - least) >> shift];
+      if (next != kDropped) spare[next++] = item;
+    });
+    for (const Range& part : std::span(pending_).subspan(first_part))
+      std::copy_n(spare_ + (part.begin - range.begin), part.size(), items_ + part.begin);
   }
 
   void sort_few(const Range& range) {
@@ -182,62 +250,38 @@ class RadixSort {
       for (; place > range.begin && items_[place - 1].word > item.word; --place) items_[place] = items_[place - 1];
       items_[place] = item;
     }
+    find_ties(range);
+  }
+
+  void find_ties(const Range& range) {
+    if (!has_next_word(range)) return;
     for (uint32_t begin = range.begin, end = begin; begin < range.end; begin = end) {
       while (end < range.end && items_[end].word == items_[begin].word) ++end;
-      if (end - begin > 1) load_next_word(range.part(begin, end));
+      if (end - begin > 1) pending_.push_back(range.part(begin, end, true));
     }
   }
 
   std::span<const SortColumn> columns_;
-  size_t leading_columns_;
+  std::span<const Places> wanted_;
+  uint64_t first_place_;
   uint32_t size_;
   Item* items_;
   Item* spare_;
-  uint8_t* repeats_;
   std::vector<const uint32_t*> ranks_;  // Of each column, once they are needed.
   std::vector<Range> pending_;
   std::array<uint32_t, 1 << kMaxDigitBits> ends_;
   Arena& arena_;
 };
 
-// Each round keeps the words that have the same leading bits as the wanted one.
-uint64_t word_in_place(std::span<uint64_t> words, uint32_t place) {
-  constexpr int kDigitBits = 8;
-  for (;;) {
-    check_interrupts();
-    const auto [least, greatest] = std::ranges::minmax(words);
-    if (least == greatest) return least;
-    const int shift = std::max<int>(std::bit_width(greatest - least) - kDigitBits, 0);
-    std::array<uint32_t, 1 << kDigitBits> counts{};
-    for (const uint64_t word : words) ++counts[(word - least) >> shift];
-    uint64_t digit = 0;
-    for (; place >= counts[digit]; ++digit) place -= counts[digit];
-    size_t kept = 0;
-    for (const uint64_t word : words) {
-      words[kept] = word;
-      kept += (word - least) >> shift == digit ? 1 : 0;
-    }
-    words = words.first(kept);
-  }
-}
-
 }  // namespace
 
-SortedRows radix_sort(std::span<const SortColumn> columns, size_t leading_columns, Arena& arena) {
-  return columns[0].values.size == 0 ? SortedRows{} : RadixSort(columns, leading_columns, arena).run();
+std::span<const Places> places_after(std::span<const Places> list, uint64_t place) {
+  return {std::ranges::upper_bound(list, place, {}, &Places::end), list.end()};
 }
 
-uint32_t row_in_place(const Vector& values, Ordering& ordering, uint32_t place, Arena& arena) {
-  if (!has_sortable_words(values, ordering)) {
-    const SortColumn column{values, &ordering};
-    return radix_sort({&column, 1}, 1, arena).rows[place];
-  }
-  const std::span words(arena.array<uint64_t>(values.size), values.size);
-  for (uint32_t row = 0; row < values.size; ++row) words[row] = sortable_word(values, ordering, row);
-  const uint64_t wanted = word_in_place(words, ordering.descending() ? values.size - 1 - place : place);
-  uint32_t row = 0;
-  while (sortable_word(values, ordering, row) != wanted) ++row;
-  return row;
+std::span<uint32_t> radix_sort(std::span<const SortColumn> columns, Arena& arena, std::span<const Places> wanted,
+                               uint64_t first_place) {
+  return columns[0].values.size == 0 ? std::span<uint32_t>() : RadixSort(columns, wanted, first_place, arena).run();
 }
 
 }  // namespace colonnade

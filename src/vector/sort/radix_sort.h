@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "vector/keys/ordering.h"
@@ -7,22 +8,26 @@
 namespace colonnade {
 
 struct SortColumn {
-  Vector values;  // Of any length, with no codes and nothing opaque.
+  Vector values;  // Of any length, with no codes.
   Ordering* ordering;
   bool nulls_first;
 };
 
-struct SortedRows {
-  std::span<uint32_t> rows;  // Rows that tie keep their order.
-  const uint8_t* repeats;    // For each place, whether its row ties with the one before in the leading columns.
+// A stretch of a sorted order. Lists of them ascend, and don't overlap.
+struct Places {
+  uint64_t begin;
+  uint64_t end;
 };
+inline constexpr std::array<Places, 1> kAllPlaces{{{0, UINT64_MAX}}};
 
-SortedRows radix_sort(std::span<const SortColumn> columns, size_t leading_columns, Arena& arena);
+// Those of a list that end after a place.
+std::span<const Places> places_after(std::span<const Places> list, uint64_t place);
 
-// What that takes from the arena, at most.
-inline constexpr size_t kSortBytesPerRow = 40;
-
-// The row that would be in this place if the values, of which none is NULL, were sorted.
-uint32_t row_in_place(const Vector& values, Ordering& ordering, uint32_t place, Arena& arena);
+// The rows that sorting would put in the wanted places, which are counted from `first_place`. Rows that tie keep their
+// order.
+std::span<uint32_t> radix_sort(std::span<const SortColumn> columns, Arena& arena,
+                               std::span<const Places> wanted = kAllPlaces, uint64_t first_place = 0);
+// What that takes from the arena.
+inline constexpr size_t kSortBytesPerRow = 28;
 
 }  // namespace colonnade

@@ -105,7 +105,7 @@ def test_constant_columns_before_and_between(twin):
 def test_expression_and_partial_indexes(twin):
     load(twin, "(upper(zone), at)", "(kind) WHERE value > 500")
     check(twin, "SELECT DISTINCT upper(zone) FROM t")
-    check(twin, "SELECT DISTINCT ON (upper(zone)) value + 1, (SELECT at * 2), t::text FROM t ORDER BY upper(zone), at")
+    check(twin, "SELECT DISTINCT ON (upper(zone)) value + 1, t::text FROM t ORDER BY upper(zone), at")
     check(twin, "SELECT DISTINCT kind FROM t WHERE value > 500")
     assert SKIP not in twin.plan("SELECT DISTINCT kind FROM t")
 

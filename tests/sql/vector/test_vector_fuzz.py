@@ -1,7 +1,12 @@
-"""Random statements against a heap twin. `QUERY_SEEDS=100` tries more seeds, and `FIRST_SEED=500` other ones."""
+"""Random statements against a heap twin. `QUERY_SEEDS=100` tries more seeds, and `FIRST_SEED=500` other ones.
+
+With `REPORT_SLOW=file`, each statement that takes over three times heap's time with the usual settings is noted there.
+"""
 
 import os
 import random
+import time
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -14,6 +19,7 @@ FIRST_SEED = int(os.environ.get("FIRST_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("QUERY_SEEDS", "4")))
 # Heap would take too long over a statement that its planner prices higher.
 MOST_COST = 150_000
+LEAST_REPORTED_SECONDS = 0.002
 SWITCHES = {
     "enable_hashagg": 0.1,
     "enable_hashjoin": 0.05,
@@ -47,6 +53,24 @@ def choose_settings(twin, rng, statement):
     twin.colonnade.set(**{name: not (is_free and rng.random() < share) for name, share in SWITCHES.items()})
 
 
+def seconds_for(session, sql):
+    def once():
+        with session.transaction(force_rollback=True):
+            start = time.perf_counter()
+            session.execute(f"EXPLAIN (ANALYZE, TIMING off) {sql}")
+            return time.perf_counter() - start
+
+    return min(once(), once())
+
+
+def report_if_slow(twin, sql, report):
+    twin.colonnade.set(**SERIAL, **dict.fromkeys(SWITCHES, "on"))
+    heap, colonnade = seconds_for(twin.heap, sql), seconds_for(twin.colonnade, sql)
+    if colonnade > 3 * heap + LEAST_REPORTED_SECONDS:
+        with report.open("a") as out:
+            print(f"-- {colonnade * 1000:.1f} ms, on heap {heap * 1000:.1f} ms\n{sql};", file=out)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_statements(twin, new_role, seed):
     reader = new_role()
@@ -68,4 +92,6 @@ def test_random_statements(twin, new_role, seed):
             if statement.is_sequential and outcome.error:
                 break
         twin.execute("ROLLBACK")
+        if "REPORT_SLOW" in os.environ and not statement.is_sequential:
+            report_if_slow(twin, sql, Path(os.environ["REPORT_SLOW"]))
     assert vectorized > STATEMENTS_PER_SEED / 2

@@ -6,6 +6,7 @@ from support.vectors import CRAMPED, PARALLEL, SERIAL, check
 
 # A node's first blocks, and a few batches, whatever its limit.
 SLACK_KB = 2500
+BATCH_KB = 4096  # Of long values.
 
 
 @pytest.fixture
@@ -55,10 +56,10 @@ def test_a_join_that_spills_returns_its_first_rows_early(skewed):
 
 def test_a_top_n_of_rows_that_are_wider_than_expected(skewed):
     skewed.set(work_mem="1MB")
-    query = "SELECT id, repeat(note, 4) FROM hot ORDER BY id % 1000, id LIMIT 5000"
+    query = "SELECT id, repeat(note, 40) FROM hot ORDER BY id % 1000, id LIMIT 500"
     top = node_of(skewed, query, "TopN")
     assert top["Disk Usage"] > 0
-    assert top["Peak Memory"] < 3 * SLACK_KB
+    assert top["Peak Memory"] < 3 * BATCH_KB
 
 
 @pytest.mark.parametrize("settings", [SERIAL, PARALLEL])

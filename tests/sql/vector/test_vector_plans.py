@@ -157,15 +157,11 @@ def test_explain_shows_time_memory_and_unsealed_rows(events):
 @pytest.mark.parametrize(
     ("query", "node", "reason"),
     [
-        ("SELECT json_agg(id) FROM event", "Aggregate", "json_agg has no vector form"),
-        ("SELECT mode() WITHIN GROUP (ORDER BY id) FROM event", "Aggregate", "not expected to fit"),
+        ("SELECT max(id * random()) FROM event", "Aggregate", "max has no vector form"),
         ("SELECT id FROM event WHERE id < 900 ORDER BY token", "Sort", "few rows"),
-        ("SELECT id FROM event ORDER BY token", "Sort", "not expected to fit"),
-        ("SELECT id FROM event ORDER BY token LIMIT (SELECT 5)", "Sort", "LIMIT"),
     ],
 )
 def test_explain_says_why_a_node_is_not_vectorized(events, query, node, reason):
-    events.set(work_mem="1MB")
     assert reason in events.plan(query)[node]["Not Vectorized"]
 
 

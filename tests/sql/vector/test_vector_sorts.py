@@ -1,8 +1,8 @@
-"""Full sorts, and the windows, DISTINCT ON and unions above them, give heap's rows."""
+"""Full sorts, and DISTINCT ON above them, give heap's rows."""
 
 import pytest
 
-from support.vectors import PARALLEL, SERIAL, check, load_sales
+from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check, load_sales
 
 ORDERS = [
     "weight DESC",
@@ -23,24 +23,61 @@ def sales(twin):
     return twin
 
 
-def test_orders(sales):
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_orders(sales, settings):
+    sales.colonnade.set(**settings, enable_gathermerge="off")
     for order in ORDERS:
         check(sales, f"SELECT id, rate FROM sale ORDER BY {order}, id", "Sort", ordered=True)
 
 
-@pytest.mark.parametrize(
-    "settings", [SERIAL, PARALLEL | {"parallel_leader_participation": "off", "max_parallel_workers_per_gather": 1}]
-)
-def test_consumers(sales, settings):
-    sales.colonnade.set(**settings)
-    for query in (
-        "SELECT id, rank() OVER (PARTITION BY kind ORDER BY price), lag(url) OVER (ORDER BY shop, id) FROM sale",
-        "SELECT DISTINCT ON (shop, paid) shop, paid, id FROM sale ORDER BY paid, shop, weight DESC, id",
-        "SELECT paid, md5(string_agg(url, '' ORDER BY id)) FROM sale GROUP BY 1",
-    ):
-        check(sales, query, "Sort")
-        assert any("Sort Key" in line for line in sales.colonnade.column(f"EXPLAIN VERBOSE {query}"))
-    check(sales, "SELECT shop, kind FROM sale UNION SELECT change, kind FROM sale", "Aggregate")
+def test_rows_that_all_tie_in_a_sort_that_spills(sales):
+    sales.set(**CRAMPED)
+    for order in ("paid", "id / 19000", "grade, paid DESC"):
+        check(
+            sales,
+            f"SELECT {order.removesuffix(' DESC').replace('grade', 'grade::text')} FROM sale ORDER BY {order}",
+            "Sort",
+            ordered=True,
+        )
+
+
+def test_first_rows_below_a_gather(sales):
+    sales.colonnade.set(**PARALLEL | {"parallel_leader_participation": "off", "max_parallel_workers_per_gather": 1})
+    query = "SELECT DISTINCT ON (shop, paid) shop, paid, id FROM sale ORDER BY paid, shop, weight DESC, id"
+    assert check(sales, query, "Sort")["ColonnadeSort"]["First Rows"] == "1"
+    assert any("Sort Key" in line for line in sales.colonnade.column(f"EXPLAIN VERBOSE {query}"))
+
+
+@pytest.mark.parametrize("settings", [SERIAL, SERIAL | CRAMPED])
+def test_a_deep_offset_sorts_only_what_is_returned(sales, settings):
+    sales.set(**settings)
+    for order in ORDERS:
+        for limit in (
+            "OFFSET 15000 LIMIT 3",
+            "OFFSET 19950",
+            "OFFSET 30000",
+            "OFFSET 9000 FETCH FIRST 2 ROWS WITH TIES",
+        ):
+            query = f"SELECT id FROM sale ORDER BY {order}, id {limit}"
+            check(sales, query, "Sort", ordered=True)
+    assert (
+        sales.plan("SELECT id FROM sale ORDER BY url OFFSET 15000 LIMIT 3", analyze=True)["ColonnadeSort"][
+            "Actual Rows"
+        ]
+        == 3
+    )
+    assert sales.compare("SELECT 1 / (id - 7) FROM sale ORDER BY id OFFSET 15000 LIMIT 3").sqlstate == "22012"
+
+
+@pytest.mark.parametrize("settings", [SERIAL, PARALLEL])
+def test_a_limit_that_is_a_parameter(sales, settings):
+    sales.colonnade.set(**settings, plan_cache_mode="force_generic_plan")
+    sales.execute("PREPARE top (int, int) AS SELECT id FROM sale ORDER BY price, id LIMIT $1 OFFSET $2")
+    for counts in ("5, 0", "0, 0", "3, 7000", "NULL, 19000", "4, NULL", "2000000000, 19000"):
+        check(sales, f"EXECUTE top ({counts})", "TopN", ordered=True)
+    assert sales.compare("EXECUTE top (-1, 0)").sqlstate == "2201W"
+    query = "SELECT n, ARRAY(SELECT id FROM sale ORDER BY price, id LIMIT n) FROM unnest(ARRAY[2, 9, 1]) n"
+    check(sales, query, "TopN")
 
 
 def test_a_sort_that_outgrows_work_mem(sales):
@@ -63,33 +100,17 @@ def test_distinct_on_with_any_keys(sales):
             check(sales, f"SELECT DISTINCT ON ({keys}) id FROM sale ORDER BY {keys}, {order}, id", "Sort", ordered=True)
 
 
-def test_a_limit_on_row_numbers_keeps_only_the_first_rows(sales):
-    window = "OVER (PARTITION BY shop, paid ORDER BY price, id)"
-    for other, condition, most_rows in (
-        ("rank()", "n <= 3", 3000),
-        ("row_number()", "n = 1", 1000),
-        ("dense_rank()", "n < 3 AND id > 9000", 2000),
-        ("lead(id)", "n <= 3", 20_000),
-    ):
-        query = f"SELECT * FROM (SELECT id, row_number() {window} AS n, {other} {window} FROM sale) s WHERE {condition}"
-        check(sales, query, "Sort")
-        assert most_rows / 2 < sales.plan(query, analyze=True)["ColonnadeSort"]["Actual Rows"] <= most_rows
-
-
 def test_toasted_keys(sales):
     sales.execute("UPDATE sale SET url = repeat(url, 9000) WHERE id % 5000 = 1")
     check(sales, "SELECT id FROM sale ORDER BY url, id", "Sort", ordered=True)
 
 
 def test_rescans(sales):
-    ranks = "SELECT id, row_number() OVER (ORDER BY shop * {}, id) AS place FROM sale"
     for factor in ("n", "2"):
-        total = f"SELECT sum(id) FROM ({ranks.format(factor)}) r WHERE place % 99 = n + 1"
-        check(sales, f"SELECT ({total}) FROM unnest(ARRAY[1, -1]) n", "Sort")
+        ids = f"SELECT id FROM sale ORDER BY shop * {factor}, id OFFSET 0"
+        check(sales, f"SELECT (SELECT (array_agg(id + n))[777] FROM ({ids}) s) FROM unnest(ARRAY[1, -1]) n", "Sort")
 
 
-def test_merge_joins_and_limits_keep_their_sorts(sales):
+def test_merge_joins_keep_their_sorts(sales):
     sales.set(enable_hashjoin="off", enable_nestloop="off")
-    plan = check(sales, "SELECT count(*) FROM sale a JOIN sale b USING (url)", "Sort")
-    assert "Sort" in plan
-    assert "ColonnadeSort" not in check(sales, "SELECT id FROM sale ORDER BY url, id LIMIT (SELECT 3)", ordered=True)
+    assert "Sort" in check(sales, "SELECT count(*) FROM sale a JOIN sale b USING (url)", "Sort")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.vectors import PARALLEL, SERIAL, check, load_sales
+from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check, load_sales
 
 MEMBERSHIPS = [
     "shop NOT IN (SELECT number FROM shop WHERE number > 200)",
@@ -23,6 +23,13 @@ CORRELATED = [
        WHERE (SELECT count(*) FROM sale WHERE shop = number) < (SELECT sum(id) / 10000 FROM sale WHERE shop = n)""",
     """SELECT id FROM sale WHERE id IN (SELECT number FROM {}
        WHERE tax > (SELECT min(price) FROM sale s JOIN shop t ON s.id = t.number WHERE s.shop = shop.number))""",
+    "SELECT number, (SELECT count(*) FROM sale WHERE shop = number AND price > tax) FROM {}",
+    "SELECT number, (SELECT sum(id::numeric - number) FROM sale WHERE shop = number) FROM {}",
+    "SELECT number FROM {} WHERE tax = 0 OR EXISTS (SELECT FROM sale WHERE shop = number AND price < tax * 0.5)",
+    "SELECT number, NOT EXISTS (SELECT FROM sale WHERE shop = number AND kind <> favourite) FROM {}",
+    "SELECT count(*) FILTER (WHERE EXISTS (SELECT FROM sale WHERE id = number AND url > town)) FROM {}",
+    """WITH c AS MATERIALIZED (SELECT shop, sum(price) AS total FROM sale GROUP BY shop, kind)
+       SELECT shop, total FROM c WHERE total > (SELECT avg(total) FROM c d WHERE d.shop = c.shop)""",
 ]
 
 
@@ -62,11 +69,56 @@ def test_correlated_aggregates_that_stay(sales):
     sales.execute("CREATE INDEX ON sale (id)")
     for query in (
         f"SELECT (SELECT sum(1000 / (shop - 1)) FROM sale WHERE shop = number) FROM {SOME_SHOPS} WHERE number > 1",
-        f"SELECT (SELECT count(*) FROM sale WHERE shop = number AND price > tax) FROM {SOME_SHOPS}",
+        "SELECT (SELECT count(*) FROM sale WHERE id = number OR shop = 3) FROM shop WHERE tax = 0",
         "SELECT (SELECT sum(price) FROM sale WHERE id = n) FROM generate_series(1, 2) n",
     ):
         sales.execute(query)
         assert has_subplan(sales.colonnade, query), query
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_not_in_with_several_columns(sales, settings):
+    sales.colonnade.set(**settings)
+    for rows in ("true", "number > 0", "favourite > ''", "number > 0 AND favourite > ''", "tax < 0"):
+        query = f"SELECT id FROM sale WHERE (shop, url) NOT IN (SELECT number, 'x' || favourite FROM shop WHERE {rows})"
+        sales.execute(query)
+        query = f"SELECT id FROM sale WHERE (shop, change) NOT IN (SELECT number, tax::int FROM shop WHERE {rows})"
+        sales.execute(query)
+    query = "SELECT id FROM sale WHERE (id, grade::text) NOT IN (SELECT shop, kind FROM sale WHERE id BETWEEN 3 AND 4)"
+    assert check(sales, query, "HashJoin")["ColonnadeHashJoin"]["Join Type"].endswith("Anti")
+
+
+def test_not_in_of_more_rows_than_postgresql_would_hash(sales):
+    sales.colonnade.set(**CRAMPED)
+    for rows in ("SELECT id FROM sale WHERE id > 99", "SELECT shop FROM sale"):
+        check(sales, f"SELECT id FROM sale WHERE shop NOT IN ({rows})", "HashJoin")
+
+
+def test_a_subquery_that_can_fail_runs_once_for_each_value(sales):
+    town = "(SELECT DISTINCT 100 / number FROM shop WHERE number = change AND number <> 0 AND tax <> rate)"
+    for query in (f"SELECT id, {town} FROM sale", f"SELECT sum(id) FROM sale WHERE {town} > 1"):
+        query = query.replace("rate", "1")
+        check(sales, query, "Scan")
+        assert max(node["Actual Loops"] for node in sales.plan(query, analyze=True).nodes) <= 200
+    check(sales, "SELECT (SELECT rate::text || tax FROM shop WHERE number = 31 LIMIT 1) FROM sale", "Scan")
+    assert sales.compare("SELECT (SELECT town FROM shop WHERE number = change) FROM sale").sqlstate == "21000"
+
+
+def test_groups_are_kept_over_a_rescan(sales):
+    groups = "SELECT shop, sum(price) AS total FROM sale GROUP BY shop"
+    query = f"SELECT (SELECT count(*) FROM ({groups}) g WHERE total > n) FROM generate_series(2900, 3000, 10) n"
+    check(sales, query, "Aggregate")
+    assert sales.plan(query, analyze=True)["ColonnadeScan"]["Actual Loops"] == 1
+    for other in ("sum(price + n)", "count(*) FILTER (WHERE id > n)"):
+        check(sales, query.replace("sum(price)", other), "Aggregate")
+
+
+def test_nested_hashed_subqueries_take_linear_time(sales):
+    query = "SELECT id FROM sale WHERE id < 9"
+    for _ in range(24):
+        query = f"SELECT id FROM sale WHERE id < 5 OR id IN ({query})"
+    sales.set(statement_timeout="60s")
+    check(sales, query, "Scan")
 
 
 def test_subqueries_of_heap_partitions_stay(twin):

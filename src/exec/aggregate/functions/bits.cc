@@ -1,7 +1,7 @@
 #include <functional>
 #include <numeric>
 
-#include "exec/aggregate/accumulator_set.h"
+#include "exec/aggregate/aggregate_function.h"
 #include "exec/aggregate/functions/value_per_group.h"
 
 extern "C" {
@@ -40,8 +40,8 @@ std::optional<AggregateFunction> find_bit_aggregate(const AggregateCall& call) {
   constexpr auto kDistinct = AggregateFunction::Distinct::kMakesNoDifference;
   // clang-format off
   switch (call.transition_function) {
-    case F_INT2AND: case F_INT4AND: case F_INT8AND: return {{start_plain<Bits<std::bit_and<>, -1>>, kDistinct}};
-    case F_INT2OR: case F_INT4OR: case F_INT8OR: return {{start_plain<Bits<std::bit_or<>, 0>>, kDistinct}};
+    case F_INT2AND: case F_INT4AND: case F_INT8AND: return {{start_plain<make_accumulator<Bits<std::bit_and<>, -1>>>, kDistinct}};
+    case F_INT2OR: case F_INT4OR: case F_INT8OR: return {{start_plain<make_accumulator<Bits<std::bit_or<>, 0>>>, kDistinct}};
     default: return std::nullopt;
   }
   // clang-format on

@@ -1,4 +1,4 @@
-#include "exec/aggregate/accumulator_set.h"
+#include "exec/aggregate/aggregate_function.h"
 
 extern "C" {
 #include "utils/fmgroids.h"
@@ -42,8 +42,8 @@ class Count final : public Accumulator {
   GrowingArray<int64_t> counts_;
 };
 
-AggregateResult start(const AggregateCall& call, AccumulatorSet& accumulators) {
-  return call.argument == nullptr ? states_of(accumulators.row_count()) : accumulators.value_count(call.argument);
+AggregateResult start(const AggregateCall& call, Accumulators& accumulators) {
+  return call.argument == nullptr ? accumulators.row_count() : accumulators.value_count(call.argument);
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ std::unique_ptr<Accumulator> make_count(const Accumulator::Setting& /*setting*/)
 
 std::optional<AggregateFunction> find_count(const AggregateCall& call) {
   const Oid step = call.transition_function;
-  if (step != F_INT8INC && step != F_INT8INC_ANY && step != F_INT8INC_FLOAT8_FLOAT8) return std::nullopt;
+  if (step != F_INT8INC && step != F_INT8INC_ANY) return std::nullopt;
   return {{.start = start, .distinct = AggregateFunction::Distinct::kTakesEachOnce, .is_count = true}};
 }
 

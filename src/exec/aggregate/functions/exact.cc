@@ -1,7 +1,7 @@
 // Sums, averages, variances and standard deviations of integers and numerics.
-#include "exec/aggregate/accumulator_set.h"
-#include "exec/aggregate/functions/exact_sum.h"
+#include "exec/aggregate/aggregate_function.h"
 #include "exec/kernels/numeric_division.h"
+#include "vector/scaled.h"
 
 extern "C" {
 #include "catalog/pg_type_d.h"
@@ -57,11 +57,11 @@ Expr* square_of(Expr* value) {
   return call_of(F_NUMERIC_MUL, NUMERICOID, {value, value});
 }
 
-AggregateResult sums_of(Expr* argument, AccumulatorSet& accumulators) {
-  return states_of(accumulators.accumulator(make_exact_sum, argument));
+AggregateResult sums_of(Expr* argument, Accumulators& accumulators) {
+  return accumulators.states({make_exact_sum}, argument);
 }
 
-AggregateResult start_sum(const AggregateCall& call, AccumulatorSet& accumulators) {
+AggregateResult start_sum(const AggregateCall& call, Accumulators& accumulators) {
   if (call.result_type == kNumericType) return sums_of(call.argument, accumulators);
   return [numerics_of = sums_of(call.argument, accumulators)](std::span<const uint32_t> groups, Arena& arena) {
     Vector sums = numerics_of(groups, arena);
@@ -71,13 +71,13 @@ AggregateResult start_sum(const AggregateCall& call, AccumulatorSet& accumulator
   };
 }
 
-AggregateResult start_average(const AggregateCall& call, AccumulatorSet& accumulators) {
+AggregateResult start_average(const AggregateCall& call, Accumulators& accumulators) {
   return [counts_of = accumulators.value_count(call.argument), totals_of = sums_of(call.argument, accumulators),
           scratch = ScratchContext()](std::span<const uint32_t> groups, Arena& arena) mutable {
     const Vector counts = counts_of(groups, arena);
     const Vector totals = totals_of(groups, arena);
     // A sum is NULL just where its count is 0.
-    if (const auto averages = divide_numerics(totals, counts, totals.nulls, arena)) return *averages;
+    if (const auto averages = divide_numerics(totals, counts, totals.nulls, arena)) return narrowed(*averages, arena);
     const Datum* sums = to_datums(totals, kNumericType, arena);
     return finish_each(counts.size, kNumericType, scratch, arena, [&](uint32_t i) -> NullableDatum {
       if (counts.words[i] == 0) return {0, true};
@@ -87,7 +87,7 @@ AggregateResult start_average(const AggregateCall& call, AccumulatorSet& accumul
 }
 
 template <bool kOfSample, bool kSquareRoot>
-AggregateResult start_spread(const AggregateCall& call, AccumulatorSet& accumulators) {
+AggregateResult start_spread(const AggregateCall& call, Accumulators& accumulators) {
   return [counts_of = accumulators.value_count(call.argument), totals_of = sums_of(call.argument, accumulators),
           squares_of = sums_of(pg_call([&] { return square_of(call.argument); }), accumulators),
           scratch = ScratchContext()](std::span<const uint32_t> groups, Arena& arena) mutable {

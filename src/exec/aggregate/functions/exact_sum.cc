@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "codec/numeric.h"
-#include "exec/aggregate/functions/exact_sum.h"
+#include "exec/aggregate/accumulator.h"
 #include "exec/aggregate/functions/group_marks.h"
 #include "pg/boundary.h"
 #include "vector/scaled.h"
@@ -22,7 +22,7 @@ using codec::Int128;
 // Leaves room for as many words as any table has.
 constexpr Int128 kLargestTotal = Int128{1} << 125;
 // That of most quotients.
-constexpr int kMaxWideScale = 24;
+constexpr int kMaxSumScale = 24;
 
 // A group's sum has up to three parts, of which most sums need only the first: a word, the carries out of that word,
 // and a numeric for whatever fits neither, such as NaN. The first two have one scale for all groups.
@@ -47,7 +47,10 @@ class ExactSum final : public Accumulator {
            numeric_bytes_;
   }
 
+  bool takes_wide() const override { return true; }
+
   void add(const Vector& values, Groups groups, Arena& arena) override {
+    if (values.form == Form::kWide) return add_wide_vector(values, groups, arena);
     if (!values.has_words()) return add_bytes(values, groups, arena);
     raise_scale(values.scale, arena);
     if (values.display_scales == nullptr) {
@@ -125,10 +128,29 @@ class ExactSum final : public Accumulator {
     carries_[group] += added < 0 ? -1 : 1;
   }
 
+  void add_wide_vector(const Vector& values, Groups groups, Arena& arena) {
+    const uint8_t* scales = values.display_scales;
+    const int scale = scales == nullptr ? values.scale : *std::max_element(scales, scales + values.size);
+    if (scale > kMaxSumScale) return add(narrowed(values, arena), groups, arena);
+    raise_scale(scale, arena);
+    const Int128* words = values.wide_words();
+    for (uint32_t row = 0; row < groups.size;) {
+      const uint32_t group = groups[row];
+      const int own_scale = values.display_scale(row);
+      Int128 sum = words[row++];
+      for (Int128 more = 0; row < groups.size && groups[row] == group && values.display_scale(row) == own_scale &&
+                            !__builtin_add_overflow(sum, words[row], &more);
+           ++row)
+        sum = more;
+      add_wide(group, sum, own_scale, arena);
+      display_.mark(group, own_scale + 1);
+    }
+  }
+
   void add_bytes(const Vector& values, Groups groups, Arena& arena) {
     for (uint32_t row = 0; row < groups.size; ++row) {
       const auto value = codec::numeric_to_int128(values.bytes[row]);
-      const bool fits = value && value->scale <= kMaxWideScale;
+      const bool fits = value && value->scale <= kMaxSumScale;
       if (fits) {
         raise_scale(value->scale, arena);
         add_wide(groups[row], value->unscaled, value->scale, arena);
@@ -142,8 +164,8 @@ class ExactSum final : public Accumulator {
   // For a scale that is not above ours.
   void add_wide(uint32_t group, Int128 value, int scale, Arena& arena) {
     reach_ = INT64_MAX;
-    Int128 sum = 0;
-    if (__builtin_mul_overflow(value, kWidePowersOfTen[scale_ - scale], &sum) ||
+    Int128 sum = value;
+    if ((scale < scale_ && __builtin_mul_overflow(value, kWidePowersOfTen[scale_ - scale], &sum)) ||
         __builtin_add_overflow(sum, total(group), &sum) || sum > kLargestTotal || sum < -kLargestTotal) {
       add_numeric(group, numeric_bytes(value, scale, arena), arena);
     } else {

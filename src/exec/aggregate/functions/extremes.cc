@@ -1,5 +1,5 @@
 // Accumulators that keep one of their values.
-#include "exec/aggregate/accumulator_set.h"
+#include "exec/aggregate/aggregate_function.h"
 #include "exec/aggregate/functions/value_per_group.h"
 #include "vector/column_store.h"
 #include "vector/row_selection.h"
@@ -280,12 +280,8 @@ std::unique_ptr<Accumulator> make_extreme(const Accumulator::Setting& setting) {
   return std::make_unique<OrderedExtreme>(setting.sort_operator, setting.collation, setting.type);
 }
 
-AggregateResult start_extreme(const AggregateCall& call, AccumulatorSet& accumulators) {
-  return states_of(accumulators.accumulator(make_extreme, call.argument, call.sort_operator, call.node->inputcollid));
-}
-
-AggregateResult start_any_value(const AggregateCall& call, AccumulatorSet& accumulators) {
-  return states_of(accumulators.accumulator(make_any_value, call.argument));
+AggregateResult start_extreme(const AggregateCall& call, Accumulators& accumulators) {
+  return accumulators.states({make_extreme, call.sort_operator, call.node->inputcollid}, call.argument);
 }
 
 }  // namespace
@@ -296,7 +292,7 @@ std::unique_ptr<Accumulator> make_any_value(const Accumulator::Setting& setting)
 
 std::optional<AggregateFunction> find_extreme(const AggregateCall& call) {
   constexpr auto kDistinct = AggregateFunction::Distinct::kMakesNoDifference;
-  if (call.transition_function == F_ANY_VALUE_TRANSFN) return {{start_any_value, kDistinct}};
+  if (call.transition_function == F_ANY_VALUE_TRANSFN) return {{start_plain<make_any_value>, kDistinct}};
   return OidIsValid(call.sort_operator) ? std::optional(AggregateFunction{start_extreme, kDistinct}) : std::nullopt;
 }
 

@@ -1,7 +1,7 @@
 // Floats are added one by one in the order of the rows, which rounds as PostgreSQL does.
 #include <cmath>
 
-#include "exec/aggregate/accumulator_set.h"
+#include "exec/aggregate/aggregate_function.h"
 #include "exec/aggregate/functions/value_per_group.h"
 #include "pg/boundary.h"
 
@@ -46,6 +46,8 @@ template <class Float>
 class FloatSum final : public ValuePerGroup<Float> {
  public:
   FloatSum() : ValuePerGroup<Float>(-0.0) {}  // Adding a value to this gives the value, even -0.
+
+  bool merges_exactly() const override { return false; }
 
   void add(const Vector& values, Groups groups, Arena& /*arena*/) override {
     this->marks_.mark(groups);
@@ -138,6 +140,7 @@ class MomentSums final : public Accumulator {
   void grow(uint32_t groups) override { moments_.pad(groups, {}); }
   void clear() override { moments_.clear(); }
   size_t bytes() const override { return moments_.bytes(); }
+  bool merges_exactly() const override { return false; }
 
   void add(const Vector& values, Groups groups, Arena& /*arena*/) override {
     for (uint32_t row = 0; row < groups.size; ++row) add_value(moments_[groups[row]], values, row);
@@ -176,9 +179,9 @@ Vector doubles(uint32_t size, Arena& arena, Result result) {
   return vector;
 }
 
-AggregateResult start_average(const AggregateCall& call, AccumulatorSet& accumulators) {
+AggregateResult start_average(const AggregateCall& call, Accumulators& accumulators) {
   return [counts_of = accumulators.value_count(call.argument),
-          sums_of = start_plain<FloatSum<double>>(call, accumulators)](std::span<const uint32_t> groups, Arena& arena) {
+          sums_of = start_plain<make_double_sum>(call, accumulators)](std::span<const uint32_t> groups, Arena& arena) {
     const int64_t* counts = counts_of(groups, arena).words;
     const double* sums = sums_of(groups, arena).reals();
     return doubles(groups.size(), arena, [&](uint32_t i) -> std::optional<double> {
@@ -189,9 +192,9 @@ AggregateResult start_average(const AggregateCall& call, AccumulatorSet& accumul
 }
 
 template <bool kOfSample, bool kSquareRoot>
-AggregateResult start_spread(const AggregateCall& call, AccumulatorSet& accumulators) {
-  return [moments_of = start_plain<MomentSums<Moments>>(call, accumulators)](std::span<const uint32_t> groups,
-                                                                             Arena& arena) {
+AggregateResult start_spread(const AggregateCall& call, Accumulators& accumulators) {
+  return [moments_of = start_plain<make_accumulator<MomentSums<Moments>>>(call, accumulators)](
+             std::span<const uint32_t> groups, Arena& arena) {
     const Vector states = moments_of(groups, arena);
     return doubles(groups.size(), arena, [&](uint32_t i) -> std::optional<double> {
       const auto moments = from_bytes<Moments>(states.bytes[i]);
@@ -217,9 +220,19 @@ Vector finish_regression(Oid final_function, const Vector& moments, ScratchConte
   });
 }
 
+// The dependent variable comes first in the call.
+Expr* point_of(const AggregateCall& call) {
+  return pg_call([&] { return call_of(F_POINT_FLOAT8_FLOAT8, POINTOID, {call.arguments[1], call.arguments[0]}); });
+}
+
+AggregateResult start_pair_count(const AggregateCall& call, Accumulators& accumulators) {
+  return accumulators.value_count(point_of(call));
+}
+
 // A correlation, a covariance or a part of a linear fit.
-AggregateResult start_regression(const AggregateCall& call, AccumulatorSet& accumulators) {
-  return [moments_of = start_plain<MomentSums<PairMoments>>(call, accumulators), function = call.final_function,
+AggregateResult start_regression(const AggregateCall& call, Accumulators& accumulators) {
+  return [moments_of = accumulators.states({make_accumulator<MomentSums<PairMoments>>}, point_of(call)),
+          function = call.final_function,
           scratch = ScratchContext()](std::span<const uint32_t> groups, Arena& arena) mutable {
     return finish_regression(function, moments_of(groups, arena), scratch, arena);
   };
@@ -227,13 +240,22 @@ AggregateResult start_regression(const AggregateCall& call, AccumulatorSet& accu
 
 }  // namespace
 
+std::unique_ptr<Accumulator> make_double_sum(const Accumulator::Setting& /*setting*/) {
+  return std::make_unique<FloatSum<double>>();
+}
+
+std::unique_ptr<Accumulator> make_float_sum(const Accumulator::Setting& /*setting*/) {
+  return std::make_unique<FloatSum<float>>();
+}
+
 std::optional<AggregateFunction> find_float_aggregate(const AggregateCall& call) {
+  if (call.transition_function == F_INT8INC_FLOAT8_FLOAT8) return {{.start = start_pair_count, .is_count = true}};
   if (call.transition_function == F_FLOAT8_REGR_ACCUM)
     return {{.start = start_regression, .hazard = Hazard::kHugeValues}};
   if (call.transition_function == F_FLOAT4PL)
-    return {{.start = start_plain<FloatSum<float>>, .hazard = Hazard::kErrors}};
+    return {{.start = start_plain<make_float_sum>, .hazard = Hazard::kErrors}};
   if (call.transition_function == F_FLOAT8PL)
-    return {{.start = start_plain<FloatSum<double>>, .hazard = Hazard::kHugeValues}};
+    return {{.start = start_plain<make_double_sum>, .hazard = Hazard::kHugeValues}};
   switch (call.final_function) {
     case F_FLOAT8_AVG: return {{.start = start_average, .hazard = Hazard::kHugeValues}};
     case F_FLOAT8_VAR_POP: return {{.start = start_spread<false, false>, .hazard = Hazard::kHugeValues}};

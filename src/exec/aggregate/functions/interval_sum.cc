@@ -1,4 +1,4 @@
-#include "exec/aggregate/accumulator_set.h"
+#include "exec/aggregate/aggregate_function.h"
 #include "exec/aggregate/functions/value_per_group.h"
 #include "pg/boundary.h"
 
@@ -52,9 +52,10 @@ class IntervalSum final : public ValuePerGroup<Interval> {
   ScratchContext scratch_;
 };
 
-AggregateResult start_average(const AggregateCall& call, AccumulatorSet& accumulators) {
-  return [counts_of = accumulators.value_count(call.argument), sums_of = start_plain<IntervalSum>(call, accumulators),
-          type = call.result_type, scratch = ScratchContext()](std::span<const uint32_t> groups, Arena& arena) mutable {
+AggregateResult start_average(const AggregateCall& call, Accumulators& accumulators) {
+  return [counts_of = accumulators.value_count(call.argument),
+          sums_of = start_plain<make_accumulator<IntervalSum>>(call, accumulators), type = call.result_type,
+          scratch = ScratchContext()](std::span<const uint32_t> groups, Arena& arena) mutable {
     const int64_t* counts = counts_of(groups, arena).words;
     const Datum* sums = to_datums(sums_of(groups, arena), type, arena);
     return finish_each(groups.size(), type, scratch, arena, [&](uint32_t i) -> NullableDatum {
@@ -69,7 +70,7 @@ AggregateResult start_average(const AggregateCall& call, AccumulatorSet& accumul
 // Infinities of both signs have no sum.
 std::optional<AggregateFunction> find_interval_aggregate(const AggregateCall& call) {
   if (call.final_function != F_INTERVAL_SUM && call.final_function != F_INTERVAL_AVG) return std::nullopt;
-  return {{call.final_function == F_INTERVAL_SUM ? start_plain<IntervalSum> : start_average,
+  return {{call.final_function == F_INTERVAL_SUM ? start_plain<make_accumulator<IntervalSum>> : start_average,
            AggregateFunction::Distinct::kTakesEachOnce, Hazard::kErrors}};
 }
 

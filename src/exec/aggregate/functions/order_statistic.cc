@@ -1,183 +1,181 @@
-// Percentiles and modes. A group's values are selected from or sorted in memory if they fit, and otherwise go through
-// PostgreSQL's sort.
+// Percentiles with constant fractions, and modes.
+
 #include <cmath>
 
-#include "exec/aggregate/accumulator_set.h"
-#include "exec/aggregate/functions/collection.h"
-#include "exec/spill/chunk.h"
-#include "vector/sort/radix_sort.h"
+#include "exec/aggregate/aggregate_function.h"
 
 extern "C" {
-#include "nodes/parsenodes.h"
-#include "utils/datum.h"
+#include "catalog/pg_type_d.h"
+#include "utils/array.h"
 #include "utils/fmgroids.h"
-#include "utils/sortsupport.h"
-#include "utils/tuplesort.h"
+#include "utils/lsyscache.h"
 }
 
 namespace colonnade::exec {
 namespace {
 
-Oid sort_operator_of(const Aggref* call) { return items<SortGroupClause>(call->aggorder)[0]->sortop; }
+// The values of a call's one direct argument.
+struct Fractions {
+  ArrayType* array = nullptr;  // Null for a single one.
+  Datum* values = nullptr;
+  bool* nulls = nullptr;
+  int count = 1;
 
-// NaN unless it is a constant.
-double fraction_of(const Aggref* call) {
-  Node* fraction = items<Node>(call->aggdirectargs)[0];
-  const bool is_known = IsA(fraction, Const) && !castNode(Const, fraction)->constisnull;
-  return is_known ? DatumGetFloat8(castNode(Const, fraction)->constvalue) : NAN;
-}
+  bool is_null(int index) const { return nulls != nullptr && nulls[index]; }
+  double operator[](int index) const { return DatumGetFloat8(values[index]); }
 
-class OrderStatistic {
- public:
-  OrderStatistic(const AggregateCall& call, Collection& collection)
-      : call_(call),
-        collation_(pg_call([&] { return exprCollation(as_node(call.argument)); })),
-        fraction_(is_mode() ? 0 : fraction_of(call.node)),
-        collection_(collection),
-        ordering_(sort_operator_of(call.node), collation_, call.result_type) {}
-
-  Vector of(std::span<const uint32_t> groups, Arena& arena) {
-    VectorBuilder results(call_.result_type, groups.size(), arena);
-    const Vector states = collection_.has_spilled() ? Vector{} : collection_.states(groups, arena);
-    for (size_t i = 0; i < groups.size(); ++i, scratch_.reset()) {
-      ReadyBatch batch;
-      if (collection_.has_spilled()) {
-        append_for_spilled(groups[i], results);
-      } else if (states.is_null(i)) {
-        pg_call([&] { results.append(0, true); });
-      } else {
-        const Datum result = of_values(read_chunk(states.bytes[i], batch, scratch_).column(0));
-        pg_call([&] { results.append(result, false); });
-      }
+  // Empty unless they are constant and valid. Server-style.
+  static std::optional<Fractions> of(const Aggref* call) {
+    Node* argument = items<Node>(call->aggdirectargs)[0];
+    if (!IsA(argument, Const) || castNode(Const, argument)->constisnull) return std::nullopt;
+    Fractions fractions{.values = &castNode(Const, argument)->constvalue};
+    if (!castNode(Const, argument)->constbyval) {
+      fractions.array = DatumGetArrayTypeP(*fractions.values);
+      deconstruct_array_builtin(fractions.array, FLOAT8OID, &fractions.values, &fractions.nulls, &fractions.count);
     }
-    return results.finish();
+    for (int i = 0; i < fractions.count; ++i) {
+      if (!fractions.is_null(i) && !(fractions[i] >= 0 && fractions[i] <= 1)) return std::nullopt;
+    }
+    return fractions.count > 0 ? std::optional(fractions) : std::nullopt;
+  }
+};
+
+class Percentiles final : public Reducer {
+ public:
+  explicit Percentiles(const AggregateCall& call)
+      : fractions_(*pg_call([&] { return Fractions::of(call.node); })),
+        is_continuous_(call.final_function == F_PERCENTILE_CONT_FLOAT8_FINAL ||
+                       call.final_function == F_PERCENTILE_CONT_FLOAT8_MULTI_FINAL),
+        value_oid_(type_of(call.argument)),
+        type_(ValueType::of(value_oid_)),
+        results_(fractions_.count) {
+    pg_call([this] { get_typlenbyvalalign(value_oid_, &length_, &by_value_, &alignment_); });
+  }
+
+  bool selects() const override { return true; }
+
+  void list_places(uint64_t rows, std::vector<uint64_t>& places) const override {
+    for (int i = 0; i < fractions_.count; ++i) {
+      if (fractions_.is_null(i)) continue;
+      places.push_back(static_cast<uint64_t>(std::floor(place_of(i, rows))));
+      places.push_back(static_cast<uint64_t>(std::ceil(place_of(i, rows))));
+    }
+    std::ranges::sort(places);
+    places.erase(std::ranges::unique(places).begin(), places.end());
+  }
+
+  void load(Batch& batch, const uint8_t* /*repeats*/) override { loaded_ = batch.column(0); }
+
+  void add(uint32_t begin, uint32_t end) override {
+    for (uint32_t row = begin; row < end; ++row) values_.push_back(to_datum(loaded_, row, type_, arena_));
+  }
+
+  NullableDatum finish(uint64_t rows) override {
+    if (rows == 0) return {0, true};
+    places_.clear();
+    list_places(rows, places_);
+    for (int i = 0; i < fractions_.count; ++i) results_[i] = fractions_.is_null(i) ? 0 : value_at(place_of(i, rows));
+    if (fractions_.array == nullptr) return {results_[0]};
+    array_ =
+        construct_md_array(results_.data(), fractions_.nulls, ARR_NDIM(fractions_.array), ARR_DIMS(fractions_.array),
+                           ARR_LBOUND(fractions_.array), value_oid_, length_, by_value_, alignment_);
+    return {PointerGetDatum(array_)};
+  }
+
+  void restart() override {
+    values_.clear();
+    arena_.reset();
+    if (array_ != nullptr) pfree(std::exchange(array_, nullptr));
   }
 
  private:
-  bool is_mode() const { return call_.final_function == F_MODE_FINAL; }
-
-  // `value_at(place)` is called with ascending places.
-  template <class ValueAt>
-  Datum percentile(uint64_t count, ValueAt value_at) const {
-    const auto size = static_cast<double>(count);
-    if (call_.final_function == F_PERCENTILE_DISC_FINAL)
-      return value_at(std::max(std::ceil(fraction_ * size), 1.0) - 1);
-    const double place = fraction_ * (size - 1);
-    const double before = DatumGetFloat8(value_at(std::floor(place)));
-    if (place == std::floor(place)) return Float8GetDatum(before);
-    return Float8GetDatum(before + (place - std::floor(place)) * (DatumGetFloat8(value_at(std::ceil(place))) - before));
+  double place_of(int index, uint64_t rows) const {
+    const auto size = static_cast<double>(rows);
+    return is_continuous_ ? fractions_[index] * (size - 1) : std::max(std::ceil(fractions_[index] * size), 1.0) - 1;
   }
 
-  Datum of_values(const Vector& values) {
-    const auto datum_of = [&](uint32_t row) { return to_datum(values, row, call_.result_type, scratch_); };
-    if (is_mode()) return datum_of(commonest_row(values));
-    return percentile(values.size, [&](double place) {
-      return datum_of(row_in_place(values, ordering_, static_cast<uint32_t>(place), scratch_));
-    });
+  Datum value_at(double place) const {
+    const size_t index = std::ranges::lower_bound(places_, static_cast<uint64_t>(place)) - places_.begin();
+    if (place == std::floor(place)) return values_[index];
+    const double before = DatumGetFloat8(values_[index]);
+    return Float8GetDatum(before + (place - std::floor(place)) * (DatumGetFloat8(values_[index + 1]) - before));
   }
 
-  // Of values that are equally common, the one that sorts first.
-  uint32_t commonest_row(const Vector& values) {
-    const SortColumn column{values, &ordering_};
-    const auto [rows, repeats] = radix_sort({&column, 1}, 1, scratch_);
-    uint32_t best_start = 0;
-    uint32_t best_length = 0;
-    for (uint32_t start = 0, place = 0; place < rows.size(); ++place) {
-      if (repeats[place] == 0) start = place;
-      if (place - start < best_length) continue;
-      best_start = start;
-      best_length = place - start + 1;
-    }
-    return rows[best_start];
-  }
+  Fractions fractions_;
+  bool is_continuous_;
+  Oid value_oid_;
+  ValueType type_;
+  int16 length_ = 0;
+  bool by_value_ = false;
+  char alignment_ = 0;
 
-  void append_for_spilled(uint32_t group, VectorBuilder& results) {
-    Tuplesortstate* sort = pg_call([this] {
-      return tuplesort_begin_datum(call_.node->aggtype, sort_operator_of(call_.node), collation_, false, work_mem,
-                                   nullptr, TUPLESORT_NONE);
-    });
-    uint64_t count = 0;
-    for (BatchSource& values = collection_.spilled_values(); Batch* batch = values.next();) {
-      const Datum* datums = to_datums(batch->column(0), call_.result_type, batch->arena());
-      pg_call([&, groups = batch->column(1).words] {
-        for (uint32_t row = 0; row < batch->size(); ++row) {
-          if (groups[row] != group) continue;
-          tuplesort_putdatum(sort, datums[row], false);
-          ++count;
-        }
-      });
-    }
-    pg_call([&] {
-      tuplesort_performsort(sort);
-      context_.run([&] { results.append(count == 0 ? 0 : of_sorted(sort, count), count == 0); });
-      tuplesort_end(sort);
-    });
-  }
-
-  // Server-style.
-  Datum of_sorted(Tuplesortstate* sort, uint64_t count) const {
-    const auto next = [sort] {
-      CHECK_FOR_INTERRUPTS();
-      NullableDatum value{};
-      tuplesort_getdatum(sort, true, false, &value.value, &value.isnull, nullptr);
-      return value.value;
-    };
-    if (is_mode()) return commonest(count, next);
-    int64_t taken = 0;
-    return percentile(count, [&](double place) {
-      tuplesort_skiptuples(sort, static_cast<int64_t>(place) - taken, true);
-      taken = static_cast<int64_t>(place) + 1;
-      return next();
-    });
-  }
-
-  // Server-style.
-  template <class Next>
-  Datum commonest(uint64_t count, Next next) const {
-    SortSupportData order{.ssup_cxt = CurrentMemoryContext, .ssup_collation = collation_};
-    PrepareSortSupportFromOrderingOp(sort_operator_of(call_.node), &order);
-    const auto replace = [type = call_.result_type](Datum& kept, Datum value) {
-      if (!type.by_value() && kept != 0) pfree(DatumGetPointer(kept));
-      kept = datumCopy(value, type.by_value(), type.length);
-    };
-    Datum best = 0;
-    Datum current = 0;
-    uint64_t best_length = 0;
-    for (uint64_t length = 0; count > 0; --count) {
-      const Datum value = next();
-      if (length == 0 || order.comparator(current, value, &order) != 0) {
-        replace(current, value);
-        length = 0;
-      }
-      if (++length <= best_length) continue;
-      best_length = length;
-      replace(best, current);
-    }
-    return best;
-  }
-
-  AggregateCall call_;
-  Oid collation_;
-  double fraction_;
-  Collection& collection_;
-  Ordering ordering_;
-  Arena scratch_;
-  ScratchContext context_;
+  Vector loaded_;
+  std::vector<Datum> values_;  // In the present group's places.
+  std::vector<uint64_t> places_;
+  std::vector<Datum> results_;
+  ArrayType* array_ = nullptr;
+  Arena arena_;
 };
 
-AggregateResult start(const AggregateCall& call, AccumulatorSet& accumulators) {
-  auto& collection = static_cast<Collection&>(accumulators.accumulator(make_accumulator<Collection>, call.argument));
-  return std::bind_front(&OrderStatistic::of, std::make_shared<OrderStatistic>(call, collection));
+// Of values that are equally common, the one that sorts first.
+class Mode final : public Reducer {
+ public:
+  explicit Mode(const AggregateCall& call) : type_(call.result_type) {}
+
+  bool wants_repeats() const override { return true; }
+
+  void load(Batch& batch, const uint8_t* repeats) override {
+    loaded_ = batch.column(0);
+    repeats_ = repeats;
+  }
+
+  void add(uint32_t begin, uint32_t end) override {
+    uint32_t best_row = end;
+    for (uint32_t row = begin; row < end; ++row) {
+      length_ = repeats_[row] != 0 ? length_ + 1 : 1;
+      if (length_ <= best_length_) continue;
+      best_length_ = length_;
+      best_row = row;
+    }
+    if (best_row == end) return;
+    arena_.reset();
+    best_ = to_datum(loaded_, best_row, type_, arena_);
+  }
+
+  NullableDatum finish(uint64_t rows) override { return {best_, rows == 0}; }
+  void restart() override { best_length_ = 0; }
+
+ private:
+  ValueType type_;
+  Vector loaded_;
+  const uint8_t* repeats_ = nullptr;
+  uint64_t length_ = 0;
+  uint64_t best_length_ = 0;
+  Datum best_ = 0;
+  Arena arena_;
+};
+
+template <class Statistic>
+AggregateResult start(const AggregateCall& call, Accumulators& accumulators) {
+  Reduction reduction = reduction_for(call, std::make_unique<Statistic>(call));
+  reduction.drops_nulls = true;
+  return accumulators.reduce(std::move(reduction));
 }
 
 }  // namespace
 
 std::optional<AggregateFunction> find_order_statistic(const AggregateCall& call) {
-  const bool is_percentile =
-      call.final_function == F_PERCENTILE_DISC_FINAL || call.final_function == F_PERCENTILE_CONT_FLOAT8_FINAL;
-  const bool is_known =
-      is_percentile ? fraction_of(call.node) >= 0 && fraction_of(call.node) <= 1 : call.final_function == F_MODE_FINAL;
-  return is_known ? std::optional(AggregateFunction{.start = start, .keeps_all_values = true}) : std::nullopt;
+  constexpr auto kRows = AggregateFunction::Keeps::kRows;
+  switch (call.final_function) {
+    case F_MODE_FINAL: return {{.start = start<Mode>, .keeps = kRows}};
+    case F_PERCENTILE_DISC_FINAL:
+    case F_PERCENTILE_DISC_MULTI_FINAL:
+    case F_PERCENTILE_CONT_FLOAT8_FINAL:
+    case F_PERCENTILE_CONT_FLOAT8_MULTI_FINAL:
+      if (!Fractions::of(call.node)) return std::nullopt;
+      return {{.start = start<Percentiles>, .keeps = kRows}};
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace colonnade::exec

@@ -115,6 +115,11 @@ class ExpressionMaker:
             call = f"{self.pick('sum', 'avg', 'stddev')}({distinct}{self.value(scope, 'integer')})"
         elif kind == "numeric" and self.chance(0.5):
             call = f"sum({distinct}{value})"
+        elif not plain and kind in ("integer", "text") and self.chance(0.15):
+            order = f"ORDER BY {value}{self.pick('', ' DESC')}"
+            if kind == "text" and self.chance(0.6):
+                return f"md5(string_agg({distinct}{value}, ',' {order}))"
+            return f"(array_agg({distinct}{value} {order}))[{self.pick(1, 2)}]"
         elif not plain and self.chance(0.15):
             function = self.pick("mode()", "percentile_disc(0.3)", "percentile_disc(1)")
             call = f"{function} WITHIN GROUP (ORDER BY {value}{self.pick('', ' DESC')})"

@@ -68,13 +68,31 @@ class SelectMaker(ExpressionMaker):
             return left
         scope, link = merged(left.scope, right.scope), self.value(left.scope, "integer", self.pick(0, 0, 1))
         on = f"{link} = {right.key}"
+        if self.chance(0.25) and (near := self.near(right.scope, left.scope)):
+            on += f" AND {near}"
         if self.chance(0.4):
             on += f" AND {self.condition(self.pick(left.scope, right.scope, scope), 1)}"
         first, second = (left, right) if self.chance(0.7) else (right, left)
         kind = self.pick("", "", "LEFT", "LEFT", "RIGHT", "FULL")
+        if kind != "FULL" and right.sql.startswith("shop") and self.chance(0.3):
+            on = f"{link} {self.pick('>', '>=')} {right.key} AND {link} {self.pick('<', '<=')} {right.key} + 1"
+            first, second = (left, right) if kind != "RIGHT" else (right, left)
         return Source(f"({first.sql} {kind} JOIN {second.sql} ON {on})", scope, left.key)
 
+    def near(self, inner, outer):
+        """An inequality between two scopes, or nothing."""
+        kind = self.kind(inner)
+        return (
+            outer.get(kind)
+            and f"{self.value(inner, kind, 1)} {self.pick('<', '<=', '>', '>=')} {self.value(outer, kind, 1)}"
+        )
+
     def lateral(self, left):
+        if self.chance(0.4):
+            alias, value = next(self.names), self.value(left.scope, "integer", 0)
+            call = self.pick(f"unnest(ARRAY[{value}, 1])", f"generate_series(1, {value} % 3)")
+            sql = f"({left.sql} {self.pick('', 'LEFT')} JOIN {call} WITH ORDINALITY {alias} (v, n) ON true)"
+            return Source(sql, merged(left.scope, {"integer": [f"{alias}.v", f"{alias}.n"]}), left.key)
         rest, inner = self.correlated(left.scope)
         kind = self.kind(inner)
         right = self.derived(Select(f"SELECT {self.aggregate(inner, kind)} {rest}", [kind]))
@@ -86,6 +104,8 @@ class SelectMaker(ExpressionMaker):
         inner = self.table()
         link = self.pick(inner.key, inner.key, self.value(inner.scope, "integer", 0))
         where = f"{link} = {self.value(scope, 'integer', self.pick(0, 0, 1))}"
+        if self.chance(0.3) and (near := self.near(inner.scope, scope)):
+            where += f" AND {near}"
         if self.chance(0.5):
             where += f" AND {self.condition(merged(inner.scope, scope) if self.chance(0.3) else inner.scope, 1)}"
         return f"FROM {inner.sql} WHERE {where}", inner.scope
@@ -101,7 +121,7 @@ class SelectMaker(ExpressionMaker):
 
     def subquery_condition(self, scope, depth):
         negation, kind = self.pick("", "NOT "), self.kind(scope)
-        match self.rng.randrange(4):
+        match self.rng.randrange(5):
             case 0:
                 test = f"{negation}EXISTS (SELECT {self.correlated(scope)[0]})"
             case 1:
@@ -109,6 +129,9 @@ class SelectMaker(ExpressionMaker):
             case 2:
                 count = f"(SELECT count(*) {self.correlated(scope)[0]})"
                 test = f"CASE WHEN {count} > 0 THEN 100 / {count} > 20 END"
+            case 3:
+                values = f"{self.value(scope, 'integer', 0)}, {self.value(scope, kind, 0)}"
+                test = f"({values}) NOT IN ({self.select(0, ['integer', kind]).sql})"
             case _:
                 test = f"{self.value(scope, kind, 1)} {negation}IN ({self.select(depth, [kind]).sql})"
         return f"(({test}) OR {self.condition(scope, 0)})" if self.chance(0.4) else f"({test})"
@@ -128,7 +151,9 @@ class SelectMaker(ExpressionMaker):
         """With `kinds`, it has such columns."""
         if depth > 0 and self.chance(0.15):
             left = self.select(depth - 1, kinds)
-            operation = self.pick("UNION ALL", "UNION ALL", "UNION", "EXCEPT", "EXCEPT ALL", "INTERSECT")
+            operation = self.pick(
+                "UNION ALL", "UNION ALL", "UNION", "EXCEPT", "EXCEPT ALL", "INTERSECT", "INTERSECT ALL"
+            )
             return Select(f"({left.sql}) {operation} ({self.select(depth - 1, left.kinds).sql})", left.kinds)
         prefix, source = self.with_cte(depth - 1) if depth > 0 and self.chance(0.15) else ("", self.source(depth))
         rest = f"FROM {source.sql}{self.where(source, depth)}"
@@ -157,7 +182,14 @@ class SelectMaker(ExpressionMaker):
         order = self.ordering(range(1, len(values) + 1))
         if self.chance(0.3):
             return f"SELECT DISTINCT ON (1) {', '.join(values)} {rest} ORDER BY {order}"
-        limit = self.pick("LIMIT 1", "LIMIT 20", "LIMIT 3000 OFFSET 5", "OFFSET 50", "FETCH FIRST 9 ROWS WITH TIES")
+        limit = self.pick(
+            "LIMIT 1",
+            "LIMIT 20",
+            "LIMIT 3000 OFFSET 5",
+            "OFFSET 50",
+            "LIMIT 7 OFFSET 9000",
+            "FETCH FIRST 9 ROWS WITH TIES",
+        )
         return f"SELECT {', '.join(values)} {rest} ORDER BY {order} {limit}"
 
     def grouped(self, values, kinds, scope, rest):
@@ -179,12 +211,31 @@ class SelectMaker(ExpressionMaker):
             rest += " HAVING " + self.pick(self.condition(groups, 0), " AND ".join(guarded))
         return f"SELECT {', '.join(outputs)} {rest}"
 
+    def window_call(self, value, kind, scope, part, order):
+        part = f"PARTITION BY {part}" if self.chance(0.8) else ""
+        if self.chance(0.3):
+            call = self.pick(
+                f"lag({value})",
+                f"lead({value}, 2, {self.constant(kind)})",
+                f"first_value({value})",
+                f"nth_value({value}, 2)",
+            )
+            if kind == "integer" and self.chance(0.4):
+                call = self.pick("ntile(5)", "dense_rank()")
+            return f"{call} OVER ({part} ORDER BY {order} ROWS 3 PRECEDING)"
+        if self.chance(0.3):
+            return f"{self.pick('min', 'max')}({value}) OVER ({part} ORDER BY {order} ROWS BETWEEN 40 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW)"
+        return f"{self.aggregate(scope, kind, plain=True)} OVER ({part} {self.pick('', f'ORDER BY {order}')})"
+
     def windowed(self, values, kinds, scope, rest):
         """Rows that tie in the window's order are alike in all that is returned."""
         part = self.value(scope, self.kind(scope))
-        over = f"OVER (PARTITION BY {part} ORDER BY {self.ordering(f'coalesce({v}, {v})' for v in values)})"
-        if self.chance(0.5) and len(values) > 1:
-            return f"SELECT {', '.join(values[:-1])}, {self.aggregate(scope, kinds[-1], plain=True)} {over} {rest}"
+        order = self.ordering(f"coalesce({v}, {v})" for v in values)
+        over = f"OVER (PARTITION BY {part} ORDER BY {order})"
+        if self.chance(0.7) and len(values) > 1:
+            return (
+                f"SELECT {', '.join(values[:-1])}, {self.window_call(values[-1], kinds[-1], scope, part, order)} {rest}"
+            )
         names = ", ".join(f"c{place}" for place in range(len(values)))
         rank = self.pick("row_number()", "rank()", "dense_rank()")
         inner = f"SELECT {', '.join(values)}, {rank} {over} {rest}"

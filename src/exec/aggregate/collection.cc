@@ -1,0 +1,167 @@
+#include "exec/aggregate/collection.h"
+
+#include "exec/sort/sorter.h"
+#include "pg/boundary.h"
+
+extern "C" {
+#include "catalog/pg_operator_d.h"
+}
+
+namespace colonnade::exec {
+namespace {
+
+// Takes the values of groups, in their order.
+class ResultWriter {
+ public:
+  ResultWriter(ColumnStore& results, Reducer& reducer, const uint64_t* counts)
+      : results_(results), reducer_(reducer), counts_(counts) {}
+
+  void finish_groups_before(uint32_t end) {
+    for (; next_group_ < end; ++next_group_) {
+      if (!builder_) builder_.emplace(results_.type(), kBatchRows, arena_);
+      pg_call([this] {
+        CHECK_FOR_INTERRUPTS();
+        const NullableDatum value = reducer_.finish(counts_[next_group_]);
+        builder_->append(value.value, value.isnull);
+        reducer_.restart();
+      });
+      if (next_group_ + 1 - results_.size() == kBatchRows || arena_.bytes() > kExpansionBudget) flush();
+    }
+  }
+
+  void flush() {
+    if (builder_) results_.append(builder_->finish(), arena_);
+    builder_.reset();
+    arena_.reset();
+  }
+
+ private:
+  ColumnStore& results_;
+  Reducer& reducer_;
+  const uint64_t* counts_;
+  uint32_t next_group_ = 0;
+  std::optional<VectorBuilder> builder_;
+  Arena arena_;
+};
+
+}  // namespace
+
+Collection::Collection(PlanState& node, std::span<const ValueType> types, size_t memory_limit)
+    : node_(node), width_(static_cast<int>(types.size())), memory_limit_(memory_limit), spilled_(node) {
+  for (int i = 0; i < width_; ++i) rows_.add_column(i, types[i]);
+  rows_.add_column(width_, kBigintType);
+}
+
+size_t Collection::add_reduction(Reduction reduction) {
+  const ValueType type = reduction.result_type;
+  outputs_.push_back({std::move(reduction), ColumnStore(type)});
+  return outputs_.size() - 1;
+}
+
+void Collection::add(std::span<const Vector> arguments, Groups groups, Arena& arena) {
+  auto* numbers = arena.array<int64_t>(groups.size);
+  std::copy_n(groups.numbers, groups.size, numbers);
+  if (groups.single) {
+    counts_[groups[0]] += groups.size;
+  } else {
+    for (uint32_t row = 0; row < groups.size; ++row) ++counts_[groups[row]];
+  }
+  const std::span columns(arena.array<Vector>(width_ + 1), width_ + 1);
+  std::ranges::copy(arguments, columns.begin());
+  columns.back() = Vector::of_words(numbers, groups.size).within({0, static_cast<int64_t>(counts_.size()) - 1});
+  ReadyBatch batch;
+  rows_.append(batch.of(columns, groups.size, arena));
+}
+
+void Collection::spill() {
+  RowStore::Reader reader;
+  for (reader.open(rows_); Batch* batch = reader.next();)
+    spilled_.append_chunk(rows_.columns_of(*batch), batch->size());
+  rows_.clear();
+}
+
+void Collection::for_each_part(const std::function<void(const RowStore& rows)>& use) {
+  if (!spilled_.empty()) spill();
+  for (Spool::Reader reader(spilled_); Batch* batch = reader.next();) {
+    rows_.append(*batch);
+    if (rows_.bytes() < memory_limit_ / 4) continue;
+    use(rows_);
+    rows_.clear();
+  }
+  use(rows_);
+}
+
+void Collection::clear() {
+  rows_.clear();
+  spilled_.clear();
+  counts_.clear();
+  for (Output& output : outputs_) output.results.clear();
+}
+
+Vector Collection::results(size_t reduction, std::span<const uint32_t> groups, Arena& arena) {
+  Output& output = outputs_[reduction];
+  if (output.results.size() == 0) reduce(output);
+  return output.results.gather(groups, arena);
+}
+
+std::vector<Places> Collection::wanted_places(const Reducer& reducer) const {
+  if (!reducer.selects()) return {kAllPlaces[0]};
+  std::vector<Places> wanted;
+  std::vector<uint64_t> places;
+  uint64_t first = 0;
+  for (const uint64_t count : counts_) {
+    places.clear();
+    if (count > 0) reducer.list_places(count, places);
+    for (const uint64_t place : places) {
+      if (wanted.empty() || wanted.back().end < first + place) wanted.push_back({first + place});
+      wanted.back().end = first + place + 1;
+    }
+    first += count;
+  }
+  return wanted;
+}
+
+void Collection::reduce(Output& output) {
+  const Reduction& reduction = output.reduction;
+  Reducer& reducer = *reduction.reducer;
+  std::vector<SortKey> keys = reduction.order;
+  if (counts_.size() > 1) keys.insert(keys.begin(), {width_, Int8LessOperator, InvalidOid, false});
+  const std::vector<Places> wanted = wanted_places(reducer);
+  Sorter sorter(node_, rows_.without_rows(), keys, memory_limit_ / 3 * 2);
+  if (spilled_.empty()) {
+    sorter.sort(rows_, wanted);
+  } else {
+    spill();
+    rows_ = rows_.without_rows();
+    Spool::Reader reader(spilled_);
+    sorter.add_all(reader);
+    sorter.sort(wanted);
+  }
+
+  ResultWriter results(output.results, reducer, counts_.data());
+  Ties ties(sorter.order().keys());
+  while (Batch* batch = sorter.next()) {
+    uint8_t* repeats = nullptr;
+    if (reduction.is_distinct || reducer.wants_repeats()) {
+      const uint8_t* tied = ties.in(*batch);
+      repeats = batch->arena().array<uint8_t>(batch->size());
+      for (uint32_t row = 0; row < batch->size(); ++row) repeats[row] = tied[row] == keys.size() ? 1 : 0;
+    }
+    const Rows rows = rows_not_null(reduction.is_distinct ? repeats : nullptr, batch->size(), batch->arena());
+    if (rows.size == 0) continue;
+    Selection selection;
+    Batch& taken = selection.of(*batch, rows);
+    reducer.load(taken, repeats);
+    const int64_t* groups = taken.column(width_).words;
+    for (uint32_t begin = 0, end = 0; begin < rows.size; begin = end) {
+      while (end < rows.size && groups[end] == groups[begin]) ++end;
+      results.finish_groups_before(groups[begin]);
+      pg_call([&] { reducer.add(begin, end); });
+    }
+  }
+  results.finish_groups_before(counts_.size());
+  results.flush();
+  sorter.clear();
+}
+
+}  // namespace colonnade::exec

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "exec/aggregate/accumulator.h"
+#include "exec/aggregate/reduction.h"
+#include "exec/spill/spool.h"
+
+namespace colonnade::exec {
+
+// The arguments of some reductions for all rows of a table's groups, in the order of their arrival. They are sorted by
+// group, and reduced, when a result is first wanted. After the arguments, a row has its group's number.
+class Collection {
+ public:
+  Collection(PlanState& node, std::span<const ValueType> types, size_t memory_limit);
+
+  int width() const { return width_; }
+  // Returns its number.
+  size_t add_reduction(Reduction reduction);
+
+  void grow(uint32_t groups) { counts_.pad(groups, 0); }
+  void add(std::span<const Vector> arguments, Groups groups, Arena& arena);
+  // With what sorting them and the results will take.
+  size_t bytes() const { return 2 * rows_.bytes() + rows_.size() * kSortBytesPerRow + counts_.bytes(); }
+  // Moves the rows to a file. For a table that is too large and can't be split.
+  void spill();
+  // Passes on all rows, in their order and some at a time.
+  void for_each_part(const std::function<void(const RowStore& rows)>& use);
+  void clear();
+
+  Vector results(size_t reduction, std::span<const uint32_t> groups, Arena& arena);
+
+ private:
+  struct Output {
+    Reduction reduction;
+    ColumnStore results;  // By group. Empty until they are wanted.
+  };
+
+  std::vector<Places> wanted_places(const Reducer& reducer) const;
+  void reduce(Output& output);
+
+  PlanState& node_;
+  int width_;
+  size_t memory_limit_;
+  RowStore rows_;
+  Spool spilled_;
+  GrowingArray<uint64_t> counts_;  // Of each group's rows.
+  std::deque<Output> outputs_;
+};
+
+}  // namespace colonnade::exec

@@ -1,0 +1,126 @@
+#include "exec/sort/first_rows.h"
+
+#include <numeric>
+
+#include "pg/boundary.h"
+#include "vector/row_selection.h"
+#include "vector/sort/coarse_words.h"
+
+extern "C" {
+#include "utils/lsyscache.h"
+}
+
+namespace colonnade::exec {
+namespace {
+
+std::vector<Equality> equalities_of(std::span<const SortKey> keys, const RowStore& rows) {
+  std::vector<Equality> equalities;
+  for (const SortKey& key : keys) {
+    const Oid equals = pg_call([&] { return get_equality_op_for_ordering_op(key.op, nullptr); });
+    equalities.emplace_back(equals, key.collation, rows.column(key.column).type());
+  }
+  return equalities;
+}
+
+}  // namespace
+
+bool FirstRows::helps(std::span<const SortKey> keys, std::span<const Oid> types) {
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (!Equality::supports(get_equality_op_for_ordering_op(keys[i].op, nullptr), types[i])) return false;
+  }
+  if (types.empty() || types.size() == keys.size()) return !types.empty();
+  auto comparison = Comparison::of_operator(keys[types.size()].op);
+  if (comparison) comparison = comparison->without_collation(keys[types.size()].collation);
+  return comparison && has_coarse_words(comparison->domain);
+}
+
+FirstRows::FirstRows(Sorter& sorter, std::span<const SortKey> leading_keys, uint32_t wanted_rows, size_t memory_limit)
+    : sorter_(sorter),
+      wanted_rows_(wanted_rows),
+      memory_limit_(memory_limit),
+      groups_(equalities_of(leading_keys, sorter.rows()), memory_limit),
+      rows_(sorter.rows().without_rows()) {}
+
+size_t FirstRows::bytes() const {
+  return groups_.bytes() + heaps_.bytes() + rows_.bytes() + row_groups_.bytes() + row_words_.bytes();
+}
+
+// Without a next key, the rows that come first win.
+const int64_t* FirstRows::words_of(Batch& batch) {
+  Arena& arena = batch.arena();
+  const auto keys = sorter_.order().keys().subspan(groups_.key_count());
+  if (!keys.empty()) {
+    const Vector values = expand(batch.column(keys[0].column), rows_.column(keys[0].column).type(), arena);
+    return coarse_words(values, *keys[0].ordering, keys[0].nulls_first, arena);
+  }
+  auto* words = arena.array<int64_t>(batch.size());
+  std::iota(words, words + batch.size(), std::exchange(arrivals_, arrivals_ + batch.size()));
+  return words;
+}
+
+void FirstRows::note(const uint32_t* groups, const int64_t* words, uint32_t count) {
+  int64_t* __restrict heaps = heaps_.data();
+  if (wanted_rows_ == 1) {
+    for (uint32_t row = 0; row < count; ++row) heaps[groups[row]] = std::min(heaps[groups[row]], words[row]);
+    return;
+  }
+  for (uint32_t row = 0; row < count; ++row) {
+    const std::span heap(heaps + size_t{groups[row]} * wanted_rows_, wanted_rows_);
+    if (words[row] >= heap.front()) continue;
+    std::ranges::pop_heap(heap);
+    heap.back() = words[row];
+    std::ranges::push_heap(heap);
+  }
+}
+
+void FirstRows::add(Batch& batch) {
+  constexpr uint32_t kCachedRows = 16 * kBatchRows;
+  Arena& arena = batch.arena();
+  const std::span keys(arena.array<Vector>(groups_.key_count()), groups_.key_count());
+  for (size_t i = 0; i < keys.size(); ++i)
+    keys[i] = expand(batch.column(sorter_.order().keys()[i].column), groups_.key(i).type(), arena);
+  const uint32_t* groups = groups_.insert(keys, arena);
+  const int64_t* words = words_of(batch);
+  heaps_.pad(size_t{groups_.size()} * wanted_rows_, INT64_MAX);
+  note(groups, words, batch.size());
+
+  const Rows rows = rows_where(batch.size(), arena, [&](uint32_t row) { return words[row] <= threshold(groups[row]); });
+  if (rows.size == 0) return;
+  Selection selection;
+  rows_.append(selection.of(batch, rows));
+  row_groups_.append(rows.is_all() ? groups : pick(groups, rows.positions, rows.size, arena), rows.size);
+  row_words_.append(rows.is_all() ? words : pick(words, rows.positions, rows.size, arena), rows.size);
+  if (rows_.size() < kCachedRows + 5 * size_t{survivors_} && bytes() <= memory_limit_) return;
+  drop_beaten_rows();
+  if (bytes() > memory_limit_ / 4 * 3) finish();
+}
+
+void FirstRows::drop_beaten_rows() {
+  GrowingArray<uint32_t> kept;
+  kept.extend(rows_.size());
+  survivors_ = 0;
+  for (uint32_t row = 0; row < rows_.size(); ++row) {
+    kept[survivors_] = row;
+    const uint32_t group = row_groups_[survivors_] = row_groups_[row];
+    const int64_t word = row_words_[survivors_] = row_words_[row];
+    survivors_ += word <= threshold(group) ? 1 : 0;
+  }
+  if (survivors_ < rows_.size()) rows_.retain({kept.data(), survivors_});
+  row_groups_.truncate(survivors_);
+  row_words_.truncate(survivors_);
+}
+
+void FirstRows::finish() {
+  drop_beaten_rows();
+  RowStore::Reader reader;
+  reader.open(rows_);
+  sorter_.add_all(reader);
+  groups_.clear();
+  heaps_.clear();
+  rows_.clear();
+  row_groups_.clear();
+  row_words_.clear();
+  survivors_ = 0;
+}
+
+}  // namespace colonnade::exec

@@ -1,0 +1,107 @@
+#include "planner/rewrite/queries.h"
+
+#include "vector/keys/comparison.h"
+
+extern "C" {
+#include "catalog/pg_aggregate_d.h"
+#include "catalog/pg_type_d.h"
+#include "nodes/makefuncs.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+}
+
+namespace colonnade::planner {
+
+using exec::as_node;
+using exec::items;
+
+Query* make_select() {
+  Query* query = makeNode(Query);
+  query->commandType = CMD_SELECT;
+  query->canSetTag = true;
+  query->jointree = makeFromExpr(NIL, nullptr);
+  return query;
+}
+
+int add_entry(Query& query, RangeTblEntry* entry) {
+  query.rtable = lappend(query.rtable, entry);
+  return list_length(query.rtable);
+}
+
+int add_subquery(Query& query, Query* subquery) {
+  List* names = NIL;
+  for (const TargetEntry* output : items<TargetEntry>(subquery->targetList)) {
+    if (!output->resjunk)
+      names = lappend(names, makeString(pstrdup(output->resname != nullptr ? output->resname : "column")));
+  }
+  RangeTblEntry* entry = makeNode(RangeTblEntry);
+  entry->rtekind = RTE_SUBQUERY;
+  entry->subquery = subquery;
+  entry->eref = makeAlias("subquery", names);
+  return add_entry(query, entry);
+}
+
+Node* reference_to(int entry) {
+  RangeTblRef* reference = makeNode(RangeTblRef);
+  reference->rtindex = entry;
+  return as_node(reference);
+}
+
+Query* select_from(Query* subquery) {
+  Query* query = make_select();
+  query->jointree->fromlist = lappend(NIL, reference_to(add_subquery(*query, subquery)));
+  return query;
+}
+
+TargetEntry* add_output(Query& query, void* expression, const char* name) {
+  TargetEntry* entry = makeTargetEntry(
+      static_cast<Expr*>(expression), static_cast<AttrNumber>(list_length(query.targetList) + 1), pstrdup(name), false);
+  query.targetList = lappend(query.targetList, entry);
+  return entry;
+}
+
+Var* column_of_subquery(const Query& query, int column) {
+  return makeVarFromTargetEntry(
+      1, items<TargetEntry>(items<RangeTblEntry>(query.rtable)[0]->subquery->targetList)[column]);
+}
+
+Aggref* aggregate_call(Oid function, Oid type, Expr* argument) {
+  Aggref* call = makeNode(Aggref);
+  call->aggfnoid = function;
+  call->aggtype = type;
+  call->aggkind = AGGKIND_NORMAL;
+  call->aggno = call->aggtransno = call->location = -1;
+  call->aggstar = argument == nullptr;
+  if (argument == nullptr) return call;
+  call->aggcollid = call->inputcollid = exprCollation(as_node(argument));
+  call->aggargtypes = lappend_oid(NIL, exprType(as_node(argument)));
+  call->args = lappend(NIL, makeTargetEntry(argument, 1, nullptr, false));
+  return call;
+}
+
+Expr* integer_constant(int32 value) {
+  return &makeConst(INT4OID, -1, InvalidOid, sizeof value, Int32GetDatum(value), false, true)->xpr;
+}
+
+Expr* bigint_constant(int64 value) {
+  return &makeConst(INT8OID, -1, InvalidOid, sizeof value, Int64GetDatum(value), false, true)->xpr;
+}
+
+Expr* exists(Query* subquery) {
+  SubLink* link = makeNode(SubLink);
+  link->subLinkType = EXISTS_SUBLINK;
+  link->subselect = as_node(subquery);
+  link->location = -1;
+  return &link->xpr;
+}
+
+bool is_told_by_equality(Oid type, int32 modifier, Oid collation) {
+  type = getBaseTypeAndTypmod(type, &modifier);
+  const Oid equals = lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr;
+  auto comparison = OidIsValid(equals) ? Comparison::of_operator(equals) : std::nullopt;
+  if (comparison) comparison = comparison->without_collation(collation);
+  return comparison && comparison->domain != Domain::kFloat &&
+         (comparison->domain != Domain::kNumeric || modifier >= 0);
+}
+
+}  // namespace colonnade::planner

@@ -1,0 +1,39 @@
+// Making the parts of a query that the parser would.
+#pragma once
+
+#include "exec/expr/nodes.h"
+
+extern "C" {
+#include "nodes/parsenodes.h"
+}
+
+namespace colonnade::planner {
+
+template <class T>
+T* copy_of_node(const T* node) {
+  return static_cast<T*>(copyObjectImpl(node));
+}
+
+// A SELECT with no columns and nothing in FROM.
+Query* make_select();
+// These two return the new entry's index.
+int add_entry(Query& query, RangeTblEntry* entry);
+int add_subquery(Query& query, Query* subquery);
+Node* reference_to(int entry);
+// SELECT FROM (subquery), whose entry is the first.
+Query* select_from(Query* subquery);
+
+TargetEntry* add_output(Query& query, void* expression, const char* name = "column");
+// Of a query's first entry, which is a subquery. It counts from 0.
+Var* column_of_subquery(const Query& query, int column);
+
+// With at most one argument.
+Aggref* aggregate_call(Oid function, Oid type, Expr* argument);
+Expr* integer_constant(int32 value);
+Expr* bigint_constant(int64 value);
+Expr* exists(Query* subquery);
+
+// Whether equal values of a type are the same in every way.
+bool is_told_by_equality(Oid type, int32 modifier, Oid collation);
+
+}  // namespace colonnade::planner

@@ -1,0 +1,119 @@
+"""Joins by ranges, and joins whose build the processes share, give heap's rows."""
+
+import pytest
+
+from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check, load_sales
+
+RANGES = [
+    "s.id BETWEEN p.low AND p.high",
+    "s.at >= p.starts AND s.at < p.starts + interval '3 hours'",
+    "s.at > p.starts AND s.at <= p.ends",
+    "s.day > p.starts AND s.day < p.ends",
+    "s.moment < p.ends AND p.starts < s.moment",
+    "(s.at, s.at + s.span) OVERLAPS (p.ends, p.starts)",
+    "p.during @> s.at",
+    "tsrange(s.at, s.at + s.span) && p.during",
+    "s.price BETWEEN p.amount - 0.25 AND p.amount + 0.25",
+    "s.rate > p.amount AND s.rate < p.amount + 0.1",
+    "s.weight <= p.amount AND s.weight > p.amount - 1",
+    "s.url COLLATE \"C\" BETWEEN p.prefix AND p.prefix || 'z'",
+    "s.paid = (p.low % 2 = 0) AND s.id > p.low AND s.id < p.high",
+    "s.id > 19990 + p.low AND s.kind <> 'pear'",
+]
+JOINS = ["JOIN", "LEFT JOIN", "RIGHT JOIN"]
+
+
+@pytest.fixture
+def sales(twin):
+    load_sales(twin)
+    twin.set(**SERIAL)
+    twin.execute("""
+        CREATE TABLE period AS
+        SELECT n, nullif(n * 431 % 21000, 862) AS low, n * 431 % 21000 + n % 4 * 40 - 5 AS high, starts,
+               CASE n WHEN 9 THEN 'infinity' WHEN 11 THEN NULL ELSE starts + n % 5 * interval '7 hours' END AS ends,
+               CASE n WHEN 3 THEN 'empty' WHEN 5 THEN tsrange(NULL, '2021-03-02') ELSE tsrange(starts, starts + '2 hours') END AS during,
+               CASE n WHEN 7 THEN 'NaN' WHEN 8 THEN 1e30 ELSE n * 1.25 END AS amount, 'https://' || to_hex(n * 50) AS prefix
+        FROM generate_series(1, 40) n, LATERAL (SELECT timestamp '2021-03-01' + n * 37 % 41 * interval '5 days' AS starts) s;
+        ANALYZE period""")
+    return twin
+
+
+def pairs(source):
+    return f"SELECT count(*), count(s.id), count(p.n), sum(s.id::bigint * p.n) FROM {source}"
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_ranges(sales, settings):
+    sales.colonnade.set(**settings)
+    for condition in RANGES:
+        queries = [pairs(f"sale s {join} period p ON {condition}") for join in JOINS]
+        queries.append(f"SELECT count(*), sum(id) FROM sale s WHERE EXISTS (SELECT FROM period p WHERE {condition})")
+        queries.append(f"SELECT count(*), sum(n) FROM period p WHERE NOT EXISTS (SELECT FROM sale s WHERE {condition})")
+        for query in queries:
+            assert check(sales, query, "HashJoin")["ColonnadeHashJoin"]["Range Cond"], query
+
+
+def test_a_range_join_tests_few_pairs_and_skips_vectors(sales):
+    plan = sales.plan(pairs("sale s JOIN period p ON s.id BETWEEN p.low AND p.high WHERE low < 3000"), analyze=True)
+    assert plan["ColonnadeHashJoin"]["Rows Removed by Join Filter"] == 0
+    assert plan["ColonnadeScan"]["Vectors Skipped"] > 10
+
+
+@pytest.mark.parametrize("settings", [SERIAL, SERIAL | CRAMPED])
+def test_two_large_sides(sales, settings):
+    sales.colonnade.set(**settings)
+    query = "SELECT count(*), sum(b.id) FROM sale a LEFT JOIN sale b ON b.id > a.id AND b.id <= a.id + a.id % 4"
+    exact = "SELECT count(*), sum(b.id) FROM sale a LEFT JOIN (sale b CROSS JOIN generate_series(1, 3) d) ON b.id - d = a.id AND d <= a.id % 4"
+    assert sales.plan(query)["ColonnadeHashJoin"]["Range Cond"]
+    assert sales.colonnade.execute(query).fetchall() == sales.heap.execute(exact).fetchall()
+
+
+def test_an_operand_fails_only_for_pairs_that_reach_it(sales):
+    query = pairs("sale s JOIN period p ON s.change * p.n <> 0 AND p.low + 0 + 0 < 20000 / s.change")
+    assert check(sales, query, "HashJoin")["ColonnadeHashJoin"]["Range Cond"]
+
+
+def test_a_semi_join_stops_at_the_first_match(sales):
+    for limit in ("", "LIMIT 19000"):
+        query = f"SELECT count(*) FROM (SELECT FROM sale s WHERE EXISTS (SELECT FROM shop WHERE (s.id + number) % 3 = 0) {limit}) s"
+        sales.execute(query)
+        sales.colonnade.set(enable_material="off")
+        join = sales.plan(query, analyze=True)["ColonnadeHashJoin"]
+        assert join["Rows Removed by Join Filter"] < 5 * 20_000
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        PARALLEL,
+        PARALLEL | CRAMPED,
+        PARALLEL | {"parallel_leader_participation": "off"},
+        PARALLEL | {"max_parallel_workers": 0},
+    ],
+)
+@pytest.mark.parametrize(
+    "build",
+    [
+        "shop",
+        "(SELECT id + 9 AS number FROM sale WHERE id % 7 > 0)",
+        "(SELECT id AS number FROM sale WHERE id % 7 = 9)",
+    ],
+)
+def test_processes_share_a_build(sales, settings, build):
+    sales.colonnade.set(**settings)
+    for join in ("JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"):
+        query = f"SELECT count(*), count(s.id), count(number), sum(s.id + number) FROM sale s {join} {build} b ON s.id = b.number AND s.change < b.number"
+        node = check(sales, query, "HashJoin")["ColonnadeHashJoin"]
+        assert node["Parallel Aware"] or join != "FULL JOIN"
+    for test in ("EXISTS", "NOT EXISTS"):
+        check(
+            sales,
+            f"SELECT count(*), sum(number) FROM {build} b WHERE {test} (SELECT FROM sale WHERE shop = number)",
+            "HashJoin",
+        )
+
+
+def test_a_shared_build_is_made_again_for_a_rescan(sales):
+    sales.colonnade.set(**PARALLEL, enable_material="off")
+    joined = "SELECT shop, count(number) FROM sale FULL JOIN shop ON id = number GROUP BY 1"
+    check(sales, f"SELECT * FROM generate_series(1, 3) n LEFT JOIN ({joined}) j ON j.count > n * 2", "HashJoin")

@@ -1,0 +1,95 @@
+"""Aggregates that take all rows of a group, or have no kernel, give heap's values in the vector node."""
+
+import pytest
+
+from support.vectors import MODES, SERIAL, check, load_sales
+
+CALLS = [
+    "array_agg(url ORDER BY price DESC, id), array_agg(weight ORDER BY id) FILTER (WHERE id % 100 = 0)",
+    "array_agg(DISTINCT shop), array_agg(rate ORDER BY id), array_agg(ARRAY[id, shop] ORDER BY id)",
+    "string_agg(url, kind ORDER BY id), string_agg(DISTINCT kind, '+' ORDER BY kind DESC), sum(price)",
+    "length(string_agg(url, ', ')), length(string_agg(kind, NULL)), length(string_agg(url::bytea, 'x'))",
+    "percentile_cont(ARRAY[[0.9, NULL], [0, 0.333]]) WITHIN GROUP (ORDER BY price::float8 DESC)",
+    "percentile_disc(ARRAY[1, 0.5, 0.5]) WITHIN GROUP (ORDER BY url), mode() WITHIN GROUP (ORDER BY shop)",
+    "percentile_cont(0.4) WITHIN GROUP (ORDER BY at - '2021-01-01'), rank(5000, 'x') WITHIN GROUP (ORDER BY id, kind)",
+    "jsonb_agg(sale.kind ORDER BY id), json_object_agg(id, price ORDER BY id), bit_xor(id), count(*)",
+    "sum(DISTINCT ratio::float8), variance(rate), range_agg(int4range(id, id + 1)), min(id ORDER BY url)",
+    "longest(url ORDER BY id), rows_seen(*) FILTER (WHERE paid), regr_count(id, price)",
+]
+
+
+@pytest.fixture
+def sales(twin):
+    load_sales(twin)
+    twin.set(**SERIAL)
+    twin.execute("""
+        CREATE FUNCTION longer(a text, b text) RETURNS text STRICT PARALLEL SAFE LANGUAGE plpgsql
+            AS 'BEGIN RETURN CASE WHEN length(b) > length(a) THEN b ELSE a END; END';
+        CREATE AGGREGATE longest(text) (SFUNC = longer, STYPE = text, PARALLEL = SAFE);
+        CREATE AGGREGATE rows_seen(*) (SFUNC = int8inc, STYPE = bigint, INITCOND = 7, PARALLEL = SAFE)""")
+    return twin
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+@pytest.mark.parametrize("keys", ["()", "paid", "shop, kind", "ROLLUP (grade::text, paid)"])
+def test_calls(sales, settings, keys):
+    sales.colonnade.set(**settings, enable_sort="off")
+    for calls in CALLS:
+        check(sales, f"SELECT {calls} FROM sale" + ("" if keys == "()" else f" GROUP BY {keys}"), "Aggregate")
+
+
+def test_no_rows(sales):
+    for calls in CALLS:
+        check(sales, f"SELECT {calls} FROM sale WHERE id + 0 < 0 OR id % 2 = 3", "Scan")
+
+
+@pytest.mark.parametrize("mode", ["serial", "cramped"])
+def test_rows_keep_their_order(sales, mode):
+    sales.colonnade.set(**MODES[mode], enable_sort="off")
+    rows = "(SELECT * FROM sale ORDER BY url, id OFFSET 0) s"
+    for keys in ("paid", "shop", "id < 0"):
+        calls = "array_agg(id{0}), string_agg(kind, ','{0}), json_agg(id{0})::text"
+        query = f"SELECT {keys}, {calls} FROM {rows} GROUP BY 1 ORDER BY 1"
+        assert "ColonnadeAggregate" in sales.plan(query.format(""))
+        expected = sales.heap.execute(query.format(" ORDER BY url, id")).fetchall()
+        assert sales.colonnade.execute(query.format("")).fetchall() == expected
+
+
+def test_explain_names_the_calls_without_a_kernel(sales):
+    plan = sales.plan("SELECT longest(url), array_agg(id), string_agg(url, ',') FROM sale")
+    assert plan["ColonnadeAggregate"]["Without Kernel"] == ["longest(sale.url)"]
+
+
+def test_permissions_and_errors(sales, new_role):
+    assert sales.compare("SELECT percentile_cont(ARRAY[2.0]) WITHIN GROUP (ORDER BY id) FROM sale").sqlstate == "22003"
+    assert sales.compare("SELECT json_object_agg(kind, id) FROM sale GROUP BY paid").sqlstate == "22004"
+    owner = new_role()
+    sales.execute(f"ALTER AGGREGATE longest(text) OWNER TO {owner}; REVOKE ALL ON FUNCTION longer FROM PUBLIC")
+    assert sales.compare("SELECT longest(url) FROM sale").sqlstate == "42501"
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_coarser_sets_come_from_finer_ones(sales, settings):
+    sales.colonnade.set(**settings)
+    calls = "count(*), count(price), sum(price), avg(rate), min(url), max(weight), bool_or(paid), stddev(change)"
+    for sets in ("ROLLUP (kind, shop, change)", "CUBE (kind, shop, paid)", "GROUPING SETS (kind, kind, shop, (), ())"):
+        check(sales, f"SELECT kind, shop, {calls} FROM sale GROUP BY {sets}", "Aggregate")
+
+
+def test_numerics_of_128_bits(sales):
+    wide = "(price * big * 1.00000007 * 0.99999991)"
+    for value in (
+        wide,
+        f"{wide} - rate / 7",
+        f"{wide} / (id + 0.5)",
+        f"id / ({wide} + 1)",
+        f"round({wide} / 3e9, 2)",
+        "(price / 7 * id)::numeric(20, 3)",
+        f"nullif({wide}, 0)",
+        f"{wide} * {wide}",
+    ):
+        check(sales, f"SELECT id, {value}, {value} > big FROM sale OFFSET 0", "Scan")
+        check(sales, f"SELECT shop, sum({value}), avg({value}), max({value}) FROM sale GROUP BY 1", "Aggregate")
+        check(sales, f"SELECT sum({value}) FROM sale WHERE {value} < id * big", "Aggregate")
+    query = f"SELECT sum({wide} / (id + 0.5)) FROM sale"
+    assert not any(node.get("Row by Row") for node in sales.plan(query, analyze=True).nodes)
