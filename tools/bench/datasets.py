@@ -54,3 +54,29 @@ def orders(db: Session, rows: int) -> None:
                ({noise("id", 7, 20)} / 100.0)::numeric(3, 2) AS rebate,
                'depot/' || left(md5(({noise("id", 8, 600)} * {noise("id", 9, 600)})::text), 16) AS note
         FROM generate_series(0, {rows - 1}) id""")
+
+
+def clicks(db: Session, rows: int) -> None:
+    """A shop's web log over two months, in which people come for a few pages at a time, with `people` and `campaigns`."""
+    people = rows // 40 + 1
+    sources = "(ARRAY['search', 'mail', 'ad', 'direct', 'social'])"
+    kind = f"(ARRAY['buy', 'cart', 'cart', 'cart'])[1 + {noise('id', 3, 25)}]"
+    db.execute(f"""
+        CREATE TABLE people AS
+        SELECT person, 'country-' || {noise("person", 1, 9)} * {noise("person", 2, 9)} AS country,
+               (ARRAY['free', 'team', 'large'])[1 + {noise("person", 3, 3)}] AS plan
+        FROM generate_series(0, {people}) person;
+        CREATE TABLE campaigns AS
+        SELECT id, {sources}[1 + id % 5] AS source, starts, starts + {noise("id", 2, 180)} * interval '1 min' AS ends
+        FROM generate_series(1, 2000) id,
+             LATERAL (VALUES (timestamp '2025-01-01' + {noise("id", 1, 86_400)} * interval '1 min')) AS v (starts);
+        CREATE TABLE clicks AS
+        SELECT id, {noise("visit", 1, people)} AS person,
+               timestamp '2025-01-01' + (id * 5184000::bigint / {rows}) * interval '1 s' AS ts,
+               '/page/' || {noise("id", 1, 30)} * {noise("id", 2, 30)} AS page, kind,
+               {sources}[1 + {noise("visit", 2, 5)}] AS source,
+               (CASE WHEN kind = 'buy' THEN {noise("id", 4, 30_000)} / 100.0 END)::numeric(9, 2) AS amount,
+               {noise("id", 5, 1000)} AS millis,
+               (ARRAY['new', 'phone', 'night', 'sale', 'tag-' || {noise("id", 6, 50)}])[1 + {noise("id", 7, 5)}:] AS tags
+        FROM generate_series(0, {rows - 1}) id,
+             LATERAL (VALUES (id / 100 * 20 + id % 20, coalesce({kind}, 'view'))) AS v (visit, kind)""")

@@ -32,6 +32,7 @@ Aggregate::Aggregate(Driver& driver, PlanState* child, const AggregatePlan& plan
     tables_.push_back(&sets_.back()->groups());
   }
   for (const auto& set : sets_) std::ranges::copy(set->distinct_values(), std::back_inserter(tables_));
+  for (Grouping* table : tables_) table->expect_rows(child->plan->plan_rows);
   derive_coarser_sets();
 }
 
@@ -39,7 +40,7 @@ Aggregate::Aggregate(Driver& driver, PlanState* child, const AggregatePlan& plan
 void Aggregate::derive_coarser_sets() {
   std::vector<int> order = first_columns(static_cast<int>(sets_.size()));
   std::ranges::stable_sort(order, std::greater<>(), [this](int set) { return plan_.sets[set].keys.size(); });
-  const bool can_derive = distinct_values().empty() && sets_[0]->groups().can_feed_coarser();
+  const bool can_derive = distinct_values().empty() && sets_[0]->groups().merges_exactly();
   for (auto next = order.begin(); next != order.end(); ++next) {
     GroupingSet& set = *finest_first_.emplace_back(sets_[*next].get());
     const std::span<const int> keys = plan_.sets[*next].keys;

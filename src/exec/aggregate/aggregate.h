@@ -27,6 +27,9 @@ class Aggregate final : public ExchangingOperator {
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return true; }
+  bool shows_order(const PlanState& /*child*/, bool /*own_order_is_seen*/) const override {
+    return !std::ranges::all_of(tables_, &Grouping::merges_exactly);
+  }
   void rescan() override;
   void end() override;
 

@@ -5,6 +5,10 @@
 namespace colonnade::exec {
 namespace {
 
+constexpr uint32_t kCachedGroups = 48 * kBatchRows;
+constexpr double kFewTables = 64;
+constexpr int kTablesBetweenSearches = 15;
+
 bool has_one_value(const Vector& key) {
   return key.constant || (key.bounded && key.bounds.min == key.bounds.max && key.nulls == nullptr);
 }
@@ -22,13 +26,17 @@ Collection& Grouping::add_collection(std::span<const ValueType> types) {
   return *collections_.emplace_back(std::make_unique<Collection>(node_, types, memory_limit_));
 }
 
-bool Grouping::can_feed_coarser() const {
+bool Grouping::merges_exactly() const {
   return collections_.empty() &&
          std::ranges::all_of(accumulators_, [](const auto& one) { return one->merges_exactly(); });
 }
 
 Groups Grouping::locate(std::span<const Vector> keys, uint32_t rows, Arena& arena) {
-  if (is_full()) make_room();
+  // A larger table may yet pay for an input that is far longer than this.
+  const bool is_futile = size_ >= kCachedGroups && overflow_ && level_ == 0 &&
+                         (tables_without_search_ > 0 || (has_found_little() && expected_rows_ < kFewTables * size_));
+  if (is_futile || is_full()) make_room();
+  rows_located_ += rows;
   const uint32_t* numbers = look_up(keys, rows, arena);
   grow(keys.empty() ? 1 : index_.size());
   const auto differs = [first = numbers[0]](uint32_t number) { return number != first; };
@@ -39,6 +47,7 @@ Groups Grouping::locate(std::span<const Vector> keys, uint32_t rows, Arena& aren
 const uint32_t* Grouping::look_up(std::span<const Vector> keys, uint32_t rows, Arena& arena) {
   static constexpr std::array<uint32_t, kBatchRows> kFirstGroup{};
   if (keys.empty()) return kFirstGroup.data();
+  if (tables_without_search_ > 0 && level_ == 0) return index_.append(keys, arena);
   if (!std::ranges::all_of(keys, has_one_value)) return index_.insert(keys, arena);
   auto* first_row = arena.array<Vector>(keys.size());
   for (size_t i = 0; i < keys.size(); ++i) (first_row[i] = keys[i]).size = 1;
@@ -67,8 +76,14 @@ bool Grouping::is_full() const {
   return bytes > std::min(memory_limit_ / 3 * 2, kMaxBytes) || size_ > kMaxGroups;
 }
 
+bool Grouping::has_found_little() const { return rows_located_ < size_ + size_ / 4; }
+
 // No hash would split one group.
 void Grouping::make_room() {
+  if (level_ == 0 && key_count() > 0)
+    tables_without_search_ = tables_without_search_ > 0 ? tables_without_search_ - 1
+                             : has_found_little()       ? kTablesBetweenSearches
+                                                        : 0;
   const bool can_split = level_ < PartitionStore::kLevels && key_count() > 0 && (level_ == 0 || size_ > 1);
   if (can_split || overflow_) return evict();
   for (const auto& collection : collections_) collection->spill();
@@ -79,6 +94,7 @@ void Grouping::clear() {
   for (const auto& accumulator : accumulators_) accumulator->clear();
   for (const auto& collection : collections_) collection->clear();
   size_ = 0;
+  rows_located_ = 0;
 }
 
 // A collection's columns begin with one of zeros, by which even one with no arguments knows its own chunks.
@@ -208,7 +224,7 @@ void Grouping::reset() {
   for (const auto& store : unmerged_) store->close();
   unmerged_.clear();
   is_whole_ = has_unseen_groups_ = false;
-  level_ = 0;
+  level_ = tables_without_search_ = 0;
   clear();
 }
 

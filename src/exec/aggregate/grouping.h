@@ -16,6 +16,9 @@ namespace colonnade::exec {
 // is shared, and every process empties its table into it at the end. The partitions are then merged one at a time,
 // each by one process, and split again if they don't fit. Where no split is left, collections spill on their own.
 //
+// Where groups must go to the store anyway, a table in which few rows find their group is wasted work. The next few
+// tablefuls then make a group of each row, and leave the finding to the merge.
+//
 // A chunk in the store has the keys, and then either the accumulators' states or the rows of one collection.
 class Grouping {
  public:
@@ -24,12 +27,14 @@ class Grouping {
 
   Accumulator& add_accumulator(std::unique_ptr<Accumulator> accumulator);
   Collection& add_collection(std::span<const ValueType> types);
-  // Whether a table with the same accumulators and some of its keys can be made of its groups, in place of the input.
-  bool can_feed_coarser() const;
-  // `key_places` says which of its keys the other one has. It must finish its input first.
+  // Then it gives the same values however its rows are ordered or divided.
+  bool merges_exactly() const;
+  // Makes a table with the same accumulators of its groups, in place of the input. `key_places` says which of its keys
+  // that one has. It must merge exactly, and finish its input first.
   void feed(Grouping& coarser, std::vector<size_t> key_places) {
     coarser_.push_back({&coarser, std::move(key_places)});
   }
+  void expect_rows(double rows) { expected_rows_ = rows; }
   void set_memory_limit(size_t bytes) { memory_limit_ = bytes; }
   bool is_full() const;
   size_t key_count() const { return index_.key_count(); }
@@ -61,6 +66,7 @@ class Grouping {
 
   const uint32_t* look_up(std::span<const Vector> keys, uint32_t rows, Arena& arena);
   size_t accumulator_bytes() const;
+  bool has_found_little() const;
   void make_room();
   void grow(uint32_t groups);
   void clear();
@@ -79,6 +85,9 @@ class Grouping {
   std::vector<Coarser> coarser_;
   uint32_t size_ = 0;
 
+  uint64_t rows_located_ = 0;  // Since the table was empty.
+  double expected_rows_ = 0;
+  int tables_without_search_ = 0;
   bool is_whole_ = false;
   bool has_unseen_groups_ = false;
   int level_ = 0;  // Of the store that the table's groups would move to.

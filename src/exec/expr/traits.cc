@@ -25,20 +25,21 @@ bool has_safe_pattern(Oid function, List* args, Oid collation) {
   return pattern->constisnull || is_safe_like(function, TextDatumGetCString(pattern->constvalue), collation);
 }
 
-bool divides_by_positive_integer(Oid function, List* args) {
-  if (!is_integer_division(function) || args == NIL || !IsA(llast(args), Const)) return false;
-  const Const* divisor = llast_node(Const, args);
-  return divisor->constisnull || (divisor->constlen == sizeof(int16)   ? DatumGetInt16(divisor->constvalue)
-                                  : divisor->constlen == sizeof(int32) ? DatumGetInt32(divisor->constvalue)
-                                                                       : DatumGetInt64(divisor->constvalue)) > 0;
-}
-
 // Null unless it is a literal. Before planning, one may still be inside its cast.
 const Const* literal_in(void* expression) {
   Node* node = as_node(expression);
-  if (IsA(node, FuncExpr) && castNode(FuncExpr, node)->funcid == F_NUMERIC_INT4)
+  if (IsA(node, FuncExpr) &&
+      (castNode(FuncExpr, node)->funcid == F_NUMERIC_INT4 || castNode(FuncExpr, node)->funcid == F_INT8_INT4))
     node = items<Node>(castNode(FuncExpr, node)->args)[0];
   return IsA(node, Const) ? castNode(Const, node) : nullptr;
+}
+
+bool divides_by_positive_integer(Oid function, List* args) {
+  const Const* divisor = is_integer_division(function) && args != NIL ? literal_in(llast(args)) : nullptr;
+  if (divisor == nullptr) return false;
+  return divisor->constisnull || (divisor->constlen == sizeof(int16)   ? DatumGetInt16(divisor->constvalue)
+                                  : divisor->constlen == sizeof(int32) ? DatumGetInt32(divisor->constvalue)
+                                                                       : DatumGetInt64(divisor->constvalue)) > 0;
 }
 
 bool is_nonzero_number(const Const* number) {

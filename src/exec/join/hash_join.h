@@ -64,6 +64,9 @@ class HashJoin final : public ExchangingOperator {
 
   Batch* next() override;
   bool reads_first(const PlanState& child) const override;
+  bool shows_order(const PlanState& child, bool own_order_is_seen) const override {
+    return own_order_is_seen && !reads_first(child);
+  }
   void add_runtime_filter(int column, const RuntimeFilter& filter) override;
   void rescan() override;
   void end() override;

@@ -1,6 +1,7 @@
 #include "exec/kernels/wide_numerics.h"
 
 #include "codec/numeric.h"
+#include "exec/kernels/comparisons.h"
 #include "vector/scaled.h"
 
 namespace colonnade::exec {
@@ -24,26 +25,57 @@ bool align(Int128& a, Int128& b, int excess) {
 }
 
 // Calls `step(row, a, b, excess)` with the words of each row that is not NULL, and by how much the first one's scale
-// is the greater. False as soon as a step is.
+// is the greater. False if a step is.
 template <class Step>
 bool for_each_pair(const Call& call, const Vector& a, const Vector& b, Step step) {
-  for (uint32_t row = 0; row < call.size; ++row) {
-    if (call.is_null(row)) continue;
-    if (!step(row, a.wide_words()[row], b.wide_words()[row], a.display_scale(row) - b.display_scale(row))) return false;
+  const Int128* left = a.wide_words();
+  const Int128* right = b.wide_words();
+  const uint32_t size = call.size;
+  bool fits = true;
+  if (call.nulls == nullptr && a.display_scales == nullptr && b.display_scales == nullptr) {
+    const int excess = a.scale - b.scale;
+    for (uint32_t row = 0; row < size; ++row) fits &= step(row, left[row], right[row], excess);
+    return fits;
   }
-  return true;
+  for (uint32_t row = 0; row < size; ++row)
+    fits &= call.is_null(row) || step(row, left[row], right[row], a.display_scale(row) - b.display_scale(row));
+  return fits;
+}
+
+// Averages have many digits, and are often compared with a whole column of words.
+Result compare_with_constant(Sign sign, const Vector& scaled, Vector constant, Arena& arena) {
+  constant.size = 1;
+  const auto wide = widened(constant, arena);
+  const int excess = wide ? wide->display_scale(0) - scaled.scale : -1;
+  if (is_equality(sign) || excess < 0 || static_cast<size_t>(excess) >= kWidePowersOfTen.size()) return std::nullopt;
+  const Int128 rest = wide->wide_words()[0] % kWidePowersOfTen[excess];
+  const bool rounds_up = sign == Sign::kLess || sign == Sign::kGreaterOrEqual;
+  const Int128 limit =
+      wide->wide_words()[0] / kWidePowersOfTen[excess] + (rounds_up ? (rest > 0 ? 1 : 0) : (rest < 0 ? -1 : 0));
+  const auto word = static_cast<int64_t>(limit);
+  if (word != limit) return std::nullopt;
+  return compare_words({Domain::kInteger, sign}, scaled, repeat(Vector::of_words(&word, 1), scaled.size, arena), arena);
 }
 
 }  // namespace
 
 Result compare_wide(Sign sign, const Call& call) {
+  for (const int side : {0, 1}) {
+    if (call[side].form != Form::kScaled || !call[1 - side].constant) continue;
+    if (const Result result =
+            compare_with_constant(side == 0 ? sign : mirrored(sign), call[side], call[1 - side], call.arena))
+      return result;
+  }
   const auto a = widened(call[0], call.arena);
   const auto b = widened(call[1], call.arena);
   auto* results = call.arena.filled<int64_t>(call.size, 0);
-  const std::array outcomes{holds(sign, -1), holds(sign, 0), holds(sign, 1)};
-  const auto compare = [&](uint32_t row, Int128 x, Int128 y, int excess) {
+  const int64_t if_less = holds(sign, -1) ? 1 : 0;
+  const int64_t if_equal = holds(sign, 0) ? 1 : 0;
+  const int64_t if_greater = holds(sign, 1) ? 1 : 0;
+  const auto compare = [=](uint32_t row, Int128 x, Int128 y, int excess) {
     const bool fits = align(x, y, excess);
-    results[row] = outcomes[static_cast<int>(x > y) + static_cast<int>(x >= y)] ? 1 : 0;
+    results[row] = (if_less & static_cast<int64_t>(x < y)) | (if_equal & static_cast<int64_t>(x == y)) |
+                   (if_greater & static_cast<int64_t>(y < x));
     return fits;
   };
   return a && b && for_each_pair(call, *a, *b, compare) ? Result(Vector::of_booleans(results, call.size))

@@ -29,6 +29,11 @@ bool may_stop_at_first_row(const PlanState& parent, const PlanState& child) {
   return type != JOIN_LEFT && type != JOIN_ANTI && type != JOIN_FULL;
 }
 
+bool sees_order(PlanState& parent, const PlanState& child, const Demand& on_parent) {
+  if (const Driver* driver = Driver::of(&parent)) return driver->source().shows_order(child, on_parent.sees_order);
+  return on_parent.sees_order || !(IsA(&parent, AppendState) || IsA(&parent, GatherState));
+}
+
 class Propagation {
  public:
   explicit Propagation(const EState& executor)
@@ -84,8 +89,8 @@ class Propagation {
         pg::rows_taken(parent.node, *child, parent.demand.all_rows ? pg::kEveryRow : 0) == pg::kEveryRow &&
         !may_stop_at_first_row(parent.node, *child);
     LimitState* limit = IsA(&parent.node, LimitState) ? castNode(LimitState, &parent.node) : nullptr;
-    parent.propagation.visit(
-        child, {all_rows, parent.has_effects || (parent.demand.effects_between_rows && !is_read_first), limit});
+    const bool effects = parent.has_effects || (parent.demand.effects_between_rows && !is_read_first);
+    parent.propagation.visit(child, {all_rows, effects, limit, sees_order(parent.node, *child, parent.demand)});
     return false;
   }
 

@@ -12,6 +12,8 @@ struct Demand {
   // Something volatile runs between one row and the next.
   bool effects_between_rows = true;
   LimitState* limit = nullptr;  // If that is the consumer itself.
+  // Users count on rows in the table's order, though SQL doesn't promise it: as they come, in a list, or numbered.
+  bool sees_order = true;
 };
 
 // For each vector node, as it starts.

@@ -34,6 +34,8 @@ class Operator : public BatchSource {
 
   // Whether it reads all of a child's rows before it returns any. Otherwise it reads them as its own are wanted.
   virtual bool reads_first(const PlanState& child) const = 0;
+  // Whether the order of a child's rows can be seen in the result, given whether that of its own rows can.
+  virtual bool shows_order(const PlanState& /*child*/, bool own_order_is_seen) const { return own_order_is_seen; }
   virtual void add_runtime_filter(int /*column*/, const RuntimeFilter& /*filter*/) {}
   // Gives the slot the TID of a row of the last batch, if it has one.
   virtual void identify(uint32_t /*row*/, TupleTableSlot* /*slot*/) {}

@@ -45,7 +45,7 @@ void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
 }
 
 Batch* TableScan::next() {
-  if (driver_.hands_on_batches()) source_->allow_any_order();
+  if (!driver_.demand().sees_order) source_->allow_any_order();
   while (slices_.done()) {
     const ScannedBatch* scanned = exhausted_ ? nullptr : source_->next();
     if (scanned == nullptr) {

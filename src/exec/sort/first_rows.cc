@@ -54,7 +54,7 @@ const int64_t* FirstRows::words_of(Batch& batch) {
     return coarse_words(values, *keys[0].ordering, keys[0].nulls_first, arena);
   }
   auto* words = arena.array<int64_t>(batch.size());
-  std::iota(words, words + batch.size(), std::exchange(arrivals_, arrivals_ + batch.size()));
+  std::iota(words, words + batch.size(), arrivals_);
   return words;
 }
 
@@ -75,6 +75,13 @@ void FirstRows::note(const uint32_t* groups, const int64_t* words, uint32_t coun
 
 void FirstRows::add(Batch& batch) {
   constexpr uint32_t kCachedRows = 16 * kBatchRows;
+  constexpr uint32_t kTrialRows = 64 * kBatchRows;
+  constexpr int64_t kPausePerTrial = 32;
+  if (rows_to_let_pass_ > 0) {
+    rows_to_let_pass_ -= batch.size();
+    return sorter_.add(batch);
+  }
+  arrivals_ += batch.size();
   Arena& arena = batch.arena();
   const std::span keys(arena.array<Vector>(groups_.key_count()), groups_.key_count());
   for (size_t i = 0; i < keys.size(); ++i)
@@ -92,7 +99,11 @@ void FirstRows::add(Batch& batch) {
   row_words_.append(rows.is_all() ? words : pick(words, rows.positions, rows.size, arena), rows.size);
   if (rows_.size() < kCachedRows + 5 * size_t{survivors_} && bytes() <= memory_limit_) return;
   drop_beaten_rows();
-  if (bytes() > memory_limit_ / 4 * 3) finish();
+  // Finding the groups takes about a third of a sort's time. Another try follows in case the input changes.
+  const bool drops_little = survivors_ >= kTrialRows && survivors_ > arrivals_ / 4 * 3;
+  const int64_t pause = drops_little ? kPausePerTrial * arrivals_ : 0;
+  if (drops_little || bytes() > memory_limit_ / 4 * 3) finish();
+  rows_to_let_pass_ = pause;
 }
 
 void FirstRows::drop_beaten_rows() {
@@ -120,7 +131,7 @@ void FirstRows::finish() {
   rows_.clear();
   row_groups_.clear();
   row_words_.clear();
-  survivors_ = 0;
+  survivors_ = arrivals_ = rows_to_let_pass_ = 0;
 }
 
 }  // namespace colonnade::exec

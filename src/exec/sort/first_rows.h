@@ -35,7 +35,8 @@ class FirstRows {
   size_t memory_limit_;
   KeyIndex groups_;
   GrowingArray<int64_t> heaps_;  // The worst word comes first.
-  int64_t arrivals_ = 0;
+  int64_t arrivals_ = 0;         // Since it was last empty.
+  int64_t rows_to_let_pass_ = 0;
 
   RowStore rows_;
   GrowingArray<uint32_t> row_groups_;

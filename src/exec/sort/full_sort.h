@@ -25,6 +25,7 @@ class FullSort final : public Operator {
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return true; }
+  bool shows_order(const PlanState& /*child*/, bool /*own_order_is_seen*/) const override { return false; }
   void rescan() override;
   void end() override { sorter_.clear(); }
 

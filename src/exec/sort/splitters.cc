@@ -73,15 +73,20 @@ const uint32_t* Splitters::buckets_of(Batch& batch) const {
   const RowOrder::Key& first = order_.keys()[0];
   const int64_t* words = words_.empty() ? nullptr : coarse_words(keys[0], *first.ordering, first.nulls_first, arena);
 
-  auto* buckets = arena.array<uint32_t>(batch.size());
-  for (uint32_t row = 0; row < batch.size(); ++row) {
+  // One step for all rows at a time, since each of a row's steps must wait for the last.
+  const uint32_t size = batch.size();
+  auto* __restrict buckets = arena.filled<uint32_t>(size, 0);
+  for (uint32_t step = kBuckets / 2; words != nullptr && step > 0; step /= 2) {
+    const int64_t* cut_words = words_.data() + step - 1;
+    for (uint32_t row = 0; row < size; ++row)
+      buckets[row] += step & -static_cast<uint32_t>(cut_words[buckets[row]] < words[row]);
+  }
+  for (uint32_t row = 0; row < size; ++row) {
     // The row is past all cuts before `begin`, and past none from `end` on.
-    uint32_t begin = 0;
-    uint32_t end = cuts_.size();
-    if (words != nullptr) {
-      for (uint32_t step = kBuckets / 2; step > 0; step /= 2) begin += words_[begin + step - 1] < words[row] ? step : 0;
-      for (end = begin; end < cuts_.size() && words_[end] == words[row];) ++end;
-    }
+    const uint32_t begin = buckets[row];
+    if (words != nullptr && words_[begin] != words[row]) continue;
+    uint32_t end = words == nullptr ? cuts_.size() : begin;
+    while (end < cuts_.size() && words_[end] == words[row]) ++end;
     const auto is_past = [&](const Cut& cut) { return compare(keys, row, cut.row) >= (cut.is_after ? 1 : 0); };
     buckets[row] = std::partition_point(cuts_.begin() + begin, cuts_.begin() + end, is_past) - cuts_.begin();
   }

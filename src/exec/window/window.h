@@ -34,6 +34,7 @@ class Window final : public ExchangingOperator, private Batch {
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return true; }
+  bool shows_order(const PlanState& /*child*/, bool /*own_order_is_seen*/) const override { return true; }
   void rescan() override;
   void end() override;
 

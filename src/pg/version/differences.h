@@ -68,6 +68,13 @@ inline void inherit_disabled_nodes(Path& path, const Path& child) { path.disable
 inline void disable(Path& path) { ++path.disabled_nodes; }
 inline int range_table_size_of(const ExplainState& explain) { return explain.rtable_size; }
 inline bool is_descending(const SortGroupClause& key) { return key.reverse_sort; }
+// The expressions of GROUP BY, in a query that has them apart from their uses. Otherwise null.
+inline List** grouping_expressions_of(const Query& query) {
+  foreach_node(RangeTblEntry, entry, query.rtable) {
+    if (entry->rtekind == RTE_GROUP) return &entry->groupexprs;
+  }
+  return nullptr;
+}
 
 // Callbacks.
 template <MinimalTuple (*Copy)(TupleTableSlot*, Size)>
@@ -136,6 +143,7 @@ inline bool is_descending(const SortGroupClause& key) {
   get_equality_op_for_ordering_op(key.sortop, &descends);
   return descends;
 }
+inline List** grouping_expressions_of(const Query& /*query*/) { return nullptr; }
 
 template <MinimalTuple (*Copy)(TupleTableSlot*, Size)>
 inline constexpr auto kMinimalTupleCallback = +[](TupleTableSlot* slot) { return Copy(slot, 0); };

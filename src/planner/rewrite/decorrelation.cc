@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "exec/aggregate/aggregate_function.h"
+#include "pg/version/differences.h"
 #include "planner/rewrite/domain.h"
 #include "planner/rewrite/guards.h"
+#include "planner/rewrite/lookup.h"
 #include "planner/rewrite/not_in.h"
 #include "planner/rewrite/queries.h"
 #include "planner/rewrite/rewrites.h"
@@ -107,12 +109,13 @@ bool is_correlated_simply(Query& query) {
 Query* as_keyed_aggregates(const SubLink& link, const Scope& outer) {
   const bool is_exists = link.subLinkType == EXISTS_SUBLINK;
   Query* query = castNode(Query, link.subselect);
-  if ((!is_exists && link.subLinkType != EXPR_SUBLINK) || query->hasAggs == is_exists ||
+  if ((!is_exists && link.subLinkType != EXPR_SUBLINK) || (is_exists && query->hasAggs) ||
       !only_filters_and_aggregates(*query) || !may_read_our_tables({query, &outer}) ||
       contain_volatile_functions(as_node(query)))
     return nullptr;
   query = copy_of_node(query);
   if (is_exists) query->targetList = NIL;
+  if (!is_exists && !query->hasAggs && !aggregate_only_row(*query)) return nullptr;
   const Scope scope{query, &outer};
   if (!is_correlated_simply(*query) ||
       !std::ranges::all_of(items<RangeTblEntry>(query->rtable),
@@ -260,6 +263,7 @@ List* expressions_over_rows(const Query& query) {
   const bool is_grouped =
       query.hasAggs || query.groupClause != NIL || query.groupingSets != NIL || query.havingQual != nullptr;
   List* expressions = list_of({query.jointree->quals, is_grouped ? NIL : query.targetList});
+  if (List** keys = pg::grouping_expressions_of(query)) expressions = lappend(expressions, *keys);
   exec::any_node(is_grouped ? query.targetList : NIL, [&](Node* node) {
     if (IsA(node, Aggref) && castNode(Aggref, node)->agglevelsup == 0)
       expressions = lappend(expressions, list_of({castNode(Aggref, node)->args, castNode(Aggref, node)->aggfilter}));
@@ -310,6 +314,8 @@ void join_subqueries(Query* statement, Choice& choice) {
     Replacement replacement{&query, candidates};
     query.jointree->quals = with_joins(query.jointree->quals, &replacement);
     query.targetList = castNode(List, with_joins(as_node(query.targetList), &replacement));
+    if (List** keys = pg::grouping_expressions_of(query))
+      *keys = castNode(List, with_joins(as_node(*keys), &replacement));
   });
 }
 

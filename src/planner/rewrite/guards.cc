@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pg/memory.h"
+#include "pg/version/differences.h"
 
 extern "C" {
 #include "access/transam.h"
@@ -27,7 +28,9 @@ bool comes_from_one_of(const RangeTblEntry& entry, const Scope& scope, const Lis
 bool has_one_of(const Scope& scope, const List* subqueries) {
   check_stack_depth();
   const auto is_listed = [subqueries](Node* node) { return list_member_ptr(subqueries, node); };
-  return any_node(scope.query->jointree, is_listed) || any_node(scope.query->targetList, is_listed) ||
+  List** keys = pg::grouping_expressions_of(*scope.query);
+  return (keys != nullptr && any_node(*keys, is_listed)) || any_node(scope.query->jointree, is_listed) ||
+         any_node(scope.query->targetList, is_listed) ||
          std::ranges::any_of(items<RangeTblEntry>(scope.query->rtable),
                              [&](const RangeTblEntry* entry) { return comes_from_one_of(*entry, scope, subqueries); });
 }

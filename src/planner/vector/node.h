@@ -25,7 +25,6 @@ struct Uses {
   bool bounds_sort = false;
   bool marks_sort = false;  // To go back to a row.
   bool takes_batches = false;
-  Unique* unique = nullptr;  // It wants only the first row with each key.
 };
 
 // A vector node to take the place of one of PostgreSQL's, or why there is none. Neither for another kind's business.

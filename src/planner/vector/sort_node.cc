@@ -8,6 +8,12 @@
 #include "planner/vector/project_node.h"
 #include "planner/vector/substitution.h"
 
+extern "C" {
+#include "optimizer/cost.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+}
+
 namespace colonnade::planner {
 
 extern const NodeKind kSortNode;
@@ -25,26 +31,66 @@ CustomPath* make_sort_path(PlannerInfo* root, RelOptInfo* ordered, Path* input, 
   return path;
 }
 
-void offer_sort(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* ordered, void* /*extra*/) {
-  if (stage == UPPERREL_ORDERED) offer_sorts(root, input, ordered, make_sort_path);
-}
-
-// `columns` are expressions or target entries.
-bool can_drop_rows(const exec::SortPlan& wanted, const List* columns) {
+bool can_drop_rows(const exec::SortPlan& wanted, const PathTarget* target) {
   pg::Array<Oid> types;
-  for (const exec::SortKey& key : wanted.keys.first(wanted.leading_keys)) {
-    Node* column = items<Node>(columns)[key.column];
-    types.push_back(exprType(IsA(column, TargetEntry) ? as_node(castNode(TargetEntry, column)->expr) : column));
-  }
+  for (const exec::SortKey& key : wanted.keys.first(wanted.leading_keys))
+    types.push_back(exprType(items<Node>(target->exprs)[key.column]));
   return wanted.wanted_rows <= exec::FirstRows::kMaxWanted && exec::FirstRows::helps(wanted.keys, types);
 }
 
-// 0 unless the consumer tells rows apart by the sort's first keys.
-uint32_t unique_keys_of(const Unique* consumer, const Sort& sort) {
-  if (consumer == nullptr || consumer->numCols > sort.numCols) return 0;
-  const bool are_first = std::ranges::is_permutation(std::span(consumer->uniqColIdx, consumer->numCols),
-                                                     std::span(sort.sortColIdx, consumer->numCols));
-  return are_first ? consumer->numCols : 0;
+double groups_in(PlannerInfo* root, const Path& input, const exec::SortPlan& wanted) {
+  List* leading = NIL;
+  for (const exec::SortKey& key : wanted.keys.first(wanted.leading_keys))
+    leading = lappend(leading, list_nth(input.pathtarget->exprs, key.column));
+  return estimate_groups(root, leading, input.rows);
+}
+
+Path* make_first_rows_path(PlannerInfo* root, RelOptInfo* consumer, Path* input, const exec::SortPlan& wanted) {
+  constexpr double kRowTime = 5;
+  const bool drops_rows = can_drop_rows(wanted, input->pathtarget);
+  const double rows =
+      drops_rows ? std::min(groups_in(root, *input, wanted) * wanted.wanted_rows, input->rows) : input->rows;
+  CustomPath* path =
+      make_path(kSortNode, consumer, input->pathtarget, list_of({with_vector_projection(root, consumer, input)}),
+                pack(drops_rows ? wanted : exec::SortPlan{wanted.keys}));
+  path->path.parallel_safe = input->parallel_safe;
+  set_costs(path, rows,
+            cost_as_input(root, input) + nanoseconds(input->rows * kRowTime) +
+                sorting_cost(*input, wanted.keys.size()) * rows / input->rows,
+            0);
+  return &path->path;
+}
+
+// PostgreSQL's Unique takes the first row with each key from a sort that has dropped most of the others.
+void offer_distinct_on(PlannerInfo* root, RelOptInfo* input, RelOptInfo* distinct) {
+  const Query& query = *root->parse;
+  const int leading = list_length(query.distinctClause);
+  List* clauses = list_length(query.sortClause) > leading ? query.sortClause : query.distinctClause;
+  if (!enable_sort || root->distinct_pathkeys == NIL || !equal(list_copy_head(clauses, leading), query.distinctClause))
+    return;
+  for (Path* rows : {cheapest_input(root, input->pathlist),
+                     distinct->consider_parallel ? cheapest_input(root, input->partial_pathlist) : nullptr}) {
+    if (rows == nullptr || !yields_batches(rows) || !can_be_scanned(rows->pathtarget->exprs) ||
+        has_effects(root, rows->pathtarget->exprs))
+      continue;
+    const auto keys = sort_keys_of(clauses, rows->pathtarget);
+    if (!keys || input->cheapest_total_path->rows < kLeastSubstitutedRows) return;
+    const exec::SortPlan wanted{*keys, static_cast<uint32_t>(leading), 1};
+    Path* path = make_first_rows_path(root, distinct, rows, wanted);
+    path->pathkeys = make_pathkeys_for_sortclauses(root, clauses, root->processed_tlist);
+    double gathered = path->rows * parallel_divisor(path->parallel_workers);
+    if (path->parallel_workers > 0)
+      path =
+          &create_gather_merge_path(root, distinct, path, path->pathtarget, path->pathkeys, nullptr, &gathered)->path;
+    add_path(distinct, &create_upper_unique_path(root, distinct, path, list_length(root->distinct_pathkeys),
+                                                 groups_in(root, *input->cheapest_total_path, wanted))
+                            ->path);
+  }
+}
+
+void offer_sort(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* output, void* /*extra*/) {
+  if (stage == UPPERREL_ORDERED) offer_sorts(root, input, output, make_sort_path);
+  if (stage == UPPERREL_DISTINCT && root->parse->hasDistinctOn) offer_distinct_on(root, input, output);
 }
 
 std::unique_ptr<exec::Operator> start_sort(exec::Driver& driver, const CustomScan& plan,
@@ -69,29 +115,16 @@ Substitution substitute_for_sort(Plan& plan, const Uses& uses, const List* /*sub
   pg::Array<exec::SortKey> keys;
   for (int i = 0; i < sort.numCols; ++i)
     keys.push_back({sort.sortColIdx[i] - 1, sort.sortOperators[i], sort.collations[i], sort.nullsFirst[i]});
-  exec::SortPlan details{keys, unique_keys_of(uses.unique, sort), 1};
-  if (!can_drop_rows(details, plan.lefttree->targetlist)) details = {keys};
-  return {&make_substitute(kSortNode, plan, plan.lefttree, pack(details))->scan.plan};
+  return {&make_substitute(kSortNode, plan, plan.lefttree, pack(exec::SortPlan{keys}))->scan.plan};
 }
 
 }  // namespace
 
 Path* with_first_rows(PlannerInfo* root, RelOptInfo* consumer, Path* input, const exec::SortPlan& wanted) {
-  constexpr double kRowTime = 5;
   constexpr double kLeastGain = 4;
-  if (!can_drop_rows(wanted, input->pathtarget->exprs)) return nullptr;
-  List* leading = NIL;
-  for (const exec::SortKey& key : wanted.keys.first(wanted.leading_keys))
-    leading = lappend(leading, list_nth(input->pathtarget->exprs, key.column));
-  const double rows = estimate_groups(root, leading, input->rows) * wanted.wanted_rows;
-  if (rows * kLeastGain > input->rows) return nullptr;
-  CustomPath* path = make_path(kSortNode, consumer, input->pathtarget, list_of({input}), pack(wanted));
-  path->path.parallel_safe = input->parallel_safe;
-  set_costs(path, rows,
-            cost_as_input(root, input) + nanoseconds(input->rows * kRowTime) +
-                sorting_cost(*input, wanted.keys.size()) * rows / input->rows,
-            0);
-  return &path->path;
+  const bool gains = can_drop_rows(wanted, input->pathtarget) &&
+                     groups_in(root, *input, wanted) * wanted.wanted_rows * kLeastGain < input->rows;
+  return gains ? make_first_rows_path(root, consumer, input, wanted) : nullptr;
 }
 
 const NodeKind kSortNode("ColonnadeSort", {.offer_upper = offer_sort,

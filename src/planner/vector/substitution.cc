@@ -21,8 +21,7 @@ Uses uses_of_child(Plan* plan, Uses own, const Plan* child) {
   switch (nodeTag(plan)) {
     case T_Limit: return {.bounds_sort = castNode(Limit, plan)->limitCount != nullptr};
     case T_MergeJoin: return {.marks_sort = child == plan->righttree};
-    case T_Unique: return {.unique = castNode(Unique, plan)};
-    case T_GatherMerge: return {own.bounds_sort, own.marks_sort, false, keeps_columns(*plan) ? own.unique : nullptr};
+    case T_GatherMerge:
     case T_MergeAppend: return {own.bounds_sort, own.marks_sort};
     case T_Append:
     case T_Gather:

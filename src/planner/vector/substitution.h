@@ -1,5 +1,5 @@
 // Vector nodes that replace PostgreSQL's in a finished plan. The planner sorts in many places that no hook reaches: for
-// DISTINCT ON and merge joins, for instance.
+// merge joins and sorted groupings, for instance.
 #pragma once
 
 #include "planner/vector/node.h"

@@ -103,6 +103,14 @@ void KeyIndex::place(Slot slot) {
 
 const uint32_t* KeyIndex::insert(std::span<const Vector> keys, Arena& arena) { return look_up(keys, true, arena); }
 
+const uint32_t* KeyIndex::append(std::span<const Vector> keys, Arena& arena) {
+  const uint32_t* numbers = consecutive(size(), keys[0].size, arena).data();
+  ascending_ = false;
+  hashes_.append(hash(keys, arena), keys[0].size);
+  for (size_t i = 0; i < keys.size(); ++i) columns_[i].append(keys[i], arena);
+  return numbers;
+}
+
 const uint32_t* KeyIndex::find(std::span<const Vector> keys, Arena& arena) { return look_up(keys, false, arena); }
 
 const uint32_t* KeyIndex::hash(std::span<const Vector> keys, Arena& arena) {

@@ -25,7 +25,9 @@ class KeyIndex {
 
   // The number of each row's keys, given to those that have none yet.
   const uint32_t* insert(std::span<const Vector> keys, Arena& arena);
-  // The same, with kAbsent for keys that have none. There must be no insert() after it.
+  // Gives each row a new number, whatever its keys. There must be no other look-up before the next clear().
+  const uint32_t* append(std::span<const Vector> keys, Arena& arena);
+  // The same as insert(), with kAbsent for keys that have none. There must be no insert() after it.
   const uint32_t* find(std::span<const Vector> keys, Arena& arena);
 
   const uint32_t* hash(std::span<const Vector> keys, Arena& arena);

@@ -12,7 +12,7 @@ namespace colonnade {
 namespace {
 
 constexpr uint32_t kFewRows = 48;
-constexpr int kMaxDigitBits = 11;
+constexpr int kMaxDigitBits = 12;
 
 // A word has this many bytes of a text, and then one that says how many are left.
 constexpr size_t kBytesPerWord = 7;
@@ -192,7 +192,7 @@ class RadixSort {
     });
     if (ascends) return find_ties(range);
 
-    const int digit_bits = std::min<int>(kMaxDigitBits, std::bit_width(range.size()) - 1);
+    const int digit_bits = std::min<int>(kMaxDigitBits, std::bit_width(range.size()));
     const int shift = std::max<int>(std::bit_width(greatest - least) - digit_bits, 0);
     const std::span ends(ends_.data(), ((greatest - least) >> shift) + 1);
     std::ranges::fill(ends, 0);

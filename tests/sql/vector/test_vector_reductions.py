@@ -55,6 +55,15 @@ def test_rows_keep_their_order(sales, mode):
         assert sales.colonnade.execute(query.format("")).fetchall() == expected
 
 
+def test_the_order_of_the_table_shows_in_lists_and_numbers(twin):
+    twin.execute("CREATE TABLE t (n int); INSERT INTO t SELECT generate_series(1, 5000)")
+    twin.set(**SERIAL)
+    check(twin, "SELECT array_agg(n), string_agg(n::text, ','), json_agg(n)::text FROM t", "Aggregate")
+    check(twin, "SELECT n % 2, array_agg(n) FROM t WHERE n % 3 > 0 GROUP BY 1", "Aggregate")
+    check(twin, "SELECT n, row_number() OVER (), sum(n) OVER (ROWS 2 PRECEDING) FROM t", "Window")
+    check(twin, "WITH c AS MATERIALIZED (SELECT n + 1 AS n FROM t) SELECT array_agg(n) FROM c", "CteScan")
+
+
 def test_explain_names_the_calls_without_a_kernel(sales):
     plan = sales.plan("SELECT longest(url), array_agg(id), string_agg(url, ',') FROM sale")
     assert plan["ColonnadeAggregate"]["Without Kernel"] == ["longest(sale.url)"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support import needs_18
 from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check, load_sales
 
 MEMBERSHIPS = [
@@ -63,6 +64,32 @@ def test_correlated_aggregates_become_joins(sales):
     for query in CORRELATED:
         check(sales, query.format(SOME_SHOPS), "Aggregate")
         assert not has_subplan(sales.colonnade, query.format(SOME_SHOPS)), query
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_a_lookup_becomes_a_join_that_fails_only_for_a_row_that_asks(sales, settings):
+    sales.execute("CREATE TABLE name (n int, name varchar(9)); INSERT INTO name VALUES (1, NULL), (5, 'a'), (5, 'a')")
+    sales.execute("INSERT INTO name SELECT n, n FROM generate_series(10, 3000) n; ANALYZE name")
+    sales.colonnade.set(**settings)
+    lookup = "(SELECT name FROM name WHERE n = shop)"
+    for query in (
+        f"SELECT id, {lookup} FROM sale WHERE shop <> 5",
+        f"SELECT count(CASE WHEN shop <> 5 THEN {lookup} END) FROM sale",
+        "SELECT id, (SELECT 1 FROM name WHERE n = shop AND n > 5) FROM sale",
+    ):
+        check(sales, query, "HashJoin")
+        assert not has_subplan(sales.colonnade, query), query
+    assert sales.compare(f"SELECT max({lookup}) FROM sale").sqlstate == "21000"
+    assert sales.colonnade.execute(f"SELECT {lookup} FROM sale WHERE shop > 5").description[0].display_size == 9
+
+
+@needs_18("separate grouping expressions")
+def test_a_subquery_in_a_grouping_key_becomes_a_join(sales):
+    key = "(SELECT max(town) FROM shop WHERE number = shop)"
+    for keys in ("1, 2", "ROLLUP (1, 2)", f"1, 2 HAVING {key} > 'town 2'"):
+        query = f"SELECT {key}, paid, count(*) FROM sale GROUP BY {keys}"
+        check(sales, query, "HashJoin")
+        assert not has_subplan(sales.colonnade, query), query
 
 
 def test_correlated_aggregates_that_stay(sales):

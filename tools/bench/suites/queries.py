@@ -2,20 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from statistics import geometric_mean
 
 import duckdb
 
 from bench import Bench, datasets
 from bench.context import SETTINGS
-from harness import Cluster, Session
+from bench.rivals import DEFAULT_SETTINGS, ON_COLONNADE, agree, copy_tables
+from harness import Cluster
 from harness.session import Row
 from harness.timing import best_seconds, seconds
 
 TABLES = {"flights": "delay", "readings": "gauge_0", "orders": "amount", "shops": "town"}  # With a column to update.
-ON_COLONNADE = "-c search_path=columnar"
-DEFAULT_SETTINGS = {"shared_buffers": "128MB", "work_mem": "4MB", "max_parallel_workers_per_gather": 2}
 Times = dict[str, float]  # Milliseconds for each query.
 Answers = dict[str, list[Row]]
 
@@ -49,28 +47,13 @@ QUERIES = {
 }
 
 
-def copy_to_duckdb(db: Session, duck: duckdb.DuckDBPyConnection, table: str, csv: Path) -> None:
-    columns = db.value(f"""
-        SELECT string_agg(format('"%s" %s', attname, format_type(atttypid, atttypmod)), ', ' ORDER BY attnum)
-        FROM pg_attribute WHERE attrelid = '{table}'::regclass AND attnum > 0""")
-    db.execute(f"COPY {table} TO '{csv}' (FORMAT csv)")
-    duck.execute(f"CREATE TABLE {table} ({columns}); COPY {table} FROM '{csv}' (FORMAT csv, HEADER false)")
-    csv.unlink()
-
-
 def load(cluster: Cluster, duck: duckdb.DuckDBPyConnection, bench: Bench) -> str:
     """Returns the tables' sizes in words."""
     with cluster.connect() as db:
         datasets.flights(db, bench.scaled(1_000_000))
         datasets.readings(db, bench.scaled(1_500_000))
         datasets.orders(db, bench.scaled(3_000_000))
-        db.execute("CREATE SCHEMA columnar")
-        for table in TABLES:
-            db.execute(f"CREATE TABLE columnar.{table} USING colonnade AS TABLE {table}")
-            copy_to_duckdb(db, duck, table, cluster.folder / "table.csv")
-        duck.execute("CHECKPOINT")
-        db.execute("VACUUM ANALYZE")
-        return ", ".join(f"{db.value(f'SELECT count(*) FROM {table}'):,} {table}" for table in TABLES)
+        return copy_tables(cluster, db, duck, TABLES)
 
 
 def time_heap(cluster: Cluster) -> tuple[Times, Answers]:
@@ -89,6 +72,7 @@ def race(cluster: Cluster, duck: duckdb.DuckDBPyConnection, answers: Answers) ->
     with cluster.connect(options=ON_COLONNADE) as db:
         for name, query in QUERIES.items():
             assert db.rows(query) == answers[name], query
+            assert agree(answers[name], duck.execute(query).fetchall()), query
             works: dict[str, Callable[[], object]] = {
                 "colonnade": partial(db.rows, query),
                 "DuckDB": partial(lambda sql: duck.execute(sql).fetchall(), query),
