@@ -116,7 +116,8 @@ class SelectMaker(ExpressionMaker):
             return self.constant(kind)
         if self.chance(0.2):
             return f"(SELECT {self.value(inner, kind)} {rest} ORDER BY 1 {self.pick('', 'DESC')} LIMIT 1)"
-
+        if self.chance(0.2):
+            return f"(SELECT {self.value(inner, kind)} {rest})"
         return f"(SELECT {self.aggregate(inner, kind)} {rest})"
 
     def subquery_condition(self, scope, depth):
