@@ -1,21 +1,63 @@
 // PostgreSQL computes a CTE that is read more than once in one process, and stores all its rows. Scans are so cheap
 // here that running it for each reader, in parallel and with that reader's conditions, often costs less.
 
-#include <optional>
-
 #include "planner/rewrite/rewrites.h"
 #include "planner/rewrite/scope.h"
+#include "planner/vector/node.h"
+
+extern "C" {
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+}
 
 namespace colonnade::planner {
 namespace {
 
-constexpr int kMaxReaders = 4;
+constexpr int kMaxReaders = 6;
+
+bool reads(const Scope& scope, const CommonTableExpr* cte) {
+  check_stack_depth();
+  return scope.query->hasSubLinks ||
+         std::ranges::any_of(exec::items<RangeTblEntry>(scope.query->rtable), [&](const RangeTblEntry* entry) {
+           const Scope source = definition_of(*entry, scope);
+           return cte_of(*entry, scope) == cte ||
+                  (source.query != nullptr ? reads(source, cte) : entry->rtekind == RTE_CTE);
+         });
+}
+
+// The planner keeps each branch of it a relation of its own.
+bool is_grouped(const Query& query) {
+  if (query.setOperations == nullptr) return query.groupClause != NIL;
+  return std::ranges::all_of(exec::items<RangeTblEntry>(query.rtable), [](const RangeTblEntry* branch) {
+    return branch->rtekind != RTE_SUBQUERY || is_grouped(*branch->subquery);
+  });
+}
+
+// The planner derives conditions on one table from an OR, and from an equality.
+bool stays_above(Node* condition, const Scope& scope, const CommonTableExpr* cte) {
+  if (!is_grouped(*castNode(Query, cte->ctequery)) || !IsA(condition, OpExpr) ||
+      op_mergejoinable(castNode(OpExpr, condition)->opno, exprType(get_leftop(condition))))
+    return false;
+  const Bitmapset* tables = pull_varnos(nullptr, condition);
+  int readers = 0;
+  for (int index = -1; (index = bms_next_member(tables, index)) >= 0;)
+    readers += cte_of(*rt_fetch(index, scope.query->rtable), scope) == cte ? 1 : 0;
+  // Constants may take some of them away.
+  const auto is_input = [](Node* node) { return IsA(node, Param) || IsA(node, SubLink); };
+  return readers > 1 && !exec::any_node(condition, is_input);
+}
 
 // It could be tested before the CTE's own conditions.
-bool has_risky_condition(Query* statement) {
+bool meets_risky_condition(Query* statement, const CommonTableExpr* cte) {
   bool found = false;
   for_each_query(statement, [&](const Scope& scope) {
-    found = found || is_risky(scope, scope.query->jointree) || is_risky(scope, scope.query->havingQual);
+    const Query& query = *scope.query;
+    if (found || !(is_risky(scope, query.jointree) || is_risky(scope, query.havingQual)) || !reads(scope, cte)) return;
+    found = is_risky(scope, list_of({query.jointree->fromlist, query.havingQual})) ||
+            std::ranges::any_of(exec::items<Node>(conjuncts_of(query.jointree->quals)), [&](Node* condition) {
+              return is_risky(scope, condition) && !stays_above(condition, scope, cte);
+            });
   });
   return found;
 }
@@ -23,7 +65,6 @@ bool has_risky_condition(Query* statement) {
 }  // namespace
 
 void inline_ctes(Query* statement, Choice& choice) {
-  std::optional<bool> is_safe;
   for_each_query(statement, [&](const Scope& scope) {
     for (CommonTableExpr* cte : exec::items<CommonTableExpr>(scope.query->cteList)) {
       if (cte->cterecursive || cte->ctematerialized != CTEMaterializeDefault || cte->cterefcount < 2 ||
@@ -35,8 +76,7 @@ void inline_ctes(Query* statement, Choice& choice) {
       if (std::ranges::any_of(exec::items<RangeTblEntry>(body.query->rtable), is_cte) || !may_read_our_tables(body) ||
           !is_repeatable(body) || is_risky(body, body.query->targetList))
         continue;
-      if (!is_safe) is_safe = !has_risky_condition(statement);
-      if (*is_safe && choice.takes()) cte->ctematerialized = CTEMaterializeNever;
+      if (!meets_risky_condition(statement, cte) && choice.takes()) cte->ctematerialized = CTEMaterializeNever;
     }
   });
 }

@@ -2,10 +2,10 @@
 
 #include "exec/aggregate/aggregate.h"
 #include "pg/boundary.h"
+#include "planner/estimate/groups.h"
 #include "planner/vector/condition_order.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
-#include "planner/vector/group_estimate.h"
 #include "planner/vector/grouping_cost.h"
 #include "planner/vector/grouping_sets.h"
 #include "planner/vector/node.h"

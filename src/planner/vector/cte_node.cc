@@ -2,6 +2,7 @@
 // finished plan. Before that, PostgreSQL's path stands for them.
 
 #include "exec/scan/cte_reader.h"
+#include "planner/estimate/columns.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/plan_tree.h"
@@ -25,19 +26,9 @@ bool is_worth_batches(const Plan* body, const List* subplans) {
   return body != nullptr && gives_batches(*body) && exec::hazard_of(*body, subplans) != exec::Hazard::kEffects;
 }
 
-const Plan* body_of(const PlannerInfo* root, const RangeTblEntry& entry) {
-  const PlannerInfo* owner = root;
-  for (Index level = 0; level < entry.ctelevelsup; ++level) owner = owner->parent_root;
-  const auto ctes = items<CommonTableExpr>(owner->parse->cteList);
-  const auto found =
-      std::ranges::find_if(ctes, [&](const CommonTableExpr* cte) { return strcmp(cte->ctename, entry.ctename) == 0; });
-  return items<Plan>(
-      root->glob->subplans)[list_nth_int(owner->cte_plan_ids, static_cast<int>(found - ctes.begin())) - 1];
-}
-
 void offer_cte(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* entry) {
   if (entry->rtekind != RTE_CTE || entry->self_reference || planning().is_cursor || IS_DUMMY_REL(rel)) return;
-  const Plan* body = body_of(root, *entry);
+  const Plan* body = items<Plan>(root->glob->subplans)[plan_id_of_cte(root, *entry) - 1];
   if (!is_worth_batches(body, root->glob->subplans)) return;
   planning().batch_ctes = lappend(planning().batch_ctes, rel);
   const Cost each_row = nanoseconds(list_length(body->targetlist)) +

@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "exec/aggregate/aggregate_function.h"
+#include "planner/estimate/columns.h"
+#include "planner/estimate/groups.h"
 #include "planner/vector/cost.h"
-#include "planner/vector/group_estimate.h"
 #include "planner/vector/node.h"
-#include "planner/vector/skipping.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"

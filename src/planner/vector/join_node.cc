@@ -174,21 +174,23 @@ Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* bui
   return &path->path;
 }
 
-// It runs its whole inner side for each outer row, of which it expects very few. If there are many, it takes forever.
-bool is_risky_loop(const Path& rival, const Path& own) {
+// A loop's time grows with each row that was not expected, and PostgreSQL's other joins take several times what it
+// charges for a row. Where they look only a little cheaper, ours is the safer choice. But one that starts early may
+// serve a LIMIT.
+bool is_risky_join(const Path& rival, const Path& own) {
   constexpr double kFewRows = 10;
   constexpr double kNoticeableTime = 400'000;
-  if (!IsA(&rival, NestPath) || rival.param_info != nullptr || own.total_cost < nanoseconds(kNoticeableTime))
+  constexpr double kLoopMargin = 0.75;
+  constexpr double kOtherMargin = 0.4;
+  const bool is_loop = IsA(&rival, NestPath);
+  if ((!is_loop && !IsA(&rival, HashPath) && !IsA(&rival, MergePath)) || rival.param_info != nullptr ||
+      own.total_cost < nanoseconds(kNoticeableTime))
     return false;
-  const JoinPath& loop = reinterpret_cast<const NestPath&>(rival).jpath;
-  return loop.outerjoinpath->rows <= kFewRows && loop.innerjoinpath->param_info == nullptr &&
-         rival.total_cost >= kClearlyCheaper * own.total_cost;
-}
-
-// The processes share the building of its table, but each row takes several times what PostgreSQL charges for it.
-bool is_close_hash_join(const Path& rival, const Path& own) {
-  constexpr double kFarCheaper = 0.7;
-  return IsA(&rival, HashPath) && rival.total_cost >= kFarCheaper * own.total_cost;
+  const Path& outer = *reinterpret_cast<const JoinPath&>(rival).outerjoinpath;
+  const bool may_serve_limit =
+      rival.parent->consider_startup && outer.rows > kFewRows &&
+      rival.startup_cost < kOtherMargin * (rival.pathkeys != NIL ? own.total_cost : own.startup_cost);
+  return !may_serve_limit && rival.total_cost >= (is_loop ? kLoopMargin : kOtherMargin) * own.total_cost;
 }
 
 void plan_join(PlannerInfo* /*root*/, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {
@@ -239,7 +241,7 @@ void explain_join(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& o
 bool is_outdone(const Path& own, const RelOptInfo* joined) {
   return std::ranges::any_of(items<Path>(joined->pathlist), [&](const Path* rival) {
     return rival->param_info == nullptr && pg::disabled_nodes_of(*rival) <= pg::disabled_nodes_of(own) &&
-           rival->parallel_safe >= own.parallel_safe && rival->total_cost < kClearlyCheaper * own.startup_cost / 2;
+           rival->parallel_safe >= own.parallel_safe && rival->total_cost < own.startup_cost / 3;
   });
 }
 
@@ -248,7 +250,7 @@ void offer_partial_joins(PlannerInfo* root, const Join& join, Path* probe, RelOp
   const auto offer = [&](Path* build, bool shares_build) {
     if (build == nullptr) return;
     Path* path = make_join_path(root, join, probe, build, shares_build);
-    drop_rivals(join.rel->partial_pathlist, *path, is_close_hash_join);
+    drop_rivals(join.rel->partial_pathlist, *path, is_risky_join);
     add_partial_path(join.rel, path);
   };
   const bool must_share = exec::JoinRules::of(join.type)->tracks_build_rows();
@@ -277,7 +279,7 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
   Path* serial = make_join_path(root, join, probe, build);
   if (is_outdone(*serial, joined) || !passes_columns_on(join, outer, inner)) return;
   if (has_effects(root, list_of({join.keys, join.conditions})) || comes_row_by_row(root, outer)) return;
-  drop_rivals(joined->pathlist, *serial, is_risky_loop);
+  drop_rivals(joined->pathlist, *serial, is_risky_join);
   add_path(joined, serial);
 
   if (joined->consider_parallel && partial_probe != nullptr) offer_partial_joins(root, join, partial_probe, inner);

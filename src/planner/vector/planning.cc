@@ -1,6 +1,8 @@
 #include "planner/vector/planning.h"
 
 #include "pg/boundary.h"
+#include "planner/estimate/columns.h"
+#include "planner/estimate/joins.h"
 #include "planner/rewrite/rewrites.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/node.h"
@@ -114,7 +116,9 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEnt
   for (const NodeKind* kind : node_kinds()) {
     if (kind->steps.offer_scan != nullptr) kind->steps.offer_scan(root, rel, table);
   }
-  if (current.has_vector_scan) remember_if_last(root, rel);
+  if (!current.has_vector_scan) return;
+  remember_if_last(root, rel);
+  if (bms_prev_member(root->all_baserels, -1) == static_cast<int>(index)) estimate_joins(root);
 }
 
 void add_join_paths(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOptInfo* inner, JoinType type,
@@ -157,6 +161,7 @@ void install_vector_plans() {
                            &vectorize, true, PGC_USERSET, GUC_EXPLAIN, nullptr, nullptr, nullptr);
   install_vector_nodes();
   install_reasons_against();
+  install_subquery_statistics();
   next_planner = std::exchange(planner_hook, kCallback<plan_statement>);
   next_scan_hook = std::exchange(set_rel_pathlist_hook, kCallback<add_scan_paths>);
   next_join_hook = std::exchange(set_join_pathlist_hook, kCallback<add_join_paths>);

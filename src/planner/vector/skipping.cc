@@ -5,14 +5,13 @@
 
 #include "exec/expr/nodes.h"
 #include "exec/kernels/comparisons.h"
+#include "planner/estimate/columns.h"
 
 extern "C" {
-#include "catalog/pg_statistic.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
-#include "utils/selfuncs.h"
 }
 
 namespace colonnade::planner {
@@ -98,20 +97,6 @@ bool may_skip_by(PlannerInfo* root, RelOptInfo* rel, RestrictInfo* condition) {
   return restriction_is_securely_promotable(condition, rel) &&
          std::ranges::any_of(items<Expr>(policies),
                              [=](Expr* policy) { return is_same_condition(policy, condition->clause); });
-}
-
-std::optional<double> correlation_of(PlannerInfo* root, Expr* column) {
-  VariableStatData statistics;
-  examine_variable(root, exec::as_node(column), 0, &statistics);
-  std::optional<double> correlation;
-  AttStatsSlot slot;
-  if (HeapTupleIsValid(statistics.statsTuple) &&
-      get_attstatsslot(&slot, statistics.statsTuple, STATISTIC_KIND_CORRELATION, InvalidOid, ATTSTATSSLOT_NUMBERS)) {
-    if (slot.nnumbers > 0) correlation = slot.numbers[0];
-    free_attstatsslot(&slot);
-  }
-  ReleaseVariableStats(statistics);
-  return correlation;
 }
 
 Skipping estimate_skipping(PlannerInfo* root, RelOptInfo* rel) {

@@ -1,8 +1,6 @@
 // How much of a table a scan can expect to skip.
 #pragma once
 
-#include <optional>
-
 #include "pg/server.h"
 
 extern "C" {
@@ -10,9 +8,6 @@ extern "C" {
 }
 
 namespace colonnade::planner {
-
-// Between a column's values and the order of its rows, from -1 to 1. Empty without statistics.
-std::optional<double> correlation_of(PlannerInfo* root, Expr* column);
 
 // Whether row security, or a view with security_barrier, may keep some of the table's rows from the user.
 bool hides_rows(PlannerInfo* root, RelOptInfo* rel);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "planner/estimate/groups.h"
 #include "planner/vector/cost.h"
-#include "planner/vector/group_estimate.h"
 #include "planner/vector/ordering.h"
 #include "planner/vector/project_node.h"
 #include "planner/vector/substitution.h"

@@ -3,12 +3,12 @@
 #include "exec/sort/top_n.h"
 #include "pg/boundary.h"
 #include "pg/version/differences.h"
+#include "planner/estimate/columns.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/node.h"
 #include "planner/vector/ordering.h"
 #include "planner/vector/project_node.h"
-#include "planner/vector/skipping.h"
 
 extern "C" {
 #include "optimizer/clauses.h"

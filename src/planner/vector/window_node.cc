@@ -3,9 +3,9 @@
 
 #include "exec/aggregate/aggregate_function.h"
 #include "exec/window/window.h"
+#include "planner/estimate/groups.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
-#include "planner/vector/group_estimate.h"
 #include "planner/vector/ordering.h"
 #include "planner/vector/project_node.h"
 #include "planner/vector/sort_node.h"

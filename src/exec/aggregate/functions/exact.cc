@@ -1,6 +1,7 @@
 // Sums, averages, variances and standard deviations of integers and numerics.
 #include "exec/aggregate/aggregate_function.h"
 #include "exec/kernels/numeric_division.h"
+#include "exec/kernels/numeric_spread.h"
 #include "vector/scaled.h"
 
 extern "C" {
@@ -91,9 +92,11 @@ AggregateResult start_spread(const AggregateCall& call, Accumulators& accumulato
   return [counts_of = accumulators.value_count(call.argument), totals_of = sums_of(call.argument, accumulators),
           squares_of = sums_of(pg_call([&] { return square_of(call.argument); }), accumulators),
           scratch = ScratchContext()](std::span<const uint32_t> groups, Arena& arena) mutable {
-    const int64_t* counts = counts_of(groups, arena).words;
-    const Datum* sums = to_datums(totals_of(groups, arena), kNumericType, arena);
-    const Datum* squares = to_datums(squares_of(groups, arena), kNumericType, arena);
+    const Moments moments{counts_of(groups, arena).words, totals_of(groups, arena), squares_of(groups, arena)};
+    if (const auto spreads = spreads_of(moments, kOfSample, kSquareRoot, arena)) return narrowed(*spreads, arena);
+    const int64_t* counts = moments.counts;
+    const Datum* sums = to_datums(moments.sums, kNumericType, arena);
+    const Datum* squares = to_datums(moments.squares, kNumericType, arena);
     return finish_each(groups.size(), kNumericType, scratch, arena, [&](uint32_t i) -> NullableDatum {
       if (counts[i] <= (kOfSample ? 1 : 0)) return {0, true};
       return {exact_spread(kOfSample, kSquareRoot, counts[i], sums[i], squares[i])};

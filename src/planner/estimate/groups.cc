@@ -1,18 +1,16 @@
-#include "planner/vector/group_estimate.h"
+#include "planner/estimate/groups.h"
 
 #include <array>
 #include <cmath>
 
 #include "exec/expr/nodes.h"
 #include "exec/kernels/calendar.h"
+#include "planner/estimate/columns.h"
 
 extern "C" {
-#include "catalog/pg_statistic.h"
-#include "catalog/pg_type_d.h"
 #include "datatype/timestamp.h"
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 #include "varatt.h"
 }
@@ -50,21 +48,8 @@ double steps_in(PlannerInfo* root, Expr* column, double step) {
   if (IsA(column, FuncExpr) && castNode(FuncExpr, column)->funcid == F_TIMESTAMPTZ_DATE) {
     column = items<Expr>(castNode(FuncExpr, column)->args)[0];
   }
-  VariableStatData statistics;
-  examine_variable(root, exec::as_node(column), 0, &statistics);
-  double span = kUnknown;
-  AttStatsSlot histogram;
-  if (HeapTupleIsValid(statistics.statsTuple) &&
-      get_attstatsslot(&histogram, statistics.statsTuple, STATISTIC_KIND_HISTOGRAM, InvalidOid, ATTSTATSSLOT_VALUES)) {
-    const auto time_at = [&](int i) {
-      return histogram.valuetype == DATEOID ? DatumGetInt32(histogram.values[i]) * kDay
-                                            : static_cast<double>(DatumGetInt64(histogram.values[i]));
-    };
-    span = time_at(histogram.nvalues - 1) - time_at(0);
-    free_attstatsslot(&histogram);
-  }
-  ReleaseVariableStats(statistics);
-  return span / step + 1;
+  const auto range = range_of(root, column);
+  return range ? (range->high - range->low) / step + 1 : kUnknown;
 }
 
 double most_values_of_call(PlannerInfo* root, const FuncExpr* call) {

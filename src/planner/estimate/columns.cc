@@ -1,0 +1,173 @@
+#include "planner/estimate/columns.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "exec/expr/nodes.h"
+#include "exec/kernels/calendar.h"
+#include "pg/boundary.h"
+#include "planner/vector/planning.h"
+
+extern "C" {
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_statistic.h"
+#include "catalog/pg_type_d.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/selfuncs.h"
+}
+
+namespace colonnade::planner {
+namespace {
+
+using exec::as_node;
+using exec::items;
+
+get_relation_stats_hook_type next_hook = nullptr;
+
+// Calls `read(slot)` if the column has statistics of this kind.
+template <class Read>
+void read_statistics(PlannerInfo* root, Expr* column, int kind, int parts, Read read) {
+  VariableStatData statistics;
+  examine_variable(root, as_node(column), 0, &statistics);
+  AttStatsSlot slot;
+  if (HeapTupleIsValid(statistics.statsTuple) &&
+      get_attstatsslot(&slot, statistics.statsTuple, kind, InvalidOid, parts)) {
+    read(slot);
+    free_attstatsslot(&slot);
+  }
+  ReleaseVariableStats(statistics);
+}
+
+// Null unless the entry is a subquery or a CTE that has been planned.
+PlannerInfo* planner_of(const PlannerInfo* root, int index) {
+  const RangeTblEntry& entry = *root->simple_rte_array[index];
+  if (entry.rtekind == RTE_CTE && !entry.self_reference)
+    return items<PlannerInfo>(root->glob->subroots)[plan_id_of_cte(root, entry) - 1];
+  const RelOptInfo* rel = root->simple_rel_array[index];
+  return entry.rtekind == RTE_SUBQUERY && !entry.security_barrier && rel != nullptr ? rel->subroot : nullptr;
+}
+
+double distinct_values(PlannerInfo* root, Expr* value);
+
+// The branches of a UNION ALL are taken to have the same values, but for those that are constants. 0 if unknown.
+double distinct_values_of_output(PlannerInfo* root, int index, AttrNumber number) {
+  check_stack_depth();
+  if (root->simple_rte_array[index]->inh) {
+    double constants = 0;
+    double most = 0;
+    for (const AppendRelInfo* branch : items<AppendRelInfo>(root->append_rel_list)) {
+      if (static_cast<int>(branch->parent_relid) != index) continue;
+      const double own = distinct_values(root, items<Expr>(branch->translated_vars)[number - 1]);
+      if (own == 0) return 0;
+      own == 1 ? ++constants : most = std::max(most, own);
+    }
+    return constants + most;
+  }
+  PlannerInfo* inner = planner_of(root, index);
+  if (inner == nullptr || inner->parse->setOperations != nullptr || inner->parse->commandType != CMD_SELECT ||
+      inner->parse->groupingSets != NIL)
+    return 0;
+  return distinct_values(inner, get_tle_by_resno(inner->parse->targetList, number)->expr);
+}
+
+// A condition on the column alone leaves as great a share of its values as of the rows.
+double share_of_values_left(PlannerInfo* root, Var* column) {
+  List* conditions = NIL;
+  const auto is_other = [column](Node* node) {
+    return IsA(node, Var) && castNode(Var, node)->varattno != column->varattno;
+  };
+  for (RestrictInfo* condition : items<RestrictInfo>(root->simple_rel_array[column->varno]->baserestrictinfo)) {
+    if (!exec::any_node(condition->clause, is_other)) conditions = lappend(conditions, condition);
+  }
+  return clauselist_selectivity(root, conditions, 0, JOIN_INNER, nullptr);
+}
+
+// 0 if unknown.
+double distinct_values(PlannerInfo* root, Expr* value) {
+  if (value == nullptr) return 0;
+  value = exec::without_relabeling(value);
+  if (IsA(value, Const)) return 1;
+  if (!IsA(value, Var)) return 0;
+  Var* column = castNode(Var, value);
+  if (column->varattno <= 0 || column->varlevelsup > 0 || root->simple_rel_array[column->varno] == nullptr) return 0;
+  if (root->simple_rte_array[column->varno]->rtekind != RTE_RELATION)
+    return distinct_values_of_output(root, column->varno, column->varattno);
+  VariableStatData statistics;
+  examine_variable(root, as_node(column), 0, &statistics);
+  bool is_guess = false;
+  const double all = get_variable_numdistinct(&statistics, &is_guess);
+  ReleaseVariableStats(statistics);
+  if (is_guess) return 0;
+  return clamp_row_est(std::min(all * share_of_values_left(root, column), statistics.rel->rows));
+}
+
+// A row of pg_statistic with nothing but this.
+HeapTuple statistics_with(double distinct) {
+  Datum values[Natts_pg_statistic] = {};
+  bool nulls[Natts_pg_statistic] = {};
+  std::fill(nulls + Anum_pg_statistic_stanumbers1 - 1, nulls + Natts_pg_statistic, true);
+  values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum(static_cast<float>(distinct));
+  Relation catalog = table_open(StatisticRelationId, AccessShareLock);
+  HeapTuple row = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
+  table_close(catalog, AccessShareLock);
+  return row;
+}
+
+bool supply_statistics(PlannerInfo* root, RangeTblEntry* entry, AttrNumber number, VariableStatData* statistics) {
+  if (next_hook != nullptr && next_hook(root, entry, number, statistics)) return true;
+  const RelOptInfo* rel = statistics->rel;
+  if ((entry->rtekind != RTE_SUBQUERY && entry->rtekind != RTE_CTE) || !planning().has_vector_scan || number <= 0 ||
+      rel == nullptr || rel->relid == 0 || static_cast<int>(rel->relid) >= root->simple_rel_array_size ||
+      root->simple_rte_array[rel->relid] != entry)
+    return false;
+  const auto index = static_cast<int>(rel->relid);
+  // PostgreSQL looks through a plain subquery, and knows that a single key is unique.
+  if (const PlannerInfo* inner = entry->inh ? nullptr : planner_of(root, index)) {
+    const int keys = list_length(inner->parse->groupClause) + list_length(inner->parse->distinctClause);
+    if (keys == 1 || (keys == 0 && inner->append_rel_list == NIL)) return false;
+  }
+  const double distinct = distinct_values_of_output(root, index, number);
+  if (distinct == 0) return false;
+  statistics->statsTuple = statistics_with(rel->tuples > 0 ? std::min(distinct, rel->tuples) : distinct);
+  statistics->freefunc = heap_freetuple;
+  return true;
+}
+
+}  // namespace
+
+std::optional<double> correlation_of(PlannerInfo* root, Expr* column) {
+  std::optional<double> correlation;
+  read_statistics(root, column, STATISTIC_KIND_CORRELATION, ATTSTATSSLOT_NUMBERS, [&](const AttStatsSlot& slot) {
+    if (slot.nnumbers > 0) correlation = slot.numbers[0];
+  });
+  return correlation;
+}
+
+std::optional<ValueRange> range_of(PlannerInfo* root, Expr* column) {
+  std::optional<ValueRange> range;
+  read_statistics(root, column, STATISTIC_KIND_HISTOGRAM, ATTSTATSSLOT_VALUES, [&](const AttStatsSlot& slot) {
+    constexpr auto kTypes = std::to_array<Oid>({INT2OID, INT4OID, INT8OID, DATEOID, TIMESTAMPOID, TIMESTAMPTZOID});
+    const double unit = slot.valuetype == DATEOID ? exec::kDay : 1;
+    const auto value_at = [&](int i) { return unit * static_cast<double>(DatumGetInt64(slot.values[i])); };
+    if (std::ranges::count(kTypes, slot.valuetype) > 0) range = {value_at(0), value_at(slot.nvalues - 1)};
+  });
+  return range;
+}
+
+int plan_id_of_cte(const PlannerInfo* root, const RangeTblEntry& entry) {
+  const PlannerInfo* owner = root;
+  for (Index level = 0; level < entry.ctelevelsup; ++level) owner = owner->parent_root;
+  const auto ctes = items<CommonTableExpr>(owner->parse->cteList);
+  const auto found =
+      std::ranges::find_if(ctes, [&](const CommonTableExpr* cte) { return strcmp(cte->ctename, entry.ctename) == 0; });
+  return list_nth_int(owner->cte_plan_ids, static_cast<int>(found - ctes.begin()));
+}
+
+void install_subquery_statistics() { next_hook = std::exchange(get_relation_stats_hook, kCallback<supply_statistics>); }
+
+}  // namespace colonnade::planner

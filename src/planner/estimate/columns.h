@@ -1,0 +1,30 @@
+// What is known of a column's values. Server-style.
+#pragma once
+
+#include <optional>
+
+#include "pg/server.h"
+
+extern "C" {
+#include "nodes/pathnodes.h"
+}
+
+namespace colonnade::planner {
+
+struct ValueRange {
+  double low;
+  double high;
+};
+
+// Between a column's values and the order of its rows, from -1 to 1. Empty without statistics.
+std::optional<double> correlation_of(PlannerInfo* root, Expr* column);
+// Of integers, or of times in microseconds. Empty for other types, and without a histogram.
+std::optional<ValueRange> range_of(PlannerInfo* root, Expr* column);
+
+// The number, from 1, of a CTE's plan among the statement's subplans.
+int plan_id_of_cte(const PlannerInfo* root, const RangeTblEntry& entry);
+
+// PostgreSQL knows nothing of what comes out of a grouping or a UNION. This gives it the number of distinct values.
+void install_subquery_statistics();
+
+}  // namespace colonnade::planner

@@ -1,0 +1,105 @@
+#include "planner/estimate/joins.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "exec/expr/nodes.h"
+#include "pg/memory.h"
+#include "planner/estimate/columns.h"
+#include "planner/vector/node.h"
+
+extern "C" {
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+}
+
+namespace colonnade::planner {
+namespace {
+
+
+bool is_in_order(PlannerInfo* root, Expr* column) {
+  constexpr double kStrongCorrelation = 0.9;
+  return std::abs(correlation_of(root, column).value_or(0)) > kStrongCorrelation;
+}
+
+// The share of a table's range of keys that its conditions leave. One on a column that is in order, like the key, takes
+// a stretch of it.
+double stretch_left(PlannerInfo* root, const RelOptInfo* table, Expr* key) {
+  if (!is_in_order(root, key)) return 1;
+  List* conditions = NIL;
+  for (RestrictInfo* condition : items<RestrictInfo>(table->baserestrictinfo)) {
+    const auto follows_key = [root](Node* node) {
+      return IsA(node, Var) && is_in_order(root, &castNode(Var, node)->xpr);
+    };
+    if (exec::any_node(condition->clause, follows_key)) conditions = lappend(conditions, condition);
+  }
+  return clauselist_selectivity(root, conditions, 0, JOIN_INNER, nullptr);
+}
+
+// A calendar has two centuries and the sales five years. Whoever asks for one year means one of those, so it has a
+// fifth of the sales. Returns how many times more rows that makes.
+double gain_by_overlap(PlannerInfo* root, Expr* reference, const RelOptInfo* table, Expr* key) {
+  const double stretch = stretch_left(root, table, key);
+  if (stretch == 1) return 1;
+  const auto used = range_of(root, reference);
+  const auto all = range_of(root, key);
+  if (!used || !all) return 1;
+  const double overlap =
+      (std::min(used->high, all->high) - std::max(used->low, all->low) + 1) / (all->high - all->low + 1);
+  return 1 / std::max({overlap, stretch, 1 / table->tuples});
+}
+
+void estimate_pair(PlannerInfo* root, RelOptInfo* a, RelOptInfo* b, List* equalities) {
+  SpecialJoinInfo join;
+  init_dummy_sjinfo(&join, a->relids, b->relids);
+  double product = 1;
+  bool has_gained = false;
+  for (RestrictInfo* equality : items<RestrictInfo>(equalities)) {
+    const auto operands = items<Expr>(castNode(OpExpr, equality->clause)->args);
+    const bool a_is_left = bms_is_subset(equality->left_relids, a->relids);
+    Expr* of_a = operands[a_is_left ? 0 : 1];
+    Expr* of_b = operands[a_is_left ? 1 : 0];
+    const double gain = std::max(gain_by_overlap(root, of_a, b, of_b), gain_by_overlap(root, of_b, a, of_a));
+    equality->norm_selec = std::min(1.0, gain * clause_selectivity(root, as_node(equality), 0, JOIN_INNER, &join));
+    product *= equality->norm_selec;
+    has_gained = has_gained || gain > 2;
+  }
+  // A foreign key's estimate would take the place of ours.
+  foreach_node(ForeignKeyOptInfo, key, root->fkey_list) {
+    if (has_gained && std::minmax(key->con_relid, key->ref_relid) == std::minmax(a->relid, b->relid))
+      root->fkey_list = foreach_delete_current(root->fkey_list, key);
+  }
+
+  // Columns together have no more values than their table has rows. The most selective ones keep their worth.
+  double shortfall = 1 / std::max({a->tuples, b->tuples, 1.0}) / product;
+  if (list_length(equalities) < 2 || product <= 0) return;
+  const std::span by_worth = changeable_items<RestrictInfo>(equalities);
+  std::ranges::sort(by_worth, std::greater{}, &RestrictInfo::norm_selec);
+  for (RestrictInfo* equality : by_worth.first(by_worth.size() - 1)) {
+    const double gain = std::clamp(shortfall, 1.0, 1 / equality->norm_selec);
+    equality->norm_selec *= gain;
+    shortfall /= gain;
+  }
+}
+
+}  // namespace
+
+void estimate_joins(PlannerInfo* root) {
+  pg::Array<RelOptInfo*> tables;
+  for (int index = -1; (index = bms_next_member(root->all_baserels, index)) >= 0;) {
+    if (root->simple_rel_array[index]->has_eclass_joins) tables.push_back(root->simple_rel_array[index]);
+  }
+  for (RelOptInfo* a : tables) {
+    for (RelOptInfo* b : tables) {
+      if (a->relid >= b->relid || !bms_overlap(a->eclass_indexes, b->eclass_indexes)) continue;
+      List* equalities = NIL;
+      for (RestrictInfo* implied : items<RestrictInfo>(
+               generate_join_implied_equalities(root, bms_union(a->relids, b->relids), a->relids, b, nullptr))) {
+        if (implied->can_join && implied->norm_selec <= 1) equalities = lappend(equalities, implied);
+      }
+      estimate_pair(root, a, b, equalities);
+    }
+  }
+}
+
+}  // namespace colonnade::planner
