@@ -15,8 +15,8 @@ inline size_t load_memory_bytes() { return size_t(load_memory_kb) * 1024; }
 constexpr size_t footprint_of(size_t builder_bytes) { return 2 * builder_bytes; }
 
 // Whether a row group must end here, whatever the table's row limit.
-inline bool takes_all_memory(const storage::GroupBuilder& builder) {
-  const size_t bytes = builder.memory_bytes();
+inline bool takes_all_memory(const storage::GroupBuilder& builder, size_t bytes_to_come = 0) {
+  const size_t bytes = builder.memory_bytes() + bytes_to_come;
   return bytes >= storage::GroupBuilder::kMaxMemoryBytes || footprint_of(bytes) >= load_memory_bytes();
 }
 

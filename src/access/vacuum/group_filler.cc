@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "access/load_memory.h"
 #include "storage/tuple_check.h"
 #include "vector/datum_parts.h"
 
@@ -54,7 +55,7 @@ bool GroupFiller::add(const mvcc::CursorRow& row, TransactionId xmin) {
   }
   if (row.group == nullptr) {
     flush();
-    add_tuple(row.tuple);
+    if (!add_tuple(row.tuple)) return false;
   } else if (run_first_ < run_end_ && row.position == run_end_ && *row.group == groups_.get().shape()) {
     ++run_end_;
   } else {
@@ -67,15 +68,25 @@ bool GroupFiller::add(const mvcc::CursorRow& row, TransactionId xmin) {
   return true;
 }
 
-void GroupFiller::add_tuple(HeapTupleData tuple) {
+bool GroupFiller::add_tuple(HeapTupleData tuple) {
   TupleDesc columns = RelationGetDescr(table_);
   storage::check_tuple_without_checksums(columns, tuple);
   heap_deform_tuple(&tuple, columns, values_, nulls_);
   for (int index = 0; index < columns->natts; ++index) {
     if (unchanged_[index] && equals_model(index)) continue;
-    if (std::exchange(unchanged_[index], false)) append_stored(index, 0, builder_.rows());
+    if (std::exchange(unchanged_[index], false) && !catch_up(index)) return false;
     builder_.append_value(index, values_[index], nulls_[index]);
   }
+  return true;
+}
+
+// Gives a column the model's values for the rows so far.
+bool GroupFiller::catch_up(int index) {
+  for (uint32_t first = 0; first < builder_.rows(); first += kBatchRows) {
+    append_stored(index, first, std::min(first + kBatchRows, builder_.rows()));
+    if (takes_all_memory(builder_)) return false;
+  }
+  return true;
 }
 
 bool GroupFiller::equals_model(int index) {
@@ -114,7 +125,10 @@ void GroupFiller::append_stored(int index, uint32_t first, uint32_t end) {
 bool GroupFiller::finish() {
   flush();
   if (model_ == nullptr) return true;
-  if (builder_.rows() != model_->rows) return false;
+  size_t copied_bytes = 0;
+  for (int index = 0; index < RelationGetNumberOfAttributes(table_); ++index)
+    copied_bytes += unchanged_[index] ? groups_.open(table_, *model_).column_bytes(index) : 0;
+  if (builder_.rows() != model_->rows || takes_all_memory(builder_, copied_bytes)) return false;
   for (int index = 0; index < RelationGetNumberOfAttributes(table_); ++index) {
     vacuum_delay_point(false);
     if (unchanged_[index]) builder_.copy_column(index, groups_.get());

@@ -17,7 +17,8 @@ class GroupFiller {
   // `model` may be null.
   GroupFiller(Relation table, storage::GroupBuilder& builder, const storage::GroupShape* model);
 
-  // This and finish() return false, and leave the builder unusable, if the rows are not the model's.
+  // This and finish() return false, and leave the builder unusable, if the rows are not the model's, or the model
+  // is too large for the memory that is allowed.
   bool add(const mvcc::CursorRow& row, TransactionId xmin);
   // Gives the builder the values of the last run, so that its memory can be measured.
   void flush();
@@ -26,7 +27,8 @@ class GroupFiller {
   void release();
 
  private:
-  void add_tuple(HeapTupleData tuple);
+  bool add_tuple(HeapTupleData tuple);
+  bool catch_up(int index);
   bool equals_model(int index);
   void append_stored(int index, uint32_t first, uint32_t end);
 

@@ -82,7 +82,7 @@ std::optional<RowRange> Sealer::try_collect(RowRange rows, const storage::GroupS
   cursor.release();
   follows_model = follows_model && filler->finish();
   filler->release();
-  return follows_model && (model == nullptr || !takes_all_memory(*builder_)) ? std::optional(rows) : std::nullopt;
+  return follows_model ? std::optional(rows) : std::nullopt;
 }
 
 RowRange Sealer::collect(RowRange rows, SealGoal goal) {

@@ -13,33 +13,39 @@ namespace {
 // Takes the values of groups, in their order.
 class ResultWriter {
  public:
-  ResultWriter(ColumnStore& results, Reducer& reducer, const uint64_t* counts)
-      : results_(results), reducer_(reducer), counts_(counts) {}
+  ResultWriter(const Reduction& reduction, const uint64_t* counts, Spool& results, std::vector<uint32_t>& ends)
+      : type_(reduction.result_type), reducer_(*reduction.reducer), counts_(counts), results_(results), ends_(ends) {}
 
   void finish_groups_before(uint32_t end) {
     for (; next_group_ < end; ++next_group_) {
-      if (!builder_) builder_.emplace(results_.type(), kBatchRows, arena_);
+      if (!builder_) builder_.emplace(type_, kBatchRows, arena_);
       pg_call([this] {
         CHECK_FOR_INTERRUPTS();
         const NullableDatum value = reducer_.finish(counts_[next_group_]);
         builder_->append(value.value, value.isnull);
         reducer_.restart();
       });
-      if (next_group_ + 1 - results_.size() == kBatchRows || arena_.bytes() > kExpansionBudget) flush();
+      if (++size_ == kBatchRows || arena_.bytes() > kExpansionBudget) flush();
     }
   }
 
   void flush() {
-    if (builder_) results_.append(builder_->finish(), arena_);
+    if (!builder_) return;
+    const Vector values = builder_->finish();
+    results_.append_chunk({&values, 1}, size_);
+    ends_.push_back((ends_.empty() ? 0 : ends_.back()) + std::exchange(size_, 0));
     builder_.reset();
     arena_.reset();
   }
 
  private:
-  ColumnStore& results_;
+  ValueType type_;
   Reducer& reducer_;
   const uint64_t* counts_;
+  Spool& results_;
+  std::vector<uint32_t>& ends_;
   uint32_t next_group_ = 0;
+  uint32_t size_ = 0;
   std::optional<VectorBuilder> builder_;
   Arena arena_;
 };
@@ -53,8 +59,7 @@ Collection::Collection(PlanState& node, std::span<const ValueType> types, size_t
 }
 
 size_t Collection::add_reduction(Reduction reduction) {
-  const ValueType type = reduction.result_type;
-  outputs_.push_back({std::move(reduction), ColumnStore(type)});
+  outputs_.emplace_back(std::move(reduction), node_, memory_limit_ / 3);
   return outputs_.size() - 1;
 }
 
@@ -95,13 +100,34 @@ void Collection::clear() {
   rows_.clear();
   spilled_.clear();
   counts_.clear();
-  for (Output& output : outputs_) output.results.clear();
+  for (Output& output : outputs_) {
+    output.results.clear();
+    output.ends.clear();
+    output.loaded_chunk = SIZE_MAX;
+  }
+}
+
+size_t Collection::chunk_of(Output& output, uint32_t group) {
+  if (output.ends.empty()) reduce(output);
+  return std::ranges::upper_bound(output.ends, group) - output.ends.begin();
+}
+
+uint32_t Collection::groups_for_batch(uint32_t first) {
+  uint32_t count = kBatchRows;
+  for (Output& output : outputs_) {
+    const size_t chunk = chunk_of(output, first);
+    count = std::min(count, output.ends[chunk] - first);
+  }
+  return count;
 }
 
 Vector Collection::results(size_t reduction, std::span<const uint32_t> groups, Arena& arena) {
   Output& output = outputs_[reduction];
-  if (output.results.size() == 0) reduce(output);
-  return output.results.gather(groups, arena);
+  const size_t chunk = chunk_of(output, groups[0]);
+  if (std::exchange(output.loaded_chunk, chunk) != chunk) output.results.read(chunk, output.chunk);
+  const std::span places(arena.array<uint32_t>(groups.size()), groups.size());
+  for (size_t i = 0; i < groups.size(); ++i) places[i] = groups[i] - (chunk == 0 ? 0 : output.ends[chunk - 1]);
+  return gather(output.chunk.column(0), std::span<const uint32_t>(places), arena);
 }
 
 std::vector<Places> Collection::wanted_places(const Reducer& reducer) const {
@@ -138,7 +164,7 @@ void Collection::reduce(Output& output) {
     sorter.sort(wanted);
   }
 
-  ResultWriter results(output.results, reducer, counts_.data());
+  ResultWriter results(reduction, counts_.data(), output.results, output.ends);
   Ties ties(sorter.order().keys());
   while (Batch* batch = sorter.next()) {
     uint8_t* repeats = nullptr;

@@ -29,14 +29,24 @@ class Collection {
   void for_each_part(const std::function<void(const RowStore& rows)>& use);
   void clear();
 
+  // How many groups from this one on may go in one batch. The input must have ended.
+  uint32_t groups_for_batch(uint32_t first);
+  // For groups of one such batch. They last until another is asked for.
   Vector results(size_t reduction, std::span<const uint32_t> groups, Arena& arena);
 
  private:
   struct Output {
+    Output(Reduction own, PlanState& node, size_t memory_limit)
+        : reduction(std::move(own)), results(node, memory_limit) {}
+
     Reduction reduction;
-    ColumnStore results;  // By group. Empty until they are wanted.
+    Spool results;               // By group. Empty until they are wanted.
+    std::vector<uint32_t> ends;  // Of each chunk's groups.
+    ChunkBatch chunk;
+    size_t loaded_chunk = SIZE_MAX;
   };
 
+  size_t chunk_of(Output& output, uint32_t group);
   std::vector<Places> wanted_places(const Reducer& reducer) const;
   void reduce(Output& output);
 

@@ -196,6 +196,12 @@ bool Grouping::load_finished_groups() {
   return false;
 }
 
+uint32_t Grouping::groups_for_batch(uint32_t first) {
+  uint32_t count = std::min(kBatchRows, size_ - first);
+  for (const auto& collection : collections_) count = std::min(count, collection->groups_for_batch(first));
+  return count;
+}
+
 void Grouping::merge_partition(PartitionStore& store, uint32_t partition) {
   reader_.open(store, partition);
   while (ChunkBatch* chunk = reader_.next()) merge(*chunk);

@@ -51,6 +51,8 @@ class Grouping {
   // Fills the table with groups that are complete and that it has not held before. False if none are left. In a
   // parallel plan, all processes must have finished their input.
   bool load_finished_groups();
+  // How many of them, from this one on, may go in one batch.
+  uint32_t groups_for_batch(uint32_t first);
   // It has never spilled, so that its groups can be loaded again.
   bool is_whole() const { return is_whole_; }
   void rewind() { has_unseen_groups_ = true; }

@@ -136,7 +136,7 @@ Batch* GroupingSet::next() {
     if (!groups_.load_finished_groups()) return nullptr;
     end_group_ = groups_.size();
   }
-  const uint32_t size = std::min(kBatchRows, end_group_ - next_group_);
+  const uint32_t size = groups_.groups_for_batch(next_group_);
   return &results_.of(std::exchange(next_group_, next_group_ + size), size);
 }
 

@@ -14,6 +14,7 @@ extern "C" {
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
+#include "utils/timestamp.h"
 }
 
 namespace colonnade::exec {
@@ -53,12 +54,20 @@ bool is_few_days(const Const* days) {
   return days != nullptr && (days->constisnull || std::abs(int64_t{DatumGetInt32(days->constvalue)}) < kThousandYears);
 }
 
+// A column may well have a million years for "never".
+bool is_short_span(const Const* span) {
+  constexpr int32_t kMonths = 12'000;
+  if (span == nullptr || span->constisnull) return span != nullptr;
+  const Interval& length = *DatumGetIntervalP(span->constvalue);
+  return std::abs(length.month + (length.day + length.time / USECS_PER_DAY) / DAYS_PER_MONTH) < kMonths;
+}
+
 bool fails_only_for_huge_values(Oid function, List* args) {
   // clang-format off
   switch (function) {
-    case F_NUMERIC_ADD: case F_NUMERIC_SUB: case F_NUMERIC_MUL:
+    case F_NUMERIC_ADD: case F_NUMERIC_SUB: case F_NUMERIC_MUL: return true;
     case F_TIMESTAMP_PL_INTERVAL: case F_TIMESTAMP_MI_INTERVAL: case F_TIMESTAMPTZ_PL_INTERVAL: case F_TIMESTAMPTZ_MI_INTERVAL:
-    case F_DATE_PL_INTERVAL: case F_DATE_MI_INTERVAL:
+    case F_DATE_PL_INTERVAL: case F_DATE_MI_INTERVAL: return args != NIL && is_short_span(literal_in(llast(args)));
     case F_TIMESTAMP_DATE: case F_TIMESTAMPTZ_DATE: case F_TIMESTAMPTZ_TIMESTAMP: return true;
     case F_NUMERIC_DIV: return args != NIL && is_nonzero_number(literal_in(llast(args)));
     case F_DATE_PLI: case F_DATE_MII: return args != NIL && is_few_days(literal_in(llast(args)));

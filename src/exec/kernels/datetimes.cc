@@ -23,17 +23,17 @@ std::optional<Unit> constant_unit(const Vector& names) {
 }
 
 // The microseconds of an interval that has no months.
-std::optional<int64_t> length_of(std::string_view bytes, bool days_are_fixed) {
+std::optional<int64_t> length_of(std::string_view bytes) {
   const auto interval = from_bytes<Interval>(bytes);
 
   constexpr int64_t kLongest = 100'000;
-  const bool plain = interval.month == 0 && (days_are_fixed || interval.day == 0) && -kLongest < interval.day &&
-                     interval.day < kLongest && -kLongest * kDay < interval.time && interval.time < kLongest * kDay;
+  const bool plain = interval.month == 0 && -kLongest < interval.day && interval.day < kLongest &&
+                     -kLongest * kDay < interval.time && interval.time < kLongest * kDay;
   return plain ? std::optional(interval.day * kDay + interval.time) : std::nullopt;
 }
 
-std::optional<int64_t> constant_length(const Vector& intervals, bool days_are_fixed) {
-  return intervals.constant ? length_of(intervals.bytes[0], days_are_fixed) : std::nullopt;
+std::optional<int64_t> constant_length(const Vector& intervals) {
+  return intervals.constant ? length_of(intervals.bytes[0]) : std::nullopt;
 }
 
 Vector constant_word(const Call& call, int64_t word) {
@@ -153,7 +153,7 @@ Result truncate_timestamptz(const Call& call) {
 }
 
 Result bin(const Call& call) {
-  const auto stride = constant_length(call[0], true);
+  const auto stride = constant_length(call[0]);
   const Result timestamps = confined(call[1], kOrdinaryTimestamps);
   if (!stride || *stride <= 0 || !timestamps || !call[2].constant || !confined(call[2], kOrdinaryTimestamps)) {
     return std::nullopt;
@@ -270,7 +270,7 @@ Result interval_part(const Call& call) {
   if (constant_unit(call[0]) != Unit::kEpoch) return std::nullopt;
   bool plain = true;
   const Vector lengths = generate(call, [&](uint32_t row) {
-    const auto length = length_of(call[1].bytes[row], true);
+    const auto length = length_of(call[1].bytes[row]);
     plain = plain && (length || call.is_null(row));
     return length.value_or(0);
   });
@@ -287,15 +287,6 @@ Result move_date(const Call& call) {
 Result days_between(const Call& call) {
   if (!confined(call[0], kOrdinaryDates) || !confined(call[1], kOrdinaryDates)) return std::nullopt;
   return calculate(Operation::kSubtract, call[0], call[1], call.arena);
-}
-
-template <int kDirection, bool kZoned>
-Result move_timestamp(const Call& call) {
-  const auto length = constant_length(call[1], !kZoned);
-  const Result timestamps = confined(call[0], kOrdinaryTimestamps);
-  if (!length || !timestamps) return std::nullopt;
-  return map_monotone(call, *timestamps,
-                      [shift = kDirection * *length](int64_t timestamp) { return timestamp + shift; });
 }
 
 }  // namespace
@@ -323,10 +314,6 @@ std::optional<Kernel> find_datetime_kernel(Oid function) {
     case F_DATE_PLI: return Kernel{move_date<Operation::kAdd>};
     case F_DATE_MII: return Kernel{move_date<Operation::kSubtract>};
     case F_DATE_MI: return Kernel{days_between};
-    case F_TIMESTAMP_PL_INTERVAL: return Kernel{move_timestamp<1, false>};
-    case F_TIMESTAMP_MI_INTERVAL: return Kernel{move_timestamp<-1, false>};
-    case F_TIMESTAMPTZ_PL_INTERVAL: return Kernel{move_timestamp<1, true>};
-    case F_TIMESTAMPTZ_MI_INTERVAL: return Kernel{move_timestamp<-1, true>};
     default: return std::nullopt;
   }
   // clang-format on

@@ -42,6 +42,7 @@ std::optional<Kernel> find_integer_kernel(Oid function);
 std::optional<Kernel> find_float_kernel(Oid function);
 std::optional<Kernel> find_numeric_kernel(Oid function);
 std::optional<Kernel> find_datetime_kernel(Oid function);
+std::optional<Kernel> find_interval_kernel(Oid function);
 std::optional<Kernel> find_text_kernel(Oid function);
 std::optional<Kernel> find_like_kernel(Oid function);
 

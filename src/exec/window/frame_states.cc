@@ -39,13 +39,28 @@ void FrameStates::restart() {
 }
 
 Vector FrameStates::of(const Frames& frames, Arena& arena) {
-  results_->clear();
-  results_->grow(frames.count);
-  const bool adds_directly = suits_direct_adding(frames);
-  for (const Stretches part : frames.parts)
-    adds_directly ? add_directly(frames, part) : merge_stretches(frames, 0, part, arena);
+  if (suits_direct_adding(frames) || !try_trees(frames, arena)) {
+    clear_results(frames.count);
+    for (const Stretches part : frames.parts) add_directly(frames, part);
+  }
   last_end_ = frames.parts.back().ends[frames.count - 1];
   return results_->states(consecutive(0, frames.count, arena), arena);
+}
+
+void FrameStates::clear_results(uint32_t frames) {
+  results_->clear();
+  results_->grow(frames);
+}
+
+// A node may overflow though no frame has all of its rows. If a frame does, adding its values finds that again.
+bool FrameStates::try_trees(const Frames& frames, Arena& arena) try {
+  clear_results(frames.count);
+  for (const Stretches part : frames.parts) merge_stretches(frames, 0, part, arena);
+  return true;
+} catch (const Error& error) {
+  if (ERRCODE_TO_CATEGORY(error.code) != ERRCODE_DATA_EXCEPTION) throw;
+  for (Tier& tier : tiers_) tier.trees.clear();
+  return false;
 }
 
 bool FrameStates::suits_direct_adding(const Frames& frames) const {
@@ -64,6 +79,7 @@ void FrameStates::add_directly(const Frames& frames, Stretches part) {
     const int64_t first = block << bits;
     const int64_t last = first + frames.rows->rows_in(block);
     while (part.ends[first_frame] <= first) ++first_frame;
+    check_interrupts();
     scratch_.reset();
     Picks picks(kBatchRows, scratch_);
     const auto flush = [&] {

@@ -33,6 +33,8 @@ class FrameStates {
     Arena scratch;
   };
 
+  void clear_results(uint32_t frames);
+  bool try_trees(const Frames& frames, Arena& arena);
   bool suits_direct_adding(const Frames& frames) const;
   void add_directly(const Frames& frames, Stretches part);
   void merge_stretches(const Frames& frames, size_t tier, Stretches leaves, Arena& arena);

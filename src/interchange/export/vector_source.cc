@@ -63,8 +63,16 @@ bool append_vector(const TypeMapping& mapping, const Vector& values, const Value
   return words != nullptr;
 }
 
+// A toasted value can be of any size, and many rows may share a long one.
+bool may_fill_file_batch(const Vector& values) {
+  if (values.form != Form::kBytes && values.form != Form::kCodes) return false;
+  size_t bytes = 0;
+  for (uint32_t row = 0; row < values.size && values.opaque == nullptr; ++row) bytes += expanded_size(values, row);
+  return values.opaque != nullptr || bytes > kExpansionBudget / 4;
+}
+
 // Server-style.
-void add_batch(const ScannedBatch& scanned, std::span<const ValueType> types, Collector& collector) {
+void add_batch(const ScannedBatch& scanned, std::span<const ValueType> types, Collector& collector, Arena& scratch) {
   Arena& arena = scanned.batch->arena();
   const uint32_t size = scanned.batch->size();
   const Rows rows = scanned.visible_count == size ? Rows::all(size) : rows_in(scanned.visible, size, arena);
@@ -73,11 +81,11 @@ void add_batch(const ScannedBatch& scanned, std::span<const ValueType> types, Co
     vectors[column] = scanned.batch->column(collector.columns()[column].attribute->attnum - 1, rows, arena);
   const auto add_value = [&](size_t column, uint32_t row) {
     const bool is_null = vectors[column].is_null(row);
-    collector.add_datum(column, {is_null ? 0 : to_datum(vectors[column], row, types[column], arena), is_null});
+    collector.add_datum(column, {is_null ? 0 : to_datum(vectors[column], row, types[column], scratch), is_null});
+    scratch.reset();
   };
 
-  // Any toasted value may fill one of the file's batches.
-  if (std::ranges::any_of(vectors, [](const Vector& values) { return values.opaque != nullptr; })) {
+  if (std::ranges::any_of(vectors, may_fill_file_batch)) {
     for (uint32_t row = 0; row < rows.size; ++row) {
       CHECK_FOR_INTERRUPTS();
       for (size_t column = 0; column < types.size(); ++column) add_value(column, row);
@@ -105,10 +113,11 @@ void collect_vectors(Relation table, Collector& collector) {
   std::ranges::sort(columns);
   const auto source = access::table_source(table, pg_call(GetActiveSnapshot), columns);
   uint64_t sealed_rows = 0;
+  Arena scratch;
   while (const ScannedBatch* scanned = source->next()) {
     pg_call([&] {
       MemoryContext outer = MemoryContextSwitchTo(collector.row_memory());
-      add_batch(*scanned, types, collector);
+      add_batch(*scanned, types, collector, scratch);
       MemoryContextSwitchTo(outer);
     });
     if (scanned->encoded != nullptr) sealed_rows += scanned->visible_count;

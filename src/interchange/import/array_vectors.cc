@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "interchange/data/decimal.h"
@@ -197,6 +198,12 @@ std::optional<Vector> vector_of_array(const FileCursor::Column& source, Form_pg_
 }
 
 size_t longest_value(const Vector& vector) {
+  if (vector.form == Form::kScaled) {
+    // A header, and two bytes for each four decimals on either side of the point.
+    const Bounds bounds = bounds_of(vector);
+    const double magnitude = std::max({-static_cast<double>(bounds.min), static_cast<double>(bounds.max), 1.0});
+    return 2 + 2 * (static_cast<size_t>(std::log10(magnitude)) / 4 + 2);
+  }
   size_t longest = 0;
   for (const std::string_view value : strings_in(vector)) longest = std::max(longest, value.size());
   return longest;

@@ -45,11 +45,12 @@ ColumnLoader::ColumnLoader(Relation table, TableValues& values)
 bool ColumnLoader::load_slice(CommandId command, bool frozen) {
   arena_.reset();
   size_t room_in_row = access::max_column_insert_bytes(table_);
-  // Defaults come last, so that a slice which must go by row after all has drawn nothing from a sequence.
-  for (const bool in_file : {true, false}) {
+  // A sequence comes last, so that a slice which must go by row after all has drawn nothing from it.
+  for (const bool draws : {false, true}) {
     for (int i = 0; i < RelationGetNumberOfAttributes(table_); ++i) {
       Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table_), i);
-      if (attribute->attisdropped || in_file != (values_.file().column(i).field != nullptr)) continue;
+      if (attribute->attisdropped || draws != values_.is_volatile(i)) continue;
+      if (draws && !attribute->attbyval) return false;  // Its values might turn out too long.
       const std::optional<Vector> column = read_column(i);
       if (!column || (attribute->attnotnull && column->nulls != nullptr)) return false;
       const size_t longest = longest_value(columns_[i] = *column);

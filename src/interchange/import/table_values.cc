@@ -35,6 +35,11 @@ bool TableValues::needs_volatile_default() const { return count_defaults(contain
 
 bool TableValues::needs_several_sequences() const { return count_defaults(contain_volatile_functions) > 1; }
 
+bool TableValues::is_volatile(int attribute) const {
+  return file_.column(attribute).field == nullptr &&
+         contain_volatile_functions(reinterpret_cast<Node*>(defaults_[attribute].expression));
+}
+
 NullableDatum TableValues::value(int attribute, int64_t row_in_slice) {
   Default& fallback = defaults_[attribute];
   if (fallback.expression == nullptr || file_.column(attribute).field != nullptr) {

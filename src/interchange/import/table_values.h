@@ -15,6 +15,8 @@ class TableValues {
   // Whether several of them may draw from one sequence, which they must then do row by row.
   bool needs_several_sequences() const;
 
+  // Whether an attribute takes a volatile default in the file's slice.
+  bool is_volatile(int attribute) const;
   // Of the attribute with this zero-based index, in a row of the file's slice. Allocates in the current context.
   NullableDatum value(int attribute, int64_t row_in_slice);
 

@@ -16,7 +16,6 @@ extern "C" {
 namespace colonnade::planner {
 namespace {
 
-
 bool is_in_order(PlannerInfo* root, Expr* column) {
   constexpr double kStrongCorrelation = 0.9;
   return std::abs(correlation_of(root, column).value_or(0)) > kStrongCorrelation;

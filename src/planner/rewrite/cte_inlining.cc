@@ -16,20 +16,18 @@ namespace {
 
 constexpr int kMaxReaders = 6;
 
-bool reads(const Scope& scope, const CommonTableExpr* cte) {
+// Whether a condition of this query could be passed down to a CTE.
+bool reads_cte(const Query& query) {
   check_stack_depth();
-  return scope.query->hasSubLinks ||
-         std::ranges::any_of(exec::items<RangeTblEntry>(scope.query->rtable), [&](const RangeTblEntry* entry) {
-           const Scope source = definition_of(*entry, scope);
-           return cte_of(*entry, scope) == cte ||
-                  (source.query != nullptr ? reads(source, cte) : entry->rtekind == RTE_CTE);
+  return query.hasSubLinks || std::ranges::any_of(items<RangeTblEntry>(query.rtable), [](const RangeTblEntry* entry) {
+           return entry->rtekind == RTE_CTE || (entry->rtekind == RTE_SUBQUERY && reads_cte(*entry->subquery));
          });
 }
 
 // The planner keeps each branch of it a relation of its own.
 bool is_grouped(const Query& query) {
   if (query.setOperations == nullptr) return query.groupClause != NIL;
-  return std::ranges::all_of(exec::items<RangeTblEntry>(query.rtable), [](const RangeTblEntry* branch) {
+  return std::ranges::all_of(items<RangeTblEntry>(query.rtable), [](const RangeTblEntry* branch) {
     return branch->rtekind != RTE_SUBQUERY || is_grouped(*branch->subquery);
   });
 }
@@ -53,9 +51,9 @@ bool meets_risky_condition(Query* statement, const CommonTableExpr* cte) {
   bool found = false;
   for_each_query(statement, [&](const Scope& scope) {
     const Query& query = *scope.query;
-    if (found || !(is_risky(scope, query.jointree) || is_risky(scope, query.havingQual)) || !reads(scope, cte)) return;
+    if (found || !(is_risky(scope, query.jointree) || is_risky(scope, query.havingQual)) || !reads_cte(query)) return;
     found = is_risky(scope, list_of({query.jointree->fromlist, query.havingQual})) ||
-            std::ranges::any_of(exec::items<Node>(conjuncts_of(query.jointree->quals)), [&](Node* condition) {
+            std::ranges::any_of(items<Node>(conjuncts_of(query.jointree->quals)), [&](Node* condition) {
               return is_risky(scope, condition) && !stays_above(condition, scope, cte);
             });
   });
@@ -66,15 +64,14 @@ bool meets_risky_condition(Query* statement, const CommonTableExpr* cte) {
 
 void inline_ctes(Query* statement, Choice& choice) {
   for_each_query(statement, [&](const Scope& scope) {
-    for (CommonTableExpr* cte : exec::items<CommonTableExpr>(scope.query->cteList)) {
+    for (CommonTableExpr* cte : items<CommonTableExpr>(scope.query->cteList)) {
       if (cte->cterecursive || cte->ctematerialized != CTEMaterializeDefault || cte->cterefcount < 2 ||
           cte->cterefcount > kMaxReaders)
         continue;
       // One that reads another could be copied any number of times.
       const Scope body{castNode(Query, cte->ctequery), &scope};
-      const auto is_cte = [](const RangeTblEntry* entry) { return entry->rtekind == RTE_CTE; };
-      if (std::ranges::any_of(exec::items<RangeTblEntry>(body.query->rtable), is_cte) || !may_read_our_tables(body) ||
-          !is_repeatable(body) || is_risky(body, body.query->targetList))
+      if (reads_cte(*body.query) || !may_read_our_tables(body) || !is_repeatable(body) ||
+          is_risky(body, body.query->targetList))
         continue;
       if (!meets_risky_condition(statement, cte) && choice.takes()) cte->ctematerialized = CTEMaterializeNever;
     }

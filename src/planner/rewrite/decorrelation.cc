@@ -19,6 +19,7 @@ extern "C" {
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_oper.h"
+#include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -126,14 +127,18 @@ Query* as_keyed_aggregates(const SubLink& link, const Scope& outer) {
   const auto is_otherwise_correlated = [](Node* condition) {
     return refers_outwards(condition) && !as_correlation(condition);
   };
-  if (refers_outwards(query->targetList) ||
-      std::ranges::any_of(items<Node>(conjuncts_of(query->jointree->quals)), is_otherwise_correlated)) {
+  const auto needs_domain = [&] {
+    return refers_outwards(query->targetList) ||
+           std::ranges::any_of(items<Node>(conjuncts_of(query->jointree->quals)), is_otherwise_correlated);
+  };
+  if (needs_domain()) {
     query = with_domain(*query, outer);
+    if (query == nullptr || needs_domain()) return nullptr;
   } else if (is_exists) {
     query->hasAggs = true;
     add_output(*query, aggregate_call(F_COUNT_, INT8OID, nullptr));
   }
-  if (query != nullptr && is_exists) {
+  if (is_exists) {
     Expr*& count = items<TargetEntry>(query->targetList)[0]->expr;
     count = exec::call_of(F_INT8GT, BOOLOID, {count, bigint_constant(0)});
   }
@@ -258,11 +263,27 @@ Node* with_joins(Node* node, void* context) {
                                       : JoinMaker(*replacement.query, *found->aggregates).run();
 }
 
+// Users count on the order of a sorted subquery in FROM, which a join would lose.
+bool reads_sorted_rows(const Scope& scope) {
+  const List* from = scope.query->jointree->fromlist;
+  if (list_length(from) != 1 || !IsA(linitial(from), RangeTblRef)) return false;
+  const Scope source = definition_of(*rt_fetch(linitial_node(RangeTblRef, from)->rtindex, scope.query->rtable), scope);
+  check_stack_depth();
+  return source.query != nullptr && (source.query->sortClause != NIL || reads_sorted_rows(source));
+}
+
 // Above a grouping, the join's columns would not be there.
-List* expressions_over_rows(const Query& query) {
+List* expressions_over_rows(const Scope& scope) {
+  const Query& query = *scope.query;
   const bool is_grouped =
       query.hasAggs || query.groupClause != NIL || query.groupingSets != NIL || query.havingQual != nullptr;
-  List* expressions = list_of({query.jointree->quals, is_grouped ? NIL : query.targetList});
+  List* expressions = list_of({query.jointree->quals});
+  // PostgreSQL computes a costly output after the sort, and so only for the rows that a LIMIT takes.
+  const bool may_postpone = query.sortClause != NIL && (query.limitCount != nullptr || scope.outer != nullptr);
+  for (TargetEntry* output : items<TargetEntry>(is_grouped ? NIL : query.targetList)) {
+    if (!may_postpone || output->ressortgroupref != 0 || !is_risky(scope, output))
+      expressions = lappend(expressions, output);
+  }
   if (List** keys = pg::grouping_expressions_of(query)) expressions = lappend(expressions, *keys);
   exec::any_node(is_grouped ? query.targetList : NIL, [&](Node* node) {
     if (IsA(node, Aggref) && castNode(Aggref, node)->agglevelsup == 0)
@@ -275,6 +296,7 @@ List* expressions_over_rows(const Query& query) {
 void find_candidates(const Scope& scope, Choice& choice, pg::Array<Candidate>& found) {
   const Query& query = *scope.query;
   if (!query.hasSubLinks || query.commandType != CMD_SELECT || query.rowMarks != NIL) return;
+  if (reads_sorted_rows(scope) && (query.sortClause == NIL || query.hasAggs || query.hasWindowFuncs)) return;
   List* left_alone = NIL;
   for (Node* condition : items<Node>(conjuncts_of(query.jointree->quals))) {
     Node* test = is_notclause(condition) ? as_node(get_notclausearg(condition)) : condition;
@@ -283,7 +305,7 @@ void find_candidates(const Scope& scope, Choice& choice, pg::Array<Candidate>& f
     SubLink* link = subquery_of_not_in(condition, scope);
     if (link != nullptr && choice.takes()) found.push_back({condition, link, nullptr});
   }
-  exec::any_node(expressions_over_rows(query), [&](Node* node) {
+  exec::any_node(expressions_over_rows(scope), [&](Node* node) {
     Query* aggregates = IsA(node, SubLink) && !list_member_ptr(left_alone, node)
                             ? as_keyed_aggregates(*castNode(SubLink, node), scope)
                             : nullptr;

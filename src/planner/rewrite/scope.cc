@@ -29,6 +29,11 @@ bool is_computed_whole(const Query& query) {
          query.hasWindowFuncs || query.limitCount != nullptr || query.limitOffset != nullptr;
 }
 
+bool is_stored(const CommonTableExpr& cte) {
+  return cte.ctematerialized == CTEMaterializeAlways ||
+         (cte.cterefcount > 1 && cte.ctematerialized != CTEMaterializeNever);
+}
+
 Hazard hazard_of_output(const Scope& scope, AttrNumber number) {
   check_stack_depth();
   if (is_computed_whole(*scope.query)) return Hazard::kNone;
@@ -158,10 +163,7 @@ Scope definition_of(const RangeTblEntry& entry, const Scope& scope) {
 
 Scope source_of(const RangeTblEntry& entry, const Scope& scope) {
   const CommonTableExpr* cte = cte_of(entry, scope);
-  const bool is_materialized =
-      cte != nullptr && (cte->ctematerialized == CTEMaterializeAlways ||
-                         (cte->cterefcount > 1 && cte->ctematerialized != CTEMaterializeNever));
-  return is_materialized ? Scope{} : definition_of(entry, scope);
+  return cte != nullptr && is_stored(*cte) ? Scope{} : definition_of(entry, scope);
 }
 
 bool is_repeatable(const Scope& scope) {
@@ -171,13 +173,19 @@ bool is_repeatable(const Scope& scope) {
       query.hasDistinctOn || query.hasWindowFuncs || query.rowMarks != NIL || query.hasSubLinks ||
       contain_volatile_functions(as_node(&query)))
     return false;
+  // A stored CTE runs once for all its readers. It is run again only with a copy of the query that defines it.
   const auto is_steady = [&](const RangeTblEntry* entry) {
     if (entry->rtekind == RTE_RELATION) return entry->tablesample == nullptr && entry->relkind != RELKIND_FOREIGN_TABLE;
-    const Scope source = definition_of(*entry, scope);
-    return source.query != nullptr ? is_repeatable(source) : entry->rtekind != RTE_CTE;
+    const Scope source = source_of(*entry, scope);
+    return source.query != nullptr ? is_repeatable(source)
+                                   : entry->rtekind != RTE_CTE || !cte_of(*entry, scope)->cterecursive;
+  };
+  const auto can_be_copied = [&](const CommonTableExpr* cte) {
+    return !cte->cterecursive && (!is_stored(*cte) || is_repeatable({castNode(Query, cte->ctequery), &scope}));
   };
   return !exec::any_node(query.targetList, depends_on_row_order) &&
          !exec::any_node(query.havingQual, depends_on_row_order) &&
+         std::ranges::all_of(items<CommonTableExpr>(query.cteList), can_be_copied) &&
          std::ranges::all_of(items<RangeTblEntry>(query.rtable), is_steady);
 }
 

@@ -65,6 +65,18 @@ bool can_be_grouped(const Scope& scope) {
          !reads_itself(as_node(&query), nullptr);
 }
 
+// PostgreSQL then tests a condition of the query above only on the result, and not on the rows that it is made of.
+bool keeps_conditions_out(const Query& query) {
+  const List* types = castNode(SetOperationStmt, query.setOperations)->colTypes;
+  const auto has_other_type = [types](const TargetEntry* output) {
+    return !output->resjunk && exprType(as_node(output->expr)) != list_nth_oid(types, output->resno - 1);
+  };
+  return any_operation(query.setOperations, [](const SetOperationStmt& one) { return one.op == SETOP_EXCEPT; }) ||
+         std::ranges::any_of(items<RangeTblEntry>(query.rtable), [&](const RangeTblEntry* input) {
+           return std::ranges::any_of(items<TargetEntry>(input->subquery->targetList), has_other_type);
+         });
+}
+
 // `depth` counts the queries from the one with the operations down to the one that is made.
 class Grouper {
  public:
@@ -136,8 +148,6 @@ class Grouper {
       clause->tleSortGroupRef = key->ressortgroupref = i + 1;
       query->groupClause = lappend(query->groupClause, clause);
     }
-    // A condition of the query above must not see the rows that EXCEPT removes.
-    if (operation.op == SETOP_EXCEPT) query->limitOffset = as_node(bigint_constant(0));
     return query;
   }
 
@@ -191,7 +201,9 @@ void group_set_operations(Query* statement, Choice& choice) {
     if (query.setOperations == nullptr || !can_be_grouped(scope) ||
         !choice.takes(choice.written_cost > nanoseconds(kLeastTime)))
       return;
+    const bool is_fenced = keeps_conditions_out(query);
     Query* groups = Grouper(std::exchange(query.rtable, NIL)).query_for(std::exchange(query.setOperations, nullptr), 1);
+    if (is_fenced) groups->limitOffset = as_node(bigint_constant(0));
     query.jointree = makeFromExpr(lappend(NIL, reference_to(add_subquery(query, groups))), nullptr);
     for (const TargetEntry* output : items<TargetEntry>(query.targetList)) {
       Var* column = castNode(Var, output->expr);

@@ -118,6 +118,16 @@ bool suits_all_pairs(const Path* probe, const Path* build) {
   return probe->rows >= std::max(kLeastRows, build->rows) && fits_in_memory(build->parent);
 }
 
+// A recursion would read the whole table at each of its steps, and the planner can't tell how few rows a range has.
+bool is_better_by_index(PlannerInfo* root, const RelOptInfo* step, const RelOptInfo* table) {
+  const auto takes_step = [step](const Path* path) { return bms_overlap(PATH_REQ_OUTER(path), step->relids); };
+  for (int index = -1; (index = bms_next_member(step->relids, index)) >= 0;) {
+    if (root->simple_rte_array[index]->self_reference)
+      return std::ranges::any_of(items<Path>(table->pathlist), takes_step);
+  }
+  return false;
+}
+
 // Of finding and testing the pairs, for one process's probe rows and results.
 Cost matching_cost(PlannerInfo* root, const Join& join, const Path* probe, const RelOptInfo* build, double results) {
   constexpr double kBoundSelectivity = 1.0 / 3;
@@ -184,7 +194,7 @@ bool is_risky_join(const Path& rival, const Path& own) {
   constexpr double kOtherMargin = 0.4;
   const bool is_loop = IsA(&rival, NestPath);
   if ((!is_loop && !IsA(&rival, HashPath) && !IsA(&rival, MergePath)) || rival.param_info != nullptr ||
-      own.total_cost < nanoseconds(kNoticeableTime))
+      (own.total_cost < nanoseconds(kNoticeableTime) && own.parallel_workers == 0))
     return false;
   const Path& outer = *reinterpret_cast<const JoinPath&>(rival).outerjoinpath;
   const bool may_serve_limit =
@@ -275,6 +285,7 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
   const bool is_allowed =
       join.keys != NIL || (enable_nestloop && (join.ranges.operands != NIL || suits_all_pairs(probe, build)));
   if (!is_allowed) return;
+  if (join.keys == NIL && (is_better_by_index(root, outer, inner) || is_better_by_index(root, inner, outer))) return;
   // A wide join has too many columns to look at for each pair of inputs.
   Path* serial = make_join_path(root, join, probe, build);
   if (is_outdone(*serial, joined) || !passes_columns_on(join, outer, inner)) return;

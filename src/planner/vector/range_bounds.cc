@@ -9,8 +9,10 @@ extern "C" {
 #include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "utils/date.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 #include "utils/typcache.h"
 }
 
@@ -41,12 +43,30 @@ std::optional<Domain> domain_of(Oid type) {
   return comparison ? std::optional(comparison->domain) : std::nullopt;
 }
 
+// Some dates are later than any timestamp. One that is far off moves, so that more rows meet its inequality.
+Expr* date_as(Oid type, Expr* date, bool is_lesser) {
+  constexpr DateADT kFarOff = 2'500'000;
+  Expr* limit = &makeConst(DATEOID, -1, InvalidOid, sizeof kFarOff, DateADTGetDatum(kFarOff), false, true)->xpr;
+  const Oid cast = type == TIMESTAMPOID ? F_TIMESTAMP_DATE : F_TIMESTAMPTZ_DATE;
+  const auto time_of = [&](Timestamp time) {
+    return &makeConst(type, -1, InvalidOid, sizeof time, TimestampGetDatum(time), false, true)->xpr;
+  };
+  CaseWhen* far_off = makeNode(CaseWhen);
+  far_off->expr = exec::call_of(F_DATE_GT, BOOLOID, {date, limit});
+  far_off->result = time_of(is_lesser ? (kFarOff - 1) * USECS_PER_DAY : DT_NOEND);
+  CaseExpr* choice = makeNode(CaseExpr);
+  choice->casetype = type;
+  choice->args = list_of({far_off});
+  choice->defresult = exec::call_of(cast, type, {date});
+  return &choice->xpr;
+}
+
 // A date or a timestamp, as it is compared with another type of these.
-Expr* as_compared_with(Expr* value, Oid other) {
+Expr* as_compared_with(Expr* value, Oid other, bool is_lesser) {
   const Oid type = base_type_of(value);
-  if (type == DATEOID && other == TIMESTAMPOID) return exec::call_of(F_TIMESTAMP_DATE, other, {value});
-  if (type == TIMESTAMPTZOID || other != TIMESTAMPTZOID) return value;
-  return exec::call_of(type == DATEOID ? F_TIMESTAMPTZ_DATE : F_TIMESTAMPTZ_TIMESTAMP, other, {value});
+  if (type == DATEOID && other != DATEOID) return date_as(other, value, is_lesser);
+  return type == TIMESTAMPOID && other == TIMESTAMPTZOID ? exec::call_of(F_TIMESTAMPTZ_TIMESTAMP, other, {value})
+                                                         : value;
 }
 
 // Their names are such as date_lt_timestamptz.
@@ -67,8 +87,9 @@ std::optional<Inequality> as_inequality(Oid function, Oid collation, Expr* left,
   if (comparison) comparison = comparison->without_collation(collation);
   if (const auto sign = sign_between_times(function)) {
     comparison = {Domain::kInteger, *sign};
-    left = as_compared_with(left, base_type_of(right));
-    right = as_compared_with(right, base_type_of(left));
+    const bool left_is_lesser = *sign == Sign::kLess || *sign == Sign::kLessOrEqual;
+    left = as_compared_with(left, base_type_of(right), left_is_lesser);
+    right = as_compared_with(right, base_type_of(left), !left_is_lesser);
   }
   if (!comparison || is_equality(comparison->sign)) return std::nullopt;
   if (comparison->sign == Sign::kGreater || comparison->sign == Sign::kGreaterOrEqual) std::swap(left, right);

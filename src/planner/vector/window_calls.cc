@@ -6,10 +6,12 @@
 
 extern "C" {
 #include "catalog/pg_aggregate_d.h"
+#include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 }
 
 namespace colonnade::planner {
@@ -85,6 +87,21 @@ bool has_vector_form(PlannerInfo* root, const WindowFunc& call, const WindowClau
     return exec::is_value_function(call.winfnoid) || (exec::is_ranking(call.winfnoid) && !contain_var_clause(inputs));
   const auto function = exec::AggregateFunction::of(as_aggregate_call(call));
   return function && function->keeps == exec::AggregateFunction::Keeps::kSummary;
+}
+
+List* long_arguments_of(PlannerInfo* root, List* calls) {
+  List* arguments = NIL;
+  for (const WindowFunc* call : items<WindowFunc>(calls)) {
+    for (Node* argument : items<Node>(call->args)) {
+      const Oid type = getBaseType(exprType(argument));
+      const bool may_be_long = type != NUMERICOID && get_typlen(type) < 0 && contain_var_clause(argument);
+      // has_vector_form() has seen to it that an aggregate takes every row.
+      if (may_be_long && ((call->winagg && call->aggfilter == nullptr) ||
+                          !exec::can_fail(exec::hazard_of(argument, root->glob->subplans))))
+        arguments = lappend(arguments, argument);
+    }
+  }
+  return arguments;
 }
 
 bool is_safe_when_shared(PlannerInfo* root, List* expressions) {

@@ -21,4 +21,7 @@ bool is_safe_when_shared(PlannerInfo* root, List* expressions);
 // How many rows of each partition a condition on these calls lets through at most, not counting ties. 0 for any number.
 uint32_t rows_wanted_by(List* conditions, List* calls);
 
+// Those that should be computed below the node, whose sort then counts their size and makes its blocks to match.
+List* long_arguments_of(PlannerInfo* root, List* calls);
+
 }  // namespace colonnade::planner

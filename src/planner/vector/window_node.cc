@@ -18,6 +18,7 @@ extern "C" {
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 }
@@ -81,7 +82,10 @@ bool add_window(PlannerInfo* root, Windows& windows, const WindowAggPath& stock,
   if (windows.steps.empty() || !shares_sort(*windows.steps.back().first, window)) windows.steps.push_back({&window});
   Step& step = windows.steps.back();
   step.target = stock.path.pathtarget;
-  step.inputs = lappend(lappend(step.inputs, window.startOffset), window.endOffset);
+  // Where the planner has simplified a frame that no function uses, it has left the offsets behind.
+  step.inputs =
+      lappend(step.inputs, (window.frameOptions & FRAMEOPTION_START_OFFSET) != 0 ? window.startOffset : nullptr);
+  step.inputs = lappend(step.inputs, (window.frameOptions & FRAMEOPTION_END_OFFSET) != 0 ? window.endOffset : nullptr);
   if (contain_subplans(as_node(step.inputs))) return false;
   const int earlier_calls = list_length(step.calls);
   for (WindowFunc* call :
@@ -154,11 +158,35 @@ Path* make_window_path(PlannerInfo* root, const Windows& windows, const Step& st
   return &path->path;
 }
 
-Path* make_window_paths(PlannerInfo* root, const Windows& windows, Path* input, bool splits_by_hash) {
-  Path* path = input == nullptr ? nullptr : with_vector_projection(root, windows.rel, input);
-  for (const Step& step : windows.steps)
-    path = path == nullptr ? nullptr : make_window_path(root, windows, step, path, splits_by_hash);
+Path* with_arguments(PlannerInfo* root, RelOptInfo* rel, const Step& step, Path* input) {
+  PathTarget* target = copy_pathtarget(input->pathtarget);
+  add_new_columns_to_pathtarget(target, long_arguments_of(root, step.calls));
+  if (list_length(target->exprs) > list_length(input->pathtarget->exprs))
+    input = &create_projection_path(root, input->parent, input, set_pathtarget_cost_width(root, target))->path;
+  return with_vector_projection(root, rel, input);
+}
+
+Path* make_window_paths(PlannerInfo* root, const Windows& windows, Path* path, bool splits_by_hash) {
+  for (const Step& step : windows.steps) {
+    if (path != nullptr)
+      path = make_window_path(root, windows, step, with_arguments(root, windows.rel, step, path), splits_by_hash);
+  }
   return path;
+}
+
+// Without partitions, PostgreSQL's node stops after the last rank that is wanted, though its cost doesn't say so. Null
+// unless that is early, and some input needs no sort.
+Path* stopping_path(PlannerInfo* root, const WindowAggPath& stock, const Step& step, const RelOptInfo* input) {
+  constexpr double kEarly = 0.02;
+  const double share = rows_wanted_by(stock.runCondition, step.calls) / stock.path.rows;
+  if (step.first->partitionClause != NIL || share == 0 || share > kEarly) return nullptr;
+  Path* sorted = get_cheapest_path_for_pathkeys(input->pathlist, root->window_pathkeys, nullptr, STARTUP_COST, false);
+  if (sorted == nullptr) return nullptr;
+  WindowAggPath* path = create_windowagg_path(root, stock.path.parent, sorted, stock.path.pathtarget, step.calls,
+                                              stock.runCondition, stock.winclause, stock.qual, true);
+  path->path.total_cost = path->path.startup_cost + share * (path->path.total_cost - path->path.startup_cost);
+  path->path.rows = clamp_row_est(share * stock.path.rows);
+  return &path->path;
 }
 
 void offer_windows(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* output, void* /*extra*/) {
@@ -182,6 +210,8 @@ void offer_windows(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input
     if (!add_window(root, windows, *window, columns, may_stop_early)) return;
   }
 
+  Path* stopping =
+      stock_windows.size() == 1 ? stopping_path(root, *stock_windows[0], windows.steps[0], input) : nullptr;
   List* paths = NIL;
   for (const bool splits_by_hash : {false, true}) {
     if (Path* serial = make_window_paths(root, windows, whole, splits_by_hash)) paths = lappend(paths, serial);
@@ -198,6 +228,7 @@ void offer_windows(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input
     paths = lappend(paths, create_gather_path(root, output, partial, partial->pathtarget, nullptr, &rows));
     add_partial_path(output, make_window_paths(root, windows, part, true));
   }
+  if (stopping != nullptr) paths = lappend(paths, stopping);
   for (Path* path : items<Path>(paths)) add_path(output, path);
 }
 

@@ -324,3 +324,15 @@ def test_huge_values_are_not_copied_into_a_dictionary_or_statistics(db):
         (True, True),
         (False, False),
     ]
+
+
+@pytest.mark.parametrize("change", ["SELECT", "UPDATE t SET x = repeat('y', 9000) WHERE i = 5; COMMIT; VACUUM t"])
+def test_a_long_value_that_many_rows_share_fills_batches_one_by_one(db, change):
+    db.execute("CREATE TABLE t USING colonnade AS SELECT generate_series(1, 1100) i")
+    db.execute("ALTER TABLE t ADD x text DEFAULT repeat('x', 30000)")
+    for statement in change.split("; COMMIT; "):
+        db.execute(statement)
+    db.set(**{"colonnade.file_memory_limit": "4MB"})
+    table = decode(copy_out(db, "COPY t TO STDOUT (FORMAT arrow)"))
+    assert table.num_rows == 1100
+    assert max(chunk.nbytes for chunk in table["x"].chunks) < 4 << 20

@@ -1,6 +1,7 @@
 """An import of Parquet or Arrow is a COPY."""
 
 import os
+from decimal import Decimal
 
 import pyarrow as pa
 import pytest
@@ -352,3 +353,17 @@ def test_arrow_is_loaded_on_first_use_and_leaves_no_thread(db, files):
         db.execute(f"SELECT colonnade.export_{format_of(kind)}('t', %s, 'zstd')", [files.path("out")])
     assert "libarrow" in process("maps")
     assert "Threads:\t1\n" in process("status")
+
+
+def test_a_row_of_many_numerics_is_too_big_as_on_heap(db, method, files):
+    db.execute(f"CREATE TABLE t ({', '.join(f'c{i} numeric(18, 2)' for i in range(700))})")
+    values = pa.array([Decimal("1234567890123456.78")] * 3, pa.decimal128(18, 2))
+    with raises("program_limit_exceeded"):
+        files.load("t", pa.table({f"c{i}": values for i in range(700)}))
+
+
+@pytest.mark.parametrize("column", ["id serial", "id text DEFAULT nextval('s')"])
+def test_a_row_that_needs_toast_draws_from_a_sequence_once(db, method, files, column):
+    db.execute(f"CREATE SEQUENCE s; CREATE TABLE t ({column}, v text, note text DEFAULT repeat('x', 200))")
+    files.load("t (v)", pa.table({"v": ["a"] * 999 + ["b" * 7950]}))
+    assert db.rows("SELECT min(id::int), max(id::int) FROM t") == [(1, 1000)]

@@ -29,3 +29,18 @@ def test_partitions_share_the_limit(db):
     db.execute("VACUUM t")
     assert len(group_bytes(db)) == 5
     assert db.rows(f"(TABLE t EXCEPT ALL {NOISE}) UNION ALL ({NOISE} EXCEPT ALL TABLE t)") == []
+
+
+def test_vacuum_keeps_to_the_limit_when_a_column_changes_late_in_a_group(db, connect):
+    db.execute(
+        "CREATE TABLE t USING colonnade AS SELECT i, repeat(md5(i::text), 32) a FROM generate_series(1, 60000) i"
+    )
+    db.execute("VACUUM t")
+    db.execute("UPDATE t SET a = 'z' WHERE i > 58000")
+    db = connect()
+    db.execute("SET colonnade.load_memory = '4MB'")
+    peak = "SELECT substring(pg_read_file('/proc/self/status'), 'VmPeak:\\s*(\\d+)')::bigint / 1024"
+    before = db.value(peak)
+    db.execute("VACUUM t")
+    assert db.value(peak) - before < 40
+    assert db.value("SELECT count(*) FROM t WHERE a = 'z'") == 2000

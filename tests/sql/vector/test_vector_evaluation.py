@@ -46,7 +46,7 @@ def test_whole_vectors_where_nothing_fails(numbers, query):
     [
         "SELECT id FROM number WHERE 1000 / (600 - id) > 0 LIMIT 5",
         "SELECT id FROM number WHERE digits::int > 29990 LIMIT 5",
-        "SELECT id FROM number WHERE id < 9 OR to_timestamp(0) + id * interval '1 s' > now() LIMIT 5",
+        "SELECT id FROM number WHERE id < 9 OR to_timestamp(id) > now() LIMIT 5",
         "SELECT EXISTS (SELECT FROM number WHERE 1000 / (600 - id) > 500)",
         "WITH few AS MATERIALIZED (SELECT id FROM number WHERE 1000 / (600 - id) > 0) TABLE few LIMIT 5",
         "SELECT n.id FROM number n LEFT JOIN part p ON p.id = 1000 / (600 - n.id) LIMIT 5",

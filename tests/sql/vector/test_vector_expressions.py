@@ -31,6 +31,8 @@ KERNELS = {
           for function in (f"extract({unit} FROM", f"date_part('{unit}',")),
         "extract(year FROM day)", "extract(epoch FROM day)", "date_bin('7 min', at, '2021-06-01 00:01')", "at::date",
         "moment::date", "moment::timestamp", "at::timestamptz", "day + 3", "at - interval '1 day 2 h'",
+        "at + span", "moment - span", "day + span", "at - interval '13 months 3 days'", "moment + interval '1 month 1 day 1 h'",
+        "day - interval '1 month'", "span * change", "ratio * interval '7 ms'", "at + change * interval '1 month'",
         "moment + interval '1 day'", "day < at", "at::time", "moment::time", "at - '2021-06-01'",
         "extract(epoch FROM moment - '2022-01-01')", "extract(epoch FROM span)", "moment AT TIME ZONE 'Asia/Tehran'",
         "moment AT TIME ZONE 'PST'",

@@ -117,3 +117,27 @@ def test_a_shared_build_is_made_again_for_a_rescan(sales):
     sales.colonnade.set(**PARALLEL, enable_material="off")
     joined = "SELECT shop, count(number) FROM sale FULL JOIN shop ON id = number GROUP BY 1"
     check(sales, f"SELECT * FROM generate_series(1, 3) n LEFT JOIN ({joined}) j ON j.count > n * 2", "HashJoin")
+
+
+def test_a_date_beyond_every_timestamp(sales):
+    sales.execute("ALTER TABLE period ADD far date; UPDATE period SET far = starts::date + n / 40 * 300000000")
+    sales.execute("UPDATE sale SET at = 'infinity' WHERE id = 7")
+    for test in (
+        "s.at BETWEEN p.starts AND p.far",
+        "s.at > p.far AND s.id < p.high",
+        "s.moment < p.far AND s.id > p.low",
+    ):
+        check(sales, pairs(f"sale s JOIN period p ON {test}"), "HashJoin")
+
+
+def test_each_step_of_a_recursion_takes_its_range_from_an_index(sales):
+    sales.execute("CREATE INDEX ON sale (id)")
+    step = "SELECT id FROM r JOIN sale ON id > n AND id <= n + 1 WHERE n < 50"
+    assert "ColonnadeHashJoin" not in check(sales, f"WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL {step}) TABLE r")
+
+
+def test_an_interval_that_means_never_fails_only_where_it_is_reached(sales):
+    sales.execute("ALTER TABLE period ADD lasts interval DEFAULT '2 days'")
+    sales.execute("INSERT INTO period (n, starts, lasts) VALUES (-1, '2021-01-01', '1000000 years')")
+    check(sales, pairs("sale s JOIN period p ON s.shop = p.n AND s.at < p.starts + p.lasts"), "HashJoin")
+    sales.execute("SELECT id, (SELECT max(starts + lasts) FROM period WHERE n = id) FROM sale")

@@ -85,6 +85,12 @@ def test_coarser_sets_come_from_finer_ones(sales, settings):
         check(sales, f"SELECT kind, shop, {calls} FROM sale GROUP BY {sets}", "Aggregate")
 
 
+def test_variances_of_many_small_groups_have_heaps_digits(sales):
+    for value in ("change", "price", "big", "price * 0.001", "id / 100"):
+        calls = ", ".join(f"{name}({value})::text" for name in ("var_pop", "var_samp", "stddev_pop", "stddev_samp"))
+        check(sales, f"SELECT id / 3, {calls} FROM sale GROUP BY 1", "Aggregate")
+
+
 def test_numerics_of_128_bits(sales):
     wide = "(price * big * 1.00000007 * 0.99999991)"
     for value in (
@@ -102,3 +108,23 @@ def test_numerics_of_128_bits(sales):
         check(sales, f"SELECT sum({value}) FROM sale WHERE {value} < id * big", "Aggregate")
     query = f"SELECT sum({wide} / (id + 0.5)) FROM sale"
     assert not any(node.get("Row by Row") for node in sales.plan(query, analyze=True).nodes)
+
+
+def test_a_state_that_a_function_changes_in_place(sales):
+    sales.execute("""
+        CREATE FUNCTION tally(s int[], x int) RETURNS int[] LANGUAGE plpgsql IMMUTABLE
+            AS 'BEGIN s[1] := s[1] + 1; s[2] := s[2] + x; RETURN s; END';
+        CREATE AGGREGATE tallied(int) (SFUNC = tally, STYPE = int[], INITCOND = '{0,0}');
+        CREATE AGGREGATE glued(text) (SFUNC = textcat, STYPE = text)""")
+    check(sales, "SELECT tallied(id), count(*), sum(price) FROM sale", "Aggregate")
+    peak = "SELECT substring(pg_read_file('/proc/self/status'), 'VmPeak:\\s*(\\d+)')::bigint / 1024"
+    before = sales.colonnade.value(peak)
+    check(sales, "SELECT length(glued(kind)), count(*), sum(price) FROM sale", "Aggregate")
+    assert sales.colonnade.value(peak) - before < 400
+
+
+def test_long_results_keep_to_work_mem(sales):
+    sales.colonnade.set(work_mem="4MB", enable_sort="off")
+    query = "SELECT sum(length(x)) FROM (SELECT string_agg(url, repeat('x', 3000) ORDER BY id) x FROM sale GROUP BY id / 10) s"
+    check(sales, query, "Aggregate")
+    assert max(node.get("Peak Memory", 0) for node in sales.plan(query, analyze=True).nodes) < 40_000

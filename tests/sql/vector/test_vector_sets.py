@@ -33,10 +33,13 @@ def test_a_set_operation_returns_the_left_sides_values(sales):
     check(sales, "SELECT round(id % 50, 1) FROM sale EXCEPT ALL SELECT round(id % 40, 3) FROM sale", "Aggregate")
 
 
-def test_a_condition_does_not_see_what_except_removes(sales):
-    check(
-        sales, "SELECT * FROM (SELECT change FROM sale EXCEPT SELECT 0 FROM sale) s WHERE 100 / change > 3", "Aggregate"
-    )
+def test_a_condition_does_not_see_what_an_operation_removes(sales):
+    for rows in (
+        "SELECT change FROM sale EXCEPT SELECT 0 FROM sale",
+        "SELECT change FROM sale INTERSECT SELECT id::bigint FROM sale",
+        "(SELECT id - 1 AS change FROM sale INTERSECT SELECT id FROM sale) UNION (SELECT id FROM sale EXCEPT SELECT 0)",
+    ):
+        check(sales, f"SELECT * FROM ({rows}) s WHERE 100 / change > 3", "Aggregate")
 
 
 @pytest.mark.parametrize("settings", MODES.values(), ids=MODES)

@@ -171,3 +171,27 @@ def test_a_hashed_exists_is_never_null(sales):
             plan = check(sales, f"SELECT {exists}, count(*) FROM sale GROUP BY 1", "Aggregate")
             assert plan["ColonnadeScan"]["Row by Row"] == []
             check(sales, f"SELECT count(*) FROM sale WHERE paid OR NOT {exists}", "Aggregate")
+
+
+def test_the_order_of_a_sorted_subquery_stays(sales):
+    value = "(SELECT max(town) FROM shop WHERE number = shop)"
+    rows = "(SELECT * FROM sale ORDER BY id DESC LIMIT 300) s"
+    for query in (f"SELECT id, {value} FROM {rows}", f"SELECT array_agg({value}) FROM (SELECT * FROM {rows}) t"):
+        assert sales.colonnade.rows(query) == sales.heap.rows(query), query
+
+
+def test_a_subquery_fails_only_for_the_rows_within_a_limit(sales):
+    sales.execute("CREATE TABLE name AS SELECT least(n, 19999) AS n FROM generate_series(1, 20000) n; ANALYZE name")
+    for value in ("(SELECT n FROM name WHERE n = id)", "(SELECT 100 / count(*) FROM name WHERE n = id)"):
+        sales.execute(f"SELECT id, {value} FROM sale ORDER BY id LIMIT 200")
+
+
+def test_a_subquery_that_depends_on_a_type_without_a_hash(sales):
+    sales.execute("CREATE TABLE fee AS SELECT (n % 90)::money AS m FROM generate_series(1, 1500) n; ANALYZE fee")
+    sales.execute("SELECT m, (SELECT count(*) FROM fee b WHERE b.m > a.m) FROM fee a")
+
+
+def test_a_chain_of_ctes_is_planned_in_linear_time(sales):
+    links = (f"c{i + 1} AS (SELECT id FROM (TABLE c{i}) a JOIN (TABLE c{i}) b USING (id))" for i in range(45))
+    ctes = f"WITH c0 AS (SELECT id FROM sale WHERE id < 5), {', '.join(links)}"
+    sales.execute(f"{ctes} SELECT count(*) FROM sale WHERE id NOT IN (TABLE c45) AND 7 / id < 3")

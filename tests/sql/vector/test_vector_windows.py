@@ -165,3 +165,34 @@ def test_errors_are_heaps(sales):
 def test_rescans(sales):
     sums = "SELECT sum(id) OVER (PARTITION BY paid ORDER BY id ROWS n PRECEDING) AS total FROM sale"
     check(sales, f"SELECT (SELECT sum(total) FROM ({sums}) s) FROM unnest(ARRAY[1, 500, 0]) n", "Window")
+
+
+def test_the_first_rows_of_an_index_are_numbered_without_the_rest(sales):
+    sales.execute("CREATE INDEX ON sale (id)")
+    query = "SELECT * FROM (SELECT id, url, row_number() OVER (ORDER BY id) AS n FROM sale) s WHERE n BETWEEN 21 AND 40"
+    check(sales, query)
+    assert max(node["Actual Rows"] for node in sales.plan(query, analyze=True).nodes) < 50
+
+
+def test_a_ranking_ignores_its_frame(sales):
+    for frame in ("RANGE interval '7 days' PRECEDING", "ROWS -1 PRECEDING", "ROWS NULL PRECEDING"):
+        check(sales, f"SELECT id, rank() OVER (ORDER BY day {frame}) FROM sale", "Window")
+
+
+def test_values_that_share_no_frame_do_not_overflow(sales):
+    span = "CASE id WHEN 299 THEN 'infinity' WHEN 300 THEN '-infinity' ELSE span END"
+    number = "CASE WHEN id IN (299, 300) THEN 1.7e308 ELSE id END::float8"
+    for call in (f"sum({span})", f"avg({span})", f"sum({number})", "stddev((id / 300 % 2) * 1e160::float8)"):
+        window = "PARTITION BY id / 300 ORDER BY id ROWS 100 PRECEDING"
+        check(sales, f"SELECT count(v) FROM (SELECT {call} OVER ({window}) AS v FROM sale) s", "Window")
+    assert sales.compare(f"SELECT sum({span}) OVER (ORDER BY id ROWS 100 PRECEDING) FROM sale").sqlstate == "22008"
+
+
+def test_long_arguments_keep_to_work_mem(sales):
+    sales.colonnade.set(work_mem="4MB")
+    for call in ("max(repeat(url, 2000))", "lag(url || repeat('x', 40000))"):
+        query = (
+            f"SELECT count(v) FROM (SELECT {call} OVER (ORDER BY id ROWS 2 PRECEDING) v FROM sale WHERE id < 2000) s"
+        )
+        check(sales, query, "Window")
+        assert sales.plan(query, analyze=True)["ColonnadeWindow"]["Peak Memory"] < 64_000

@@ -32,24 +32,16 @@ class IntervalSum final : public ValuePerGroup<Interval> {
   }
 
  private:
-  Interval plus(Interval a, Interval b) {
+  static Interval plus(Interval a, Interval b) {
     Interval sum{};
     const bool overflows = __builtin_add_overflow(a.time, b.time, &sum.time) ||
                            __builtin_add_overflow(a.day, b.day, &sum.day) ||
                            __builtin_add_overflow(a.month, b.month, &sum.month);
-    if (!overflows && !INTERVAL_NOT_FINITE(&a) && !INTERVAL_NOT_FINITE(&b) && !INTERVAL_NOT_FINITE(&sum)) return sum;
-    return plus_by_function(a, b);
+    if (INTERVAL_NOT_FINITE(&b)) std::swap(a, b);
+    if (!INTERVAL_NOT_FINITE(&a) && !overflows && !INTERVAL_NOT_FINITE(&sum)) return sum;
+    if (INTERVAL_NOT_FINITE(&a) && (!INTERVAL_NOT_FINITE(&b) || a.time == b.time)) return a;
+    throw Error{ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, "interval out of range"};
   }
-
-  [[gnu::cold]] Interval plus_by_function(Interval a, Interval b) {
-    pg_call([&] {
-      scratch_.run(
-          [&] { a = *DatumGetIntervalP(DirectFunctionCall2(interval_pl, PointerGetDatum(&a), PointerGetDatum(&b))); });
-    });
-    return a;
-  }
-
-  ScratchContext scratch_;
 };
 
 AggregateResult start_average(const AggregateCall& call, Accumulators& accumulators) {

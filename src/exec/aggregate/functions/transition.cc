@@ -83,8 +83,9 @@ class Transition final : public Reducer {
   void add(uint32_t begin, uint32_t end) override {
     start_group();
     context_.curpertrans = &transition_;
-    MemoryContext outer = MemoryContextSwitchTo(context_.tmpcontext->ecxt_per_tuple_memory);
+    MemoryContext outer = CurrentMemoryContext;
     for (uint32_t row = begin; row < end; ++row) {
+      MemoryContextSwitchTo(context_.tmpcontext->ecxt_per_tuple_memory);  // Copying a state leaves another one.
       CHECK_FOR_INTERRUPTS();
       for (size_t i = 0; i < columns_.size(); ++i)
         step_->args[i + 1] = {columns_[i].datums[row], columns_[i].nulls != nullptr && columns_[i].nulls[row] != 0};

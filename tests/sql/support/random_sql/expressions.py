@@ -24,7 +24,13 @@ FUNCTIONS = {
     ],
     "numeric": ["(@ + @)", "(@ * 0.5)", "round(@, 1)", "(@ * {integer})", "extract(dow FROM {time})"],
     "float": ["(@ + 1)", "(@ * 0.5)", "floor(@)", "{integer}::float8", "CASE WHEN {same} > 0 THEN ln({same}) END"],
-    "time": ["date_trunc('month', @)", "date_trunc('hour', @)", "@::date"],
+    "time": [
+        "date_trunc('month', @)",
+        "date_trunc('hour', @)",
+        "@::date",
+        "(@ + interval '1 month 2 days')",
+        "(@ - {integer} % 50 * interval '9 hours')",
+    ],
     "text": [
         "lower(@)",
         "left(@, 10)",

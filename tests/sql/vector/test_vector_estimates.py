@@ -1,0 +1,58 @@
+"""The planner expects about as many rows as come, where PostgreSQL would expect far too few."""
+
+import pytest
+
+from support.vectors import SERIAL, check
+
+
+@pytest.fixture
+def orders(twin):
+    twin.execute("""
+        CREATE TABLE calendar AS SELECT n AS day, n / 365 AS year, n % 7 AS weekday FROM generate_series(0, 36499) n;
+        ALTER TABLE calendar ADD PRIMARY KEY (day);
+        CREATE TABLE line AS
+        SELECT n / 10 AS ticket, n * 7919 % 3001 AS item, n / 10 * 31 % 2003 AS buyer, 18250 + n * 13 % 1825 AS day
+        FROM generate_series(1, 60000) n;
+        CREATE TABLE refund AS SELECT ticket, item, buyer FROM line WHERE item % 10 = 0;
+        ANALYZE""")
+    twin.set(**SERIAL)
+    return twin
+
+
+def error_of(twin, query):
+    """The factor by which the top node's estimate is off."""
+    twin.execute(query)
+    top = twin.plan(query, analyze=True).nodes[0]
+    return max(top["Plan Rows"] / top["Actual Rows"], top["Actual Rows"] / top["Plan Rows"])
+
+
+@pytest.mark.parametrize("condition", ["year = 51", "weekday = 3", "year IN (50, 52) AND weekday < 2", "year > 20"])
+def test_a_calendar_that_is_longer_than_the_facts(orders, condition):
+    query = f"SELECT item FROM line JOIN calendar USING (day) WHERE {condition}"
+    assert error_of(orders, query) < 1.5
+    orders.execute("ALTER TABLE line ADD FOREIGN KEY (day) REFERENCES calendar")
+    assert error_of(orders, query) < 1.5
+
+
+def test_a_key_of_several_columns(orders):
+    assert error_of(orders, "SELECT day FROM line JOIN refund USING (ticket, item, buyer)") < 1.5
+
+
+def test_the_keys_of_a_grouping_and_the_labels_of_a_union(orders):
+    totals = "SELECT ticket, weekday, {} AS side, count(*) FROM line JOIN calendar USING (day) GROUP BY 1, 2"
+    ctes = f"WITH totals AS MATERIALIZED ({totals.format(1)} UNION ALL {totals.format(2)})"
+    assert error_of(orders, f"{ctes} SELECT * FROM totals WHERE side = 1 AND weekday = 2") < 2
+
+
+def test_heap_tables_keep_their_estimates(orders):
+    query = "SELECT item FROM line JOIN calendar USING (day) WHERE year = 51"
+    assert orders.heap.plan(query).nodes[0]["Plan Rows"] < 1000
+
+
+def test_a_grouped_cte_is_inlined_under_a_condition_between_its_readers(orders):
+    totals = (
+        "SELECT buyer, year, sum(item) AS total FROM line JOIN calendar USING (day) GROUP BY 1, 2 HAVING sum(item) > 0"
+    )
+    query = f"WITH totals AS ({totals}) SELECT a.buyer FROM totals a JOIN totals b USING (buyer) WHERE a.year = 50"
+    assert "ColonnadeCteScan" not in check(orders, f"{query} AND b.year = 51 AND a.total / b.total > 1")
+    assert "ColonnadeCteScan" in check(orders, f"{query} AND b.year = 51 AND 100 / (b.buyer + 1) > 1")
