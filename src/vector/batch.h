@@ -25,6 +25,10 @@ class Batch {
   const Vector& column(int index);
   Vector column(int index, Rows rows, Arena& arena);
   virtual Summary summary(int /*index*/) { return {}; }
+  // A column that a join has copied from other rows has an origin: a number for those rows, or else 0.
+  virtual uint64_t origin(int /*index*/) { return 0; }
+  // For such a column: which of them each row has its value from. They are codes that can't be decoded.
+  virtual Vector origin_rows(int /*index*/, Rows /*rows*/, Arena& /*arena*/) { return {}; }
 
  protected:
   ~Batch() = default;
@@ -53,6 +57,10 @@ class Selection final : public Batch {
   Batch& of(Batch& parent, Rows rows) { return of(parent, rows, parent.arena()); }
 
   Summary summary(int index) override { return {.no_nulls = parent_->summary(index).no_nulls}; }
+  uint64_t origin(int index) override { return parent_->origin(index); }
+  Vector origin_rows(int index, Rows rows, Arena& arena) override {
+    return parent_->origin_rows(index, compose(rows_, rows, arena), arena);
+  }
 
  private:
   Vector fetch(int index, Rows rows, Arena& arena) override;

@@ -86,9 +86,18 @@ void Aggregate::compute() {
   finished_sets_ = sets_.size();
 }
 
+void Aggregate::add_runtime_filter(int column, const RuntimeFilter& filter) {
+  if (sets_.size() == 1 && std::ranges::count(plan_.keys, column, &AggregatePlan::Key::column) > 0)
+    wanted_keys_.add(column, filter, input_);
+}
+
 void Aggregate::read_input() {
   const bool may_spool = sets_.size() > 1 && exchange() == nullptr;
-  while (Batch* batch = input_.next()) {
+  constexpr double kWorthwhileShare = 0.25;
+  wanted_keys_.start(kWorthwhileShare * plan_.expected_groups, memory_share_ / 2);
+  while (Batch* all = input_.next()) {
+    Batch* batch = wanted_keys_.narrow(*all);
+    if (batch == nullptr) continue;
     if (may_spool && std::ranges::any_of(distinct_values(), &Grouping::is_full)) {
       spool_.append(all_columns(*batch, child_width_), batch->size());
     } else {
@@ -114,7 +123,7 @@ bool Aggregate::can_keep_groups() {
   const auto is_whole = [](const auto& set) { return set->groups().is_whole(); };
   if (!computed_ || !std::ranges::all_of(sets_, is_whole) || !input_.is_unchanged() || node_.plan->parallel_aware)
     return false;
-  if (plan_.keys.empty() && input_.hazard() == Hazard::kEffects) return false;
+  if (wanted_keys_.is_heeding() || (plan_.keys.empty() && input_.hazard() == Hazard::kEffects)) return false;
   return !pg_call([this] { return uses_parameters(castNode(CustomScan, node_.plan)->custom_exprs, node_.chgParam); });
 }
 

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "exec/aggregate/grouping_set.h"
+#include "exec/aggregate/wanted_keys.h"
 #include "exec/node/input.h"
 #include "exec/spill/exchange.h"
 #include "exec/spill/spool.h"
@@ -30,6 +31,7 @@ class Aggregate final : public ExchangingOperator {
   bool shows_order(const PlanState& /*child*/, bool /*own_order_is_seen*/) const override {
     return !std::ranges::all_of(tables_, &Grouping::merges_exactly);
   }
+  void add_runtime_filter(int column, const RuntimeFilter& filter) override;
   void rescan() override;
   void end() override;
 
@@ -46,6 +48,7 @@ class Aggregate final : public ExchangingOperator {
   PlanState& node_;
   int child_width_;
   Input input_;
+  WantedKeys wanted_keys_;
   size_t memory_share_;  // Of each table.
   Spool spool_;
   std::vector<std::unique_ptr<GroupingSet>> sets_;

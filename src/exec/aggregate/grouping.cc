@@ -6,6 +6,7 @@ namespace colonnade::exec {
 namespace {
 
 constexpr uint32_t kCachedGroups = 48 * kBatchRows;
+constexpr size_t kMaxStandInBytes = size_t{4} << 20;
 constexpr double kFewTables = 64;
 constexpr int kTablesBetweenSearches = 15;
 
@@ -16,7 +17,10 @@ bool has_one_value(const Vector& key) {
 }  // namespace
 
 Grouping::Grouping(PlanState& node, std::vector<Equality> keys, size_t memory_limit)
-    : node_(node), memory_limit_(memory_limit), index_(std::move(keys), memory_limit) {}
+    : node_(node),
+      memory_limit_(memory_limit),
+      index_(std::move(keys), memory_limit),
+      by_stand_ins_(std::min(memory_limit / 8, kMaxStandInBytes)) {}
 
 Accumulator& Grouping::add_accumulator(std::unique_ptr<Accumulator> accumulator) {
   return *accumulators_.emplace_back(std::move(accumulator));
@@ -32,15 +36,32 @@ bool Grouping::merges_exactly() const {
 }
 
 Groups Grouping::locate(std::span<const Vector> keys, uint32_t rows, Arena& arena) {
+  prepare_for(rows);
+  return groups_of(look_up(keys, rows, arena), rows);
+}
+
+std::optional<Groups> Grouping::locate_by(std::span<const Vector> stand_ins, const KeysOf& keys_of, Arena& arena) {
+  const uint32_t rows = stand_ins[0].size;
+  if (by_stand_ins_.cover(stand_ins) == DenseCache::Fit::kNone) return std::nullopt;
+  prepare_for(rows);
+  if (size_ == 0 && by_stand_ins_.cover(stand_ins) == DenseCache::Fit::kNone) return std::nullopt;
+  const auto resolve = [&](Rows unknown) { return look_up(keys_of(unknown), unknown.size, arena); };
+  return groups_of(by_stand_ins_.look_up(stand_ins, arena, resolve), rows);
+}
+
+void Grouping::prepare_for(uint32_t rows) {
   // A larger table may yet pay for an input that is far longer than this.
   const bool is_futile = size_ >= kCachedGroups && overflow_ && level_ == 0 &&
                          (tables_without_search_ > 0 || (has_found_little() && expected_rows_ < kFewTables * size_));
   if (is_futile || is_full()) make_room();
   rows_located_ += rows;
-  const uint32_t* numbers = look_up(keys, rows, arena);
-  grow(keys.empty() ? 1 : index_.size());
+}
+
+Groups Grouping::groups_of(const uint32_t* numbers, uint32_t rows) {
+  grow(key_count() == 0 ? 1 : index_.size());
   const auto differs = [first = numbers[0]](uint32_t number) { return number != first; };
-  const bool single = keys.empty() || (!differs(numbers[rows - 1]) && std::none_of(numbers, numbers + rows, differs));
+  const bool single =
+      key_count() == 0 || (!differs(numbers[rows - 1]) && std::none_of(numbers, numbers + rows, differs));
   return {numbers, rows, single};
 }
 
@@ -91,6 +112,7 @@ void Grouping::make_room() {
 
 void Grouping::clear() {
   index_.clear();
+  by_stand_ins_.forget();
   for (const auto& accumulator : accumulators_) accumulator->clear();
   for (const auto& collection : collections_) collection->clear();
   size_ = 0;
@@ -223,7 +245,10 @@ void Grouping::merge(ChunkBatch& chunk) {
   }
 }
 
-void Grouping::release_memory() { index_.release_memory(); }
+void Grouping::release_memory() {
+  index_.release_memory();
+  by_stand_ins_.release_memory();
+}
 
 void Grouping::reset() {
   if (overflow_) unmerged_.push_back(std::move(overflow_));

@@ -46,6 +46,10 @@ class Grouping {
 
   // Finds or adds the rows' groups, whose numbers hold until the next call.
   Groups locate(std::span<const Vector> keys, uint32_t rows, Arena& arena);
+  // The same by stand-ins, whose values imply the keys'. `keys_of(rows)` is asked only for rows that have new ones.
+  // Empty if they have too many combinations.
+  using KeysOf = std::function<std::span<const Vector>(Rows rows)>;
+  std::optional<Groups> locate_by(std::span<const Vector> stand_ins, const KeysOf& keys_of, Arena& arena);
   void finish_input();
 
   // Fills the table with groups that are complete and that it has not held before. False if none are left. In a
@@ -66,6 +70,8 @@ class Grouping {
     std::vector<size_t> key_places;
   };
 
+  void prepare_for(uint32_t rows);
+  Groups groups_of(const uint32_t* numbers, uint32_t rows);
   const uint32_t* look_up(std::span<const Vector> keys, uint32_t rows, Arena& arena);
   size_t accumulator_bytes() const;
   bool has_found_little() const;
@@ -82,6 +88,7 @@ class Grouping {
   PlanState& node_;
   size_t memory_limit_;
   KeyIndex index_;
+  DenseCache by_stand_ins_;
   std::vector<std::unique_ptr<Accumulator>> accumulators_;
   std::vector<std::unique_ptr<Collection>> collections_;
   std::vector<Coarser> coarser_;

@@ -112,15 +112,45 @@ std::vector<Grouping*> GroupingSet::distinct_values() const {
   return tables;
 }
 
-void GroupingSet::consume(Batch& batch) {
+std::span<const Vector> GroupingSet::keys_in(Batch& batch, Rows rows) {
   Arena& arena = batch.arena();
   const std::span keys(arena.array<Vector>(groups_.key_count()), groups_.key_count());
-  if (keys_.empty() && is_grouped_) keys[0] = all_null(kBigintType, batch.size(), arena);
+  if (keys_.empty() && is_grouped_) keys[0] = all_null(kBigintType, rows.size, arena);
+  for (size_t i = 0; i < keys_.size(); ++i)
+    keys[i] = expand(batch.column(keys_[i].column, rows, arena), groups_.key(i).type(), arena);
+  return keys;
+}
+
+// Reports often group by several columns of one joined table. The number of its row then stands in for them all.
+std::optional<Groups> GroupingSet::locate_by_origins(Batch& batch) {
+  Arena& arena = batch.arena();
+  const std::span origins(arena.array<uint64_t>(keys_.size()), keys_.size());
+  for (size_t i = 0; i < keys_.size(); ++i) origins[i] = batch.origin(keys_[i].column);
+  const auto is_shared = [&](uint64_t origin) { return origin != 0 && std::ranges::count(origins, origin) > 1; };
+  if (std::ranges::none_of(origins, is_shared)) return std::nullopt;
+  auto* stand_ins = arena.array<Vector>(keys_.size());
+  size_t count = 0;
   for (size_t i = 0; i < keys_.size(); ++i) {
-    keys[i] = expand(batch.column(keys_[i].column), groups_.key(i).type(), arena);
+    if (!is_shared(origins[i])) {
+      stand_ins[count++] = batch.column(keys_[i].column);
+    } else if (std::ranges::count(origins.first(i), origins[i]) == 0) {
+      stand_ins[count++] = batch.origin_rows(keys_[i].column, Rows::all(batch.size()), arena);
+    }
   }
-  const Groups groups = groups_.locate(keys, batch.size(), arena);
-  for (const auto& accumulators : accumulator_sets_) accumulators->consume(batch, keys, groups);
+  return groups_.locate_by({stand_ins, count}, [&](Rows rows) { return keys_in(batch, rows); }, arena);
+}
+
+void GroupingSet::consume(Batch& batch) {
+  constexpr int kBatchesBetweenTries = 15;
+  const auto needs_keys = [](const auto& accumulators) { return accumulators->seen() != nullptr; };
+  std::optional<Groups> groups;
+  if (batches_until_origins_-- == 0) {
+    if (std::ranges::none_of(accumulator_sets_, needs_keys)) groups = locate_by_origins(batch);
+    batches_until_origins_ = groups ? 0 : kBatchesBetweenTries;
+  }
+  const std::span<const Vector> keys = groups ? std::span<const Vector>() : keys_in(batch, Rows::all(batch.size()));
+  if (!groups) groups = groups_.locate(keys, batch.size(), batch.arena());
+  for (const auto& accumulators : accumulator_sets_) accumulators->consume(batch, keys, *groups);
 }
 
 void GroupingSet::finish_input() {

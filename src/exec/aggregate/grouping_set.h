@@ -47,6 +47,8 @@ class GroupingSet final : public BatchSource {
   AccumulatorSet& accumulators_for(Expr* filter, const AggregateCall* distinct_call);
   AggregateResult result_of_call(const Aggref* node, std::span<Expr* const> inputs);
   AggregateResult first_value_of(Var* column);
+  std::span<const Vector> keys_in(Batch& batch, Rows rows);
+  std::optional<Groups> locate_by_origins(Batch& batch);
 
   Driver& driver_;
   bool is_grouped_;
@@ -56,6 +58,7 @@ class GroupingSet final : public BatchSource {
   std::vector<std::unique_ptr<AccumulatorSet>> accumulator_sets_;
   std::vector<AggregateResult> outputs_;  // For the columns of the scan tuple that are used.
 
+  int batches_until_origins_ = 0;
   uint32_t next_group_ = 0;
   uint32_t end_group_ = 0;
   Results results_{*this};

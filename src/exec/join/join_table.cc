@@ -18,6 +18,7 @@ JoinTable::JoinTable(std::vector<Equality> keys, size_t memory_limit, Keeping ke
 size_t JoinTable::bytes() const { return index_.bytes() + rows_.bytes() + first_.bytes() + next_.bytes(); }
 
 void JoinTable::clear() {
+  identity_ = new_dictionary();
   index_.clear();
   rows_.clear();
   first_.clear();

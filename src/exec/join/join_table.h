@@ -23,6 +23,8 @@ class JoinTable {
   RowStore& rows() { return rows_; }
   KeyIndex& index() { return index_; }
   size_t bytes() const;
+  // Changes when it is cleared.
+  uint64_t identity() const { return identity_; }
 
   void append(Batch& batch, std::span<const Vector> keys);
   void clear();
@@ -53,6 +55,7 @@ class JoinTable {
 
   size_t memory_limit_;
   Keeping keeping_;
+  uint64_t identity_ = new_dictionary();
   KeyIndex index_;
   RowStore rows_;
   // Both are empty as long as each row has a key of its own, whose number is then the row's.

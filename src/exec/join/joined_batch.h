@@ -18,11 +18,29 @@ class JoinedBatch final : public Batch {
     probe_ = probe;
     probe_rows_ = probe_rows;
     build_rows_ = build_rows;
+    probe_origin_ = table_.has_unique_keys() ? 0 : new_dictionary();
     return *this;
   }
 
   Summary summary(int index) override {
     return {.no_nulls = index < probe_width_ && probe_ != nullptr && probe_->summary(index).no_nulls};
+  }
+
+  uint64_t origin(int index) override {
+    if (index >= probe_width_) return build_rows_ == nullptr ? 0 : table_.identity();
+    if (probe_ == nullptr) return 0;
+    const uint64_t earlier = probe_->origin(index);
+    return earlier != 0 ? earlier : probe_origin_;
+  }
+
+  Vector origin_rows(int index, Rows rows, Arena& arena) override {
+    const bool from_probe = index < probe_width_;
+    if (from_probe && probe_->origin(index) != 0)
+      return probe_->origin_rows(index, compose(probe_rows_, rows, arena), arena);
+    auto* numbers = arena.array<int64_t>(rows.size);
+    for (uint32_t i = 0; i < rows.size; ++i) numbers[i] = from_probe ? probe_rows_[rows[i]] : build_rows_[rows[i]];
+    Vector codes{.size = rows.size, .form = Form::kCodes, .dictionary = origin(index), .words = numbers};
+    return codes.within({0, int64_t{from_probe ? probe_->size() : table_.rows().size()} - 1});
   }
 
  private:
@@ -40,6 +58,7 @@ class JoinedBatch final : public Batch {
   Batch* probe_ = nullptr;
   Rows probe_rows_;
   const uint32_t* build_rows_ = nullptr;
+  uint64_t probe_origin_ = 0;
 };
 
 }  // namespace colonnade::exec

@@ -32,6 +32,15 @@ class Projection final : public Batch {
     return source ? input_->summary(*source) : Summary{};
   }
 
+  uint64_t origin(int index) override {
+    const auto source = source_of(index);
+    return source ? input_->origin(*source) : 0;
+  }
+
+  Vector origin_rows(int index, Rows rows, Arena& arena) override {
+    return input_->origin_rows(source_of(index).value_or(0), rows, arena);
+  }
+
  private:
   // An expression is evaluated once for the whole batch, however many times its values are asked for.
   Vector fetch(int index, Rows rows, Arena& arena) override {

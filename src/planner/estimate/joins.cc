@@ -7,6 +7,7 @@
 #include "pg/memory.h"
 #include "planner/estimate/columns.h"
 #include "planner/vector/node.h"
+#include "planner/vector/planning.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
@@ -15,6 +16,13 @@ extern "C" {
 
 namespace colonnade::planner {
 namespace {
+
+// Two relations that are joined by several columns, and how many times more rows that gives than PostgreSQL thinks.
+struct CompositeKey {
+  const RelOptInfo* a;
+  const RelOptInfo* b;
+  double gain;
+};
 
 bool is_in_order(PlannerInfo* root, Expr* column) {
   constexpr double kStrongCorrelation = 0.9;
@@ -69,16 +77,11 @@ void estimate_pair(PlannerInfo* root, RelOptInfo* a, RelOptInfo* b, List* equali
       root->fkey_list = foreach_delete_current(root->fkey_list, key);
   }
 
-  // Columns together have no more values than their table has rows. The most selective ones keep their worth.
-  double shortfall = 1 / std::max({a->tuples, b->tuples, 1.0}) / product;
-  if (list_length(equalities) < 2 || product <= 0) return;
-  const std::span by_worth = changeable_items<RestrictInfo>(equalities);
-  std::ranges::sort(by_worth, std::greater{}, &RestrictInfo::norm_selec);
-  for (RestrictInfo* equality : by_worth.first(by_worth.size() - 1)) {
-    const double gain = std::clamp(shortfall, 1.0, 1 / equality->norm_selec);
-    equality->norm_selec *= gain;
-    shortfall /= gain;
-  }
+  // Columns together have no more values than their table has rows.
+  const double shortfall = 1 / std::max({a->tuples, b->tuples, 1.0}) / product;
+  if (list_length(equalities) > 1 && product > 0 && shortfall > 1)
+    planning().composite_keys =
+        lappend(planning().composite_keys, pg::make<CompositeKey>(CurrentMemoryContext, a, b, shortfall));
 }
 
 }  // namespace
@@ -99,6 +102,32 @@ void estimate_joins(PlannerInfo* root) {
       estimate_pair(root, a, b, equalities);
     }
   }
+}
+
+// The conditions here may be any that follow from the key's, between other tables too.
+void correct_join(PlannerInfo* root, RelOptInfo* joined, const RelOptInfo* outer, const RelOptInfo* inner,
+                  const JoinPathExtraData& extra) {
+  if (planning().composite_keys == NIL || extra.sjinfo->jointype != JOIN_INNER ||
+      llast(root->join_rel_list) != joined || std::exchange(planning().last_corrected, joined) == joined)
+    return;
+  const auto has = [root](const RelOptInfo* side, const RelOptInfo* table) {
+    return bms_is_member(static_cast<int>(table->relid), side->relids) && root->simple_rel_array[table->relid] == table;
+  };
+  double gain = 1;
+  for (const CompositeKey* key : items<CompositeKey>(planning().composite_keys)) {
+    if ((has(outer, key->a) && has(inner, key->b)) || (has(outer, key->b) && has(inner, key->a)))
+      gain = std::max(gain, key->gain);
+  }
+  if (gain == 1) return;
+  const double share = gain * clauselist_selectivity(root, extra.restrictlist, 0, JOIN_INNER, extra.sjinfo);
+  const double rows = std::max(joined->rows, clamp_row_est(outer->rows * inner->rows * std::min(share, 1.0)));
+  for (Path* path : items<Path>(list_concat_copy(joined->pathlist, joined->partial_pathlist))) {
+    if (path->param_info != nullptr) continue;
+    const double added = path->rows * (rows / joined->rows - 1);
+    path->rows += added;
+    path->total_cost += added * cpu_tuple_cost;
+  }
+  joined->rows = rows;
 }
 
 }  // namespace colonnade::planner

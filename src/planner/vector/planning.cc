@@ -125,6 +125,7 @@ void add_join_paths(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, Re
                     JoinPathExtraData* extra) {
   if (next_join_hook != nullptr) next_join_hook(root, joined, outer, inner, type, extra);
   if (!current.has_vector_scan || !only_reads(root)) return;
+  correct_join(root, joined, outer, inner, *extra);
   for (const NodeKind* kind : node_kinds()) {
     if (kind->steps.offer_join != nullptr) kind->steps.offer_join(root, joined, outer, inner, type, *extra);
   }

@@ -16,6 +16,8 @@ struct Planning {
   bool has_vector_plan = false;
   List* last_inputs = NIL;
   List* batch_ctes = NIL;  // The relations for CTEs that will be read as batches.
+  List* composite_keys = NIL;
+  const RelOptInfo* last_corrected = nullptr;
 };
 
 Planning& planning();

@@ -60,6 +60,7 @@ DenseCache::Fit DenseCache::cover(std::span<const Vector> keys) {
 DenseCache::Fit DenseCache::rebuild() {
   const uint64_t limit = std::min(max_slots_, affordable_slots_);
   if (slots_for(wanted_) > limit) return Fit::kNone;
+  if (axes_.size() != wanted_.size()) axes_.clear();
   for (size_t i = 0; i < axes_.size(); ++i) axes_[i] = wanted_[i].joined_if_near(axes_[i]);
   if (axes_.empty() || slots_for(axes_) > limit) axes_ = wanted_;
   numbers_.assign(slots_for(axes_), kUnknown);

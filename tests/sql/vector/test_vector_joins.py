@@ -141,3 +141,30 @@ def test_an_interval_that_means_never_fails_only_where_it_is_reached(sales):
     sales.execute("INSERT INTO period (n, starts, lasts) VALUES (-1, '2021-01-01', '1000000 years')")
     check(sales, pairs("sale s JOIN period p ON s.shop = p.n AND s.at < p.starts + p.lasts"), "HashJoin")
     sales.execute("SELECT id, (SELECT max(starts + lasts) FROM period WHERE n = id) FROM sale")
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_groups_by_several_columns_of_a_joined_table(sales, settings):
+    sales.colonnade.set(**settings)
+    for join in JOINS:
+        for keys in (
+            "town, favourite",
+            "town, tax::text, number, paid",
+            "url, kind, town, number",
+            "ROLLUP (town, favourite)",
+        ):
+            check(
+                sales,
+                f"SELECT count(*), sum(id), min(town) FROM sale {join} shop ON shop = number GROUP BY {keys}",
+                "Aggregate",
+            )
+
+
+@pytest.mark.parametrize("settings", [SERIAL, PARALLEL])
+def test_a_grouping_takes_only_the_keys_that_its_join_has(sales, settings):
+    sales.colonnade.set(**settings, enable_nestloop="off")
+    totals = "(SELECT id / 4 AS key, sum(price) AS total, 100 / (count(*) - 1) FROM sale WHERE id BETWEEN 4 AND 19999 GROUP BY 1) t"
+    query = f"SELECT * FROM period JOIN {totals} ON key = low"
+    check(sales, query, "HashJoin")
+    assert sales.plan(query, analyze=True)["ColonnadeAggregate"]["Actual Rows"] < 40
+    sales.execute(f"SELECT (SELECT sum(total) FROM period JOIN {totals} ON key = low + i) FROM generate_series(1, 3) i")
