@@ -84,6 +84,22 @@ void estimate_pair(PlannerInfo* root, RelOptInfo* a, RelOptInfo* b, List* equali
         lappend(planning().composite_keys, pg::make<CompositeKey>(CurrentMemoryContext, a, b, shortfall));
 }
 
+// 0 unless one is joined here. The conditions may be any that follow from the key's, between other tables too.
+double rows_by_composite_keys(PlannerInfo* root, const RelOptInfo* outer, const RelOptInfo* inner,
+                              const JoinPathExtraData& extra) {
+  const auto has = [root](const RelOptInfo* side, const RelOptInfo* table) {
+    return bms_is_member(static_cast<int>(table->relid), side->relids) && root->simple_rel_array[table->relid] == table;
+  };
+  double gain = 0;
+  for (const CompositeKey* key : items<CompositeKey>(planning().composite_keys)) {
+    if ((has(outer, key->a) && has(inner, key->b)) || (has(outer, key->b) && has(inner, key->a)))
+      gain = std::max(gain, key->gain);
+  }
+  if (gain == 0) return 0;
+  const double share = gain * clauselist_selectivity(root, extra.restrictlist, 0, JOIN_INNER, extra.sjinfo);
+  return outer->rows * inner->rows * std::min(share, 1.0);
+}
+
 }  // namespace
 
 void estimate_joins(PlannerInfo* root) {
@@ -104,23 +120,17 @@ void estimate_joins(PlannerInfo* root) {
   }
 }
 
-// The conditions here may be any that follow from the key's, between other tables too.
 void correct_join(PlannerInfo* root, RelOptInfo* joined, const RelOptInfo* outer, const RelOptInfo* inner,
                   const JoinPathExtraData& extra) {
-  if (planning().composite_keys == NIL || extra.sjinfo->jointype != JOIN_INNER ||
-      llast(root->join_rel_list) != joined || std::exchange(planning().last_corrected, joined) == joined)
-    return;
-  const auto has = [root](const RelOptInfo* side, const RelOptInfo* table) {
-    return bms_is_member(static_cast<int>(table->relid), side->relids) && root->simple_rel_array[table->relid] == table;
-  };
-  double gain = 1;
-  for (const CompositeKey* key : items<CompositeKey>(planning().composite_keys)) {
-    if ((has(outer, key->a) && has(inner, key->b)) || (has(outer, key->b) && has(inner, key->a)))
-      gain = std::max(gain, key->gain);
-  }
-  if (gain == 1) return;
-  const double share = gain * clauselist_selectivity(root, extra.restrictlist, 0, JOIN_INNER, extra.sjinfo);
-  const double rows = std::max(joined->rows, clamp_row_est(outer->rows * inner->rows * std::min(share, 1.0)));
+  // Whoever asks for the rows that have no match expects some.
+  constexpr double kLeastUnmatched = 0.02;
+  if (llast(root->join_rel_list) != joined || std::exchange(planning().last_corrected, joined) == joined) return;
+  const RelOptInfo* left = bms_is_subset(extra.sjinfo->min_lefthand, outer->relids) ? outer : inner;
+  const double least = extra.sjinfo->jointype == JOIN_INNER  ? rows_by_composite_keys(root, outer, inner, extra)
+                       : extra.sjinfo->jointype == JOIN_ANTI ? kLeastUnmatched * left->rows
+                                                             : 0;
+  if (least <= joined->rows) return;
+  const double rows = clamp_row_est(least);
   for (Path* path : items<Path>(list_concat_copy(joined->pathlist, joined->partial_pathlist))) {
     if (path->param_info != nullptr) continue;
     const double added = path->rows * (rows / joined->rows - 1);

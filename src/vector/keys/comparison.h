@@ -1,6 +1,8 @@
 // What PostgreSQL's built-in comparison functions do, in the engine's terms.
 #pragma once
 
+#include <bit>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -46,6 +48,11 @@ struct Collation {
 };
 
 inline std::string_view without_padding(std::string_view text) {
+  constexpr uint64_t kBlanks = 0x2020202020202020;
+  for (uint64_t last = 0; text.size() >= sizeof last; text.remove_suffix(sizeof last)) {
+    std::memcpy(&last, text.data() + text.size() - sizeof last, sizeof last);
+    if (last != kBlanks) return {text.data(), text.size() - std::countl_zero(last ^ kBlanks) / 8};
+  }
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 

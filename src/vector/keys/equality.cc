@@ -34,6 +34,19 @@ void mix_all(const Vector& keys, uint32_t* __restrict hashes, Fingerprint finger
   }
 }
 
+template <class Fingerprint>
+void mix_bytes(const Vector& keys, uint32_t* hashes, Arena& arena, Fingerprint fingerprint) {
+  if (keys.form != Form::kCodes || keys.bounds.max >= keys.size / 2) {
+    return mix_all(keys, hashes, [&](uint32_t row) {
+      keys.prefetch_ahead_of(row);
+      return fingerprint(keys.bytes_at(row));
+    });
+  }
+  auto* by_code = arena.array<uint64_t>(keys.bounds.max + 1);
+  std::transform(keys.bytes, keys.bytes + keys.bounds.max + 1, by_code, fingerprint);
+  mix_all(keys, hashes, [by_code, codes = keys.words](uint32_t row) { return by_code[codes[row]]; });
+}
+
 template <class Equal>
 void flag_unless(const Vector& a, const Vector& b, uint8_t* __restrict differs, Equal equal) {
   const uint32_t size = a.size;
@@ -101,21 +114,9 @@ void Equality::hash(const Vector& keys, uint32_t* hashes, Arena& arena) {
     case Domain::kFloat: return mix_all(keys, hashes, [&](uint32_t row) { return canonical_bits(keys.reals()[row]); });
     case Domain::kNumeric: return mix_all(keys, hashes, [&](uint32_t row) { return numeric_fingerprint(keys, row); });
     case Domain::kPadded:
-      return mix_all(keys, hashes, [&](uint32_t row) { return hash_bytes(without_padding(keys.bytes_at(row))); });
-    default: return hash_as_bytes(keys, hashes, arena);
+      return mix_bytes(keys, hashes, arena, [](std::string_view text) { return hash_bytes(without_padding(text)); });
+    default: return mix_bytes(keys, hashes, arena, [](std::string_view bytes) { return hash_bytes(bytes); });
   }
-}
-
-void Equality::hash_as_bytes(const Vector& keys, uint32_t* hashes, Arena& arena) {
-  if (keys.form != Form::kCodes || keys.bounds.max >= keys.size / 2) {
-    return mix_all(keys, hashes, [&](uint32_t row) {
-      keys.prefetch_ahead_of(row);
-      return hash_bytes(keys.bytes_at(row));
-    });
-  }
-  auto* by_code = arena.array<uint64_t>(keys.bounds.max + 1);
-  std::transform(keys.bytes, keys.bytes + keys.bounds.max + 1, by_code, hash_bytes);
-  mix_all(keys, hashes, [by_code, codes = keys.words](uint32_t row) { return by_code[codes[row]]; });
 }
 
 void Equality::flag_differences(const Vector& a, const Vector& b, uint8_t* differs, Arena& arena) {
@@ -137,7 +138,8 @@ void Equality::flag_differences(const Vector& a, const Vector& b, uint8_t* diffe
     }
     case Domain::kPadded:
       return flag_unless(a, b, differs, [&](uint32_t row) {
-        return without_padding(a.bytes_at(row)) == without_padding(b.bytes_at(row));
+        a.prefetch_ahead_of(row);
+        return same_bytes(without_padding(a.bytes_at(row)), without_padding(b.bytes_at(row)));
       });
     default:
       return flag_unless(a, b, differs, [&](uint32_t row) {

@@ -27,7 +27,6 @@ class Equality {
   void flag_differences(const Vector& a, const Vector& b, uint8_t* differs, Arena& arena);
 
  private:
-  static void hash_as_bytes(const Vector& keys, uint32_t* hashes, Arena& arena);
   void flag_by_function(const Vector& a, const Vector& b, uint8_t* differs, Arena& arena);
 
   ValueType type_;
