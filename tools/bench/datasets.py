@@ -57,7 +57,7 @@ def orders(db: Session, rows: int) -> None:
 
 
 def clicks(db: Session, rows: int) -> None:
-    """A shop's web log over two months, in which people come for a few pages at a time, with `people` and `campaigns`."""
+    """A shop's web log over two months, in visits of a few pages, with `people` and `campaigns`."""
     people = rows // 40 + 1
     sources = "(ARRAY['search', 'mail', 'ad', 'direct', 'social'])"
     kind = f"(ARRAY['buy', 'cart', 'cart', 'cart'])[1 + {noise('id', 3, 25)}]"
@@ -77,6 +77,7 @@ def clicks(db: Session, rows: int) -> None:
                {sources}[1 + {noise("visit", 2, 5)}] AS source,
                (CASE WHEN kind = 'buy' THEN {noise("id", 4, 30_000)} / 100.0 END)::numeric(9, 2) AS amount,
                {noise("id", 5, 1000)} AS millis,
-               (ARRAY['new', 'phone', 'night', 'sale', 'tag-' || {noise("id", 6, 50)}])[1 + {noise("id", 7, 5)}:] AS tags
+               (ARRAY['new', 'phone', 'night', 'sale', 'tag-' || {noise("id", 6, 50)}])
+                   [1 + {noise("id", 7, 5)}:] AS tags
         FROM generate_series(0, {rows - 1}) id,
              LATERAL (VALUES (id / 100 * 20 + id % 20, coalesce({kind}, 'view'))) AS v (visit, kind)""")

@@ -111,7 +111,8 @@ HashJoin::HashJoin(Driver& driver, PlanState* probe, PlanState* build, const Joi
               .keeps_null_keys = rules_.unmatched_build_rows}),
       ranges_(driver.compiler(), plan.bounds, plan.operands_in(driver.plan()), width_of(probe)),
       matcher_(node_, rules_, table_, ranges_, conditions_,
-               JoinedBatch(table_, column_types(driver, width_of(probe) + width_of(build)), width_of(probe))),
+               JoinedBatch(table_, column_types(driver, width_of(probe) + width_of(build)), width_of(probe),
+                           plan.equal_columns)),
       table_parameters_(pg_call([&] {
         return parameters_of_table(comparisons_, plan.operands_in(driver.plan()), *node_.plan, *build->plan);
       })) {

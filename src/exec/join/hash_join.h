@@ -39,8 +39,9 @@ struct JoinPlan {
   std::span<const RangeBound> bounds;
   bool has_partial_build;
   int expected_probe_rows;  // Of all processes.
+  std::span<const EqualColumns> equal_columns{};
 
-  auto fields() { return std::tie(type, key_count, bounds, has_partial_build, expected_probe_rows); }
+  auto fields() { return std::tie(type, key_count, bounds, has_partial_build, expected_probe_rows, equal_columns); }
 
   std::span<Expr* const> operands_in(const CustomScan& plan) const {
     return items<Expr>(plan.custom_exprs).subspan(key_count, 2 * bounds.size());

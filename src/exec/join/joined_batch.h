@@ -1,18 +1,28 @@
 #pragma once
 
+#include <tuple>
 #include <vector>
 
 #include "exec/join/join_table.h"
 
 namespace colonnade::exec {
 
+// A semi join returns the rows of one side. But the planner may use a key of the other side above it, in the place of
+// the one that it equals.
+struct EqualColumns {
+  int absent;
+  int present;
+
+  auto fields() { return std::tie(absent, present); }
+};
+
 // Pairs of a probe row and a build row. It has the probe side's columns, then the build side's.
 class JoinedBatch final : public Batch {
  public:
-  JoinedBatch(JoinTable& table, std::vector<ValueType> types, int probe_width)
-      : table_(table), types_(std::move(types)), probe_width_(probe_width) {}
+  JoinedBatch(JoinTable& table, std::vector<ValueType> types, int probe_width, std::span<const EqualColumns> equals)
+      : table_(table), types_(std::move(types)), probe_width_(probe_width), equals_(equals) {}
 
-  // A side that is null has NULL in all columns.
+  // A side that is null has NULL in all columns that equal no other.
   Batch& of(Batch* probe, Rows probe_rows, const uint32_t* build_rows, Arena& arena) {
     start(probe_rows.size, arena, (probe != nullptr && probe->is_heavy()) || table_.rows().is_heavy());
     probe_ = probe;
@@ -46,7 +56,10 @@ class JoinedBatch final : public Batch {
  private:
   Vector fetch(int index, Rows rows, Arena& arena) override {
     const bool from_probe = index < probe_width_;
-    if (from_probe ? probe_ == nullptr : build_rows_ == nullptr) return all_null(types_[index], rows.size, arena);
+    if (from_probe ? probe_ == nullptr : build_rows_ == nullptr) {
+      const auto equal = std::ranges::find(equals_, index, &EqualColumns::absent);
+      return equal == equals_.end() ? all_null(types_[index], rows.size, arena) : column(equal->present, rows, arena);
+    }
     if (from_probe) return probe_->column(index, compose(probe_rows_, rows, arena), arena);
     const uint32_t* build_rows = rows.is_all() ? build_rows_ : pick(build_rows_, rows.positions, rows.size, arena);
     return table_.column(index - probe_width_, {build_rows, rows.size}, arena);
@@ -55,6 +68,7 @@ class JoinedBatch final : public Batch {
   JoinTable& table_;
   std::vector<ValueType> types_;
   int probe_width_;
+  std::span<const EqualColumns> equals_;
   Batch* probe_ = nullptr;
   Rows probe_rows_;
   const uint32_t* build_rows_ = nullptr;

@@ -8,6 +8,7 @@
 #include "planner/vector/explainer.h"
 #include "planner/vector/node.h"
 #include "planner/vector/range_bounds.h"
+#include "planner/vector/semi_join.h"
 #include "planner/vector/stepping.h"
 
 extern "C" {
@@ -31,8 +32,9 @@ struct JoinDetails {
   List* conditions;  // After the keys' comparisons and the bounds' operands.
   List* filters;
   List* outputs;
+  List* stand_ins;
 
-  auto fields() { return std::tie(plan, conditions, filters, outputs); }
+  auto fields() { return std::tie(plan, conditions, filters, outputs, stand_ins); }
 };
 
 // In nanoseconds for each row.
@@ -58,6 +60,7 @@ struct Join {
   List* conditions = NIL;
   List* filters = NIL;  // On the result of an outer join.
   RangeBounds ranges;
+  List* stand_ins = NIL;
 };
 
 // The comparison with the outer side on the left, or null if the restriction can't be a key.
@@ -150,7 +153,7 @@ Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* bui
                             static_cast<int>(std::min<double>(probe->parent->rows, INT32_MAX))};
   List* details =
       pack(JoinDetails{plan, list_concat(list_concat_copy(join.keys, join.ranges.operands), join.conditions),
-                       join.filters, join.rel->reltarget->exprs});
+                       join.filters, join.rel->reltarget->exprs, join.stand_ins});
   CustomPath* path = make_path(kJoinNode, join.rel, join.rel->reltarget, list_of({probe, build}), details);
   path->custom_restrictinfo = join.restrictions;
   path->path.parallel_aware = shares_build;
@@ -205,11 +208,19 @@ bool is_risky_join(const Path& rival, const Path& own) {
 
 void plan_join(PlannerInfo* /*root*/, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {
   // The scan tuple has each column once, with the nulling marks that the nodes above give it.
-  const auto details = details_of<JoinDetails>(path);
+  auto details = details_of<JoinDetails>(path);
   List* columns = match_nulling(list_concat(output_expressions(plan, 0), output_expressions(plan, 1)), details.outputs);
   extend_scan_tuple(plan, columns);
   plan.custom_exprs = match_nulling(details.conditions, columns);
   plan.scan.plan.qual = match_nulling(details.filters, columns);
+  const auto place_of = [columns](const Node* column) {
+    return static_cast<int>(std::ranges::find(items<Node>(columns), find_column(column, columns)) -
+                            items<Node>(columns).begin());
+  };
+  pg::Array<exec::EqualColumns> equal_columns;
+  for (const List* pair : items<List>(details.stand_ins))
+    equal_columns.push_back({place_of(items<Node>(pair)[0]), place_of(items<Node>(pair)[1])});
+  details.plan.equal_columns = equal_columns;
   plan.custom_private = pack(details.plan);
 }
 
@@ -282,6 +293,11 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
   Join join{.rel = joined, .type = type, .restrictions = extra.restrictlist};
   classify_restrictions(root, join, outer, inner);
   join.ranges = find_range_bounds(root, join.conditions, outer, inner);
+  if (type == JOIN_SEMI || type == JOIN_RIGHT_SEMI) {
+    const auto stand_ins = find_stand_ins(*joined, *(type == JOIN_SEMI ? inner : outer), join.restrictions);
+    if (!stand_ins) return;
+    join.stand_ins = *stand_ins;
+  }
   const bool is_allowed =
       join.keys != NIL || (enable_nestloop && (join.ranges.operands != NIL || suits_all_pairs(probe, build)));
   if (!is_allowed) return;

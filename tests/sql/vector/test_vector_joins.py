@@ -31,9 +31,12 @@ def sales(twin):
         CREATE TABLE period AS
         SELECT n, nullif(n * 431 % 21000, 862) AS low, n * 431 % 21000 + n % 4 * 40 - 5 AS high, starts,
                CASE n WHEN 9 THEN 'infinity' WHEN 11 THEN NULL ELSE starts + n % 5 * interval '7 hours' END AS ends,
-               CASE n WHEN 3 THEN 'empty' WHEN 5 THEN tsrange(NULL, '2021-03-02') ELSE tsrange(starts, starts + '2 hours') END AS during,
-               CASE n WHEN 7 THEN 'NaN' WHEN 8 THEN 1e30 ELSE n * 1.25 END AS amount, 'https://' || to_hex(n * 50) AS prefix
-        FROM generate_series(1, 40) n, LATERAL (SELECT timestamp '2021-03-01' + n * 37 % 41 * interval '5 days' AS starts) s;
+               CASE n WHEN 3 THEN 'empty' WHEN 5 THEN tsrange(NULL, '2021-03-02')
+                      ELSE tsrange(starts, starts + '2 hours') END AS during,
+               CASE n WHEN 7 THEN 'NaN' WHEN 8 THEN 1e30 ELSE n * 1.25 END AS amount,
+               'https://' || to_hex(n * 50) AS prefix
+        FROM generate_series(1, 40) n,
+             LATERAL (SELECT timestamp '2021-03-01' + n * 37 % 41 * interval '5 days' AS starts) s;
         ANALYZE period""")
     return twin
 
@@ -63,7 +66,8 @@ def test_a_range_join_tests_few_pairs_and_skips_vectors(sales):
 def test_two_large_sides(sales, settings):
     sales.colonnade.set(**settings)
     query = "SELECT count(*), sum(b.id) FROM sale a LEFT JOIN sale b ON b.id > a.id AND b.id <= a.id + a.id % 4"
-    exact = "SELECT count(*), sum(b.id) FROM sale a LEFT JOIN (sale b CROSS JOIN generate_series(1, 3) d) ON b.id - d = a.id AND d <= a.id % 4"
+    exact = """SELECT count(*), sum(b.id) FROM sale a LEFT JOIN (sale b CROSS JOIN generate_series(1, 3) d)
+               ON b.id - d = a.id AND d <= a.id % 4"""
     assert sales.plan(query)["ColonnadeHashJoin"]["Range Cond"]
     assert sales.colonnade.execute(query).fetchall() == sales.heap.execute(exact).fetchall()
 
@@ -75,7 +79,8 @@ def test_an_operand_fails_only_for_pairs_that_reach_it(sales):
 
 def test_a_semi_join_stops_at_the_first_match(sales):
     for limit in ("", "LIMIT 19000"):
-        query = f"SELECT count(*) FROM (SELECT FROM sale s WHERE EXISTS (SELECT FROM shop WHERE (s.id + number) % 3 = 0) {limit}) s"
+        match = "SELECT FROM shop WHERE (s.id + number) % 3 = 0"
+        query = f"SELECT count(*) FROM (SELECT FROM sale s WHERE EXISTS ({match}) {limit}) s"
         sales.execute(query)
         sales.colonnade.set(enable_material="off")
         join = sales.plan(query, analyze=True)["ColonnadeHashJoin"]
@@ -102,7 +107,8 @@ def test_a_semi_join_stops_at_the_first_match(sales):
 def test_processes_share_a_build(sales, settings, build):
     sales.colonnade.set(**settings)
     for join in ("JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"):
-        query = f"SELECT count(*), count(s.id), count(number), sum(s.id + number) FROM sale s {join} {build} b ON s.id = b.number AND s.change < b.number"
+        query = f"""SELECT count(*), count(s.id), count(number), sum(s.id + number)
+                    FROM sale s {join} {build} b ON s.id = b.number AND s.change < b.number"""
         node = check(sales, query, "HashJoin")["ColonnadeHashJoin"]
         assert node["Parallel Aware"] or join != "FULL JOIN"
     for test in ("EXISTS", "NOT EXISTS"):
@@ -163,8 +169,18 @@ def test_groups_by_several_columns_of_a_joined_table(sales, settings):
 @pytest.mark.parametrize("settings", [SERIAL, PARALLEL])
 def test_a_grouping_takes_only_the_keys_that_its_join_has(sales, settings):
     sales.colonnade.set(**settings, enable_nestloop="off")
-    totals = "(SELECT id / 4 AS key, sum(price) AS total, 100 / (count(*) - 1) FROM sale WHERE id BETWEEN 4 AND 19999 GROUP BY 1) t"
+    totals = """(SELECT id / 4 AS key, sum(price) AS total, 100 / (count(*) - 1)
+                 FROM sale WHERE id BETWEEN 4 AND 19999 GROUP BY 1) t"""
     query = f"SELECT * FROM period JOIN {totals} ON key = low"
     check(sales, query, "HashJoin")
     assert sales.plan(query, analyze=True)["ColonnadeAggregate"]["Actual Rows"] < 40
     sales.execute(f"SELECT (SELECT sum(total) FROM period JOIN {totals} ON key = low + i) FROM generate_series(1, 3) i")
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_a_later_join_may_take_its_key_from_the_subquery_of_a_semi_join(sales, settings):
+    sales.colonnade.set(**settings, enable_hashagg="off", enable_sort="off")
+    for outer, column in (("period", "low"), ("shop", "number"), ("sale", "shop"), ("sale", "shop + 1")):
+        pairs = "SELECT a.id FROM sale a JOIN sale b ON a.id = b.id AND a.paid = b.paid"
+        tests = f"{column} IN ({pairs}) AND {column} IN ({pairs} AND b.price > 3)"
+        check(sales, f"SELECT count(*) FROM {outer} WHERE {tests}", "HashJoin")

@@ -125,6 +125,7 @@ def test_a_state_that_a_function_changes_in_place(sales):
 
 def test_long_results_keep_to_work_mem(sales):
     sales.colonnade.set(work_mem="4MB", enable_sort="off")
-    query = "SELECT sum(length(x)) FROM (SELECT string_agg(url, repeat('x', 3000) ORDER BY id) x FROM sale GROUP BY id / 10) s"
+    lists = "SELECT string_agg(url, repeat('x', 3000) ORDER BY id) AS x FROM sale GROUP BY id / 10"
+    query = f"SELECT sum(length(x)) FROM ({lists}) s"
     check(sales, query, "Aggregate")
     assert max(node.get("Peak Memory", 0) for node in sales.plan(query, analyze=True).nodes) < 40_000

@@ -23,7 +23,9 @@ def test_set_operations(sales, settings):
             f"{left} {operation} {right}",
             f"SELECT shop % 9, paid FROM sale {operation} SELECT change % 7, paid FROM sale WHERE id < 9000",
             f"({left} UNION ALL {right}) {operation} ({right} EXCEPT {left}) ORDER BY 1, 2, 3 LIMIT 50",
-            f"WITH c AS MATERIALIZED ({left}) SELECT n, (SELECT count(*) FROM (TABLE c {operation} {right} WHERE id > n) s) FROM unnest(ARRAY[5, 9000]) n",
+            f"""WITH c AS MATERIALIZED ({left})
+                SELECT n, (SELECT count(*) FROM (TABLE c {operation} {right} WHERE id > n) s)
+                FROM unnest(ARRAY[5, 9000]) n""",
         ):
             assert not {"SetOp", "Unique"} & set(check(sales, query, "Aggregate").names), query
 
@@ -78,7 +80,9 @@ def test_a_cte_is_inlined_only_if_that_changes_nothing(sales):
 @pytest.mark.parametrize("settings", [SERIAL, PARALLEL])
 def test_set_returning_functions(sales, settings):
     sales.execute(
-        "CREATE TABLE tagged AS SELECT id, change, string_to_array(nullif(kind, 'pear'), 'p', 'le') AS tags FROM sale; ANALYZE tagged"
+        """CREATE TABLE tagged AS
+           SELECT id, change, string_to_array(nullif(kind, 'pear'), 'p', 'le') AS tags FROM sale;
+           ANALYZE tagged"""
     )
     sales.colonnade.set(**settings)
     for source in (

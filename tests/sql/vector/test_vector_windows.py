@@ -86,7 +86,8 @@ def test_frames_across_many_blocks(sales, settings):
         )
         some = f"SELECT * FROM ({window}) a WHERE id % 401 = 0 ORDER BY 1"
         assert "ColonnadeWindow" in sales.plan(some)
-        plain = f"SELECT id, b.* FROM sale a, LATERAL (SELECT max(url), min(price) FROM sale WHERE id {rows}) b WHERE id % 401 = 0 ORDER BY 1"
+        plain = f"""SELECT id, b.* FROM sale a, LATERAL (SELECT max(url), min(price) FROM sale WHERE id {rows}) b
+                    WHERE id % 401 = 0 ORDER BY 1"""
         assert sales.colonnade.execute(some).fetchall() == sales.heap.execute(plain).fetchall()
 
 

@@ -61,8 +61,9 @@ def run(bench: Bench) -> None:
     ratios = ({name: ours[name] / theirs[name] for name in QUERIES} for ours, theirs in (tuned, untuned))
     columns = [heap, *tuned, *ratios]
     bench.table(
-        f"The queries of `tools/bench/suites/everyday.sql` on {sizes}, with no indexes and two cores each. Heap runs once, "
-        f"and is stopped after {HEAP_SECONDS} seconds. The last two columns are colonnade's time / DuckDB's: as above, and "
+        f"The queries of `tools/bench/suites/everyday.sql` on {sizes}, with no indexes and two cores each. "
+        f"Heap runs once, and is stopped after {HEAP_SECONDS} seconds. "
+        "The last two columns are colonnade's time / DuckDB's: as above, and "
         "with PostgreSQL's default memory and workers.",
         ["query", "heap, ms", "colonnade, ms", "DuckDB, ms", "ratio", "defaults"],
         [

@@ -142,6 +142,10 @@ class SelectMaker(ExpressionMaker):
         conditions = [self.condition(scope) for _ in range(self.pick(0, 0, 1, 1, 2))]
         if depth > 0 and self.chance(0.35):
             conditions.append(self.subquery_condition(scope, depth - 1))
+        if depth > 0 and source.key and self.chance(0.06):
+            # The planner may then join by either subquery's column in place of the key.
+            pairs = "SELECT x.id FROM sale x JOIN sale y ON x.id = y.id"
+            conditions += [f"{source.key} IN ({pairs} AND y.shop % {n} > 0)" for n in (2, 3)]
         self.rng.shuffle(conditions)
         return f" WHERE {' AND '.join(conditions)}" if conditions else ""
 
@@ -225,7 +229,8 @@ class SelectMaker(ExpressionMaker):
                 call = self.pick("ntile(5)", "dense_rank()")
             return f"{call} OVER ({part} ORDER BY {order} ROWS 3 PRECEDING)"
         if self.chance(0.3):
-            return f"{self.pick('min', 'max')}({value}) OVER ({part} ORDER BY {order} ROWS BETWEEN 40 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW)"
+            frame = "ROWS BETWEEN 40 PRECEDING AND 1 FOLLOWING EXCLUDE CURRENT ROW"
+            return f"{self.pick('min', 'max')}({value}) OVER ({part} ORDER BY {order} {frame})"
         return f"{self.aggregate(scope, kind, plain=True)} OVER ({part} {self.pick('', f'ORDER BY {order}')})"
 
     def windowed(self, values, kinds, scope, rest):
