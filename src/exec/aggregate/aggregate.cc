@@ -94,7 +94,7 @@ void Aggregate::add_runtime_filter(int column, const RuntimeFilter& filter) {
 void Aggregate::read_input() {
   const bool may_spool = sets_.size() > 1 && exchange() == nullptr;
   constexpr double kWorthwhileShare = 0.25;
-  wanted_keys_.start(kWorthwhileShare * plan_.expected_groups, memory_share_ / 2);
+  wanted_keys_.start(keeps_all_groups_ ? -1 : kWorthwhileShare * plan_.expected_groups, memory_share_ / 2);
   while (Batch* all = input_.next()) {
     Batch* batch = wanted_keys_.narrow(*all);
     if (batch == nullptr) continue;
@@ -131,6 +131,8 @@ void Aggregate::rescan() {
   if (can_keep_groups()) {
     for (const auto& set : sets_) set->rewind();
   } else {
+    // Making them all once costs less than making some for each rescan.
+    keeps_all_groups_ = computed_ && input_.is_unchanged() && !node_.plan->parallel_aware;
     end();
     computed_ = false;
     finished_sets_ = 0;

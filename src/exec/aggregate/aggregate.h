@@ -57,6 +57,7 @@ class Aggregate final : public ExchangingOperator {
   std::vector<GroupingSet*> fed_by_input_;
 
   bool computed_ = false;
+  bool keeps_all_groups_ = false;
   size_t next_set_ = 0;
   size_t finished_sets_ = 0;
 };

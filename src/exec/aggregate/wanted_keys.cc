@@ -5,7 +5,7 @@
 namespace colonnade::exec {
 
 void WantedKeys::add(int column, const RuntimeFilter& filter, Operator& input) {
-  if (filter.sign || filter.keeps_nulls || filter.domain != Domain::kInteger) return;
+  if (filter.sign || filter.keeps_nulls || filter.is_leaders_alone || filter.domain != Domain::kInteger) return;
   Column& added = columns_.emplace_back(column, filter.operand);
   input.add_runtime_filter(
       column, {.domain = filter.domain, .operand = [&added] { return added.keys ? added.operand() : nullptr; }});

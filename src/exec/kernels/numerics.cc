@@ -86,7 +86,8 @@ Result wide_to_scale(const Call& call, int scale, Rounding rounding) {
     const int shift = wide->display_scale(row) - scale;
     if (shift < 0 || shift > kMaxShift) return std::nullopt;
     const __int128 word = divide(wide->wide_words()[row], kWidePowersOfTen[shift], rounding);
-    if ((words[row] = static_cast<int64_t>(word)) != word) return std::nullopt;
+    words[row] = static_cast<int64_t>(word);
+    if (words[row] != word) return std::nullopt;
   }
   return at_scale(Vector::of_words(words, call.size), scale);
 }

@@ -30,7 +30,9 @@ void Input::enlist(PlanState* node, const std::vector<PlanState*>& relays) {
 }
 
 void Input::add_runtime_filter(int column, const RuntimeFilter& filter) {
-  for (Driver* driver : drivers_) driver->add_runtime_filter(column, filter);
+  RuntimeFilter passed = filter;
+  passed.is_leaders_alone |= crosses_gather_;
+  for (Driver* driver : drivers_) driver->add_runtime_filter(column, passed);
 }
 
 void Input::rescan() {
@@ -77,7 +79,8 @@ void Input::pull(uint32_t max_rows) {
     if (exhausted_) return;
     waiting_ = Driver::batch_in(slot);
     if (waiting_ != nullptr) return;
-    if (crosses_gather_ && (waiting_ = unpack(slot, unpacked_)) != nullptr) {
+    if (crosses_gather_) waiting_ = unpack(slot, unpacked_);
+    if (waiting_ != nullptr) {
       if (child_->instrument != nullptr) child_->instrument->tuplecount += waiting_->size() - 1;
       return;
     }

@@ -23,6 +23,8 @@ struct RuntimeFilter {
   std::function<const Vector*()> operand;
   // The test gets strict soonest if a scan begins with the table's last rows.
   bool newest_first = false;
+  // It has come through a Gather, so the workers know nothing of it.
+  bool is_leaders_alone = false;
 };
 
 inline size_t work_mem_bytes() { return static_cast<size_t>(work_mem) * 1024; }

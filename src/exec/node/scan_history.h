@@ -14,7 +14,10 @@ class ScanHistory {
   // has not returned yet. Both are false if there is none.
   template <class ReadNewRow>
   bool step(ReadNewRow read_new_row) {
-    if (ScanDirectionIsBackward(node_.ps.state->es_direction)) return position_ > 0 && --position_ > 0 && fetch();
+    if (ScanDirectionIsBackward(node_.ps.state->es_direction)) {
+      if (position_ > 0) --position_;
+      return position_ > 0 && fetch();
+    }
     position_ = std::min(position_, count_) + 1;
     if (position_ <= count_) return fetch();
     is_complete_ = is_complete_ || !read_new_row();

@@ -83,7 +83,10 @@ void write_column(const Vector& column, GrowingArray<char>& out, Arena& scratch)
   write_words(words.words, column.size, header.bounds, out);
   if (!column.has_words()) {
     for (uint32_t row = 0; row < column.size; ++row) __builtin_prefetch(column.bytes[row].data());
-    for (uint32_t row = 0; row < column.size; ++row) out.append(column.bytes[row].data(), words.words[row]);
+    for (uint32_t row = 0; row < column.size; ++row) {
+      const std::string_view value(column.bytes[row].begin(), words.words[row]);
+      out.append(value.data(), value.size());
+    }
   }
   header.size = out.size() - start - sizeof header;
   std::memcpy(&out[start], &header, sizeof header);

@@ -189,7 +189,8 @@ void FrameStates::build(Tree& tree, WindowRows& rows, size_t tier, int64_t block
   tree.arena.reset();
   for (;;) {
     tree.levels.push_back(copy_of(builder.states(consecutive(0, count, scratch), scratch), tree.arena));
-    if ((count /= 2) == 0) return;
+    count /= 2;
+    if (count == 0) return;
     Vector below = tree.levels.back();
     below.size = 2 * count;
     auto* parents = scratch.array<uint32_t>(below.size);

@@ -52,17 +52,17 @@ PlannerInfo* planner_of(const PlannerInfo* root, int index) {
   return entry.rtekind == RTE_SUBQUERY && !entry.security_barrier && rel != nullptr ? rel->subroot : nullptr;
 }
 
-double distinct_values(PlannerInfo* root, Expr* value);
+double distinct_values(PlannerInfo* root, Expr* value, int& visits_left);
 
 // The branches of a UNION ALL are taken to have the same values, but for those that are constants. 0 if unknown.
-double distinct_values_of_output(PlannerInfo* root, int index, AttrNumber number) {
-  check_stack_depth();
+double distinct_values_of_output(PlannerInfo* root, int index, AttrNumber number, int& visits_left) {
+  if (--visits_left < 0) return 0;
   if (root->simple_rte_array[index]->inh) {
     double constants = 0;
     double most = 0;
     for (const AppendRelInfo* branch : items<AppendRelInfo>(root->append_rel_list)) {
       if (static_cast<int>(branch->parent_relid) != index) continue;
-      const double own = distinct_values(root, items<Expr>(branch->translated_vars)[number - 1]);
+      const double own = distinct_values(root, items<Expr>(branch->translated_vars)[number - 1], visits_left);
       if (own == 0) return 0;
       own == 1 ? ++constants : most = std::max(most, own);
     }
@@ -72,7 +72,7 @@ double distinct_values_of_output(PlannerInfo* root, int index, AttrNumber number
   if (inner == nullptr || inner->parse->setOperations != nullptr || inner->parse->commandType != CMD_SELECT ||
       inner->parse->groupingSets != NIL)
     return 0;
-  return distinct_values(inner, get_tle_by_resno(inner->parse->targetList, number)->expr);
+  return distinct_values(inner, get_tle_by_resno(inner->parse->targetList, number)->expr, visits_left);
 }
 
 // A condition on the column alone leaves as great a share of its values as of the rows.
@@ -88,7 +88,7 @@ double share_of_values_left(PlannerInfo* root, Var* column) {
 }
 
 // 0 if unknown.
-double distinct_values(PlannerInfo* root, Expr* value) {
+double distinct_values(PlannerInfo* root, Expr* value, int& visits_left) {
   if (value == nullptr) return 0;
   value = exec::without_relabeling(value);
   if (IsA(value, Const)) return 1;
@@ -96,7 +96,7 @@ double distinct_values(PlannerInfo* root, Expr* value) {
   Var* column = castNode(Var, value);
   if (column->varattno <= 0 || column->varlevelsup > 0 || root->simple_rel_array[column->varno] == nullptr) return 0;
   if (root->simple_rte_array[column->varno]->rtekind != RTE_RELATION)
-    return distinct_values_of_output(root, column->varno, column->varattno);
+    return distinct_values_of_output(root, column->varno, column->varattno, visits_left);
   VariableStatData statistics;
   examine_variable(root, as_node(column), 0, &statistics);
   bool is_guess = false;
@@ -111,6 +111,7 @@ HeapTuple statistics_with(double distinct) {
   Datum values[Natts_pg_statistic] = {};
   bool nulls[Natts_pg_statistic] = {};
   std::fill(nulls + Anum_pg_statistic_stanumbers1 - 1, nulls + Natts_pg_statistic, true);
+  values[Anum_pg_statistic_stanullfrac - 1] = Float4GetDatum(DEFAULT_UNK_SEL);
   values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum(static_cast<float>(distinct));
   Relation catalog = table_open(StatisticRelationId, AccessShareLock);
   HeapTuple row = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
@@ -131,7 +132,8 @@ bool supply_statistics(PlannerInfo* root, RangeTblEntry* entry, AttrNumber numbe
     const int keys = list_length(inner->parse->groupClause) + list_length(inner->parse->distinctClause);
     if (keys == 1 || (keys == 0 && inner->append_rel_list == NIL)) return false;
   }
-  const double distinct = distinct_values_of_output(root, index, number);
+  int visits_left = 64;  // A chain of CTEs can have more ways through it than could ever be followed.
+  const double distinct = distinct_values_of_output(root, index, number, visits_left);
   if (distinct == 0) return false;
   statistics->statsTuple = statistics_with(rel->tuples > 0 ? std::min(distinct, rel->tuples) : distinct);
   statistics->freefunc = heap_freetuple;

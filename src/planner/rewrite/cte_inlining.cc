@@ -7,7 +7,6 @@
 
 extern "C" {
 #include "optimizer/optimizer.h"
-#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 }
 
@@ -15,14 +14,6 @@ namespace colonnade::planner {
 namespace {
 
 constexpr int kMaxReaders = 6;
-
-// Whether a condition of this query could be passed down to a CTE.
-bool reads_cte(const Query& query) {
-  check_stack_depth();
-  return query.hasSubLinks || std::ranges::any_of(items<RangeTblEntry>(query.rtable), [](const RangeTblEntry* entry) {
-           return entry->rtekind == RTE_CTE || (entry->rtekind == RTE_SUBQUERY && reads_cte(*entry->subquery));
-         });
-}
 
 // The planner keeps each branch of it a relation of its own.
 bool is_grouped(const Query& query) {
@@ -32,18 +23,31 @@ bool is_grouped(const Query& query) {
   });
 }
 
+// Whatever constants it has, the planner can't simplify these out of an expression.
+Bitmapset* tables_that_stay_in(Node* node) {
+  check_stack_depth();
+  if (IsA(node, Var)) return pull_varnos(nullptr, node);
+  if (IsA(node, CaseExpr))
+    return tables_that_stay_in(as_node(items<CaseWhen>(castNode(CaseExpr, node)->args)[0]->expr));
+  const auto is_null = [](Node* part) { return IsA(part, Const) && castNode(Const, part)->constisnull; };
+  Bitmapset* tables = nullptr;
+  for (Node* operand : items<Node>(IsA(node, OpExpr) ? castNode(OpExpr, node)->args : NIL)) {
+    if (!IsA(operand, CaseExpr) && exec::any_node(operand, is_null)) return nullptr;
+    tables = bms_join(tables, tables_that_stay_in(operand));
+  }
+  return tables;
+}
+
 // The planner derives conditions on one table from an OR, and from an equality.
 bool stays_above(Node* condition, const Scope& scope, const CommonTableExpr* cte) {
   if (!is_grouped(*castNode(Query, cte->ctequery)) || !IsA(condition, OpExpr) ||
       op_mergejoinable(castNode(OpExpr, condition)->opno, exprType(get_leftop(condition))))
     return false;
-  const Bitmapset* tables = pull_varnos(nullptr, condition);
-  int readers = 0;
-  for (int index = -1; (index = bms_next_member(tables, index)) >= 0;)
-    readers += cte_of(*rt_fetch(index, scope.query->rtable), scope) == cte ? 1 : 0;
-  // Constants may take some of them away.
-  const auto is_input = [](Node* node) { return IsA(node, Param) || IsA(node, SubLink); };
-  return readers > 1 && !exec::any_node(condition, is_input);
+  const auto is_unfit = [&](Node* node) {
+    if (IsA(node, Var)) return cte_of(*scope.entry_of(*castNode(Var, node)), scope) != cte;
+    return IsA(node, Param) || IsA(node, SubLink);
+  };
+  return !exec::any_node(condition, is_unfit) && bms_num_members(tables_that_stay_in(condition)) > 1;
 }
 
 // It could be tested before the CTE's own conditions.

@@ -121,6 +121,13 @@ bool reaches_level(Node* node, void* context) {
                           : expression_tree_walker_impl(node, reaches_level, context);
 }
 
+// A CTE runs only as far as it is read. Following a chain of them could take forever.
+Hazard hazard_of_reading(const RangeTblEntry& entry, const Scope& scope) {
+  if (entry.rtekind != RTE_CTE) return Hazard::kNone;
+  const Scope body = definition_of(entry, scope);
+  return body.query == nullptr || reads_cte(*body.query) ? Hazard::kErrors : hazard_in(*body.outer, body.query);
+}
+
 struct Search {
   const Scope* scope;
   Hazard hazard = Hazard::kNone;
@@ -135,6 +142,8 @@ bool visit(Node* node, void* context) {
   }
   const Scope inner{castNode(Query, node), search.scope};
   search.scope = &inner;
+  for (const RangeTblEntry* entry : items<RangeTblEntry>(inner.query->rtable))
+    search.hazard = std::max(search.hazard, hazard_of_reading(*entry, inner));
   query_tree_walker_impl(inner.query, visit, context, QTW_IGNORE_JOINALIASES);
   search.scope = inner.outer;
   return false;
@@ -187,6 +196,13 @@ bool is_repeatable(const Scope& scope) {
          !exec::any_node(query.havingQual, depends_on_row_order) &&
          std::ranges::all_of(items<CommonTableExpr>(query.cteList), can_be_copied) &&
          std::ranges::all_of(items<RangeTblEntry>(query.rtable), is_steady);
+}
+
+bool reads_cte(const Query& query) {
+  check_stack_depth();
+  return query.hasSubLinks || std::ranges::any_of(items<RangeTblEntry>(query.rtable), [](const RangeTblEntry* entry) {
+           return entry->rtekind == RTE_CTE || (entry->rtekind == RTE_SUBQUERY && reads_cte(*entry->subquery));
+         });
 }
 
 bool may_read_our_tables(const Scope& scope) {

@@ -38,6 +38,8 @@ inline bool is_risky(const Scope& scope, void* expressions) {
 
 // Two runs of it within a statement give the same rows.
 bool is_repeatable(const Scope& scope);
+// Whether it may, itself or in a subquery.
+bool reads_cte(const Query& query);
 // Whether it, or a query that it reads, may have a colonnade table.
 bool may_read_our_tables(const Scope& scope);
 // Whether something in it is a column or an aggregate of a query that is so many levels further out, or more.

@@ -150,6 +150,12 @@ void plan_aggregate(PlannerInfo* root, const CustomPath& path, List* /*clauses*/
     plan.custom_exprs = list_concat(plan.custom_exprs, AggregateFunction::inputs_of(call));
   if (has_sets) {
     columns = with_nullable_keys(root, columns, details.plan.keys);
+    // A window above asks also for the columns within a key, marked as the key is.
+    List* outputs =
+        pull_var_clause(as_node(path.path.pathtarget->exprs), PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
+    for (Node*& column : changeable_items<Node>(columns)) {
+      if (Node* marked = IsA(column, Var) ? find_column(column, outputs) : nullptr) column = marked;
+    }
     plan.custom_exprs = match_nulling(plan.custom_exprs, columns);
   }
   for (List* part : {columns, details.groupings, details.calls}) extend_scan_tuple(plan, part);

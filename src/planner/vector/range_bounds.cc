@@ -43,20 +43,21 @@ std::optional<Domain> domain_of(Oid type) {
   return comparison ? std::optional(comparison->domain) : std::nullopt;
 }
 
-// Some dates are later than any timestamp. One that is far off moves, so that more rows meet its inequality.
+// Some dates are beyond every timestamp. One that is far off moves, so that more rows meet its inequality.
 Expr* date_as(Oid type, Expr* date, bool is_lesser) {
-  constexpr DateADT kFarOff = 2'500'000;
-  Expr* limit = &makeConst(DATEOID, -1, InvalidOid, sizeof kFarOff, DateADTGetDatum(kFarOff), false, true)->xpr;
-  const Oid cast = type == TIMESTAMPOID ? F_TIMESTAMP_DATE : F_TIMESTAMPTZ_DATE;
-  const auto time_of = [&](Timestamp time) {
-    return &makeConst(type, -1, InvalidOid, sizeof time, TimestampGetDatum(time), false, true)->xpr;
+  constexpr DateADT kFarOff = 2'400'000;
+  const auto beyond = [&](Oid comparison, DateADT limit, Timestamp time) {
+    CaseWhen* branch = makeNode(CaseWhen);
+    Const* day = makeConst(DATEOID, -1, InvalidOid, sizeof limit, DateADTGetDatum(limit), false, true);
+    branch->expr = exec::call_of(comparison, BOOLOID, {date, &day->xpr});
+    branch->result = &makeConst(type, -1, InvalidOid, sizeof time, TimestampGetDatum(time), false, true)->xpr;
+    return branch;
   };
-  CaseWhen* far_off = makeNode(CaseWhen);
-  far_off->expr = exec::call_of(F_DATE_GT, BOOLOID, {date, limit});
-  far_off->result = time_of(is_lesser ? (kFarOff - 1) * USECS_PER_DAY : DT_NOEND);
+  const Oid cast = type == TIMESTAMPOID ? F_TIMESTAMP_DATE : F_TIMESTAMPTZ_DATE;
   CaseExpr* choice = makeNode(CaseExpr);
   choice->casetype = type;
-  choice->args = list_of({far_off});
+  choice->args = list_of({beyond(F_DATE_GT, kFarOff, is_lesser ? (kFarOff - 1) * USECS_PER_DAY : DT_NOEND),
+                          beyond(F_DATE_LT, -kFarOff, is_lesser ? DT_NOBEGIN : (1 - kFarOff) * USECS_PER_DAY)});
   choice->defresult = exec::call_of(cast, type, {date});
   return &choice->xpr;
 }

@@ -184,3 +184,19 @@ def test_a_later_join_may_take_its_key_from_the_subquery_of_a_semi_join(sales, s
         pairs = "SELECT a.id FROM sale a JOIN sale b ON a.id = b.id AND a.paid = b.paid"
         tests = f"{column} IN ({pairs}) AND {column} IN ({pairs} AND b.price > 3)"
         check(sales, f"SELECT count(*) FROM {outer} WHERE {tests}", "HashJoin")
+
+
+def test_a_date_before_every_moment(sales):
+    sales.set(timezone="Asia/Tokyo")
+    sales.execute("UPDATE sale SET day = '4714-11-24 BC' WHERE id = 7")
+    check(sales, pairs("sale s JOIN period p ON s.day >= p.starts::timestamptz AND s.id < p.high"), "HashJoin")
+
+
+def test_a_join_above_a_gather_leaves_the_workers_groups_whole(sales):
+    sales.colonnade.set(**PARALLEL, enable_nestloop="off")
+    groups = "SELECT id % 2000 AS key, count(*) AS size FROM sale GROUP BY 1"
+    query = f"WITH w AS MATERIALIZED (TABLE period) SELECT sum(size) FROM w JOIN ({groups}) g ON key = n"
+    check(sales, query, "HashJoin")
+    plan = sales.plan(query, analyze=True)
+    assert "Gather" in plan
+    assert not any(scan.get("Runtime Filters") for scan in plan.all("ColonnadeScan"))

@@ -126,3 +126,9 @@ def test_a_cursor_scrolls_over_a_vector_scan(twin):
         twin.execute(f"FETCH {move} FROM c", ordered=True)
     twin.execute("UPDATE t SET k = 9 WHERE CURRENT OF c RETURNING id")
     twin.execute("FETCH FIRST FROM c")
+
+
+def test_a_condition_that_loses_a_reader_to_constants_stays_above_the_cte(sales):
+    groups = "SELECT change, id FROM sale GROUP BY 1, 2 HAVING min(change) <> 0"
+    test = "a.id = b.id AND a.id < 500 AND b.id < 500 AND 100 / a.change > CASE WHEN 1 = 1 THEN 1 ELSE b.change END"
+    sales.execute(f"WITH c AS ({groups}) SELECT count(*) FROM c a, c b WHERE {test}")

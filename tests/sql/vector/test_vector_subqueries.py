@@ -195,3 +195,13 @@ def test_a_chain_of_ctes_is_planned_in_linear_time(sales):
     links = (f"c{i + 1} AS (SELECT id FROM (TABLE c{i}) a JOIN (TABLE c{i}) b USING (id))" for i in range(45))
     ctes = f"WITH c0 AS (SELECT id FROM sale WHERE id < 5), {', '.join(links)}"
     sales.execute(f"{ctes} SELECT count(*) FROM sale WHERE id NOT IN (TABLE c45) AND 7 / id < 3")
+
+
+def test_a_stored_cte_is_read_no_further_than_on_heap(sales):
+    rows = "WITH c AS MATERIALIZED (SELECT 1 / (n - 1500) AS x, n % 300 AS k FROM generate_series(1, 2000) n)"
+    sales.execute(f"{rows} SELECT x, (SELECT count(*) FROM shop WHERE number < k) FROM (TABLE c) s LIMIT 1000")
+
+
+def test_a_chain_of_unions_is_estimated_in_linear_time(sales):
+    links = (f"c{i + 1} AS (SELECT * FROM (TABLE c{i} UNION ALL TABLE c{i}) u GROUP BY 1, 2)" for i in range(45))
+    sales.execute(f"WITH c0 AS (SELECT shop, paid FROM sale GROUP BY 1, 2), {', '.join(links)} TABLE c45")

@@ -197,3 +197,8 @@ def test_long_arguments_keep_to_work_mem(sales):
         )
         check(sales, query, "Window")
         assert sales.plan(query, analyze=True)["ColonnadeWindow"]["Peak Memory"] < 64_000
+
+
+def test_a_window_over_an_expression_that_a_grouping_set_nulls(sales):
+    query = "SELECT id % 5000, lag(id % 5000) OVER (ORDER BY id % 5000) FROM sale GROUP BY ROLLUP (id % 5000)"
+    check(sales, query, "Aggregate")
