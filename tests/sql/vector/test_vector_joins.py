@@ -194,9 +194,11 @@ def test_a_date_before_every_moment(sales):
 
 def test_a_join_above_a_gather_leaves_the_workers_groups_whole(sales):
     sales.colonnade.set(**PARALLEL, enable_nestloop="off")
-    groups = "SELECT id % 2000 AS key, count(*) AS size FROM sale GROUP BY 1"
+    groups = "SELECT shop AS key, count(*) AS size FROM sale GROUP BY 1"
     query = f"WITH w AS MATERIALIZED (TABLE period) SELECT sum(size) FROM w JOIN ({groups}) g ON key = n"
     check(sales, query, "HashJoin")
     plan = sales.plan(query, analyze=True)
     assert "Gather" in plan
     assert not any(scan.get("Runtime Filters") for scan in plan.all("ColonnadeScan"))
+    sales.colonnade.set(**SERIAL)
+    assert any(scan.get("Runtime Filters") for scan in sales.plan(query, analyze=True).all("ColonnadeScan"))
