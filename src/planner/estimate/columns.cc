@@ -8,6 +8,7 @@
 #include "exec/kernels/calendar.h"
 #include "pg/boundary.h"
 #include "planner/vector/planning.h"
+#include "vector/keys/comparison.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -41,6 +42,14 @@ void read_statistics(PlannerInfo* root, Expr* column, int kind, int parts, Read 
     free_attstatsslot(&slot);
   }
   ReleaseVariableStats(statistics);
+}
+
+std::optional<ValueRange> range_between(Datum a, Datum b, Oid type) {
+  constexpr auto kTypes = std::to_array<Oid>({INT2OID, INT4OID, INT8OID, DATEOID, TIMESTAMPOID, TIMESTAMPTZOID});
+  if (std::ranges::count(kTypes, type) == 0) return std::nullopt;
+  const double unit = type == DATEOID ? exec::kDay : 1;
+  const auto [low, high] = std::minmax({DatumGetInt64(a), DatumGetInt64(b)});
+  return {{unit * static_cast<double>(low), unit * static_cast<double>(high)}};
 }
 
 // Null unless the entry is a subquery or a CTE that has been planned.
@@ -153,12 +162,24 @@ std::optional<double> correlation_of(PlannerInfo* root, Expr* column) {
 std::optional<ValueRange> range_of(PlannerInfo* root, Expr* column) {
   std::optional<ValueRange> range;
   read_statistics(root, column, STATISTIC_KIND_HISTOGRAM, ATTSTATSSLOT_VALUES, [&](const AttStatsSlot& slot) {
-    constexpr auto kTypes = std::to_array<Oid>({INT2OID, INT4OID, INT8OID, DATEOID, TIMESTAMPOID, TIMESTAMPTZOID});
-    const double unit = slot.valuetype == DATEOID ? exec::kDay : 1;
-    const auto value_at = [&](int i) { return unit * static_cast<double>(DatumGetInt64(slot.values[i])); };
-    if (std::ranges::count(kTypes, slot.valuetype) > 0) range = {value_at(0), value_at(slot.nvalues - 1)};
+    range = range_between(slot.values[0], slot.values[slot.nvalues - 1], slot.valuetype);
   });
   return range;
+}
+
+std::optional<ValueRange> range_of_series(PlannerInfo* root, const RelOptInfo& rel) {
+  const List* functions = rel.rtekind == RTE_FUNCTION ? root->simple_rte_array[rel.relid]->functions : NIL;
+  Node* call = list_length(functions) == 1 ? items<RangeTblFunction>(functions)[0]->funcexpr : nullptr;
+  if (call == nullptr || !IsA(call, FuncExpr) ||
+      !builtin_name(castNode(FuncExpr, call)->funcid).starts_with("generate_series"))
+    return std::nullopt;
+  const auto end = [&](int i) {
+    return estimate_expression_value(root, items<Node>(castNode(FuncExpr, call)->args)[i]);
+  };
+  const std::array ends{end(0), end(1)};
+  if (std::ranges::any_of(ends, [](Node* node) { return !IsA(node, Const) || castNode(Const, node)->constisnull; }))
+    return std::nullopt;
+  return range_between(castNode(Const, ends[0])->constvalue, castNode(Const, ends[1])->constvalue, exprType(ends[0]));
 }
 
 int plan_id_of_cte(const PlannerInfo* root, const RangeTblEntry& entry) {

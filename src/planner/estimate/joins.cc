@@ -51,9 +51,7 @@ double gain_by_overlap(PlannerInfo* root, Expr* reference, const RelOptInfo* tab
   const auto used = range_of(root, reference);
   const auto all = range_of(root, key);
   if (!used || !all) return 1;
-  const double overlap =
-      (std::min(used->high, all->high) - std::max(used->low, all->low) + 1) / (all->high - all->low + 1);
-  return 1 / std::max({overlap, stretch, 1 / table->tuples});
+  return 1 / std::max({all->share_within(*used), stretch, 1 / table->tuples});
 }
 
 void estimate_pair(PlannerInfo* root, RelOptInfo* a, RelOptInfo* b, List* equalities) {

@@ -3,6 +3,7 @@
 
 #include "exec/join/hash_join.h"
 #include "pg/version/differences.h"
+#include "planner/estimate/columns.h"
 #include "planner/vector/condition_order.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
@@ -61,6 +62,7 @@ struct Join {
   List* filters = NIL;  // On the result of an outer join.
   RangeBounds ranges;
   List* stand_ins = NIL;
+  double share_read = 1;  // Of the probe rows, once the bounds have reached their scan.
 };
 
 // The comparison with the outer side on the left, or null if the restriction can't be a key.
@@ -119,6 +121,22 @@ bool fits_in_memory(const RelOptInfo* build) {
 bool suits_all_pairs(const Path* probe, const Path* build) {
   constexpr double kLeastRows = 15'000;
   return probe->rows >= std::max(kLeastRows, build->rows) && fits_in_memory(build->parent);
+}
+
+// Buckets of time often cover little of a table, and each of its rows falls in one at most.
+void estimate_buckets(PlannerInfo* root, Join& join, const RelOptInfo* probe, const RelOptInfo* build) {
+  const auto operands = items<Expr>(join.ranges.operands);
+  if (operands.size() != 4 || !equal(operands[0], operands[2]) || (join.type != JOIN_INNER && join.type != JOIN_RIGHT))
+    return;
+  const auto buckets = range_of_series(root, *build);
+  const auto values = buckets ? range_of(root, operands[0]) : std::nullopt;
+  if (!values) return;
+  const double last_bucket = (buckets->high - buckets->low) / std::max(build->rows - 1, 1.0);
+  const double share = std::max(values->share_within({buckets->low, buckets->high + last_bucket}),
+                                build->rows / std::max(probe->rows, build->rows));
+  const double in_order = std::pow(correlation_of(root, operands[0]).value_or(0), 4);
+  join.share_read = in_order * share + (1 - in_order);
+  join.rel->rows = clamp_row_est(std::min(join.rel->rows, share * probe->rows));
 }
 
 // A recursion would read the whole table at each of its steps, and the planner can't tell how few rows a range has.
@@ -183,7 +201,7 @@ Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* bui
   const Cost probing = probe->rows * (nanoseconds(kProbeTime + kCacheMissTime * largeness) + key_cost) +
                        matching_cost(root, join, probe, build_rel, rows);
   set_costs(path, rows, building + probe->startup_cost + (is_partitioned ? reading + exchanging(probe) : 0),
-            probing + (is_partitioned ? 0 : reading));
+            join.share_read * (probing + (is_partitioned ? 0 : reading)));
   return &path->path;
 }
 
@@ -293,6 +311,7 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
   Join join{.rel = joined, .type = type, .restrictions = extra.restrictlist};
   classify_restrictions(root, join, outer, inner);
   join.ranges = find_range_bounds(root, join.conditions, outer, inner);
+  estimate_buckets(root, join, outer, inner);
   if (type == JOIN_SEMI || type == JOIN_RIGHT_SEMI) {
     const auto stand_ins = find_stand_ins(*joined, *(type == JOIN_SEMI ? inner : outer), join.restrictions);
     if (!stand_ins) return;

@@ -34,6 +34,11 @@ def test_a_calendar_that_is_longer_than_the_facts(orders, condition):
     assert error_of(orders, query) < 1.5
 
 
+def test_buckets_that_cover_little_of_a_table(orders):
+    buckets = "generate_series(1000, 1290, 10) b LEFT JOIN line ON ticket >= b AND ticket < b + 10"
+    assert error_of(orders, f"SELECT b, item FROM {buckets}") < 1.5
+
+
 def test_a_key_of_several_columns(orders):
     assert error_of(orders, "SELECT day FROM line JOIN refund USING (ticket, item, buyer)") < 1.5
 

@@ -65,6 +65,7 @@ def seconds_for(session, sql):
 
 def report_if_slow(twin, sql, report):
     twin.colonnade.set(**SERIAL, **dict.fromkeys(SWITCHES, "on"))
+    twin.execute("DISCARD PLANS")
     heap, colonnade = seconds_for(twin.heap, sql), seconds_for(twin.colonnade, sql)
     if colonnade > 3 * heap + LEAST_REPORTED_SECONDS:
         with report.open("a") as out:
