@@ -15,14 +15,6 @@ namespace {
 constexpr int kBlockBits = 4;
 constexpr uint32_t kFewRowsPerKey = 4;
 
-// The first place from which `holds` is false. It takes no branch that depends on the words.
-template <class Holds>
-uint32_t end_of(const int64_t* words, uint32_t begin, uint32_t end, Holds holds) {
-  if (begin == end) return begin;
-  for (uint32_t size = end - begin; size > 1; size -= size / 2) begin += holds(words[begin + size / 2]) ? size / 2 : 0;
-  return begin + (holds(words[begin]) ? 1 : 0);
-}
-
 }  // namespace
 
 RangeIndex::RangeIndex(Compiler& compiler, std::span<const RangeBound> bounds, std::span<Expr* const> operands,

@@ -51,11 +51,20 @@ void Splitters::choose() {
       cuts_.push_back({row, true});
     }
   }
-  const RowOrder::Key& first = order_.keys()[0];
-  if (const int64_t* words = coarse_words(keys_[0], *first.ordering, first.nulls_first, arena_)) {
-    for (const Cut& cut : cuts_) words_.push_back(words[cut.row]);
-    words_.resize(kBuckets, INT64_MAX);
-  }
+  const auto at_cuts = [this](const int64_t* words) {
+    std::vector<int64_t> picked(words == nullptr ? 0 : kBuckets, INT64_MAX);
+    for (size_t i = 0; words != nullptr && i < cuts_.size(); ++i) picked[i] = words[cuts_[i].row];
+    return picked;
+  };
+  words_ = at_cuts(words_of(keys_, 0, arena_));
+  const bool first_is_exact = order_.keys()[0].ordering->domain() == Domain::kInteger;
+  if (first_is_exact && keys_.size() > 1 && std::ranges::adjacent_find(words_) < words_.begin() + std::ssize(cuts_))
+    second_words_ = at_cuts(words_of(keys_, 1, arena_));
+}
+
+const int64_t* Splitters::words_of(std::span<const Vector> keys, size_t index, Arena& arena) const {
+  const RowOrder::Key& key = order_.keys()[index];
+  return coarse_words(keys[index], *key.ordering, key.nulls_first, arena);
 }
 
 int Splitters::compare(std::span<const Vector> keys, uint32_t row, uint32_t sampled) const {
@@ -70,8 +79,8 @@ const uint32_t* Splitters::buckets_of(Batch& batch) const {
   Arena& arena = batch.arena();
   const std::span keys(arena.array<Vector>(keys_.size()), keys_.size());
   for (size_t i = 0; i < keys.size(); ++i) keys[i] = batch.column(order_.keys()[i].column);
-  const RowOrder::Key& first = order_.keys()[0];
-  const int64_t* words = words_.empty() ? nullptr : coarse_words(keys[0], *first.ordering, first.nulls_first, arena);
+  const int64_t* words = words_.empty() ? nullptr : words_of(keys, 0, arena);
+  const int64_t* second_words = words == nullptr || second_words_.empty() ? nullptr : words_of(keys, 1, arena);
 
   // One step for all rows at a time, since each of a row's steps must wait for the last.
   const uint32_t size = batch.size();
@@ -83,10 +92,15 @@ const uint32_t* Splitters::buckets_of(Batch& batch) const {
   }
   for (uint32_t row = 0; row < size; ++row) {
     // The row is past all cuts before `begin`, and past none from `end` on.
-    const uint32_t begin = buckets[row];
+    uint32_t begin = buckets[row];
     if (words != nullptr && words_[begin] != words[row]) continue;
-    uint32_t end = words == nullptr ? cuts_.size() : begin;
-    while (end < cuts_.size() && words_[end] == words[row]) ++end;
+    uint32_t end = cuts_.size();
+    if (words != nullptr) end = end_of(words_.data(), begin, end, [&](int64_t word) { return word == words[row]; });
+    // NULL shares its word with a value at either end.
+    if (second_words != nullptr && words[row] != INT64_MIN && words[row] != INT64_MAX) {
+      begin = end_of(second_words_.data(), begin, end, [&](int64_t word) { return word < second_words[row]; });
+      if (begin < end && second_words_[begin] != second_words[row]) end = begin;
+    }
     const auto is_past = [&](const Cut& cut) { return compare(keys, row, cut.row) >= (cut.is_after ? 1 : 0); };
     buckets[row] = std::partition_point(cuts_.begin() + begin, cuts_.begin() + end, is_past) - cuts_.begin();
   }

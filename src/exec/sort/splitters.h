@@ -24,6 +24,7 @@ class Splitters {
     bool is_after;  // Rows that tie with that one fall before the cut.
   };
 
+  const int64_t* words_of(std::span<const Vector> keys, size_t index, Arena& arena) const;
   int compare(std::span<const Vector> keys, uint32_t row, uint32_t sampled) const;
 
   const RowOrder& order_;
@@ -34,7 +35,8 @@ class Splitters {
 
   std::vector<Vector> keys_;  // Of the sample.
   std::vector<Cut> cuts_;
-  std::vector<int64_t> words_;  // The first key's coarse word at each cut, padded. Empty if there are none.
+  std::vector<int64_t> words_;         // The first key's coarse word at each cut, padded. Empty if there are none.
+  std::vector<int64_t> second_words_;  // The same of the next key, if the first is an integer that several cuts share.
   uint64_t tied_buckets_ = 0;
   Arena arena_;
 };

@@ -16,4 +16,12 @@ const int64_t* coarse_words(const Vector& values, Domain domain, Arena& arena);
 // In the order of a sort, with NULLs at their end. Null if there are none for these values.
 const int64_t* coarse_words(const Vector& values, const Ordering& ordering, bool nulls_first, Arena& arena);
 
+// The first place from which `holds` is false. It takes no branch that depends on the words.
+template <class Holds>
+uint32_t end_of(const int64_t* words, uint32_t begin, uint32_t end, Holds holds) {
+  if (begin == end) return begin;
+  for (uint32_t size = end - begin; size > 1; size -= size / 2) begin += holds(words[begin + size / 2]) ? size / 2 : 0;
+  return begin + (holds(words[begin]) ? 1 : 0);
+}
+
 }  // namespace colonnade

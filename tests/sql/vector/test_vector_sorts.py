@@ -114,3 +114,14 @@ def test_rescans(sales):
 def test_merge_joins_keep_their_sorts(sales):
     sales.set(enable_hashjoin="off", enable_nestloop="off")
     assert "Sort" in check(sales, "SELECT count(*) FROM sale a JOIN sale b USING (url)", "Sort")
+
+
+def test_a_sort_that_spills_and_whose_first_key_has_few_values(twin):
+    twin.execute("""
+        CREATE TABLE t AS
+        SELECT (ARRAY[3, NULL, 9223372036854775807, -9223372036854775808, 4])[1 + n % 5]::bigint AS a,
+               nullif(n * 7919 % 5003, 7) AS b, n FROM generate_series(1, 60000) n;
+        ANALYZE t""")
+    twin.set(max_parallel_workers_per_gather=0, work_mem="64kB")
+    for keys in ("a, b", "a DESC, b NULLS FIRST", "a NULLS FIRST, b DESC", "a, b / 7.0"):
+        check(twin, f"SELECT * FROM t ORDER BY {keys}, n", "Sort", ordered=True)
