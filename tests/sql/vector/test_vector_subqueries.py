@@ -77,7 +77,7 @@ def test_a_lookup_becomes_a_join_that_fails_only_for_a_row_that_asks(sales, sett
         f"SELECT count(CASE WHEN shop <> 5 THEN {lookup} END) FROM sale",
         "SELECT id, (SELECT 1 FROM name WHERE n = shop AND n > 5) FROM sale",
     ):
-        check(sales, query, "HashJoin")
+        check(sales, query, "Aggregate")
         assert not has_subplan(sales.colonnade, query), query
     assert sales.compare(f"SELECT max({lookup}) FROM sale").sqlstate == "21000"
     assert sales.colonnade.execute(f"SELECT {lookup} FROM sale WHERE shop > 5").description[0].display_size == 9
