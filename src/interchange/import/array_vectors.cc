@@ -200,8 +200,8 @@ std::optional<Vector> vector_of_array(const FileCursor::Column& source, Form_pg_
 size_t longest_value(const Vector& vector) {
   if (vector.form == Form::kScaled) {
     // A header, and two bytes for each four decimals on either side of the point.
-    const Bounds bounds = bounds_of(vector);
-    const double magnitude = std::max({-static_cast<double>(bounds.min), static_cast<double>(bounds.max), 1.0});
+    const auto [least, greatest] = std::ranges::minmax(std::span(vector.words, vector.size));
+    const double magnitude = std::max({-static_cast<double>(least), static_cast<double>(greatest), 1.0});
     return 2 + 2 * (static_cast<size_t>(std::log10(magnitude)) / 4 + 2);
   }
   size_t longest = 0;
