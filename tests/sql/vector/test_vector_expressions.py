@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.vectors import SERIAL, check, load_sales
+from support.vectors import check
 
 SOME_ROWS = "id % 19 = 0 OR id % 1000 < 4"
 
@@ -75,13 +75,6 @@ FAILURES = [
     ("url LIKE 'h%\\'", "22025"), ("kind::int", "22P02"), ("exp(weight * 9)", "22003"), ("power(weight, 0.5)", "2201F"),
     ("moment AT TIME ZONE 'Atlantis'", "22023"),
 ]  # fmt: skip
-
-
-@pytest.fixture
-def sales(twin):
-    load_sales(twin)
-    twin.set(**SERIAL)
-    return twin
 
 
 @pytest.mark.parametrize("family", KERNELS)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check, load_sales
+from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check
 
 RANGES = [
     "s.id BETWEEN p.low AND p.high",
@@ -24,10 +24,8 @@ JOINS = ["JOIN", "LEFT JOIN", "RIGHT JOIN"]
 
 
 @pytest.fixture
-def sales(twin):
-    load_sales(twin)
-    twin.set(**SERIAL)
-    twin.execute("""
+def sales(sales):
+    sales.execute("""
         CREATE TABLE period AS
         SELECT n, nullif(n * 431 % 21000, 862) AS low, n * 431 % 21000 + n % 4 * 40 - 5 AS high, starts,
                CASE n WHEN 9 THEN 'infinity' WHEN 11 THEN NULL ELSE starts + n % 5 * interval '7 hours' END AS ends,
@@ -38,7 +36,7 @@ def sales(twin):
         FROM generate_series(1, 40) n,
              LATERAL (SELECT timestamp '2021-03-01' + n * 37 % 41 * interval '5 days' AS starts) s;
         ANALYZE period""")
-    return twin
+    return sales
 
 
 def pairs(source):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.vectors import MODES, SERIAL, check, load_sales
+from support.vectors import MODES, SERIAL, check
 
 CALLS = [
     "array_agg(url ORDER BY price DESC, id), array_agg(weight ORDER BY id) FILTER (WHERE id % 100 = 0)",
@@ -19,15 +19,13 @@ CALLS = [
 
 
 @pytest.fixture
-def sales(twin):
-    load_sales(twin)
-    twin.set(**SERIAL)
-    twin.execute("""
+def sales(sales):
+    sales.execute("""
         CREATE FUNCTION longer(a text, b text) RETURNS text STRICT PARALLEL SAFE LANGUAGE plpgsql
             AS 'BEGIN RETURN CASE WHEN length(b) > length(a) THEN b ELSE a END; END';
         CREATE AGGREGATE longest(text) (SFUNC = longer, STYPE = text, PARALLEL = SAFE);
         CREATE AGGREGATE rows_seen(*) (SFUNC = int8inc, STYPE = bigint, INITCOND = 7, PARALLEL = SAFE)""")
-    return twin
+    return sales
 
 
 @pytest.mark.parametrize("settings", MODES.values(), ids=MODES)

@@ -2,16 +2,9 @@
 
 import pytest
 
-from support.vectors import MODES, PARALLEL, SERIAL, check, load_sales
+from support.vectors import MODES, PARALLEL, SERIAL, check
 
 OPERATIONS = ["UNION", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL"]
-
-
-@pytest.fixture
-def sales(twin):
-    load_sales(twin)
-    twin.set(**SERIAL)
-    return twin
 
 
 @pytest.mark.parametrize("settings", MODES.values(), ids=MODES)

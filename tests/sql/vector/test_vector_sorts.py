@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check, load_sales
+from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check
 
 ORDERS = [
     "weight DESC",
@@ -14,13 +14,6 @@ ORDERS = [
     "left(repeat('long ', 4) || url, id % 40) DESC",
     "ARRAY[shop, change], id::oid",
 ]
-
-
-@pytest.fixture
-def sales(twin):
-    load_sales(twin)
-    twin.set(**SERIAL)
-    return twin
 
 
 @pytest.mark.parametrize("settings", MODES.values(), ids=MODES)

@@ -4,6 +4,7 @@ import pytest
 
 from support import needs_18
 from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check, load_sales
+from support.versions import ON_17
 
 MEMBERSHIPS = [
     "shop NOT IN (SELECT number FROM shop WHERE number > 200)",
@@ -32,13 +33,6 @@ CORRELATED = [
     """WITH c AS MATERIALIZED (SELECT shop, sum(price) AS total FROM sale GROUP BY shop, kind)
        SELECT shop, total FROM c WHERE total > (SELECT avg(total) FROM c d WHERE d.shop = c.shop)""",
 ]
-
-
-@pytest.fixture
-def sales(twin):
-    load_sales(twin)
-    twin.set(**SERIAL)
-    return twin
 
 
 def has_subplan(session, query):
@@ -77,7 +71,8 @@ def test_a_lookup_becomes_a_join_that_fails_only_for_a_row_that_asks(sales, sett
         f"SELECT count(CASE WHEN shop <> 5 THEN {lookup} END) FROM sale",
         "SELECT id, (SELECT 1 FROM name WHERE n = shop AND n > 5) FROM sale",
     ):
-        check(sales, query, "Aggregate")
+        plan = check(sales, query, "Aggregate")
+        assert "ColonnadeHashJoin" in plan or (ON_17 and "Hash Join" in plan), query
         assert not has_subplan(sales.colonnade, query), query
     assert sales.compare(f"SELECT max({lookup}) FROM sale").sqlstate == "21000"
     assert sales.colonnade.execute(f"SELECT {lookup} FROM sale WHERE shop > 5").description[0].display_size == 9

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check, load_sales
+from support.vectors import CRAMPED, MODES, PARALLEL, SERIAL, check
 
 RANKINGS = "rank(), dense_rank(), percent_rank(), cume_dist()"
 POSITIONS = (
@@ -17,13 +17,6 @@ AGGREGATES = (
     "bool_and(paid), sum(span), stddev(change), sum(price) FILTER (WHERE paid), count(*) FILTER (WHERE kind > 'b')"
 )
 PARTITIONS = ["shop", "kind, paid", "grade", "rate", "span", 'kind COLLATE "und-x-icu"', "id / 3", "kind::tsvector"]
-
-
-@pytest.fixture
-def sales(twin):
-    load_sales(twin)
-    twin.set(**SERIAL)
-    return twin
 
 
 def over(calls, window):
