@@ -32,6 +32,7 @@ class IntervalSum final : public ValuePerGroup<Interval> {
   }
 
  private:
+  // Not by interval_pl(), since a window's tree of frames must be able to catch the error.
   static Interval plus(Interval a, Interval b) {
     Interval sum{};
     const bool overflows = __builtin_add_overflow(a.time, b.time, &sum.time) ||
