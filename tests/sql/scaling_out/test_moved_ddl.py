@@ -217,7 +217,11 @@ def test_a_restore_needs_no_node_and_keeps_the_meaning(spread, server, new_datab
     server.client("pg_dump", "-Fc", "-f", tmp_path / "dump", db.info.dbname)
     spread.colonnade = db if "--clean" in options else new_database()()
     db.execute(f"ALTER DATABASE {spread.node.info.dbname} ALLOW_CONNECTIONS false")
-    server.client("pg_restore", "--exit-on-error", "-d", spread.colonnade.info.dbname, *options, tmp_path / "dump")
+    # With heap partitions too, a job that adds a NOT VALID constraint to the parent can deadlock with one that loads.
+    stages = [["--section=pre-data", "--section=data"], ["--section=post-data"]] if "--jobs=2" in options else [[]]
+    for stage in stages:
+        target = spread.colonnade.info.dbname
+        server.client("pg_restore", "--exit-on-error", "-d", target, *options, *stage, tmp_path / "dump")
     db.execute(f"ALTER DATABASE {spread.node.info.dbname} ALLOW_CONNECTIONS true")
 
     for statement in ("UPDATE rest SET k = 9", "CREATE TABLE three PARTITION OF t FOR VALUES IN (3)", *PROBES):
