@@ -88,8 +88,8 @@ class Import {
   void begin_slice() {
     const FileCursor& file = values_.file();
     pgstat_progress_update_param(PROGRESS_COPY_BYTES_PROCESSED, static_cast<int64>(file.bytes_read()));
-    if (loader_ == nullptr || !loader_->load_slice(command_, state_->opts.freeze)) return;
-    row_ = file.slice_rows();
+    if (loader_ == nullptr) return;
+    row_ = loader_->load_slice(command_, state_->opts.freeze);
     column_rows_ += row_;
     state_->cur_lineno += row_;
     pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, static_cast<int64>(state_->cur_lineno));

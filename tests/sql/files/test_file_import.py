@@ -334,6 +334,34 @@ def test_plain_tables_load_by_column_and_wide_rows_keep_their_place(db, files):
     assert db.rows("SELECT id, length(name), tags, note FROM t WHERE name IS NOT NULL") == [(2500, 100_000, ["a"], "x")]
 
 
+def with_value(row, value, others=1):
+    return [value if i == row else others for i in range(1000)]
+
+
+@pytest.mark.parametrize(
+    ("columns", "first", "error"),
+    [
+        ("a int NOT NULL", with_value(7, None), "not_null_violation"),
+        ("a numeric NOT NULL", with_value(7, None), "not_null_violation"),
+        ("a int", with_value(7, "x", "1"), "invalid_text_representation"),
+        ("a name[]", with_value(7, "{", "{}"), "invalid_text_representation"),
+        ("a int, id smallint DEFAULT nextval('s')", with_value(7, 1), "sequence_generator_limit_exceeded"),
+    ],
+)
+def test_of_several_bad_values_the_first_row_fails(db, method, files, columns, first, error):
+    db.execute(f"CREATE SEQUENCE s MAXVALUE 7; CREATE TABLE t (late smallint, {columns})")
+    with raises(error):
+        files.load("t (late, a)", {"late": with_value(999, 99999), "a": first})
+
+
+def test_the_rows_before_a_wide_converted_value_go_by_column(db, files):
+    db.execute("CREATE TABLE t (id serial, tags text[]) USING colonnade")
+    with files.trace() as messages:
+        files.load("t (tags)", {"tags": with_value(600, ["w" * 100_000], ["a"])})
+    assert "imported 600 rows by column and 400 by row" in messages
+    assert db.rows("SELECT id, length(tags[1]) FROM t") == list(enumerate(with_value(600, 100_000), 1))
+
+
 def test_the_widest_table_loads_by_column(db, files):
     db.execute(f"CREATE TABLE t ({', '.join(f'c{i} int' for i in range(1600))}) USING colonnade")
     with files.trace() as messages:
