@@ -145,6 +145,10 @@ size_t write(bool negative, Unsigned magnitude, int scale, char* out) {
 
 }  // namespace
 
+bool has_short_header(std::string_view bytes) {
+  return bytes.size() >= 2 && (load<uint16_t>(bytes.data()) & kSpecial) == kShortForm;
+}
+
 std::optional<Scaled<int64_t>> numeric_to_int64(std::string_view bytes) { return parse<int64_t, uint64_t>(bytes); }
 
 std::optional<Scaled<Int128>> numeric_to_int128(std::string_view bytes) { return parse<Int128, Uint128>(bytes); }

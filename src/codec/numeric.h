@@ -22,6 +22,9 @@ struct Scaled {
 std::optional<Scaled<int64_t>> numeric_to_int64(std::string_view bytes);
 std::optional<Scaled<Int128>> numeric_to_int128(std::string_view bytes);
 
+// Whether it is finite, below 1e256, and shows at most 63 decimals.
+bool has_short_header(std::string_view bytes);
+
 inline constexpr size_t kMaxNumericBytes = 32;
 inline constexpr int kMaxDisplayScale = 0x3FFF;
 

@@ -1,18 +1,15 @@
 #include "exec/aggregate/aggregate_function.h"
 
+#include "pg/privileges.h"
 #include "vector/keys/equality.h"
 
 extern "C" {
 #include "access/htup_details.h"
 #include "access/transam.h"
-#include "catalog/objectaccess.h"
 #include "catalog/pg_aggregate.h"
-#include "catalog/pg_proc.h"
 #include "nodes/parsenodes.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
-#include "utils/acl.h"
-#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 }
 
@@ -20,8 +17,9 @@ namespace colonnade::exec {
 
 // One for each file in functions/. All are server-style.
 using Find = std::optional<AggregateFunction>(const AggregateCall& call);
-Find find_count, find_exact_aggregate, find_float_aggregate, find_interval_aggregate, find_bit_aggregate, find_extreme,
-    find_order_statistic, find_string_aggregate, find_array_aggregate, find_transition;
+Find find_count, find_exact_aggregate, find_exact_spread, find_float_aggregate, find_interval_aggregate,
+    find_bit_aggregate, find_extreme, find_order_statistic, find_string_aggregate, find_array_aggregate,
+    find_transition;
 
 namespace {
 
@@ -46,9 +44,9 @@ std::optional<AggregateFunction> look_up(const Aggref* node) {
   const auto* definition = static_cast<Form_pg_aggregate>(static_cast<void*>(GETSTRUCT(row)));
   const AggregateCall call{node, definition->aggtransfn, definition->aggfinalfn, definition->aggsortop};
   ReleaseSysCache(row);
-  for (Find* find :
-       {find_count, find_exact_aggregate, find_float_aggregate, find_interval_aggregate, find_bit_aggregate,
-        find_extreme, find_order_statistic, find_string_aggregate, find_array_aggregate, find_transition}) {
+  for (Find* find : {find_count, find_exact_aggregate, find_exact_spread, find_float_aggregate, find_interval_aggregate,
+                     find_bit_aggregate, find_extreme, find_order_statistic, find_string_aggregate,
+                     find_array_aggregate, find_transition}) {
     auto function = node->aggfnoid < FirstGenbkiObjectId || find == find_transition ? find(call) : std::nullopt;
     if (!function) continue;
     function->call = call;
@@ -94,13 +92,6 @@ Reduction reduction_for(const AggregateCall& call, std::unique_ptr<Reducer> redu
   return reduction;
 }
 
-void check_permission(const Aggref* call) {
-  const Oid function = call->aggfnoid;
-  const AclResult result = object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE);
-  if (result != ACLCHECK_OK)
-    aclcheck_error(result, get_func_prokind(function) == PROKIND_AGGREGATE ? OBJECT_AGGREGATE : OBJECT_FUNCTION,
-                   get_func_name(function));
-  InvokeFunctionExecuteHook(function);
-}
+void check_permission(const Aggref* call) { pg::check_may_execute(call->aggfnoid, GetUserId()); }
 
 }  // namespace colonnade::exec

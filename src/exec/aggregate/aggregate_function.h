@@ -64,7 +64,6 @@ struct AggregateFunction {
   Keeps keeps = Keeps::kSummary;
   bool has_kernel = true;
   bool is_count = false;  // Of no rows it is 0. Any other aggregate with a kernel is NULL.
-  bool compiles_argument_twice = false;
   AggregateCall call{};
 
   // Empty for a call that the engine leaves to PostgreSQL.

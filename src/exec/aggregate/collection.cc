@@ -10,11 +10,57 @@ extern "C" {
 namespace colonnade::exec {
 namespace {
 
-// Takes the values of groups, in their order.
-class ResultWriter {
+// Steps through a list of places.
+class PlaceCursor {
  public:
-  ResultWriter(const Reduction& reduction, const uint64_t* counts, Spool& results, std::vector<uint32_t>& ends)
-      : type_(reduction.result_type), reducer_(*reduction.reducer), counts_(counts), results_(results), ends_(ends) {}
+  explicit PlaceCursor(std::span<const Places> places) : places_(places) {}
+
+  uint64_t next() {
+    if (place_ == places_[0].end) places_ = places_.subspan(1);
+    place_ = std::max(place_, places_[0].begin);
+    return place_++;
+  }
+
+ private:
+  std::span<const Places> places_;
+  uint64_t place_ = 0;
+};
+
+// Passes sorted rows to one reducer, and stores the values of their groups.
+class Reducing {
+ public:
+  // Without `wanted`, it takes all rows that it is given.
+  Reducing(const Reduction& reduction, std::optional<std::vector<Places>> wanted, const uint64_t* counts,
+           Spool& results, std::vector<uint32_t>& ends)
+      : type_(reduction.result_type),
+        reducer_(*reduction.reducer),
+        is_distinct_(reduction.is_distinct),
+        wanted_(std::move(wanted)),
+        counts_(counts),
+        results_(results),
+        ends_(ends) {}
+
+  bool wants_places() const { return wanted_.has_value(); }
+  bool wants_repeats() const { return is_distinct_ || reducer_.wants_repeats(); }
+
+  void add(Batch& batch, int group_column, const uint64_t* places, const uint8_t* repeats) {
+    const auto is_wanted = [&](uint32_t row) {
+      while (!still_wanted_.empty() && still_wanted_[0].end <= places[row]) still_wanted_ = still_wanted_.subspan(1);
+      return !still_wanted_.empty() && still_wanted_[0].begin <= places[row];
+    };
+    const Rows rows = wants_places() ? rows_where(batch.size(), batch.arena(), is_wanted)
+                                     : rows_not_null(is_distinct_ ? repeats : nullptr, batch.size(), batch.arena());
+    if (rows.size == 0) return;
+    Selection selection;
+    Batch& taken = selection.of(batch, rows);
+    reducer_.load(taken, repeats);
+    const int64_t* groups = taken.column(group_column).words;
+    for (uint32_t begin = 0, end = 0; begin < rows.size; begin = end) {
+      while (end < rows.size && groups[end] == groups[begin]) ++end;
+      finish_groups_before(groups[begin]);
+      pg_call([&] { reducer_.add(begin, end); });
+    }
+  }
 
   void finish_groups_before(uint32_t end) {
     for (; next_group_ < end; ++next_group_) {
@@ -41,6 +87,9 @@ class ResultWriter {
  private:
   ValueType type_;
   Reducer& reducer_;
+  bool is_distinct_;
+  std::optional<std::vector<Places>> wanted_;
+  std::span<const Places> still_wanted_ = wanted_ ? *wanted_ : std::span<const Places>();
   const uint64_t* counts_;
   Spool& results_;
   std::vector<uint32_t>& ends_;
@@ -108,7 +157,7 @@ void Collection::clear() {
 }
 
 size_t Collection::chunk_of(Output& output, uint32_t group) {
-  if (output.ends.empty()) reduce(output);
+  if (output.ends.empty()) reduce_in_order(output.reduction.order);
   return std::ranges::upper_bound(output.ends, group) - output.ends.begin();
 }
 
@@ -130,14 +179,16 @@ Vector Collection::results(size_t reduction, std::span<const uint32_t> groups, A
   return gather(output.chunk.column(0), std::span<const uint32_t>(places), arena);
 }
 
-std::vector<Places> Collection::wanted_places(const Reducer& reducer) const {
-  if (!reducer.selects()) return {kAllPlaces[0]};
+std::vector<Places> Collection::wanted_places(std::span<Output* const> outputs) const {
+  if (!std::ranges::all_of(outputs, [](const Output* output) { return output->reduction.reducer->selects(); }))
+    return {kAllPlaces[0]};
   std::vector<Places> wanted;
   std::vector<uint64_t> places;
   uint64_t first = 0;
   for (const uint64_t count : counts_) {
     places.clear();
-    if (count > 0) reducer.list_places(count, places);
+    for (const Output* output : outputs.first(count > 0 ? outputs.size() : 0))
+      output->reduction.reducer->list_places(count, places);
     for (const uint64_t place : places) {
       if (wanted.empty() || wanted.back().end < first + place) wanted.push_back({first + place});
       wanted.back().end = first + place + 1;
@@ -147,12 +198,14 @@ std::vector<Places> Collection::wanted_places(const Reducer& reducer) const {
   return wanted;
 }
 
-void Collection::reduce(Output& output) {
-  const Reduction& reduction = output.reduction;
-  Reducer& reducer = *reduction.reducer;
-  std::vector<SortKey> keys = reduction.order;
+void Collection::reduce_in_order(const std::vector<SortKey>& order) {
+  std::vector<Output*> outputs;
+  for (Output& output : outputs_) {
+    if (output.reduction.order == order) outputs.push_back(&output);
+  }
+  std::vector<SortKey> keys = order;
   if (counts_.size() > 1) keys.insert(keys.begin(), {width_, Int8LessOperator, InvalidOid, false});
-  const std::vector<Places> wanted = wanted_places(reducer);
+  const std::vector<Places> wanted = wanted_places(outputs);
   Sorter sorter(node_, rows_.without_rows(), keys, memory_limit_ / 3 * 2);
   if (spilled_.empty()) {
     sorter.sort(rows_, wanted);
@@ -164,29 +217,29 @@ void Collection::reduce(Output& output) {
     sorter.sort(wanted);
   }
 
-  ResultWriter results(reduction, counts_.data(), output.results, output.ends);
-  Ties ties(sorter.order().keys());
-  while (Batch* batch = sorter.next()) {
-    uint8_t* repeats = nullptr;
-    if (reduction.is_distinct || reducer.wants_repeats()) {
-      const uint8_t* tied = ties.in(*batch);
-      repeats = batch->arena().array<uint8_t>(batch->size());
-      for (uint32_t row = 0; row < batch->size(); ++row) repeats[row] = tied[row] == keys.size() ? 1 : 0;
-    }
-    const Rows rows = rows_not_null(reduction.is_distinct ? repeats : nullptr, batch->size(), batch->arena());
-    if (rows.size == 0) continue;
-    Selection selection;
-    Batch& taken = selection.of(*batch, rows);
-    reducer.load(taken, repeats);
-    const int64_t* groups = taken.column(width_).words;
-    for (uint32_t begin = 0, end = 0; begin < rows.size; begin = end) {
-      while (end < rows.size && groups[end] == groups[begin]) ++end;
-      results.finish_groups_before(groups[begin]);
-      pg_call([&] { reducer.add(begin, end); });
-    }
+  std::deque<Reducing> reducings;
+  for (Output* const& output : outputs) {
+    const bool takes_fewer = outputs.size() > 1 && output->reduction.reducer->selects();
+    reducings.emplace_back(output->reduction, takes_fewer ? std::optional(wanted_places({&output, 1})) : std::nullopt,
+                           counts_.data(), output->results, output->ends);
   }
-  results.finish_groups_before(counts_.size());
-  results.flush();
+  Ties ties(sorter.order().keys());
+  PlaceCursor cursor(wanted);
+  while (Batch* batch = sorter.next()) {
+    const std::span repeats(batch->arena().array<uint8_t>(batch->size()), batch->size());
+    const std::span places(batch->arena().array<uint64_t>(batch->size()), batch->size());
+    if (std::ranges::any_of(reducings, &Reducing::wants_repeats)) {
+      const uint8_t* tied = ties.in(*batch);
+      for (size_t row = 0; row < repeats.size(); ++row) repeats[row] = tied[row] == keys.size() ? 1 : 0;
+    }
+    if (std::ranges::any_of(reducings, &Reducing::wants_places))
+      std::ranges::generate(places, [&] { return cursor.next(); });
+    for (Reducing& reducing : reducings) reducing.add(*batch, width_, places.data(), repeats.data());
+  }
+  for (Reducing& reducing : reducings) {
+    reducing.finish_groups_before(counts_.size());
+    reducing.flush();
+  }
   sorter.clear();
 }
 

@@ -10,7 +10,8 @@
 namespace colonnade::exec {
 
 // The arguments of some reductions for all rows of a table's groups, in the order of their arrival. They are sorted by
-// group, and reduced, when a result is first wanted. After the arguments, a row has its group's number.
+// group, once for each order, and reduced, when a result is first wanted. After the arguments, a row has its group's
+// number.
 class Collection {
  public:
   Collection(PlanState& node, std::span<const ValueType> types, size_t memory_limit);
@@ -47,8 +48,8 @@ class Collection {
   };
 
   size_t chunk_of(Output& output, uint32_t group);
-  std::vector<Places> wanted_places(const Reducer& reducer) const;
-  void reduce(Output& output);
+  std::vector<Places> wanted_places(std::span<Output* const> outputs) const;
+  void reduce_in_order(const std::vector<SortKey>& order);
 
   PlanState& node_;
   int width_;

@@ -185,9 +185,9 @@ std::optional<Kernel> find_numeric_kernel(Oid function) {
     case F_NUMERIC_UMINUS: return Kernel{change_sign<false>, false};
     case F_NUMERIC_ABS: case F_ABS_NUMERIC: return Kernel{change_sign<true>, false};
     case F_ROUND_NUMERIC_INT4: return Kernel{.run = round<Rounding::kNearest>, .takes_wide = true};
-    case F_TRUNC_NUMERIC_INT4: return Kernel{round<Rounding::kTowardZero>};
-    case F_FLOOR_NUMERIC: return Kernel{round<Rounding::kDown>};
-    case F_CEIL_NUMERIC: case F_CEILING_NUMERIC: return Kernel{round<Rounding::kUp>};
+    case F_TRUNC_NUMERIC_INT4: return Kernel{.run = round<Rounding::kTowardZero>, .takes_wide = true};
+    case F_FLOOR_NUMERIC: return Kernel{.run = round<Rounding::kDown>, .takes_wide = true};
+    case F_CEIL_NUMERIC: case F_CEILING_NUMERIC: return Kernel{.run = round<Rounding::kUp>, .takes_wide = true};
     case F_NUMERIC_NUMERIC_INT4: return Kernel{.run = apply_typmod, .takes_wide = true};
     case F_NUMERIC_INT2: case F_NUMERIC_INT4: case F_NUMERIC_INT8: return Kernel{from_integer, false};
     case F_INT2_NUMERIC: case F_INT4_NUMERIC: case F_INT8_NUMERIC: return Kernel{to_integer};

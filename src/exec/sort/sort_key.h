@@ -12,6 +12,7 @@ struct SortKey {
   Oid collation;
   bool nulls_first;
 
+  bool operator==(const SortKey&) const = default;
   auto fields() { return std::tie(column, op, collation, nulls_first); }
 };
 

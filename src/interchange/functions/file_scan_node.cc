@@ -3,13 +3,12 @@
 #include "interchange/functions/read_file.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
+#include "pg/privileges.h"
 
 extern "C" {
-#include "catalog/objectaccess.h"
 #include "catalog/pg_proc_d.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/tuplestore.h"
@@ -36,12 +35,6 @@ struct FileScanState {
   static FileScanState& of(void* node) { return *static_cast<FileScanState*>(node); }
 };
 
-void check_may_execute(Oid function) {
-  const AclResult result = object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE);
-  if (result != ACLCHECK_OK) aclcheck_error(result, OBJECT_FUNCTION, get_func_name(function));
-  InvokeFunctionExecuteHook(function);
-}
-
 Node* path_of(const CustomScanState* node) {
   return static_cast<Node*>(linitial(castNode(CustomScan, node->ss.ps.plan)->custom_exprs));
 }
@@ -49,7 +42,7 @@ Node* path_of(const CustomScanState* node) {
 void begin_scan(CustomScanState* node, EState* query, int /*flags*/) {
   FileScanState& scan = FileScanState::of(node);
   const auto* plan = castNode(CustomScan, node->ss.ps.plan);
-  check_may_execute(static_cast<Oid>(intVal(list_nth(plan->custom_private, kFunction))));
+  pg::check_may_execute(static_cast<Oid>(intVal(list_nth(plan->custom_private, kFunction))), GetUserId());
   scan.format = static_cast<Format>(intVal(list_nth(plan->custom_private, kFormat)));
   scan.unused_attnums = static_cast<List*>(list_nth(plan->custom_private, kUnusedAttnums));
   scan.path = ExecInitExpr(reinterpret_cast<Expr*>(path_of(node)), &node->ss.ps);

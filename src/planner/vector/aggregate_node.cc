@@ -58,11 +58,9 @@ bool collect_calls(Aggregation& aggregation) {
   for (Node* part : items<Node>(parts)) {
     if (IsA(part, GroupingFunc)) aggregation.groupings = list_append_unique(aggregation.groupings, part);
     if (!IsA(part, Aggref)) continue;
-    const auto function = exec::AggregateFunction::of(castNode(Aggref, part));
-    if (!function) return false;
+    if (!exec::AggregateFunction::of(castNode(Aggref, part))) return false;
     // Of two states of one hashed subplan, only the first would notice that a parameter has changed.
-    const bool is_compiled_twice = aggregation.grouping_sets != NIL || function->compiles_argument_twice;
-    if (is_compiled_twice && contain_subplans(part)) return false;
+    if (aggregation.grouping_sets != NIL && contain_subplans(part)) return false;
     aggregation.calls = list_append_unique(aggregation.calls, part);
   }
   return true;

@@ -140,15 +140,6 @@ def test_row_security_comes_first(db, connect, new_role):
     )
 
 
-def test_variance_of_huge_numerics(twin):
-    twin.execute(
-        "CREATE TABLE huge AS SELECT CASE WHEN n < 3 THEN 9e131071 + n END amount FROM generate_series(1, 9999) n"
-    )
-    check(twin, "SELECT variance(amount) FROM huge", "Scan")
-    twin.execute("UPDATE huge SET amount = (amount - 9e131071) * 3e-500 + 1e-16383")
-    check(twin, "SELECT variance(amount) FROM huge", "Scan")
-
-
 def test_toasted_values(twin):
     twin.execute("""
         CREATE TABLE page AS

@@ -84,9 +84,41 @@ def test_coarser_sets_come_from_finer_ones(sales, settings):
 
 
 def test_variances_of_many_small_groups_have_heaps_digits(sales):
-    for value in ("change", "price", "big", "price * 0.001", "id / 100"):
+    for value in ("change", "price", "big", "price * 0.001", "id / 100", "rate"):
         calls = ", ".join(f"{name}({value})::text" for name in ("var_pop", "var_samp", "stddev_pop", "stddev_samp"))
         check(sales, f"SELECT id / 3, {calls} FROM sale GROUP BY 1", "Aggregate")
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_variances_of_any_numerics(twin, settings):
+    twin.execute("""
+        CREATE TABLE t AS
+        SELECT n, n % 13 AS kind,
+               CASE WHEN n % 13 = 0 THEN CASE WHEN n < 40 THEN 9e131071 + n END
+                    ELSE coalesce(('{NaN, -inf, 1e-16383, 1e300, -1e255, 1e-63, 1e-64, 1e20}'::numeric[])[n - 4992],
+                                  n / 8.0) END AS amount
+        FROM generate_series(1, 9000) n; ANALYZE t""")
+    twin.colonnade.set(**settings)
+    calls = [f"{name}(amount)" for name in ("var_pop", "var_samp", "stddev_pop", "stddev_samp")]
+    listed = ", ".join(f"{call}::text" for call in calls)
+    for key in ("kind", "kind, n / 2"):
+        plan = check(twin, f"SELECT {key}, {listed} FROM t WHERE n BETWEEN 4900 AND 6000 GROUP BY {key}", "Aggregate")
+        assert not plan["ColonnadeAggregate"].get("Without Kernel")
+    check(twin, "SELECT variance(amount) FROM t WHERE kind = 0", "Aggregate")
+    frame = "OVER (ORDER BY n ROWS 70 PRECEDING)"
+    check(twin, f"SELECT n, (stddev(amount) {frame})::text FROM t WHERE n > 4000 AND n <> 4995", "Window")
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_calls_that_share_a_sort(sales, settings):
+    sales.colonnade.set(**settings)
+    quartiles = [f"percentile_disc({fraction})" for fraction in (0.25, 0.5, "'{0.5, 0, 0.75}'::float8[]")]
+    quartiles.append("percentile_disc(ARRAY[NULL::float8])")
+    for calls in (quartiles, [*quartiles, "mode()"]):
+        listed = ", ".join(f"{call} WITHIN GROUP (ORDER BY price)" for call in calls)
+        check(sales, f"SELECT shop, {listed} FROM sale GROUP BY 1", "Aggregate")
+    lists = "array_agg(DISTINCT change), array_agg(change ORDER BY change)"
+    check(sales, f"SELECT shop, {lists} FROM sale GROUP BY 1", "Aggregate")
 
 
 def test_numerics_of_128_bits(sales):

@@ -5,17 +5,16 @@
 
 #include "exec/aggregate/aggregate_function.h"
 #include "pg/memory.h"
+#include "pg/privileges.h"
 
 extern "C" {
 #include "access/htup_details.h"
-#include "catalog/objectaccess.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
 #include "executor/execExpr.h"
 #include "executor/executor.h"
 #include "executor/nodeAgg.h"
 #include "parser/parse_agg.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/expandeddatum.h"
@@ -34,9 +33,7 @@ void check_owner_may_call(Oid aggregate, Oid function) {
   if (!HeapTupleIsValid(row)) elog(ERROR, "cache lookup failed for function %u", aggregate);
   const Oid owner = static_cast<Form_pg_proc>(static_cast<void*>(GETSTRUCT(row)))->proowner;
   ReleaseSysCache(row);
-  const AclResult result = object_aclcheck(ProcedureRelationId, function, owner, ACL_EXECUTE);
-  if (result != ACLCHECK_OK) aclcheck_error(result, OBJECT_FUNCTION, get_func_name(function));
-  InvokeFunctionExecuteHook(function);
+  pg::check_may_execute(function, owner);
 }
 
 NullableDatum initial_state(HeapTuple definition, Oid type) {
