@@ -6,6 +6,9 @@
 
 namespace colonnade {
 
+// Entries are numbered in 32 bits, and a hash table has several slots for each.
+inline constexpr uint32_t kMaxStoredRows = 1U << 29;
+
 // Copies of the values of many vectors, numbered in the order of their arrival.
 class ColumnStore {
  public:

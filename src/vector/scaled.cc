@@ -32,6 +32,11 @@ std::optional<Vector> to_common_scale(const int64_t* words, const uint8_t* scale
   return vector;
 }
 
+// A window or a join repeats a value for many rows.
+bool repeats_last_row(const Vector& numerics, uint32_t row) {
+  return row > 0 && !numerics.is_null(row - 1) && numerics.bytes[row].data() == numerics.bytes[row - 1].data();
+}
+
 // A fingerprint is the value times 10^20, modulo 2^64: five of PostgreSQL's digits of base 10,000.
 constexpr int kFractionDigits = 5;
 constexpr uint64_t kDigitBase = 10'000;
@@ -64,9 +69,10 @@ Vector scaled_if_possible(const Vector& numerics, Arena& arena) {
   if (numerics.form == Form::kScaled || numerics.opaque != nullptr) return numerics;
   auto* words = arena.filled<int64_t>(numerics.size, 0);
   auto* scales = arena.filled<uint8_t>(numerics.size, 0);
+  std::optional<codec::Scaled<int64_t>> value;
   for (uint32_t row = 0; row < numerics.size; ++row) {
     if (numerics.is_null(row)) continue;
-    const auto value = codec::numeric_to_int64(numerics.bytes[row]);
+    if (!repeats_last_row(numerics, row)) value = codec::numeric_to_int64(numerics.bytes[row]);
     if (!value || value->scale > kMaxScale) return numerics;
     words[row] = value->unscaled;
     scales[row] = value->scale;
@@ -143,12 +149,9 @@ std::optional<Vector> widened(const Vector& numbers, Arena& arena) {
     wide.display_scales = scales;
     std::optional<codec::Scaled<__int128>> value;
     for (uint32_t row = 0; row < numbers.size; ++row) {
-      // A window or a join repeats a value for many rows.
-      const bool repeats =
-          row > 0 && !numbers.is_null(row - 1) && numbers.bytes[row].data() == numbers.bytes[row - 1].data();
       if (numbers.is_null(row)) {
         value = {0, 0};
-      } else if (!repeats) {
+      } else if (!repeats_last_row(numbers, row)) {
         value = codec::numeric_to_int128(numbers.bytes[row]);
       }
       if (!value || value->scale > kMaxWideScale) return std::nullopt;

@@ -140,6 +140,19 @@ void add_offsets(const int64_t* words, int64_t base, uint32_t stride, size_t siz
   }
 }
 
+void mix_words(const int64_t* words, size_t size, uint32_t* hashes) {
+  const hn::RebindToUnsigned<decltype(kWords)> wide;
+  const hn::Rebind<uint32_t, decltype(kWords)> narrow;
+  const hn::Repartition<uint32_t, decltype(kWords)> halves;
+  const auto golden_ratio = hn::Set(wide, 0x9e3779b97f4a7c15);
+  for (size_t i = 0; i < size; i += kLanes) {
+    const auto word = hn::BitCast(wide, load(words + i));
+    const auto before = hn::BitCast(halves, hn::PromoteTo(wide, hn::LoadU(narrow, hashes + i)));
+    const auto mixed = hn::Xor3(word, hn::ShiftRight<32>(word), hn::MulEven(before, hn::Set(halves, 0xd6e8feb9)));
+    hn::StoreU(hn::TruncateTo(narrow, hn::ShiftRight<32>(hn::Mul(mixed, golden_ratio))), narrow, hashes + i);
+  }
+}
+
 template <class T>
 void set_bits(const T* values, size_t size, T wanted, bool equal, uint64_t* bits) {
   const hn::ScalableTag<T> tag;
@@ -209,6 +222,7 @@ HWY_EXPORT(multiply_halves);
 HWY_EXPORT(min_max_words);
 HWY_EXPORT(sum_words);
 HWY_EXPORT(add_offsets);
+HWY_EXPORT(mix_words);
 HWY_EXPORT(set_nonzero_bits);
 HWY_EXPORT(set_equal_bits);
 HWY_EXPORT(replace_words);
@@ -236,6 +250,7 @@ int64_t sum(const int64_t* words, size_t size) { return HWY_DYNAMIC_DISPATCH(sum
 void accumulate_offsets(const int64_t* words, int64_t base, uint32_t stride, size_t size, uint32_t* out) {
   HWY_DYNAMIC_DISPATCH(add_offsets)(words, base, stride, size, out);
 }
+void mix(const int64_t* words, size_t size, uint32_t* hashes) { HWY_DYNAMIC_DISPATCH(mix_words)(words, size, hashes); }
 void nonzero_bits(const int64_t* words, size_t size, uint64_t* bits) {
   HWY_DYNAMIC_DISPATCH(set_nonzero_bits)(words, size, bits);
 }

@@ -30,6 +30,9 @@ int64_t sum(const int64_t* words, size_t size);
 // out = out * stride + (word - base), in 32 bits.
 void accumulate_offsets(const int64_t* words, int64_t base, uint32_t stride, size_t size, uint32_t* out);
 
+// Mixes each word into its hash. Consecutive words get hashes that lie evenly apart.
+void mix(const int64_t* words, size_t size, uint32_t* hashes);
+
 // Sets a bit for each word that is not 0, and clears the rest of the last 64 bits.
 void nonzero_bits(const int64_t* words, size_t size, uint64_t* bits);
 

@@ -89,12 +89,11 @@ size_t Grouping::accumulator_bytes() const {
   return bytes;
 }
 
-// A third of the limit is left for the moments at which an array doubles. Entries are numbered in 32 bits.
+// A third of the limit is left for the moments at which an array doubles.
 bool Grouping::is_full() const {
   constexpr size_t kMaxBytes = size_t{16} << 30;
-  constexpr uint32_t kMaxGroups = 1U << 29;
   const size_t bytes = accumulator_bytes() + (size_ > 1 ? index_.bytes() : 0);
-  return bytes > std::min(memory_limit_ / 3 * 2, kMaxBytes) || size_ > kMaxGroups;
+  return bytes > std::min(memory_limit_ / 3 * 2, kMaxBytes) || size_ > kMaxStoredRows;
 }
 
 bool Grouping::has_found_little() const { return rows_located_ < size_ + size_ / 4; }
@@ -203,6 +202,7 @@ bool Grouping::load_finished_groups() {
   while (!unmerged_.empty()) {
     PartitionStore& store = *unmerged_.back();
     level_ = store.level() + 1;
+    index_.expect_partition(true);
     std::optional<uint32_t> partition;
     // Small partitions go together, for batches of a good size.
     while (size_ < kBatchRows / 2 && !overflow_ && (partition = store.claim())) merge_partition(store, *partition);
@@ -256,6 +256,7 @@ void Grouping::reset() {
   unmerged_.clear();
   is_whole_ = has_unseen_groups_ = false;
   level_ = tables_without_search_ = 0;
+  index_.expect_partition(false);
   clear();
 }
 

@@ -13,7 +13,6 @@ namespace {
 
 // With more, too few rows would be resident to matter.
 constexpr int kMaxResidentBits = 12;
-constexpr uint32_t kMaxRows = 1U << 29;
 
 // Numbered as the child numbers them.
 std::vector<int> used_columns(const Driver& driver, const PlanState* child, int first_column) {
@@ -215,9 +214,8 @@ void HashJoin::deal_out(Side& side, Partitioner& partitions) {
 bool HashJoin::takes_copies(const PartitionStore& build_rows, int processes) const {
   constexpr uint64_t kTableBytesPerRow = 56;
   const uint64_t rows = build_rows.rows();
-  const uint64_t bytes =
-      2 * build_rows.weight() + rows * (kTableBytesPerRow + (plan_.bounds.empty() ? 0 : RangeIndex::kBytesPerRow));
-  const bool fits = bytes <= memory_limit_ && rows < kMaxRows;
+  const uint64_t bytes = 2 * build_rows.weight() + rows * (kTableBytesPerRow + ranges_.bytes_per_row());
+  const bool fits = bytes <= memory_limit_ && rows < kMaxStoredRows;
   if (has_no_keys_) return fits || !rules_.tracks_build_rows();
   return fits &&
          (rows <= kBatchRows || prefers_copies(static_cast<double>(rows), plan_.expected_probe_rows, processes));
@@ -248,6 +246,7 @@ bool HashJoin::learns_all_matches() {
 
 void HashJoin::start_pass(int level) {
   level_ = level;
+  table_.index().expect_partition(level > 0);
   has_many_tables_ = false;
   probe_matched_.clear();
   fill_table();
@@ -259,8 +258,8 @@ void HashJoin::start_pass(int level) {
 }
 
 bool HashJoin::is_full(size_t memory_limit) {
-  const size_t range_bytes = plan_.bounds.empty() ? 0 : table_.rows().size() * RangeIndex::kBytesPerRow;
-  return !shares_matches_ && (table_.bytes() + range_bytes > memory_limit || table_.rows().size() > kMaxRows);
+  const size_t range_bytes = table_.rows().size() * ranges_.bytes_per_row();
+  return !shares_matches_ && (table_.bytes() + range_bytes > memory_limit || table_.rows().size() > kMaxStoredRows);
 }
 
 void HashJoin::fill_table() {

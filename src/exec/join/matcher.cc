@@ -51,8 +51,7 @@ void Matcher::start_probe(const Probe& probe) {
     first_candidates_ = table_.find(probe.keys, probe_->arena());
     cursors_ = nullptr;
   }
-  const auto is_fallible = [](const Filter::Condition& condition) { return condition.expression->can_fail(); };
-  has_wide_rounds_ = reaches_all_ || std::ranges::none_of(conditions_.conditions(), is_fallible);
+  has_wide_rounds_ = reaches_all_ || !conditions_.can_fail();
   needs_another_round_ = false;
   quota_ = first_quota_ = !rules_.only_filters() ? UINT64_MAX : has_wide_rounds_ ? 1 : 4;
   taken_ = 0;
@@ -216,9 +215,14 @@ Batch* Matcher::next_for_table() {
   const uint8_t wanted = rules_.matched_build_rows ? 1 : 0;
   auto* rows = arena_.array<uint32_t>(kBatchRows);
   uint32_t count = 0;
-  for (; next_lone_build_row_ < build_matched_.size() && count < table_.rows().batch_rows(); ++next_lone_build_row_) {
-    if (build_matched_[next_lone_build_row_] == wanted) rows[count++] = next_lone_build_row_;
+  const uint32_t most = table_.rows().batch_rows();
+  const std::span<const uint8_t> matched(build_matched_);
+  uint32_t row = next_lone_build_row_;
+  for (; row < matched.size() && count < most; ++row) {
+    rows[count] = row;
+    count += matched[row] == wanted ? 1 : 0;
   }
+  next_lone_build_row_ = row;
   return count == 0 ? nullptr : &joined_.of(nullptr, Rows::all(count), rows, arena_);
 }
 

@@ -25,8 +25,6 @@ struct RangeBound {
 
 class RangeIndex {
  public:
-  static constexpr size_t kBytesPerRow = 80;  // While it is built.
-
   // `operands` has each bound's probe expression, then its build expression.
   RangeIndex(Compiler& compiler, std::span<const RangeBound> bounds, std::span<Expr* const> operands, int probe_width);
 
@@ -35,6 +33,8 @@ class RangeIndex {
 
   // Does nothing where the keys leave few rows each.
   void build(JoinTable& table);
+  // While it is built.
+  size_t bytes_per_row() const { return bounds_.empty() ? 0 : 80; }
   bool is_built() const { return !rows_.empty(); }
 
   // A cursor for each probe row, which is JoinTable::kNoRow at its end. Null if all are.

@@ -11,18 +11,6 @@ extern "C" {
 }
 
 namespace colonnade::exec {
-namespace {
-
-std::vector<Equality> equalities_of(std::span<const SortKey> keys, const RowStore& rows) {
-  std::vector<Equality> equalities;
-  for (const SortKey& key : keys) {
-    const Oid equals = pg_call([&] { return get_equality_op_for_ordering_op(key.op, nullptr); });
-    equalities.emplace_back(equals, key.collation, rows.column(key.column).type());
-  }
-  return equalities;
-}
-
-}  // namespace
 
 bool FirstRows::helps(std::span<const SortKey> keys, std::span<const Oid> types) {
   for (size_t i = 0; i < types.size(); ++i) {

@@ -2,6 +2,10 @@
 
 #include "pg/boundary.h"
 
+extern "C" {
+#include "utils/lsyscache.h"
+}
+
 namespace colonnade::exec {
 
 RowOrder::RowOrder(std::span<const SortKey> keys, const RowStore& rows) {
@@ -19,6 +23,15 @@ std::span<const uint32_t> RowOrder::sort(const RowStore& rows, Arena& arena, std
   for (const Key& key : keys_)
     columns.push_back({rows.column(key.column).all(arena), key.ordering.get(), key.nulls_first});
   return radix_sort(columns, arena, wanted, first_place);
+}
+
+std::vector<Equality> equalities_of(std::span<const SortKey> keys, const RowStore& rows) {
+  std::vector<Equality> equalities;
+  for (const SortKey& key : keys) {
+    const Oid equals = pg_call([&] { return get_equality_op_for_ordering_op(key.op, nullptr); });
+    equalities.emplace_back(equals, key.collation, rows.column(key.column).type());
+  }
+  return equalities;
 }
 
 const uint8_t* Ties::in(Batch& batch) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "exec/sort/sort_key.h"
+#include "vector/keys/equality.h"
 #include "vector/row_store.h"
 #include "vector/sort/radix_sort.h"
 
@@ -33,6 +34,9 @@ class RowOrder {
  private:
   std::vector<Key> keys_;
 };
+
+// The equalities that go with the keys' operators. The store gives the columns' types.
+std::vector<Equality> equalities_of(std::span<const SortKey> keys, const RowStore& rows);
 
 // Compares each of some sorted rows with the one before it.
 class Ties {

@@ -7,7 +7,6 @@ namespace colonnade::exec {
 namespace {
 
 constexpr size_t kLeastMemory = size_t{256} << 10;
-constexpr uint32_t kMaxRows = 1U << 29;
 
 }  // namespace
 
@@ -19,7 +18,7 @@ Sorter::Sorter(PlanState& node, RowStore rows, std::span<const SortKey> keys, si
       spool_(node) {}
 
 bool Sorter::fits() const {
-  return rows_.bytes() + rows_.size() * kSortBytesPerRow <= memory_limit_ && rows_.size() < kMaxRows;
+  return rows_.bytes() + rows_.size() * kSortBytesPerRow <= memory_limit_ && rows_.size() < kMaxStoredRows;
 }
 
 void Sorter::add(Batch& batch) {

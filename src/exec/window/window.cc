@@ -3,10 +3,6 @@
 #include "exec/aggregate/aggregate_function.h"
 #include "exec/spill/partitioner.h"
 
-extern "C" {
-#include "utils/lsyscache.h"
-}
-
 namespace colonnade::exec {
 namespace {
 
@@ -29,10 +25,7 @@ Window::Window(Driver& driver, PlanState* child, const WindowPlan& plan)
               work_mem_bytes() / 4 * (plan.splits_by_hash ? 3 : 4)),
       rows_(node_, sorter_),
       partition_starts_(rows_.starts_of(plan.partition_key_count)) {
-  for (const SortKey& key : plan.keys.first(plan.splits_by_hash ? plan.partition_key_count : 0)) {
-    const Oid equals = pg_call([&] { return get_equality_op_for_ordering_op(key.op, nullptr); });
-    partition_keys_.emplace_back(equals, key.collation, driver.column_type(key.column));
-  }
+  if (plan.splits_by_hash) partition_keys_ = equalities_of(plan.keys.first(plan.partition_key_count), sorter_.rows());
   add_clauses(driver);
 }
 

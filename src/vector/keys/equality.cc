@@ -7,6 +7,7 @@
 #include "pg/boundary.h"
 #include "vector/keys/equality.h"
 #include "vector/scaled.h"
+#include "vector/simd.h"
 
 extern "C" {
 #include "utils/lsyscache.h"
@@ -17,34 +18,32 @@ namespace {
 
 constexpr uint64_t kNullFingerprint = 0x6a09e667f3bcc908;
 
-uint32_t mix(uint32_t hash, uint64_t fingerprint) {
-  const auto product = static_cast<unsigned __int128>(fingerprint ^ hash * 0xd6e8feb86659fd93) * 0x9e3779b97f4a7c15;
-  return (static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64)) >> 32;
+void mix_words(const Vector& keys, uint32_t* hashes, Arena& arena) {
+  if (keys.nulls == nullptr) return simd::mix(keys.words, keys.size, hashes);
+  auto* with_nulls = arena.array<int64_t>(keys.size);
+  simd::replace_flagged(keys.words, keys.nulls, kNullFingerprint, keys.size, with_nulls);
+  simd::mix(with_nulls, keys.size, hashes);
 }
 
 template <class Fingerprint>
-void mix_all(const Vector& keys, uint32_t* __restrict hashes, Fingerprint fingerprint) {
+void mix_all(const Vector& keys, uint32_t* hashes, Arena& arena, Fingerprint fingerprint) {
   const uint32_t size = keys.size;
-  if (keys.nulls == nullptr) {
-    for (uint32_t row = 0; row < size; ++row) hashes[row] = mix(hashes[row], fingerprint(row));
-  } else {
-    for (uint32_t row = 0; row < size; ++row) {
-      hashes[row] = mix(hashes[row], keys.nulls[row] != 0 ? kNullFingerprint : fingerprint(row));
-    }
-  }
+  auto* __restrict words = arena.array<int64_t>(size);
+  for (uint32_t row = 0; row < size; ++row) words[row] = keys.is_null(row) ? kNullFingerprint : fingerprint(row);
+  simd::mix(words, size, hashes);
 }
 
 template <class Fingerprint>
 void mix_bytes(const Vector& keys, uint32_t* hashes, Arena& arena, Fingerprint fingerprint) {
   if (keys.form != Form::kCodes || keys.bounds.max >= keys.size / 2) {
-    return mix_all(keys, hashes, [&](uint32_t row) {
+    return mix_all(keys, hashes, arena, [&](uint32_t row) {
       keys.prefetch_ahead_of(row);
       return fingerprint(keys.bytes_at(row));
     });
   }
   auto* by_code = arena.array<uint64_t>(keys.bounds.max + 1);
   std::transform(keys.bytes, keys.bytes + keys.bounds.max + 1, by_code, fingerprint);
-  mix_all(keys, hashes, [by_code, codes = keys.words](uint32_t row) { return by_code[codes[row]]; });
+  mix_all(keys, hashes, arena, [by_code, codes = keys.words](uint32_t row) { return by_code[codes[row]]; });
 }
 
 template <class Equal>
@@ -105,14 +104,16 @@ void Equality::hash(const Vector& keys, uint32_t* hashes, Arena& arena) {
     const auto call = [&](uint32_t row) {
       return DatumGetUInt32(FunctionCall1Coll(&hash_function_, collation_, datums[row]));
     };
-    pg_call([&] { scratch_.run([&] { mix_all(keys, hashes, call); }); });
+    pg_call([&] { scratch_.run([&] { mix_all(keys, hashes, arena, call); }); });
     return;
   }
   switch (*domain_) {
     case Domain::kInteger:
-    case Domain::kIdentity: return mix_all(keys, hashes, [words = keys.words](uint32_t row) { return words[row]; });
-    case Domain::kFloat: return mix_all(keys, hashes, [&](uint32_t row) { return canonical_bits(keys.reals()[row]); });
-    case Domain::kNumeric: return mix_all(keys, hashes, [&](uint32_t row) { return numeric_fingerprint(keys, row); });
+    case Domain::kIdentity: return mix_words(keys, hashes, arena);
+    case Domain::kFloat:
+      return mix_all(keys, hashes, arena, [&](uint32_t row) { return canonical_bits(keys.reals()[row]); });
+    case Domain::kNumeric:
+      return mix_all(keys, hashes, arena, [&](uint32_t row) { return numeric_fingerprint(keys, row); });
     case Domain::kPadded:
       return mix_bytes(keys, hashes, arena, [](std::string_view text) { return hash_bytes(without_padding(text)); });
     default: return mix_bytes(keys, hashes, arena, [](std::string_view bytes) { return hash_bytes(bytes); });

@@ -39,7 +39,7 @@ const int64_t* run_starts(std::span<const Vector> keys, Arena& arena) {
 KeyIndex::KeyIndex(std::vector<Equality> keys, size_t memory_limit)
     : equalities_(std::move(keys)),
       roomy_slots_(memory_limit / 16 / sizeof(Slot)),
-      cache_(std::min(memory_limit / 8, kMaxCacheBytes)),
+      cache_bytes_(std::min(memory_limit / 8, kMaxCacheBytes)),
       ascending_(has_one_word()) {
   for (const Equality& equality : equalities_) columns_.emplace_back(equality.type());
 }
@@ -69,6 +69,11 @@ void KeyIndex::release_memory() {
   slots_ = {};
   hashes_present_ = {};
   cache_.release_memory();
+}
+
+void KeyIndex::expect_partition(bool is_partition) {
+  constexpr size_t kCheapToClear = size_t{64} << 10;
+  cache_.set_max_bytes(is_partition ? std::min(cache_bytes_, kCheapToClear) : cache_bytes_);
 }
 
 void KeyIndex::reserve(size_t count) {

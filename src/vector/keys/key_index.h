@@ -22,6 +22,8 @@ class KeyIndex {
   size_t bytes() const;
   void clear();
   void release_memory();
+  // Says whether the next keys are those of one partition by hash, which are few for their range.
+  void expect_partition(bool is_partition);
 
   // The number of each row's keys, given to those that have none yet.
   const uint32_t* insert(std::span<const Vector> keys, Arena& arena);
@@ -69,7 +71,8 @@ class KeyIndex {
   GrowingArray<Slot> slots_;
   int shift_ = 0;
   size_t expected_size_ = 0;  // What fills the table after clear() is likely to be as much again.
-  DenseCache cache_;
+  size_t cache_bytes_;
+  DenseCache cache_{cache_bytes_};
   // For each key that has had few values so far: numbers for those, which the cache can take in the key's place.
   std::vector<std::unique_ptr<KeyIndex>> compactors_;
   bool too_many_values_ = false;
