@@ -1,10 +1,12 @@
 #include "exec/expr/function_call.h"
 
+#include "exec/expr/huge_values.h"
 #include "pg/boundary.h"
 #include "vector/scaled.h"
 
 extern "C" {
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 }
 
 namespace colonnade::exec {
@@ -26,7 +28,9 @@ FunctionCall::FunctionCall(const ValueType& type, const Definition& definition, 
     fmgr_info_set_expr(as_node(definition.node), &function_);
     call_ = static_cast<FunctionCallInfo>(palloc0(SizeForFunctionCallInfo(args_.size())));
     InitFunctionCallInfoData(*call_, &function_, args_.size(), definition.collation, nullptr, nullptr);
-    function_can_fail_ = exec::can_fail(own_hazard(as_node(definition.node)));
+    function_hazard_ = own_hazard(as_node(definition.node));
+    int count = 0;
+    if (function_hazard_ == Hazard::kHugeValues) get_func_signature(definition.function, &argument_types_, &count);
   });
 }
 
@@ -48,9 +52,17 @@ Vector FunctionCall::evaluate_wide(Batch& batch) {
     declined_ = true;
     for (Vector& values : values_) values = narrowed(values, arena);
   }
-  if (function_can_fail_ && speculation_.refuses(Speculation::Outcome::kNeedsSteps))
+  if (may_fail_for_values() && speculation_.refuses(Speculation::Outcome::kNeedsSteps))
     return all_null(type(), batch.size(), arena);
   return call_for_each_row(nulls, batch.size(), arena);
+}
+
+bool FunctionCall::may_fail_for_values() const {
+  if (function_hazard_ != Hazard::kHugeValues) return exec::can_fail(function_hazard_);
+  for (size_t i = 0; i < values_.size(); ++i) {
+    if (may_be_huge(values_[i], argument_types_[i])) return true;
+  }
+  return false;
 }
 
 Result FunctionCall::run_kernel(const uint8_t* nulls, uint32_t size, Arena& arena) {

@@ -35,6 +35,7 @@ class FunctionCall final : public Expression {
   const Vector& argument(size_t index) const { return values_[index]; }
 
  private:
+  bool may_fail_for_values() const;
   Result run_kernel(const uint8_t* nulls, uint32_t size, Arena& arena);
   Vector call_for_each_row(const uint8_t* nulls, uint32_t size, Arena& arena);
 
@@ -42,7 +43,8 @@ class FunctionCall final : public Expression {
   std::vector<Vector> values_;
   std::optional<Kernel> kernel_;
   Speculation& speculation_;
-  bool function_can_fail_ = false;
+  Hazard function_hazard_ = Hazard::kNone;
+  Oid* argument_types_ = nullptr;  // If it fails only for huge values.
   bool declined_ = false;
   FmgrInfo function_{};
   FunctionCallInfo call_ = nullptr;

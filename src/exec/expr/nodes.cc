@@ -7,6 +7,7 @@
 
 extern "C" {
 #include "nodes/makefuncs.h"
+#include "utils/fmgroids.h"
 }
 
 namespace colonnade::exec {
@@ -52,6 +53,14 @@ Expr* call_of(Oid function, Oid type, std::initializer_list<Expr*> arguments) {
   List* list = NIL;
   for (Expr* argument : arguments) list = lappend(list, argument);
   return &makeFuncExpr(function, type, list, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL)->xpr;
+}
+
+const Const* literal_in(void* expression) {
+  Node* node = as_node(expression);
+  if (IsA(node, FuncExpr) &&
+      (castNode(FuncExpr, node)->funcid == F_NUMERIC_INT4 || castNode(FuncExpr, node)->funcid == F_INT8_INT4))
+    node = items<Node>(castNode(FuncExpr, node)->args)[0];
+  return IsA(node, Const) ? castNode(Const, node) : nullptr;
 }
 
 Expr* without_relabeling(Expr* node) {

@@ -50,6 +50,8 @@ std::vector<int> first_columns(int count);
 Oid type_of(Expr* node);
 // A call that needs no collation. Server-style.
 Expr* call_of(Oid function, Oid type, std::initializer_list<Expr*> arguments);
+// Null unless it is a literal. Before planning, one may still be inside its cast.
+const Const* literal_in(void* expression);
 // Skips casts that do nothing.
 Expr* without_relabeling(Expr* node);
 

@@ -1,5 +1,6 @@
 #include "exec/expr/traits.h"
 
+#include "exec/expr/huge_values.h"
 #include "exec/kernels/integers.h"
 #include "exec/kernels/kernel.h"
 #include "exec/kernels/like.h"
@@ -13,8 +14,6 @@ extern "C" {
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/numeric.h"
-#include "utils/timestamp.h"
 }
 
 namespace colonnade::exec {
@@ -26,54 +25,12 @@ bool has_safe_pattern(Oid function, List* args, Oid collation) {
   return pattern->constisnull || is_safe_like(function, TextDatumGetCString(pattern->constvalue), collation);
 }
 
-// Null unless it is a literal. Before planning, one may still be inside its cast.
-const Const* literal_in(void* expression) {
-  Node* node = as_node(expression);
-  if (IsA(node, FuncExpr) &&
-      (castNode(FuncExpr, node)->funcid == F_NUMERIC_INT4 || castNode(FuncExpr, node)->funcid == F_INT8_INT4))
-    node = items<Node>(castNode(FuncExpr, node)->args)[0];
-  return IsA(node, Const) ? castNode(Const, node) : nullptr;
-}
-
 bool divides_by_positive_integer(Oid function, List* args) {
   const Const* divisor = is_integer_division(function) && args != NIL ? literal_in(llast(args)) : nullptr;
   if (divisor == nullptr) return false;
   return divisor->constisnull || (divisor->constlen == sizeof(int16)   ? DatumGetInt16(divisor->constvalue)
                                   : divisor->constlen == sizeof(int32) ? DatumGetInt32(divisor->constvalue)
                                                                        : DatumGetInt64(divisor->constvalue)) > 0;
-}
-
-bool is_nonzero_number(const Const* number) {
-  if (number == nullptr || number->constisnull) return number != nullptr;
-  if (number->consttype == INT4OID) return DatumGetInt32(number->constvalue) != 0;
-  return DatumGetBool(DirectFunctionCall2(numeric_ne, number->constvalue, NumericGetDatum(int64_to_numeric(0))));
-}
-
-bool is_few_days(const Const* days) {
-  constexpr int32_t kThousandYears = 365'000;
-  return days != nullptr && (days->constisnull || std::abs(int64_t{DatumGetInt32(days->constvalue)}) < kThousandYears);
-}
-
-// A column may well have a million years for "never".
-bool is_short_span(const Const* span) {
-  constexpr int32_t kMonths = 12'000;
-  if (span == nullptr || span->constisnull) return span != nullptr;
-  const Interval& length = *DatumGetIntervalP(span->constvalue);
-  return std::abs(length.month + (length.day + length.time / USECS_PER_DAY) / DAYS_PER_MONTH) < kMonths;
-}
-
-bool fails_only_for_huge_values(Oid function, List* args) {
-  // clang-format off
-  switch (function) {
-    case F_NUMERIC_ADD: case F_NUMERIC_SUB: case F_NUMERIC_MUL: return true;
-    case F_TIMESTAMP_PL_INTERVAL: case F_TIMESTAMP_MI_INTERVAL: case F_TIMESTAMPTZ_PL_INTERVAL: case F_TIMESTAMPTZ_MI_INTERVAL:
-    case F_DATE_PL_INTERVAL: case F_DATE_MI_INTERVAL: return args != NIL && is_short_span(literal_in(llast(args)));
-    case F_TIMESTAMP_DATE: case F_TIMESTAMPTZ_DATE: case F_TIMESTAMPTZ_TIMESTAMP: return true;
-    case F_NUMERIC_DIV: return args != NIL && is_nonzero_number(literal_in(llast(args)));
-    case F_DATE_PLI: case F_DATE_MII: return args != NIL && is_few_days(literal_in(llast(args)));
-    default: return false;
-  }
-  // clang-format on
 }
 
 Hazard hazard_of_call(Oid function, List* args, Oid collation) {

@@ -45,7 +45,6 @@ void RangeIndex::evaluate(const Bound& bound, bool of_build, Batch& batch, int64
   const int64_t flip = bound.rule.build_is_less ? 0 : -1;
   const int64_t step = !of_build && bound.rule.is_strict && bound.rule.domain == Domain::kInteger ? 1 : 0;
   Expression& operand = of_build ? *bound.build : *bound.probe;
-  const bool avoids_errors = operand.hazard() > Hazard::kHugeValues;
   Vector values;
   const auto compute = [&](Batch& piece) { values = operand.evaluate(piece); };
   const auto store = [&](Arena& arena) {
@@ -58,7 +57,7 @@ void RangeIndex::evaluate(const Bound& bound, bool of_build, Batch& batch, int64
 
   const int64_t* first = words;
   for (pieces_.start(batch, Rows::all(batch.size()));
-       !pieces_.done() && pieces_.attempt(avoids_errors, compute) == Speculation::Outcome::kDone;)
+       !pieces_.done() && pieces_.attempt(true, compute) == Speculation::Outcome::kDone;)
     store(pieces_.piece().arena());
   Arena arena;
   for (auto row = static_cast<uint16_t>(words - first); row < batch.size(); ++row, arena.reset()) {

@@ -200,3 +200,19 @@ def test_a_join_above_a_gather_leaves_the_workers_groups_whole(sales):
     assert not any(scan.get("Runtime Filters") for scan in plan.all("ColonnadeScan"))
     sales.colonnade.set(**SERIAL)
     assert any(scan.get("Runtime Filters") for scan in sales.plan(query, analyze=True).all("ColonnadeScan"))
+
+
+@pytest.mark.parametrize(
+    ("type_name", "usual", "last", "step"),
+    [
+        ("date", "date '2000-01-01' + n", "5874897-12-31", "+ 3"),
+        ("timestamp", "date '2000-01-01' + n", "294276-12-31", "+ interval '3 days'"),
+        ("numeric", "n", "9e131071", "* 2"),
+    ],
+)
+def test_a_bound_that_overflows_for_a_row_that_meets_no_other(twin, type_name, usual, last, step):
+    twin.execute(f"""
+        CREATE TABLE t AS SELECT ({usual})::{type_name} AS x FROM generate_series(1, 3000) n;
+        CREATE TABLE u AS TABLE t LIMIT 200; INSERT INTO u VALUES ('{last}'), ('-infinity'); ANALYZE t, u""")
+    plan = check(twin, f"SELECT count(*) FROM t JOIN u ON t.x >= u.x AND t.x <= u.x {step}", "HashJoin")
+    assert step[0] in str(plan["ColonnadeHashJoin"]["Range Cond"])
