@@ -22,8 +22,9 @@ bool FirstRows::helps(std::span<const SortKey> keys, std::span<const Oid> types)
   return comparison && has_coarse_words(comparison->domain);
 }
 
-FirstRows::FirstRows(Sorter& sorter, std::span<const SortKey> leading_keys, uint32_t wanted_rows, size_t memory_limit)
-    : sorter_(sorter),
+FirstRows::FirstRows(const Sorter& sorter, std::span<const SortKey> leading_keys, uint32_t wanted_rows,
+                     size_t memory_limit)
+    : order_(sorter.order()),
       wanted_rows_(wanted_rows),
       memory_limit_(memory_limit),
       groups_(equalities_of(leading_keys, sorter.rows()), memory_limit),
@@ -36,7 +37,7 @@ size_t FirstRows::bytes() const {
 // Without a next key, the rows that come first win.
 const int64_t* FirstRows::words_of(Batch& batch) {
   Arena& arena = batch.arena();
-  const auto keys = sorter_.order().keys().subspan(groups_.key_count());
+  const auto keys = order_.keys().subspan(groups_.key_count());
   if (!keys.empty()) {
     const Vector values = expand(batch.column(keys[0].column), rows_.column(keys[0].column).type(), arena);
     return coarse_words(values, *keys[0].ordering, keys[0].nulls_first, arena);
@@ -61,19 +62,24 @@ void FirstRows::note(const uint32_t* groups, const int64_t* words, uint32_t coun
   }
 }
 
-void FirstRows::add(Batch& batch) {
+void FirstRows::filter(BatchSource& input, const Sink& sink) {
+  while (Batch* batch = input.next()) add(*batch, sink);
+  finish(sink);
+}
+
+void FirstRows::add(Batch& batch, const Sink& sink) {
   constexpr uint32_t kCachedRows = 16 * kBatchRows;
   constexpr uint32_t kTrialRows = 64 * kBatchRows;
   constexpr int64_t kPausePerTrial = 32;
   if (rows_to_let_pass_ > 0) {
     rows_to_let_pass_ -= batch.size();
-    return sorter_.add(batch);
+    return sink(batch);
   }
   arrivals_ += batch.size();
   Arena& arena = batch.arena();
   const std::span keys(arena.array<Vector>(groups_.key_count()), groups_.key_count());
   for (size_t i = 0; i < keys.size(); ++i)
-    keys[i] = expand(batch.column(sorter_.order().keys()[i].column), groups_.key(i).type(), arena);
+    keys[i] = expand(batch.column(order_.keys()[i].column), groups_.key(i).type(), arena);
   const uint32_t* groups = groups_.insert(keys, arena);
   const int64_t* words = words_of(batch);
   heaps_.pad(size_t{groups_.size()} * wanted_rows_, INT64_MAX);
@@ -90,7 +96,7 @@ void FirstRows::add(Batch& batch) {
   // Finding the groups takes about a third of a sort's time. Another try follows in case the input changes.
   const bool drops_little = survivors_ >= kTrialRows && survivors_ > arrivals_ / 4 * 3;
   const int64_t pause = drops_little ? kPausePerTrial * arrivals_ : 0;
-  if (drops_little || bytes() > memory_limit_ / 4 * 3) finish();
+  if (drops_little || bytes() > memory_limit_ / 4 * 3) finish(sink);
   rows_to_let_pass_ = pause;
 }
 
@@ -109,11 +115,10 @@ void FirstRows::drop_beaten_rows() {
   row_words_.truncate(survivors_);
 }
 
-void FirstRows::finish() {
+void FirstRows::finish(const Sink& sink) {
   drop_beaten_rows();
   RowStore::Reader reader;
-  reader.open(rows_);
-  sorter_.add_all(reader);
+  for (reader.open(rows_); Batch* batch = reader.next();) sink(*batch);
   groups_.clear();
   heaps_.clear();
   rows_.clear();

@@ -4,6 +4,8 @@
 // dropped, as it arrives or when the rows that were kept have grown fivefold. Rows that tie stay.
 #pragma once
 
+#include <functional>
+
 #include "exec/sort/sorter.h"
 #include "vector/keys/key_index.h"
 
@@ -16,21 +18,23 @@ class FirstRows {
   // Whether it could drop any rows. `types` are those of the leading keys. Server-style.
   static bool helps(std::span<const SortKey> keys, std::span<const Oid> types);
 
-  // What is left goes to the sorter, whose keys these are.
-  FirstRows(Sorter& sorter, std::span<const SortKey> leading_keys, uint32_t wanted_rows, size_t memory_limit);
+  // The sorter, whose keys these are, gives the order and the columns.
+  FirstRows(const Sorter& sorter, std::span<const SortKey> leading_keys, uint32_t wanted_rows, size_t memory_limit);
 
-  void add(Batch& batch);
-  // Leaves it empty.
-  void finish();
+  using Sink = std::function<void(Batch& batch)>;
+  // Passes on what is left of all the input's rows.
+  void filter(BatchSource& input, const Sink& sink);
 
  private:
+  void add(Batch& batch, const Sink& sink);
+  void finish(const Sink& sink);
   const int64_t* words_of(Batch& batch);
   void note(const uint32_t* groups, const int64_t* words, uint32_t count);
   int64_t threshold(uint32_t group) const { return heaps_[size_t{group} * wanted_rows_]; }
   void drop_beaten_rows();
   size_t bytes() const;
 
-  Sorter& sorter_;
+  const RowOrder& order_;
   uint32_t wanted_rows_;
   size_t memory_limit_;
   KeyIndex groups_;

@@ -17,8 +17,7 @@ Batch* FullSort::next() {
 }
 
 void FullSort::read_input() {
-  while (Batch* batch = input_.next()) first_rows_ ? first_rows_->add(*batch) : sorter_.add(*batch);
-  if (first_rows_) first_rows_->finish();
+  first_rows_ ? first_rows_->filter(input_, std::bind_front(&Sorter::add, &sorter_)) : sorter_.add_all(input_);
 
   wanted_ = kAllPlaces[0];
   if (LimitState* limit = driver_.limit_above()) {

@@ -12,7 +12,7 @@ namespace colonnade::exec {
 struct SortPlan {
   std::span<const SortKey> keys;
   // If these are not 0, the consumer wants only the first few of the rows that tie in the leading keys, as for
-  // DISTINCT ON or a limit on row_number(). It may get more.
+  // DISTINCT ON. It may get more.
   uint32_t leading_keys;
   uint32_t wanted_rows;
 

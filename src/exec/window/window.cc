@@ -22,10 +22,12 @@ Window::Window(Driver& driver, PlanState* child, const WindowPlan& plan)
       child_width_(width_of(child)),
       input_(driver, child, first_columns(child_width_)),
       sorter_(node_, driver.store_for(first_columns(child_width_)), plan.keys,
-              work_mem_bytes() / 4 * (plan.splits_by_hash ? 3 : 4)),
+              work_mem_bytes() / 4 * (plan.splits_by_hash || plan.wanted_rows > 0 ? 3 : 4)),
       rows_(node_, sorter_),
       partition_starts_(rows_.starts_of(plan.partition_key_count)) {
   if (plan.splits_by_hash) partition_keys_ = equalities_of(plan.keys.first(plan.partition_key_count), sorter_.rows());
+  if (plan.wanted_rows > 0)
+    first_rows_.emplace(sorter_, plan.keys.first(plan.partition_key_count), plan.wanted_rows, work_mem_bytes() / 2);
   add_clauses(driver);
 }
 
@@ -59,20 +61,25 @@ Batch* Window::next() {
   return this;
 }
 
+void Window::read_input(const FirstRows::Sink& sink) {
+  if (first_rows_) return first_rows_->filter(input_, sink);
+  while (Batch* batch = input_.next()) sink(*batch);
+}
+
 void Window::split_input() {
   Exchange* shared = exchange();
   shares_ = shared != nullptr ? shared->open_store(0, node_)
                               : std::make_unique<PartitionStore>(node_, 0, work_mem_bytes() / 4);
   if (shared == nullptr || shared->join() == 0) {
-    Partitioner shares(std::move(shares_), sorter_.rows().without_rows(), work_mem_bytes() / 2);
-    while (Batch* batch = input_.next()) {
-      Arena& arena = batch->arena();
-      auto* hashes = arena.filled<uint32_t>(batch->size(), 0);
+    Partitioner shares(std::move(shares_), sorter_.rows().without_rows(), work_mem_bytes() / (first_rows_ ? 4 : 2));
+    read_input([&](Batch& batch) {
+      Arena& arena = batch.arena();
+      auto* hashes = arena.filled<uint32_t>(batch.size(), 0);
       for (size_t i = 0; i < partition_keys_.size(); ++i)
-        partition_keys_[i].hash(expand(batch->column(plan_.keys[i].column), partition_keys_[i].type(), arena), hashes,
+        partition_keys_[i].hash(expand(batch.column(plan_.keys[i].column), partition_keys_[i].type(), arena), hashes,
                                 arena);
-      shares.add(*batch, Rows::all(batch->size()), hashes);
-    }
+      shares.add(batch, Rows::all(batch.size()), hashes);
+    });
     shares.finish();
     shares_ = shares.take_store();
     if (shared != nullptr) shared->finish_phase();
@@ -86,7 +93,7 @@ bool Window::load_share() {
   if (!is_first && !shares_) return false;
   if (is_first) {
     for (Clause& clause : clauses_) clause.frame.check_offsets();
-    plan_.splits_by_hash ? split_input() : sorter_.add_all(input_);
+    plan_.splits_by_hash ? split_input() : read_input(std::bind_front(&Sorter::add, &sorter_));
   }
   if (shares_) {
     sorter_.clear();

@@ -11,6 +11,7 @@
 #include <deque>
 
 #include "exec/node/input.h"
+#include "exec/sort/first_rows.h"
 #include "exec/spill/exchange.h"
 #include "exec/window/frame.h"
 #include "vector/keys/equality.h"
@@ -24,8 +25,10 @@ struct WindowPlan {
   int partition_key_count;
   bool splits_by_hash;
   std::span<const FramePlan> frames;
+  uint32_t
+      wanted_rows;  // Unless it is 0, the node's filter passes only so many of a partition's first rows, with ties.
 
-  auto fields() { return std::tie(keys, partition_key_count, splits_by_hash, frames); }
+  auto fields() { return std::tie(keys, partition_key_count, splits_by_hash, frames, wanted_rows); }
 };
 
 class Window final : public ExchangingOperator, private Batch {
@@ -52,6 +55,7 @@ class Window final : public ExchangingOperator, private Batch {
 
   std::vector<size_t> shared_log_bytes() const override { return {kSharedLogBytes}; }
   void add_clauses(Driver& driver);
+  void read_input(const FirstRows::Sink& sink);
   void split_input();
   bool load_share();
   void evaluate_block();
@@ -63,6 +67,7 @@ class Window final : public ExchangingOperator, private Batch {
   Input input_;
   std::vector<Equality> partition_keys_;
   Sorter sorter_;
+  std::optional<FirstRows> first_rows_;
   WindowRows rows_;
   TieStarts& partition_starts_;
   std::deque<Clause> clauses_;

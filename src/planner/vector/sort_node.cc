@@ -46,18 +46,14 @@ double groups_in(PlannerInfo* root, const Path& input, const exec::SortPlan& wan
 }
 
 Path* make_first_rows_path(PlannerInfo* root, RelOptInfo* consumer, Path* input, const exec::SortPlan& wanted) {
-  constexpr double kRowTime = 5;
-  const bool drops_rows = can_drop_rows(wanted, input->pathtarget);
-  const double rows =
-      drops_rows ? std::min(groups_in(root, *input, wanted) * wanted.wanted_rows, input->rows) : input->rows;
+  const auto dropping = estimate_first_rows(root, *input, wanted);
+  const auto [rows, cost] = dropping.value_or(Dropping{input->rows, 0});
   CustomPath* path =
       make_path(kSortNode, consumer, input->pathtarget, list_of({with_vector_projection(root, consumer, input)}),
-                pack(drops_rows ? wanted : exec::SortPlan{wanted.keys}));
+                pack(dropping ? wanted : exec::SortPlan{wanted.keys}));
   path->path.parallel_safe = input->parallel_safe;
   set_costs(path, rows,
-            cost_as_input(root, input) + nanoseconds(input->rows * kRowTime) +
-                sorting_cost(*input, wanted.keys.size()) * rows / input->rows,
-            0);
+            cost_as_input(root, input) + cost + sorting_cost(*input, wanted.keys.size()) * rows / input->rows, 0);
   return &path->path;
 }
 
@@ -120,11 +116,11 @@ Substitution substitute_for_sort(Plan& plan, const Uses& uses, const List* /*sub
 
 }  // namespace
 
-Path* with_first_rows(PlannerInfo* root, RelOptInfo* consumer, Path* input, const exec::SortPlan& wanted) {
-  constexpr double kLeastGain = 4;
-  const bool gains = can_drop_rows(wanted, input->pathtarget) &&
-                     groups_in(root, *input, wanted) * wanted.wanted_rows * kLeastGain < input->rows;
-  return gains ? make_first_rows_path(root, consumer, input, wanted) : nullptr;
+std::optional<Dropping> estimate_first_rows(PlannerInfo* root, const Path& input, const exec::SortPlan& wanted) {
+  constexpr double kRowTime = 5;
+  if (!can_drop_rows(wanted, input.pathtarget)) return std::nullopt;
+  return {
+      {std::min(groups_in(root, input, wanted) * wanted.wanted_rows, input.rows), nanoseconds(input.rows * kRowTime)}};
 }
 
 const NodeKind kSortNode("ColonnadeSort", {.offer_upper = offer_sort,

@@ -5,8 +5,12 @@
 
 namespace colonnade::planner {
 
-// The input with fewer rows, for a consumer that wants only the first few with each value of the leading keys. Null if
-// little could be dropped.
-Path* with_first_rows(PlannerInfo* root, RelOptInfo* consumer, Path* input, const exec::SortPlan& wanted);
+// What exec::FirstRows would do to an input.
+struct Dropping {
+  double rows_left;
+  Cost cost;
+};
+// Empty if it can drop nothing.
+std::optional<Dropping> estimate_first_rows(PlannerInfo* root, const Path& input, const exec::SortPlan& wanted);
 
 }  // namespace colonnade::planner

@@ -125,15 +125,15 @@ Path* make_window_path(PlannerInfo* root, const Windows& windows, const Step& st
   List* conditions = &step == &windows.steps.back() ? windows.conditions : NIL;
   const double selectivity = conditions == NIL ? 1 : DEFAULT_INEQ_SEL;
   const double rows = input->rows * selectivity;
-  if (const uint32_t wanted = windows.steps.size() == 1 && step.frames.size() == 1 && step.first->orderClause != NIL
-                                  ? rows_wanted_by(conditions, step.calls)
-                                  : 0) {
-    if (Path* fewer = with_first_rows(root, windows.rel, input, {*keys, static_cast<uint32_t>(partition_keys), wanted}))
-      input = fewer;
-  }
+  const bool has_one_order = windows.steps.size() == 1 && step.frames.size() == 1 && step.first->orderClause != NIL;
+  const uint32_t wanted = has_one_order ? rows_wanted_by(conditions, step.calls) : 0;
+  const auto dropping = wanted > 0
+                            ? estimate_first_rows(root, *input, {*keys, static_cast<uint32_t>(partition_keys), wanted})
+                            : std::nullopt;
+  const auto [rows_left, dropping_cost] = dropping.value_or(Dropping{input->rows, 0});
 
   const WindowDetails details{
-      {*keys, partition_keys, splits_by_hash, step.frames}, step.calls, step.inputs, conditions};
+      {*keys, partition_keys, splits_by_hash, step.frames, dropping ? wanted : 0}, step.calls, step.inputs, conditions};
   CustomPath* path = make_path(kWindowNode, windows.rel, step.target, list_of({input}), pack(details));
   path->path.parallel_aware = path->path.parallel_safe = is_partial;
   if (!splits_by_hash)
@@ -147,13 +147,13 @@ Path* make_window_path(PlannerInfo* root, const Windows& windows, const Step& st
                            ? std::min<double>(exec::PartitionStore::kPartitions,
                                               estimate_groups(root, partition_expressions, input->rows * processes))
                            : 1;
-  const Cost splitting = splits_by_hash ? input->rows * exchange_cost(list_length(input->pathtarget->exprs)) : 0;
-  const Cost computing = input->rows * (nanoseconds(kFunctionTime * list_length(step.calls)) +
-                                        expression_cost(root, list_of({step.inputs, conditions})));
+  const Cost splitting = splits_by_hash ? rows_left * exchange_cost(list_length(input->pathtarget->exprs)) : 0;
+  const Cost computing = rows_left * (nanoseconds(kFunctionTime * list_length(step.calls)) +
+                                      expression_cost(root, list_of({step.inputs, conditions})));
   const double imbalance = processes / std::min(processes, parts);
-  const Cost sorting = sorting_cost(*input, keys->size(), std::max(parts / processes, 1.0));
-  set_costs(path, std::min(rows, input->rows),
-            cost_as_input(root, input) + nanoseconds(kStartupTime) + splitting + imbalance * sorting,
+  const Cost sorting = sorting_cost(*input, keys->size(), std::max(parts / processes, 1.0)) * rows_left / input->rows;
+  set_costs(path, std::min(rows, rows_left),
+            cost_as_input(root, input) + nanoseconds(kStartupTime) + dropping_cost + splitting + imbalance * sorting,
             imbalance * computing);
   return &path->path;
 }
@@ -254,6 +254,7 @@ void explain_window(exec::Driver& /*driver*/, const CustomScan& plan, Explainer&
     keys.push_back(out.column_text(key.column));
   out.list("Partition Key", keys);
   explain_sort_keys(window.keys.subspan(window.partition_key_count), out);
+  if (window.wanted_rows > 0) out.text("First Rows", std::to_string(window.wanted_rows));
 }
 
 }  // namespace

@@ -134,7 +134,7 @@ def test_a_limit_on_ranks_keeps_only_the_first_rows(sales):
         ("count(*)", "rank()", "n <= 2", False),
     ):
         query = f"SELECT * FROM (SELECT id, {first} {window} AS n, {other} {window} FROM sale) s WHERE {condition}"
-        assert ("ColonnadeSort" in check(sales, query, "Window")) == is_pruned, query
+        assert ("First Rows" in check(sales, query, "Window")["ColonnadeWindow"]) == is_pruned, query
 
 
 def test_errors_are_heaps(sales):
