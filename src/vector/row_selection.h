@@ -38,5 +38,10 @@ inline Vector without_nulls(Vector vector, Rows rows, Arena& arena) {
   vector.nulls = nullptr;
   return gather(vector, rows, arena);
 }
+inline std::span<const Vector> without_nulls(std::span<const Vector> vectors, Rows present, Arena& arena) {
+  const std::span picked(arena.array<Vector>(vectors.size()), vectors.size());
+  for (size_t i = 0; i < vectors.size(); ++i) picked[i] = without_nulls(vectors[i], present, arena);
+  return picked;
+}
 
 }  // namespace colonnade

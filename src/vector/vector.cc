@@ -161,6 +161,12 @@ const uint8_t* either(const uint8_t* a, const uint8_t* b, uint32_t size, Arena& 
   return flags;
 }
 
+const uint8_t* any_null(std::span<const Vector> vectors, Arena& arena) {
+  const uint8_t* nulls = nullptr;
+  for (const Vector& vector : vectors) nulls = either(nulls, vector.nulls, vector.size, arena);
+  return nulls;
+}
+
 uint64_t new_dictionary() {
   static uint64_t last = 0;
   return ++last;

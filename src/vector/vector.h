@@ -142,6 +142,8 @@ Vector with_nulls(Vector vector, const uint8_t* flags, Arena& arena);
 Bounds bounds_of(const Vector& vector);
 // Flags the rows that either array flags. Each may be null.
 const uint8_t* either(const uint8_t* a, const uint8_t* b, uint32_t size, Arena& arena);
+// Flags the rows where one of some vectors is NULL.
+const uint8_t* any_null(std::span<const Vector> vectors, Arena& arena);
 // A number for Vector::dictionary that no other dictionary of this process has.
 uint64_t new_dictionary();
 

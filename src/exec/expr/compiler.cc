@@ -186,11 +186,15 @@ Expression* Compiler::translate_array_operator(ScalarArrayOpExpr* node) {
 }
 
 Expression* Compiler::translate_subplan(SubPlan* node) {
-  const OpExpr* comparison = InSubquery::comparison_of(*node, *node_->ps.state);
-  if (comparison == nullptr) return nullptr;
-  Expression* values = translate(first_of(comparison->args));
-  return make<InSubquery>(values, Equality(comparison->opno, comparison->inputcollid, values->type()), *node,
-                          *node_->ps.state, speculation_, interpret(reinterpret_cast<Expr*>(node), kBooleanType));
+  std::vector<Expression*> operands;
+  std::vector<Equality> equalities;
+  for (const OpExpr* comparison : InSubquery::comparisons_of(*node, *node_->ps.state)) {
+    operands.push_back(translate(first_of(comparison->args)));
+    equalities.emplace_back(comparison->opno, comparison->inputcollid, operands.back()->type());
+  }
+  if (operands.empty()) return nullptr;
+  return make<InSubquery>(std::move(operands), std::move(equalities), *node, *node_->ps.state, speculation_,
+                          interpret(reinterpret_cast<Expr*>(node), kBooleanType));
 }
 
 Expression* Compiler::with_cache(Expression* subquery, Expr* node) {

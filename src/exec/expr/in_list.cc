@@ -9,13 +9,13 @@ extern "C" {
 namespace colonnade::exec {
 
 InList::InList(Expression* operand, Constant* array, const Equality& equality, bool negated, Speculation& speculation)
-    : Membership(operand, equality, {.negated = negated, .evaluates_for_empty_set = true}, speculation),
+    : Membership({operand}, {equality}, {.negated = negated, .evaluates_for_empty_set = true}, speculation),
       array_(array) {}
 
 void InList::fill() {
   Arena arena;
   const Vector& value = array_->value();
-  if (value.is_null(0)) return add(value, array_->type(), arena);
+  if (value.is_null(0)) return add({&value, 1}, arena);
   auto* array = reinterpret_cast<ArrayType*>(to_datum(value, 0, array_->type(), arena));
   const ValueType type = ValueType::of(ARR_ELEMTYPE(array));
   ArrayIterator iterator = pg_call([&] { return array_create_iterator(array, 0, nullptr); });
@@ -28,7 +28,8 @@ void InList::fill() {
         builder.append(element.value, element.isnull);
       }
     });
-    add(builder.finish(), type, scratch);
+    const Vector elements = expand(builder.finish(), type, scratch);
+    add({&elements, 1}, scratch);
   }
   pg_call([&] { array_free_iterator(iterator); });
 }

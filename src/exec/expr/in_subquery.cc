@@ -2,6 +2,7 @@
 
 #include "exec/expr/nodes.h"
 #include "pg/boundary.h"
+#include "vector/assembler.h"
 #include "vector/row_gatherer.h"
 
 extern "C" {
@@ -17,21 +18,32 @@ PlanState* subquery_of(const SubPlan& node, const EState& executor) {
 
 }  // namespace
 
-const OpExpr* InSubquery::comparison_of(const SubPlan& node, const EState& executor) {
-  if (!node.useHashTable || list_length(node.paramIds) != 1 || !IsA(node.testexpr, OpExpr)) return nullptr;
-  const OpExpr* comparison = castNode(OpExpr, node.testexpr);
-  Expr* element = items<Expr>(comparison->args)[1];
-  Expr* column = without_relabeling(element);
-  const bool is_plain = IsA(column, Param) && castNode(Param, column)->paramid == linitial_int(node.paramIds) &&
-                        ValueType::of(type_of(column)) == ValueType::of(type_of(element));
-  return is_plain && subquery_of(node, executor) != nullptr && Equality::supports(comparison->opno, type_of(element))
-             ? comparison
-             : nullptr;
+std::vector<const OpExpr*> InSubquery::comparisons_of(const SubPlan& node, const EState& executor) {
+  const PlanState* subquery = subquery_of(node, executor);
+  if (!node.useHashTable || subquery == nullptr) return {};
+  const auto tests =
+      is_andclause(node.testexpr) ? items<Node>(castNode(BoolExpr, node.testexpr)->args) : std::span(&node.testexpr, 1);
+  // Of two tables that are in use, only the first would notice that a parameter has changed.
+  const bool may_need_both = tests.size() > 1 && !node.unknownEqFalse;
+  if (std::ssize(tests) != list_length(node.paramIds) || (may_need_both && subquery->plan->extParam != nullptr))
+    return {};
+  std::vector<const OpExpr*> comparisons;
+  for (Node* test : tests) {
+    if (!IsA(test, OpExpr)) return {};
+    Expr* element = items<Expr>(castNode(OpExpr, test)->args)[1];
+    Expr* column = without_relabeling(element);
+    const int parameter = list_nth_int(node.paramIds, static_cast<int>(comparisons.size()));
+    const bool is_plain = IsA(column, Param) && castNode(Param, column)->paramid == parameter &&
+                          ValueType::of(type_of(column)) == ValueType::of(type_of(element));
+    if (!is_plain || !Equality::supports(castNode(OpExpr, test)->opno, type_of(element))) return {};
+    comparisons.push_back(castNode(OpExpr, test));
+  }
+  return comparisons;
 }
 
-InSubquery::InSubquery(Expression* operand, const Equality& equality, const SubPlan& node, const EState& executor,
-                       Speculation& speculation, Expression* interpreted)
-    : Membership(operand, equality, {.never_null = node.unknownEqFalse}, speculation),
+InSubquery::InSubquery(std::vector<Expression*> operands, std::vector<Equality> equalities, const SubPlan& node,
+                       const EState& executor, Speculation& speculation, Expression* interpreted)
+    : Membership(std::move(operands), std::move(equalities), {.never_null = node.unknownEqFalse}, speculation),
       subquery_(subquery_of(node, executor)),
       interpreted_(interpreted) {}
 
@@ -40,7 +52,16 @@ Vector InSubquery::evaluate(Batch& batch) {
     elements();
     if (is_too_large_) release_set();
   }
-  return is_too_large_ ? interpreted_->evaluate(batch) : Membership::evaluate(batch);
+  if (is_too_large_) return interpreted_->evaluate(batch);
+  const Vector results = Membership::evaluate(batch);
+  if (width() == 1 || results.nulls == nullptr) return results;
+  const Rows open = rows_where(batch.size(), batch.arena(), [&](uint32_t row) { return results.is_null(row); });
+  if (open.size == 0) return results;
+  Selection selection;
+  Assembler all(type());
+  all.add(Rows::all(batch.size()), results);
+  all.add(open, interpreted_->evaluate(selection.of(batch, open)));
+  return all.finish(batch.size(), batch.arena());
 }
 
 void InSubquery::rescan() {
@@ -49,8 +70,7 @@ void InSubquery::rescan() {
 
 void InSubquery::fill() {
   TupleDesc descriptor = ExecGetResultType(subquery_);
-  const ValueType type = ValueType::of(TupleDescAttr(descriptor, 0)->atttypid);
-  RowGatherer rows(descriptor, {0});
+  RowGatherer rows(descriptor, first_columns(static_cast<int>(width())));
   pg_call([this] { ExecReScan(subquery_); });
   size_t expanded = 0;
   for (bool more = true; more;) {
@@ -66,7 +86,10 @@ void InSubquery::fill() {
     is_too_large_ = (expanded += rows.expansion()) > pg_call(get_hash_memory_limit) / 2;
     if (is_too_large_) return;
     Batch& batch = rows.finish();
-    add(batch.column(0), type, batch.arena());
+    const std::span columns(batch.arena().array<Vector>(width()), width());
+    for (int i = 0; i < std::ssize(columns); ++i)
+      columns[i] = expand(batch.column(i), ValueType::of(TupleDescAttr(descriptor, i)->atttypid), batch.arena());
+    add(columns, batch.arena());
   }
 }
 

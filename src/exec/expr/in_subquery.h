@@ -8,15 +8,16 @@ extern "C" {
 
 namespace colonnade::exec {
 
-// `x IN (SELECT ...)` where the planner could not make a join of it, as under NOT or OR, and has chosen to hash it.
-// The planner also turns a correlated EXISTS into this form.
+// `x IN (SELECT ...)` or `(x, y) IN (SELECT ...)` where the planner could not make a join of it, as under NOT or OR,
+// and has chosen to hash it. The planner also turns a correlated EXISTS into this form.
 class InSubquery final : public Membership {
  public:
-  // The subplan's comparison of one value, on its left, with the subquery's one column. Null if it has another form.
-  static const OpExpr* comparison_of(const SubPlan& node, const EState& executor);
+  // The subplan's comparisons of values, on their left, with each of the subquery's columns. Empty if it has another
+  // form.
+  static std::vector<const OpExpr*> comparisons_of(const SubPlan& node, const EState& executor);
 
-  InSubquery(Expression* operand, const Equality& equality, const SubPlan& node, const EState& executor,
-             Speculation& speculation, Expression* interpreted);
+  InSubquery(std::vector<Expression*> operands, std::vector<Equality> equalities, const SubPlan& node,
+             const EState& executor, Speculation& speculation, Expression* interpreted);
 
   Vector evaluate(Batch& batch) override;
   void rescan() override;
@@ -26,7 +27,8 @@ class InSubquery final : public Membership {
   bool fill_can_fail() override { return true; }
 
   PlanState* subquery_;
-  // PostgreSQL's own table holds values toasted. It takes over where ours would be too large with them expanded.
+  // PostgreSQL's own table holds values toasted. It takes over where ours would be too large with them expanded, and
+  // for a row that NULLs may make equal to another.
   Expression* interpreted_;
   bool is_too_large_ = false;
 };

@@ -5,21 +5,21 @@
 
 namespace colonnade::exec {
 
-Membership::Membership(Expression* operand, const Equality& equality, Rules rules, Speculation& speculation)
+Membership::Membership(std::vector<Expression*> operands, std::vector<Equality> equalities, Rules rules,
+                       Speculation& speculation)
     : Expression(kBooleanType),
-      operand_(adopt(operand)),
+      operands_(std::move(operands)),
       rules_(rules),
       speculation_(speculation),
-      index_({equality}, pg_call(get_hash_memory_limit)) {
-  mark_costly(!operand->type().by_value());
+      index_(std::move(equalities), pg_call(get_hash_memory_limit)) {
+  for (Expression* operand : operands_) mark_costly(!adopt(operand)->type().by_value());
 }
 
-void Membership::add(const Vector& elements, const ValueType& type, Arena& arena) {
-  const Rows present = rows_not_null(elements.nulls, elements.size, arena);
-  has_null_ = has_null_ || (present.size < elements.size && !rules_.never_null);
-  if (present.size == 0) return;
-  const Vector values = expand(without_nulls(elements, present, arena), type, arena);
-  index_.insert({&values, 1}, arena);
+void Membership::add(std::span<const Vector> columns, Arena& arena) {
+  const uint32_t size = columns[0].size;
+  const Rows present = rows_not_null(any_null(columns, arena), size, arena);
+  has_null_ = has_null_ || (present.size < size && !rules_.never_null);
+  if (present.size > 0) index_.insert(without_nulls(columns, present, arena), arena);
 }
 
 const Vector& Membership::elements() {
@@ -51,8 +51,9 @@ Vector Membership::evaluate(Batch& batch) {
   if (is_empty && !has_null_ && !rules_.evaluates_for_empty_set)
     return Vector::of_booleans(arena.filled(size, if_absent), size);
 
-  const Vector values = expand(operand_->evaluate(batch), operand_->type(), arena);
-  const uint32_t* numbers = index_.find({&values, 1}, arena);
+  const std::span values(arena.array<Vector>(width()), width());
+  for (size_t i = 0; i < width(); ++i) values[i] = expand(operands_[i]->evaluate(batch), operands_[i]->type(), arena);
+  const uint32_t* numbers = index_.find(values, arena);
   auto* __restrict words = arena.array<int64_t>(size);
   for (uint32_t row = 0; row < size; ++row) words[row] = (numbers[row] != KeyIndex::kAbsent ? 1 : 0) ^ if_absent;
   Vector result = Vector::of_booleans(words, size);
@@ -61,7 +62,7 @@ Vector Membership::evaluate(Batch& batch) {
     for (uint32_t row = 0; row < size; ++row) nulls[row] = numbers[row] == KeyIndex::kAbsent ? 1 : 0;
     result.nulls = nulls;
   } else if (!is_empty && !rules_.never_null) {
-    result.nulls = values.nulls;
+    result.nulls = any_null(values, arena);
   }
   return result;
 }

@@ -6,11 +6,12 @@
 
 namespace colonnade::exec {
 
-// Whether a value is in a set that is the same for all rows, with SQL's rules for NULL.
+// Whether a value is in a set that is the same for all rows, with SQL's rules for NULL. For a row of several values,
+// NULL means only that it equals no element for sure: it may yet differ from all.
 class Membership : public Expression {
  public:
   Vector evaluate(Batch& batch) override;
-  // The distinct elements other than NULL.
+  // The distinct elements other than NULL. Of rows, their first values.
   const Vector& elements();
 
  protected:
@@ -21,19 +22,21 @@ class Membership : public Expression {
     bool evaluates_for_empty_set = false;
   };
 
-  Membership(Expression* operand, const Equality& equality, Rules rules, Speculation& speculation);
+  Membership(std::vector<Expression*> operands, std::vector<Equality> equalities, Rules rules,
+             Speculation& speculation);
 
-  // Passes all elements to add().
+  // Passes all elements to add(), with nothing opaque.
   virtual void fill() = 0;
   virtual bool fill_can_fail() = 0;
-  void add(const Vector& elements, const ValueType& type, Arena& arena);
+  void add(std::span<const Vector> columns, Arena& arena);
+  size_t width() const { return operands_.size(); }
   void forget() { loaded_ = false; }
   void release_set();
   // Whether filling the set now would be too early for a speculation.
   bool refuses_to_fill();
 
  private:
-  Expression* operand_;
+  std::vector<Expression*> operands_;
   Rules rules_;
   Speculation& speculation_;
 

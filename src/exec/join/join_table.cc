@@ -28,12 +28,8 @@ void JoinTable::clear() {
 
 void JoinTable::append(Batch& batch, std::span<const Vector> keys) {
   Arena& arena = batch.arena();
-  const uint8_t* nulls = nullptr;
-  for (const Vector& key : keys) nulls = either(nulls, key.nulls, batch.size(), arena);
-  const Rows keyed = rows_not_null(nulls, batch.size(), arena);
-  auto* present = arena.array<Vector>(keys.size());
-  for (size_t i = 0; i < keys.size(); ++i) present[i] = without_nulls(keys[i], keyed, arena);
-  const uint32_t* numbers = keyed.size == 0 ? nullptr : index_.insert({present, keys.size()}, arena);
+  const Rows keyed = rows_not_null(any_null(keys, arena), batch.size(), arena);
+  const uint32_t* numbers = keyed.size == 0 ? nullptr : index_.insert(without_nulls(keys, keyed, arena), arena);
   if (keeping_.one_row_per_key) return append_new_keys(batch, numbers, keyed);
   if (keeping_.keeps_null_keys) {
     link(numbers, keyed, batch.size());

@@ -98,6 +98,18 @@ def test_correlated_aggregates_that_stay(sales):
         assert has_subplan(sales.colonnade, query), query
 
 
+def test_in_with_several_columns_as_a_value(sales):
+    for rows in ("true", "number > 0 AND favourite > ''", "favourite IS NULL", "tax < 0"):
+        for test in (
+            f"(shop, kind) IN (SELECT number, favourite FROM shop WHERE {rows})",
+            f"(shop, kind, change * 0.5) NOT IN (SELECT number, favourite, tax FROM shop WHERE {rows})",
+        ):
+            plan = check(sales, f"SELECT {test}, count(*) FROM sale GROUP BY 1", "Aggregate")
+            assert "no vector form" not in str(plan.explained)
+    test = "(shop, kind) IN (SELECT number, favourite FROM shop WHERE number < n)"
+    sales.execute(f"SELECT (SELECT count(*) FROM sale WHERE ({test}) IS NULL) FROM unnest(ARRAY[0, 50, 200]) n")
+
+
 @pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
 def test_not_in_with_several_columns(sales, settings):
     sales.colonnade.set(**settings)

@@ -132,7 +132,7 @@ class SelectMaker(ExpressionMaker):
                 test = f"CASE WHEN {count} > 0 THEN 100 / {count} > 20 END"
             case 3:
                 values = f"{self.value(scope, 'integer', 0)}, {self.value(scope, kind, 0)}"
-                test = f"({values}) NOT IN ({self.select(0, ['integer', kind]).sql})"
+                test = f"({values}) {negation}IN ({self.select(0, ['integer', kind]).sql})"
             case _:
                 test = f"{self.value(scope, kind, 1)} {negation}IN ({self.select(depth, [kind]).sql})"
         return f"(({test}) OR {self.condition(scope, 0)})" if self.chance(0.4) else f"({test})"
