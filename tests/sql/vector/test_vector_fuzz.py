@@ -49,6 +49,8 @@ def is_affordable(session, sql):
 def choose_settings(twin, rng, statement):
     twin.set(plan_cache_mode=rng.choice(["force_generic_plan", "force_custom_plan"]))
     is_free = not statement.is_sequential
+    # Grouping by a sort would change the order in which the input and the aggregates draw from a sequence.
+    twin.set(enable_sort=is_free or "GROUP BY" not in statement.sql)
     twin.colonnade.set(**rng.choice(list(MODES.values())) if is_free else SERIAL)
     twin.colonnade.set(**{name: not (is_free and rng.random() < share) for name, share in SWITCHES.items()})
 
