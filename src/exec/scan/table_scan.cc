@@ -26,6 +26,10 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& ope
   for (const int column : columns_) {
     if (TupleDescAttr(descriptor, column)->attlen == -1) varlena_columns_.push_back(column);
   }
+  const Plan& node = *driver.node().ps.plan;
+  // A cursor that can be rewound must identify each row.
+  if (node.extParam != nullptr && !node.parallel_aware && !driver.expects_rewind())
+    head_.emplace(driver.store_for(columns_));
   // Whether a hidden row passed the user's condition must not decide when a policy begins to skip vectors.
   bool follows_users_condition = false;
   for (const Filter::Condition& condition : driver.filter().conditions()) {
@@ -46,6 +50,12 @@ void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
 
 Batch* TableScan::next() {
   if (!driver_.demand().sees_order) source_->allow_any_order();
+  if (Batch* copies = head_ ? head_->next() : nullptr) {
+    forget_met_conditions();
+    is_in_head_ = true;
+    return copies;
+  }
+  is_in_head_ = false;
   while (slices_.done()) {
     const ScannedBatch* scanned = exhausted_ ? nullptr : source_->next();
     if (scanned == nullptr) {
@@ -53,6 +63,7 @@ Batch* TableScan::next() {
       end();  // An Append has a scan for each partition, and they should not all hold memory to the end.
       return nullptr;
     }
+    if (head_) head_->note(*scanned);
     expansions_.clear();
     if (scanned->encoded == nullptr) {
       count(driver_.node().ps, Counter::kUnsealedRows, scanned->visible_count);
@@ -68,6 +79,10 @@ Batch* TableScan::next() {
     slices_.start(*scanned->batch, rows);
   }
   return &next_slice();
+}
+
+void TableScan::identify(uint32_t row, TupleTableSlot* slot) {
+  if (!is_in_head_) source_->identify(slices_.last_rows()[row], slot);
 }
 
 Rows TableScan::candidate_rows(const ScannedBatch& scanned) {
@@ -134,8 +149,11 @@ Batch& TableScan::next_slice() {
 }
 
 void TableScan::rescan() {
-  end();
-  exhausted_ = false;
+  slices_.clear();
+  if (!head_ || !head_->rewind()) {
+    end();
+    exhausted_ = false;
+  }
   for (const auto& test : condition_tests_) {
     if (test) test->rescan();
   }

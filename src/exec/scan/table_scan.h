@@ -5,6 +5,7 @@
 
 #include "exec/node/driver.h"
 #include "exec/scan/column_test.h"
+#include "exec/scan/scan_head.h"
 
 namespace colonnade::exec {
 
@@ -28,7 +29,7 @@ class TableScan final : public Operator {
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return false; }
-  void identify(uint32_t row, TupleTableSlot* slot) override { source_->identify(slices_.last_rows()[row], slot); }
+  void identify(uint32_t row, TupleTableSlot* slot) override;
   void add_runtime_filter(int column, const RuntimeFilter& filter) override;
   void rescan() override;
   void end() override;
@@ -60,6 +61,8 @@ class TableScan final : public Operator {
   uint64_t examined_group_ = UINT64_MAX;
   bool group_has_changes_ = false;
   std::unique_ptr<ScanSource> source_;
+  std::optional<ScanHead> head_;  // If the scan depends on parameters.
+  bool is_in_head_ = false;
   bool is_shared_ = false;
   bool exhausted_ = false;
 

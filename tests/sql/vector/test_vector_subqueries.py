@@ -98,6 +98,16 @@ def test_correlated_aggregates_that_stay(sales):
         assert has_subplan(sales.colonnade, query), query
 
 
+def test_a_subquery_that_stops_in_its_first_rows_reads_them_once(sales):
+    first = "SELECT b.url || b.price FROM sale b WHERE b.id % 500 > a.id % {} AND 7 / b.id >= 0 LIMIT 1"
+    for spread, most_vectors in ((3, 4), (400, 4), (505, 1000)):
+        query = f"SELECT id, ({first.format(spread)}) FROM sale a WHERE id < 2000"
+        check(sales, query, "Scan")
+        scans = [node for node in sales.plan(query, analyze=True).nodes if node.get("Alias") == "b"]
+        assert scans[0]["Actual Loops"] > 1000
+        assert scans[0]["Vectors Read"] < most_vectors
+
+
 def test_in_with_several_columns_as_a_value(sales):
     for rows in ("true", "number > 0 AND favourite > ''", "favourite IS NULL", "tax < 0"):
         for test in (
