@@ -10,7 +10,7 @@ namespace colonnade::exec {
 
 RowOrder::RowOrder(std::span<const SortKey> keys, const RowStore& rows) {
   for (const SortKey& key : keys) {
-    keys_.push_back({key.column, key.nulls_first,
+    keys_.push_back({key.column, key.nulls_first, key.only_groups,
                      std::make_unique<Ordering>(key.op, key.collation, rows.column(key.column).type())});
   }
 }
@@ -21,7 +21,7 @@ std::span<const uint32_t> RowOrder::sort(const RowStore& rows, Arena& arena, std
   std::vector<SortColumn> columns;
   columns.reserve(keys_.size());
   for (const Key& key : keys_)
-    columns.push_back({rows.column(key.column).all(arena), key.ordering.get(), key.nulls_first});
+    columns.push_back({rows.column(key.column).all(arena), key.ordering.get(), key.nulls_first, key.only_groups});
   return radix_sort(columns, arena, wanted, first_place);
 }
 

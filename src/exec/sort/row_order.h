@@ -16,6 +16,7 @@ class RowOrder {
   struct Key {
     int column;
     bool nulls_first;
+    bool only_groups;
     std::unique_ptr<Ordering> ordering;
 
     int compare(const Vector& a, size_t a_row, const Vector& b, size_t b_row) const {

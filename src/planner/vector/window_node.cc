@@ -109,6 +109,7 @@ bool prepare_for_hashing(std::span<exec::SortKey> keys, const PathTarget* target
                             exprType(items<Node>(target->exprs)[key.column])))
       return false;
     if (Collation::of(key.collation).deterministic) key.collation = C_COLLATION_OID;
+    key.only_groups = true;
   }
   return !keys.empty();
 }

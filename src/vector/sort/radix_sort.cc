@@ -24,7 +24,10 @@ uint64_t word_of_text(std::string_view text, size_t offset) {
   return (__builtin_bswap64(word) & ~(UINT64_MAX >> 8 * std::min(left, kBytesPerWord))) | left;
 }
 
+bool is_bytewise(const SortColumn& column) { return column.ordering->is_bytewise() && column.values.opaque == nullptr; }
+
 // Each row's rank among the column's values. Only distinct values are compared, since comparing them is slow.
+// To group texts, none are.
 const uint32_t* ranks_of(const SortColumn& column, Arena& arena) {
   const Vector& values = column.values;
   auto* numbers = arena.array<uint32_t>(values.size);
@@ -44,6 +47,7 @@ const uint32_t* ranks_of(const SortColumn& column, Arena& arena) {
     for (uint32_t row = first + some.size; row-- > first;) first_rows[numbers[row]] = row;
   }
 
+  if (column.only_groups && is_bytewise(column)) return numbers;
   std::vector<uint32_t> ranks(first_rows.size());
   std::erase_if(first_rows, [&](uint32_t row) { return values.is_null(row); });
   const auto comes_first = [&](uint32_t a, uint32_t b) {
@@ -136,9 +140,7 @@ class RadixSort {
     load(range, column.nulls_first, [nulls = column.values.nulls](uint32_t row) { return nulls[row]; });
   }
 
-  static bool is_text(const SortColumn& column) {
-    return column.ordering->is_bytewise() && column.values.opaque == nullptr;
-  }
+  static bool is_text(const SortColumn& column) { return is_bytewise(column) && !column.only_groups; }
 
   void load_values(const Range& range) {
     constexpr uint64_t kSignBit = uint64_t{1} << 63;

@@ -11,6 +11,7 @@ struct SortColumn {
   Vector values;  // Of any length, with no codes.
   Ordering* ordering;
   bool nulls_first;
+  bool only_groups = false;  // Equal values must come together, but in any order.
 };
 
 // A stretch of a sorted order. Lists of them ascend, and don't overlap.
