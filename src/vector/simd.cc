@@ -207,6 +207,17 @@ size_t find_bytes(std::string_view text, std::string_view needle) {
   return std::string_view::npos;
 }
 
+size_t count_continuing_bytes(std::string_view text) {
+  const hn::CappedTag<int8_t, 32> tag;
+  size_t count = 0;
+  for (size_t start = 0; start < text.size(); start += hn::Lanes(tag)) {
+    const auto bytes = hn::LoadU(tag, reinterpret_cast<const int8_t*>(text.data()) + start);
+    const auto within = hn::FirstN(tag, std::min(text.size() - start, hn::Lanes(tag)));
+    count += hn::CountTrue(tag, hn::And(hn::Lt(bytes, hn::Set(tag, -64)), within));
+  }
+  return count;
+}
+
 }  // namespace
 }  // namespace colonnade::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -227,6 +238,7 @@ HWY_EXPORT(set_nonzero_bits);
 HWY_EXPORT(set_equal_bits);
 HWY_EXPORT(replace_words);
 HWY_EXPORT(find_bytes);
+HWY_EXPORT(count_continuing_bytes);
 
 void compare(Test test, const int64_t* a, const int64_t* b, size_t size, int64_t* out) {
   HWY_DYNAMIC_DISPATCH(compare_words)(test, a, b, size, out);
@@ -261,6 +273,7 @@ void replace_flagged(const int64_t* words, const uint8_t* flags, int64_t replace
   HWY_DYNAMIC_DISPATCH(replace_words)(words, flags, replacement, size, out);
 }
 size_t find(std::string_view text, std::string_view needle) { return HWY_DYNAMIC_DISPATCH(find_bytes)(text, needle); }
+size_t count_continuations(std::string_view text) { return HWY_DYNAMIC_DISPATCH(count_continuing_bytes)(text); }
 
 }  // namespace colonnade::simd
 #endif

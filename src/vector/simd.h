@@ -43,5 +43,7 @@ void replace_flagged(const int64_t* words, const uint8_t* flags, int64_t replace
 
 // The first place of a `needle` that is not empty, or npos. Loads up to 32 bytes past the end of `text`.
 size_t find(std::string_view text, std::string_view needle);
+// The bytes of UTF-8 that start no character. It loads as far.
+size_t count_continuations(std::string_view text);
 
 }  // namespace colonnade::simd

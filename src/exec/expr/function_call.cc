@@ -5,7 +5,6 @@
 #include "vector/scaled.h"
 
 extern "C" {
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 }
 
@@ -22,7 +21,7 @@ FunctionCall::FunctionCall(const ValueType& type, const Definition& definition, 
       speculation_(speculation) {
   for (Expression* arg : args_) adopt(arg);
   mark_costly(!kernel_ || kernel_->costly);
-  mark_long_values(type.length < 0 && (!kernel_ || definition.function == F_TEXTCAT));
+  mark_long_values(type.length < 0 && (!kernel_ || kernel_->lengthens));
   pg_call([&] {
     fmgr_info(definition.function, &function_);
     fmgr_info_set_expr(as_node(definition.node), &function_);
@@ -74,7 +73,7 @@ Result FunctionCall::run_kernel(const uint8_t* nulls, uint32_t size, Arena& aren
   Result result =
       kernel_->run({function_.fn_oid, call_->fncollation, type(), size, {plain, values_.size()}, nulls, arena});
   if (result) {
-    result->nulls = nulls;
+    result->nulls = either(result->nulls, nulls, size, arena);
     result->constant = false;
   }
   return result;

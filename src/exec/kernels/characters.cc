@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pg/boundary.h"
+#include "vector/simd.h"
 
 extern "C" {
 #include "mb/pg_wchar.h"
@@ -11,8 +12,6 @@ extern "C" {
 
 namespace colonnade::exec {
 namespace {
-
-bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 
 // Turkish, for one, has other partners for I and i.
 bool has_usual_ascii_case(Oid collation) {
@@ -35,7 +34,7 @@ std::optional<Characters> Characters::of_database() {
 }
 
 size_t Characters::count(std::string_view text) const {
-  return !utf8_ || is_ascii(text) ? text.size() : std::ranges::count_if(text, starts_character);
+  return utf8_ ? text.size() - simd::count_continuations(text) : text.size();
 }
 
 size_t Characters::skip(std::string_view text, int64_t count) const {
@@ -43,7 +42,7 @@ size_t Characters::skip(std::string_view text, int64_t count) const {
   if (!utf8_ || is_ascii(text.substr(0, least))) return least;
   size_t at = 0;
   for (; at < text.size(); ++at) {
-    if (starts_character(text[at]) && count-- == 0) break;
+    if (starts(text[at]) && count-- == 0) break;
   }
   return at;
 }

@@ -27,6 +27,7 @@ class Characters {
   // Empty in a database with another encoding, where one character's bytes can be part of another's.
   static std::optional<Characters> of_database();
 
+  bool starts(char byte) const { return !utf8_ || (byte & 0xc0) != 0x80; }
   size_t count(std::string_view text) const;
   // The bytes of the first `count` characters, or of all if there are fewer.
   size_t skip(std::string_view text, int64_t count) const;

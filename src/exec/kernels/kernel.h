@@ -32,6 +32,7 @@ struct Kernel {
   bool can_fail = true;  // PostgreSQL's function raises an error for some values.
   bool costly = false;   // Looking a result up is cheaper than computing it again.
   bool takes_wide = false;
+  bool lengthens = false;  // A result may be longer than any argument.
 };
 
 std::optional<Kernel> find_kernel(Oid function);
@@ -45,6 +46,7 @@ std::optional<Kernel> find_datetime_kernel(Oid function);
 std::optional<Kernel> find_interval_kernel(Oid function);
 std::optional<Kernel> find_text_kernel(Oid function);
 std::optional<Kernel> find_like_kernel(Oid function);
+std::optional<Kernel> find_regex_kernel(Oid function);
 
 // A vector of `compute(row)`, which gives words, doubles or bytes.
 template <class Compute>

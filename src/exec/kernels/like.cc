@@ -53,6 +53,10 @@ class Segment {
     return kNoMatch;
   }
 
+  std::string_view longest_literal() const {
+    return std::ranges::max_element(runs_, {}, [](const Run& run) { return run.literal.size(); })->literal;
+  }
+
  private:
   struct Run {
     size_t wildcards = 0;
@@ -97,6 +101,27 @@ bool matches(std::string_view text, const std::vector<Segment>& segments, Charac
   return used == text.size();
 }
 
+// Flags the rows that may have a literal. Texts that lie one after the other are searched as one.
+const uint8_t* flag_candidates(const Vector& texts, std::string_view literal, Arena& arena) {
+  auto* flags = arena.filled<uint8_t>(texts.size, literal.empty() ? 1 : 0);
+  const std::string_view* bytes = texts.bytes;
+  for (uint32_t row = 0, end = 0; row < texts.size && !literal.empty();) {
+    if (row == end) {
+      for (++end; end < texts.size && bytes[end].begin() == bytes[end - 1].end();) ++end;
+      texts.prefetch_ahead_of(row);
+    }
+    const char* start = bytes[row].begin();
+    const size_t place = simd::find({start, bytes[end - 1].end()}, literal);
+    if (place == kNoMatch) {
+      row = end;
+      continue;
+    }
+    while (bytes[row].end() <= start + place) ++row;
+    flags[row++] = 1;
+  }
+  return flags;
+}
+
 template <bool kWanted, bool kIgnoreCase>
 Result like(const Call& call) {
   const auto characters = Characters::of_database();
@@ -108,7 +133,12 @@ Result like(const Call& call) {
   if (!texts || !pattern) return std::nullopt;
   const std::vector<Segment> segments = parse(pattern->bytes[0]);
   if (segments.empty()) return std::nullopt;
+  std::string_view literal;
+  for (size_t i = 1; i + 1 < segments.size(); ++i)
+    literal = std::ranges::max(literal, segments[i].longest_literal(), {}, &std::string_view::size);
+  const uint8_t* is_candidate = flag_candidates(*texts, literal, call.arena);
   return generate(call, [&](uint32_t row) {
+    if (is_candidate[row] == 0) return !kWanted;
     texts->prefetch_ahead_of(row);
     return matches(texts->bytes[row], segments, *characters) == kWanted;
   });

@@ -128,7 +128,7 @@ std::optional<Kernel> find_text_kernel(Oid function) {
     case F_RIGHT: return Kernel{end_of<false>, false, true};
     case F_SUBSTR_TEXT_INT4: case F_SUBSTR_TEXT_INT4_INT4: case F_SUBSTRING_TEXT_INT4: case F_SUBSTRING_TEXT_INT4_INT4:
       return Kernel{substring, true, true};
-    case F_TEXTCAT: return Kernel{concatenate, true, true};
+    case F_TEXTCAT: return Kernel{.run = concatenate, .costly = true, .lengthens = true};
     case F_BTRIM_TEXT: return Kernel{trim<true, true>, false, true};
     case F_LTRIM_TEXT: return Kernel{trim<true, false>, false, true};
     case F_RTRIM_TEXT: case F_TEXT_BPCHAR: return Kernel{trim<false, true>, false, true};
