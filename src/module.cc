@@ -10,12 +10,12 @@
 #include "pg/boundary.h"
 #include "pg/frozen_loads.h"
 #include "pg/index_settings.h"
-#include "pg/malloc_keep.h"
 #include "pg/options/ddl.h"
 #include "planner/fetch_columns.h"
 #include "planner/index_cost.h"
 #include "planner/vector/planning.h"
 #include "sql_fetch/fetch_bytes.h"
+#include "vector/malloc_keep.h"
 
 extern "C" {
 #include "utils/guc.h"
@@ -38,7 +38,7 @@ void load() {
   pg::install_table_options();
   admin::install_schema_hooks();
   pg::install_index_settings();
-  pg::install_malloc_keep();
+  install_malloc_keep();
   index_scans::install_prefetch();
   index_scans::install_skip_scan();
   planner::install_fetch_columns();

@@ -12,8 +12,7 @@ namespace colonnade {
 // A kernel may load this many bytes past the end of any array or string that the engine holds.
 inline constexpr size_t kSlack = 64;
 
-// Raw memory that can grow. Large blocks ask for huge pages, since faulting in a hash table one small page at a time
-// costs more than filling it.
+// Raw memory that can grow. Large blocks are huge pages.
 class MemoryBlock {
  public:
   MemoryBlock() = default;

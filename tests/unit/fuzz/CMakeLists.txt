@@ -29,7 +29,8 @@ if(Arrow_FOUND AND Parquet_FOUND)
   file(GLOB file_sources CONFIGURE_DEPENDS ${interchange}/data/*.cc ${interchange}/format/*.cc)
   list(FILTER file_sources EXCLUDE REGEX "(_writer|_threads)\\.cc$")
   add_fuzzer(file ${file_sources} ${interchange}/import/array_vectors.cc ${interchange}/import/word_casts.cc
-             ${PROJECT_SOURCE_DIR}/src/vector/arena.cc ${PROJECT_SOURCE_DIR}/src/vector/growing_array.cc)
+             ${PROJECT_SOURCE_DIR}/src/vector/arena.cc ${PROJECT_SOURCE_DIR}/src/vector/growing_array.cc
+             ${PROJECT_SOURCE_DIR}/src/vector/huge_pages.cc)
   target_link_libraries(file_fuzzer PRIVATE Arrow::arrow_shared Parquet::parquet_shared postgresql_server)
   if(NOT FUZZ)
     target_compile_options(file_fuzzer PRIVATE -O0)  # Arrow's headers are slow to optimize.

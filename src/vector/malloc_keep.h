@@ -1,8 +1,8 @@
 // colonnade.malloc_keep: how much freed memory a backend keeps for its next statement.
 #pragma once
 
-namespace colonnade::pg {
+namespace colonnade {
 
 void install_malloc_keep();
 
-}  // namespace colonnade::pg
+}  // namespace colonnade

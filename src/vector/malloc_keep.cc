@@ -4,14 +4,15 @@
 
 #include <algorithm>
 
-#include "pg/malloc_keep.h"
 #include "pg/server.h"
+#include "vector/huge_pages.h"
+#include "vector/malloc_keep.h"
 
 extern "C" {
 #include "utils/guc.h"
 }
 
-namespace colonnade::pg {
+namespace colonnade {
 namespace {
 
 constexpr int kDefaultKilobytes = 64 << 10;
@@ -20,7 +21,8 @@ constexpr int kMaxKilobytes = 1 << 20;
 int kept_kilobytes = kDefaultKilobytes;
 bool is_defined = false;
 
-void tune_allocator([[maybe_unused]] int kilobytes) {
+void tune_allocator(int kilobytes) {
+  keep_huge_pages(static_cast<size_t>(kilobytes) << 10);
 #ifdef __GLIBC__
   constexpr int kGlibcDefault = 128 << 10;
   constexpr int kLargestMmapThreshold = 32 << 20;
@@ -53,4 +55,4 @@ void install_malloc_keep() {
   tune_allocator(kept_kilobytes);
 }
 
-}  // namespace colonnade::pg
+}  // namespace colonnade
