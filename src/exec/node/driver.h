@@ -28,6 +28,7 @@ class Driver;
 struct DriverState {
   CustomScanState base;
   Driver* driver;
+  ParallelContext* workers;  // In their leader, while they run.
 };
 
 // The ExecCustomScan method of every vector node.
