@@ -1,5 +1,6 @@
 #include "exec/aggregate/accumulator_set.h"
 
+#include "exec/aggregate/shift.h"
 #include "pg/boundary.h"
 #include "vector/simd.h"
 
@@ -8,6 +9,15 @@ namespace {
 
 bool same_node(const Expr* a, const Expr* b) {
   return pg_call([&] { return equal(a, b); });
+}
+
+// It says nothing unless evaluating the expression would raise no error.
+Summary summary_of(const Expression& expression, Expr* node, Batch& batch) {
+  if (const auto column = expression.column()) return batch.summary(*column);
+  const auto shift = Shift::of(node);
+  if (!shift) return {};
+  const Vector& values = batch.column(shift->column->varattno - 1);
+  return {.no_nulls = values.nulls == nullptr && shift->is_safe_within(bounds_of(values))};
 }
 
 }  // namespace
@@ -140,8 +150,7 @@ void AccumulatorSet::count_rows(Groups groups, Arena& arena) {
 
 // The argument is decoded only for the accumulators that the column's summary does not satisfy.
 void AccumulatorSet::accumulate(Argument& argument, Batch& batch, Groups groups) {
-  const auto column = argument.expression->column();
-  const Summary summary = column ? batch.summary(*column) : Summary{};
+  const Summary summary = summary_of(*argument.expression, argument.node, batch);
   auto* unsatisfied = batch.arena().array<Use>(argument.uses.size());
   size_t count = 0;
   bool reads_values = false;

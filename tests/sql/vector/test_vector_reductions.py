@@ -121,6 +121,14 @@ def test_calls_that_share_a_sort(sales, settings):
     check(sales, f"SELECT shop, {lists} FROM sale GROUP BY 1", "Aggregate")
 
 
+def test_sums_of_a_column_and_a_constant(sales):
+    calls = "sum(change + 7), sum(id - 9), sum(shop + 1), count(id + 2), max(id + 2), sum(DISTINCT change + 7)"
+    for rest in ("", "WHERE id < 0", "GROUP BY shop"):
+        check(sales, f"SELECT {calls}, sum(id + 1) FILTER (WHERE paid) FROM sale {rest}", "Aggregate")
+    check(sales, "SELECT sum(shop + 3) OVER (ORDER BY id ROWS 2 PRECEDING) FROM sale", "Window")
+    assert sales.compare("SELECT sum(id + 2147470000) FROM sale GROUP BY kind HAVING min(id) < 0").sqlstate == "22003"
+
+
 def test_numerics_of_128_bits(sales):
     wide = "(price * big * 1.00000007 * 0.99999991)"
     for value in (

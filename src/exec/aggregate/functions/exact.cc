@@ -1,5 +1,6 @@
 // Sums and averages of integers and numerics.
 #include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/shift.h"
 #include "exec/kernels/numeric_division.h"
 #include "vector/scaled.h"
 
@@ -16,13 +17,33 @@ AggregateResult sums_of(Expr* argument, Accumulators& accumulators) {
   return accumulators.states({make_exact_sum}, argument);
 }
 
-AggregateResult start_sum(const AggregateCall& call, Accumulators& accumulators) {
-  if (call.result_type == kNumericType) return sums_of(call.argument, accumulators);
-  return [numerics_of = sums_of(call.argument, accumulators)](std::span<const uint32_t> groups, Arena& arena) {
+[[noreturn]] void throw_overflow() { throw Error{ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, "bigint out of range"}; }
+
+AggregateResult bigint_sums_of(Expr* argument, Accumulators& accumulators) {
+  return [numerics_of = sums_of(argument, accumulators)](std::span<const uint32_t> groups, Arena& arena) {
     Vector sums = numerics_of(groups, arena);
-    if (!sums.has_words()) throw Error{ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, "bigint out of range"};
+    if (!sums.has_words()) throw_overflow();
     sums.form = Form::kWords;
     return sums;
+  };
+}
+
+AggregateResult start_sum(const AggregateCall& call, Accumulators& accumulators) {
+  if (call.result_type == kNumericType) return sums_of(call.argument, accumulators);
+  const auto shift = call.node->aggdistinct == NIL ? Shift::of(call.argument) : std::nullopt;
+  if (!shift) return bigint_sums_of(call.argument, accumulators);
+  // Counting the shifted values raises their errors.
+  return [offset = shift->offset, counts_of = accumulators.value_count(call.argument),
+          unshifted_of = bigint_sums_of(&shift->column->xpr, accumulators)](std::span<const uint32_t> groups,
+                                                                            Arena& arena) {
+    const int64_t* counts = counts_of(groups, arena).words;
+    const Vector unshifted = unshifted_of(groups, arena);
+    auto* sums = arena.array<int64_t>(groups.size());
+    for (size_t i = 0; i < groups.size(); ++i) {
+      if (__builtin_add_overflow(static_cast<__int128>(counts[i]) * offset, unshifted.words[i], &sums[i]))
+        throw_overflow();
+    }
+    return with_nulls(Vector::of_words(sums, groups.size()), unshifted.nulls, arena);
   };
 }
 
