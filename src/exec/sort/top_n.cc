@@ -29,15 +29,22 @@ const int8_t* TopN::Key::compare_with_threshold(const Vector& values, Arena& are
   return orders;
 }
 
-Rows TopN::Key::rows_not_after_threshold(const Vector& values, Arena& arena) const {
+Rows TopN::Key::rows_near_threshold(const Vector& values, bool keeps_ties, Arena& arena) const {
+  if (ordering->is_bytewise() && !threshold.is_null(0) && values.opaque == nullptr) {
+    const uint64_t flip = ordering->descending() ? UINT64_MAX : 0;
+    return rows_where(values.size, arena, [&, last = codec::byte_prefix(threshold.bytes_at(0)) ^ flip](uint32_t row) {
+      return values.is_null(row) || (codec::byte_prefix(values.bytes_at(row)) ^ flip) <= last;
+    });
+  }
   const bool is_word =
       ordering->follows_words() && values.has_words() && threshold.has_words() && threshold.scale <= values.scale;
   if (threshold.is_null(0) || (!is_word && !ordering->is_float())) return Rows::all(values.size);
   const auto aligned = rescale(threshold, values.scale, arena);
   if (!aligned) return Rows::all(values.size);
-  const Comparison not_after{is_word ? Domain::kInteger : Domain::kFloat,
-                             ordering->descending() ? Sign::kGreaterOrEqual : Sign::kLessOrEqual};
-  Vector passes = compare_words(not_after, values, repeat(*aligned, values.size, arena), arena);
+  const Sign sign = keeps_ties ? Sign::kLessOrEqual : Sign::kLess;
+  const Comparison comes_first{is_word ? Domain::kInteger : Domain::kFloat,
+                               ordering->descending() ? mirrored(sign) : sign};
+  Vector passes = compare_words(comes_first, values, repeat(*aligned, values.size, arena), arena);
   if (values.nulls == nullptr) return true_rows(passes, arena);
   return rows_where(values.size, arena, [&](uint32_t row) { return (passes.words[row] | values.nulls[row]) != 0; });
 }
@@ -132,7 +139,7 @@ Rows TopN::rows_before_threshold(Batch& batch) const {
   Rows tied = Rows::all(batch.size());
   for (const Key& key : keys_) {
     const Vector all = batch.column(key.column, tied, arena);
-    const Rows near = key.rows_not_after_threshold(all, arena);
+    const Rows near = key.rows_near_threshold(all, &key != &keys_.back(), arena);
     if (near.size == 0) break;
     tied = compose(tied, near, arena);
     const int8_t* orders = key.compare_with_threshold(gather(all, near, arena), arena);

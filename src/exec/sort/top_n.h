@@ -50,7 +50,7 @@ class TopN final : public Operator {
     // For each row, the sign of its comparison with the threshold.
     const int8_t* compare_with_threshold(const Vector& values, Arena& arena) const;
     // Drops most rows that come after the threshold, by a quick comparison.
-    Rows rows_not_after_threshold(const Vector& values, Arena& arena) const;
+    Rows rows_near_threshold(const Vector& values, bool keeps_ties, Arena& arena) const;
   };
 
   void push_down_threshold(const SortKey& key, bool best_rows_come_last);

@@ -28,11 +28,13 @@ constexpr double kSortKeyTime = 5;
 constexpr double kTransitionTime = 10;
 constexpr double kCacheMissTime = 6;
 constexpr double kNewGroupTime = 8;
+constexpr double kLargeTableTime = 16;  // To fault in and grow a table far beyond the caches. An exchange splits it.
 constexpr double kExchangeTime = 8;
 constexpr double kExchangeTimePerCall = 4;
 
 constexpr double kSmallDictionary = 3000;
 constexpr double kCachedGroups = 30'000;
+constexpr double kLargeTableGroups = 500'000;
 constexpr double kBytesPerCollectedValue = 36;
 
 // Of collecting the rows that pass a call's FILTER, and reducing them. One process takes each group.
@@ -53,10 +55,10 @@ Cost table_cost(const Path* input, double groups, int calls, double in_order) {
   // A process gets stretches of rows, so of keys in order it sees only its share.
   const double local_groups =
       std::min(groups * (1 - in_order + in_order / parallel_divisor(input->parallel_workers)), input->rows);
-  const double exchange_time =
-      is_partial ? kExchangeTime + calls * kExchangeTimePerCall + in_order * 2 * kNewGroupTime : 0;
+  const double more_time = is_partial ? kExchangeTime + calls * kExchangeTimePerCall + in_order * 2 * kNewGroupTime
+                                      : kLargeTableTime * std::min(1.0, groups / kLargeTableGroups) * (1 - in_order);
   return nanoseconds(input->rows * kCacheMissTime * std::min(1.0, groups / kCachedGroups) * (1 - in_order) +
-                     local_groups * (kNewGroupTime + exchange_time));
+                     local_groups * (kNewGroupTime + more_time));
 }
 
 Cost call_cost(PlannerInfo* root, const Aggref* call, const Path* input, double groups) {
