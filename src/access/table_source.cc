@@ -42,6 +42,11 @@ struct WindowJoiner {
   bool has_sealed_rows() const { return window->unlisted_count > 0; }
   void take_window();
   Found give_tuples();
+  Found give_plain_vector();
+  void skip(uint32_t vectors) {
+    vector += vectors;
+    plain_vectors -= vectors;
+  }
 
   Relation table;
   Snapshot snapshot;
@@ -60,6 +65,7 @@ struct WindowJoiner {
   uint32_t visible_count = 0;
   bool gathering_vector = false;
   bool vector_done = false;
+  uint32_t plain_vectors = 0;  // They follow `vector`, and all of their rows are visible.
 
   pg::Array<HeapTupleData> tuples;
   pg::Array<char> tuple_bytes;
@@ -79,7 +85,7 @@ bool WindowJoiner::read_window() {
   if (left.empty()) return false;
   window = &windows.read(left);
   if (keeps_order && shared == nullptr) mvcc::order_small_table(*window, left.end);
-  left.begin = window->rows.end;
+  left.begin = window->plain_vectors > 0 ? window->plain_end : window->rows.end;
   return true;
 }
 
@@ -95,6 +101,7 @@ void WindowJoiner::take_window() {
     for (uint32_t word = 0; word < codec::RowMask::kWords; ++word) visible.words[word] |= window->unlisted.words[word];
     visible_count += window->unlisted_count;
     vector_done = window->ends_vector;
+    plain_vectors = window->plain_vectors;
   }
   for (const mvcc::ListedVersion& row : window->listed) {
     const HeapTupleData tuple = window->tuple(row, RelationGetRelid(table));
@@ -115,12 +122,20 @@ WindowJoiner::Found WindowJoiner::give_tuples() {
   return Found::kTuples;
 }
 
+WindowJoiner::Found WindowJoiner::give_plain_vector() {
+  skip(1);
+  visible_count = std::min(kVectorRows, group.rows - vector * kVectorRows);
+  visible = codec::RowMask::of_range(0, visible_count);
+  return Found::kVector;
+}
+
 WindowJoiner::Found WindowJoiner::next() {
   if (!started) start();
   if (std::exchange(tuples_given, false)) {
     tuples.clear();
     tuple_bytes.clear();
   }
+  if (plain_vectors > 0) return give_plain_vector();
   while (!vector_done && (window != nullptr || read_window())) {
     if (gathering_vector && !(window->has_group && window->vector == vector && window->group == group)) break;
     const bool full = tuples.size() + storage::TreeNode::kMaxItems > kVectorRows || tuple_bytes.size() > kMaxTupleBytes;
@@ -142,7 +157,7 @@ class TableSource final : public ScanSource {
         stored_(RelationGetDescr(table), columns),
         gatherer_(RelationGetDescr(table), columns) {}
 
-  const ScannedBatch* next() override;
+  const ScannedBatch* next(const StretchTest& rules_out) override;
   void end() override;
   void allow_any_order() override { keeps_order_ = false; }
   void prefer_newest() override { backward_.emplace(); }
@@ -156,6 +171,8 @@ class TableSource final : public ScanSource {
   }
 
  private:
+  void skip_stretches(const StretchTest& rules_out);
+  void count_rows(uint64_t rows);
   // These three are server-style.
   void begin();
   bool advance();
@@ -174,6 +191,7 @@ class TableSource final : public ScanSource {
   WindowJoiner* joiner_ = nullptr;
   TupleTableSlot* tuple_slot_ = nullptr;
 
+  uint32_t vectors_until_test_ = 0;
   storage::StoredBatch stored_;
   std::span<HeapTupleData> unsealed_;        // Not yet in a batch.
   const HeapTupleData* gathered_ = nullptr;  // The tuples of the last batch, unless it was sealed.
@@ -205,9 +223,30 @@ bool TableSource::advance() {
   } else {
     stored_.open(joiner_->windows.groups().open(table_, joiner_->group), joiner_->vector);
   }
-  if (pgstat_should_count_relation(table_))
-    table_->pgstat_info->counts.tuples_returned += unsealed_.empty() ? joiner_->visible_count : std::ssize(unsealed_);
+  count_rows(unsealed_.empty() ? joiner_->visible_count : unsealed_.size());
   return true;
+}
+
+// Starting the scan has made the table's entry, if it is to have one.
+void TableSource::count_rows(uint64_t rows) {
+  if (table_->pgstat_info != nullptr) table_->pgstat_info->counts.tuples_returned += static_cast<int64_t>(rows);
+}
+
+void TableSource::skip_stretches(const StretchTest& rules_out) {
+  constexpr uint32_t kStretchVectors = 32;
+  while (vectors_until_test_ == 0 && joiner_->plain_vectors > 1) {
+    const uint32_t first = joiner_->vector + 1;
+    const uint32_t vectors = std::min(joiner_->plain_vectors, kStretchVectors);
+    const uint32_t rows = std::min(vectors * kVectorRows, joiner_->group.rows - first * kVectorRows);
+    stored_.open(group(), first, vectors);
+    if (rules_out(stored_, vectors, rows)) {
+      joiner_->skip(vectors);
+      count_rows(rows);
+    } else {
+      vectors_until_test_ = vectors;
+    }
+  }
+  if (vectors_until_test_ > 0) --vectors_until_test_;
 }
 
 void TableSource::gather_unsealed() {
@@ -224,7 +263,8 @@ void TableSource::gather_unsealed() {
   } while (!unsealed_.empty() && !gatherer_.is_full());
 }
 
-const ScannedBatch* TableSource::next() {
+const ScannedBatch* TableSource::next(const StretchTest& rules_out) {
+  if (rules_out && joiner_ != nullptr) skip_stretches(rules_out);
   if (unsealed_.empty() && !pg_call([this] { return advance(); })) return nullptr;
   if (unsealed_.empty()) return &(scanned_ = {&stored_, &stored_, joiner_->visible_count, joiner_->visible});
   pg_call([this] { gather_unsealed(); });
@@ -234,6 +274,7 @@ const ScannedBatch* TableSource::next() {
 void TableSource::end() {
   if (joiner_ == nullptr) return;
   unsealed_ = {};
+  vectors_until_test_ = 0;
   stored_.release_memory();
   gatherer_.release_memory();
   pg_call([this] {

@@ -54,6 +54,33 @@ VectorInfo ColumnReader::info(uint32_t vector) {
           .max = ordered ? descriptor.max : 0};
 }
 
+VectorInfo ColumnReader::info(uint32_t first_vector, uint32_t count) {
+  VectorInfo all = info(first_vector);
+  all.has_bounds = all.has_bounds && !can_hold(Input::kFloats, kind());  // Their words are not in their order.
+  bool has_nulls = false;
+  bool has_values = false;
+  const Region stored = segment_.descriptors(first_vector, count);
+  const uint8_t* bytes = stored.view(0, stored.size());
+  const auto first = load<VectorDescriptor>(bytes);
+  for (uint32_t i = 0; i < count; ++i) {
+    const auto one = load<VectorDescriptor>(bytes + i * sizeof first);
+    const bool is_all_null = one.null_count >= std::min(kVectorRows, rows() - (first_vector + i) * kVectorRows);
+    has_nulls = has_nulls || one.null_count > 0;
+    has_values = has_values || !is_all_null;
+    all.has_opaque = all.has_opaque || one.has_opaque != 0;
+    if (one.encoding != first.encoding || one.parameter != first.parameter) {
+      all.has_bounds = all.has_bounds && kind() == ValueKind::kInteger;
+      if (kind() != ValueKind::kInteger) all.form = VectorForm::kBytes;
+    }
+    if (is_all_null) continue;
+    all.min = std::min(all.min, one.min);
+    all.max = std::max(all.max, one.max);
+  }
+  all.rows = 2;
+  all.null_count = (has_nulls ? 1 : 0) + (has_values ? 0 : 1);
+  return all;
+}
+
 void ColumnReader::decode_nulls(uint32_t vector, RowMask& out) {
   const StoredVector& stored = segment_.vector(vector);
   if (has_null_mask(stored.descriptor.null_count, stored.rows)) return read_mask(stored.data, stored.rows, out);

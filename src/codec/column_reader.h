@@ -44,6 +44,8 @@ class ColumnReader {
   // vector's bounds and valid as a code, and bytes that are safe to read. Rows that were not asked for may be written
   // too. Even in a damaged segment, integers and scaled numerics are within the bounds, and codes are valid.
   VectorInfo info(uint32_t vector);
+  // Of several vectors, as if they had two rows, of which none, one or both are NULL.
+  VectorInfo info(uint32_t first_vector, uint32_t count);
   void decode_nulls(uint32_t vector, RowMask& out);
   void decode_opaque(uint32_t vector, RowMask& out);
   // For every form but kBytes. No row may be listed twice.

@@ -1,6 +1,7 @@
 // The vocabulary that the encodings share with their users.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <stdexcept>
@@ -51,6 +52,18 @@ inline constexpr int kMaxScale = 18;
 struct RowMask {
   static constexpr uint32_t kWords = kVectorRows / 64;
   std::array<uint64_t, kWords> words{};
+
+  static RowMask of_range(uint32_t first, uint32_t end) {
+    const auto bits_before = [](uint32_t row, uint32_t word) {
+      const uint32_t count = row - std::min(row, 64 * word);
+      return count >= 64 ? UINT64_MAX : (uint64_t{1} << count) - 1;
+    };
+    RowMask mask;
+    mask.words.fill(UINT64_MAX);
+    for (uint32_t word = 0; end - first < kVectorRows && word < kWords; ++word)
+      mask.words[word] = bits_before(end, word) & ~bits_before(first, word);
+    return mask;
+  }
 
   bool test(uint32_t row) const { return (words[row / 64] >> (row % 64) & 1) != 0; }
   void set(uint32_t row) { words[row / 64] |= uint64_t{1} << (row % 64); }

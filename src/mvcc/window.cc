@@ -24,18 +24,6 @@ using storage::RowNumber;
 
 constexpr uint32_t kNoPosition = UINT32_MAX;
 
-codec::RowMask mask_of_range(uint32_t first, uint32_t end) {
-  const auto bits_before = [](uint32_t row, uint32_t word) {
-    const uint32_t count = row - std::min(row, 64 * word);
-    return count >= 64 ? UINT64_MAX : (uint64_t{1} << count) - 1;
-  };
-  codec::RowMask mask;
-  for (uint32_t word = 0; word < codec::RowMask::kWords; ++word) {
-    mask.words[word] = bits_before(end, word) & ~bits_before(first, word);
-  }
-  return mask;
-}
-
 // A leaf's items lie in the order of their writing, so the processor can't guess which it will need next.
 void warm_up(const storage::TreeNode& leaf) {
   for (uint32_t index = 0; index < leaf.size(); ++index) __builtin_prefetch(leaf.bytes(index).data());
@@ -85,8 +73,24 @@ Window& WindowReader::read(storage::RowRange rows) {
   frame({rows.begin, std::min(rows.end, leaf.range().end)});
   const storage::ItemRange items = items_of_rows(leaf, window_.rows);
   for (uint32_t index = items.first; index < items.end; ++index) list(storage::DeltaItem(leaf, index));
+  if (detail_ == Detail::kValues && items.empty() && window_.unlisted_count > 0 && window_.ends_vector)
+    look_ahead(leaf, std::min({rows.end, leaf.range().end, group_end_}));
   leaves_.unlock();
   return window_;
+}
+
+void WindowReader::look_ahead(const storage::TreeNode& leaf, RowNumber end) {
+  if (window_.rows.end >= end) return;
+  if (const storage::ItemRange items = items_of_rows(leaf, {window_.rows.end, end}); !items.empty())
+    end = storage::DeltaItem(leaf, items.first).key().row();
+  storage::GroupReader& group = groups_.get();
+  uint32_t position = group.position_from(end);
+  if (position < window_.group.rows) position -= position % kVectorRows;
+  const uint32_t first = (window_.vector + 1) * kVectorRows;
+  if (position <= first) return;
+  window_.plain_end = group.row_at(position - 1) + 1;
+  if (window_.plain_end <= window_.rows.end) throw codec::CorruptData("The row numbers of a group are out of order.");
+  window_.plain_vectors = codec::divide_up(position - first, kVectorRows);
 }
 
 void WindowReader::frame(storage::RowRange rows) {
@@ -97,6 +101,7 @@ void WindowReader::frame(storage::RowRange rows) {
   window_.listed.clear();
   window_.tuples.clear();
   window_.dead_rows = 0;
+  window_.plain_vectors = 0;
   last_listed_ = storage::kRowLimit;
 
   storage::GroupEntry* entry = directory_.find(rows);
@@ -126,12 +131,13 @@ void WindowReader::frame_vector(const storage::GroupEntry& entry) {
   const uint32_t end =
       window_.ends_vector ? vector_end : std::clamp(group.position_from(window_.rows.end), first, vector_end);
 
+  group_end_ = entry.end;
   window_.has_group = true;
   window_.group = entry.shape;
   window_.group_header = entry.header;
   window_.vector = first / kVectorRows;
   if (window_.group_verdict == kLeaveOut) return;
-  window_.unlisted = mask_of_range(first - vector_start, end - vector_start);
+  window_.unlisted = codec::RowMask::of_range(first - vector_start, end - vector_start);
   window_.unlisted_count = end - first;
 }
 

@@ -85,6 +85,11 @@ struct Window {
   pg::Array<char> tuples;
   uint32_t dead_rows;  // Tombstones that indexes may still name.
 
+  // With Detail::kValues: so many vectors follow in the group and the rows asked for, all of whose rows are unlisted.
+  // Reading may go on after them, at `plain_end`.
+  uint32_t plain_vectors;
+  storage::RowNumber plain_end;
+
   HeapTupleData tuple(const ListedVersion& version, Oid table) const;
 };
 
@@ -109,6 +114,7 @@ class WindowReader {
  private:
   void frame(storage::RowRange rows);
   void frame_vector(const storage::GroupEntry& entry);
+  void look_ahead(const storage::TreeNode& leaf, storage::RowNumber end);
   void list(const storage::DeltaItem& item);
   void list_version(const storage::DeltaItem& item, storage::RowNumber row, Verdict verdict, uint32_t position);
   uint32_t position_of(storage::RowNumber row);
@@ -120,6 +126,7 @@ class WindowReader {
   storage::DirectoryCursor directory_;
   storage::LazyGroupReader groups_;
   Window window_{};
+  storage::RowNumber group_end_{};
   storage::RowNumber last_listed_{};
 };
 

@@ -103,6 +103,7 @@ uint64_t read_pages(Relation table, std::span<const Extent> extents, BufferAcces
                                                   MAIN_FORKNUM, next_pending_page, &pending, 0);
   uint64_t count = 0;
   for (Buffer buffer = InvalidBuffer; BufferIsValid(buffer = read_stream_next_buffer(stream, nullptr)); ++count) {
+    remember_buffer(table, buffer);
     ReleaseBuffer(buffer);
     pg::injection_point("page read");
     CHECK_FOR_INTERRUPTS();

@@ -24,16 +24,20 @@ constexpr uint16_t kUsesPerLookup = 8;
 
 std::array<LastSeen, 8192> last_seen;
 
+// The page's place in that array, and the rest of its key.
+std::pair<LastSeen&, uint16_t> entry_for(Relation table, BlockNumber block) {
+  constexpr uint32_t kSpread = 0x9e3779b1;
+  const uint32_t key = table->rd_locator.relNumber * kSpread + block;
+  return {last_seen[key % last_seen.size()], key / last_seen.size()};
+}
+
 }  // namespace
 
 Buffer pin_page(Relation table, BlockNumber block) {
   pg::injection_point("page read");
   if (RelationUsesLocalBuffers(table)) return ReadBuffer(table, block);
 
-  constexpr uint32_t kSpread = 0x9e3779b1;
-  const uint32_t key = table->rd_locator.relNumber * kSpread + block;
-  const auto key_bits = uint16_t(key / last_seen.size());
-  LastSeen& seen = last_seen[key % last_seen.size()];
+  const auto [seen, key_bits] = entry_for(table, block);
   // Every caller checks the page's header, whose cache miss can overlap with that of the buffer's descriptor.
   if (seen.buffer != InvalidBuffer) __builtin_prefetch(BufferGetPage(seen.buffer));
   if (seen.buffer != InvalidBuffer && seen.key_bits == key_bits && ++seen.uses < kUsesPerLookup &&
@@ -44,6 +48,12 @@ Buffer pin_page(Relation table, BlockNumber block) {
   }
   seen = {ReadBuffer(table, block), key_bits, 0};
   return seen.buffer;
+}
+
+void remember_buffer(Relation table, Buffer buffer) {
+  if (BufferIsLocal(buffer)) return;
+  const auto [seen, key_bits] = entry_for(table, BufferGetBlockNumber(buffer));
+  seen = {buffer, key_bits, 0};
 }
 
 }  // namespace colonnade::storage

@@ -11,5 +11,7 @@ namespace colonnade::storage {
 // ReadBuffer(), but it first tries the buffer where this backend last found the page. A fetch pins a page or two for
 // each column, and looking them up in the buffer table would be its largest cost.
 Buffer pin_page(Relation table, BlockNumber block);
+// Tells it of a pinned page that was found another way.
+void remember_buffer(Relation table, Buffer buffer);
 
 }  // namespace colonnade::storage

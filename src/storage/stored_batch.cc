@@ -21,7 +21,8 @@ using codec::VectorForm;
 constexpr uint32_t kWordPickCost = 16;
 constexpr uint32_t kBytesPickCost = 2;
 // Reading one entry of a dictionary costs as much as this many do when all are decoded.
-constexpr uint32_t kEntryPickCost = 16;
+constexpr uint32_t kEntryPickCost = 8;
+constexpr uint32_t kSmallDictionary = 4096;
 
 Vector widen_floats(Vector vector, Arena& arena) {
   auto* __restrict words = arena.array<int64_t>(vector.size);
@@ -54,12 +55,13 @@ StoredBatch::StoredBatch(TupleDesc descriptor, const std::vector<int>& columns) 
   }
 }
 
-void StoredBatch::open(GroupReader& group, uint32_t vector) {
+void StoredBatch::open(GroupReader& group, uint32_t vector, uint32_t vectors) {
   arena_.reset();
   start(std::min(kBatchRows, group.shape().rows - vector * kBatchRows), arena_);
   group_ = &group;
   visit_ = group.visit();
   vector_ = vector;
+  vectors_ = vectors;
   ++batch_number_;
 }
 
@@ -85,7 +87,8 @@ StoredBatch::Column& StoredBatch::state(int index) {
     column.numeric_dictionary.reset();
     column.group_arena.reset();
   }
-  if (column.reader != nullptr) column.info = column.reader->info(vector_);
+  if (column.reader != nullptr)
+    column.info = vectors_ == 1 ? column.reader->info(vector_) : column.reader->info(vector_, vectors_);
   if (column.reader != nullptr && column.reader->kind() == codec::ValueKind::kFloat32) {
     column.info.min = widen_float(column.info.min);
     column.info.max = widen_float(column.info.max);
@@ -105,6 +108,18 @@ const codec::VectorInfo* StoredBatch::statistics(int index) {
   return column.reader != nullptr && column.reader->kind() == column.kind ? &column.info : nullptr;
 }
 
+std::optional<std::pair<uint64_t, uint64_t>> StoredBatch::byte_bounds(int index) {
+  codec::ColumnReader& reader = *state(index).reader;
+  auto bounds = reader.byte_bounds(vector_);
+  for (uint32_t vector = vector_ + 1; bounds && vector < vector_ + vectors_; ++vector) {
+    const auto more = reader.byte_bounds(vector);
+    bounds =
+        more ? std::optional(std::pair(std::min(bounds->first, more->first), std::max(bounds->second, more->second)))
+             : more;
+  }
+  return bounds;
+}
+
 std::optional<int64_t> StoredBatch::code_of(int index, std::string_view bytes) {
   const auto entries = read_ahead(index).dictionary();
   const auto found = std::ranges::find(entries, bytes);
@@ -120,14 +135,23 @@ Summary StoredBatch::summary(int index) {
   return summary;
 }
 
+// Whether to decode it whole. Whoever wants many rows of one vector will want as many of the others. Otherwise a large
+// one must be likely to pay for the rest of the group, and picking must have cost a part of that price already.
+bool StoredBatch::dictionary_pays(Column& column, uint32_t rows) const {
+  if (column.rows_fetched == 0) column.first_vector = vector_;
+  const uint64_t entries = column.reader->dictionary_size();
+  const uint64_t cost = (column.rows_fetched += rows) * kEntryPickCost;
+  if (rows > kBatchRows / 4 || entries <= kSmallDictionary) return rows > kBatchRows / 4 || cost >= entries / 2;
+  const uint64_t seen = vector_ - std::min(column.first_vector, vector_) + 1;
+  const uint64_t left = group_->shape().rows / kBatchRows - vector_ + 1;
+  return cost >= entries || (cost >= entries / 8 && cost * left >= entries * seen);
+}
+
 Vector StoredBatch::fetch(int index, Rows rows, Arena& arena) {
   Column& stored = state(index);
   if (stored.reader == nullptr && stored.missing.size > 0) return repeat(stored.missing, rows.size, arena);
   if (stored.reader == nullptr || stored.info.null_count == size()) return all_null(stored.type, rows.size, arena);
-  // Whoever wants many rows of one vector will want as many of the others.
-  stored.rows_fetched += rows.size;
-  stored.uses_dictionary = stored.uses_dictionary || rows.size > kBatchRows / 4 ||
-                           stored.rows_fetched * kEntryPickCost >= stored.reader->dictionary_size();
+  stored.uses_dictionary = stored.uses_dictionary || dictionary_pays(stored, rows.size);
   if (!rows.is_all()) {
     const bool has_words =
         stored.info.form == VectorForm::kCodes ? stored.uses_dictionary : stored.info.form != VectorForm::kBytes;

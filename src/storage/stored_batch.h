@@ -15,7 +15,8 @@ class StoredBatch final : public EncodedBatch {
   StoredBatch(TupleDesc descriptor, const std::vector<int>& columns);
 
   // The batch lasts while the reader stays on its group, and nobody asks it for a Datum of the same column.
-  void open(GroupReader& group, uint32_t vector);
+  // With several vectors, it is a stretch as for ScanSource::StretchTest.
+  void open(GroupReader& group, uint32_t vector, uint32_t vectors = 1);
   void release_memory();
 
   uint32_t vector() const { return vector_; }
@@ -24,9 +25,7 @@ class StoredBatch final : public EncodedBatch {
   uint64_t group() const override { return visit_; }
   bool has_opaque(int index) override { return state(index).reader != nullptr && state(index).info.has_opaque; }
   const codec::VectorInfo* statistics(int index) override;
-  std::optional<std::pair<uint64_t, uint64_t>> byte_bounds(int index) override {
-    return state(index).reader->byte_bounds(vector_);
-  }
+  std::optional<std::pair<uint64_t, uint64_t>> byte_bounds(int index) override;
   bool may_contain(int index, int64_t word) override { return state(index).reader->may_contain(word); }
   bool may_contain(int index, std::string_view bytes) override { return state(index).reader->may_contain(bytes); }
   std::optional<int64_t> code_of(int index, std::string_view bytes) override;
@@ -45,6 +44,7 @@ class StoredBatch final : public EncodedBatch {
     codec::ColumnReader* reader = nullptr;
     uint64_t dictionary = 0;
     uint64_t rows_fetched = 0;
+    uint32_t first_vector = 0;  // That any were fetched from.
     bool uses_dictionary = false;
     std::optional<Vector> numeric_dictionary;
     Arena group_arena;
@@ -56,6 +56,7 @@ class StoredBatch final : public EncodedBatch {
 
   Column& state(int index);
   codec::ColumnReader& read_ahead(int index);
+  bool dictionary_pays(Column& column, uint32_t rows) const;
   Vector fetch(int index, Rows rows, Arena& arena) override;
   Vector decode(Column& column, Rows rows, Arena& arena) const;
   static Vector look_up(Column& column, Vector codes, Arena& arena);
@@ -64,6 +65,7 @@ class StoredBatch final : public EncodedBatch {
   GroupReader* group_ = nullptr;
   uint64_t visit_ = 0;
   uint32_t vector_ = 0;
+  uint32_t vectors_ = 1;
   uint64_t batch_number_ = 0;
   Arena arena_;
   Arena constants_;

@@ -1,6 +1,7 @@
 // What a scan needs of the place that its rows come from. Ordinary C++.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -52,8 +53,11 @@ class ScanSource {
  public:
   virtual ~ScanSource() = default;
 
-  // Null at the end. A batch lasts until the next call.
-  virtual const ScannedBatch* next() = 0;
+  // Whether none of the rows of so many vectors is wanted. Their batch can't be read, and is asked only for bounds, and
+  // for what holds in its whole group. Its counts say only whether none, some or all of the rows are NULL.
+  using StretchTest = std::function<bool(EncodedBatch& stretch, uint32_t vectors, uint32_t rows)>;
+  // Null at the end. A batch lasts until the next call. The test may be empty.
+  virtual const ScannedBatch* next(const StretchTest& rules_out) = 0;
   // Gives up pins and memory, after which next() starts from the beginning. Not needed after an error.
   virtual void end() = 0;
   // Two wishes, before the first batch. Otherwise the rows come close to the order in which they were stored.

@@ -14,6 +14,17 @@ struct [[gnu::packed]] Block {
 
 constexpr size_t block_bytes(size_t rows) { return divide_up(rows, 64) * sizeof(Block); }
 
+// Returns the number of runs.
+uint32_t read_marks(const StoredOffsets& stored, RowMask& marks) {
+  const uint8_t* blocks = stored.data.view(0, block_bytes(stored.rows));
+  uint32_t count = 0;
+  for (size_t block = 0; block < divide_up(stored.rows, 64); ++block) {
+    marks.words[block] = load<Block>(blocks + block * sizeof(Block)).marks;
+    count += std::popcount(marks.words[block]);
+  }
+  return count;
+}
+
 class RunMarks final : public Layout {
  public:
   constexpr RunMarks() : Layout({.id = LayoutId::kRunMarks, .name = "run marks", .handicap = 96}) {}
@@ -41,14 +52,17 @@ class RunMarks final : public Layout {
   }
 
   void decode(const StoredOffsets& stored, const kernels::Frame& frame, int64_t* out) const override {
-    const uint8_t* blocks = stored.data.view(0, block_bytes(stored.rows));
     RowMask marks;
-    uint32_t count = 0;
-    for (size_t block = 0; block < divide_up(stored.rows, 64); ++block) {
-      marks.words[block] = load<Block>(blocks + block * sizeof(Block)).marks;
-      count += std::popcount(marks.words[block]);
-    }
+    const uint32_t count = read_marks(stored, marks);
     expand_packed_runs(stored.data.from(block_bytes(stored.rows)), stored.width, count, marks, stored.rows, frame, out);
+  }
+
+  void select(const StoredOffsets& stored, uint64_t low, uint64_t high, RowMask& out) const override {
+    RowMask marks;
+    const uint32_t count = read_marks(stored, marks);
+    require(count <= stored.rows, "a vector has more runs than rows");
+    select_packed(stored.data.from(block_bytes(stored.rows)), stored.width, count, low, high, out);
+    if (out.words != RowMask().words) Layout::select(stored, low, high, out);
   }
 };
 

@@ -17,6 +17,9 @@ class ScanHead {
 
   // For each batch that the source gives.
   void note(const ScannedBatch& scanned);
+  // The source must skip nothing while it is.
+  bool is_recording() const { return is_recording_; }
+  void note_skipped(uint32_t rows) { rows_read_ += rows; }
   // At a rescan. False if the source must start again.
   bool rewind();
   // Null after the last copy.

@@ -36,6 +36,7 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& ope
     const bool allowed = plan.may_skip_by[condition_tests_.size()];
     condition_tests_.push_back(allowed ? test_for_condition(condition.node, driver.compiler(), follows_users_condition)
                                        : nullptr);
+    if (condition_tests_.back()) stretch_test_ = std::bind_front(&TableScan::rules_out, this);
     follows_users_condition = follows_users_condition || (hides_rows_ && !allowed);
   }
 }
@@ -43,6 +44,7 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& ope
 void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
   if (auto test = hides_rows_ ? nullptr : test_for_runtime_filter(column, filter)) {
     runtime_tests_.push_back(std::move(test));
+    stretch_test_ = std::bind_front(&TableScan::rules_out, this);
     runtime_filter_columns_.push_back(column);
     if (filter.newest_first) source_->prefer_newest();
   }
@@ -57,7 +59,7 @@ Batch* TableScan::next() {
   }
   is_in_head_ = false;
   while (slices_.done()) {
-    const ScannedBatch* scanned = exhausted_ ? nullptr : source_->next();
+    const ScannedBatch* scanned = exhausted_ ? nullptr : source_->next(stretch_test_);
     if (scanned == nullptr) {
       exhausted_ = true;
       end();  // An Append has a scan for each partition, and they should not all hold memory to the end.
@@ -94,6 +96,14 @@ Rows TableScan::candidate_rows(const ScannedBatch& scanned) {
   codec::RowMask rows = scanned.visible;
   encoded_.apply(batch, rows);
   return rows_in(rows, batch.size(), batch.arena());
+}
+
+bool TableScan::rules_out(EncodedBatch& stretch, uint32_t vectors, uint32_t rows) {
+  if ((head_ && head_->is_recording()) || passes_tests(stretch)) return false;
+  count(driver_.node().ps, Counter::kVectorsSkipped, vectors);
+  InstrCountFiltered1(&driver_.node(), rows);
+  if (head_) head_->note_skipped(rows);
+  return true;
 }
 
 // Bounds, bloom filters and dictionaries still cover deleted rows, whose values would show in what EXPLAIN counts.

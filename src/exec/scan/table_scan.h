@@ -47,6 +47,7 @@ class TableScan final : public Operator {
  private:
   Rows candidate_rows(const ScannedBatch& scanned);
   bool hides_deleted_values(const EncodedBatch& batch);
+  bool rules_out(EncodedBatch& stretch, uint32_t vectors, uint32_t rows);
   bool passes_tests(EncodedBatch& batch);
   void forget_met_conditions();
   void measure_expansions(EncodedBatch& batch, Rows rows);
@@ -69,6 +70,7 @@ class TableScan final : public Operator {
   std::vector<std::unique_ptr<ColumnTest>> condition_tests_;  // One for each condition, or null.
   std::vector<std::unique_ptr<ColumnTest>> runtime_tests_;
   std::vector<int> runtime_filter_columns_;
+  ScanSource::StretchTest stretch_test_;  // Empty without such tests.
   EncodedFilter encoded_;
 
   Slicer slices_;

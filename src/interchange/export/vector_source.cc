@@ -114,7 +114,7 @@ void collect_vectors(Relation table, Collector& collector) {
   const auto source = access::table_source(table, pg_call(GetActiveSnapshot), columns);
   uint64_t sealed_rows = 0;
   Arena scratch;
-  while (const ScannedBatch* scanned = source->next()) {
+  while (const ScannedBatch* scanned = source->next({})) {
     pg_call([&] {
       MemoryContext outer = MemoryContextSwitchTo(collector.row_memory());
       add_batch(*scanned, types, collector, scratch);
