@@ -4,6 +4,7 @@
 
 #include "exec/aggregate/aggregate_function.h"
 #include "pg/table_kind.h"
+#include "planner/rewrite/divisors.h"
 
 extern "C" {
 #include "access/transam.h"
@@ -131,14 +132,42 @@ Hazard hazard_of_reading(const RangeTblEntry& entry, const Scope& scope) {
 struct Search {
   const Scope* scope;
   Hazard hazard = Hazard::kNone;
+  List* nonzero = NIL;  // By the branches of CASE that lead here.
 };
+
+bool visit(Node* node, void* context);
+
+void visit_choice(const CaseExpr& choice, Search& search) {
+  List* const outer = search.nonzero;
+  const auto with = [](List* known, Expr* more) { return more == nullptr ? known : lappend(list_copy(known), more); };
+  visit(as_node(choice.arg), &search);
+  for (const CaseWhen* branch : items<CaseWhen>(choice.args)) {
+    visit(as_node(branch->expr), &search);
+    List* const before = std::exchange(search.nonzero, with(search.nonzero, nonzero_if(true, choice, *branch)));
+    visit(as_node(branch->result), &search);
+    search.nonzero = with(before, nonzero_if(false, choice, *branch));
+  }
+  visit(as_node(choice.defresult), &search);
+  search.nonzero = outer;
+}
 
 bool visit(Node* node, void* context) {
   if (node == nullptr) return false;
   Search& search = *static_cast<Search*>(context);
+  if (IsA(node, CaseExpr)) {
+    check_stack_depth();
+    visit_choice(*castNode(CaseExpr, node), search);
+    return false;
+  }
+  // What these have is computed whatever a CASE around them chooses.
+  const bool is_apart = IsA(node, Aggref) || IsA(node, WindowFunc) || IsA(node, SubLink);
   if (!IsA(node, Query)) {
-    search.hazard = std::max(search.hazard, own_hazard_in(*search.scope, node));
-    return expression_tree_walker_impl(node, visit, context);
+    const bool is_guarded = has_guarded_divisor(node, search.nonzero);
+    search.hazard = std::max(search.hazard, is_guarded ? Hazard::kHugeValues : own_hazard_in(*search.scope, node));
+    List* const nonzero = std::exchange(search.nonzero, is_apart ? NIL : search.nonzero);
+    expression_tree_walker_impl(node, visit, context);
+    search.nonzero = nonzero;
+    return false;
   }
   const Scope inner{castNode(Query, node), search.scope};
   search.scope = &inner;
