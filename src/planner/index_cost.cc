@@ -18,6 +18,11 @@ namespace {
 // In units of cpu_operator_cost, for each value of each row.
 constexpr double kScatteredValueCost = 4;
 constexpr double kAdjacentValueCost = 0.5;
+// The same for the cache misses of each probe of a loop, in a table that is large: for the index, and for each column.
+constexpr double kProbeCost = 300;
+constexpr double kProbedValueCost = 60;
+constexpr double kLargeTableRows = 200'000;
+constexpr double kManyLoops = 100;
 
 get_relation_info_hook_type next_hook = nullptr;
 
@@ -42,6 +47,8 @@ void estimate_with_fetches(PlannerInfo* root, IndexPath* path, double loops, Cos
   const double in_order = *correlation * *correlation;
   const double value_cost = in_order * kAdjacentValueCost + (1 - in_order) * kScatteredValueCost;
   *total_cost += clamp_row_est(*selectivity * table.tuples) * columns * value_cost * cpu_operator_cost;
+  const double coldness = std::min(table.tuples / kLargeTableRows, 1.0) * std::min((loops - 1) / kManyLoops, 1.0);
+  *total_cost += coldness * (kProbeCost + columns * kProbedValueCost) * cpu_operator_cost;
 }
 
 void wrap_estimates(PlannerInfo* root, Oid table, bool is_parent, RelOptInfo* rel) {

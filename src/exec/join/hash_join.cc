@@ -187,7 +187,7 @@ void HashJoin::start_together(Exchange& shared) {
     if (plan_.has_partial_build || shared.volunteer()) deal_out(build_, spill->build);
     shared.finish_phase();
   }
-  if (!takes_copies(spill->build.store(), shared.processes())) {
+  if (!takes_copies(spill->build.store())) {
     if (finished_phases <= 1) {
       deal_out(probe_, spill->probe);
       shared.finish_phase();
@@ -211,14 +211,13 @@ void HashJoin::deal_out(Side& side, Partitioner& partitions) {
 }
 
 // All processes come to the same answer. No hash would split a table that has no keys.
-bool HashJoin::takes_copies(const PartitionStore& build_rows, int processes) const {
+bool HashJoin::takes_copies(const PartitionStore& build_rows) const {
   constexpr uint64_t kTableBytesPerRow = 56;
   const uint64_t rows = build_rows.rows();
   const uint64_t bytes = 2 * build_rows.weight() + rows * (kTableBytesPerRow + ranges_.bytes_per_row());
   const bool fits = bytes <= memory_limit_ && rows < kMaxStoredRows;
   if (has_no_keys_) return fits || !rules_.tracks_build_rows();
-  return fits &&
-         (rows <= kBatchRows || prefers_copies(static_cast<double>(rows), plan_.expected_probe_rows, processes));
+  return fits && (rows <= kBatchRows || std::cmp_less_equal(rows, plan_.most_copied_rows));
 }
 
 // At the end of the probe rows. False if another process will return the build rows.

@@ -38,10 +38,10 @@ struct JoinPlan {
   int key_count;
   std::span<const RangeBound> bounds;
   bool has_partial_build;
-  int expected_probe_rows;  // Of all processes.
+  int most_copied_rows;  // Up to so many build rows, a table in each process costs less than exchanging the probe rows.
   std::span<const EqualColumns> equal_columns{};
 
-  auto fields() { return std::tie(type, key_count, bounds, has_partial_build, expected_probe_rows, equal_columns); }
+  auto fields() { return std::tie(type, key_count, bounds, has_partial_build, most_copied_rows, equal_columns); }
 
   std::span<Expr* const> operands_in(const CustomScan& plan) const {
     return items<Expr>(plan.custom_exprs).subspan(key_count, 2 * bounds.size());
@@ -52,12 +52,6 @@ struct JoinPlan {
     return list_copy_tail(plan.custom_exprs, key_count + 2 * static_cast<int>(bounds.size()));
   }
 };
-
-// Whether a table in each process costs less than exchanging the probe rows.
-inline bool prefers_copies(double build_rows, double probe_rows, int processes) {
-  constexpr double kBuildTimePerExchangeTime = 1.5;
-  return build_rows * (processes - 1) * kBuildTimePerExchangeTime <= probe_rows;
-}
 
 class HashJoin final : public ExchangingOperator {
  public:
@@ -118,7 +112,7 @@ class HashJoin final : public ExchangingOperator {
   void start();
   void start_together(Exchange& shared);
   void deal_out(Side& side, Partitioner& partitions);
-  bool takes_copies(const PartitionStore& build_rows, int processes) const;
+  bool takes_copies(const PartitionStore& build_rows) const;
   bool learns_all_matches();
   void start_pass(int level);
   void fill_table();

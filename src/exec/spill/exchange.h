@@ -26,8 +26,6 @@ class Exchange {
   void attach_worker();
   void reset();
 
-  // As planned, with the leader.
-  int processes() const { return processes_; }
   std::unique_ptr<PartitionStore> open_store(size_t index, PlanState& node);
   // True for one caller.
   bool volunteer() { return pg_atomic_exchange_u32(&has_volunteer_, 1) == 0; }

@@ -120,7 +120,7 @@ Cost cost_as_input(PlannerInfo* root, const Path* path) {
   }
   if (IsA(path, GatherPath)) {
     return cost_as_input(root, reinterpret_cast<const GatherPath*>(path)->subpath) + parallel_setup_cost +
-           path->rows * exchange_cost(list_length(path->pathtarget->exprs));
+           path->rows * exchange_cost(*path->pathtarget);
   }
   if (!IsA(path, AppendPath)) return path->total_cost - row_handover_cost(path->rows);
   // An Append charges as much for each row as handing it over costs.
@@ -157,6 +157,12 @@ Path* cheapest_whole_input(PlannerInfo* root, RelOptInfo* rel) {
 }
 
 Cost exchange_cost(int columns) { return nanoseconds(4 + 2 * columns); }
+
+Cost exchange_cost(const PathTarget& row) {
+  constexpr double kTimePerByte = 0.8;
+  const int columns = list_length(row.exprs);
+  return exchange_cost(columns) + nanoseconds(kTimePerByte * std::max(row.width - 8 * columns, 0));
+}
 
 void drop_rivals(List*& paths, const Path& own, bool (*is_worse)(const Path& rival, const Path& own)) {
   List* kept = NIL;

@@ -31,6 +31,8 @@ Path* cheapest_input(PlannerInfo* root, List* paths, bool must_be_parallel_safe 
 Path* cheapest_whole_input(PlannerInfo* root, RelOptInfo* rel);
 // Of passing a row with so many columns to another process, or through partitions.
 Cost exchange_cost(int columns);
+// The same, with the bytes of long values.
+Cost exchange_cost(const PathTarget& row);
 
 // Estimates are too rough for a path that costs more than this share of another's to be surely faster.
 inline constexpr double kClearlyCheaper = 0.9;

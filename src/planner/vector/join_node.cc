@@ -164,11 +164,18 @@ Cost matching_cost(PlannerInfo* root, const Join& join, const Path* probe, const
          std::max(results, probe->rows * candidates) * each_pair;
 }
 
+int most_copied_rows(const Path& probe, const Path& build) {
+  constexpr double kCopyingPerExchange = 1.2;  // For one row.
+  const Cost each_row = kCopyingPerExchange * std::max(probe.parallel_workers, 1) * exchange_cost(*build.pathtarget);
+  return static_cast<int>(
+      std::min<double>(probe.parent->rows * exchange_cost(*probe.pathtarget) / each_row, INT32_MAX));
+}
+
 // If it `shares_build`, that child may be partial.
 Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build, bool shares_build = false) {
   const RelOptInfo* build_rel = build->parent;
   const exec::JoinPlan plan{join.type, list_length(join.keys), join.ranges.bounds, build->parallel_workers > 0,
-                            static_cast<int>(std::min<double>(probe->parent->rows, INT32_MAX))};
+                            most_copied_rows(*probe, *build)};
   List* details =
       pack(JoinDetails{plan, list_concat(list_concat_copy(join.keys, join.ranges.operands), join.conditions),
                        join.filters, join.rel->reltarget->exprs, join.stand_ins});
@@ -177,16 +184,12 @@ Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* bui
   path->path.parallel_aware = shares_build;
 
   const bool fits = fits_in_memory(build_rel);
-  const bool is_partitioned =
-      shares_build && join.keys != NIL &&
-      !(fits && exec::prefers_copies(build_rel->rows, probe->parent->rows, probe->parallel_workers + 1));
+  const bool is_partitioned = shares_build && join.keys != NIL && !(fits && build_rel->rows <= plan.most_copied_rows);
   const double table_rows = build_rel->rows / (is_partitioned ? parallel_divisor(probe->parallel_workers) : 1);
   const double largeness =
       std::min(1.0, build_rel->rows / (is_partitioned ? exec::PartitionStore::kPartitions : 1) / kCachedRows);
   const Cost key_cost = expression_cost(root, join.keys) + nanoseconds(fits || is_partitioned ? 0 : kSpillTime);
-  const auto exchanging = [](const Path* side) {
-    return side->rows * exchange_cost(list_length(side->pathtarget->exprs));
-  };
+  const auto exchanging = [](const Path* side) { return side->rows * exchange_cost(*side->pathtarget); };
 
   const double build_time = kBuildTime + kLargeBuildTime * largeness * largeness +
                             build->pathtarget->width * kBuildTimePerByte +

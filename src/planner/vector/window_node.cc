@@ -148,7 +148,7 @@ Path* make_window_path(PlannerInfo* root, const Windows& windows, const Step& st
                            ? std::min<double>(exec::PartitionStore::kPartitions,
                                               estimate_groups(root, partition_expressions, input->rows * processes))
                            : 1;
-  const Cost splitting = splits_by_hash ? rows_left * exchange_cost(list_length(input->pathtarget->exprs)) : 0;
+  const Cost splitting = splits_by_hash ? rows_left * exchange_cost(*input->pathtarget) : 0;
   const Cost computing = rows_left * (nanoseconds(kFunctionTime * list_length(step.calls)) +
                                       expression_cost(root, list_of({step.inputs, conditions})));
   const double imbalance = processes / std::min(processes, parts);
