@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 
@@ -22,6 +23,25 @@ struct Groups {
 inline Groups subset(Groups groups, Rows rows, Arena& arena) {
   if (rows.is_all() || groups.single) return {groups.numbers, rows.size, groups.single};
   return {pick(groups.numbers, rows.positions, rows.size, arena), rows.size};
+}
+
+// Adds `value(row)` to each row's group, of so many. Nothing may overflow.
+template <class Value>
+void add_to_groups(std::span<int64_t> totals, Groups groups, Value value) {
+  // An addition must wait for the last one to the same place. So for few groups, rows take turns among several places.
+  constexpr size_t kFewGroups = 32;
+  constexpr uint32_t kTurns = 4;
+  uint32_t row = 0;
+  if (totals.size() <= kFewGroups && groups.size >= kFewGroups * kTurns) {
+    std::array<std::array<int64_t, kFewGroups>, kTurns> parts{};
+    for (; row + kTurns <= groups.size; row += kTurns) {
+      for (uint32_t turn = 0; turn < kTurns; ++turn) parts[turn][groups[row + turn]] += value(row + turn);
+    }
+    for (const auto& part : parts) std::ranges::transform(totals, part, totals.begin(), std::plus<>());
+  }
+  int64_t* __restrict places = totals.data();
+#pragma GCC unroll 4
+  for (; row < groups.size; ++row) places[groups[row]] += value(row);
 }
 
 // A running value for each group. Aggregates are made of these: an average is a sum and a count.

@@ -16,13 +16,11 @@ class Count final : public Accumulator {
 
   void add(const Vector& /*values*/, Groups groups, Arena& /*arena*/) override {
     counts_.pad(groups_, 0);
-    int64_t* __restrict counts = counts_.data();
     if (groups.single) {
-      counts[groups[0]] += groups.size;
-      return;
+      counts_[groups[0]] += groups.size;
+    } else {
+      add_to_groups(counts_, groups, [](uint32_t /*row*/) { return 1; });
     }
-#pragma GCC unroll 4
-    for (uint32_t row = 0; row < groups.size; ++row) ++counts[groups[row]];
   }
 
   void merge(const Vector& states, Groups groups, Arena& /*arena*/) override {

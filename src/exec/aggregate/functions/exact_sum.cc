@@ -111,11 +111,7 @@ class ExactSum final : public Accumulator {
     }
     int64_t* __restrict sums = words_.data();
     const int64_t* words = values.words;
-    if (reach_ <= INT64_MAX) {
-#pragma GCC unroll 4
-      for (uint32_t row = 0; row < groups.size; ++row) sums[groups[row]] += words[row];
-      return;
-    }
+    if (reach_ <= INT64_MAX) return add_to_groups(words_, groups, [words](uint32_t row) { return words[row]; });
     for (uint32_t row = 0; row < groups.size; ++row) {
       if (__builtin_add_overflow(sums[groups[row]], words[row], &sums[groups[row]])) [[unlikely]] {
         carry(groups[row], words[row]);
