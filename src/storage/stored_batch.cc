@@ -157,8 +157,8 @@ Vector StoredBatch::fetch(int index, Rows rows, Arena& arena) {
         stored.info.form == VectorForm::kCodes ? stored.uses_dictionary : stored.info.form != VectorForm::kBytes;
     const bool asked_before = std::exchange(stored.picked_batch, batch_number_) == batch_number_;
     // A join repeats rows, and the reader takes each only once.
-    const bool repeats = std::adjacent_find(rows.positions, rows.positions + rows.size) != rows.positions + rows.size;
-    if (asked_before || repeats || rows.size * (has_words ? kWordPickCost : kBytesPickCost) > size())
+    if (asked_before || rows.size * (has_words ? kWordPickCost : kBytesPickCost) > size() ||
+        std::adjacent_find(rows.positions, rows.positions + rows.size) != rows.positions + rows.size)
       return gather(column(index), rows, arena);
   }
   read_ahead(index);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <span>
 
 // Registers of at most 64 bytes, as simd.h promises, and no more variants than are worth their compile time.
 #define HWY_DISABLED_TARGETS \
@@ -180,6 +181,47 @@ void set_equal_bits(const uint32_t* numbers, size_t size, uint32_t number, bool 
   set_bits(numbers, size, number, equal, bits);
 }
 
+void count_in_blocks(uint64_t* blocks, size_t size) {
+  uint64_t before = 0;
+  for (uint64_t& block : std::span(blocks, size)) {
+    const int count = std::popcount(block);
+    block |= before << 32;
+    before += count;
+  }
+}
+
+// Calls `use(block, bit)` with the block of each of some words, and its own bit alone.
+template <class Use>
+auto with_blocks(BitBlocks set, const int64_t* words, Use use) {
+  const hn::RebindToUnsigned<decltype(kWords)> wide;
+  const auto offsets = hn::Min(hn::BitCast(wide, hn::Sub(load(words), hn::Set(kWords, set.least))),
+                               hn::Set(wide, set.greatest - set.least + 1));
+  return use(hn::GatherIndex(wide, set.blocks, hn::BitCast(kWords, hn::ShiftRight<5>(offsets))),
+             hn::Shl(hn::Set(wide, 1), hn::And(offsets, hn::Set(wide, 31))));
+}
+
+void test_in_blocks(BitBlocks set, const int64_t* words, size_t size, uint64_t* bits) {
+  const hn::RebindToUnsigned<decltype(kWords)> wide;
+  const auto test = [wide](auto block, auto bit) { return hn::BitsFromMask(wide, hn::TestBit(block, bit)); };
+  for (size_t first = 0; first < size; first += 64) {
+    const size_t count = std::min<size_t>(size - first, 64);
+    uint64_t found = 0;
+    for (size_t i = 0; i < count; i += kLanes) found |= with_blocks(set, words + first + i, test) << i;
+    bits[first / 64] = found & (UINT64_MAX >> (64 - count));
+  }
+}
+
+void rank_in_blocks(BitBlocks set, const int64_t* words, size_t size, uint32_t absent, uint32_t* ranks) {
+  const hn::RebindToUnsigned<decltype(kWords)> wide;
+  const hn::Rebind<uint32_t, decltype(kWords)> narrow;
+  const auto rank = [=](auto block, auto bit) {
+    const auto within = hn::PopulationCount(hn::And(block, hn::Sub(bit, hn::Set(wide, 1))));
+    return hn::IfThenElse(hn::TestBit(block, bit), hn::Add(hn::ShiftRight<32>(block), within), hn::Set(wide, absent));
+  };
+  for (size_t i = 0; i < size; i += kLanes)
+    hn::StoreU(hn::TruncateTo(narrow, with_blocks(set, words + i, rank)), narrow, ranks + i);
+}
+
 void replace_words(const int64_t* words, const uint8_t* flags, int64_t replacement, size_t size, int64_t* out) {
   const hn::Rebind<uint8_t, decltype(kWords)> bytes;
   for (size_t i = 0; i < size; i += kLanes) {
@@ -236,6 +278,9 @@ HWY_EXPORT(add_offsets);
 HWY_EXPORT(mix_words);
 HWY_EXPORT(set_nonzero_bits);
 HWY_EXPORT(set_equal_bits);
+HWY_EXPORT(count_in_blocks);
+HWY_EXPORT(test_in_blocks);
+HWY_EXPORT(rank_in_blocks);
 HWY_EXPORT(replace_words);
 HWY_EXPORT(find_bytes);
 HWY_EXPORT(count_continuing_bytes);
@@ -268,6 +313,13 @@ void nonzero_bits(const int64_t* words, size_t size, uint64_t* bits) {
 }
 void equal_bits(const uint32_t* numbers, size_t size, uint32_t number, bool equal, uint64_t* bits) {
   HWY_DYNAMIC_DISPATCH(set_equal_bits)(numbers, size, number, equal, bits);
+}
+void count_bits(uint64_t* blocks, size_t size) { HWY_DYNAMIC_DISPATCH(count_in_blocks)(blocks, size); }
+void test_bits(BitBlocks set, const int64_t* words, size_t size, uint64_t* bits) {
+  HWY_DYNAMIC_DISPATCH(test_in_blocks)(set, words, size, bits);
+}
+void rank_bits(BitBlocks set, const int64_t* words, size_t size, uint32_t absent, uint32_t* ranks) {
+  HWY_DYNAMIC_DISPATCH(rank_in_blocks)(set, words, size, absent, ranks);
 }
 void replace_flagged(const int64_t* words, const uint8_t* flags, int64_t replacement, size_t size, int64_t* out) {
   HWY_DYNAMIC_DISPATCH(replace_words)(words, flags, replacement, size, out);

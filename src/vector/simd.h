@@ -39,6 +39,20 @@ void nonzero_bits(const int64_t* words, size_t size, uint64_t* bits);
 // The same for each number that equals `number`, or else that doesn't.
 void equal_bits(const uint32_t* numbers, size_t size, uint32_t number, bool equal, uint64_t* bits);
 
+// A bit for each integer from `least` to `greatest`, and a clear one after them. A block has 32 in its low half, and in
+// its high half how many are set before it.
+struct BitBlocks {
+  const uint64_t* blocks;
+  int64_t least;
+  int64_t greatest;
+};
+// Fills in the high halves.
+void count_bits(uint64_t* blocks, size_t size);
+// As nonzero_bits(), for the words whose bits are set.
+void test_bits(BitBlocks set, const int64_t* words, size_t size, uint64_t* bits);
+// For those words, how many bits are set before theirs.
+void rank_bits(BitBlocks set, const int64_t* words, size_t size, uint32_t absent, uint32_t* ranks);
+
 void replace_flagged(const int64_t* words, const uint8_t* flags, int64_t replacement, size_t size, int64_t* out);
 
 // The first place of a `needle` that is not empty, or npos. Loads up to 32 bytes past the end of `text`.

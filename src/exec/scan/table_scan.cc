@@ -46,6 +46,8 @@ void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
     runtime_tests_.push_back(std::move(test));
     stretch_test_ = std::bind_front(&TableScan::rules_out, this);
     runtime_filter_columns_.push_back(column);
+    if (filter.domain == Domain::kInteger && !filter.sign && !filter.keeps_nulls)
+      key_filters_.add(column, filter.operand);
     if (filter.newest_first) source_->prefer_newest();
   }
 }
@@ -73,7 +75,7 @@ Batch* TableScan::next() {
       slices_.start(*scanned->batch, Rows::all(scanned->visible_count));
       continue;
     }
-    const Rows rows = candidate_rows(*scanned);
+    const Rows rows = key_filters_.narrow(*scanned->batch, candidate_rows(*scanned));
     InstrCountFiltered1(&driver_.node(), scanned->visible_count - rows.size);
     if (rows.size == 0) continue;
     for (const int column : always_read_) scanned->batch->column(column);
@@ -168,6 +170,7 @@ void TableScan::rescan() {
     if (test) test->rescan();
   }
   for (const auto& test : runtime_tests_) test->rescan();
+  key_filters_.rescan();
 }
 
 void TableScan::end() {

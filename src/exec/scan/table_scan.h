@@ -5,6 +5,7 @@
 
 #include "exec/node/driver.h"
 #include "exec/scan/column_test.h"
+#include "exec/scan/key_filters.h"
 #include "exec/scan/scan_head.h"
 
 namespace colonnade::exec {
@@ -72,6 +73,7 @@ class TableScan final : public Operator {
   std::vector<int> runtime_filter_columns_;
   ScanSource::StretchTest stretch_test_;  // Empty without such tests.
   EncodedFilter encoded_;
+  KeyFilters key_filters_;
 
   Slicer slices_;
   std::vector<size_t> expansions_;  // Of each row of the slices. Empty if nothing is toasted.

@@ -20,6 +20,7 @@ class DenseCache {
 
   explicit DenseCache(size_t max_bytes) : max_slots_(max_bytes / sizeof(uint32_t)) {}
 
+  size_t max_bytes() const { return max_slots_ * sizeof(uint32_t); }
   void set_max_bytes(size_t bytes) { max_slots_ = bytes / sizeof(uint32_t); }
   // Makes the array cover the keys, if that is worth it.
   Fit cover(std::span<const Vector> keys);

@@ -57,6 +57,9 @@ void KeyIndex::clear() {
   slots_.clear();
   hashes_present_.clear();
   mostly_absent_ = false;
+  rows_sought_ = 0;
+  ranks_.clear();
+  by_rank_.clear();
   cache_.forget();
   ascending_ = has_one_word();
 }
@@ -68,6 +71,8 @@ void KeyIndex::release_memory() {
   hashes_ = {};
   slots_ = {};
   hashes_present_ = {};
+  ranks_ = {};
+  by_rank_ = {};
   cache_.release_memory();
 }
 
@@ -116,7 +121,35 @@ const uint32_t* KeyIndex::append(std::span<const Vector> keys, Arena& arena) {
   return numbers;
 }
 
-const uint32_t* KeyIndex::find(std::span<const Vector> keys, Arena& arena) { return look_up(keys, false, arena); }
+const uint32_t* KeyIndex::find(std::span<const Vector> keys, Arena& arena) {
+  if (!has_ranks(keys[0].size, arena)) return look_up(keys, false, arena);
+  if (by_rank_.empty()) return ranks_.ranks(keys[0], kAbsent, arena);
+  return pick(by_rank_.data(), ranks_.ranks(keys[0], size(), arena), keys[0].size, arena);
+}
+
+// For a narrow range, the dense cache is quicker still.
+bool KeyIndex::has_ranks(uint32_t rows, Arena& arena) {
+  constexpr uint64_t kNarrowRange = 4096;
+  if (!ranks_.empty() || !has_one_word()) return !ranks_.empty();
+  const Vector keys = columns_[0].all(arena);
+  rows_sought_ += rows;
+  // Keys that ascend have no slots yet, which would cost more to make.
+  const uint64_t gain = ascending_ ? rows_sought_ + 4 * uint64_t{size()} : rows_sought_;
+  if (keys.nulls != nullptr || static_cast<uint64_t>(keys.bounds.max - keys.bounds.min) < kNarrowRange ||
+      gain < size() / 2 || !WordSet::pays(keys, gain, cache_.max_bytes()))
+    return false;
+  ranks_.assign(keys);
+  if (ascending_) return true;
+  by_rank_.assign(size() + 1, kAbsent);
+  Arena scratch;
+  for (uint32_t first = 0; first < size(); first += kBatchRows, scratch.reset()) {
+    check_interrupts();
+    const Vector some = Vector::of_words(keys.words + first, std::min(kBatchRows, size() - first));
+    const uint32_t* ranks = ranks_.ranks(some, size(), scratch);
+    for (uint32_t i = 0; i < some.size; ++i) by_rank_[ranks[i]] = first + i;
+  }
+  return true;
+}
 
 const uint32_t* KeyIndex::hash(std::span<const Vector> keys, Arena& arena) {
   auto* hashes = arena.filled<uint32_t>(keys[0].size, 0);

@@ -7,6 +7,7 @@
 #include "vector/column_store.h"
 #include "vector/keys/dense_cache.h"
 #include "vector/keys/equality.h"
+#include "vector/keys/word_set.h"
 
 namespace colonnade {
 
@@ -52,6 +53,7 @@ class KeyIndex {
     uint32_t* numbers;
   };
 
+  bool has_ranks(uint32_t rows, Arena& arena);
   const uint32_t* look_up(std::span<const Vector> keys, bool inserting, Arena& arena);
   std::span<const Vector> compact(std::span<const Vector> keys, Arena& arena);
   const uint32_t* search_by_runs(std::span<const Vector> keys, bool inserting, Arena& arena);
@@ -80,6 +82,11 @@ class KeyIndex {
   // As long as one integer key has only ever gone up, each new value is known to be new, and there are no slots.
   bool ascending_;
   int batches_until_runs_ = 0;
+
+  // Once one integer key is only searched for, its rank can stand in for the slots.
+  uint64_t rows_sought_ = 0;
+  WordSet ranks_;
+  GrowingArray<uint32_t> by_rank_;  // The numbers, and then kAbsent. Empty if they are the ranks.
 
   // While most searches fail, a bit for each of many ranges of hashes spares them the table and its branches.
   GrowingArray<uint64_t> hashes_present_;
