@@ -43,6 +43,7 @@ constexpr double kBuildTime = 4;
 constexpr double kLargeBuildTime = 8;  // For fresh memory, and cache misses.
 constexpr double kBuildTimePerByte = 0.1;
 constexpr double kProbeTime = 2;
+constexpr double kKeyFilterTime = 1;
 constexpr double kCacheMissTime = 3;
 constexpr double kPairTime = 1.5;
 constexpr double kSpillTime = 6;
@@ -171,6 +172,22 @@ int most_copied_rows(const Path& probe, const Path& build) {
       std::min<double>(probe.parent->rows * exchange_cost(*probe.pathtarget) / each_row, INT32_MAX));
 }
 
+// The share of the probe rows that their scan passes on, once it has the table's keys.
+double share_past_key_filter(const Join& join, const Path& probe) {
+  const auto is_filtered = [](const OpExpr* key) {
+    const auto comparison = Comparison::of_operator(key->opno);
+    return IsA(linitial(key->args), Var) && comparison && comparison->domain == Domain::kInteger;
+  };
+  const bool drops_rows = join.type == JOIN_INNER || join.type == JOIN_SEMI || join.type == JOIN_RIGHT_SEMI;
+  if (!IS_SIMPLE_REL(probe.parent) || probe.parent->rtekind != RTE_RELATION || !yields_batches(&probe) || !drops_rows ||
+      std::ranges::none_of(items<OpExpr>(join.keys), is_filtered))
+    return 1;
+  // It tests each key alone, and no other condition.
+  constexpr double kLoosenessPerCondition = 4;
+  const double looseness = std::pow(kLoosenessPerCondition, list_length(join.keys) + list_length(join.conditions) - 1);
+  return std::min(looseness * join.rel->rows / probe.parent->rows, 1.0);
+}
+
 // If it `shares_build`, that child may be partial.
 Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build, bool shares_build = false) {
   const RelOptInfo* build_rel = build->parent;
@@ -200,8 +217,14 @@ Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* bui
   if (build->parallel_workers > 0) building -= std::min(build->startup_cost, workers_start_cost());
 
   const double rows = join.rel->rows * probe->rows / std::max(probe->parent->rows, probe->rows);
-  const Cost reading = cost_as_input(root, probe) - probe->startup_cost;
-  const Cost probing = probe->rows * (nanoseconds(kProbeTime + kCacheMissTime * largeness) + key_cost) +
+  const double passed = fits && !is_partitioned ? share_past_key_filter(join, *probe) : 1;
+  // A column costs as much for a few rows of each vector as for many.
+  constexpr double kLeastShareRead = 0.42;
+  constexpr double kReadingPerPassed = 4;
+  const Cost reading =
+      (cost_as_input(root, probe) - probe->startup_cost) * std::min(1.0, kLeastShareRead + kReadingPerPassed * passed);
+  const Cost each_probe = nanoseconds(kProbeTime + kCacheMissTime * largeness) + key_cost;
+  const Cost probing = probe->rows * std::min(each_probe, nanoseconds(kKeyFilterTime) + passed * each_probe) +
                        matching_cost(root, join, probe, build_rel, rows);
   set_costs(path, rows, building + probe->startup_cost + (is_partitioned ? reading + exchanging(probe) : 0),
             join.share_read * (probing + (is_partitioned ? 0 : reading)));
