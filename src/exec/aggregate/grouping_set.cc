@@ -9,14 +9,6 @@ extern "C" {
 namespace colonnade::exec {
 namespace {
 
-// Server-style.
-Expr* null_test_of(Var* column) {
-  NullTest* test = makeNode(NullTest);
-  test->arg = &column->xpr;
-  test->nulltesttype = IS_NULL;
-  return &test->xpr;
-}
-
 std::vector<AggregatePlan::Key> keys_of(const AggregatePlan& plan, const AggregatePlan::Set& set) {
   std::vector<AggregatePlan::Key> keys;
   for (const int place : set.keys) keys.push_back(plan.keys[place]);
@@ -96,7 +88,7 @@ AggregateResult GroupingSet::result_of_call(const Aggref* node, std::span<Expr* 
 AggregateResult GroupingSet::first_value_of(Var* column) {
   AccumulatorSet& all_rows = accumulators_for(nullptr, nullptr);
   return [values = all_rows.states({make_any_value}, &column->xpr),
-          nullness = all_rows.states({make_any_value}, pg_call([column] { return null_test_of(column); }))](
+          nullness = all_rows.states({make_any_value}, pg_call([column] { return null_test(&column->xpr, IS_NULL); }))](
              std::span<const uint32_t> groups, Arena& arena) {
     auto* flags = arena.array<uint8_t>(groups.size());
     std::copy_n(nullness(groups, arena).words, groups.size(), flags);

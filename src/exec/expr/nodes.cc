@@ -55,6 +55,25 @@ Expr* call_of(Oid function, Oid type, std::initializer_list<Expr*> arguments) {
   return &makeFuncExpr(function, type, list, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL)->xpr;
 }
 
+Expr* null_test(Expr* operand, NullTestType type) {
+  NullTest* test = makeNode(NullTest);
+  test->arg = copy_of_node(operand);
+  test->nulltesttype = type;
+  return &test->xpr;
+}
+
+Expr* choice_of(Expr* condition, Expr* result, Expr* otherwise) {
+  CaseWhen* branch = makeNode(CaseWhen);
+  branch->expr = condition;
+  branch->result = result;
+  CaseExpr* choice = makeNode(CaseExpr);
+  choice->casetype = exprType(as_node(result));
+  choice->casecollid = exprCollation(as_node(result));
+  choice->args = lappend(NIL, branch);
+  choice->defresult = otherwise;
+  return &choice->xpr;
+}
+
 const Const* literal_in(void* expression) {
   Node* node = as_node(expression);
   if (IsA(node, FuncExpr) &&

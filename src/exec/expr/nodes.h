@@ -24,6 +24,15 @@ std::span<T* const> items(const List* list) {
 
 inline Node* as_node(void* pointer) { return static_cast<Node*>(pointer); }
 
+// These three are server-style.
+template <class T>
+T* copy_of_node(const T* node) {
+  return static_cast<T*>(copyObjectImpl(node));
+}
+Expr* null_test(Expr* operand, NullTestType type);
+// CASE WHEN condition THEN result ELSE otherwise END.
+Expr* choice_of(Expr* condition, Expr* result, Expr* otherwise);
+
 // Whether `test(node)` holds anywhere in an expression or a list of them. Server-style.
 template <class Test>
 bool any_node(void* tree, Test test) {

@@ -191,18 +191,8 @@ class JoinMaker {
   // on the column alone before the join, where it might fail for a group that no outer row asks for.
   Expr* after_join(Var* column) const {
     column->varnullingrels = bms_make_singleton(join_index());
-    NullTest* has_key = makeNode(NullTest);
-    has_key->arg = static_cast<Expr*>(copyObjectImpl(outer_key_));
-    has_key->nulltesttype = IS_NOT_NULL;
-    CaseWhen* branch = makeNode(CaseWhen);
-    branch->expr = &has_key->xpr;
-    branch->result = &column->xpr;
-    CaseExpr* choice = makeNode(CaseExpr);
-    choice->casetype = column->vartype;
-    choice->casecollid = column->varcollid;
-    choice->args = list_of({branch});
-    choice->defresult = &makeNullConst(column->vartype, column->vartypmod, column->varcollid)->xpr;
-    return &choice->xpr;
+    return exec::choice_of(exec::null_test(outer_key_, IS_NOT_NULL), &column->xpr,
+                           &makeNullConst(column->vartype, column->vartypmod, column->varcollid)->xpr);
   }
 
   // Of no rows, a count is 0 and the engine's other aggregates are NULL.

@@ -46,16 +46,11 @@ bool aggregate_only_row(Query& subquery) {
       get_typtype(type) == TYPTYPE_PSEUDO)
     return false;
 
-  CaseWhen* branch = makeNode(CaseWhen);
-  branch->expr = make_orclause(list_of({exec::call_of(F_INT8LT, BOOLOID, {row_count(), bigint_constant(2)}),
-                                        exec::call_of(refuse, BOOLOID, {row_count()})}));
-  branch->result = &aggregate_call(F_ANY_VALUE, type, column)->xpr;
-  CaseExpr* choice = makeNode(CaseExpr);
-  choice->casetype = type;
-  choice->casecollid = collation;
-  choice->args = list_of({branch});
-  choice->defresult = &makeNullConst(type, -1, collation)->xpr;
-  column = &makeRelabelType(&choice->xpr, type, exprTypmod(as_node(column)), collation, COERCE_IMPLICIT_CAST)->xpr;
+  Expr* has_one = make_orclause(list_of({exec::call_of(F_INT8LT, BOOLOID, {row_count(), bigint_constant(2)}),
+                                         exec::call_of(refuse, BOOLOID, {row_count()})}));
+  Expr* choice = exec::choice_of(has_one, &aggregate_call(F_ANY_VALUE, type, column)->xpr,
+                                 &makeNullConst(type, -1, collation)->xpr);
+  column = &makeRelabelType(choice, type, exprTypmod(as_node(column)), collation, COERCE_IMPLICIT_CAST)->xpr;
   subquery.hasAggs = true;
   return true;
 }

@@ -13,13 +13,6 @@ extern "C" {
 namespace colonnade::planner {
 namespace {
 
-Expr* null_test(void* operand, NullTestType type) {
-  NullTest* test = makeNode(NullTest);
-  test->arg = static_cast<Expr*>(copyObjectImpl(operand));
-  test->nulltesttype = type;
-  return &test->xpr;
-}
-
 Expr* is_not_false(Node* condition) {
   BooleanTest* test = makeNode(BooleanTest);
   test->arg = reinterpret_cast<Expr*>(condition);
@@ -69,8 +62,8 @@ Node* as_anti_joins(SubLink& link) {
   List* values_are_known = NIL;
   List* row_has_null = NIL;
   for (const OpExpr* test : items<OpExpr>(conjuncts_of(link.testexpr))) {
-    values_are_known = lappend(values_are_known, null_test(linitial(test->args), IS_NOT_NULL));
-    row_has_null = lappend(row_has_null, null_test(lsecond(test->args), IS_NULL));
+    values_are_known = lappend(values_are_known, exec::null_test(items<Expr>(test->args)[0], IS_NOT_NULL));
+    row_has_null = lappend(row_has_null, exec::null_test(items<Expr>(test->args)[1], IS_NULL));
   }
   // With one column, a NULL on one side might equal any row of the other.
   const bool has_one_column = list_length(row_has_null) == 1;

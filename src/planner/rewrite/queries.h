@@ -9,10 +9,7 @@ extern "C" {
 
 namespace colonnade::planner {
 
-template <class T>
-T* copy_of_node(const T* node) {
-  return static_cast<T*>(copyObjectImpl(node));
-}
+using exec::copy_of_node;
 
 // A SELECT with no columns and nothing in FROM.
 Query* make_select();

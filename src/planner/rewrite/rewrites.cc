@@ -1,5 +1,7 @@
 #include "planner/rewrite/rewrites.h"
 
+#include "exec/expr/nodes.h"
+
 namespace colonnade::planner {
 namespace {
 
@@ -16,7 +18,7 @@ int count_rewrites(Query* statement) {
 }
 
 Query* rewritten(const Query* statement, Choice& choice) {
-  auto* copy = static_cast<Query*>(copyObjectImpl(statement));
+  auto* copy = exec::copy_of_node(statement);
   apply(copy, choice);
   return choice.has_changes ? copy : nullptr;
 }

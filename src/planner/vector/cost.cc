@@ -164,24 +164,11 @@ Cost exchange_cost(const PathTarget& row) {
   return exchange_cost(columns) + nanoseconds(kTimePerByte * std::max(row.width - 8 * columns, 0));
 }
 
-void drop_rivals(List*& paths, const Path& own, bool (*is_worse)(const Path& rival, const Path& own)) {
-  List* kept = NIL;
-  for (Path* rival : items<Path>(paths)) {
-    if (pg::disabled_nodes_of(*rival) < pg::disabled_nodes_of(own) || !is_worse(*rival, own))
-      kept = lappend(kept, rival);
-  }
-  paths = kept;
-}
-
 void drop_underpriced(PlannerInfo* root, List*& paths, const Path& own, Cost input_cost) {
-  List* kept = NIL;
-  for (Path* rival : items<Path>(paths)) {
-    const Cost price = root->tuple_fraction > 0 ? rival->startup_cost : rival->total_cost;
-    const Cost full_price = price + (kUnderpricing - 1) * std::max(price - input_cost, 0.0);
-    if (pg::disabled_nodes_of(*rival) < pg::disabled_nodes_of(own) || full_price < kClearlyCheaper * own.total_cost)
-      kept = lappend(kept, rival);
-  }
-  paths = kept;
+  drop_rivals(paths, own, [=](const Path& rival, const Path& ours) {
+    const Cost price = root->tuple_fraction > 0 ? rival.startup_cost : rival.total_cost;
+    return price + (kUnderpricing - 1) * std::max(price - input_cost, 0.0) >= kClearlyCheaper * ours.total_cost;
+  });
 }
 
 // PostgreSQL also expects EXISTS to find a row soon, but without an index it reads the whole table for each that it

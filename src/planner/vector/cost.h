@@ -2,7 +2,8 @@
 // which a vector node above it takes off again.
 #pragma once
 
-#include "pg/server.h"
+#include "exec/expr/nodes.h"
+#include "pg/version/differences.h"
 
 extern "C" {
 #include "nodes/pathnodes.h"
@@ -37,7 +38,15 @@ Cost exchange_cost(const PathTarget& row);
 // Estimates are too rough for a path that costs more than this share of another's to be surely faster.
 inline constexpr double kClearlyCheaper = 0.9;
 // Takes those paths from a list that `own`, which is to be added next, should beat whatever their costs.
-void drop_rivals(List*& paths, const Path& own, bool (*is_worse)(const Path& rival, const Path& own));
+template <class IsWorse>
+void drop_rivals(List*& paths, const Path& own, IsWorse is_worse) {
+  List* kept = NIL;
+  for (Path* rival : exec::items<Path>(paths)) {
+    if (pg::disabled_nodes_of(*rival) < pg::disabled_nodes_of(own) || !is_worse(*rival, own))
+      kept = lappend(kept, rival);
+  }
+  paths = kept;
+}
 
 // Takes those of PostgreSQL's paths for a step that would cost more than `own` if their work above the input were
 // priced in full.

@@ -1,14 +1,12 @@
 #include <algorithm>
-#include <cmath>
 
 #include "exec/join/hash_join.h"
 #include "pg/version/differences.h"
-#include "planner/estimate/columns.h"
 #include "planner/vector/condition_order.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
+#include "planner/vector/join_cost.h"
 #include "planner/vector/node.h"
-#include "planner/vector/range_bounds.h"
 #include "planner/vector/semi_join.h"
 #include "planner/vector/stepping.h"
 
@@ -38,34 +36,6 @@ struct JoinDetails {
   auto fields() { return std::tie(plan, conditions, filters, outputs, stand_ins); }
 };
 
-// In nanoseconds for each row.
-constexpr double kBuildTime = 4;
-constexpr double kLargeBuildTime = 8;  // For fresh memory, and cache misses.
-constexpr double kBuildTimePerByte = 0.1;
-constexpr double kProbeTime = 2;
-constexpr double kKeyFilterTime = 1;
-constexpr double kCacheMissTime = 3;
-constexpr double kPairTime = 1.5;
-constexpr double kSpillTime = 6;
-constexpr double kRangeSortTime = 20;
-constexpr double kSearchStepTime = 1;
-constexpr double kSharingPerSetup = 0.1;  // The processes wait for each other.
-constexpr double kCachedRows = 100'000;
-constexpr double kTableBytesPerRow = 40;
-
-struct Join {
-  RelOptInfo* rel;
-  JoinType type;
-
-  List* restrictions;
-  List* keys = NIL;
-  List* conditions = NIL;
-  List* filters = NIL;  // On the result of an outer join.
-  RangeBounds ranges;
-  List* stand_ins = NIL;
-  double share_read = 1;  // Of the probe rows, once the bounds have reached their scan.
-};
-
 // The comparison with the outer side on the left, or null if the restriction can't be a key.
 OpExpr* as_key(const RestrictInfo* restriction, const RelOptInfo* outer, const RelOptInfo* inner) {
   if (!restriction->can_join || !OidIsValid(restriction->hashjoinoperator)) return nullptr;
@@ -77,7 +47,7 @@ OpExpr* as_key(const RestrictInfo* restriction, const RelOptInfo* outer, const R
   if (!Equality::supports(comparison->opno, exprType(as_node(linitial(comparison->args))))) return nullptr;
   if (spans(outer, inner)) return comparison;
   if (!spans(inner, outer) || !OidIsValid(get_commutator(comparison->opno))) return nullptr;
-  comparison = static_cast<OpExpr*>(copyObjectImpl(comparison));
+  comparison = copy_of_node(comparison);
   CommuteOpExpr(comparison);
   return comparison;
 }
@@ -107,37 +77,10 @@ bool passes_columns_on(const Join& join, const RelOptInfo* outer, const RelOptIn
          !exec::any_node(list_of({join.keys, join.conditions, join.filters}), is_new_placeholder);
 }
 
-// For each probe row.
-double rows_with_equal_keys(PlannerInfo* root, const Join& join, const RelOptInfo* probe, const RelOptInfo* build) {
-  SpecialJoinInfo as_inner;
-  init_dummy_sjinfo(&as_inner, probe->relids, build->relids);
-  return build->rows * clauselist_selectivity(root, join.keys, 0, JOIN_INNER, &as_inner);
-}
-
-bool fits_in_memory(const RelOptInfo* build) {
-  return build->rows * (build->reltarget->width + kTableBytesPerRow) <= static_cast<double>(get_hash_memory_limit());
-}
-
 // With no key, all rows share one chain of the table, and a spill would read the probe side many times.
 bool suits_all_pairs(const Path* probe, const Path* build) {
   constexpr double kLeastRows = 15'000;
   return probe->rows >= std::max(kLeastRows, build->rows) && fits_in_memory(build->parent);
-}
-
-// Buckets of time often cover little of a table, and each of its rows falls in one at most.
-void estimate_buckets(PlannerInfo* root, Join& join, const RelOptInfo* probe, const RelOptInfo* build) {
-  const auto operands = items<Expr>(join.ranges.operands);
-  if (operands.size() != 4 || !equal(operands[0], operands[2]) || (join.type != JOIN_INNER && join.type != JOIN_RIGHT))
-    return;
-  const auto buckets = range_of_series(root, *build);
-  const auto values = buckets ? range_of(root, operands[0]) : std::nullopt;
-  if (!values) return;
-  const double last_bucket = (buckets->high - buckets->low) / std::max(build->rows - 1, 1.0);
-  const double share = std::max(values->share_within({buckets->low, buckets->high + last_bucket}),
-                                build->rows / std::max(probe->rows, build->rows));
-  const double in_order = std::pow(correlation_of(root, operands[0]).value_or(0), 4);
-  join.share_read = in_order * share + (1 - in_order);
-  join.rel->rows = clamp_row_est(std::min(join.rel->rows, share * probe->rows));
 }
 
 // A recursion would read the whole table at each of its steps, and the planner can't tell how few rows a range has.
@@ -150,47 +93,8 @@ bool is_better_by_index(PlannerInfo* root, const RelOptInfo* step, const RelOptI
   return false;
 }
 
-// Of finding and testing the pairs, for one process's probe rows and results.
-Cost matching_cost(PlannerInfo* root, const Join& join, const Path* probe, const RelOptInfo* build, double results) {
-  constexpr double kBoundSelectivity = 1.0 / 3;
-  const Cost each_pair = nanoseconds(kPairTime) + expression_cost(root, list_of({join.conditions, join.filters}));
-  if (join.conditions == NIL) return results * each_pair;
-  const double with_equal_keys = rows_with_equal_keys(root, join, probe->parent, build);
-  const auto bounds = static_cast<double>(join.ranges.bounds.size());
-  double candidates = with_equal_keys * std::pow(kBoundSelectivity, bounds);
-  // The first candidate is then a match.
-  if (exec::JoinRules::of(join.type)->only_filters() && bounds >= list_length(join.conditions))
-    candidates = std::min(candidates, 1.0);
-  return probe->rows * nanoseconds(bounds * kSearchStepTime * std::log2(1 + with_equal_keys)) +
-         std::max(results, probe->rows * candidates) * each_pair;
-}
-
-int most_copied_rows(const Path& probe, const Path& build) {
-  constexpr double kCopyingPerExchange = 1.2;  // For one row.
-  const Cost each_row = kCopyingPerExchange * std::max(probe.parallel_workers, 1) * exchange_cost(*build.pathtarget);
-  return static_cast<int>(
-      std::min<double>(probe.parent->rows * exchange_cost(*probe.pathtarget) / each_row, INT32_MAX));
-}
-
-// The share of the probe rows that their scan passes on, once it has the table's keys.
-double share_past_key_filter(const Join& join, const Path& probe) {
-  const auto is_filtered = [](const OpExpr* key) {
-    const auto comparison = Comparison::of_operator(key->opno);
-    return IsA(linitial(key->args), Var) && comparison && comparison->domain == Domain::kInteger;
-  };
-  const bool drops_rows = join.type == JOIN_INNER || join.type == JOIN_SEMI || join.type == JOIN_RIGHT_SEMI;
-  if (!IS_SIMPLE_REL(probe.parent) || probe.parent->rtekind != RTE_RELATION || !yields_batches(&probe) || !drops_rows ||
-      std::ranges::none_of(items<OpExpr>(join.keys), is_filtered))
-    return 1;
-  // It tests each key alone, and no other condition.
-  constexpr double kLoosenessPerCondition = 4;
-  const double looseness = std::pow(kLoosenessPerCondition, list_length(join.keys) + list_length(join.conditions) - 1);
-  return std::min(looseness * join.rel->rows / probe.parent->rows, 1.0);
-}
-
 // If it `shares_build`, that child may be partial.
 Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build, bool shares_build = false) {
-  const RelOptInfo* build_rel = build->parent;
   const exec::JoinPlan plan{join.type, list_length(join.keys), join.ranges.bounds, build->parallel_workers > 0,
                             most_copied_rows(*probe, *build)};
   List* details =
@@ -199,55 +103,8 @@ Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* bui
   CustomPath* path = make_path(kJoinNode, join.rel, join.rel->reltarget, list_of({probe, build}), details);
   path->custom_restrictinfo = join.restrictions;
   path->path.parallel_aware = shares_build;
-
-  const bool fits = fits_in_memory(build_rel);
-  const bool is_partitioned = shares_build && join.keys != NIL && !(fits && build_rel->rows <= plan.most_copied_rows);
-  const double table_rows = build_rel->rows / (is_partitioned ? parallel_divisor(probe->parallel_workers) : 1);
-  const double largeness =
-      std::min(1.0, build_rel->rows / (is_partitioned ? exec::PartitionStore::kPartitions : 1) / kCachedRows);
-  const Cost key_cost = expression_cost(root, join.keys) + nanoseconds(fits || is_partitioned ? 0 : kSpillTime);
-  const auto exchanging = [](const Path* side) { return side->rows * exchange_cost(*side->pathtarget); };
-
-  const double build_time = kBuildTime + kLargeBuildTime * largeness * largeness +
-                            build->pathtarget->width * kBuildTimePerByte +
-                            (join.keys == NIL && join.ranges.operands != NIL ? kRangeSortTime : 0);
-  Cost building = cost_as_input(root, build) + table_rows * (nanoseconds(build_time) + key_cost);
-  if (shares_build) building += kSharingPerSetup * parallel_setup_cost + exchanging(build);
-  // Both children have been charged for starting the workers.
-  if (build->parallel_workers > 0) building -= std::min(build->startup_cost, workers_start_cost());
-
-  const double rows = join.rel->rows * probe->rows / std::max(probe->parent->rows, probe->rows);
-  const double passed = fits && !is_partitioned ? share_past_key_filter(join, *probe) : 1;
-  // A column costs as much for a few rows of each vector as for many.
-  constexpr double kLeastShareRead = 0.42;
-  constexpr double kReadingPerPassed = 4;
-  const Cost reading =
-      (cost_as_input(root, probe) - probe->startup_cost) * std::min(1.0, kLeastShareRead + kReadingPerPassed * passed);
-  const Cost each_probe = nanoseconds(kProbeTime + kCacheMissTime * largeness) + key_cost;
-  const Cost probing = probe->rows * std::min(each_probe, nanoseconds(kKeyFilterTime) + passed * each_probe) +
-                       matching_cost(root, join, probe, build_rel, rows);
-  set_costs(path, rows, building + probe->startup_cost + (is_partitioned ? reading + exchanging(probe) : 0),
-            join.share_read * (probing + (is_partitioned ? 0 : reading)));
+  set_join_costs(root, join, probe, build, path);
   return &path->path;
-}
-
-// A loop's time grows with each row that was not expected, and PostgreSQL's other joins take several times what it
-// charges for a row. Where they look only a little cheaper, ours is the safer choice. But one that starts early may
-// serve a LIMIT.
-bool is_risky_join(const Path& rival, const Path& own) {
-  constexpr double kFewRows = 10;
-  constexpr double kNoticeableTime = 400'000;
-  constexpr double kLoopMargin = 0.75;
-  constexpr double kOtherMargin = 0.4;
-  const bool is_loop = IsA(&rival, NestPath);
-  if ((!is_loop && !IsA(&rival, HashPath) && !IsA(&rival, MergePath)) || rival.param_info != nullptr ||
-      (own.total_cost < nanoseconds(kNoticeableTime) && own.parallel_workers == 0))
-    return false;
-  const Path& outer = *reinterpret_cast<const JoinPath&>(rival).outerjoinpath;
-  const bool may_serve_limit =
-      rival.parent->consider_startup && outer.rows > kFewRows &&
-      rival.startup_cost < kOtherMargin * (rival.pathkeys != NIL ? own.total_cost : own.startup_cost);
-  return !may_serve_limit && rival.total_cost >= (is_loop ? kLoopMargin : kOtherMargin) * own.total_cost;
 }
 
 void plan_join(PlannerInfo* /*root*/, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {

@@ -16,6 +16,7 @@ extern "C" {
 namespace colonnade::planner {
 
 using exec::as_node;
+using exec::copy_of_node;
 using exec::items;
 
 class Explainer;

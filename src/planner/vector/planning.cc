@@ -58,7 +58,7 @@ PlannedStmt* plan_statement(Query* query, const char* text, int options, ParamLi
   constexpr double kLongTime = 20'000'000;
   // A cursor over a join could not serve WHERE CURRENT OF.
   const int count = vectorize && !is_for_cursor(options) ? count_rewrites(query) : 0;
-  const auto* original = static_cast<const Query*>(count > 0 ? copyObjectImpl(query) : nullptr);
+  const auto* original = count > 0 ? copy_of_node(query) : nullptr;
   const Outcome written = plan_as_written(query, text, options, parameters);
   if (count == 0 || !written.planning.has_vector_scan) return written.plan;
 

@@ -32,7 +32,7 @@ Plan* make_expansion(const Plan& outputs, Node* call, bool keeps_empty_sets) {
 
 Plan* from_select_list(const Plan& stock) {
   Plan outputs = stock;
-  outputs.targetlist = static_cast<List*>(copyObjectImpl(stock.targetlist));
+  outputs.targetlist = exec::copy_of_node(stock.targetlist);
   Node* call = nullptr;
   for (TargetEntry* entry : items<TargetEntry>(outputs.targetlist)) {
     if (!expression_returns_set(as_node(entry->expr))) continue;
@@ -59,7 +59,7 @@ struct Loop {
       }
     }
     if (!IsA(node, Var)) return expression_tree_mutator_impl(node, translate, context);
-    Var* column = static_cast<Var*>(copyObjectImpl(node));
+    Var* column = copy_of_node(castNode(Var, node));
     if (column->varno == INNER_VAR)
       return translate(as_node(items<TargetEntry>(loop.inner.targetlist)[column->varattno - 1]->expr), context);
     if (column->varno != OUTER_VAR && column->varattno > 0)

@@ -46,20 +46,14 @@ std::optional<Domain> domain_of(Oid type) {
 // Some dates are beyond every timestamp. One that is far off moves, so that more rows meet its inequality.
 Expr* date_as(Oid type, Expr* date, bool is_lesser) {
   constexpr DateADT kFarOff = 2'400'000;
-  const auto beyond = [&](Oid comparison, DateADT limit, Timestamp time) {
-    CaseWhen* branch = makeNode(CaseWhen);
+  const auto if_beyond = [&](Oid comparison, DateADT limit, Timestamp time, Expr* otherwise) {
     Const* day = makeConst(DATEOID, -1, InvalidOid, sizeof limit, DateADTGetDatum(limit), false, true);
-    branch->expr = exec::call_of(comparison, BOOLOID, {date, &day->xpr});
-    branch->result = &makeConst(type, -1, InvalidOid, sizeof time, TimestampGetDatum(time), false, true)->xpr;
-    return branch;
+    Const* moved = makeConst(type, -1, InvalidOid, sizeof time, TimestampGetDatum(time), false, true);
+    return exec::choice_of(exec::call_of(comparison, BOOLOID, {date, &day->xpr}), &moved->xpr, otherwise);
   };
-  const Oid cast = type == TIMESTAMPOID ? F_TIMESTAMP_DATE : F_TIMESTAMPTZ_DATE;
-  CaseExpr* choice = makeNode(CaseExpr);
-  choice->casetype = type;
-  choice->args = list_of({beyond(F_DATE_GT, kFarOff, is_lesser ? (kFarOff - 1) * USECS_PER_DAY : DT_NOEND),
-                          beyond(F_DATE_LT, -kFarOff, is_lesser ? DT_NOBEGIN : (1 - kFarOff) * USECS_PER_DAY)});
-  choice->defresult = exec::call_of(cast, type, {date});
-  return &choice->xpr;
+  Expr* cast = exec::call_of(type == TIMESTAMPOID ? F_TIMESTAMP_DATE : F_TIMESTAMPTZ_DATE, type, {date});
+  return if_beyond(F_DATE_GT, kFarOff, is_lesser ? (kFarOff - 1) * USECS_PER_DAY : DT_NOEND,
+                   if_beyond(F_DATE_LT, -kFarOff, is_lesser ? DT_NOBEGIN : (1 - kFarOff) * USECS_PER_DAY, cast));
 }
 
 // A date or a timestamp, as it is compared with another type of these.

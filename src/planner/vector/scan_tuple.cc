@@ -33,7 +33,7 @@ Node* with_nulling_matched(Node* node, void* columns) {
 void extend_scan_tuple(CustomScan& plan, List* expressions) {
   for (Expr* expression : items<Expr>(expressions)) {
     const auto number = static_cast<AttrNumber>(list_length(plan.custom_scan_tlist) + 1);
-    TargetEntry* entry = makeTargetEntry(static_cast<Expr*>(copyObjectImpl(expression)), number, nullptr, false);
+    TargetEntry* entry = makeTargetEntry(copy_of_node(expression), number, nullptr, false);
     plan.custom_scan_tlist = lappend(plan.custom_scan_tlist, entry);
   }
 }

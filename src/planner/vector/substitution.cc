@@ -94,7 +94,7 @@ bool can_substitute(const Plan& original, const Plan* child) {
 }
 
 List* over_scan_tuple(List* expressions) {
-  expressions = static_cast<List*>(copyObjectImpl(expressions));
+  expressions = exec::copy_of_node(expressions);
   exec::any_node(expressions, [](Node* node) {
     if (IsA(node, Var)) castNode(Var, node)->varno = INDEX_VAR;
     return false;

@@ -77,7 +77,7 @@ CustomPath* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input,
 
 void plan_top_n(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan) {
   plan_sort(root, path, clauses, plan);
-  plan.custom_exprs = static_cast<List*>(copyObjectImpl(counts_of(*root->parse)));
+  plan.custom_exprs = copy_of_node(counts_of(*root->parse));
 }
 
 std::unique_ptr<exec::Operator> start_top_n(exec::Driver& driver, const CustomScan& plan,

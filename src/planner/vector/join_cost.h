@@ -1,0 +1,31 @@
+// What a vector join costs. Server-style.
+#pragma once
+
+#include "planner/vector/range_bounds.h"
+
+namespace colonnade::planner {
+
+struct Join {
+  RelOptInfo* rel;
+  JoinType type;
+
+  List* restrictions;
+  List* keys = NIL;
+  List* conditions = NIL;
+  List* filters = NIL;  // On the result of an outer join.
+  RangeBounds ranges;
+  List* stand_ins = NIL;
+  double share_read = 1;  // Of the probe rows, once the bounds have reached their scan.
+};
+
+bool fits_in_memory(const RelOptInfo* build);
+// For JoinPlan.
+int most_copied_rows(const Path& probe, const Path& build);
+// Corrects the join's rows and `share_read` where the build side is a series.
+void estimate_buckets(PlannerInfo* root, Join& join, const RelOptInfo* probe, const RelOptInfo* build);
+// A path that is parallel-aware shares its build.
+void set_join_costs(PlannerInfo* root, const Join& join, const Path* probe, const Path* build, CustomPath* path);
+// For drop_rivals().
+bool is_risky_join(const Path& rival, const Path& own);
+
+}  // namespace colonnade::planner
