@@ -63,3 +63,19 @@ def test_memory_beyond_the_limit_goes_back(db):
     resident_pages = process_figure(db, 24)
     db.execute("SELECT count(*) FROM (SELECT repeat('x', 500) || i FROM generate_series(1, 100000) i ORDER BY 1) s")
     assert (process_figure(db, 24) - resident_pages) * 4096 < 16 << 20
+
+
+def test_large_blocks_are_kept_up_to_the_limit(db):
+    db.execute(
+        "CREATE TABLE t USING colonnade AS SELECT hashint8extended(i, 0) AS key FROM generate_series(1, 999999) i"
+    )
+    db.set(work_mem="200MB", max_parallel_workers_per_gather=0)
+
+    def megabytes_after_grouping(limit):
+        db.set(**{"colonnade.malloc_keep": limit})
+        assert db.value("SELECT count(*) FROM (SELECT DISTINCT key FROM t) s") == 999999
+        return process_figure(db, 24) * 4096 >> 20
+
+    without = megabytes_after_grouping("0")
+    assert without + 12 < megabytes_after_grouping("16MB") < without + 32
+    assert megabytes_after_grouping("0") < without + 4

@@ -61,3 +61,21 @@ def test_a_grouped_cte_is_inlined_under_a_condition_between_its_readers(orders):
     query = f"WITH totals AS ({totals}) SELECT a.buyer FROM totals a JOIN totals b USING (buyer) WHERE a.year = 50"
     assert "ColonnadeCteScan" not in check(orders, f"{query} AND b.year = 51 AND a.total / b.total > 1")
     assert "ColonnadeCteScan" in check(orders, f"{query} AND b.year = 51 AND 100 / (b.buyer + 1) > 1")
+
+
+@pytest.mark.parametrize(
+    ("ratio", "is_guarded"),
+    [
+        ("total / nullif(rest, 0)", True),
+        ("CASE rest WHEN 0 THEN NULL ELSE total / rest END", True),
+        ("CASE WHEN total < 0 THEN 1 WHEN rest > 0 THEN total / rest END", True),
+        ("total / nullif(rest + 2, 1)", False),
+        ("CASE WHEN rest >= 0 THEN total / (rest + 1) END", False),
+        ("CASE WHEN rest = 0 THEN 1 WHEN rest > 5 THEN 2 END + 1 / total", False),
+    ],
+)
+def test_a_cte_with_a_guarded_division_is_inlined(orders, ratio, is_guarded):
+    totals = "SELECT buyer, year, sum(item + 0.5) AS total, buyer % 2 AS rest FROM line JOIN calendar USING (day)"
+    query = f"""WITH ratios AS (SELECT buyer, year, {ratio} AS ratio FROM ({totals} GROUP BY 1, 2) t)
+                SELECT * FROM ratios a JOIN ratios b USING (buyer) WHERE a.year = 50 AND b.year = 51"""
+    assert ("ColonnadeCteScan" not in check(orders, query)) == is_guarded

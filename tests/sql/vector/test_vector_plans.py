@@ -41,6 +41,16 @@ def test_vectors_are_skipped(events, query, most_read):
     assert scan["Vectors Read"] + scan["Vectors Skipped"] == VECTORS
 
 
+def test_workers_have_reported_when_their_statement_ends(events):
+    events.set(**PARALLEL, parallel_leader_participation="off", stats_fetch_consistency="none")
+    rows_read = "SELECT pg_stat_get_tuples_returned('event'::regclass)"
+    events.execute("SELECT pg_stat_force_next_flush()")
+    before = events.value(rows_read)
+    for run in range(1, 20):
+        assert events.plan("SELECT sum(token) FROM event", analyze=True)["Gather"]["Workers Launched"] > 0
+        assert events.value(rows_read) - before == run * VECTORS * 1024
+
+
 def test_explain_sums_over_workers(events):
     events.set(**PARALLEL, parallel_leader_participation="off")
     plan = events.plan("SELECT kind, sum(token) FROM event WHERE id > 51200 GROUP BY 1", analyze=True)

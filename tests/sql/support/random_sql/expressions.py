@@ -36,6 +36,8 @@ FUNCTIONS = {
         "left(@, 10)",
         "(@ || @)",
         "md5(@)",
+        r"regexp_replace(@, '(a|/+)[^.]?', '<\1>', 'g')",
+        r"substring(@ FROM '([ep]\w*)/?.$')",
         "{integer}::text",
         "CASE lower(@) WHEN 'pear' THEN @ WHEN 'apple' THEN 'x' END",
     ],
@@ -117,10 +119,12 @@ class ExpressionMaker:
         value = self.value(scope, kind)
         if kind == "integer" and self.chance(0.4):
             call = f"count({distinct}{self.value(scope, self.kind(scope))})" if self.chance(0.7) else "count(*)"
+        elif kind == "integer" and self.chance(0.1):
+            call = f"sum({self.value(scope, kind, 0)} {self.pick('+ 3', '- 70000')})"
         elif kind == "numeric" and self.chance(0.4):
             call = f"{self.pick('sum', 'avg', 'stddev')}({distinct}{self.value(scope, 'integer')})"
         elif kind == "numeric" and self.chance(0.5):
-            call = f"sum({distinct}{value})"
+            call = f"{self.pick('sum', 'sum', 'var_pop')}({distinct}{value})"
         elif not plain and kind in ("integer", "text") and self.chance(0.15):
             order = f"ORDER BY {value}{self.pick('', ' DESC')}"
             if kind == "text" and self.chance(0.6):

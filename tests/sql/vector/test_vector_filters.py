@@ -1,0 +1,75 @@
+"""What a scan rules out before anything else sees it, in tables of many vectors."""
+
+import pytest
+
+from support.vectors import MODES, SERIAL, check
+
+ROWS = 150 * 1024 + 7
+
+
+@pytest.fixture
+def readings(twin):
+    twin.execute(f"""
+        CREATE TABLE reading AS
+        SELECT n AS id, n * 7919::bigint % 100003 AS device, nullif(n * 31 % 5003, 7) AS site, n / 1000.0::float8 - 70 AS level,
+               CASE WHEN n / 40000 <> 1 THEN n / 3000 END AS batch, round(n / 1000.0, n / 50000) AS amount,
+               'step ' || chr(65 + n / 9000) AS step
+        FROM generate_series(1, {ROWS}) n;
+        CREATE TABLE wanted AS SELECT nullif(n * 97 % 100003, 97) AS device, n * 97 % 5003 AS site, n % 3 AS kind
+        FROM generate_series(1, 900) n;
+        ANALYZE""")
+    twin.set(**SERIAL)
+    return twin
+
+
+def test_stretches_of_vectors_are_ruled_out_together(readings):
+    conditions = [
+        "id BETWEEN 70000 AND 71000", f"id > {ROWS - 3}", "id IN (5, 99999)", "batch IS NULL", "batch IS NOT NULL",
+        "batch = 27", "batch <> 0 AND id < 9000", "level < -69.5", "level > 0 AND level < 1", "amount = 100.05",
+        "amount BETWEEN 49 AND 50.3", "step = 'step K'", "step > 'step P'", "step <> 'step A'", "step = 'none'",
+    ]  # fmt: skip
+    for change in (
+        "",
+        "DELETE FROM reading WHERE id % 41000 = 0 OR id BETWEEN 90000 AND 93000",
+        "UPDATE reading SET id = id + 70000, step = 'none' WHERE id IN (500, 33 * 1024)",
+        "VACUUM reading",
+    ):
+        readings.execute(change or "SELECT")
+        for condition in conditions:
+            check(readings, f"SELECT count(*), sum(id), min(device) FROM reading WHERE {condition}", "Scan")
+        scan = readings.plan(f"SELECT * FROM reading WHERE {conditions[0]}", analyze=True)["ColonnadeScan"]
+        assert scan["Vectors Read"] <= 3
+        assert scan["Actual Rows"] + scan["Rows Removed by Filter"] == readings.heap.value(
+            "SELECT count(*) FROM reading"
+        )
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_a_scan_passes_only_the_keys_of_a_join(readings, settings):
+    readings.colonnade.set(**settings)
+    for keys in ("device", "site", "device, site"):
+        for join in ("JOIN", "RIGHT JOIN", "LEFT JOIN", "FULL JOIN"):
+            check(
+                readings, f"SELECT count(*), sum(id), sum(kind) FROM reading {join} wanted USING ({keys})", "HashJoin"
+            )
+    if settings is SERIAL:
+        plan = readings.plan("SELECT count(*) FROM reading JOIN wanted USING (device)", analyze=True)
+        (scan,) = (node for node in plan.nodes if node.get("Relation Name") == "reading")
+        assert scan["Actual Rows"] < ROWS / 20
+
+
+def test_the_keys_change_with_a_rescan(readings):
+    matches = "SELECT sum(id) FROM reading JOIN wanted USING (device) WHERE kind = n"
+    check(readings, f"SELECT n, ({matches} OFFSET 0) FROM unnest(ARRAY[0, 1, 5, 2]) n", "HashJoin")
+
+
+@pytest.mark.parametrize("base", [0, -50000, 2**63 - 1 - 100002, -(2**63)])
+def test_keys_anywhere_in_their_range_are_found(readings, base):
+    """The build keys ascend, or repeat in no order. Most probes lie outside their range."""
+    for build in (
+        "SELECT DISTINCT device FROM reading ORDER BY 1 OFFSET 9",
+        "SELECT device FROM reading WHERE id % 3 = 0",
+    ):
+        probe = f"CASE WHEN id % 2 = 0 THEN device + ({base})::bigint WHEN id % 5 > 0 THEN hashint8extended(id, 0) END"
+        join = f"LEFT JOIN ({build}) b (key) ON key + ({base})::bigint = {probe}"
+        check(readings, f"SELECT count(*), count(key), sum(key # id) FROM reading {join}", "HashJoin")
