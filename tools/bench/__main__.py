@@ -7,7 +7,7 @@ import pkgutil
 import re
 from pathlib import Path
 
-from bench import Bench, chart, suites
+from bench import Bench, chart, folder, suites
 from harness.installation import find_installation
 
 SUITES = [module.name for module in pkgutil.iter_modules(suites.__path__)]
@@ -36,6 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; by default all")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the amount of data")
     parser.add_argument("--record", action="store_true", help=f"put the figures in {MANUAL_PAGE}")
+    parser.add_argument("--folder", type=Path, help="run the schema, data and queries in this folder instead")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"no suite is named {', '.join(unknown)}; there are {', '.join(SUITES)}")
@@ -45,6 +46,9 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     print(describe_machine(), end="\n\n")
+    if arguments.folder:
+        folder.run(Bench(), arguments.folder)
+        return
     headlines: dict[str, dict[str, float]] = {}
     for name in arguments.suites or SUITES:
         suite = importlib.import_module(f"{suites.__name__}.{name}")
