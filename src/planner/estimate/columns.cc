@@ -7,18 +7,18 @@
 #include "exec/expr/nodes.h"
 #include "exec/kernels/calendar.h"
 #include "pg/boundary.h"
+#include "planner/estimate/sampling.h"
+#include "planner/estimate/statistics_row.h"
 #include "planner/vector/planning.h"
 #include "vector/keys/comparison.h"
 
 extern "C" {
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "catalog/pg_statistic.h"
 #include "catalog/pg_type_d.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 #include "utils/selfuncs.h"
 }
 
@@ -115,36 +115,36 @@ double distinct_values(PlannerInfo* root, Expr* value, int& visits_left) {
   return clamp_row_est(std::min(all * share_of_values_left(root, column), statistics.rel->rows));
 }
 
-// A row of pg_statistic with nothing but this.
-HeapTuple statistics_with(double distinct) {
-  Datum values[Natts_pg_statistic] = {};
-  bool nulls[Natts_pg_statistic] = {};
-  std::fill(nulls + Anum_pg_statistic_stanumbers1 - 1, nulls + Natts_pg_statistic, true);
-  values[Anum_pg_statistic_stanullfrac - 1] = Float4GetDatum(DEFAULT_UNK_SEL);
-  values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum(static_cast<float>(distinct));
-  Relation catalog = table_open(StatisticRelationId, AccessShareLock);
-  HeapTuple row = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
-  table_close(catalog, AccessShareLock);
-  return row;
+// Null where PostgreSQL knows as much, or nobody knows.
+HeapTuple statistics_of_output(PlannerInfo* root, const RelOptInfo& rel, AttrNumber number) {
+  const auto index = static_cast<int>(rel.relid);
+  // PostgreSQL looks through a plain subquery, and knows that a single key is unique.
+  if (const PlannerInfo* inner = root->simple_rte_array[index]->inh ? nullptr : planner_of(root, index)) {
+    const int keys = list_length(inner->parse->groupClause) + list_length(inner->parse->distinctClause);
+    if (keys == 1 || (keys == 0 && inner->append_rel_list == NIL)) return nullptr;
+  }
+  int visits_left = 64;  // A chain of CTEs can have more ways through it than could ever be followed.
+  const double distinct = distinct_values_of_output(root, index, number, visits_left);
+  if (distinct == 0) return nullptr;
+  return row_of_statistics(
+      {.stanullfrac = DEFAULT_UNK_SEL,
+       .stadistinct = static_cast<float>(rel.tuples > 0 ? std::min(distinct, rel.tuples) : distinct)});
 }
 
 bool supply_statistics(PlannerInfo* root, RangeTblEntry* entry, AttrNumber number, VariableStatData* statistics) {
   if (next_hook != nullptr && next_hook(root, entry, number, statistics)) return true;
+  // Where PostgreSQL has looked through a subquery, `statistics` is about that.
+  const std::span entries(root->simple_rte_array, root->simple_rel_array_size);
   const RelOptInfo* rel = statistics->rel;
-  if ((entry->rtekind != RTE_SUBQUERY && entry->rtekind != RTE_CTE) || !planning().has_vector_scan || number <= 0 ||
-      rel == nullptr || rel->relid == 0 || static_cast<int>(rel->relid) >= root->simple_rel_array_size ||
-      root->simple_rte_array[rel->relid] != entry)
+  if (number <= 0 || rel == nullptr || rel->relid == 0 || rel->relid >= entries.size() || entries[rel->relid] != entry)
     return false;
-  const auto index = static_cast<int>(rel->relid);
-  // PostgreSQL looks through a plain subquery, and knows that a single key is unique.
-  if (const PlannerInfo* inner = entry->inh ? nullptr : planner_of(root, index)) {
-    const int keys = list_length(inner->parse->groupClause) + list_length(inner->parse->distinctClause);
-    if (keys == 1 || (keys == 0 && inner->append_rel_list == NIL)) return false;
+  if (entry->rtekind == RTE_RELATION) {
+    statistics->statsTuple = sampled_statistics(root, *rel, number);
+    statistics->acl_ok = statistics->statsTuple != nullptr;
+  } else if ((entry->rtekind == RTE_SUBQUERY || entry->rtekind == RTE_CTE) && planning().has_vector_scan) {
+    statistics->statsTuple = statistics_of_output(root, *rel, number);
   }
-  int visits_left = 64;  // A chain of CTEs can have more ways through it than could ever be followed.
-  const double distinct = distinct_values_of_output(root, index, number, visits_left);
-  if (distinct == 0) return false;
-  statistics->statsTuple = statistics_with(rel->tuples > 0 ? std::min(distinct, rel->tuples) : distinct);
+  if (statistics->statsTuple == nullptr) return false;
   statistics->freefunc = heap_freetuple;
   return true;
 }
@@ -191,6 +191,9 @@ int plan_id_of_cte(const PlannerInfo* root, const RangeTblEntry& entry) {
   return list_nth_int(owner->cte_plan_ids, static_cast<int>(found - ctes.begin()));
 }
 
-void install_subquery_statistics() { next_hook = std::exchange(get_relation_stats_hook, kCallback<supply_statistics>); }
+void install_statistics() {
+  install_sampling();
+  next_hook = std::exchange(get_relation_stats_hook, kCallback<supply_statistics>);
+}
 
 }  // namespace colonnade::planner

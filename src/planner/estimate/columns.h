@@ -31,7 +31,8 @@ std::optional<ValueRange> range_of_series(PlannerInfo* root, const RelOptInfo& r
 // The number, from 1, of a CTE's plan among the statement's subplans.
 int plan_id_of_cte(const PlannerInfo* root, const RangeTblEntry& entry);
 
-// PostgreSQL knows nothing of what comes out of a grouping or a UNION. This gives it the number of distinct values.
-void install_subquery_statistics();
+// PostgreSQL knows nothing of what comes out of a grouping or a UNION. This gives it the number of distinct values,
+// and sampled_statistics() for tables.
+void install_statistics();
 
 }  // namespace colonnade::planner

@@ -162,7 +162,7 @@ void install_vector_plans() {
                            &vectorize, true, PGC_USERSET, GUC_EXPLAIN, nullptr, nullptr, nullptr);
   install_vector_nodes();
   install_reasons_against();
-  install_subquery_statistics();
+  install_statistics();
   next_planner = std::exchange(planner_hook, kCallback<plan_statement>);
   next_scan_hook = std::exchange(set_rel_pathlist_hook, kCallback<add_scan_paths>);
   next_join_hook = std::exchange(set_join_pathlist_hook, kCallback<add_join_paths>);

@@ -79,3 +79,29 @@ def test_a_cte_with_a_guarded_division_is_inlined(orders, ratio, is_guarded):
     query = f"""WITH ratios AS (SELECT buyer, year, {ratio} AS ratio FROM ({totals} GROUP BY 1, 2) t)
                 SELECT * FROM ratios a JOIN ratios b USING (buyer) WHERE a.year = 50 AND b.year = 51"""
     assert ("ColonnadeCteScan" not in check(orders, query)) == is_guarded
+
+
+def test_a_large_table_is_sampled_before_it_is_analyzed(db, new_role, connect):
+    reader = new_role()
+    db.execute(f"""
+        SET default_table_access_method = colonnade;
+        CREATE TABLE fact AS SELECT n AS id, n % 20 AS kind, 'note ' || n % 7 AS note, point(n, 0) AS place
+        FROM generate_series(1, 120000) n;
+        CREATE TABLE kind AS SELECT n AS kind, n % 4 AS family FROM generate_series(0, 19) n;
+        GRANT SELECT ON fact, kind TO {reader}""")
+    query = "SELECT id FROM fact JOIN kind USING (kind) WHERE family = 1 AND note = 'note 3' AND place IS NOT NULL"
+
+    def rows(session):
+        return session.plan(query).nodes[0]["Plan Rows"]
+
+    assert rows(db) == pytest.approx(120000 / 4 / 7, rel=0.3)
+    db.execute("INSERT INTO fact SELECT n, 1, 'note 3', point(0, 0) FROM generate_series(1, 120000) n")
+    assert rows(db) > 20000
+    db.execute("ALTER TABLE fact ALTER note TYPE bytea USING 'note 3'")
+    assert rows(db) == pytest.approx(240000 / 4, rel=0.1)
+
+    # What a policy hides must not show in an estimate.
+    db.execute("ALTER TABLE fact ENABLE ROW LEVEL SECURITY; CREATE POLICY some_rows ON fact USING (id > 0)")
+    assert rows(connect(user=reader)) < 1000
+    db.execute("ALTER TABLE fact ALTER note SET STATISTICS 0")
+    assert rows(db) < 1000
