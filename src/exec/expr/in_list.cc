@@ -10,12 +10,16 @@ namespace colonnade::exec {
 
 InList::InList(Expression* operand, Constant* array, const Equality& equality, bool negated, Speculation& speculation)
     : Membership({operand}, {equality}, {.negated = negated, .evaluates_for_empty_set = true}, speculation),
-      array_(array) {}
+      array_(array),
+      element_type_(equality.type()) {}
 
 void InList::fill() {
   Arena arena;
   const Vector& value = array_->value();
-  if (value.is_null(0)) return add({&value, 1}, arena);
+  if (value.is_null(0)) {
+    const Vector unknown = all_null(element_type_, 1, arena);
+    return add({&unknown, 1}, arena);
+  }
   auto* array = reinterpret_cast<ArrayType*>(to_datum(value, 0, array_->type(), arena));
   const ValueType type = ValueType::of(ARR_ELEMTYPE(array));
   ArrayIterator iterator = pg_call([&] { return array_create_iterator(array, 0, nullptr); });

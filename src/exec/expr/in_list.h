@@ -22,6 +22,7 @@ class InList final : public Membership {
   bool fill_can_fail() override { return array_->known_value() == nullptr; }
 
   Constant* array_;
+  ValueType element_type_;
 };
 
 }  // namespace colonnade::exec

@@ -2,7 +2,6 @@
 
 #include "exec/expr/nodes.h"
 #include "pg/boundary.h"
-#include "vector/assembler.h"
 #include "vector/row_gatherer.h"
 
 extern "C" {
@@ -19,14 +18,10 @@ PlanState* subquery_of(const SubPlan& node, const EState& executor) {
 }  // namespace
 
 std::vector<const OpExpr*> InSubquery::comparisons_of(const SubPlan& node, const EState& executor) {
-  const PlanState* subquery = subquery_of(node, executor);
-  if (!node.useHashTable || subquery == nullptr) return {};
+  if (!node.useHashTable || subquery_of(node, executor) == nullptr) return {};
   const auto tests =
       is_andclause(node.testexpr) ? items<Node>(castNode(BoolExpr, node.testexpr)->args) : std::span(&node.testexpr, 1);
-  // Of two tables that are in use, only the first would notice that a parameter has changed.
-  const bool may_need_both = tests.size() > 1 && !node.unknownEqFalse;
-  if (std::ssize(tests) != list_length(node.paramIds) || (may_need_both && subquery->plan->extParam != nullptr))
-    return {};
+  if (std::ssize(tests) != list_length(node.paramIds)) return {};
   std::vector<const OpExpr*> comparisons;
   for (Node* test : tests) {
     if (!IsA(test, OpExpr)) return {};
@@ -52,16 +47,7 @@ Vector InSubquery::evaluate(Batch& batch) {
     elements();
     if (is_too_large_) release_set();
   }
-  if (is_too_large_) return interpreted_->evaluate(batch);
-  const Vector results = Membership::evaluate(batch);
-  if (width() == 1 || results.nulls == nullptr) return results;
-  const Rows open = rows_where(batch.size(), batch.arena(), [&](uint32_t row) { return results.is_null(row); });
-  if (open.size == 0) return results;
-  Selection selection;
-  Assembler all(type());
-  all.add(Rows::all(batch.size()), results);
-  all.add(open, interpreted_->evaluate(selection.of(batch, open)));
-  return all.finish(batch.size(), batch.arena());
+  return is_too_large_ ? interpreted_->evaluate(batch) : Membership::evaluate(batch);
 }
 
 void InSubquery::rescan() {

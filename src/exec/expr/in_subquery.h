@@ -27,8 +27,7 @@ class InSubquery final : public Membership {
   bool fill_can_fail() override { return true; }
 
   PlanState* subquery_;
-  // PostgreSQL's own table holds values toasted. It takes over where ours would be too large with them expanded, and
-  // for a row that NULLs may make equal to another.
+  // PostgreSQL's own table holds values toasted. It takes over where ours would be too large with them expanded.
   Expression* interpreted_;
   bool is_too_large_ = false;
 };

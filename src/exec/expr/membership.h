@@ -6,8 +6,7 @@
 
 namespace colonnade::exec {
 
-// Whether a value is in a set that is the same for all rows, with SQL's rules for NULL. For a row of several values,
-// NULL means only that it equals no element for sure: it may yet differ from all.
+// Whether a value, or a row of them, is in a set that is the same for all rows, with SQL's rules for NULL.
 class Membership : public Expression {
  public:
   Vector evaluate(Batch& batch) override;
@@ -36,13 +35,16 @@ class Membership : public Expression {
   bool refuses_to_fill();
 
  private:
+  const uint8_t* flag_unknown(std::span<const Vector> values, const uint32_t* numbers, Arena& arena);
+
   std::vector<Expression*> operands_;
   Rules rules_;
   Speculation& speculation_;
 
   bool loaded_ = false;
-  bool has_null_ = false;
+  std::vector<Equality> equalities_;
   KeyIndex index_;
+  KeyIndex with_nulls_;  // The elements that have one.
   Vector elements_;
   Arena arena_;
 };

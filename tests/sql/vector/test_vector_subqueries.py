@@ -222,3 +222,12 @@ def test_a_stored_cte_is_read_no_further_than_on_heap(sales):
 def test_a_chain_of_unions_is_estimated_in_linear_time(sales):
     links = (f"c{i + 1} AS (SELECT * FROM (TABLE c{i} UNION ALL TABLE c{i}) u GROUP BY 1, 2)" for i in range(45))
     sales.execute(f"WITH c0 AS (SELECT shop, paid FROM sale GROUP BY 1, 2), {', '.join(links)} TABLE c45")
+
+
+def test_in_with_several_columns_runs_its_subquery_once(sales):
+    sales.execute("CREATE SEQUENCE seed")
+    sample = "SELECT number, favourite FROM shop TABLESAMPLE system (100) REPEATABLE (nextval('seed'))"
+    sales.execute(f"SELECT count(*) FROM sale WHERE ((shop, kind) IN ({sample})) IS NULL")
+    sales.execute("SELECT nextval('seed')")
+    query = "SELECT count(*) FROM sale WHERE ((shop, kind) IN (SELECT number, favourite FROM shop)) IS NULL"
+    assert {node["Actual Loops"] for node in sales.plan(query, analyze=True).nodes} == {1}
