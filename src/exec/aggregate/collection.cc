@@ -189,6 +189,7 @@ std::vector<Places> Collection::wanted_places(std::span<Output* const> outputs) 
     places.clear();
     for (const Output* output : outputs.first(count > 0 ? outputs.size() : 0))
       output->reduction.reducer->list_places(count, places);
+    std::ranges::sort(places);
     for (const uint64_t place : places) {
       if (wanted.empty() || wanted.back().end < first + place) wanted.push_back({first + place});
       wanted.back().end = first + place + 1;

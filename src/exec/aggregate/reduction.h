@@ -14,8 +14,7 @@ class Reducer {
  public:
   virtual ~Reducer() = default;
 
-  // One that selects gets only the rows in the places that it lists, of a group with so many. It adds
-  // them to the list, and leaves that sorted and without repeats.
+  // One that selects gets only the rows in the places that it lists, of a group with so many.
   virtual bool selects() const { return false; }
   virtual void list_places(uint64_t /*rows*/, std::vector<uint64_t>& /*places*/) const {}
   virtual bool wants_repeats() const { return false; }

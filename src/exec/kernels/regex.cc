@@ -44,9 +44,12 @@ Result substring(const Call& call) {
   return parts ? Result(with_nulls(*parts, nulls, call.arena)) : parts;
 }
 
+// PostgreSQL's function takes over where a text would grow much, since that is called for as many rows as have room.
 void append_replacement(std::string_view replacement, RegexProgram& program, const RegexProgram::Match& match,
                         std::string_view text, std::string& out) {
+  constexpr size_t kMaxGrowth = 256;
   for (size_t at = 0; at < replacement.size(); ++at) {
+    if (out.size() > 2 * text.size() + kMaxGrowth) return program.give_up();
     const char escaped = replacement[at] == '\\' && at + 1 < replacement.size() ? replacement[at + 1] : ' ';
     if (escaped == '&' || (escaped >= '1' && escaped <= '9')) {
       const size_t group = escaped == '&' ? 0 : escaped - '0';
@@ -60,9 +63,7 @@ void append_replacement(std::string_view replacement, RegexProgram& program, con
   }
 }
 
-// PostgreSQL's function takes over where a text would grow much, since that is called for as many rows as have room.
 Result replace(const Call& call) {
-  constexpr size_t kMaxGrowth = 256;
   const bool is_global = call.args.size() > 3;
   if (is_global && (!call[3].constant || call[3].bytes[0] != "g")) return std::nullopt;
   std::string out;
@@ -74,7 +75,6 @@ Result replace(const Call& call) {
     while (match) {
       out += text.substr(copied, match->begin - copied);
       append_replacement(call[2].bytes[row], program, *match, text, out);
-      if (out.size() > 2 * text.size() + kMaxGrowth) program.give_up();
       copied = match->end();
       match = is_global ? program.find(text, copied + (match->begin == copied ? 1 : 0), false) : std::nullopt;
     }
@@ -87,9 +87,9 @@ Result replace(const Call& call) {
 std::optional<Kernel> find_regex_kernel(Oid function) {
   // clang-format off
   switch (function) {
-    case F_TEXTREGEXEQ: case F_BPCHARREGEXEQ: case F_REGEXP_LIKE_TEXT_TEXT: return Kernel{matches<true>, true, true};
-    case F_TEXTREGEXNE: case F_BPCHARREGEXNE: return Kernel{matches<false>, true, true};
-    case F_SUBSTRING_TEXT_TEXT: return Kernel{substring, true, true};
+    case F_TEXTREGEXEQ: case F_BPCHARREGEXEQ: case F_REGEXP_LIKE_TEXT_TEXT: return Kernel{.run = matches<true>, .costly = true};
+    case F_TEXTREGEXNE: case F_BPCHARREGEXNE: return Kernel{.run = matches<false>, .costly = true};
+    case F_SUBSTRING_TEXT_TEXT: return Kernel{.run = substring, .costly = true};
     case F_REGEXP_REPLACE_TEXT_TEXT_TEXT: case F_REGEXP_REPLACE_TEXT_TEXT_TEXT_TEXT:
       return Kernel{.run = replace, .costly = true, .lengthens = true};
     default: return std::nullopt;

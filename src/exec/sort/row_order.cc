@@ -21,7 +21,8 @@ std::span<const uint32_t> RowOrder::sort(const RowStore& rows, Arena& arena, std
   std::vector<SortColumn> columns;
   columns.reserve(keys_.size());
   for (const Key& key : keys_)
-    columns.push_back({rows.column(key.column).all(arena), key.ordering.get(), key.nulls_first, key.only_groups});
+    columns.push_back(
+        {rows.column(key.column).all(arena), key.ordering.get(), key.nulls_first, key.only_groups && may_group_});
   return radix_sort(columns, arena, wanted, first_place);
 }
 

@@ -28,12 +28,16 @@ class RowOrder {
   RowOrder(std::span<const SortKey> keys, const RowStore& rows);
 
   std::span<const Key> keys() const { return keys_; }
+  // Whether the keys that only group may put their values in any order. compare() always gives the true one, so rows
+  // that are only a part of those to be sorted need that.
+  void allow_grouping(bool allowed) { may_group_ = allowed; }
   // As radix_sort(). Without keys, the rows stay as they are.
   std::span<const uint32_t> sort(const RowStore& rows, Arena& arena, std::span<const Places> wanted = kAllPlaces,
                                  uint64_t first_place = 0) const;
 
  private:
   std::vector<Key> keys_;
+  bool may_group_ = true;
 };
 
 // The equalities that go with the keys' operators. The store gives the columns' types.

@@ -33,6 +33,7 @@ void Sorter::add_all(BatchSource& source) {
 
 void Sorter::spool_rows() {
   has_spilled_ = true;
+  order_.allow_grouping(false);
   if (!order_.keys().empty())
     (splitters_ ? *splitters_ : splitters_.emplace(order_, rows_, memory_limit_ / 4)).sample(rows_);
   for (row_reader_.open(rows_); Batch* batch = row_reader_.next();)
@@ -130,6 +131,7 @@ void Sorter::clear() {
   rows_.clear();
   batch_rows_ = kBatchRows;
   has_spilled_ = false;
+  order_.allow_grouping(true);
   place_ = 0;
   source_ = nullptr;
 }

@@ -25,8 +25,8 @@ struct WindowPlan {
   int partition_key_count;
   bool splits_by_hash;
   std::span<const FramePlan> frames;
-  uint32_t
-      wanted_rows;  // Unless it is 0, the node's filter passes only so many of a partition's first rows, with ties.
+  // Unless it is 0, the node's filter passes only so many of a partition's first rows, with ties.
+  uint32_t wanted_rows;
 
   auto fields() { return std::tie(keys, partition_key_count, splits_by_hash, frames, wanted_rows); }
 };

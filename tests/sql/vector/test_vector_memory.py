@@ -107,3 +107,21 @@ def test_a_set_of_toasted_values(skewed):
     )
     query = "SELECT count(*) FROM wide WHERE id < 400 AND repeat(id::text, 9000) NOT IN (TABLE page)"
     check(skewed, query, "Scan")
+
+
+def test_the_scans_of_many_partitions_keep_little_between_them(db):
+    db.execute("CREATE TABLE p (id int, key int, note text) PARTITION BY RANGE (id) USING colonnade")
+    for part in range(40):
+        db.execute(f"CREATE TABLE p{part} PARTITION OF p FOR VALUES FROM ({part}00000) TO ({part + 1}00000)")
+        notes, rows = (30, 1000) if part < 20 else (0, 18_000)
+        db.execute(f"""INSERT INTO p SELECT {part}00000 + n, n * 7919 % 2000000, repeat(md5(n::text), {notes})
+                       FROM generate_series(1, {rows}) n""")
+    db.execute("CREATE TABLE wanted USING colonnade AS SELECT n * 69000 AS key FROM generate_series(0, 28) n; ANALYZE")
+    db.set(**SERIAL | {"work_mem": "1MB"})
+    in_use = "SELECT substring(pg_read_file('/proc/self/status') FROM 'RssAnon:\\s*(\\d+)')::int"
+    for query in (
+        "SELECT max((SELECT count(*) FROM p WHERE note LIKE '%y' || n)) FROM generate_series(1, 3) n",
+        "SELECT count(*) FROM p JOIN wanted USING (key)",
+    ):
+        before = db.value(in_use)
+        assert db.value(f"SELECT ({in_use} + 0 * result) FROM ({query}) q (result)") - before < 9000

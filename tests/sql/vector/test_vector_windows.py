@@ -195,3 +195,15 @@ def test_long_arguments_keep_to_work_mem(sales):
 def test_a_window_over_an_expression_that_a_grouping_set_nulls(sales):
     query = "SELECT id % 5000, lag(id % 5000) OVER (ORDER BY id % 5000) FROM sale GROUP BY ROLLUP (id % 5000)"
     check(sales, query, "Aggregate")
+
+
+def test_a_partition_with_a_text_key_stays_whole_in_a_spill(twin):
+    twin.execute("""CREATE TABLE t AS
+                    SELECT n, CASE WHEN n % 3 > 0 THEN 'm' ELSE chr(97 + n % 26) || n * 7 % 2000 END AS key
+                    FROM generate_series(1, 40000) n; ANALYZE t""")
+    twin.colonnade.set(**MODES["cramped"])
+    check(
+        twin,
+        "SELECT n, row_number() OVER w, count(*) OVER w FROM t WINDOW w AS (PARTITION BY key ORDER BY n)",
+        "Window",
+    )

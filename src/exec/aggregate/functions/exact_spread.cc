@@ -4,6 +4,7 @@
 // kinds. *Ordinary* ones have the short header: they are finite, below 1e256, and show at most 63 decimals. The others
 // go into such a state, which the sums of the ordinary ones join at the end.
 
+#include <numeric>
 #include <string>
 
 #include "codec/numeric.h"
@@ -132,11 +133,11 @@ class OtherValues final : public Accumulator {
     const Rows rows = rows_that_are(false, values, arena);
     if (rows.size > 0)
       extend<&ServerState::add>(to_datums(gather(values, rows, arena), kNumericType, arena),
-                                subset(groups, rows, arena), arena);
+                                subset(groups, rows, arena));
   }
 
   void merge(const Vector& states, Groups groups, Arena& arena) override {
-    extend<&ServerState::merge>(to_datums(states, kByteaType, arena), groups, arena);
+    extend<&ServerState::merge>(to_datums(states, kByteaType, arena), groups);
   }
 
   Vector states(std::span<const uint32_t> groups, Arena& arena) override {
@@ -153,17 +154,23 @@ class OtherValues final : public Accumulator {
 
  private:
   template <void (ServerState::*kTake)(Datum)>
-  void extend(const Datum* inputs, Groups groups, Arena& arena) {
-    for (uint32_t begin = 0, end = 0; begin < groups.size; begin = end) {
-      while (end < groups.size && groups[end] == groups[begin]) ++end;
-      states_.resize(std::max<size_t>(states_.size(), groups[begin] + 1));
-      std::string& kept = states_[groups[begin]];
+  void extend(const Datum* inputs, Groups groups) {
+    // A state can be long, so each is unpacked only once.
+    std::vector<uint32_t> rows(groups.size);
+    std::iota(rows.begin(), rows.end(), 0);
+    std::ranges::sort(rows, {}, [groups](uint32_t row) { return groups[row]; });
+    Arena arena;
+    for (uint32_t begin = 0, end = 0; begin < groups.size; begin = end, arena.reset()) {
+      const uint32_t group = groups[rows[begin]];
+      while (end < groups.size && groups[rows[end]] == group) ++end;
+      states_.resize(std::max<size_t>(states_.size(), group + 1));
+      std::string& kept = states_[group];
       const std::string_view before = kept;
       const Vector after = finish_each(1, kByteaType, scratch_, arena, [&](uint32_t /*row*/) -> NullableDatum {
         ServerState state;
-        for (uint32_t row = begin; row < end; ++row) {
+        for (uint32_t i = begin; i < end; ++i) {
           CHECK_FOR_INTERRUPTS();
-          (state.*kTake)(inputs[row]);
+          (state.*kTake)(inputs[rows[i]]);
         }
         if (!before.empty()) state.merge(to_datum(Vector::of_bytes(&before, 1), 0, kByteaType, arena));
         return {state.serialized()};

@@ -60,8 +60,6 @@ class Percentiles final : public Reducer {
       places.push_back(static_cast<uint64_t>(std::floor(place_of(i, rows))));
       places.push_back(static_cast<uint64_t>(std::ceil(place_of(i, rows))));
     }
-    std::ranges::sort(places);
-    places.erase(std::ranges::unique(places).begin(), places.end());
   }
 
   void load(Batch& batch, const uint8_t* /*repeats*/) override { loaded_ = batch.column(0); }
@@ -74,6 +72,8 @@ class Percentiles final : public Reducer {
     if (rows == 0) return {0, true};
     places_.clear();
     list_places(rows, places_);
+    std::ranges::sort(places_);
+    places_.erase(std::ranges::unique(places_).begin(), places_.end());
     for (int i = 0; i < fractions_.count; ++i) results_[i] = fractions_.is_null(i) ? 0 : value_at(place_of(i, rows));
     if (fractions_.array == nullptr) return {results_[0]};
     array_ =
