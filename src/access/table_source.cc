@@ -1,6 +1,7 @@
 #include "access/table_source.h"
 
 #include "access/backward_position.h"
+#include "access/key_lookup.h"
 #include "access/pending_inserts.h"
 #include "mvcc/row_cursor.h"
 #include "pg/boundary.h"
@@ -38,6 +39,7 @@ struct WindowJoiner {
 
   void start();
   Found next();
+  RowRange next_wanted_rows();
   bool read_window();
   bool has_sealed_rows() const { return window->unlisted_count > 0; }
   void take_window();
@@ -57,7 +59,8 @@ struct WindowJoiner {
 
   bool started = false;
   RowRange left{};
-  mvcc::Window* window = nullptr;  // Read, but not yet taken.
+  std::optional<std::span<const storage::RowNumber>> wanted;  // No other rows need be read.
+  mvcc::Window* window = nullptr;                             // Read, but not yet taken.
 
   storage::GroupShape group{};
   uint32_t vector = 0;
@@ -80,10 +83,25 @@ void WindowJoiner::start() {
   left = {storage::kFirstRow, storage::end_row(table)};
 }
 
+// The next of those that are left, with any short gaps between them.
+RowRange WindowJoiner::next_wanted_rows() {
+  constexpr uint64_t kShortGap = 32;
+  auto next = std::ranges::lower_bound(*wanted, left.begin);
+  if (next == wanted->end() || *next >= left.end) return left = {};
+  RowRange rows{*next, *next + 1};
+  while (++next != wanted->end() && *next < std::min({rows.end + kShortGap, rows.begin + kVectorRows, left.end}))
+    rows.end = *next + 1;
+  return rows;
+}
+
 bool WindowJoiner::read_window() {
-  if (left.empty() && shared != nullptr) left = shared->claim(table);
-  if (left.empty()) return false;
-  window = &windows.read(left);
+  RowRange rows{};
+  while (rows.empty()) {
+    if (left.empty() && shared != nullptr) left = shared->claim(table);
+    if (left.empty()) return false;
+    rows = wanted ? next_wanted_rows() : left;
+  }
+  window = &windows.read(rows);
   if (keeps_order && shared == nullptr) mvcc::order_small_table(*window, left.end);
   left.begin = window->plain_vectors > 0 ? window->plain_end : window->rows.end;
   return true;
@@ -161,6 +179,7 @@ class TableSource final : public ScanSource {
   void end() override;
   void allow_any_order() override { keeps_order_ = false; }
   void prefer_newest() override { backward_.emplace(); }
+  std::optional<size_t> restrict_to(const KeyLookup& lookup) override;
   void identify(uint32_t row, TupleTableSlot* slot) override;
   bool may_describe_deleted_rows() override;
 
@@ -185,6 +204,7 @@ class TableSource final : public ScanSource {
   SharedScanPosition* shared_ = nullptr;
   SharedScanPosition unshared_{};
   std::optional<BackwardPosition> backward_;
+  std::optional<GrowingArray<storage::RowNumber>> wanted_rows_;
 
   MemoryContext parent_ = CurrentMemoryContext;
   MemoryContext memory_ = nullptr;  // From the first batch until end().
@@ -207,7 +227,14 @@ void TableSource::begin() {
   MemoryContext outer = MemoryContextSwitchTo(memory_);
   joiner_ =
       pg::make<WindowJoiner>(memory_, table_, snapshot_, keeps_order_, backward_ ? backward_->stretch() : shared_);
+  if (wanted_rows_) joiner_->wanted = *wanted_rows_;
   MemoryContextSwitchTo(outer);
+}
+
+std::optional<size_t> TableSource::restrict_to(const KeyLookup& lookup) {
+  if (look_up_rows(table_, snapshot_, lookup, wanted_rows_.emplace())) return wanted_rows_->size();
+  wanted_rows_.reset();
+  return std::nullopt;
 }
 
 bool TableSource::advance() {
@@ -272,6 +299,7 @@ const ScannedBatch* TableSource::next(const StretchTest& rules_out) {
 }
 
 void TableSource::end() {
+  wanted_rows_.reset();
   if (joiner_ == nullptr) return;
   unsealed_ = {};
   vectors_until_test_ = 0;

@@ -73,6 +73,7 @@ VectorInfo ColumnReader::info(uint32_t first_vector, uint32_t count) {
       if (kind() != ValueKind::kInteger) all.form = VectorForm::kBytes;
     }
     if (is_all_null) continue;
+    all.has_bounds = all.has_bounds && one.min <= one.max;  // The vector's own reading will report it.
     all.min = std::min(all.min, one.min);
     all.max = std::max(all.max, one.max);
   }

@@ -148,6 +148,7 @@ bool StoredBatch::dictionary_pays(Column& column, uint32_t rows) const {
 }
 
 Vector StoredBatch::fetch(int index, Rows rows, Arena& arena) {
+  Assert(vectors_ == 1);
   Column& stored = state(index);
   if (stored.reader == nullptr && stored.missing.size > 0) return repeat(stored.missing, rows.size, arena);
   if (stored.reader == nullptr || stored.info.null_count == size()) return all_null(stored.type, rows.size, arena);

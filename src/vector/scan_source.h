@@ -49,6 +49,18 @@ struct ScannedBatch {
   codec::RowMask visible;      // Only if it is encoded.
 };
 
+// Some integers, to be looked up in the first column of a B-tree.
+struct KeyLookup {
+  // In nanoseconds: for a key, for a row that lies far from the last, and for one that doesn't.
+  static constexpr double kKeyTime = 1500;
+  static constexpr double kVectorTime = 1500;
+  static constexpr double kRowTime = 50;
+
+  Oid index;
+  Vector keys;
+  double most_time;
+};
+
 class ScanSource {
  public:
   virtual ~ScanSource() = default;
@@ -63,6 +75,9 @@ class ScanSource {
   // Two wishes, before the first batch. Otherwise the rows come close to the order in which they were stored.
   virtual void allow_any_order() = 0;
   virtual void prefer_newest() = 0;
+  // Also before the first batch: leaves out most rows that have none of the keys, until end(). Returns how many are
+  // left, or nothing if that would take too long.
+  virtual std::optional<size_t> restrict_to(const KeyLookup& lookup) = 0;
 
   // Gives the slot the system columns of a row of the last batch.
   virtual void identify(uint32_t row, TupleTableSlot* slot) = 0;

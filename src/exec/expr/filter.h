@@ -25,7 +25,8 @@ class Filter {
   Filter(List* quals, Compiler& compiler);
 
   std::vector<Condition>& conditions() { return conditions_; }
-  bool can_fail() const { return first_with(Hazard::kHugeValues) < conditions_.size(); }
+  // Among the conditions that are not known to be met.
+  bool has(Hazard least) const { return first_with(least) < conditions_.size(); }
   bool empty() const { return conditions_.empty(); }
 
   // `reaches_all` says that PostgreSQL would test every row of the batch.

@@ -35,7 +35,9 @@ bool is_short_span(const Const* span) {
   constexpr int32_t kMonths = 12'000;
   if (span == nullptr || span->constisnull) return span != nullptr;
   const Interval& length = *DatumGetIntervalP(span->constvalue);
-  return std::abs(length.month + (length.day + length.time / USECS_PER_DAY) / DAYS_PER_MONTH) < kMonths;
+  return std::abs(int64_t{length.month}) +
+             (std::abs(int64_t{length.day}) + std::abs(length.time / USECS_PER_DAY)) / DAYS_PER_MONTH <
+         kMonths;
 }
 
 }  // namespace

@@ -130,6 +130,7 @@ Hazard Finder::of_kind(const Plan& plan) {
       return std::max(of(custom.custom_exprs), is_safe ? Hazard::kHugeValues : Hazard::kErrors);
     }
     case T_FunctionScan: return at_least_errors(of(as<FunctionScan>(plan).functions));
+    case T_SampleScan: return at_least_errors(of(as<SampleScan>(plan).tablesample));
     case T_TableFuncScan: return at_least_errors(of(as<TableFuncScan>(plan).tablefunc));
     case T_Limit: return std::max(of(as<Limit>(plan).limitCount), of(as<Limit>(plan).limitOffset));
     case T_LockRows:

@@ -51,7 +51,7 @@ void Matcher::start_probe(const Probe& probe) {
     first_candidates_ = table_.find(probe.keys, probe_->arena());
     cursors_ = nullptr;
   }
-  has_wide_rounds_ = reaches_all_ || !conditions_.can_fail();
+  has_wide_rounds_ = reaches_all_ || !conditions_.has(Hazard::kHugeValues);
   needs_another_round_ = false;
   quota_ = first_quota_ = !rules_.only_filters() ? UINT64_MAX : has_wide_rounds_ ? 1 : 4;
   taken_ = 0;

@@ -17,6 +17,7 @@ enum class Counter : uint8_t {
   kVectorsRead,
   kVectorsSkipped,
   kUnsealedRows,
+  kRowsFoundByIndex,
   kRowsRemovedByJoinFilter,
   kSpilledBytes,
   kExchangedRows,

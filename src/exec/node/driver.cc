@@ -1,6 +1,7 @@
 #include "exec/node/driver.h"
 
 #include "pg/boundary.h"
+#include "pg/worker_exit.h"
 
 extern "C" {
 #include "executor/executor.h"
@@ -13,6 +14,9 @@ namespace {
 
 // Only its address matters: nothing but a vector node ever looks into a slot of this kind.
 const TupleTableSlotOps kBatchSlotOps{};
+
+// The nodes below one Gather are shut down one after the other, and one wait is enough.
+const ParallelContext* last_awaited = nullptr;
 
 }  // namespace
 
@@ -98,6 +102,19 @@ void Driver::add_runtime_filter(int column, const RuntimeFilter& filter) {
 Demand Driver::demand_on(const PlanState& child) const {
   if (source_->reads_first(child)) return {.all_rows = true, .effects_between_rows = false};
   return {demand_.all_rows, demand_.effects_between_rows || has_effects()};
+}
+
+void Driver::create_shared(void* memory, ParallelContext* context) {
+  source_->create_shared(memory, workers_ = context);
+  last_awaited = nullptr;
+}
+
+// Workers whose rows may not all be wanted can't finish before the Gather lets go of their queues.
+void Driver::detach_shared() {
+  source_->detach_shared();
+  ParallelContext* workers = std::exchange(workers_, nullptr);
+  if (workers != nullptr && demand_.all_rows && std::exchange(last_awaited, workers) != workers)
+    pg_call([workers] { pg::let_finished_workers_go(*workers); });
 }
 
 void Driver::rescan() {

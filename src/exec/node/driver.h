@@ -28,7 +28,6 @@ class Driver;
 struct DriverState {
   CustomScanState base;
   Driver* driver;
-  ParallelContext* workers;  // In their leader, while they run.
 };
 
 // The ExecCustomScan method of every vector node.
@@ -79,6 +78,8 @@ class Driver {
   Counts final_counts();
 
   TupleTableSlot* next_slot();
+  void create_shared(void* memory, ParallelContext* context);
+  void detach_shared();
   void rescan();
   void end();
 
@@ -106,6 +107,7 @@ class Driver {
   Filter filter_;
   std::unique_ptr<Operator> source_;
   Hazard hazard_;
+  ParallelContext* workers_ = nullptr;  // In their leader, while they run.
   bool expects_rewind_;
   bool has_been_rescanned_ = false;
   Demand demand_;

@@ -35,9 +35,9 @@ Rows KeyFilters::narrow(Batch& batch, Rows rows) {
   return rows;
 }
 
-void KeyFilters::rescan() {
+void KeyFilters::clear() {
   for (Filter& filter : filters_) {
-    filter.set.clear();
+    filter.set = {};
     filter.rows_offered = 0;
   }
 }

@@ -1,4 +1,5 @@
 // Drops the scanned rows whose integer keys the joins above don't have, before any condition or other join sees them.
+// The scan doesn't ask where a condition could fail for one of those rows, as it would on heap.
 //
 // The filter that has passed the fewest rows goes first. One that passes most of them rests for a while, since its join
 // tests them again.
@@ -15,8 +16,8 @@ class KeyFilters {
  public:
   void add(int column, Operand keys) { filters_.push_back({column, std::move(keys)}); }
   Rows narrow(Batch& batch, Rows rows);
-  // The keys may have changed.
-  void rescan();
+  // Frees its sets. The keys may then change.
+  void clear();
 
  private:
   struct Filter {

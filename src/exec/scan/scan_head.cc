@@ -1,5 +1,6 @@
 #include "exec/scan/scan_head.h"
 
+#include "exec/node/operator.h"
 #include "vector/row_selection.h"
 
 namespace colonnade::exec {
@@ -9,25 +10,36 @@ constexpr uint32_t kMaxRows = 3 * kBatchRows;
 constexpr size_t kMaxBytes = size_t{256} << 10;
 constexpr uint32_t kFirstSliceRows = 8;
 
+// A table may have many partitions, so all of a process's scans have one budget.
+size_t all_charged = 0;
+
 }  // namespace
+
+void ScanHead::charge(size_t bytes) { all_charged += bytes - std::exchange(charged_, bytes); }
 
 void ScanHead::note(const ScannedBatch& scanned) {
   rows_read_ += scanned.visible_count;
-  is_recording_ = is_recording_ && rows_read_ <= kMaxRows && rows_.bytes() <= kMaxBytes;
-  if (!is_recording_) return;
+  if (!is_recording()) return;
   Batch& batch = *scanned.batch;
   Selection selection;
-  rows_.append(scanned.encoded == nullptr ? batch
-                                          : selection.of(batch, rows_in(scanned.visible, batch.size(), batch.arena())));
+  if (rows_read_ <= kMaxRows)
+    rows_.append(scanned.encoded == nullptr
+                     ? batch
+                     : selection.of(batch, rows_in(scanned.visible, batch.size(), batch.arena())));
+  has_long_rows_ = rows_.bytes() > kMaxBytes;
+  if (has_long_rows_ || rows_read_ > kMaxRows) {
+    rows_ = rows_.without_rows();
+    arena_ = {};
+    charge(0);
+  }
   next_row_ = rows_.size();
 }
 
 bool ScanHead::rewind() {
   next_row_ = 0;
-  if (is_recording_) return true;
-  is_recording_ = rows_read_ > 0 && rows_read_ <= kMaxRows && rows_.bytes() <= kMaxBytes;
-  rows_read_ = 0;
-  rows_.clear();
+  if (is_recording()) return true;
+  const uint64_t rows = std::exchange(rows_read_, 0);
+  if (rows > 0 && rows <= kMaxRows && !has_long_rows_ && all_charged < work_mem_bytes()) charge(2 * kMaxBytes);
   return false;
 }
 

@@ -14,11 +14,14 @@ class ScanHead {
  public:
   // `rows` is empty, and says which columns to keep.
   explicit ScanHead(RowStore rows) : rows_(std::move(rows)) {}
+  ScanHead(const ScanHead&) = delete;
+  ScanHead& operator=(const ScanHead&) = delete;
+  ~ScanHead() { charge(0); }
 
   // For each batch that the source gives.
   void note(const ScannedBatch& scanned);
   // The source must skip nothing while it is.
-  bool is_recording() const { return is_recording_; }
+  bool is_recording() const { return charged_ > 0; }
   void note_skipped(uint32_t rows) { rows_read_ += rows; }
   // At a rescan. False if the source must start again.
   bool rewind();
@@ -26,9 +29,12 @@ class ScanHead {
   Batch* next();
 
  private:
+  void charge(size_t bytes);
+
   RowStore rows_;
   uint64_t rows_read_ = 0;  // Since the source started.
-  bool is_recording_ = false;
+  size_t charged_ = 0;
+  bool has_long_rows_ = false;
   uint32_t next_row_ = 0;
   RowStore::Selected slice_;
   Arena arena_;

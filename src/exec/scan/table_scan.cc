@@ -14,8 +14,8 @@ namespace colonnade::exec {
 
 TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& open_source)
     : driver_(driver),
+      plan_(plan),
       columns_(columns_of(driver.own_expressions())),
-      hides_rows_(plan.hides_rows),
       always_read_(plan.hides_rows ? columns_of(driver.node().ps.plan->qual) : std::vector<int>()),
       is_watched_by_stranger_(driver.node().ps.state->es_instrument != 0 && !pg_call([this] {
                                 const Oid table = RelationGetRelid(driver_.node().ss_currentRelation);
@@ -37,19 +37,36 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& ope
     condition_tests_.push_back(allowed ? test_for_condition(condition.node, driver.compiler(), follows_users_condition)
                                        : nullptr);
     if (condition_tests_.back()) stretch_test_ = std::bind_front(&TableScan::rules_out, this);
-    follows_users_condition = follows_users_condition || (hides_rows_ && !allowed);
+    follows_users_condition = follows_users_condition || (plan_.hides_rows && !allowed);
   }
 }
 
 void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
-  if (auto test = hides_rows_ ? nullptr : test_for_runtime_filter(column, filter)) {
+  if (auto test = plan_.hides_rows ? nullptr : test_for_runtime_filter(column, filter)) {
     runtime_tests_.push_back(std::move(test));
     stretch_test_ = std::bind_front(&TableScan::rules_out, this);
     runtime_filter_columns_.push_back(column);
-    if (filter.domain == Domain::kInteger && !filter.sign && !filter.keeps_nulls)
-      key_filters_.add(column, filter.operand);
     if (filter.newest_first) source_->prefer_newest();
   }
+  if (plan_.hides_rows || filter.domain != Domain::kInteger || filter.sign || filter.keeps_nulls) return;
+  key_filters_.add(column, filter.operand);
+  if (const auto keyed = std::ranges::find(plan_.indexes, column, &KeyedIndex::column); keyed != plan_.indexes.end()) {
+    lookups_.emplace_back(keyed->index, filter.operand);
+    head_.reset();  // The first rows depend on the keys.
+  }
+}
+
+// Half of the scan's time may go into it, for the join with the fewest keys.
+void TableScan::look_up_keys() {
+  std::optional<KeyLookup> best;
+  for (const auto& [index, operand] : lookups_) {
+    const Vector* keys = operand();
+    if (keys != nullptr && (!best || keys->size < best->keys.size))
+      best = {index, *keys, plan_.expected_microseconds * 1000.0 / 2};
+  }
+  // Entries of deleted rows would show in the counts.
+  if (const auto rows = best && !is_watched_by_stranger_ ? source_->restrict_to(*best) : std::nullopt)
+    count(driver_.node().ps, Counter::kRowsFoundByIndex, *rows);
 }
 
 Batch* TableScan::next() {
@@ -60,6 +77,7 @@ Batch* TableScan::next() {
     return copies;
   }
   is_in_head_ = false;
+  if (!std::exchange(has_started_, true)) look_up_keys();
   while (slices_.done()) {
     const ScannedBatch* scanned = exhausted_ ? nullptr : source_->next(stretch_test_);
     if (scanned == nullptr) {
@@ -75,7 +93,8 @@ Batch* TableScan::next() {
       slices_.start(*scanned->batch, Rows::all(scanned->visible_count));
       continue;
     }
-    const Rows rows = key_filters_.narrow(*scanned->batch, candidate_rows(*scanned));
+    Rows rows = candidate_rows(*scanned);
+    if (!driver_.filter().has(Hazard::kErrors)) rows = key_filters_.narrow(*scanned->batch, rows);
     InstrCountFiltered1(&driver_.node(), scanned->visible_count - rows.size);
     if (rows.size == 0) continue;
     for (const int column : always_read_) scanned->batch->column(column);
@@ -161,7 +180,9 @@ Batch& TableScan::next_slice() {
 }
 
 void TableScan::rescan() {
+  has_started_ = false;
   slices_.clear();
+  key_filters_.clear();
   if (!head_ || !head_->rewind()) {
     end();
     exhausted_ = false;
@@ -170,11 +191,11 @@ void TableScan::rescan() {
     if (test) test->rescan();
   }
   for (const auto& test : runtime_tests_) test->rescan();
-  key_filters_.rescan();
 }
 
 void TableScan::end() {
   slices_ = {};
+  key_filters_.clear();
   source_->end();
 }
 

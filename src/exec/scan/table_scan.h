@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <ranges>
 #include <vector>
 
 #include "exec/node/driver.h"
@@ -10,14 +11,25 @@
 
 namespace colonnade::exec {
 
+// A B-tree whose first column is one of integers or times.
+struct KeyedIndex {
+  int column;
+  Oid index;
+
+  auto fields() { return std::tie(column, index); }
+};
+
 struct ScanPlan {
   // Whether each condition may be tested on encoded columns.
   std::span<const bool> may_skip_by;
   // The conditions keep some rows from the user. What the scan reads, which shows in counts and times, must then not
   // depend on how those rows compare with values of the user's choice.
   bool hides_rows = false;
+  // If a join above turns out to have few keys, an index may find their rows in less time than this.
+  std::span<const KeyedIndex> indexes;
+  int expected_microseconds = 0;
 
-  auto fields() { return std::tie(may_skip_by, hides_rows); }
+  auto fields() { return std::tie(may_skip_by, hides_rows, indexes, expected_microseconds); }
 };
 
 // The visible rows of a source, less those that tests on the encoded columns rule out. It tells the driver's
@@ -44,8 +56,11 @@ class TableScan final : public Operator {
   const std::vector<int>& columns() const { return columns_; }
   // The columns that runtime filters are about.
   const std::vector<int>& runtime_filter_columns() const { return runtime_filter_columns_; }
+  // The indexes that their keys could be looked up in.
+  auto usable_indexes() const { return lookups_ | std::views::keys; }
 
  private:
+  void look_up_keys();
   Rows candidate_rows(const ScannedBatch& scanned);
   bool hides_deleted_values(const EncodedBatch& batch);
   bool rules_out(EncodedBatch& stretch, uint32_t vectors, uint32_t rows);
@@ -55,9 +70,9 @@ class TableScan final : public Operator {
   Batch& next_slice();
 
   Driver& driver_;
+  ScanPlan plan_;
   std::vector<int> columns_;
   std::vector<int> varlena_columns_;
-  bool hides_rows_;
   std::vector<int> always_read_;
   bool is_watched_by_stranger_;  // It is instrumented, for someone other than the table's owner.
   uint64_t examined_group_ = UINT64_MAX;
@@ -74,6 +89,8 @@ class TableScan final : public Operator {
   ScanSource::StretchTest stretch_test_;  // Empty without such tests.
   EncodedFilter encoded_;
   KeyFilters key_filters_;
+  std::vector<std::pair<Oid, Operand>> lookups_;
+  bool has_started_ = false;
 
   Slicer slices_;
   std::vector<size_t> expansions_;  // Of each row of the slices. Empty if nothing is toasted.

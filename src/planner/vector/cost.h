@@ -35,6 +35,10 @@ Cost exchange_cost(int columns);
 // The same, with the bytes of long values.
 Cost exchange_cost(const PathTarget& row);
 
+// The share of a scan's cost that is left where a join's keys pass few rows. A column costs nearly as much for a few
+// rows of each vector as for many.
+inline constexpr double kLeastShareRead = 0.42;
+
 // Estimates are too rough for a path that costs more than this share of another's to be surely faster.
 inline constexpr double kClearlyCheaper = 0.9;
 // Takes those paths from a list that `own`, which is to be added next, should beat whatever their costs.

@@ -6,11 +6,14 @@
 #include "exec/join/hash_join.h"
 #include "planner/estimate/columns.h"
 #include "planner/vector/cost.h"
+#include "planner/vector/keyed_indexes.h"
 #include "planner/vector/node.h"
+#include "planner/vector/skipping.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 }
 
 namespace colonnade::planner {
@@ -22,6 +25,7 @@ constexpr double kLargeBuildTime = 8;  // For fresh memory, and cache misses.
 constexpr double kBuildTimePerByte = 0.1;
 constexpr double kProbeTime = 2;
 constexpr double kKeyFilterTime = 1;
+constexpr double kColumnTime = 300;  // For a row that an index has found.
 constexpr double kCacheMissTime = 3;
 constexpr double kPairTime = 1.5;
 constexpr double kSpillTime = 6;
@@ -32,10 +36,10 @@ constexpr double kCachedRows = 100'000;
 constexpr double kTableBytesPerRow = 40;
 
 // For each probe row.
-double rows_with_equal_keys(PlannerInfo* root, const Join& join, const RelOptInfo* probe, const RelOptInfo* build) {
+double rows_with_equal_keys(PlannerInfo* root, List* keys, const RelOptInfo* probe, const RelOptInfo* build) {
   SpecialJoinInfo as_inner;
   init_dummy_sjinfo(&as_inner, probe->relids, build->relids);
-  return build->rows * clauselist_selectivity(root, join.keys, 0, JOIN_INNER, &as_inner);
+  return build->rows * clauselist_selectivity(root, keys, 0, JOIN_INNER, &as_inner);
 }
 
 // Of finding and testing the pairs, for one process's probe rows and results.
@@ -43,7 +47,7 @@ Cost matching_cost(PlannerInfo* root, const Join& join, const Path* probe, const
   constexpr double kBoundSelectivity = 1.0 / 3;
   const Cost each_pair = nanoseconds(kPairTime) + expression_cost(root, list_of({join.conditions, join.filters}));
   if (join.conditions == NIL) return results * each_pair;
-  const double with_equal_keys = rows_with_equal_keys(root, join, probe->parent, build);
+  const double with_equal_keys = rows_with_equal_keys(root, join.keys, probe->parent, build);
   const auto bounds = static_cast<double>(join.ranges.bounds.size());
   double candidates = with_equal_keys * std::pow(kBoundSelectivity, bounds);
   // The first candidate is then a match.
@@ -53,20 +57,41 @@ Cost matching_cost(PlannerInfo* root, const Join& join, const Path* probe, const
          std::max(results, probe->rows * candidates) * each_pair;
 }
 
-// The share of the probe rows that their scan passes on, once it has the table's keys.
-double share_past_key_filter(const Join& join, const Path& probe) {
-  const auto is_filtered = [](const OpExpr* key) {
+// What the probe side's scan can do once it has the table's keys.
+struct Filtering {
+  double share_passed = 1;
+  Cost by_index = HUGE_VAL;  // Of finding the rows that way.
+};
+
+Filtering filtering_of(PlannerInfo* root, const Join& join, const Path& probe, const RelOptInfo& build) {
+  const RelOptInfo& table = *probe.parent;
+  Filtering filtering;
+  if (!IS_SIMPLE_REL(&table) || table.rtekind != RTE_RELATION || !yields_batches(&probe) ||
+      exec::JoinRules::of(join.type)->unmatched_probe_rows || hides_rows(root, probe.parent))
+    return filtering;
+  List* conditions = extract_actual_clauses(table.baserestrictinfo, false);
+  for (OpExpr* key : items<OpExpr>(join.keys)) {
     const auto comparison = Comparison::of_operator(key->opno);
-    return IsA(linitial(key->args), Var) && comparison && comparison->domain == Domain::kInteger;
-  };
-  const bool drops_rows = join.type == JOIN_INNER || join.type == JOIN_SEMI || join.type == JOIN_RIGHT_SEMI;
-  if (!IS_SIMPLE_REL(probe.parent) || probe.parent->rtekind != RTE_RELATION || !yields_batches(&probe) || !drops_rows ||
-      std::ranges::none_of(items<OpExpr>(join.keys), is_filtered))
-    return 1;
-  // It tests each key alone, and no other condition.
-  constexpr double kLoosenessPerCondition = 4;
-  const double looseness = std::pow(kLoosenessPerCondition, list_length(join.keys) + list_length(join.conditions) - 1);
-  return std::min(looseness * join.rel->rows / probe.parent->rows, 1.0);
+    Node* column = items<Node>(key->args)[0];
+    if (!IsA(column, Var) || !comparison || comparison->domain != Domain::kInteger) continue;
+    const bool is_all = list_length(join.keys) == 1 && join.conditions == NIL && join.type == JOIN_INNER;
+    const double share =
+        is_all ? join.rel->rows / table.rows : rows_with_equal_keys(root, list_of({key}), &table, &build);
+    filtering.share_passed = std::min(filtering.share_passed, share);
+    if (std::ranges::count(keyed_indexes_of(table), castNode(Var, column)->varattno - 1, &exec::KeyedIndex::column) ==
+        0)
+      continue;
+    const double rows = share * table.tuples;
+    const double in_order = std::pow(correlation_of(root, &castNode(Var, column)->xpr).value_or(0), 2);
+    const double vectors = std::min(rows, build.rows) * in_order + rows * (1 - in_order);
+    const double each_vector = KeyLookup::kVectorTime + kColumnTime * list_length(probe.pathtarget->exprs);
+    filtering.by_index = std::min(filtering.by_index, nanoseconds(build.rows * KeyLookup::kKeyTime +
+                                                                  vectors * each_vector + rows * KeyLookup::kRowTime) +
+                                                          rows * expression_cost(root, conditions));
+  }
+  if (filtering.share_passed < 1 && exec::hazard_of(conditions, root->glob->subplans) >= exec::Hazard::kErrors)
+    filtering.share_passed = 1;
+  return filtering;
 }
 
 }  // namespace
@@ -119,17 +144,15 @@ void set_join_costs(PlannerInfo* root, const Join& join, const Path* probe, cons
   if (build->parallel_workers > 0) building -= std::min(build->startup_cost, workers_start_cost());
 
   const double rows = join.rel->rows * probe->rows / std::max(probe->parent->rows, probe->rows);
-  const double passed = fits && !is_partitioned ? share_past_key_filter(join, *probe) : 1;
-  // A column costs as much for a few rows of each vector as for many.
-  constexpr double kLeastShareRead = 0.42;
+  const auto [passed, by_index] = fits && !is_partitioned ? filtering_of(root, join, *probe, *build_rel) : Filtering{};
   constexpr double kReadingPerPassed = 4;
   const Cost reading =
       (cost_as_input(root, probe) - probe->startup_cost) * std::min(1.0, kLeastShareRead + kReadingPerPassed * passed);
   const Cost each_probe = nanoseconds(kProbeTime + kCacheMissTime * largeness) + key_cost;
-  const Cost probing = probe->rows * std::min(each_probe, nanoseconds(kKeyFilterTime) + passed * each_probe) +
-                       matching_cost(root, join, probe, build_rel, rows);
+  const Cost probing = probe->rows * std::min(each_probe, nanoseconds(kKeyFilterTime) + passed * each_probe);
+  const Cost finding = is_partitioned ? probing : std::min(reading + probing, by_index);
   set_costs(path, rows, building + probe->startup_cost + (is_partitioned ? reading + exchanging(probe) : 0),
-            join.share_read * (probing + (is_partitioned ? 0 : reading)));
+            join.share_read * (finding + matching_cost(root, join, probe, build_rel, rows)));
 }
 
 // A loop's time grows with each row that was not expected, and PostgreSQL's other joins take several times what it

@@ -3,7 +3,6 @@
 #include "pg/boundary.h"
 #include "pg/memory.h"
 #include "pg/version/differences.h"
-#include "pg/worker_exit.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/planning.h"
 
@@ -72,8 +71,7 @@ Size shared_size(CustomScanState* node, ParallelContext* context) {
 }
 
 void create_shared(CustomScanState* node, ParallelContext* context, void* memory) {
-  driver_of(node).source().create_shared(memory, context);
-  reinterpret_cast<exec::DriverState*>(node)->workers = context;
+  driver_of(node).create_shared(memory, context);
 }
 
 void reset_shared(CustomScanState* node, ParallelContext* /*context*/, void* /*memory*/) {
@@ -84,11 +82,7 @@ void attach_shared(CustomScanState* node, shm_toc* /*contents*/, void* memory) {
   driver_of(node).source().attach_shared(memory);
 }
 
-void detach_shared(CustomScanState* node) {
-  driver_of(node).source().detach_shared();
-  if (ParallelContext* workers = std::exchange(reinterpret_cast<exec::DriverState*>(node)->workers, nullptr))
-    pg_call([workers] { pg::let_finished_workers_go(*workers); });
-}
+void detach_shared(CustomScanState* node) { driver_of(node).detach_shared(); }
 
 void explain(CustomScanState* node, List* ancestors, ExplainState* state) {
   Explainer out(driver_of(node), ancestors, state);

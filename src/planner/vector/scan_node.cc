@@ -7,6 +7,7 @@
 #include "pg/version/differences.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
+#include "planner/vector/keyed_indexes.h"
 #include "planner/vector/node.h"
 #include "planner/vector/planning.h"
 #include "planner/vector/skipping.h"
@@ -109,7 +110,9 @@ void plan_scan(PlannerInfo* root, const CustomPath& path, List* clauses, CustomS
   }
   plan.scan.scanrelid = rel->relid;
   plan.scan.plan.qual = extract_actual_clauses(clauses, false);
-  plan.custom_private = pack(exec::ScanPlan{may_skip, hides_rows(root, rel)});
+  const double microseconds = (path.path.total_cost - path.path.startup_cost) / nanoseconds(1000) * kLeastShareRead;
+  plan.custom_private = pack(exec::ScanPlan{may_skip, hides_rows(root, rel), keyed_indexes_of(*rel),
+                                            static_cast<int>(std::min<double>(microseconds, INT32_MAX))});
 }
 
 std::unique_ptr<exec::Operator> start_scan(exec::Driver& driver, const CustomScan& plan,
@@ -133,6 +136,11 @@ void explain_scan(exec::Driver& driver, const CustomScan& plan, Explainer& out) 
   const auto& scan = static_cast<const exec::TableScan&>(driver.source());
   out.list("Columns", names_of(scan.columns()));
   out.list("Runtime Filters", names_of(scan.runtime_filter_columns()));
+  std::vector<std::string> indexes;
+  for (const Oid index : scan.usable_indexes())
+    indexes.emplace_back(pg_call([index] { return quote_identifier(get_rel_name(index)); }));
+  out.list("Indexes for Keys", indexes);
+  if (!indexes.empty()) out.total("Rows Found by Index", exec::Counter::kRowsFoundByIndex);
   out.total("Vectors Read", exec::Counter::kVectorsRead);
   out.total("Vectors Skipped", exec::Counter::kVectorsSkipped);
   out.total("Unsealed Rows", exec::Counter::kUnsealedRows);

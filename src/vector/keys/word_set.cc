@@ -26,6 +26,7 @@ void WordSet::assign(const Vector& members) {
   blocks_.assign(blocks_for(range_), 0);
   uint64_t* __restrict blocks = blocks_.data();
   for (const int64_t word : std::span(members.words, members.size)) {
+    Assert(word >= range_.min && word <= range_.max);
     const auto offset = static_cast<uint64_t>(word - range_.min);
     blocks[offset / kBitsPerBlock] |= uint64_t{1} << offset % kBitsPerBlock;
   }

@@ -190,3 +190,8 @@ def test_a_case_computes_its_operand_once(numbers):
     query = "SELECT sum(CASE total(id, part) % 4 WHEN 0 THEN 1 WHEN 1 THEN part WHEN 2 THEN 3 END) FROM number"
     check(numbers, query, "Aggregate")
     numbers.execute("SELECT calls FROM pg_stat_xact_user_functions WHERE funcname = 'total'")
+
+
+def test_a_span_whose_parts_cancel_can_fail(sales):
+    late = "CASE WHEN id > 1 THEN at END + interval '1000000 years -360000000 days'"
+    check(sales, f"SELECT id FROM sale WHERE {late} IS NULL LIMIT 1", "Scan")

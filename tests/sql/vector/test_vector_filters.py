@@ -11,7 +11,8 @@ ROWS = 150 * 1024 + 7
 def readings(twin):
     twin.execute(f"""
         CREATE TABLE reading AS
-        SELECT n AS id, n * 7919::bigint % 100003 AS device, nullif(n * 31 % 5003, 7) AS site, n / 1000.0::float8 - 70 AS level,
+        SELECT n AS id, n * 7919::bigint % 100003 AS device, nullif(n * 31 % 5003, 7) AS site,
+               n / 1000.0::float8 - 70 AS level,
                CASE WHEN n / 40000 <> 1 THEN n / 3000 END AS batch, round(n / 1000.0, n / 50000) AS amount,
                'step ' || chr(65 + n / 9000) AS step
         FROM generate_series(1, {ROWS}) n;
@@ -73,3 +74,26 @@ def test_keys_anywhere_in_their_range_are_found(readings, base):
         probe = f"CASE WHEN id % 2 = 0 THEN device + ({base})::bigint WHEN id % 5 > 0 THEN hashint8extended(id, 0) END"
         join = f"LEFT JOIN ({build}) b (key) ON key + ({base})::bigint = {probe}"
         check(readings, f"SELECT count(*), count(key), sum(key # id) FROM reading {join}", "HashJoin")
+
+
+def test_a_condition_fails_for_a_row_that_the_join_would_drop(readings):
+    query = "SELECT count(*) FROM reading JOIN wanted USING (device) WHERE 1 / (id - 90007) < 5"
+    assert readings.compare(query).sqlstate == "22012"
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_few_keys_are_looked_up_in_an_index_and_many_are_not(readings, settings):
+    readings.execute("""CREATE INDEX ON reading (device DESC, id); CREATE INDEX ON reading (site);
+                        INSERT INTO reading (id, device, site) VALUES (0, 194, 194), (-1, NULL, NULL);
+                        UPDATE reading SET level = 0 WHERE device = 291; UPDATE reading SET device = 194 WHERE id = 9;
+                        DELETE FROM reading WHERE device = 388""")
+    readings.colonnade.set(**settings, enable_nestloop="off", enable_mergejoin="off")
+    for key, most, is_looked_up in (("device", 400, True), ("device", 10**6, False), ("site", 0, False)):
+        keys = f"SELECT {key}::bigint FROM wanted WHERE device < {most} UNION VALUES ({2**40}), (-5)"
+        query = f"SELECT id, level FROM reading JOIN ({keys}) k (key) ON key = {key}"
+        check(readings, query, "HashJoin")
+        (scan,) = (node for node in readings.plan(query, analyze=True).nodes if node.get("Relation Name") == "reading")
+        if settings is SERIAL:
+            assert (scan["Rows Found by Index"] > 0) == is_looked_up
+    matches = "SELECT sum(id) FROM reading JOIN wanted w USING (device) WHERE w.device < n"
+    check(readings, f"SELECT n, ({matches} OFFSET 0) FROM unnest(ARRAY[200, 300, 99999, 0, 500, 200]) n", "HashJoin")
