@@ -6,6 +6,7 @@
 extern "C" {
 #include "access/genam.h"
 #include "access/relscan.h"
+#include "storage/lmgr.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -13,6 +14,14 @@ extern "C" {
 
 namespace colonnade::access {
 namespace {
+
+// Server-style. The scan can do without the index, so it waits for no lock. Nor has it stopped a DROP INDEX so far.
+Relation open_if_at_hand(Oid id) {
+  Relation index = ConditionalLockRelationOid(id, AccessShareLock) ? try_index_open(id, NoLock) : nullptr;
+  if (index == nullptr || index->rd_index->indisvalid) return index;
+  index_close(index, NoLock);
+  return nullptr;
+}
 
 // Server-style. A key of a wider type may be beyond the column's.
 ScanKeyData key_for(Relation index, const Vector& keys) {
@@ -40,7 +49,8 @@ bool look_up_rows(Relation table, Snapshot snapshot, const KeyLookup& lookup, Gr
   const size_t most_rows = work_mem * size_t{1024} / 2 / sizeof(storage::RowNumber);
   if (time_left < 0 || lookup.keys.size > most_rows / 4) return false;
   const auto find = [&] {
-    Relation index = index_open(lookup.index, AccessShareLock);
+    Relation index = open_if_at_hand(lookup.index);
+    if (index == nullptr) return void(time_left = -1);
     ScanKeyData key = key_for(index, lookup.keys);
     IndexScanDesc scan = index_beginscan(table, index, snapshot, nullptr, 1, 0);
     index_rescan(scan, &key, 1, nullptr, 0);

@@ -89,8 +89,8 @@ RowRange WindowJoiner::next_wanted_rows() {
   auto next = std::ranges::lower_bound(*wanted, left.begin);
   if (next == wanted->end() || *next >= left.end) return left = {};
   RowRange rows{*next, *next + 1};
-  while (++next != wanted->end() && *next < std::min({rows.end + kShortGap, rows.begin + kVectorRows, left.end}))
-    rows.end = *next + 1;
+  const auto reach = [&] { return std::min({rows.end + kShortGap, rows.begin + kVectorRows, left.end}); };
+  for (++next; next != wanted->end() && *next < reach(); ++next) rows.end = *next + 1;
   return rows;
 }
 
@@ -232,9 +232,12 @@ void TableSource::begin() {
 }
 
 std::optional<size_t> TableSource::restrict_to(const KeyLookup& lookup) {
-  if (look_up_rows(table_, snapshot_, lookup, wanted_rows_.emplace())) return wanted_rows_->size();
-  wanted_rows_.reset();
-  return std::nullopt;
+  if (!look_up_rows(table_, snapshot_, lookup, wanted_rows_.emplace())) {
+    wanted_rows_.reset();
+    return std::nullopt;
+  }
+  if (joiner_ != nullptr) joiner_->wanted = *wanted_rows_;
+  return wanted_rows_->size();
 }
 
 bool TableSource::advance() {

@@ -75,7 +75,7 @@ class ScanSource {
   // Two wishes, before the first batch. Otherwise the rows come close to the order in which they were stored.
   virtual void allow_any_order() = 0;
   virtual void prefer_newest() = 0;
-  // Also before the first batch: leaves out most rows that have none of the keys, until end(). Returns how many are
+  // At most once in a run: leaves out most rows that have none of the keys, until end(). Returns how many are
   // left, or nothing if that would take too long.
   virtual std::optional<size_t> restrict_to(const KeyLookup& lookup) = 0;
 

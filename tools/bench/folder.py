@@ -16,7 +16,7 @@ from harness import Session
 from harness.timing import best_seconds
 
 FOR_DUCKDB = ".duckdb.sql"
-OPTIONS = {".parquet": "FORMAT parquet", ".csv": "FORMAT csv, HEADER"}
+OPTIONS = {".parquet": ("FORMAT parquet", ""), ".csv": ("FORMAT csv, HEADER", ", ALLOW_QUOTED_NULLS false")}
 
 
 def read(path: Path) -> str:
@@ -32,11 +32,14 @@ def load(folder: Path, db: Session, duck: duckdb.DuckDBPyConnection) -> None:
     db.set(default_table_access_method="colonnade")
     db.execute(read(folder / "schema.sql"))
     duck.execute(read_for_duckdb(folder / "schema.sql"))
-    for file in sorted(path for path in (folder / "data").iterdir() if path.suffix in OPTIONS):
-        table, options = sql.Identifier(file.stem).as_string(), OPTIONS[file.suffix]
+    # In the order of their making, so that foreign keys find their rows.
+    tables = db.column("SELECT relname FROM pg_class WHERE relkind IN ('r', 'p') ORDER BY oid")
+    files = [path for path in (folder / "data").iterdir() if path.suffix in OPTIONS]
+    for file in sorted(files, key=lambda file: tables.index(file.stem) if file.stem in tables else -1):
+        table, (options, for_duckdb) = sql.Identifier(file.stem).as_string(), OPTIONS[file.suffix]
         with file.open("rb") as data, db.cursor().copy(f"COPY {table} FROM STDIN ({options})") as copy:
             shutil.copyfileobj(data, copy)
-        duck.execute(f"COPY {table} FROM ? ({options})", [str(file)])
+        duck.execute(f"COPY {table} FROM ? ({options}{for_duckdb})", [str(file)])
     if (folder / "indexes.sql").exists():
         db.execute(read(folder / "indexes.sql"))
     db.execute("VACUUM ANALYZE")

@@ -24,25 +24,25 @@ Rows rows_that_may_equal(std::span<const Vector> many, std::span<const Vector> o
 
 }  // namespace
 
-// The shorter side goes row by row.
+// The shorter side goes row by row. Many rows match one of the first keys, so the slices start small.
 void flag_partial_matches(std::span<const Vector> values, Rows rows, const KeyIndex& keys,
                           std::span<Equality> equalities, uint8_t* flags, Arena& arena) {
-  const std::span<const Vector> open = gather_all(values, rows, arena);
   const std::span columns(arena.array<Vector>(values.size()), values.size());
-  Arena key_arena;
+  Arena slice_arena;
   Arena scratch;
-  const auto is_unflagged = [&](uint32_t i) { return flags[rows[i]] == 0; };
-  for (uint32_t first = 0; first < keys.size(); first += kBatchRows, key_arena.reset()) {
-    const Rows left = rows_where(rows.size, key_arena, is_unflagged);
+  for (uint32_t first = 0, count = 0; first < keys.size(); first += count, slice_arena.reset()) {
+    const auto is_unflagged = [&](uint32_t i) { return flags[rows[i]] == 0; };
+    const Rows left = compose(rows, rows_where(rows.size, slice_arena, is_unflagged), slice_arena);
     if (left.size == 0) return;
-    const uint32_t count = std::min(kBatchRows, keys.size() - first);
-    for (size_t i = 0; i < columns.size(); ++i) columns[i] = keys.key(i).slice(first, count, key_arena);
+    const std::span<const Vector> open = gather_all(values, left, slice_arena);
+    count = std::min({first + 1, kBatchRows, keys.size() - first});
+    for (size_t i = 0; i < columns.size(); ++i) columns[i] = keys.key(i).slice(first, count, slice_arena);
     for (uint32_t key = 0; count < left.size && key < count; ++key, scratch.reset()) {
       const Rows found = rows_that_may_equal(open, columns, key, equalities, scratch);
-      for (uint32_t i = 0; i < found.size; ++i) flags[rows[found[i]]] = 1;
+      for (uint32_t i = 0; i < found.size; ++i) flags[left[found[i]]] = 1;
     }
     for (uint32_t i = 0; count >= left.size && i < left.size; ++i, scratch.reset())
-      flags[rows[left[i]]] = rows_that_may_equal(columns, open, left[i], equalities, scratch).size > 0 ? 1 : 0;
+      flags[left[i]] = rows_that_may_equal(columns, open, i, equalities, scratch).size > 0 ? 1 : 0;
   }
 }
 

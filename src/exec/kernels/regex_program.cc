@@ -221,7 +221,8 @@ void RegexProgram::run(const Step* step, size_t at) {
   for (; --steps_left_ >= 0; ++step) {
     switch (step->kind) {
       case Kind::kByte:
-        if (at == text_.size() || !step->bytes[static_cast<uint8_t>(text_[at++])]) return;
+        if (at == text_.size() || !step->bytes[static_cast<uint8_t>(text_[at])]) return;
+        ++at;
         break;
       case Kind::kRepeat: return repeat(step, at);
       case Kind::kFork: run(step + 1, at); [[fallthrough]];
@@ -243,7 +244,8 @@ void RegexProgram::repeat(const Step* step, size_t at) {
   const auto matches = [&] { return at < text_.size() && step->bytes[static_cast<uint8_t>(text_[at])]; };
   const auto take_up_to = [&](uint32_t count) {
     for (; count > 0 && matches(); --count) {
-      while (++at < text_.size() && !characters_.starts(text_[at])) continue;
+      ++at;
+      while (at < text_.size() && !characters_.starts(text_[at])) ++at;
     }
     return count == 0;
   };

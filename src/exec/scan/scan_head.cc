@@ -35,6 +35,8 @@ void ScanHead::note(const ScannedBatch& scanned) {
   next_row_ = rows_.size();
 }
 
+bool ScanHead::is_passed() const { return rows_read_ > kMaxRows; }
+
 bool ScanHead::rewind() {
   next_row_ = 0;
   if (is_recording()) return true;

@@ -22,6 +22,7 @@ class ScanHead {
   void note(const ScannedBatch& scanned);
   // The source must skip nothing while it is.
   bool is_recording() const { return charged_ > 0; }
+  bool is_passed() const;
   void note_skipped(uint32_t rows) { rows_read_ += rows; }
   // At a rescan. False if the source must start again.
   bool rewind();

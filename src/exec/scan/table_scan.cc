@@ -48,16 +48,21 @@ void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
     runtime_filter_columns_.push_back(column);
     if (filter.newest_first) source_->prefer_newest();
   }
-  if (plan_.hides_rows || filter.domain != Domain::kInteger || filter.sign || filter.keeps_nulls) return;
+  // A condition that can fail must see the rows that the join would drop.
+  if (plan_.hides_rows || filter.domain != Domain::kInteger || filter.sign || filter.keeps_nulls ||
+      driver_.filter().has(Hazard::kErrors))
+    return;
   key_filters_.add(column, filter.operand);
-  if (const auto keyed = std::ranges::find(plan_.indexes, column, &KeyedIndex::column); keyed != plan_.indexes.end()) {
+  if (const auto keyed = std::ranges::find(plan_.indexes, column, &KeyedIndex::column); keyed != plan_.indexes.end())
     lookups_.emplace_back(keyed->index, filter.operand);
-    head_.reset();  // The first rows depend on the keys.
-  }
 }
 
 // Half of the scan's time may go into it, for the join with the fewest keys.
 void TableScan::look_up_keys() {
+  if (head_ && driver_.demand().all_rows && !lookups_.empty()) head_.reset();
+  // Each run may stop within its first rows, and copies of those must not depend on the keys.
+  if (has_looked_up_ || (head_ && !head_->is_passed())) return;
+  has_looked_up_ = true;
   std::optional<KeyLookup> best;
   for (const auto& [index, operand] : lookups_) {
     const Vector* keys = operand();
@@ -77,8 +82,8 @@ Batch* TableScan::next() {
     return copies;
   }
   is_in_head_ = false;
-  if (!std::exchange(has_started_, true)) look_up_keys();
   while (slices_.done()) {
+    look_up_keys();
     const ScannedBatch* scanned = exhausted_ ? nullptr : source_->next(stretch_test_);
     if (scanned == nullptr) {
       exhausted_ = true;
@@ -93,8 +98,7 @@ Batch* TableScan::next() {
       slices_.start(*scanned->batch, Rows::all(scanned->visible_count));
       continue;
     }
-    Rows rows = candidate_rows(*scanned);
-    if (!driver_.filter().has(Hazard::kErrors)) rows = key_filters_.narrow(*scanned->batch, rows);
+    const Rows rows = key_filters_.narrow(*scanned->batch, candidate_rows(*scanned));
     InstrCountFiltered1(&driver_.node(), scanned->visible_count - rows.size);
     if (rows.size == 0) continue;
     for (const int column : always_read_) scanned->batch->column(column);
@@ -180,7 +184,7 @@ Batch& TableScan::next_slice() {
 }
 
 void TableScan::rescan() {
-  has_started_ = false;
+  has_looked_up_ = false;
   slices_.clear();
   key_filters_.clear();
   if (!head_ || !head_->rewind()) {

@@ -90,7 +90,7 @@ class TableScan final : public Operator {
   EncodedFilter encoded_;
   KeyFilters key_filters_;
   std::vector<std::pair<Oid, Operand>> lookups_;
-  bool has_started_ = false;
+  bool has_looked_up_ = false;
 
   Slicer slices_;
   std::vector<size_t> expansions_;  // Of each row of the slices. Empty if nothing is toasted.

@@ -133,19 +133,24 @@ HeapTuple statistics_of_output(PlannerInfo* root, const RelOptInfo& rel, AttrNum
 
 bool supply_statistics(PlannerInfo* root, RangeTblEntry* entry, AttrNumber number, VariableStatData* statistics) {
   if (next_hook != nullptr && next_hook(root, entry, number, statistics)) return true;
-  // Where PostgreSQL has looked through a subquery, `statistics` is about that.
-  const std::span entries(root->simple_rte_array, root->simple_rel_array_size);
-  const RelOptInfo* rel = statistics->rel;
-  if (number <= 0 || rel == nullptr || rel->relid == 0 || rel->relid >= entries.size() || entries[rel->relid] != entry)
-    return false;
+  if (number <= 0) return false;
+  HeapTuple row = nullptr;
   if (entry->rtekind == RTE_RELATION) {
-    statistics->statsTuple = sampled_statistics(root, *rel, number);
-    statistics->acl_ok = statistics->statsTuple != nullptr;
+    // For an index's column, some callers leave all of `statistics` unset.
+    for (int i = -1; (i = bms_next_member(root->all_baserels, i)) >= 0;) {
+      if (root->simple_rte_array[i] == entry) row = sampled_statistics(root, *root->simple_rel_array[i], number);
+    }
   } else if ((entry->rtekind == RTE_SUBQUERY || entry->rtekind == RTE_CTE) && planning().has_vector_scan) {
-    statistics->statsTuple = statistics_of_output(root, *rel, number);
+    // Where PostgreSQL has looked through a subquery, `statistics` is about that.
+    const RelOptInfo* rel = statistics->rel;
+    if (rel != nullptr && std::cmp_less(rel->relid, root->simple_rel_array_size) &&
+        root->simple_rte_array[rel->relid] == entry)
+      row = statistics_of_output(root, *rel, number);
   }
-  if (statistics->statsTuple == nullptr) return false;
+  if (row == nullptr) return false;
+  statistics->statsTuple = row;
   statistics->freefunc = heap_freetuple;
+  if (entry->rtekind == RTE_RELATION) statistics->acl_ok = true;
   return true;
 }
 

@@ -139,12 +139,16 @@ HeapTuple sample_column(Relation table, AttrNumber number, double rows) {
   if (!prepare(sample.statistics, column)) return nullptr;
   TupleTableSlot* slot = table_slot_create(table, nullptr);
   access::limit_to_columns_of(slot, access::scan_using({&number, 1}, NIL));
+  void* any_long = palloc0(2 * kLongValue);
+  SET_VARSIZE(any_long, 2 * kLongValue);
   const auto take_value = [&] {
     CHECK_FOR_INTERRUPTS();
     NullableDatum value{};
     value.value = slot_getattr(slot, number, &value.isnull);
-    if (!value.isnull && column->attlen == -1 && toast_raw_datum_size(value.value) > kLongValue) return;
-    if (!value.isnull) value.value = datumCopy(value.value, column->attbyval, column->attlen);
+    if (!value.isnull) {
+      const bool is_long = column->attlen == -1 && toast_raw_datum_size(value.value) > kLongValue;
+      value.value = is_long ? PointerGetDatum(any_long) : datumCopy(value.value, column->attbyval, column->attlen);
+    }
     sample.values.push_back(value);
   };
   access::visit_rows(table, GetActiveSnapshot(), {storage::kFirstRow, storage::end_row(table)},

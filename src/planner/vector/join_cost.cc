@@ -89,9 +89,9 @@ Filtering filtering_of(PlannerInfo* root, const Join& join, const Path& probe, c
                                                                   vectors * each_vector + rows * KeyLookup::kRowTime) +
                                                           rows * expression_cost(root, conditions));
   }
-  if (filtering.share_passed < 1 && exec::hazard_of(conditions, root->glob->subplans) >= exec::Hazard::kErrors)
-    filtering.share_passed = 1;
-  return filtering;
+  const bool can_fail =
+      filtering.share_passed < 1 && exec::hazard_of(conditions, root->glob->subplans) >= exec::Hazard::kErrors;
+  return can_fail ? Filtering{} : filtering;
 }
 
 }  // namespace

@@ -9,11 +9,11 @@ from bench import Bench, folder
 
 def test_a_folder_as_windows_saves_it(tmp_path):
     files = {
-        "schema.sql": """CREATE TABLE "Shop; 1" (id int PRIMARY KEY, town char(9));
-                         CREATE TABLE sale (shop int, price int)""",
+        "schema.sql": """CREATE TABLE "shop; 1" (id int PRIMARY KEY, town char(9));
+                         CREATE TABLE sale (shop int REFERENCES "shop; 1", price int)""",
         "indexes.sql": "CREATE INDEX ON sale (shop)",
-        "data/Shop; 1.csv": "id,town\n1,Ærø\n2,Bern\n",
-        "queries/towns.sql": """SELECT town, avg(price) FROM sale JOIN "Shop; 1" ON id = shop
+        "data/shop; 1.csv": 'id,town\n1,Ærø\n2,""\n',
+        "queries/towns.sql": """SELECT town, avg(price) FROM sale JOIN "shop; 1" ON id = shop
                                 WHERE id % 3 > 0 GROUP BY 1;""",
         "queries/halves.sql": "SELECT price / 2 FROM sale",
         "queries/whole.sql": "SELECT price / 2 FROM sale",

@@ -105,3 +105,19 @@ def test_a_large_table_is_sampled_before_it_is_analyzed(db, new_role, connect):
     assert rows(connect(user=reader)) < 1000
     db.execute("ALTER TABLE fact ALTER note SET STATISTICS 0")
     assert rows(db) < 1000
+
+
+def test_long_values_count_in_a_sample(db):
+    db.execute("""
+        SET default_table_access_method = colonnade;
+        CREATE TABLE fact AS SELECT generate_series(1, 120000) AS id;
+        CREATE TABLE note AS SELECT n AS id, repeat('x', nullif(n % 100, 0) + 1100) AS body
+        FROM generate_series(1, 2000) n""")
+    top = db.plan("SELECT id FROM fact JOIN note USING (id) WHERE body IS NOT NULL").nodes[0]
+    assert top["Plan Rows"] == pytest.approx(1980, rel=0.2)
+
+
+def test_the_estimate_for_a_brin_index_asks_for_statistics_in_its_own_way(twin):
+    twin.execute("""CREATE TABLE t AS SELECT n AS a, n % 10 AS b FROM generate_series(1, 5000) n;
+                    CREATE INDEX ON t USING brin (a, b); ANALYZE t""")
+    twin.compare("SELECT * FROM t x JOIN t y ON x.a = y.b WHERE y.a BETWEEN 1 AND 4")

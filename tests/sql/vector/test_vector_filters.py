@@ -77,6 +77,8 @@ def test_keys_anywhere_in_their_range_are_found(readings, base):
 
 
 def test_a_condition_fails_for_a_row_that_the_join_would_drop(readings):
+    readings.execute("CREATE INDEX ON reading (device); DELETE FROM wanted WHERE device BETWEEN 2000 AND 87000")
+    readings.set(enable_nestloop="off", enable_mergejoin="off")
     query = "SELECT count(*) FROM reading JOIN wanted USING (device) WHERE 1 / (id - 90007) < 5"
     assert readings.compare(query).sqlstate == "22012"
 
@@ -97,3 +99,24 @@ def test_few_keys_are_looked_up_in_an_index_and_many_are_not(readings, settings)
             assert (scan["Rows Found by Index"] > 0) == is_looked_up
     matches = "SELECT sum(id) FROM reading JOIN wanted w USING (device) WHERE w.device < n"
     check(readings, f"SELECT n, ({matches} OFFSET 0) FROM unnest(ARRAY[200, 300, 99999, 0, 500, 200]) n", "HashJoin")
+    for matches in ("w.device < n", "w.device < n AND id > 100000", "reading.device <> n"):
+        exists = f"EXISTS (SELECT FROM reading JOIN wanted w USING (device) WHERE {matches} OFFSET 0)"
+        check(readings, f"SELECT n, {exists} FROM unnest(ARRAY[99999, 99999, 200, 99999, 0, 300]) n", "HashJoin")
+
+
+def test_a_scan_does_without_an_index_that_is_locked_or_gone(readings, server):
+    readings.execute("CREATE INDEX by_device ON reading (device); DELETE FROM wanted WHERE device > 400; ANALYZE")
+    query = "SELECT id FROM reading JOIN wanted USING (device) ORDER BY 1"
+    db, expected = readings.colonnade, readings.heap.rows(query)
+    db.set(**SERIAL, enable_nestloop="off", enable_mergejoin="off", lock_timeout="20s")
+    db.execute(f"PREPARE matches AS {query}")
+
+    def found_by_index():
+        return sum(node.get("Rows Found by Index", 0) for node in db.plan("EXECUTE matches", analyze=True).nodes)
+
+    assert found_by_index() > 0
+    with server.connect(db.info.dbname) as other:
+        other.execute("BEGIN; REINDEX INDEX by_device")
+        assert db.rows("EXECUTE matches") == expected
+    db.execute(f"BEGIN; DECLARE c CURSOR FOR {query}; DROP INDEX by_device")
+    assert db.rows("FETCH ALL c") == expected
