@@ -57,6 +57,20 @@ void translate_nibbles(const uint8_t* packed, size_t bytes, const uint8_t* lette
 // Returns false if one is not there. `out` needs ByteSource::kSlack.
 bool pack_letters(std::string_view text, std::span<const uint8_t> letters, uint32_t width, uint8_t* out);
 
+// 256 of each. An escape has the length 0.
+struct Symbols {
+  const uint64_t* bytes;
+  const uint8_t* lengths;
+};
+
+struct Expanded {
+  size_t codes = 0;
+  size_t bytes = 0;
+};
+
+// Does as much of fsst::SymbolTable::expand() as it can do quickly, from the start, which may be nothing.
+Expanded expand_symbols(const Symbols& symbols, std::span<const uint8_t> codes, uint8_t* out, uint8_t* lengths);
+
 // The rest read exactly `count` words, which is at least one.
 
 // Undoes integers_to_doubles(). Returns false unless that would give every word back.

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include "codec/fsst/symbol_table.h"
 #include "codec/integer/bits.h"
 #include "segment_check.h"
 #include "shapes.h"
@@ -13,7 +14,7 @@ namespace colonnade::codec {
 namespace {
 
 class Kernels : public testing::TestWithParam<bool> {
-  void SetUp() override { hwy::DisableTargets(GetParam() ? 0 : HWY_AVX2); }
+  void SetUp() override { hwy::DisableTargets(GetParam() ? 0 : HWY_AVX2 | HWY_AVX3_DL); }
   void TearDown() override { hwy::DisableTargets(0); }
 };
 
@@ -44,6 +45,34 @@ TEST_P(Kernels, UnpackAndSelectEveryWidth) {
   for (uint32_t bits = 0; bits <= kMaxShiftedWidth + 1; ++bits) {
     SCOPED_TRACE(bits);
     for (const uint32_t count : {1, 7, 8, 9, 1023, 1024}) check_packed(width_for(low_bits(bits)), count, random);
+  }
+}
+
+TEST_P(Kernels, ExpandSymbolsAndEscapes) {
+  Random random(2);
+  fsst::SymbolTable table;
+  while (table.size() < fsst::kMaxSymbols) table.add({random(), static_cast<uint32_t>(1 + random() % 8)});
+  for (const uint32_t literals : {1, 255, 256}) {
+    std::vector<uint8_t> codes;
+    std::vector<uint8_t> expected_text;
+    std::vector<uint8_t> expected_lengths;
+    while (codes.size() < 5000 + literals) {
+      if (random() % 5 == 0) {
+        codes.push_back(fsst::kEscape);
+        codes.push_back(expected_text.emplace_back(random() % literals));
+        expected_lengths.insert(expected_lengths.end(), {0, 1});
+        continue;
+      }
+      const fsst::Symbol symbol = table[codes.emplace_back(random() % fsst::kMaxSymbols)];
+      for (uint32_t i = 0; i < symbol.length; ++i) expected_text.push_back(symbol.bytes >> 8 * i);
+      expected_lengths.push_back(symbol.length);
+    }
+    std::vector<uint8_t> text(fsst::kMaxSymbolBytes * codes.size());
+    std::vector<uint8_t> lengths(codes.size());
+    table.expand(codes.data(), codes.size(), text.data(), lengths.data());
+    text.resize(expected_text.size());
+    EXPECT_EQ(text, expected_text);
+    EXPECT_EQ(lengths, expected_lengths);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "codec/encoding.h"
 #include "codec/encodings/string_ends.h"
 #include "codec/fsst/compressor.h"
+#include "codec/integer/bits.h"
 #include "codec/segment_cache.h"
 #include "codec/write/sample.h"
 
@@ -84,12 +85,19 @@ class Fsst final : public Encoding {
     const StringEnds ends(vector.integers(), vector.rows);
     const uint8_t* codes = vector.payload().view(0, ends.total());
     uint8_t* text = storage.reset(size_t{fsst::kMaxSymbolBytes} * ends.total());
-    auto* positions = reinterpret_cast<uint32_t*>(segment.value_buffer().reset(sizeof(uint32_t) * (ends.total() + 1)));
-    symbols.expand(codes, ends.total(), text, positions);
+    const size_t groups = ends.total() / 8 + 1;
+    auto* starts = reinterpret_cast<uint32_t*>(segment.value_buffer().reset((sizeof(uint32_t) + 8) * groups));
+    auto* lengths = reinterpret_cast<uint8_t*>(starts + groups);
+    symbols.expand(codes, ends.total(), text, lengths);
 
+    // Where the text of each eight codes starts.
+    const auto sum_of = [lengths](size_t group, uint32_t count) {
+      return (load<uint64_t>(lengths + 8 * group) & low_bits(8 * count)) * 0x0101010101010101 >> 56;
+    };
+    for (uint32_t group = 0, start = 0; group < groups; start += sum_of(group++, 8)) starts[group] = start;
     uint32_t begin = 0;
     for (uint32_t row = 0, rows = vector.rows; row < rows; ++row) {
-      const uint32_t end = positions[ends[row]];
+      const uint32_t end = starts[ends[row] / 8] + sum_of(ends[row] / 8, ends[row] % 8);
       out[row] = as_text(text + begin, end - begin);
       begin = end;
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codec/kernels.h"
+
 namespace colonnade::codec::fsst {
 namespace {
 
@@ -38,7 +40,7 @@ size_t SymbolTable::expand_noting(const uint8_t* codes, size_t count, uint8_t* o
   size_t i = 0;
   const auto put_symbol = [&] {
     const uint8_t code = codes[i];
-    note(i++, written);
+    note(i++, lengths_[code]);
     store(out + written, bytes_[code]);
     written += lengths_[code];
   };
@@ -51,20 +53,24 @@ size_t SymbolTable::expand_noting(const uint8_t* codes, size_t count, uint8_t* o
     while (i < count && codes[i] != kEscape) put_symbol();
     if (i == count) break;
     require(i + 1 < count, "a compressed string ends in an escape");
-    note(i++, written);
-    out[written] = codes[i];
-    note(i++, written++);
+    note(i++, 0);
+    out[written++] = codes[i];
+    note(i++, 1);
   }
-  note(count, written);
   return written;
 }
 
 size_t SymbolTable::expand(const uint8_t* codes, size_t count, uint8_t* out) const {
-  return expand_noting(codes, count, out, [](size_t, size_t) {});
+  return expand_noting(codes, count, out, [](size_t, uint8_t) {});
 }
 
-void SymbolTable::expand(const uint8_t* codes, size_t count, uint8_t* out, uint32_t* positions) const {
-  expand_noting(codes, count, out, [positions](size_t code, size_t written) { positions[code] = written; });
+void SymbolTable::expand(const uint8_t* codes, size_t count, uint8_t* out, uint8_t* lengths) const {
+  constexpr size_t kManyCodes = 2048;  // The kernel first rearranges the table.
+  kernels::Expanded done;
+  if (count >= kManyCodes)
+    done = kernels::expand_symbols({bytes_.data(), lengths_.data()}, {codes, count}, out, lengths);
+  expand_noting(codes + done.codes, count - done.codes, out + done.bytes,
+                [rest = lengths + done.codes](size_t code, uint8_t length) { rest[code] = length; });
 }
 
 }  // namespace colonnade::codec::fsst

@@ -35,8 +35,8 @@ class SymbolTable {
 
   // Returns the bytes written. `codes` has slack, and `out` has room for kMaxSymbolBytes for each code.
   size_t expand(const uint8_t* codes, size_t count, uint8_t* out) const;
-  // Also sets positions[i], for i from 0 to count, to the bytes written before code i.
-  void expand(const uint8_t* codes, size_t count, uint8_t* out, uint32_t* positions) const;
+  // Also sets lengths[i] to the bytes written for code i.
+  void expand(const uint8_t* codes, size_t count, uint8_t* out, uint8_t* lengths) const;
 
  private:
   template <class Note>
