@@ -123,7 +123,9 @@ Datum prewarm(FunctionCallInfo fcinfo) {
       }
     }
     std::ranges::sort(extents, {}, &storage::Extent::start);
-    const uint64 pages = storage::read_pages(table, extents);
+    storage::read_pages(table, extents);
+    uint64 pages = 0;
+    for (const storage::Extent extent : extents) pages += extent.count;
     table_close(table, NoLock);
     return pages;
   });

@@ -58,16 +58,24 @@ const uint8_t* contents_of(Buffer buffer) {
 }
 
 struct PendingPages {
+  Relation table;
   std::span<const Extent> extents;
   uint32_t taken = 0;
+
+  // Passes over those that need no reading. False if none is left.
+  bool advance() {
+    for (; !extents.empty(); extents = extents.subspan(1), taken = 0) {
+      for (; taken < extents[0].count; ++taken) {
+        if (!is_at_hand(table, extents[0].start + taken)) return true;
+      }
+    }
+    return false;
+  }
 };
 
 BlockNumber next_pending_page(ReadStream* /*stream*/, void* state, void* /*per_buffer*/) {
   auto& pending = *static_cast<PendingPages*>(state);
-  for (; !pending.extents.empty(); pending = {pending.extents.subspan(1)}) {
-    if (pending.taken < pending.extents[0].count) return pending.extents[0].start + pending.taken++;
-  }
-  return InvalidBlockNumber;
+  return pending.advance() ? pending.extents[0].start + pending.taken++ : InvalidBlockNumber;
 }
 
 }  // namespace
@@ -95,14 +103,14 @@ void check_data_pages(Relation table, Extent pages) {
   }
 }
 
-uint64_t read_pages(Relation table, std::span<const Extent> extents, BufferAccessStrategy ring) {
+void read_pages(Relation table, std::span<const Extent> extents, BufferAccessStrategy ring) {
+  PendingPages pending{table, extents};
+  if (!pending.advance()) return;
   // A lazy slot may be read in a context that can't free, such as a sort's.
   MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
-  PendingPages pending{extents};
   ReadStream* stream = read_stream_begin_relation(READ_STREAM_FULL | READ_STREAM_USE_BATCHING, ring, table,
                                                   MAIN_FORKNUM, next_pending_page, &pending, 0);
-  uint64_t count = 0;
-  for (Buffer buffer = InvalidBuffer; BufferIsValid(buffer = read_stream_next_buffer(stream, nullptr)); ++count) {
+  for (Buffer buffer = InvalidBuffer; BufferIsValid(buffer = read_stream_next_buffer(stream, nullptr));) {
     remember_buffer(table, buffer);
     ReleaseBuffer(buffer);
     pg::injection_point("page read");
@@ -110,7 +118,6 @@ uint64_t read_pages(Relation table, std::span<const Extent> extents, BufferAcces
   }
   read_stream_end(stream);
   MemoryContextSwitchTo(caller);
-  return count;
 }
 
 void PageSource::open(Relation table, BlockNumber start, uint32_t bytes) {

@@ -26,9 +26,8 @@ void copy_data_pages(Relation table, Extent from, BlockNumber to);
 // Raises an error unless each is a data page in its own place. Server-style.
 void check_data_pages(Relation table, Extent pages);
 
-// Brings pages into the buffer pool through one read stream, so that their reads overlap and combine. Returns how many.
-// Server-style.
-uint64_t read_pages(Relation table, std::span<const Extent> extents, BufferAccessStrategy ring = nullptr);
+// Brings pages into the buffer pool through one read stream, so that their reads overlap and combine. Server-style.
+void read_pages(Relation table, std::span<const Extent> extents, BufferAccessStrategy ring = nullptr);
 
 // Reads in place, and keeps the pages that it has used lately pinned. Ordinary C++.
 class PageSource final : public codec::ByteSource {

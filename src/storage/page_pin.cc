@@ -6,6 +6,7 @@
 
 extern "C" {
 #include "pgstat.h"
+#include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
 }
 
@@ -31,7 +32,33 @@ std::pair<LastSeen&, uint16_t> entry_for(Relation table, BlockNumber block) {
   return {last_seen[key % last_seen.size()], key / last_seen.size()};
 }
 
+// Pages that were read or written one after the other mostly lie in buffers that follow each other too.
+int64_t last_buffer_less_block = 0;
+
+// With no lock, so the answer may be out of date.
+bool holds_used_page(int64_t buffer, const BufferTag& page) {
+  constexpr uint32_t kLeastUses = 2;
+  if (buffer < 1 || buffer > NBuffers) return false;
+  BufferDesc* descriptor = GetBufferDescriptor(buffer - 1);
+  const uint32_t state = pg_atomic_read_u32(&descriptor->state);
+  return (state & BM_VALID) != 0 && BUF_STATE_GET_USAGECOUNT(state) >= kLeastUses &&
+         BufferTagsEqual(&descriptor->tag, &page);
+}
+
 }  // namespace
+
+bool is_at_hand(Relation table, BlockNumber block) {
+  if (RelationUsesLocalBuffers(table)) return false;
+  BufferTag page;
+  InitBufferTag(&page, &table->rd_locator, MAIN_FORKNUM, block);
+  const auto [seen, key_bits] = entry_for(table, block);
+  for (const int64_t guess : {block + last_buffer_less_block, int64_t{seen.buffer}}) {
+    if (!holds_used_page(guess, page)) continue;
+    seen = {static_cast<Buffer>(guess), key_bits, 0};
+    return true;
+  }
+  return false;
+}
 
 Buffer pin_page(Relation table, BlockNumber block) {
   pg::injection_point("page read");
@@ -52,7 +79,9 @@ Buffer pin_page(Relation table, BlockNumber block) {
 
 void remember_buffer(Relation table, Buffer buffer) {
   if (BufferIsLocal(buffer)) return;
-  const auto [seen, key_bits] = entry_for(table, BufferGetBlockNumber(buffer));
+  const BlockNumber block = BufferGetBlockNumber(buffer);
+  last_buffer_less_block = int64_t{buffer} - block;
+  const auto [seen, key_bits] = entry_for(table, block);
   seen = {buffer, key_bits, 0};
 }
 

@@ -13,5 +13,7 @@ namespace colonnade::storage {
 Buffer pin_page(Relation table, BlockNumber block);
 // Tells it of a pinned page that was found another way.
 void remember_buffer(Relation table, Buffer buffer);
+// Whether it can be expected to find the page that way, and the pool will keep the page without being told of a use.
+bool is_at_hand(Relation table, BlockNumber block);
 
 }  // namespace colonnade::storage

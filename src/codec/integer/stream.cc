@@ -8,6 +8,7 @@ namespace {
 // Where separate reads cost as much as one view of all the packed values, and that as much as decoding them.
 constexpr size_t kFewRows = 6;
 constexpr size_t kManyRows = kVectorRows / 12;
+constexpr size_t kBytesPerPick = 64;
 
 constexpr const char* kOutOfBounds = "a value lies outside its vector's bounds";
 
@@ -28,8 +29,12 @@ void IntegerStream::gather(std::span<const uint16_t> rows, int64_t* out) const {
     for (const uint16_t row : rows) out[row] = get(row);
   } else if (gathers(rows.size())) {
     const IntegerStream stream = *this;  // A copy, which stores to `out` cannot change.
-    const uint8_t* packed = view_packed(offsets_.data, offsets_.width, offsets_.rows);
-    for (const uint16_t row : rows) out[row] = stream.from_offset(packed_at(packed, stream.offsets_.width, row), row);
+    const auto pick_from = [&](const auto& packed) {
+      for (const uint16_t row : rows) out[row] = stream.from_offset(packed_at(packed, stream.offsets_.width, row), row);
+    };
+    // A view that crosses a page is copied whole.
+    if (rows.size() * kBytesPerPick <= packed_bytes(offsets_.rows, offsets_.width)) return pick_from(offsets_.data);
+    pick_from(view_packed(offsets_.data, offsets_.width, offsets_.rows));
   } else {
     decode(out);
   }
