@@ -146,6 +146,10 @@ std::span<const std::string_view> ColumnReader::dictionary() {
   return DictionaryReader::of(segment_).entries();
 }
 
+std::span<const std::string_view> ColumnReader::dictionary_piece(uint32_t piece) {
+  return DictionaryReader::of(segment_).piece(piece);
+}
+
 std::optional<std::pair<uint64_t, uint64_t>> ColumnReader::byte_bounds(uint32_t vector) {
   const StoredVector& stored = segment_.vector(vector);
   const VectorDescriptor& descriptor = stored.descriptor;

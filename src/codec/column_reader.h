@@ -64,6 +64,8 @@ class ColumnReader {
   uint32_t dictionary_size() const;
   // Decoded on first use, and kept until open(). Slack as for decode_bytes().
   std::span<const std::string_view> dictionary();
+  // kVectorRows of its entries, or the rest. They last until the next read of the dictionary.
+  std::span<const std::string_view> dictionary_piece(uint32_t piece);
 
   // For ValueKind::kBytes: the least and greatest byte_prefix() of a vector's values.
   std::optional<std::pair<uint64_t, uint64_t>> byte_bounds(uint32_t vector);

@@ -44,6 +44,15 @@ std::span<const std::string_view> DictionaryReader::entries() {
   return {entries_.data(), header.rows};
 }
 
+std::span<const std::string_view> DictionaryReader::piece(uint32_t index) {
+  const StoredVector& vector = segment_.vector(index);
+  if (decoded_) return {&entries_[size_t{index} * kVectorRows], vector.rows};
+  if (entries_.size() < vector.rows) entries_.resize(vector.rows);
+  if (bytes_.empty()) bytes_.resize(1);
+  vector.encoding->decode_bytes(segment_, vector, bytes_[0], entries_.data());
+  return {entries_.data(), vector.rows};
+}
+
 bool DictionaryReader::worth_decoding(size_t count) {
   // Once single reads have cost about as much as decoding everything would.
   entries_wanted_ += count;

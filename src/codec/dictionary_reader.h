@@ -21,6 +21,8 @@ class DictionaryReader {
   std::string_view entry(uint64_t code);
   // Decodes all of them once.
   std::span<const std::string_view> entries();
+  // Those of one vector, without keeping them. They last until the next call.
+  std::span<const std::string_view> piece(uint32_t vector);
   // Whether a scan that wants `count` more entries should decode them all.
   bool worth_decoding(size_t count);
 

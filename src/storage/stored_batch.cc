@@ -62,6 +62,7 @@ void StoredBatch::open(GroupReader& group, uint32_t vector, uint32_t vectors) {
   visit_ = group.visit();
   vector_ = vector;
   vectors_ = vectors;
+  conceals_entries_ = false;
   ++batch_number_;
 }
 
@@ -121,9 +122,28 @@ std::optional<std::pair<uint64_t, uint64_t>> StoredBatch::byte_bounds(int index)
 }
 
 std::optional<int64_t> StoredBatch::code_of(int index, std::string_view bytes) {
-  const auto entries = read_ahead(index).dictionary();
-  const auto found = std::ranges::find(entries, bytes);
-  return found == entries.end() ? std::nullopt : std::optional<int64_t>(found - entries.begin());
+  codec::ColumnReader& reader = read_ahead(index);
+  for (uint32_t first = 0; first < reader.dictionary_size(); first += kBatchRows) {
+    const auto entries = reader.dictionary_piece(first / kBatchRows);
+    if (const auto found = std::ranges::find(entries, bytes); found != entries.end())
+      return first + (found - entries.begin());
+  }
+  return std::nullopt;
+}
+
+std::optional<CodedColumn> StoredBatch::coded(int index, Rows rows, Arena& arena) {
+  Column& column = state(index);
+  if (conceals_entries_ || column.reader == nullptr || column.info.form != VectorForm::kCodes ||
+      column.info.null_count == size() || column.reader->dictionary_size() <= kSmallDictionary ||
+      column.type.physical != PhysicalType::kBytes || column.type.length > 0 || rows.size * kWordPickCost <= size())
+    return std::nullopt;
+  codec::ColumnReader& reader = read_ahead(index);
+  Vector codes = gather(decode_vector(reader, vector_, Rows::all(size()), true, arena), rows, arena);
+  codes.dictionary = column.dictionary;
+  return {{codes, [&reader](uint32_t piece) {
+             const auto entries = reader.dictionary_piece(piece);
+             return Vector::of_bytes(entries.data(), entries.size());
+           }}};
 }
 
 Summary StoredBatch::summary(int index) {

@@ -21,6 +21,8 @@ class StoredBatch final : public EncodedBatch {
 
   uint32_t vector() const { return vector_; }
   Summary summary(int index) override;
+  std::optional<CodedColumn> coded(int index, Rows rows, Arena& arena) override;
+  void conceal_entries() override { conceals_entries_ = true; }
 
   uint64_t group() const override { return visit_; }
   bool has_opaque(int index) override { return state(index).reader != nullptr && state(index).info.has_opaque; }
@@ -67,6 +69,7 @@ class StoredBatch final : public EncodedBatch {
   uint32_t vector_ = 0;
   uint32_t vectors_ = 1;
   uint64_t batch_number_ = 0;
+  bool conceals_entries_ = false;
   Arena arena_;
   Arena constants_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "vector/vector.h"
@@ -11,6 +12,13 @@ struct Summary {
   bool no_nulls = false;
   std::optional<Bounds> extremes;  // Of integers and scaled numerics: the least and greatest word that really occur.
   uint8_t scale = 0;
+};
+
+// A column with a large stored dictionary, for those who can do without holding all of that at once.
+struct CodedColumn {
+  Vector codes;  // They can't be decoded.
+  // kBatchRows entries, or the rest, until the next call. They may include values that no visible row has.
+  std::function<Vector(uint32_t piece)> entries;
 };
 
 // From 1 to kBatchRows rows, whose columns are decoded or computed only when somebody asks for them.
@@ -29,6 +37,7 @@ class Batch {
   virtual uint64_t origin(int /*index*/) { return 0; }
   // For such a column: which of them each row has its value from. They are codes that can't be decoded.
   virtual Vector origin_rows(int /*index*/, Rows /*rows*/, Arena& /*arena*/) { return {}; }
+  virtual std::optional<CodedColumn> coded(int /*index*/, Rows /*rows*/, Arena& /*arena*/) { return std::nullopt; }
 
  protected:
   ~Batch() = default;
@@ -60,6 +69,9 @@ class Selection final : public Batch {
   uint64_t origin(int index) override { return parent_->origin(index); }
   Vector origin_rows(int index, Rows rows, Arena& arena) override {
     return parent_->origin_rows(index, compose(rows_, rows, arena), arena);
+  }
+  std::optional<CodedColumn> coded(int index, Rows rows, Arena& arena) override {
+    return parent_->coded(index, compose(rows_, rows, arena), arena);
   }
 
  private:

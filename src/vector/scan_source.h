@@ -22,6 +22,8 @@ class EncodedBatch : public Batch {
   // The same for batches that share dictionaries and bloom filters, and for no others in this process.
   virtual uint64_t group() const = 0;
   virtual bool has_opaque(int column) = 0;
+  // Until the next batch, coded() gives nothing.
+  virtual void conceal_entries() = 0;
   void set_heavy() { start(size(), arena(), true); }
 
   // With bounds that are words as a Vector has them. Null if nothing is known: the questions below are then not asked.
@@ -65,8 +67,8 @@ class ScanSource {
  public:
   virtual ~ScanSource() = default;
 
-  // Whether none of the rows of so many vectors is wanted. Their batch can't be read, and is asked only for bounds, and
-  // for what holds in its whole group. Its counts say only whether none, some or all of the rows are NULL.
+  // Whether none of the rows of so many vectors need be read. Their batch can't be read, and is asked only for bounds,
+  // and for what holds in its whole group. Its counts say only whether none, some or all of the rows are NULL.
   using StretchTest = std::function<bool(EncodedBatch& stretch, uint32_t vectors, uint32_t rows)>;
   // Null at the end. A batch lasts until the next call. The test may be empty.
   virtual const ScannedBatch* next(const StretchTest& rules_out) = 0;

@@ -101,6 +101,18 @@ void AccumulatorSet::consume(Batch& batch, std::span<const Vector> keys, Groups 
   for (Collected& collected : collected_) collect(collected, passed, groups);
 }
 
+bool AccumulatorSet::may_take_summaries() const {
+  const auto is_column = [](const Argument& argument) { return argument.expression->column().has_value(); };
+  return filter_.empty() && !seen_ && collected_.empty() && std::ranges::all_of(arguments_, is_column);
+}
+
+bool AccumulatorSet::take_summaries(const SummaryOf& summary_of, Groups groups) {
+  return std::ranges::all_of(arguments_, [&](const Argument& argument) {
+    const Summary summary = summary_of(argument.expression->column().value_or(0));
+    return std::ranges::all_of(argument.uses, [&](const Use& use) { return use.takes(summary, groups); });
+  });
+}
+
 void AccumulatorSet::collect(Collected& collected, Batch& batch, Groups groups) {
   const std::span values(batch.arena().array<Vector>(collected.nodes.size()), collected.nodes.size());
   for (collected.pieces.start(batch, Rows::all(batch.size())); !collected.pieces.done();) {
@@ -156,8 +168,8 @@ void AccumulatorSet::accumulate(Argument& argument, Batch& batch, Groups groups)
   bool reads_values = false;
   bool takes_wide = true;
   for (const Use& use : argument.uses) {
+    if (use.takes(summary, groups)) continue;
     const bool counts_nulls = use.counts_nulls();
-    if (counts_nulls ? summary.no_nulls : use.accumulator->add_summary(summary, groups)) continue;
     unsatisfied[count++] = use;
     reads_values = reads_values || !counts_nulls;
     takes_wide = takes_wide && (counts_nulls || use.accumulator->takes_wide());

@@ -28,6 +28,10 @@ class AccumulatorSet final : public Accumulators {
 
   void consume(Batch& batch, std::span<const Vector> keys, Groups groups);
   // Once `seen` has all of its input, passes its values to the accumulators.
+  // For one group. An accumulator that takes a summary is none the worse for getting the same rows again.
+  bool may_take_summaries() const;
+  bool take_summaries(const SummaryOf& summary_of, Groups groups);
+  void count_rows(Groups groups, Arena& arena);
   void consume_distinct_values();
 
  private:
@@ -36,6 +40,9 @@ class AccumulatorSet final : public Accumulators {
     Accumulator* accumulator;
 
     bool counts_nulls() const { return kind.make == make_count; }
+    bool takes(const Summary& summary, Groups groups) const {
+      return counts_nulls() ? summary.no_nulls : accumulator->add_summary(summary, groups);
+    }
   };
 
   struct Argument {
@@ -56,7 +63,6 @@ class AccumulatorSet final : public Accumulators {
   Argument& argument_for(Expr* node);
   Collection& collection_for(const Reduction& reduction);
   void collect(Collected& collected, Batch& batch, Groups groups);
-  void count_rows(Groups groups, Arena& arena);
   void add_distinct_values(Batch& batch, std::span<const Vector> keys);
   void accumulate(Argument& argument, Batch& batch, Groups groups);
   void accumulate(std::span<const Use> uses, const Vector& values, Groups groups, Arena& arena);

@@ -34,6 +34,8 @@ Aggregate::Aggregate(Driver& driver, PlanState* child, const AggregatePlan& plan
   for (const auto& set : sets_) std::ranges::copy(set->distinct_values(), std::back_inserter(tables_));
   for (Grouping* table : tables_) table->expect_rows(child->plan->plan_rows);
   derive_coarser_sets();
+  if (sets_.size() == 1 && sets_[0]->may_take_summaries())
+    input_.offer(std::bind_front(&GroupingSet::take_summaries, sets_[0].get()));
 }
 
 // Each set is made of the one with the fewest keys that has all of its own.

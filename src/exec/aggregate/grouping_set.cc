@@ -145,6 +145,20 @@ void GroupingSet::consume(Batch& batch) {
   for (const auto& accumulators : accumulator_sets_) accumulators->consume(batch, keys, *groups);
 }
 
+bool GroupingSet::may_take_summaries() const {
+  return groups_.key_count() == 0 && std::ranges::all_of(accumulator_sets_, &AccumulatorSet::may_take_summaries);
+}
+
+bool GroupingSet::take_summaries(uint32_t rows, const SummaryOf& summary_of) {
+  Arena unused;
+  const Groups group = groups_.locate({}, rows, unused);
+  for (const auto& accumulators : accumulator_sets_) {
+    if (!accumulators->take_summaries(summary_of, group)) return false;
+  }
+  for (const auto& accumulators : accumulator_sets_) accumulators->count_rows(group, unused);
+  return true;
+}
+
 void GroupingSet::finish_input() {
   for (const auto& accumulators : accumulator_sets_) {
     if (accumulators->seen() != nullptr) accumulators->consume_distinct_values();

@@ -21,6 +21,9 @@ class GroupingSet final : public BatchSource {
   std::vector<Grouping*> distinct_values() const;
 
   void consume(Batch& batch);
+  bool may_take_summaries() const;
+  // A Summarizer.
+  bool take_summaries(uint32_t rows, const SummaryOf& summary_of);
   // Once the tables of distinct values have all of their input.
   void finish_input();
   Batch* next() override;

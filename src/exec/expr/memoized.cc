@@ -1,5 +1,6 @@
 #include "exec/expr/memoized.h"
 
+#include "pg/boundary.h"
 #include "vector/datums.h"
 
 namespace colonnade::exec {
@@ -11,14 +12,56 @@ Memoized::Memoized(Expression* expression, int column, const CacheBudget& budget
       budget_(budget),
       speculation_(speculation),
       cache_(0),
-      results_(expression->type()) {}
+      results_(expression->type()),
+      by_entry_(expression->type()) {}
 
 void Memoized::release_memory() {
   cache_.release_memory();
   results_ = ColumnStore(type());
+  by_entry_ = ColumnStore(type());
+  dictionary_ = 0;
+  piece_arena_ = {};
+}
+
+bool Memoized::add_results(const Vector& values) {
+  ReadyBatch piece;
+  const std::span columns(piece_arena_.filled(column_ + 1, values), column_ + 1);
+  const Vector results = expression_->evaluate(piece.of(columns, values.size, piece_arena_));
+  if (speculation_.has_failed()) return false;
+  by_entry_.append(results, piece_arena_);
+  return true;
+}
+
+// Codes are given out as values first appear, so the entries up to a vector's greatest are mostly those seen so far.
+std::optional<Vector> Memoized::evaluate_by_entries(Batch& batch) {
+  if (can_fail() || runs_subquery() || may_outgrow_batch() || !type().by_value()) return std::nullopt;
+  Arena& arena = batch.arena();
+  const std::optional<CodedColumn> column = batch.coded(column_, Rows::all(batch.size()), arena);
+  if (!column) return std::nullopt;
+  const Vector& codes = column->codes;
+  if (std::exchange(dictionary_, codes.dictionary) != codes.dictionary) {
+    rows_seen_ = 0;
+    by_entry_.clear();
+  }
+  const auto wanted = static_cast<uint64_t>(bounds_of(codes).max) + 1;
+  rows_seen_ += codes.size;
+  if (wanted > 2 * rows_seen_ || wanted * sizeof(int64_t) > budget_.share() / 2) return std::nullopt;
+  while (by_entry_.size() <= wanted) {
+    check_interrupts();
+    piece_arena_.reset();
+    if (!add_results(by_entry_.size() == 0 ? all_null(kByteaType, 1, piece_arena_)
+                                           : column->entries(by_entry_.size() / kBatchRows)))
+      return std::nullopt;
+  }
+  auto* __restrict places = arena.array<uint32_t>(codes.size);
+  for (uint32_t row = 0; row < codes.size; ++row) places[row] = codes.words[row] + 1;
+  for (uint32_t row = 0; codes.nulls != nullptr && row < codes.size; ++row)
+    places[row] *= codes.nulls[row] == 0 ? 1 : 0;
+  return by_entry_.gather({places, codes.size}, arena);
 }
 
 Vector Memoized::evaluate(Batch& batch) {
+  if (const auto results = evaluate_by_entries(batch)) return *results;
   Arena& arena = batch.arena();
   const std::span<const Vector> key(&batch.column(column_), 1);
   constexpr size_t kMaxCacheBytes = size_t{4} << 20;

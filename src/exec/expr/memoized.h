@@ -15,22 +15,34 @@ struct CacheBudget {
 };
 
 // A costly expression of one column, evaluated once for each dictionary entry or each value of a narrow range. An
-// entry is evaluated only when a row has it: a dictionary also holds the values of dead, filtered and hidden rows.
+// entry is evaluated only when a row has it: a dictionary also holds the values of dead, filtered and hidden rows. But
+// where that can do no harm, and many rows come, a large dictionary is taken in its own order and never held whole.
 class Memoized final : public Expression {
  public:
   Memoized(Expression* expression, int column, const CacheBudget& budget, const Speculation& speculation);
 
   Vector evaluate(Batch& batch) override;
-  void rescan() override { cache_.forget(); }
+  void rescan() override {
+    cache_.forget();
+    dictionary_ = 0;
+  }
   void release_memory() override;
 
  private:
+  std::optional<Vector> evaluate_by_entries(Batch& batch);
+  bool add_results(const Vector& values);
+
   Expression* expression_;
   int column_;
   const CacheBudget& budget_;
   const Speculation& speculation_;
   DenseCache cache_;
   ColumnStore results_;
+
+  uint64_t dictionary_ = 0;
+  uint64_t rows_seen_ = 0;  // With that dictionary.
+  ColumnStore by_entry_;    // The result for NULL, and then those for its first entries.
+  Arena piece_arena_;
 };
 
 }  // namespace colonnade::exec

@@ -16,6 +16,7 @@ namespace colonnade::exec {
 enum class Counter : uint8_t {
   kVectorsRead,
   kVectorsSkipped,
+  kVectorsSummarized,
   kUnsealedRows,
   kRowsFoundByIndex,
   kRowsRemovedByJoinFilter,

@@ -99,6 +99,23 @@ void Driver::add_runtime_filter(int column, const RuntimeFilter& filter) {
   if (const auto source_column = projection_.source_of(column)) source_->add_runtime_filter(*source_column, filter);
 }
 
+void Driver::set_summarizer(const Summarizer& summarizer) {
+  source_->set_summarizer([this, summarizer](uint32_t rows, const SummaryOf& summary_of) {
+    const bool is_taken = summarizer(rows, [&](int column) {
+      const auto source_column = projection_.source_of(column);
+      return source_column ? summary_of(*source_column) : Summary{};
+    });
+    if (is_taken) count_rows(rows);
+    return is_taken;
+  });
+}
+
+void Driver::count_rows(uint32_t rows) {
+  for (PlanState* node : counted_nodes_) {
+    if (node->instrument != nullptr) node->instrument->tuplecount += rows;
+  }
+}
+
 Demand Driver::demand_on(const PlanState& child) const {
   if (source_->reads_first(child)) return {.all_rows = true, .effects_between_rows = false};
   return {demand_.all_rows, demand_.effects_between_rows || has_effects()};
@@ -196,9 +213,7 @@ Batch* Driver::next_batch() {
 TupleTableSlot* Driver::next_batch_slot() {
   Batch* batch = next_batch();
   if (batch == nullptr) return nullptr;
-  for (PlanState* node : counted_nodes_) {
-    if (node->instrument != nullptr) node->instrument->tuplecount += batch->size() - 1;  // The slot counts as one.
-  }
+  count_rows(batch->size() - 1);  // The slot counts as one.
   batch_slot_.batch = batch;
   return &batch_slot_.slot;
 }

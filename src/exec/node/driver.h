@@ -60,6 +60,7 @@ class Driver {
   bool hands_on_batches() const { return output_ == Output::kBatches || output_ == Output::kPackedBatches; }
   // About a column of the target list.
   void add_runtime_filter(int column, const RuntimeFilter& filter);
+  void set_summarizer(const Summarizer& summarizer);
 
   void set_demand(Demand demand) { demand_ = demand; }
   const Demand& demand() const { return demand_; }
@@ -94,6 +95,7 @@ class Driver {
   Output choose_output();
   void compile_outputs();
   bool find_rows();
+  void count_rows(uint32_t rows);
   void release_memory();
   Batch* next_batch();
   TupleTableSlot* next_batch_slot();

@@ -35,6 +35,11 @@ void Input::add_runtime_filter(int column, const RuntimeFilter& filter) {
   for (Driver* driver : drivers_) driver->add_runtime_filter(column, passed);
 }
 
+void Input::offer(const Summarizer& summarizer) {
+  if (crosses_gather_) return;
+  for (Driver* driver : drivers_) driver->set_summarizer(summarizer);
+}
+
 void Input::rescan() {
   waiting_ = nullptr;
   exhausted_ = false;

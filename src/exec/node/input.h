@@ -21,6 +21,8 @@ class Input final : public Operator {
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return false; }
   void add_runtime_filter(int column, const RuntimeFilter& filter) override;
+  // Not an override, since a node between the two might filter the rows.
+  void offer(const Summarizer& summarizer);
   void release_memory() override { rows_.release_memory(); }
   void rescan() override;
   void end() override {}

@@ -27,6 +27,10 @@ struct RuntimeFilter {
   bool is_leaders_alone = false;
 };
 
+// A consumer's offer to take many rows by the summaries of their columns. It returns false if those are not enough.
+using SummaryOf = std::function<Summary(int column)>;
+using Summarizer = std::function<bool(uint32_t rows, const SummaryOf& summary_of)>;
+
 inline size_t work_mem_bytes() { return static_cast<size_t>(work_mem) * 1024; }
 
 // The work of one plan node, up to its filter and its target list. The batches' columns are the node's scan tuple.
@@ -39,6 +43,7 @@ class Operator : public BatchSource {
   // Whether the order of a child's rows can be seen in the result, given whether that of its own rows can.
   virtual bool shows_order(const PlanState& /*child*/, bool own_order_is_seen) const { return own_order_is_seen; }
   virtual void add_runtime_filter(int /*column*/, const RuntimeFilter& /*filter*/) {}
+  virtual void set_summarizer(const Summarizer& /*summarizer*/) {}
   // Gives the slot the TID of a row of the last batch, if it has one.
   virtual void identify(uint32_t /*row*/, TupleTableSlot* /*slot*/) {}
 

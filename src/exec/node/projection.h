@@ -41,6 +41,11 @@ class Projection final : public Batch {
     return input_->origin_rows(source_of(index).value_or(0), rows, arena);
   }
 
+  std::optional<CodedColumn> coded(int index, Rows rows, Arena& arena) override {
+    const auto source = source_of(index);
+    return source ? input_->coded(*source, rows, arena) : std::nullopt;
+  }
+
  private:
   // An expression is evaluated once for the whole batch, however many times its values are asked for.
   Vector fetch(int index, Rows rows, Arena& arena) override {

@@ -57,6 +57,11 @@ void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
     lookups_.emplace_back(keyed->index, filter.operand);
 }
 
+void TableScan::set_summarizer(const Summarizer& summarizer) {
+  summarizer_ = summarizer;
+  stretch_test_ = std::bind_front(&TableScan::rules_out, this);
+}
+
 // Half of the scan's time may go into it, for the join with the fewest keys.
 void TableScan::look_up_keys() {
   if (head_ && driver_.demand().all_rows && !lookups_.empty()) head_.reset();
@@ -101,6 +106,8 @@ Batch* TableScan::next() {
     const Rows rows = key_filters_.narrow(*scanned->batch, candidate_rows(*scanned));
     InstrCountFiltered1(&driver_.node(), scanned->visible_count - rows.size);
     if (rows.size == 0) continue;
+    // EXPLAIN would show whether a kernel had declined one of them.
+    if (plan_.hides_rows || hides_deleted_values(*scanned->encoded)) scanned->encoded->conceal_entries();
     for (const int column : always_read_) scanned->batch->column(column);
     measure_expansions(*scanned->encoded, rows);
     slices_.start(*scanned->batch, rows);
@@ -123,10 +130,23 @@ Rows TableScan::candidate_rows(const ScannedBatch& scanned) {
   return rows_in(rows, batch.size(), batch.arena());
 }
 
+bool TableScan::is_summarized(EncodedBatch& stretch, uint32_t rows) {
+  return summarizer_ && encoded_.empty() &&
+         std::ranges::all_of(driver_.filter().conditions(), &Filter::Condition::is_met) &&
+         summarizer_(rows, [&](int column) { return stretch.summary(column); });
+}
+
 bool TableScan::rules_out(EncodedBatch& stretch, uint32_t vectors, uint32_t rows) {
-  if ((head_ && head_->is_recording()) || passes_tests(stretch)) return false;
-  count(driver_.node().ps, Counter::kVectorsSkipped, vectors);
-  InstrCountFiltered1(&driver_.node(), rows);
+  if (head_ && head_->is_recording()) return false;
+  if (!passes_tests(stretch)) {
+    count(driver_.node().ps, Counter::kVectorsSkipped, vectors);
+    InstrCountFiltered1(&driver_.node(), rows);
+  } else if (is_summarized(stretch, rows)) {
+    count(driver_.node().ps, Counter::kVectorsRead, vectors);
+    count(driver_.node().ps, Counter::kVectorsSummarized, vectors);
+  } else {
+    return false;
+  }
   if (head_) head_->note_skipped(rows);
   return true;
 }

@@ -47,6 +47,7 @@ class TableScan final : public Operator {
   void rescan() override;
   void end() override;
 
+  void set_summarizer(const Summarizer& summarizer) override;
   size_t shared_size(int /*workers*/) const override { return source_->splits_size(); }
   void create_shared(void* memory, ParallelContext* context) override;
   void reset_shared() override { source_->reset_splits(); }
@@ -58,11 +59,13 @@ class TableScan final : public Operator {
   const std::vector<int>& runtime_filter_columns() const { return runtime_filter_columns_; }
   // The indexes that their keys could be looked up in.
   auto usable_indexes() const { return lookups_ | std::views::keys; }
+  bool is_offered_summaries() const { return static_cast<bool>(summarizer_); }
 
  private:
   void look_up_keys();
   Rows candidate_rows(const ScannedBatch& scanned);
   bool hides_deleted_values(const EncodedBatch& batch);
+  bool is_summarized(EncodedBatch& stretch, uint32_t rows);
   bool rules_out(EncodedBatch& stretch, uint32_t vectors, uint32_t rows);
   bool passes_tests(EncodedBatch& batch);
   void forget_met_conditions();
@@ -86,7 +89,8 @@ class TableScan final : public Operator {
   std::vector<std::unique_ptr<ColumnTest>> condition_tests_;  // One for each condition, or null.
   std::vector<std::unique_ptr<ColumnTest>> runtime_tests_;
   std::vector<int> runtime_filter_columns_;
-  ScanSource::StretchTest stretch_test_;  // Empty without such tests.
+  Summarizer summarizer_;
+  ScanSource::StretchTest stretch_test_;  // Empty without any of these three.
   EncodedFilter encoded_;
   KeyFilters key_filters_;
   std::vector<std::pair<Oid, Operand>> lookups_;

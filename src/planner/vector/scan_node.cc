@@ -143,6 +143,7 @@ void explain_scan(exec::Driver& driver, const CustomScan& plan, Explainer& out) 
   if (!indexes.empty()) out.total("Rows Found by Index", exec::Counter::kRowsFoundByIndex);
   out.total("Vectors Read", exec::Counter::kVectorsRead);
   out.total("Vectors Skipped", exec::Counter::kVectorsSkipped);
+  if (scan.is_offered_summaries()) out.total("Vectors Summarized", exec::Counter::kVectorsSummarized);
   out.total("Unsealed Rows", exec::Counter::kUnsealedRows);
   if (plan_details<exec::ScanPlan>(plan).hides_rows) out.conceal_values();
 }

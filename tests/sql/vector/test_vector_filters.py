@@ -120,3 +120,43 @@ def test_a_scan_does_without_an_index_that_is_locked_or_gone(readings, server):
         assert db.rows("EXECUTE matches") == expected
     db.execute(f"BEGIN; DECLARE c CURSOR FOR {query}; DROP INDEX by_device")
     assert db.rows("FETCH ALL c") == expected
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_counts_and_extremes_come_from_the_bounds(readings, settings):
+    readings.execute("""DELETE FROM reading WHERE id IN (1, 70000); UPDATE reading SET device = -1 WHERE id = 99999;
+                        ALTER TABLE reading ADD late int DEFAULT 3""")
+    readings.colonnade.set(**settings)
+    for results, condition, is_summarized in (
+        ("count(*)", "true", True),
+        ("count(id), min(id), max(device), min(device)", "id > 5000", True),
+        ("count(batch), min(batch), max(batch), min(amount), max(amount)", "id IS NOT NULL", True),
+        ("count(*), max(id)", "batch IS NOT NULL", True),
+        ("count(site), min(site)", "true", False),
+        ("count(*)", "site > 0", False),
+        ("count(*), sum(id)", "true", False),
+        ("count(*), min(level)", "true", False),
+        ("max(late), count(late)", "true", False),
+        ("count(*) FILTER (WHERE id > 7), max(id + 1)", "true", False),
+    ):
+        query = f"SELECT {results} FROM reading WHERE {condition}"
+        check(readings, query, "Aggregate")
+        if settings is SERIAL:
+            scan = readings.plan(query, analyze=True).nodes[-1]
+            assert (scan.get("Vectors Summarized", 0) > 10) == is_summarized, query
+            assert scan["Actual Rows"] == readings.heap.value(f"SELECT count(*) FROM reading WHERE {condition}")
+
+
+def test_a_large_dictionary_is_searched_without_being_held(twin):
+    twin.execute("""
+        CREATE TABLE visit AS
+        SELECT n, CASE WHEN n % 50 > 0 THEN 'https://example.org/' || repeat(md5((n / 3)::text), 4) || '/é' END AS url
+        FROM generate_series(1, 90000) n;
+        DELETE FROM visit WHERE n % 1000 = 7; ANALYZE""")
+    twin.set(**SERIAL)
+    for value in ("url LIKE '%abc%'", "url NOT LIKE '%a_c%'", "length(url) + 1", "coalesce(url, 'x') LIKE '%x'"):
+        for condition in ("true", "n > 50000", "n % 3 = 0", "n % 100 = 0"):
+            check(twin, f"SELECT {value}, sum(n) FROM visit WHERE {condition} GROUP BY 1", "Aggregate")
+    check(twin, "SELECT count(*) FROM visit WHERE url = (SELECT url FROM visit WHERE n = 80001)", "Aggregate")
+    check(twin, "SELECT p, (SELECT count(*) FROM visit WHERE starts_with(url, p)) FROM unnest('{h,x,ht}'::text[]) p")
+    assert twin.plan("SELECT n FROM visit WHERE url LIKE '%abcd%'", analyze=True).nodes[0]["Peak Memory"] < 2000
