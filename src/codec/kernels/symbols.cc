@@ -1,6 +1,7 @@
 // Expands FSST's codes 64 at a time, where the processor can look bytes up in two registers and close gaps between
 // them.
 #include <array>
+#include <bit>
 
 #include "codec/fsst/symbol_table.h"
 #include "codec/kernels.h"
@@ -28,6 +29,12 @@ HWY_INLINE Bytes look_up(const uint8_t* table, Bytes codes) {
     return hn::TwoTablesLookupLanes(kBytes, hn::LoadU(kBytes, first), hn::LoadU(kBytes, first + kBlock), indexes);
   };
   return hn::IfThenElse(codes > hn::Set(kBytes, 127), half(table + 2 * kBlock), half(table));
+}
+
+// A literal may be the very byte that stands for an escape.
+HWY_INLINE uint64_t without_literals(uint64_t escapes) {
+  for (uint64_t doubled = 0; (doubled = escapes & escapes << 1) != 0;) escapes ^= doubled & -doubled;
+  return escapes;
 }
 
 // One of the three rounds that turn eight vectors of bytes into eight of words.
@@ -64,9 +71,8 @@ Expanded expand_symbols(const Symbols& symbols, std::span<const uint8_t> codes, 
   Expanded done;
   while (done.codes + kBlock <= codes.size()) {
     const Bytes block = hn::LoadU(kBytes, codes.data() + done.codes);
-    const auto is_escape = block == hn::Set(kBytes, fsst::kEscape);
-    const auto is_literal = hn::SlideMask1Up(kBytes, is_escape);
-    if (!hn::AllFalse(kBytes, hn::And(is_escape, is_literal))) break;
+    const uint64_t escapes = without_literals(hn::BitsFromMask(kBytes, block == hn::Set(kBytes, fsst::kEscape)));
+    const auto is_literal = hn::LoadMaskBits(kBytes, std::bit_cast<std::array<uint8_t, 8>>(escapes << 1).data());
     const Bytes sizes = hn::IfThenElse(is_literal, hn::Set(kBytes, 1), look_up(symbols.lengths, block));
     hn::StoreU(sizes, kBytes, lengths + done.codes);
     alignas(kBlock) std::array<uint8_t, kBlock> kept;
@@ -87,7 +93,7 @@ Expanded expand_symbols(const Symbols& symbols, std::span<const uint8_t> codes, 
       done.bytes += hn::CountTrue(kBytes, is_kept);
     }
     // An escape at the end has written nothing, and begins the next block.
-    done.codes += kBlock - (hn::BitsFromMask(kBytes, is_escape) >> (kBlock - 1));
+    done.codes += kBlock - (escapes >> (kBlock - 1));
   }
   return done;
 }

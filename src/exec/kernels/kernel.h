@@ -47,6 +47,7 @@ std::optional<Kernel> find_interval_kernel(Oid function);
 std::optional<Kernel> find_text_kernel(Oid function);
 std::optional<Kernel> find_like_kernel(Oid function);
 std::optional<Kernel> find_regex_kernel(Oid function);
+std::optional<Kernel> find_document_kernel(Oid function);
 
 // A vector of `compute(row)`, which gives words, doubles or bytes.
 template <class Compute>

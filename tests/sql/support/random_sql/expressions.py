@@ -39,6 +39,7 @@ FUNCTIONS = {
         r"regexp_replace(@, '(a|/+)[^.]?', '<\1>', 'g')",
         r"substring(@ FROM '([ep]\w*)/?.$')",
         "{integer}::text",
+        "(jsonb_build_object('a', @, 'pear', {integer}) ->> coalesce(nullif(@, 'Apple'), 'a'))",
         "CASE lower(@) WHEN 'pear' THEN @ WHEN 'apple' THEN 'x' END",
     ],
 }
