@@ -281,6 +281,7 @@ void HashJoin::fill_table() {
     }
     while (own_spill_ != nullptr && table_.rows().size() > 0 && is_full(memory_limit_ / 2)) shrink_table();
   }
+  table_.finish();
   if (own_spill_ != nullptr) own_spill_->build.finish();
   if (has_no_keys_) table_.reverse_chains();  // As a nested loop takes them.
   ranges_.build(table_);

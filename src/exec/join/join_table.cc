@@ -15,12 +15,16 @@ constexpr uint32_t kMaxDictionary = 1U << 16;
 JoinTable::JoinTable(std::vector<Equality> keys, size_t memory_limit, Keeping keeping)
     : memory_limit_(memory_limit), keeping_(keeping), index_(std::move(keys), memory_limit) {}
 
-size_t JoinTable::bytes() const { return index_.bytes() + rows_.bytes() + first_.bytes() + next_.bytes(); }
+size_t JoinTable::bytes() const {
+  constexpr size_t kBytesOnceIndexed = 48;
+  return index_.bytes() + rows_.bytes() + first_.bytes() + next_.bytes() + waiting_keys_.size() * kBytesOnceIndexed;
+}
 
 void JoinTable::clear() {
   identity_ = new_dictionary();
   index_.clear();
   rows_.clear();
+  waiting_keys_.clear();
   first_.clear();
   next_.clear();
   encoded_.clear();
@@ -29,16 +33,44 @@ void JoinTable::clear() {
 void JoinTable::append(Batch& batch, std::span<const Vector> keys) {
   Arena& arena = batch.arena();
   const Rows keyed = rows_not_null(any_null(keys, arena), batch.size(), arena);
+  if (index_.has_one_word() && waiting_keys_.size() == rows_.size() && !keeping_.one_row_per_key &&
+      (keyed.is_all() || !keeping_.keeps_null_keys)) {
+    if (keyed.size == 0) return;
+    Selection selection;
+    waiting_keys_.append(gather(keys[0], keyed, arena).words, keyed.size);
+    rows_.append(selection.of(batch, keyed));
+    if (bytes() > memory_limit_ / 2) index_waiting_keys();
+    return;
+  }
+  index_waiting_keys();
   const uint32_t* numbers = keyed.size == 0 ? nullptr : index_.insert(without_nulls(keys, keyed, arena), arena);
   if (keeping_.one_row_per_key) return append_new_keys(batch, numbers, keyed);
   if (keeping_.keeps_null_keys) {
-    link(numbers, keyed, batch.size());
+    link(numbers, keyed, rows_.size(), batch.size());
     rows_.append(batch);
   } else if (keyed.size > 0) {
     Selection selection;
-    link(numbers, Rows::all(keyed.size), keyed.size);
+    link(numbers, Rows::all(keyed.size), rows_.size(), keyed.size);
     rows_.append(selection.of(batch, keyed));
   }
+}
+
+void JoinTable::finish() {
+  if (waiting_keys_.empty()) return;
+  Vector keys = Vector::of_words(waiting_keys_.data(), waiting_keys_.size());
+  index_.expect_only(keys.within(bounds_of(keys)));
+  index_waiting_keys();
+}
+
+void JoinTable::index_waiting_keys() {
+  Arena arena;
+  for (uint32_t first = 0; first < waiting_keys_.size(); first += kBatchRows, arena.reset()) {
+    check_interrupts();
+    const Vector keys =
+        Vector::of_words(&waiting_keys_[first], std::min<size_t>(kBatchRows, waiting_keys_.size() - first));
+    link(index_.insert({&keys, 1}, arena), Rows::all(keys.size), first, keys.size);
+  }
+  waiting_keys_ = {};
 }
 
 // Which row stands for which key doesn't matter, since nobody reads them but a spill.
@@ -53,8 +85,7 @@ void JoinTable::append_new_keys(Batch& batch, const uint32_t* numbers, Rows keye
   rows_.append(selection.of(batch, compose(keyed, firsts, batch.arena())));
 }
 
-void JoinTable::link(const uint32_t* numbers, Rows rows, uint32_t size) {
-  const uint32_t first_row = rows_.size();
+void JoinTable::link(const uint32_t* numbers, Rows rows, uint32_t first_row, uint32_t size) {
   if (next_.empty()) {
     bool in_step = rows.is_all();
     for (uint32_t i = 0; in_step && i < size; ++i) in_step = numbers[i] == first_row + i;

@@ -27,6 +27,8 @@ class JoinTable {
   uint64_t identity() const { return identity_; }
 
   void append(Batch& batch, std::span<const Vector> keys);
+  // After the last append().
+  void finish();
   void clear();
   // The rows with one key come newest first, as in PostgreSQL's hash join, until this is called.
   void reverse_chains();
@@ -50,7 +52,8 @@ class JoinTable {
   };
 
   void append_new_keys(Batch& batch, const uint32_t* numbers, Rows keyed);
-  void link(const uint32_t* numbers, Rows rows, uint32_t size);
+  void index_waiting_keys();
+  void link(const uint32_t* numbers, Rows rows, uint32_t first_row, uint32_t size);
   void encode(const ColumnStore& column, Encoded& encoded);
 
   size_t memory_limit_;
@@ -58,6 +61,8 @@ class JoinTable {
   uint64_t identity_ = new_dictionary();
   KeyIndex index_;
   RowStore rows_;
+  // One for each row, while there is plenty of memory. An index that knows all its integers needs no hash table.
+  GrowingArray<int64_t> waiting_keys_;
   // Both are empty as long as each row has a key of its own, whose number is then the row's.
   GrowingArray<uint32_t> first_;
   GrowingArray<uint32_t> next_;

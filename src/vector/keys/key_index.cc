@@ -20,6 +20,9 @@ constexpr uint64_t kMaxCompacted = 4096;
 constexpr int kMaxFutileCompactions = 32;
 constexpr size_t kCompactorMemory = size_t{1} << 20;
 
+// The dense cache is then quicker than ranks.
+bool is_narrow(Bounds range) { return static_cast<uint64_t>(range.max - range.min) < 4096; }
+
 // 1 for each row that differs from the one before it.
 const int64_t* run_starts(std::span<const Vector> keys, Arena& arena) {
   const uint32_t count = keys[0].size;
@@ -45,7 +48,7 @@ KeyIndex::KeyIndex(std::vector<Equality> keys, size_t memory_limit)
 }
 
 size_t KeyIndex::bytes() const {
-  size_t bytes = hashes_.bytes() + (ascending_ ? 3 * sizeof(Slot) * size() : slots_.bytes());
+  size_t bytes = hashes_.bytes() + (ascending_ ? 3 * sizeof(Slot) * size() : slots_.bytes()) + by_rank_.bytes();
   for (const ColumnStore& column : columns_) bytes += column.bytes();
   return bytes;
 }
@@ -111,7 +114,39 @@ void KeyIndex::place(Slot slot) {
   slots_[place] = slot;
 }
 
-const uint32_t* KeyIndex::insert(std::span<const Vector> keys, Arena& arena) { return look_up(keys, true, arena); }
+void KeyIndex::expect_only(const Vector& keys) {
+  const Bounds range = bounds_of(keys);
+  if (is_narrow(range) || std::is_sorted(keys.words, keys.words + keys.size)) return;
+  if (!WordSet::pays(keys, 2 * uint64_t{keys.size}, cache_bytes_)) {
+    expected_size_ = keys.size;
+    return;
+  }
+  ascending_ = false;
+  ranks_.assign(keys);
+  by_rank_.assign(ranks_.size() + 1, kAbsent);
+}
+
+const uint32_t* KeyIndex::insert(std::span<const Vector> keys, Arena& arena) {
+  return ranks_.empty() ? look_up(keys, true, arena) : insert_by_ranks(keys[0], arena);
+}
+
+const uint32_t* KeyIndex::insert_by_ranks(const Vector& key, Arena& arena) {
+  uint32_t* __restrict numbers = ranks_.ranks(key, kAbsent, arena);
+  uint32_t* __restrict by_rank = by_rank_.data();
+  auto* __restrict added = arena.array<uint16_t>(key.size);
+  const uint32_t first = size();
+  uint32_t count = 0;
+  for (uint32_t row = 0; row < key.size; ++row) {
+    uint32_t& number = by_rank[numbers[row]];
+    added[count] = row;
+    numbers[row] = number = std::min(number, first + count);
+    count += number == first + count ? 1 : 0;
+  }
+  if (count == 0) return numbers;
+  const Vector fresh = count == key.size ? key : gather(key, Rows{added, count}, arena);
+  append({&fresh, 1}, arena);
+  return numbers;
+}
 
 const uint32_t* KeyIndex::append(std::span<const Vector> keys, Arena& arena) {
   const uint32_t* numbers = consecutive(size(), keys[0].size, arena).data();
@@ -127,16 +162,14 @@ const uint32_t* KeyIndex::find(std::span<const Vector> keys, Arena& arena) {
   return pick(by_rank_.data(), ranks_.ranks(keys[0], size(), arena), keys[0].size, arena);
 }
 
-// For a narrow range, the dense cache is quicker still.
 bool KeyIndex::has_ranks(uint32_t rows, Arena& arena) {
-  constexpr uint64_t kNarrowRange = 4096;
   if (!ranks_.empty() || !has_one_word()) return !ranks_.empty();
   const Vector keys = columns_[0].all(arena);
   rows_sought_ += rows;
   // Keys that ascend have no slots yet, which would cost more to make.
   const uint64_t gain = ascending_ ? rows_sought_ + 4 * uint64_t{size()} : rows_sought_;
-  if (keys.nulls != nullptr || static_cast<uint64_t>(keys.bounds.max - keys.bounds.min) < kNarrowRange ||
-      gain < size() / 2 || !WordSet::pays(keys, gain, cache_.max_bytes()))
+  if (keys.nulls != nullptr || is_narrow(keys.bounds) || gain < size() / 2 ||
+      !WordSet::pays(keys, gain, cache_.max_bytes()))
     return false;
   ranks_.assign(keys);
   if (ascending_) return true;

@@ -25,6 +25,9 @@ class KeyIndex {
   void release_memory();
   // Says whether the next keys are those of one partition by hash, which are few for their range.
   void expect_partition(bool is_partition);
+  bool has_one_word() const { return equalities_.size() == 1 && equalities_[0].compares_words(); }
+  // For an empty index of one word: just these will be inserted. They may repeat.
+  void expect_only(const Vector& keys);
 
   // The number of each row's keys, given to those that have none yet.
   const uint32_t* insert(std::span<const Vector> keys, Arena& arena);
@@ -54,6 +57,7 @@ class KeyIndex {
   };
 
   bool has_ranks(uint32_t rows, Arena& arena);
+  const uint32_t* insert_by_ranks(const Vector& key, Arena& arena);
   const uint32_t* look_up(std::span<const Vector> keys, bool inserting, Arena& arena);
   std::span<const Vector> compact(std::span<const Vector> keys, Arena& arena);
   const uint32_t* search_by_runs(std::span<const Vector> keys, bool inserting, Arena& arena);
@@ -64,7 +68,6 @@ class KeyIndex {
   Rows mismatches(const Probe& probe, Rows candidates, std::span<const Vector> keys, Arena& arena);
   void reserve(size_t count);
   void place(Slot slot);
-  bool has_one_word() const { return equalities_.size() == 1 && equalities_[0].compares_words(); }
 
   std::vector<Equality> equalities_;
   size_t roomy_slots_;  // So many are a small part of the memory allowed.
@@ -83,7 +86,7 @@ class KeyIndex {
   bool ascending_;
   int batches_until_runs_ = 0;
 
-  // Once one integer key is only searched for, its rank can stand in for the slots.
+  // Once all values of one integer key are known, its rank can stand in for the slots.
   uint64_t rows_sought_ = 0;
   WordSet ranks_;
   GrowingArray<uint32_t> by_rank_;  // The numbers, and then kAbsent. Empty if they are the ranks.

@@ -12,6 +12,8 @@ class WordSet {
   static bool pays(const Vector& members, uint64_t rows, size_t memory_limit);
 
   bool empty() const { return blocks_.empty(); }
+  // The last block has no member.
+  uint32_t size() const { return blocks_[blocks_.size() - 1] >> 32; }
   void clear() { blocks_.clear(); }
   // There is at least one, and none is NULL. They may repeat.
   void assign(const Vector& members);
