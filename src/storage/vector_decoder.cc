@@ -44,8 +44,10 @@ Vector decode_vector(codec::ColumnReader& reader, uint32_t vector, Rows rows, bo
   const auto flags = [&](auto decode_mask) -> const uint8_t* {
     codec::RowMask mask;
     (reader.*decode_mask)(vector, mask);
-    const uint8_t* all = flags_of(mask, info.rows, arena);
-    return rows.is_all() ? all : pick(all, rows.positions, rows.size, arena);
+    if (rows.is_all()) return flags_of(mask, info.rows, arena);
+    auto* picked = arena.array<uint8_t>(rows.size);
+    for (uint32_t i = 0; i < rows.size; ++i) picked[i] = mask.test(rows.positions[i]) ? 1 : 0;
+    return picked;
   };
   if (info.null_count > 0) result.nulls = flags(&codec::ColumnReader::decode_nulls);
   if (info.has_opaque) result.opaque = flags(&codec::ColumnReader::decode_opaque);

@@ -43,10 +43,35 @@ double stretch_left(PlannerInfo* root, const RelOptInfo* table, Expr* key) {
   return clauselist_selectivity(root, conditions, 0, JOIN_INNER, nullptr);
 }
 
+// The same, where a column other than the key equals one of another table that has been cut down.
+double stretch_left_by_others(PlannerInfo* root, const RelOptInfo* table, Expr* key) {
+  double stretch = 1;
+  for (int i = -1; (i = bms_next_member(table->eclass_indexes, i)) >= 0;) {
+    bool follows_key = false;
+    double least = 1;
+    for (EquivalenceMember* member :
+         items<EquivalenceMember>(items<EquivalenceClass>(root->eq_classes)[i]->ec_members)) {
+      if (member->em_is_child || !IsA(member->em_expr, Var)) continue;
+      const RelOptInfo* owner = root->simple_rel_array[castNode(Var, member->em_expr)->varno];
+      if (owner != table) {
+        least = std::min(least, stretch_left(root, owner, member->em_expr));
+      } else if (equal(member->em_expr, key) || !is_in_order(root, member->em_expr)) {
+        follows_key = false;
+        break;
+      } else {
+        follows_key = true;
+      }
+    }
+    if (follows_key) stretch = std::min(stretch, least);
+  }
+  return stretch;
+}
+
 // A calendar has two centuries and the sales five years. Whoever asks for one year means one of those, so it has a
 // fifth of the sales. Returns how many times more rows that makes.
 double gain_by_overlap(PlannerInfo* root, Expr* reference, const RelOptInfo* table, Expr* key) {
-  const double stretch = stretch_left(root, table, key);
+  if (!is_in_order(root, key)) return 1;
+  const double stretch = std::min(stretch_left(root, table, key), stretch_left_by_others(root, table, key));
   if (stretch == 1) return 1;
   const auto used = range_of(root, reference);
   const auto all = range_of(root, key);

@@ -47,7 +47,7 @@ Cost matching_cost(PlannerInfo* root, const Join& join, const Path* probe, const
   constexpr double kBoundSelectivity = 1.0 / 3;
   const Cost each_pair = nanoseconds(kPairTime) + expression_cost(root, list_of({join.conditions, join.filters}));
   if (join.conditions == NIL) return results * each_pair;
-  const double with_equal_keys = rows_with_equal_keys(root, join.keys, probe->parent, build);
+  const double with_equal_keys = rows_with_equal_keys(root, join.key_restrictions, probe->parent, build);
   const auto bounds = static_cast<double>(join.ranges.bounds.size());
   double candidates = with_equal_keys * std::pow(kBoundSelectivity, bounds);
   // The first candidate is then a match.
@@ -70,13 +70,15 @@ Filtering filtering_of(PlannerInfo* root, const Join& join, const Path& probe, c
       exec::JoinRules::of(join.type)->unmatched_probe_rows || hides_rows(root, probe.parent))
     return filtering;
   List* conditions = extract_actual_clauses(table.baserestrictinfo, false);
-  for (OpExpr* key : items<OpExpr>(join.keys)) {
+  for (int i = 0; i < list_length(join.keys); ++i) {
+    const OpExpr* key = items<OpExpr>(join.keys)[i];
     const auto comparison = Comparison::of_operator(key->opno);
     Node* column = items<Node>(key->args)[0];
     if (!IsA(column, Var) || !comparison || comparison->domain != Domain::kInteger) continue;
     const bool is_all = list_length(join.keys) == 1 && join.conditions == NIL && join.type == JOIN_INNER;
     const double share =
-        is_all ? join.rel->rows / table.rows : rows_with_equal_keys(root, list_of({key}), &table, &build);
+        is_all ? join.rel->rows / table.rows
+               : rows_with_equal_keys(root, list_of({list_nth(join.key_restrictions, i)}), &table, &build);
     filtering.share_passed = std::min(filtering.share_passed, share);
     if (std::ranges::count(keyed_indexes_of(table), castNode(Var, column)->varattno - 1, &exec::KeyedIndex::column) ==
         0)

@@ -11,6 +11,7 @@ struct Join {
 
   List* restrictions;
   List* keys = NIL;
+  List* key_restrictions = NIL;  // One for each. They remember their selectivities.
   List* conditions = NIL;
   List* filters = NIL;  // On the result of an outer join.
   RangeBounds ranges;

@@ -59,6 +59,7 @@ void classify_restrictions(PlannerInfo* root, Join& join, const RelOptInfo* oute
       join.filters = lappend(join.filters, restriction->clause);
     } else if (OpExpr* key = as_key(restriction, outer, inner)) {
       join.keys = lappend(join.keys, key);
+      join.key_restrictions = lappend(join.key_restrictions, restriction);
     } else {
       join.conditions = lappend(join.conditions, restriction->clause);
     }

@@ -121,3 +121,10 @@ def test_the_estimate_for_a_brin_index_asks_for_statistics_in_its_own_way(twin):
     twin.execute("""CREATE TABLE t AS SELECT n AS a, n % 10 AS b FROM generate_series(1, 5000) n;
                     CREATE INDEX ON t USING brin (a, b); ANALYZE t""")
     twin.compare("SELECT * FROM t x JOIN t y ON x.a = y.b WHERE y.a BETWEEN 1 AND 4")
+
+
+def test_a_calendar_that_is_cut_down_through_another(orders):
+    orders.execute("ALTER TABLE calendar ADD week int; UPDATE calendar SET week = day / 7")
+    orders.execute("VACUUM FULL ANALYZE calendar")
+    weeks = "JOIN calendar a USING (day) JOIN calendar b USING (week) WHERE b.year = 51"
+    assert error_of(orders, f"SELECT item FROM line {weeks}") < 2
