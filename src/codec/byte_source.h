@@ -17,6 +17,9 @@ class ByteSource {
   // and any other is copied. Throws CorruptData past the end, and may throw anything else.
   virtual const uint8_t* view(uint32_t offset, uint32_t length) = 0;
 
+  // How long a view from here can be without being a copy.
+  virtual uint32_t bytes_in_place(uint32_t /*offset*/) const { return UINT32_MAX; }
+
   // Copies the bytes to `out`. A source that knows where its pages end can do better than this default.
   virtual void copy(uint32_t offset, uint32_t length, uint8_t* out) {
     constexpr uint32_t kStep = 1024;  // Small, so that few steps cross a page and are copied twice.

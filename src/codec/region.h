@@ -32,6 +32,7 @@ class Region {
     check(at, count);
     return count == 0 ? kNothing.data() : source_->view(offset_ + at, count);
   }
+  uint32_t bytes_in_place(uint32_t at) const { return source_->bytes_in_place(offset_ + at); }
   template <class T>
   T get(uint64_t at) const {
     return load<T>(view(at, sizeof(T)));

@@ -134,6 +134,11 @@ inline void PageSource::check_bounds(uint32_t offset, uint32_t length) const {
     throw codec::CorruptData("A segment reaches past the end of its row group.");
 }
 
+uint32_t PageSource::bytes_in_place(uint32_t offset) const {
+  constexpr uint32_t kEnd = BLCKSZ - kSlack - kPageContentsOffset;
+  return kEnd - std::min(kEnd, offset % kPageContentsBytes);
+}
+
 const uint8_t* PageSource::view(uint32_t offset, uint32_t length) {
   check_bounds(offset, length);
   const uint32_t within = offset % kPageContentsBytes;
@@ -206,6 +211,19 @@ void PageSource::release_pins() {
     while (pin_count_ > 0) ReleaseBuffer(pins_[--pin_count_].buffer);
     CurrentResourceOwner = caller;
   });
+}
+
+void PageSource::prefetch(uint32_t offset, uint32_t length) const {
+  constexpr uint32_t kLine = 64;
+  for (const uint32_t end = offset + std::min<uint32_t>(length, BLCKSZ); offset < end;) {
+    const uint32_t within = offset % kPageContentsBytes;
+    const uint32_t part = std::min(end - offset, kPageContentsBytes - within);
+    const char* page = likely_page(table_, start_ + offset / kPageContentsBytes);
+    if (page == nullptr) return;
+    const uint32_t first = kPageContentsOffset + within;
+    for (uint32_t at = first / kLine * kLine; at < first + part; at += kLine) __builtin_prefetch(page + at, 0, 1);
+    offset += part;
+  }
 }
 
 Extent PageSource::pages_of(uint32_t offset, uint32_t length) const {

@@ -35,8 +35,11 @@ class PageSource final : public codec::ByteSource {
   // Pins belong to the resource owner that is current here.
   void open(Relation table, BlockNumber start, uint32_t bytes);
   const uint8_t* view(uint32_t offset, uint32_t length) override;
+  uint32_t bytes_in_place(uint32_t offset) const override;
   void copy(uint32_t offset, uint32_t length, uint8_t* out) override;
 
+  // Into the processor's cache, if they are in the pool.
+  void prefetch(uint32_t offset, uint32_t length) const;
   // The pages that hold these bytes.
   Extent pages_of(uint32_t offset, uint32_t length) const;
   void read_ahead(std::span<const Extent> extents) const;

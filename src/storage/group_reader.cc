@@ -235,6 +235,13 @@ void GroupReader::will_decode(int index, uint32_t vector) {
   pages_.read_in_order(read_ahead_);
 }
 
+void GroupReader::prefetch(int index, uint32_t vector) {
+  if (vector * kVectorRows >= shape_.rows) return;
+  const auto [offset, length] = column(index)->extent(vector, vector + 1);
+  pages_.prefetch(offset, length);
+  pages_.prefetch(segment(kHiddenSegments + index).offset + codec::descriptor_offset(vector + 4), 1);
+}
+
 GroupReader& LazyGroupReader::create() {
   context_ = AllocSetContextCreate(parent_, "colonnade row group reader", ALLOCSET_DEFAULT_SIZES);
   reader_ = pg::make<GroupReader>(context_);

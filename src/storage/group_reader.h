@@ -61,6 +61,8 @@ class GroupReader {
 
   // Reads pages of the column ahead, from this vector on. Cheap to repeat.
   void will_decode(int index, uint32_t vector);
+  // Asks for the bytes of a vector to be brought into the processor's cache.
+  void prefetch(int index, uint32_t vector);
   // Makes datum() read ahead by itself.
   void set_sequential(bool sequential) { sequential_ = sequential; }
   bool is_sequential() const { return sequential_; }

@@ -77,6 +77,11 @@ Buffer pin_page(Relation table, BlockNumber block) {
   return seen.buffer;
 }
 
+const char* likely_page(Relation table, BlockNumber block) {
+  const Buffer buffer = entry_for(table, block).first.buffer;
+  return buffer == InvalidBuffer ? nullptr : BufferGetPage(buffer);
+}
+
 void remember_buffer(Relation table, Buffer buffer) {
   if (BufferIsLocal(buffer)) return;
   const BlockNumber block = BufferGetBlockNumber(buffer);

@@ -23,6 +23,7 @@ constexpr uint32_t kBytesPickCost = 2;
 // Reading one entry of a dictionary costs as much as this many do when all are decoded.
 constexpr uint32_t kEntryPickCost = 8;
 constexpr uint32_t kSmallDictionary = 4096;
+constexpr uint32_t kPicksWorthPrefetching = 8;
 
 Vector widen_floats(Vector vector, Arena& arena) {
   auto* __restrict words = arena.array<int64_t>(vector.size);
@@ -101,6 +102,11 @@ StoredBatch::Column& StoredBatch::state(int index) {
 codec::ColumnReader& StoredBatch::read_ahead(int index) {
   group_->will_decode(index, vector_);
   return *state(index).reader;
+}
+
+// A column that was read for two vectors in a row will be for the next, whose bytes can arrive while this one is used.
+void StoredBatch::prefetch_next(int index) {
+  if (std::exchange(columns_[index]->last_vector_read, vector_) + 1 == vector_) group_->prefetch(index, vector_ + 1);
 }
 
 // A type can change without a rewrite, and the old one's bounds say nothing about the new one.
@@ -184,6 +190,7 @@ Vector StoredBatch::fetch(int index, Rows rows, Arena& arena) {
   }
   read_ahead(index);
   const Vector vector = decode(stored, rows, arena);
+  if (rows.size >= kPicksWorthPrefetching) prefetch_next(index);
   if (vector.opaque != nullptr || (!stored.type.by_value() && stored.type.length > 0)) check_bytes(vector, stored.type);
   return stored.type.physical == PhysicalType::kNumeric ? scaled_if_possible(vector, arena) : vector;
 }

@@ -33,6 +33,7 @@ class StoredBatch final : public EncodedBatch {
   std::optional<int64_t> code_of(int index, std::string_view bytes) override;
   void select_between(int index, Bounds range, codec::RowMask& out) override {
     read_ahead(index).select_between(vector_, range.min, range.max, out);
+    prefetch_next(index);
   }
   void select_nulls(int index, codec::RowMask& out) override { read_ahead(index).decode_nulls(vector_, out); }
 
@@ -54,10 +55,12 @@ class StoredBatch final : public EncodedBatch {
     uint64_t described_batch = 0;
     codec::VectorInfo info{};
     uint64_t picked_batch = 0;
+    uint32_t last_vector_read = 0;
   };
 
   Column& state(int index);
   codec::ColumnReader& read_ahead(int index);
+  void prefetch_next(int index);
   bool dictionary_pays(Column& column, uint32_t rows) const;
   Vector fetch(int index, Rows rows, Arena& arena) override;
   Vector decode(Column& column, Rows rows, Arena& arena) const;
