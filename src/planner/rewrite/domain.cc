@@ -11,7 +11,6 @@ extern "C" {
 #include "nodes/multibitmapset.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
-#include "parser/parse_oper.h"
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
@@ -57,14 +56,7 @@ Query* make_domain(List* columns, const Scope& outer) {
   const auto own_column = [](const Var* column) {
     return makeVar(1, column->varattno, column->vartype, column->vartypmod, column->varcollid, 0);
   };
-  for (const Var* column : items<Var>(columns)) {
-    SortGroupClause* clause = makeNode(SortGroupClause);
-    get_sort_group_operators(column->vartype, false, true, false, &clause->sortop, &clause->eqop, nullptr,
-                             &clause->hashable);
-    TargetEntry* key = add_output(*domain, own_column(column), "key");
-    clause->tleSortGroupRef = key->ressortgroupref = key->resno;
-    domain->groupClause = lappend(domain->groupClause, clause);
-  }
+  for (const Var* column : items<Var>(columns)) add_group_key(*domain, own_column(column));
   const auto is_foreign = [index](Node* node) {
     return IsA(node, SubLink) ||
            (IsA(node, Var) && (castNode(Var, node)->varno != index || castNode(Var, node)->varlevelsup > 0));

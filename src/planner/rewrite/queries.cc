@@ -6,6 +6,7 @@ extern "C" {
 #include "catalog/pg_aggregate_d.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
+#include "parser/parse_oper.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 }
@@ -28,7 +29,7 @@ int add_entry(Query& query, RangeTblEntry* entry) {
   return list_length(query.rtable);
 }
 
-int add_subquery(Query& query, Query* subquery) {
+RangeTblEntry* entry_for(Query* subquery) {
   List* names = NIL;
   for (const TargetEntry* output : items<TargetEntry>(subquery->targetList)) {
     if (!output->resjunk)
@@ -38,8 +39,10 @@ int add_subquery(Query& query, Query* subquery) {
   entry->rtekind = RTE_SUBQUERY;
   entry->subquery = subquery;
   entry->eref = makeAlias("subquery", names);
-  return add_entry(query, entry);
+  return entry;
 }
+
+int add_subquery(Query& query, Query* subquery) { return add_entry(query, entry_for(subquery)); }
 
 Node* reference_to(int entry) {
   RangeTblRef* reference = makeNode(RangeTblRef);
@@ -58,6 +61,15 @@ TargetEntry* add_output(Query& query, void* expression, const char* name) {
       static_cast<Expr*>(expression), static_cast<AttrNumber>(list_length(query.targetList) + 1), pstrdup(name), false);
   query.targetList = lappend(query.targetList, entry);
   return entry;
+}
+
+void add_group_key(Query& query, Var* column) {
+  SortGroupClause* clause = makeNode(SortGroupClause);
+  get_sort_group_operators(column->vartype, false, true, false, &clause->sortop, &clause->eqop, nullptr,
+                           &clause->hashable);
+  TargetEntry* key = add_output(query, column, "key");
+  clause->tleSortGroupRef = key->ressortgroupref = key->resno;
+  query.groupClause = lappend(query.groupClause, clause);
 }
 
 Var* column_of_subquery(const Query& query, int column) {

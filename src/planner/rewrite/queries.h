@@ -13,6 +13,7 @@ using exec::copy_of_node;
 
 // A SELECT with no columns and nothing in FROM.
 Query* make_select();
+RangeTblEntry* entry_for(Query* subquery);
 // These two return the new entry's index.
 int add_entry(Query& query, RangeTblEntry* entry);
 int add_subquery(Query& query, Query* subquery);
@@ -21,6 +22,8 @@ Node* reference_to(int entry);
 Query* select_from(Query* subquery);
 
 TargetEntry* add_output(Query& query, void* expression, const char* name = "column");
+// It is an output too.
+void add_group_key(Query& query, Var* column);
 // Of a query's first entry, which is a subquery. It counts from 0.
 Var* column_of_subquery(const Query& query, int column);
 

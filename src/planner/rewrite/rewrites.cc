@@ -6,7 +6,8 @@ namespace colonnade::planner {
 namespace {
 
 void apply(Query* statement, Choice& choice) {
-  for (Rewrite* rewrite : {inline_ctes, join_subqueries, group_set_operations}) rewrite(statement, choice);
+  for (Rewrite* rewrite : {inline_ctes, join_subqueries, group_before_joins, group_set_operations})
+    rewrite(statement, choice);
 }
 
 }  // namespace

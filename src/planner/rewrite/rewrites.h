@@ -15,7 +15,9 @@ namespace colonnade::planner {
 // Which of the places that could be rewritten are, in the order in which they are found.
 struct Choice {
   uint64_t taken = 0;  // The last bit stands for all further places.
+  // Of the plan for the statement as it was written.
   Cost written_cost = 0;
+  bool aggregates_multiplied_rows = true;
 
   int offered = 0;
   bool has_changes = false;
@@ -34,7 +36,7 @@ Query* rewritten(const Query* statement, Choice& choice);
 
 // One for each kind of rewrite.
 using Rewrite = void(Query* statement, Choice& choice);
-Rewrite inline_ctes, join_subqueries, group_set_operations;
+Rewrite inline_ctes, join_subqueries, group_before_joins, group_set_operations;
 
 // Corrects the final paths of a query that group_set_operations() has made, and leaves any other's alone.
 void estimate_set_operation(const Query& query, RelOptInfo& paths);

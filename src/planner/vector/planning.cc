@@ -57,7 +57,7 @@ PlannedStmt* plan_statement(Query* query, const char* text, int options, ParamLi
   constexpr int kMaxTriedSingly = 6;
   constexpr double kLongTime = 20'000'000;
   // A cursor over a join could not serve WHERE CURRENT OF.
-  const int count = vectorize && !is_for_cursor(options) ? count_rewrites(query) : 0;
+  int count = vectorize && !is_for_cursor(options) ? count_rewrites(query) : 0;
   const auto* original = count > 0 ? copy_of_node(query) : nullptr;
   const Outcome written = plan_as_written(query, text, options, parameters);
   if (count == 0 || !written.planning.has_vector_scan) return written.plan;
@@ -67,8 +67,11 @@ PlannedStmt* plan_statement(Query* query, const char* text, int options, ParamLi
   Cost lowest = written_cost;
   uint64_t best_choice = 0;
   const auto consider = [&](uint64_t taken) {
-    Choice choice{.taken = taken, .written_cost = written_cost};
+    Choice choice{.taken = taken,
+                  .written_cost = written_cost,
+                  .aggregates_multiplied_rows = written.planning.aggregates_multiplied_rows};
     Query* other = rewritten(original, choice);
+    if (taken == UINT64_MAX) count = choice.offered;
     if (other == nullptr) return;
     const Outcome outcome = plan_as_written(other, text, options, parameters);
     const Cost cost = full_cost_of(*outcome.plan);
@@ -132,9 +135,19 @@ void add_join_paths(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, Re
   remember_if_last(root, joined);
 }
 
+bool multiplies_rows(const PlannerInfo* root, const RelOptInfo& joined) {
+  constexpr double kGrowth = 3;
+  constexpr double kLeastRows = 100'000;
+  double most = kLeastRows / kGrowth;
+  for (int i = -1; (i = bms_next_member(root->all_baserels, i)) >= 0;)
+    most = std::max(most, root->simple_rel_array[i]->rows);
+  return joined.rows > kGrowth * most;
+}
+
 void add_upper_paths(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* output, void* extra) {
   if (next_upper_hook != nullptr) next_upper_hook(root, stage, input, output, extra);
   if (!current.has_vector_scan || !only_reads(root) || IS_OTHER_REL(output)) return;
+  if (stage == UPPERREL_GROUP_AGG && multiplies_rows(root, *input)) current.aggregates_multiplied_rows = true;
   if (stage == UPPERREL_FINAL) estimate_set_operation(*root->parse, *output);
   // PostgreSQL adds the calls of set-returning functions above the paths of these stages, but not of the others.
   if (root->parse->hasTargetSRFs && stage != UPPERREL_GROUP_AGG && stage != UPPERREL_WINDOW) return;

@@ -14,6 +14,7 @@ struct Planning {
   bool is_cursor = false;
   bool has_vector_scan = false;  // Only then are the other vector paths offered.
   bool has_vector_plan = false;
+  bool aggregates_multiplied_rows = false;  // Those of a join that is far larger than any of its tables.
   List* last_inputs = NIL;
   List* batch_ctes = NIL;  // The relations for CTEs that will be read as batches.
   List* composite_keys = NIL;

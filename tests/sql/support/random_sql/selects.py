@@ -160,6 +160,8 @@ class SelectMaker(ExpressionMaker):
                 "UNION ALL", "UNION ALL", "UNION", "EXCEPT", "EXCEPT ALL", "INTERSECT", "INTERSECT ALL"
             )
             return Select(f"({left.sql}) {operation} ({self.select(depth - 1, left.kinds).sql})", left.kinds)
+        if depth > 0 and self.chance(0.05):
+            return self.multiplied(kinds)
         prefix, source = self.with_cte(depth - 1) if depth > 0 and self.chance(0.15) else ("", self.source(depth))
         rest = f"FROM {source.sql}{self.where(source, depth)}"
         has_key = kinds is None and source.key is not None and self.chance(0.6)
@@ -170,6 +172,14 @@ class SelectMaker(ExpressionMaker):
         shape = self.pick(self.plain, self.plain, self.grouped, self.grouped, self.windowed, self.ordered)
         is_keyed = has_key and shape != self.grouped
         return Select(prefix + shape(values, kinds, source.scope, rest), kinds, is_keyed)
+
+    def multiplied(self, kinds):
+        """A grouping over a join with many rows for each key on both sides."""
+        left, right = self.table("sale"), self.table("secret")
+        kinds = kinds or [self.pick("integer", "numeric", "text") for _ in range(2)]
+        values = [self.value(merged(left.scope, right.scope), kind, 0) for kind in kinds]
+        rest = f"FROM {left.sql} JOIN {right.sql} USING (shop) WHERE {self.condition(left.scope, 1)}"
+        return Select(self.grouped(values, kinds, left.scope, rest), kinds)
 
     def with_cte(self, depth):
         name, body = next(self.names), self.select(depth)

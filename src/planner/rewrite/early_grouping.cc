@@ -1,0 +1,231 @@
+// Where a join multiplies rows that are then aggregated, one of its tables can be grouped first, by the columns that
+// the rest of the query uses. `SELECT b.kind, sum(a.x) FROM a JOIN b USING (k) GROUP BY 1` becomes
+//
+//   SELECT b.kind, sum(a.part) FROM (SELECT k, sum(x) AS part FROM a GROUP BY k) a JOIN b USING (k) GROUP BY 1
+//
+// The subquery has each column in the table's own place, so no reference to one need change.
+
+#include "pg/version/differences.h"
+#include "planner/rewrite/queries.h"
+#include "planner/rewrite/rewrites.h"
+#include "planner/rewrite/scope.h"
+#include "planner/vector/node.h"
+
+extern "C" {
+#include "access/transam.h"
+#include "catalog/pg_type_d.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_relation.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+}
+
+namespace colonnade::planner {
+namespace {
+
+using exec::call_of;
+
+// A row has room for the table's columns, and for two parts of each aggregate.
+constexpr int kMostColumns = 1000;
+constexpr int kMostUses = 300;
+
+bool is_count(const Aggref& call) { return call.aggfnoid == F_COUNT_ || call.aggfnoid == F_COUNT_ANY; }
+
+// The sum that a sum or an average is made of, if that is exact. Otherwise InvalidOid.
+Oid exact_sum_in(const Aggref& call) {
+  switch (call.aggfnoid) {
+    case F_SUM_INT2:
+    case F_AVG_INT2: return F_SUM_INT2;
+    case F_SUM_INT4:
+    case F_AVG_INT4: return F_SUM_INT4;
+    case F_SUM_INT8:
+    case F_AVG_INT8: return F_SUM_INT8;
+    case F_SUM_NUMERIC:
+    case F_AVG_NUMERIC: return F_SUM_NUMERIC;
+    default: return InvalidOid;
+  }
+}
+
+bool is_extreme(const Aggref& call) {
+  const std::string_view name = call.aggfnoid < FirstGenbkiObjectId ? get_func_name(call.aggfnoid) : "";
+  return name == "min" || name == "max";
+}
+
+bool ignores_repeats(const Aggref& call) { return is_extreme(call) || (is_count(call) && call.aggdistinct != NIL); }
+
+bool has_only_inner_joins(const Query& query) {
+  return std::ranges::none_of(items<RangeTblEntry>(query.rtable), [](const RangeTblEntry* entry) {
+    return entry->lateral || (entry->rtekind == RTE_JOIN && entry->jointype != JOIN_INNER);
+  });
+}
+
+class EarlyGrouping {
+ public:
+  EarlyGrouping(const Scope& scope, int table) : scope_(scope), query_(*scope.query), table_(table) {}
+
+  bool is_possible() {
+    List** grouping = pg::grouping_expressions_of(query_);
+    List* uses = list_of({query_.targetList, query_.havingQual, grouping != nullptr ? *grouping : NIL});
+    for_each_condition(as_node(query_.jointree), [&](Node*& condition) {
+      for (Node* part : items<Node>(conjuncts_of(condition))) {
+        if (!is_about_table(part)) uses = lappend(uses, part);
+      }
+    });
+    const auto parts = items<Node>(pull_var_clause(flattened(uses), PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS));
+    return parts.size() <= kMostUses && std::ranges::all_of(parts, [&](Node* use) { return note(use); }) &&
+           keys_ != NIL;
+  }
+
+  void apply() {
+    RangeTblEntry*& entry = reinterpret_cast<RangeTblEntry*&>(list_nth_cell(query_.rtable, table_ - 1)->ptr_value);
+    below_ = make_select();
+    below_->rteperminfos = list_of({copy_of_node(getRTEPermissionInfo(query_.rteperminfos, entry))});
+    entry->perminfoindex = 1;
+    below_->jointree->fromlist = list_of({reference_to(add_entry(*below_, entry))});
+    move_conditions();
+    for (int number = 1; number <= list_length(entry->eref->colnames); ++number) {
+      const auto key = std::ranges::find(items<Var>(keys_), number, &Var::varattno);
+      if (key == items<Var>(keys_).end()) {
+        add_output(*below_, makeNullConst(INT4OID, -1, InvalidOid), "unused");
+      } else {
+        add_group_key(*below_, castNode(Var, moved(*key)));
+      }
+    }
+    query_.targetList = castNode(List, with_parts(as_node(query_.targetList), this));
+    query_.havingQual = with_parts(query_.havingQual, this);
+    entry = entry_for(below_);
+  }
+
+ private:
+  template <class Visit>
+  static void for_each_condition(Node* from, Visit visit) {
+    check_stack_depth();
+    if (IsA(from, RangeTblRef)) return;
+    JoinExpr* join = IsA(from, JoinExpr) ? castNode(JoinExpr, from) : nullptr;
+    for (Node* child : items<Node>(join ? list_of({join->larg, join->rarg}) : castNode(FromExpr, from)->fromlist))
+      for_each_condition(child, visit);
+    visit(join != nullptr ? join->quals : castNode(FromExpr, from)->quals);
+  }
+
+  Node* flattened(void* tree) const { return flatten_join_alias_vars(nullptr, &query_, as_node(tree)); }
+  Node* moved(void* tree) const {
+    Node* copy = copy_of_node(flattened(tree));
+    ChangeVarNodes(copy, table_, 1, 0);
+    return copy;
+  }
+  bool is_about_table(void* tree) const {
+    return !exec::any_node(flattened(tree),
+                           [&](Node* node) { return IsA(node, Var) && castNode(Var, node)->varno != table_; });
+  }
+
+  // Its arguments will be computed also for rows that the join would have dropped.
+  bool can_be_split(Aggref* call) const {
+    return (is_count(*call) || OidIsValid(exact_sum_in(*call)) || (is_extreme(*call) && has_exact_equality(*call))) &&
+           call->aggdistinct == NIL && call->aggorder == NIL && is_about_table(call) &&
+           !is_risky(scope_, list_of({call->args, call->aggfilter}));
+  }
+  static bool has_exact_equality(const Aggref& call) {
+    return is_told_by_equality(call.aggtype, exprTypmod(as_node(items<TargetEntry>(call.args)[0]->expr)),
+                               call.inputcollid);
+  }
+
+  // False if the query can't do without the table's single rows.
+  bool note(Node* use) {
+    if (IsA(use, Aggref)) {
+      Aggref* call = castNode(Aggref, use);
+      const auto is_noted = [&](Node* column) { return note(column); };
+      return can_be_split(call) ||
+             (ignores_repeats(*call) &&
+              std::ranges::all_of(items<Node>(pull_var_clause(use, PVC_RECURSE_AGGREGATES)), is_noted));
+    }
+    if (!IsA(use, Var) || castNode(Var, use)->varno != table_) return true;
+    Var* column = castNode(Var, use);
+    keys_ = lappend(keys_, column);
+    return column->varattno > 0 && !is_risky(scope_, column) &&
+           is_told_by_equality(column->vartype, column->vartypmod, column->varcollid);
+  }
+
+  void move_conditions() {
+    List* own = NIL;
+    for_each_condition(as_node(query_.jointree), [&](Node*& condition) {
+      List* others = NIL;
+      for (Node* part : items<Node>(conjuncts_of(condition)))
+        is_about_table(part) ? own = lappend(own, moved(part)) : others = lappend(others, part);
+      condition = as_node(make_ands_explicit(others));
+    });
+    below_->jointree->quals = as_node(make_ands_explicit(own));
+  }
+
+  // What the subquery gives for the call's arguments with this function.
+  Expr* part_of(Aggref* call, Oid function, Oid type) {
+    Aggref* part = castNode(Aggref, moved(call));
+    part->aggfnoid = function;
+    part->aggtype = type;
+    below_->hasAggs = true;
+    return &makeVarFromTargetEntry(table_, add_output(*below_, part, "part"))->xpr;
+  }
+
+  Expr* total_of(Aggref* call, Oid function) {
+    const bool is_numeric = function == F_SUM_INT8 || function == F_SUM_NUMERIC;
+    Expr* part = part_of(call, function, is_numeric ? NUMERICOID : INT8OID);
+    return &aggregate_call(is_numeric ? F_SUM_NUMERIC : F_SUM_INT8, NUMERICOID, part)->xpr;
+  }
+
+  Expr* from_parts(Aggref* call) {
+    const auto as_bigint = [](Expr* total) { return call_of(F_INT8_NUMERIC, INT8OID, {total}); };
+    if (is_extreme(*call)) {
+      Aggref* best = aggregate_call(call->aggfnoid, call->aggtype, part_of(call, call->aggfnoid, call->aggtype));
+      return &best->xpr;
+    }
+    if (is_count(*call)) {
+      CoalesceExpr* count = makeNode(CoalesceExpr);
+      count->coalescetype = INT8OID;
+      count->args = list_of({as_bigint(total_of(call, call->aggfnoid)), bigint_constant(0)});
+      return &count->xpr;
+    }
+    Expr* sum = total_of(call, exact_sum_in(*call));
+    if (exact_sum_in(*call) != call->aggfnoid)
+      return call_of(F_NUMERIC_DIV, NUMERICOID, {sum, total_of(call, F_COUNT_ANY)});
+    return call->aggtype == INT8OID ? as_bigint(sum) : sum;
+  }
+
+  static Node* with_parts(Node* node, void* context) {
+    auto& self = *static_cast<EarlyGrouping*>(context);
+    if (node == nullptr || !IsA(node, Aggref)) return expression_tree_mutator_impl(node, with_parts, context);
+    Aggref* call = castNode(Aggref, self.flattened(node));
+    return self.can_be_split(call) ? as_node(self.from_parts(call)) : node;
+  }
+
+  const Scope& scope_;
+  Query& query_;
+  int table_;
+  List* keys_ = NIL;
+  Query* below_ = nullptr;
+};
+
+}  // namespace
+
+void group_before_joins(Query* statement, Choice& choice) {
+  if (!choice.aggregates_multiplied_rows) return;
+  for_each_query(statement, [&](const Scope& scope) {
+    Query& query = *scope.query;
+    const auto is_source = [](const RangeTblEntry* entry) { return entry->inFromCl && entry->rtekind != RTE_JOIN; };
+    if (query.commandType != CMD_SELECT || !query.hasAggs || query.hasSubLinks ||
+        std::ranges::count_if(items<RangeTblEntry>(query.rtable), is_source) < 2 || !may_read_our_tables(scope) ||
+        !has_only_inner_joins(query) || refers_outwards(&query) || is_risky(scope, query.jointree) ||
+        contain_volatile_functions(as_node(&query)))
+      return;
+    for (int table = 1; table <= list_length(query.rtable); ++table) {
+      const RangeTblEntry& entry = *items<RangeTblEntry>(query.rtable)[table - 1];
+      if (entry.rtekind != RTE_RELATION || !entry.inFromCl || entry.securityQuals != NIL ||
+          entry.tablesample != nullptr || list_length(entry.eref->colnames) > kMostColumns)
+        continue;
+      EarlyGrouping grouping(scope, table);
+      if (grouping.is_possible() && choice.takes()) return grouping.apply();
+    }
+  });
+}
+
+}  // namespace colonnade::planner
