@@ -141,7 +141,7 @@ std::optional<CodedColumn> StoredBatch::coded(int index, Rows rows, Arena& arena
   Column& column = state(index);
   if (conceals_entries_ || column.reader == nullptr || column.info.form != VectorForm::kCodes ||
       column.info.null_count == size() || column.reader->dictionary_size() <= kSmallDictionary ||
-      column.type.physical != PhysicalType::kBytes || column.type.length > 0 || rows.size * kWordPickCost <= size())
+      column.type.physical != PhysicalType::kBytes || column.type.length > 0 || rows.size < size() - size() / 16)
     return std::nullopt;
   codec::ColumnReader& reader = read_ahead(index);
   Vector codes = gather(decode_vector(reader, vector_, Rows::all(size()), true, arena), rows, arena);

@@ -37,6 +37,7 @@ class Batch {
   virtual uint64_t origin(int /*index*/) { return 0; }
   // For such a column: which of them each row has its value from. They are codes that can't be decoded.
   virtual Vector origin_rows(int /*index*/, Rows /*rows*/, Arena& /*arena*/) { return {}; }
+  // Only for nearly all rows of a stored vector, since the entries of the others would be read too.
   virtual std::optional<CodedColumn> coded(int /*index*/, Rows /*rows*/, Arena& /*arena*/) { return std::nullopt; }
 
  protected:

@@ -45,7 +45,7 @@ std::optional<Vector> Memoized::evaluate_by_entries(Batch& batch) {
   }
   const auto wanted = static_cast<uint64_t>(bounds_of(codes).max) + 1;
   rows_seen_ += codes.size;
-  if (wanted > 2 * rows_seen_ || wanted * sizeof(int64_t) > budget_.share() / 2) return std::nullopt;
+  if (wanted > rows_seen_ + kBatchRows || wanted * sizeof(int64_t) > budget_.share() / 2) return std::nullopt;
   while (by_entry_.size() <= wanted) {
     check_interrupts();
     piece_arena_.reset();

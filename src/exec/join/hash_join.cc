@@ -271,7 +271,7 @@ void HashJoin::fill_table() {
     if (batch != nullptr) table_.append(*batch, keys);
     if (own_spill_ == nullptr && is_full(memory_limit_)) {
       // No hash tells the rows of one key apart. But only a partition's probe rows can be read again.
-      if (has_many_tables_ || level_ == PartitionStore::kLevels || (level_ > 0 && table_.index().size() <= 1)) {
+      if (has_many_tables_ || level_ == PartitionStore::kLevels || (level_ > 0 && table_.has_one_key())) {
         has_many_tables_ = has_more_tables_ = true;
         break;
       }
@@ -303,7 +303,7 @@ Batch* HashJoin::resident_part(Batch& batch, std::span<const Vector>& keys, Part
 }
 
 void HashJoin::shrink_table() {
-  own_spill_->resident_bits += table_.index().size() <= 1 ? kMaxResidentBits + 1 : 1;
+  own_spill_->resident_bits += table_.has_one_key() ? kMaxResidentBits + 1 : 1;
   const RowStore rows = std::exchange(table_.rows(), build_.empty_store());
   table_.clear();
   RowStore::Reader reader;

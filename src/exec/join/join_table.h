@@ -39,6 +39,7 @@ class JoinTable {
   uint32_t first(uint32_t key) const { return next_.empty() ? key : first_[key]; }
   // The next row with the same key, or kNoRow.
   uint32_t next(uint32_t row) const { return next_.empty() ? kNoRow : next_[row]; }
+  bool has_one_key() const { return waiting_keys_.empty() && index_.size() <= 1; }
   bool has_unique_keys() const { return next_.empty(); }
 
   Vector column(int index, std::span<const uint32_t> rows, Arena& arena);

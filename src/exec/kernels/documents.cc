@@ -140,9 +140,8 @@ Result has_key(const Call& call) {
 }  // namespace
 
 std::optional<Kernel> find_document_kernel(Oid function) {
-  const auto for_text = [](auto run) {
-    return Kernel{.run = run, .can_fail = false, .costly = true, .lengthens = true};
-  };
+  // The text of an array of huge numbers may be too long to make.
+  const auto for_text = [](auto run) { return Kernel{.run = run, .costly = true, .lengthens = true}; };
   switch (function) {
     case F_JSONB_OBJECT_FIELD: return Kernel{extract<member, as_document>, false, true};
     case F_JSONB_ARRAY_ELEMENT: return Kernel{extract<element, as_document>, false, true};

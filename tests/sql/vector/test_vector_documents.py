@@ -57,3 +57,14 @@ def test_operators_give_what_postgresql_does(twin, is_ordinary):
         if has_kernel:
             assert "beyond its kernel" not in str(twin.plan(query, analyze=True).nodes), value
             assert "jsonb_typeof" in condition or "no vector" not in str(twin.plan(query).nodes), value
+
+
+def test_no_text_is_made_of_a_document_past_the_limit(twin):
+    twin.execute("""
+        CREATE TABLE t AS
+        SELECT n, jsonb_build_object('a', CASE n WHEN 20 THEN to_jsonb(array_fill(1e131071, '{8300}'))
+                                                 ELSE to_jsonb(n) END) AS doc
+        FROM generate_series(1, 9000) n;
+        ANALYZE t""")
+    twin.set(**SERIAL)
+    check(twin, "SELECT n FROM t WHERE doc ->> 'a' = '19' LIMIT 1")
