@@ -1,6 +1,7 @@
 // A statement frees its memory when it ends, and glibc gives all but 128 kB of that back to the kernel. The next
 // statement faults it in again, which on many partitions takes longer than a short query's own work.
 #include <malloc.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 
@@ -46,6 +47,19 @@ void assign(int kilobytes, void* /*extra*/) {
 }
 
 }  // namespace
+
+void start_heap_in_huge_pages() {
+#if defined(__GLIBC__) && defined(MADV_HUGEPAGE)
+  constexpr size_t kBytes = 12 * kHugePage;
+  static void* lead = nullptr;  // It fills the heap up to where a huge page can start.
+  if (lead != nullptr || size_t{1024} * kept_kilobytes < 2 * (kBytes + kHugePage)) return;
+  auto* block = static_cast<char*>(malloc(kBytes + kHugePage));
+  if (block == nullptr) return;
+  const size_t lead_bytes = kHugePage - reinterpret_cast<uintptr_t>(block) % kHugePage;
+  madvise(block + lead_bytes, kBytes, MADV_HUGEPAGE);
+  lead = realloc(block, lead_bytes);
+#endif
+}
 
 void install_malloc_keep() {
   DefineCustomIntVariable("colonnade.malloc_keep", "Sets how much freed memory a backend keeps for later statements.",

@@ -4,5 +4,7 @@
 namespace colonnade {
 
 void install_malloc_keep();
+// For a parallel worker, which has kept nothing, and would fault in all of its small blocks a small page at a time.
+void start_heap_in_huge_pages();
 
 }  // namespace colonnade

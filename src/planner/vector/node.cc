@@ -5,6 +5,7 @@
 #include "pg/version/differences.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/planning.h"
+#include "vector/malloc_keep.h"
 
 extern "C" {
 #include "executor/executor.h"
@@ -79,6 +80,7 @@ void reset_shared(CustomScanState* node, ParallelContext* /*context*/, void* /*m
 }
 
 void attach_shared(CustomScanState* node, shm_toc* /*contents*/, void* memory) {
+  start_heap_in_huge_pages();
   driver_of(node).source().attach_shared(memory);
 }
 
