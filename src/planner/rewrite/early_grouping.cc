@@ -13,6 +13,7 @@
 
 extern "C" {
 #include "access/transam.h"
+#include "catalog/pg_class_d.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
@@ -124,7 +125,7 @@ class EarlyGrouping {
   bool can_be_split(Aggref* call) const {
     return (is_count(*call) || OidIsValid(exact_sum_in(*call)) || (is_extreme(*call) && has_exact_equality(*call))) &&
            call->aggdistinct == NIL && call->aggorder == NIL && is_about_table(call) &&
-           !is_risky(scope_, list_of({call->args, call->aggfilter}));
+           !exec::can_fail(hazard_in(scope_, list_of({call->args, call->aggfilter})));
   }
   static bool has_exact_equality(const Aggref& call) {
     return is_told_by_equality(call.aggtype, exprTypmod(as_node(items<TargetEntry>(call.args)[0]->expr)),
@@ -219,7 +220,8 @@ void group_before_joins(Query* statement, Choice& choice) {
       return;
     for (int table = 1; table <= list_length(query.rtable); ++table) {
       const RangeTblEntry& entry = *items<RangeTblEntry>(query.rtable)[table - 1];
-      if (entry.rtekind != RTE_RELATION || !entry.inFromCl || entry.securityQuals != NIL ||
+      // Another server would aggregate by its own types and collations.
+      if (entry.rtekind != RTE_RELATION || entry.relkind == RELKIND_FOREIGN_TABLE || !entry.inFromCl || entry.securityQuals != NIL ||
           entry.tablesample != nullptr || list_length(entry.eref->colnames) > kMostColumns)
         continue;
       EarlyGrouping grouping(scope, table);

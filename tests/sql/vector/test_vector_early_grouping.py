@@ -49,6 +49,7 @@ def test_counts_sums_and_extremes_are_made_of_parts(people, settings):
         f"SELECT sum(x) {PAIRS}",
         f"SELECT sum(seconds), sum(cents) {PAIRS}",
         f"SELECT sum(1000 / (visit.person - 7)) {PAIRS}",
+        f"SELECT sum(share * share) {PAIRS}",
         f"SELECT sum(id), count(DISTINCT visit) {PAIRS}",
         "SELECT count(*) FROM visit LEFT JOIN buy USING (person)",
     ],
