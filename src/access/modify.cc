@@ -56,6 +56,11 @@ void prepare_to_change(Relation table, const ItemPointerData& tid, const char* v
   flush_if_read(table, {row_of(tid), row_of(tid) + 1}, nullptr);
 }
 
+bool may_be_toasted(const mvcc::Version& version) {
+  return version.place == mvcc::Version::Place::kLeaf ? (version.header->t_infomask & HEAP_HASEXTERNAL) != 0
+                                                      : version.group.has(storage::GroupShape::kToasted);
+}
+
 // Claims the version and runs `try_change(claim)` until it is done or the claim fails.
 template <class TryChange>
 TM_Result change_version(Relation table, const ItemPointerData& tid, const ClaimRequest& request,
@@ -154,9 +159,7 @@ TM_Result tuple_delete(Relation table, ItemPointer tid, CommandId command, Snaps
                              false,   crosscheck};
   bool may_have_toast = false;
   const TM_Result result = change_version(table, *tid, request, *failure, [&](Claim& claim) {
-    const mvcc::Version& version = claim.version();
-    may_have_toast = version.place == mvcc::Version::Place::kLeaf ? (version.header->t_infomask & HEAP_HASEXTERNAL) != 0
-                                                                  : version.group.has(storage::GroupShape::kToasted);
+    may_have_toast = may_be_toasted(claim.version());
     return try_delete(claim, command, moves_partition);
   });
   if (result != TM_Ok) return memory.leave(result);
@@ -170,6 +173,27 @@ TM_Result tuple_delete(Relation table, ItemPointer tid, CommandId command, Snaps
   if (moves_partition) note_moved_row(command);
   pgstat_count_heap_delete(table);
   return memory.leave(TM_Ok);
+}
+
+size_t delete_uncontended(Relation table, std::span<const ItemPointerData> tids, CommandId command,
+                          Snapshot crosscheck) {
+  if (is_logged_for_decoding(table, 0)) return 0;
+  const RowMemory memory;
+  const ClaimRequest request{command, LockTupleExclusive, LockWaitSkip, XLTW_Delete, false, crosscheck};
+  size_t done = 0;
+  for (size_t step = 1; step > 0 && done < tids.size(); done += step) {
+    prepare_to_change(table, tids[done], "delete");
+    step = 0;
+    TM_FailureData failure;
+    change_version(table, tids[done], request, failure, [&](Claim& claim) {
+      if (claim.version().place == mvcc::Version::Place::kWriter || may_be_toasted(claim.version())) return true;
+      step = try_delete_several(claim, command, tids.subspan(done));
+      return step > 0;
+    });
+    for (size_t i = 0; i < step; ++i) pgstat_count_heap_delete(table);
+  }
+  memory.leave(TM_Ok);
+  return done;
 }
 
 TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot, CommandId command,

@@ -1,6 +1,8 @@
 // The access method's callbacks that update, delete and lock.
 #pragma once
 
+#include <span>
+
 #include "pg/server.h"
 
 extern "C" {
@@ -11,6 +13,11 @@ namespace colonnade::access {
 
 TM_Result tuple_delete(Relation table, ItemPointer tid, CommandId command, Snapshot snapshot, Snapshot crosscheck,
                        bool wait, TM_FailureData* failure, bool moves_partition);
+
+// Deletes the first of these versions, up to one that needs tuple_delete(): for a wait, a recheck, an error, its TOAST
+// values or logical decoding. Returns how many.
+size_t delete_uncontended(Relation table, std::span<const ItemPointerData> tids, CommandId command,
+                          Snapshot crosscheck);
 
 TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot, CommandId command, Snapshot snapshot,
                        Snapshot crosscheck, bool wait, TM_FailureData* failure, LockTupleMode* lock_mode,

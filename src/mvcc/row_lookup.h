@@ -42,6 +42,11 @@ class RowLookup {
   void lock(storage::RowNumber row, int mode, storage::LazyGroupReader& groups);
   // Looks again, after a change to the locked leaf.
   void refresh();
+  // For another row of the locked leaf.
+  void move_to(storage::RowNumber row) {
+    row_ = row;
+    refresh();
+  }
   void unlock() const { leaves_.unlock(); }
   void release() { leaves_.release(); }
   void forget_group() { directory_.forget(); }

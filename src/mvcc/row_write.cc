@@ -187,6 +187,33 @@ bool try_end(Claim& claim, CommandId command, LockTupleMode mode, const ItemPoin
   return true;
 }
 
+// How many of `tids` follow the claimed one in order, in its block of the visibility map, with no item and with the
+// same header from the same row group. What holds for the claim then holds for them.
+size_t count_alike(Claim& claim, std::span<const ItemPointerData> tids) {
+  const Version& first = claim.version();
+  RowLookup& lookup = claim.lookup();
+  const TreeNode leaf(lookup.leaf());
+  const RowNumber start = row_of(first.tid);
+  const RowNumber end = first_with_item(leaf, {start, std::min(start + storage::kBlockRows, leaf.range().end)});
+  const auto has_same_state = [&](const ItemPointerData& tid) {
+    if (first.group.flags == 0) return row_of(tid) < first.group.base + first.group.rows;
+    lookup.move_to(row_of(tid));
+    if (!lookup.find(generation_of(tid))) return false;
+    const Version other = lookup.version(0);
+    return other.group == first.group &&
+           HeapTupleHeaderGetRawXmin(lookup.exact_header(other).get()) == HeapTupleHeaderGetRawXmin(first.header.get());
+  };
+  size_t count = 1;
+  for (; count < tids.size(); ++count) {
+    const ItemPointerData& tid = tids[count];
+    if (row_of(tid) <= row_of(tids[count - 1]) || row_of(tid) >= end ||
+        storage::block_of(row_of(tid)) != storage::block_of(start) || generation_of(tid) != generation_of(first.tid) ||
+        !has_same_state(tid))
+      break;
+  }
+  return count;
+}
+
 }  // namespace
 
 ItemPointerData insert_row(Relation table, const HeapTupleData& tuple, RowHeader& header) {
@@ -236,6 +263,37 @@ bool try_delete(Claim& claim, CommandId command, bool moves_partition) {
   ItemPointerData successor = claim.version().tid;
   if (moves_partition) ItemPointerSetMovedPartitions(&successor);
   return try_end(claim, command, LockTupleExclusive, successor);
+}
+
+size_t try_delete_several(Claim& claim, CommandId command, std::span<const ItemPointerData> tids) {
+  using storage::SetItem;
+  constexpr uint32_t kMostSets = storage::kBlockRows / storage::RowSet::kSpan;
+  if (!claim.lookup().items().empty()) return try_delete(claim, command, false) ? 1 : 0;
+  if (const uint32_t space = kMostSets * TreeNode::space_for(sizeof(SetItem)); !claim.has_room(space)) {
+    claim.make_room(space);
+    return 0;
+  }
+  tids = tids.first(count_alike(claim, tids));
+  const RowLookup& lookup = claim.lookup();
+  const SetItem first =
+      SetItem::state(row_of(tids[0]), generation_of(tids[0]), ended_header(claim, command, LockTupleExclusive));
+  std::array<storage::RowSet, kMostSets> sets{first.rows()};
+  size_t last = 0;
+  for (ItemPointerData tid : tids.subspan(1)) {
+    if (IsolationIsSerializable())
+      CheckForSerializableConflictIn(lookup.table(), &tid, ItemPointerGetBlockNumber(&tid));
+    if (const storage::RowSet row{row_of(tid), 1}; !sets[last].absorb(row)) sets[++last] = row;
+  }
+
+  MapClearing map(lookup.table());
+  map.prepare(row_of(tids[0]), VISIBILITYMAP_VALID_BITS);
+  PageChange change(lookup.table());
+  for (const storage::RowSet rows : std::span(sets).first(last + 1))
+    add_states(change, lookup.leaf(), first.only(rows));
+  map.apply(change);
+  change.commit();
+  map.release();
+  return tids.size();
 }
 
 bool try_move(Claim& claim, CommandId command, const ItemPointerData& successor) {

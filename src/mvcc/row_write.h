@@ -1,6 +1,8 @@
 // Inserts, updates and deletes in the delta tree. Toasting, statistics and logical decoding are the caller's.
 #pragma once
 
+#include <span>
+
 #include "mvcc/claim.h"
 
 namespace colonnade::mvcc {
@@ -18,6 +20,9 @@ void overwrite_header(Relation table, const ItemPointerData& tid, const storage:
 // make room, and that the claim must be acquired again.
 
 bool try_delete(Claim& claim, CommandId command, bool moves_partition);
+// Deletes the claimed version, which is the first of `tids`, and as many of those after it as are in just the same
+// state, all in one record. Returns how many that was, or 0 for false.
+size_t try_delete_several(Claim& claim, CommandId command, std::span<const ItemPointerData> tids);
 // Ends the version as an update that changes no key. The caller has written the same values at `successor`. No lock is
 // passed on, so the claim must be exclusive.
 bool try_move(Claim& claim, CommandId command, const ItemPointerData& successor);

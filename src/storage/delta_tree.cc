@@ -75,7 +75,19 @@ void set_version_state(PageChange& change, Buffer leaf, RowNumber row, Generatio
     change.write(leaf, item.header(), stored.get(), SizeofHeapTupleHeader);
     return;
   }
-  add_state(change, leaf, open_gap(change, leaf, row), SetItem::state(row, generation, header));
+  add_states(change, leaf, SetItem::state(row, generation, header));
+}
+
+RowNumber first_with_item(const TreeNode& leaf, RowRange rows) {
+  const ItemRange items = items_of_rows(leaf, rows);
+  for (uint32_t index = items.first; index < items.end; ++index) {
+    if (const RowSet some = DeltaItem(leaf, index).rows().within(rows); some.members != 0) return some.first;
+  }
+  return rows.end;
+}
+
+void add_states(PageChange& change, Buffer leaf, const SetItem& states) {
+  add_state(change, leaf, open_gap(change, leaf, states.key.row()), states);
 }
 
 uint32_t gap_space(const TreeNode& leaf, RowNumber row) {

@@ -29,6 +29,10 @@ inline constexpr uint32_t kStateChangeSpace = 2 * TreeNode::space_for(sizeof(Set
 uint32_t state_change_space(const TreeNode& leaf, RowNumber row);
 // Gives a version a new header. A version that has no item is its row group's.
 void set_version_state(PageChange& change, Buffer leaf, RowNumber row, Generation generation, const RowHeader& header);
+// The first row of these that an item stands for, or else their end.
+RowNumber first_with_item(const TreeNode& leaf, RowRange rows);
+// For rows that have no item, and none between them. It needs kStateChangeSpace.
+void add_states(PageChange& change, Buffer leaf, const SetItem& states);
 // The space that add_version() needs for this row, besides the item's own.
 uint32_t gap_space(const TreeNode& leaf, RowNumber row);
 // Adds the newest version of a row. The row is not in a set with others.

@@ -75,23 +75,23 @@ class ScanSource {
   // Gives up pins and memory, after which next() starts from the beginning. Not needed after an error.
   virtual void end() = 0;
   // Two wishes, before the first batch. Otherwise the rows come close to the order in which they were stored.
-  virtual void allow_any_order() = 0;
-  virtual void prefer_newest() = 0;
+  virtual void allow_any_order() {}
+  virtual void prefer_newest() {}
   // At most once in a run: leaves out most rows that have none of the keys, until end(). Returns how many are
   // left, or nothing if that would take too long.
-  virtual std::optional<size_t> restrict_to(const KeyLookup& lookup) = 0;
+  virtual std::optional<size_t> restrict_to(const KeyLookup& /*lookup*/) { return std::nullopt; }
 
   // Gives the slot the system columns of a row of the last batch.
   virtual void identify(uint32_t row, TupleTableSlot* slot) = 0;
   // Whether the statistics of the last batch's group may cover rows that have been deleted.
-  virtual bool may_describe_deleted_rows() = 0;
+  virtual bool may_describe_deleted_rows() { return false; }
 
   // The processes of a parallel scan take splits of the rows through this much shared memory.
-  virtual size_t splits_size() const = 0;
+  virtual size_t splits_size() const { return 0; }
   // Null goes back to a scan of all rows.
-  virtual void attach_splits(void* memory) = 0;
+  virtual void attach_splits(void* /*memory*/) {}
   // By the leader, before the workers start.
-  virtual void reset_splits() = 0;
+  virtual void reset_splits() {}
 };
 
 }  // namespace colonnade

@@ -28,7 +28,9 @@ std::vector<Var*> variables_of(void* tree) {
 
 std::vector<int> columns_of(void* tree) {
   std::vector<int> columns;
-  for (const Var* variable : variables_of(tree)) columns.push_back(variable->varattno - 1);
+  for (const Var* variable : variables_of(tree)) {
+    if (variable->varattno > 0) columns.push_back(variable->varattno - 1);
+  }
   return columns;
 }
 

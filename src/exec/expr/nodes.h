@@ -50,7 +50,7 @@ bool uses_parameters(void* tree, const Bitmapset* parameters);
 
 // A Var for each attribute that the tree uses, in the order of their numbers.
 std::vector<Var*> variables_of(void* tree);
-// Their zero-based numbers.
+// Their zero-based numbers, but for system columns.
 std::vector<int> columns_of(void* tree);
 
 // The numbers from 0 up to `count`.

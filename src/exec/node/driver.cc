@@ -1,5 +1,6 @@
 #include "exec/node/driver.h"
 
+#include "exec/scan/identified_batch.h"
 #include "pg/boundary.h"
 #include "pg/worker_exit.h"
 
@@ -18,6 +19,8 @@ const TupleTableSlotOps kBatchSlotOps{};
 // The nodes below one Gather are shut down one after the other, and one wait is enough.
 const ParallelContext* last_awaited = nullptr;
 
+bool is_system_column(const Var* column) { return column->varattno < 0; }
+
 }  // namespace
 
 TupleTableSlot* run_driver(CustomScanState* node) noexcept {
@@ -30,6 +33,7 @@ Driver::Driver(ScanState* node, int flags)
       filter_(node->ps.plan->qual, compiler_),
       hazard_(pg_call([node] { return own_hazard(*node->ps.plan, node->ps.state->es_plannedstmt->subplans); })),
       expects_rewind_((flags & EXEC_FLAG_REWIND) != 0),
+      returns_identity_(std::ranges::any_of(variables_of(node->ps.plan->targetlist), is_system_column)),
       memory_(node->ps.state->es_instrument != 0 ? std::make_shared<MemoryAccount>() : nullptr),
       outputs_(compiler_.speculation()),
       batch_slot_{.slot = {.type = T_TupleTableSlot, .tts_ops = &kBatchSlotOps}} {
@@ -73,13 +77,21 @@ void Driver::hand_on_batches(std::vector<PlanState*> relays) {
 
 void Driver::compile_outputs() {
   counted_nodes_.push_back(&node_->ps);
-  for (const TargetEntry* entry : items<TargetEntry>(node_->ps.plan->targetlist))
-    projection_.add(compiler_.compile(entry->expr));
+  for (const TargetEntry* entry : items<TargetEntry>(node_->ps.plan->targetlist)) {
+    if (!IsA(entry->expr, Var) || !is_system_column(castNode(Var, entry->expr))) {
+      projection_.add(compiler_.compile(entry->expr));
+      continue;
+    }
+    const int column = IdentifiedBatch::column_for(castNode(Var, entry->expr)->varattno,
+                                                   node_->ss_ScanTupleSlot->tts_tupleDescriptor->natts);
+    system_columns_.push_back(std::make_unique<ColumnReference>(ValueType::of(type_of(entry->expr)), column));
+    projection_.add(system_columns_.back().get());
+  }
 }
 
 // For a node that no other has asked for batches. Subqueries are computed here, where their results are cached.
 Driver::Output Driver::choose_output() {
-  if (has_effects() || history_) return Output::kRows;
+  if (has_effects() || history_ || returns_identity_) return Output::kRows;
   List* outputs = node_->ps.plan->targetlist;
   if ((plan().flags & kPacksBatches) != 0) {
     if (!IsParallelWorker()) throw Error{ERRCODE_INTERNAL_ERROR, "no vector node reads the batches of a Gather"};
@@ -253,8 +265,8 @@ bool Driver::fill_scan_slot() {
     }
   }
   const uint32_t place = next_passed_++;
-  // For WHERE CURRENT OF.
-  if (!demand_.all_rows || history_) source_->identify(passed_[place], node_->ss_ScanTupleSlot);
+  // The last two are for WHERE CURRENT OF.
+  if (returns_identity_ || !demand_.all_rows || history_) source_->identify(passed_[place], node_->ss_ScanTupleSlot);
   row_filler_.fill(node_->ss_ScanTupleSlot, has_loaded_whole_batch_ ? passed_[place] : place);
   return true;
 }

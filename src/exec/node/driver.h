@@ -71,6 +71,8 @@ class Driver {
   Hazard hazard() const { return hazard_; }
   // The consumer, if it is a Limit that counts just the operator's rows.
   LimitState* limit_above() const { return filter_.empty() ? demand_.limit : nullptr; }
+  // Its target list has `ctid` or `tableoid`.
+  bool returns_identity() const { return returns_identity_; }
   // The consumer expects to read the same rows again.
   bool expects_rewind() const { return expects_rewind_; }
 
@@ -111,6 +113,7 @@ class Driver {
   Hazard hazard_;
   ParallelContext* workers_ = nullptr;  // In their leader, while they run.
   bool expects_rewind_;
+  bool returns_identity_;
   bool has_been_rescanned_ = false;
   Demand demand_;
   Counts counts_;
@@ -124,6 +127,7 @@ class Driver {
 
   Output output_ = Output::kUndecided;
   Projection projection_;
+  std::vector<std::unique_ptr<Expression>> system_columns_;
   Cutter outputs_;
   BatchSlot batch_slot_;
   std::vector<PlanState*> counted_nodes_;

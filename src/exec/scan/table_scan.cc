@@ -27,8 +27,9 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& ope
     if (TupleDescAttr(descriptor, column)->attlen == -1) varlena_columns_.push_back(column);
   }
   const Plan& node = *driver.node().ps.plan;
-  // A cursor that can be rewound must identify each row.
-  if (node.extParam != nullptr && !node.parallel_aware && !driver.expects_rewind())
+  if (driver.returns_identity()) identified_.emplace(*source_, descriptor->natts);
+  // A cursor that can be rewound must identify each row too.
+  if (node.extParam != nullptr && !identified_ && !node.parallel_aware && !driver.expects_rewind())
     head_.emplace(driver.store_for(columns_));
   // Whether a hidden row passed the user's condition must not decide when a policy begins to skip vectors.
   bool follows_users_condition = false;
@@ -42,6 +43,7 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& ope
 }
 
 void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
+  if (!std::ranges::binary_search(columns_, column)) return;  // A system column.
   if (auto test = plan_.hides_rows ? nullptr : test_for_runtime_filter(column, filter)) {
     runtime_tests_.push_back(std::move(test));
     stretch_test_ = std::bind_front(&TableScan::rules_out, this);
@@ -100,7 +102,7 @@ Batch* TableScan::next() {
     if (scanned->encoded == nullptr) {
       count(driver_.node().ps, Counter::kUnsealedRows, scanned->visible_count);
       forget_met_conditions();
-      slices_.start(*scanned->batch, Rows::all(scanned->visible_count));
+      start_slices(*scanned->batch, Rows::all(scanned->visible_count));
       continue;
     }
     const Rows rows = key_filters_.narrow(*scanned->batch, candidate_rows(*scanned));
@@ -110,7 +112,7 @@ Batch* TableScan::next() {
     if (plan_.hides_rows || hides_deleted_values(*scanned->encoded)) scanned->encoded->conceal_entries();
     for (const int column : always_read_) scanned->batch->column(column);
     measure_expansions(*scanned->encoded, rows);
-    slices_.start(*scanned->batch, rows);
+    start_slices(*scanned->batch, rows);
   }
   return &next_slice();
 }

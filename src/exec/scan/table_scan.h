@@ -6,6 +6,7 @@
 
 #include "exec/node/driver.h"
 #include "exec/scan/column_test.h"
+#include "exec/scan/identified_batch.h"
 #include "exec/scan/key_filters.h"
 #include "exec/scan/scan_head.h"
 
@@ -70,6 +71,7 @@ class TableScan final : public Operator {
   bool passes_tests(EncodedBatch& batch);
   void forget_met_conditions();
   void measure_expansions(EncodedBatch& batch, Rows rows);
+  void start_slices(Batch& batch, Rows rows) { slices_.start(identified_ ? identified_->of(batch) : batch, rows); }
   Batch& next_slice();
 
   Driver& driver_;
@@ -81,6 +83,7 @@ class TableScan final : public Operator {
   uint64_t examined_group_ = UINT64_MAX;
   bool group_has_changes_ = false;
   std::unique_ptr<ScanSource> source_;
+  std::optional<IdentifiedBatch> identified_;
   std::optional<ScanHead> head_;  // If the scan depends on parameters.
   bool is_in_head_ = false;
   bool is_shared_ = false;

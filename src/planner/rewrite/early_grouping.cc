@@ -221,8 +221,9 @@ void group_before_joins(Query* statement, Choice& choice) {
     for (int table = 1; table <= list_length(query.rtable); ++table) {
       const RangeTblEntry& entry = *items<RangeTblEntry>(query.rtable)[table - 1];
       // Another server would aggregate by its own types and collations.
-      if (entry.rtekind != RTE_RELATION || entry.relkind == RELKIND_FOREIGN_TABLE || !entry.inFromCl || entry.securityQuals != NIL ||
-          entry.tablesample != nullptr || list_length(entry.eref->colnames) > kMostColumns)
+      if (entry.rtekind != RTE_RELATION || entry.relkind == RELKIND_FOREIGN_TABLE || !entry.inFromCl ||
+          entry.securityQuals != NIL || entry.tablesample != nullptr ||
+          list_length(entry.eref->colnames) > kMostColumns)
         continue;
       EarlyGrouping grouping(scope, table);
       if (grouping.is_possible() && choice.takes()) return grouping.apply();

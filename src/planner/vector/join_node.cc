@@ -7,6 +7,7 @@
 #include "planner/vector/explainer.h"
 #include "planner/vector/join_cost.h"
 #include "planner/vector/node.h"
+#include "planner/vector/planning.h"
 #include "planner/vector/semi_join.h"
 #include "planner/vector/stepping.h"
 
@@ -68,12 +69,22 @@ void classify_restrictions(PlannerInfo* root, Join& join, const RelOptInfo* oute
 
 // The join must only pass columns on. A placeholder that is first computed here would need its Vars with two sets of
 // nulling marks.
-bool passes_columns_on(const Join& join, const RelOptInfo* outer, const RelOptInfo* inner) {
+//
+// A change to a partitioned table has stand-ins for each partition's `ctid`, which a scan tuple can't have.
+bool passes_columns_on(const PlannerInfo* root, const Join& join, const RelOptInfo* outer, const RelOptInfo* inner) {
   List* inputs = list_concat_copy(outer->reltarget->exprs, inner->reltarget->exprs);
   const auto is_input = [inputs](Node* column) { return IsA(column, Var) || find_column(column, inputs) != nullptr; };
   const auto is_column = [](Node* node) { return IsA(node, Var) || IsA(node, PlaceHolderVar); };
   const auto is_new_placeholder = [&](Node* node) { return IsA(node, PlaceHolderVar) && !is_input(node); };
-  return can_be_scanned(inputs) && std::ranges::all_of(items<Node>(inputs), is_column) &&
+  const auto is_stand_in = [](Node* node) { return IsA(node, Var) && castNode(Var, node)->varno == ROWID_VAR; };
+  // A source that is no table comes whole, in case the statement must recheck a row. Nothing looks into those.
+  List* looked_into = NIL;
+  for (Node* input : items<Node>(inputs)) {
+    if (!changes_rows(root) || !IsA(input, Var) || castNode(Var, input)->varattno != 0)
+      looked_into = lappend(looked_into, input);
+  }
+  return can_be_scanned(looked_into) && std::ranges::none_of(items<Node>(inputs), is_stand_in) &&
+         std::ranges::all_of(items<Node>(inputs), is_column) &&
          std::ranges::all_of(items<Node>(join.rel->reltarget->exprs), is_input) &&
          !exec::any_node(list_of({join.keys, join.conditions, join.filters}), is_new_placeholder);
 }
@@ -207,7 +218,7 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
   if (join.keys == NIL && (is_better_by_index(root, outer, inner) || is_better_by_index(root, inner, outer))) return;
   // A wide join has too many columns to look at for each pair of inputs.
   Path* serial = make_join_path(root, join, probe, build);
-  if (is_outdone(*serial, joined) || !passes_columns_on(join, outer, inner)) return;
+  if (is_outdone(*serial, joined) || !passes_columns_on(root, join, outer, inner)) return;
   if (has_effects(root, list_of({join.keys, join.conditions})) || comes_row_by_row(root, outer)) return;
   drop_rivals(joined->pathlist, *serial, is_risky_join);
   add_path(joined, serial);

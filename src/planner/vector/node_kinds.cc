@@ -5,11 +5,11 @@
 namespace colonnade::planner {
 
 extern const NodeKind kScanNode, kCteNode, kJoinNode, kAggregateNode, kWindowNode, kTopNNode, kSortNode, kProjectNode,
-    kProjectSetNode;
+    kProjectSetNode, kDeleteNode;
 
 std::span<const NodeKind* const> node_kinds() {
-  static constexpr std::array kKinds{&kScanNode, &kCteNode,  &kJoinNode,    &kAggregateNode, &kWindowNode,
-                                     &kTopNNode, &kSortNode, &kProjectNode, &kProjectSetNode};
+  static constexpr std::array kKinds{&kScanNode, &kCteNode,  &kJoinNode,    &kAggregateNode,  &kWindowNode,
+                                     &kTopNNode, &kSortNode, &kProjectNode, &kProjectSetNode, &kDeleteNode};
   return kKinds;
 }
 

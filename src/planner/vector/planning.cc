@@ -86,11 +86,10 @@ PlannedStmt* plan_statement(Query* query, const char* text, int options, ParamLi
   return best;
 }
 
-// Rows that are changed or locked may be checked again, which only PostgreSQL's nodes can do.
-bool only_reads(const PlannerInfo* root) {
-  const CmdType command = root->parse->commandType;
-  return (command == CMD_SELECT || command == CMD_INSERT) && root->rowMarks == NIL;
-}
+bool only_reads(const PlannerInfo* root) { return !changes_rows(root) && root->rowMarks == NIL; }
+
+// Above the scans and joins of a SELECT that locks its rows, there would be sorts that must not drop any.
+bool may_have_vector_scans(const PlannerInfo* root) { return root->parse->rowMarks == NIL; }
 
 // Null for a path that is not made of vector nodes.
 Path* shallow_copy(const Path* path) {
@@ -115,7 +114,7 @@ void remember_if_last(PlannerInfo* root, const RelOptInfo* rel) {
 
 void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry* table) {
   if (next_scan_hook != nullptr) next_scan_hook(root, rel, index, table);
-  if (!vectorize || !only_reads(root)) return;
+  if (!vectorize || !may_have_vector_scans(root)) return;
   for (const NodeKind* kind : node_kinds()) {
     if (kind->steps.offer_scan != nullptr) kind->steps.offer_scan(root, rel, table);
   }
@@ -127,7 +126,7 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEnt
 void add_join_paths(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOptInfo* inner, JoinType type,
                     JoinPathExtraData* extra) {
   if (next_join_hook != nullptr) next_join_hook(root, joined, outer, inner, type, extra);
-  if (!current.has_vector_scan || !only_reads(root)) return;
+  if (!current.has_vector_scan || !may_have_vector_scans(root)) return;
   correct_join(root, joined, outer, inner, *extra);
   for (const NodeKind* kind : node_kinds()) {
     if (kind->steps.offer_join != nullptr) kind->steps.offer_join(root, joined, outer, inner, type, *extra);
@@ -166,6 +165,10 @@ Path* serial_vector_path(PlannerInfo* root, const RelOptInfo* rel) {
   if (found == paths.end()) return nullptr;
   // The last scan or join gets the query's own expressions afterwards.
   return IS_UPPER_REL(rel) ? *found : &create_projection_path(root, (*found)->parent, *found, rel->reltarget)->path;
+}
+
+bool changes_rows(const PlannerInfo* root) {
+  return root->parse->commandType != CMD_SELECT && root->parse->commandType != CMD_INSERT;
 }
 
 Planning& planning() { return current; }

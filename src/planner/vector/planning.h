@@ -23,6 +23,9 @@ struct Planning {
 
 Planning& planning();
 
+// It is an UPDATE, DELETE or MERGE, and not one of their subqueries.
+bool changes_rows(const PlannerInfo* root);
+
 // For what comes last in a query, its ORDER BY: the cheapest serial path of this relation that yields batches, or null.
 //
 // By then the relation's own list of paths can't be read. PostgreSQL has passed those that were in order already to the

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "access/table_source.h"
+#include "exec/scan/recheck_source.h"
 #include "exec/scan/table_scan.h"
 #include "pg/boundary.h"
 #include "pg/table_kind.h"
@@ -55,6 +56,16 @@ Bitmapset* attributes_in(void* expressions, const RelOptInfo* rel) {
   Bitmapset* attributes = nullptr;
   pull_varattnos(as_node(expressions), rel->relid, &attributes);
   return attributes;
+}
+
+// What the scan returns, but for the two columns by which a statement finds a row again to change or recheck it.
+List* other_than_identity(const PlannerInfo* root, const RelOptInfo* rel) {
+  List* others = NIL;
+  for (Node* output : items<Node>(rel->reltarget->exprs)) {
+    const AttrNumber number = IsA(output, Var) && changes_rows(root) ? castNode(Var, output)->varattno : 0;
+    if (number != SelfItemPointerAttributeNumber && number != TableOidAttributeNumber) others = lappend(others, output);
+  }
+  return others;
 }
 
 struct ColumnCosts {
@@ -118,7 +129,8 @@ void plan_scan(PlannerInfo* root, const CustomPath& path, List* clauses, CustomS
 std::unique_ptr<exec::Operator> start_scan(exec::Driver& driver, const CustomScan& plan,
                                            std::span<PlanState* const> /*children*/) {
   const auto open_table = [&](const std::vector<int>& columns) {
-    const ScanState& node = driver.node();
+    ScanState& node = driver.node();
+    if (auto row = exec::recheck_source(node, columns)) return row;
     return access::table_source(node.ss_currentRelation, node.ps.state->es_snapshot, columns);
   };
   return std::make_unique<exec::TableScan>(driver, plan_details<exec::ScanPlan>(plan), open_table);
@@ -159,11 +171,12 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
   if (!pg::is_colonnade(table->relid)) return;
 
   List* conditions = extract_actual_clauses(rel->baserestrictinfo, false);
+  if (exec::any_node(conditions, [](Node* node) { return IsA(node, CurrentOfExpr); })) return;
   // Going back, PostgreSQL would test volatile conditions again.
   const bool must_scroll = may_be_under_cursor(root);
   if (must_scroll && (conditions == NIL || has_effects(root, conditions))) return;
   const Bitmapset* tested = attributes_in(conditions, rel);
-  const Bitmapset* returned = bms_difference(attributes_in(rel->reltarget->exprs, rel), tested);
+  const Bitmapset* returned = bms_difference(attributes_in(other_than_identity(root, rel), rel), tested);
   const Bitmapset* used = bms_union(tested, returned);
   if (used != nullptr && bms_next_member(used, -1) + FirstLowInvalidHeapAttributeNumber <= 0) return;
   if (index_is_faster(rel, bms_num_members(used), nanoseconds(kStartupTime + rel->tuples * kRowTime))) return;

@@ -79,6 +79,8 @@ class StatementMaker(SelectMaker):
             f"UPDATE {target.sql} SET {change} FROM {chosen} WHERE {where} RETURNING {alias}.*",
             f"DELETE FROM {target.sql} USING {chosen} WHERE {where} RETURNING {alias}.*",
             f"DELETE FROM {target.sql} WHERE {self.subquery_condition(target.scope, 0)} RETURNING {target.key}",
+            f"DELETE FROM {target.sql} USING {chosen} WHERE {where}",
+            f"DELETE FROM {target.sql} WHERE {self.condition(target.scope)}",
             f"MERGE INTO {target.sql} USING {chosen} ON {where} WHEN MATCHED AND c % 2 = 0 THEN DELETE "
             f"WHEN MATCHED THEN UPDATE SET {change} RETURNING merge_action(), {alias}.*",
             f"INSERT INTO copied SELECT c, 1 FROM {chosen} ON CONFLICT DO NOTHING RETURNING a",

@@ -1,0 +1,125 @@
+"""UPDATE, DELETE and MERGE find their rows with vector nodes, and wait and recheck as on heap."""
+
+import pytest
+
+from support.twin_waits import BlockedTwin
+from support.vectors import SERIAL, check
+
+ROWS = "SELECT n AS id, n % 100 AS kind, n % 7 AS level, 'note ' || n AS note FROM generate_series(1, 30000) n"
+CONTENTS = "SELECT count(*), sum(hashtext(t::text)) FROM t"
+
+
+def create(twin, *, partitioned=False):
+    twin.execute(f"""
+        CREATE TABLE t (id int, kind int, level int, note text) {"PARTITION BY RANGE (id)" * partitioned};
+        {"CREATE TABLE t1 PARTITION OF t FOR VALUES FROM (0) TO (15000); CREATE TABLE t2 PARTITION OF t DEFAULT;" * partitioned}
+        INSERT INTO t {ROWS};
+        CREATE TABLE other AS SELECT n * 3 AS id, n % 5 AS level FROM generate_series(1, 12000) n;
+        ANALYZE""")
+    twin.set(**SERIAL)
+
+
+def wear(twin):
+    """Leaves row groups with gaps, later generations and several creators, and then changed and unsealed rows."""
+    twin.execute("DELETE FROM t WHERE id % 13 = 0 AND id < 9000; UPDATE t SET level = 0 WHERE id % 3 = 0 AND id < 9000")
+    twin.execute("VACUUM t")
+    twin.execute("""UPDATE t SET note = 'new' WHERE id % 401 = 0; DELETE FROM t WHERE id % 53 = 0 AND id > 20000;
+                    INSERT INTO t VALUES (30001, 1, 1, 'late')""")
+
+
+STATEMENTS = [
+    ("UPDATE t SET level = level + 1 WHERE kind = 7", "Scan"),
+    ("UPDATE t SET (level, note) = (SELECT kind, 'x' || id) WHERE kind = 7 RETURNING id, tableoid::regclass", "Scan"),
+    ("UPDATE t SET level = o.level FROM other o WHERE o.id = t.id AND kind < 9", "HashJoin"),
+    ("UPDATE t SET level = s.n FROM (SELECT id, count(*) n FROM other GROUP BY 1) s WHERE s.id = t.id", "HashJoin"),
+    ("UPDATE t SET level = v.n FROM (VALUES (7, 1), (907, 2)) v (id, n) WHERE v.id = t.id", "HashJoin"),
+    ("DELETE FROM t WHERE id < 20000", "Delete"),
+    ("DELETE FROM t WHERE kind = 7 OR level = 3", "Delete"),
+    ("DELETE FROM t WHERE kind = 7 RETURNING *", "Scan"),
+    ("DELETE FROM t USING other o WHERE o.id / 30 = t.id", "HashJoin"),
+    ("DELETE FROM t WHERE NOT EXISTS (SELECT FROM other o WHERE o.id = t.id)", "HashJoin"),
+    ("WITH gone AS (DELETE FROM t WHERE kind < 9) DELETE FROM t WHERE kind = 99", "Delete"),
+    (
+        """MERGE INTO t USING other o ON o.id = t.id WHEN MATCHED AND kind = 7 THEN DELETE
+           WHEN MATCHED THEN UPDATE SET level = o.level WHEN NOT MATCHED THEN INSERT VALUES (o.id)""",
+        "HashJoin",
+    ),
+]
+
+
+@pytest.mark.parametrize("partitioned", [False, True], ids=["plain", "partitioned"])
+def test_statements_change_what_they_do_on_heap(twin, partitioned):
+    create(twin, partitioned=partitioned)
+    wear(twin)
+    for statement, node in STATEMENTS:
+        twin.execute("BEGIN")
+        check(twin, statement, "Scan" if partitioned and node == "HashJoin" else node)
+        twin.execute(CONTENTS)
+        twin.execute("ROLLBACK")
+        twin.execute(CONTENTS)
+    twin.execute("DELETE FROM t WHERE level < 5")
+    twin.execute("VACUUM t")
+    twin.execute(CONTENTS)
+    assert twin.colonnade.rows("SELECT * FROM colonnade.verify('t')") == []
+
+
+@pytest.mark.parametrize("partitioned", [False, True], ids=["plain", "partitioned"])
+@pytest.mark.parametrize("isolation", ["READ COMMITTED", "REPEATABLE READ"])
+def test_statements_wait_and_recheck(twin, partitioned, isolation):
+    create(twin, partitioned=partitioned)
+    first = twin.another()
+    for step, (statement, _) in enumerate(STATEMENTS[:10]):
+        first.execute(f"""BEGIN; UPDATE t SET kind = 50 WHERE id = {107 + 100 * step}; DELETE FROM t WHERE id = {3007 + 100 * step};
+                          UPDATE t SET note = note || '+' WHERE id IN (7, 8, 207, 907, 20007, 20008)""")
+        twin.execute(f"BEGIN ISOLATION LEVEL {isolation}")
+        waiting = BlockedTwin(twin, statement)
+        first.execute("COMMIT")
+        assert (waiting.outcome() == "SerializationFailure") == (isolation != "READ COMMITTED")
+        twin.compare(CONTENTS)
+        twin.execute("ROLLBACK")
+
+
+def test_a_delete_leaves_to_postgresql_what_it_must(twin):
+    create(twin)
+
+    def deleted_here(statement):
+        twin.execute("BEGIN")
+        plan = twin.plan(statement, analyze=True)
+        twin.execute("ROLLBACK")
+        return sum(node.get("Rows Deleted", 0) for node in plan.nodes)
+
+    assert deleted_here("DELETE FROM t WHERE kind < 50") == 15000
+    twin.execute("""CREATE TABLE log (n bigint);
+                    CREATE FUNCTION count_old() RETURNS trigger LANGUAGE plpgsql
+                    AS 'BEGIN INSERT INTO log SELECT count(*) FROM gone; RETURN NULL; END';
+                    CREATE TRIGGER counting AFTER DELETE ON t REFERENCING OLD TABLE gone EXECUTE FUNCTION count_old()""")
+    assert deleted_here("DELETE FROM t WHERE kind < 50") == 0
+    twin.execute("DELETE FROM t WHERE kind = 1; DROP TRIGGER counting ON t")
+    twin.execute("TABLE log")
+    twin.execute(
+        "ALTER TABLE t ADD PRIMARY KEY (id); CREATE TABLE child (id int REFERENCES t); INSERT INTO child VALUES (2)"
+    )
+    assert twin.compare("DELETE FROM t WHERE kind < 50").sqlstate == "23503"
+
+
+def test_an_index_only_scan_misses_rows_that_were_deleted_together(twin):
+    create(twin)
+    twin.execute("CREATE INDEX ON t (id)")
+    twin.execute("VACUUM (FREEZE) t")
+    check(twin, "DELETE FROM t WHERE level > 0", "Delete")
+    twin.set(enable_seqscan="off", enable_bitmapscan="off")
+    twin.execute("SELECT count(id) FROM t WHERE id > 0")
+
+
+def test_a_serializable_delete_conflicts_with_the_reader_of_any_of_its_rows(twin):
+    create(twin)
+    twin.execute("CREATE INDEX ON t (id); CREATE TABLE flag (n int)")
+    reader = twin.another()
+    for side in (twin, reader):
+        side.execute("BEGIN ISOLATION LEVEL SERIALIZABLE")
+    reader.execute("SELECT note FROM t WHERE id = 9")
+    twin.execute("TABLE flag")
+    check(twin, "DELETE FROM t WHERE kind < 50", "Delete")
+    reader.execute("INSERT INTO flag VALUES (1)")
+    twin.execute("COMMIT")
+    assert reader.compare("COMMIT").sqlstate == "40001"
