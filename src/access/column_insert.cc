@@ -1,8 +1,11 @@
 #include "access/column_insert.h"
 
+#include <cmath>
+
 #include "access/insert_buffer.h"
 #include "access/logical_decoding.h"
 #include "pg/table_kind.h"
+#include "pg/version/differences.h"
 #include "storage/delta_item.h"
 
 extern "C" {
@@ -11,15 +14,41 @@ extern "C" {
 }
 
 namespace colonnade::access {
+namespace {
+
+bool triggers_see_rows(const TriggerDesc* triggers) {
+  return triggers != nullptr &&
+         (triggers->trig_insert_before_row || triggers->trig_insert_after_row || triggers->trig_insert_new_table);
+}
+
+bool constraints_see_rows(const TupleConstr* constraints) {
+  return constraints != nullptr &&
+         (constraints->num_check > 0 || constraints->has_generated_stored || pg::has_virtual_columns(*constraints));
+}
+
+}  // namespace
 
 uint32_t max_column_insert_bytes(Relation table) {
   const uint32_t overhead = RowMeasure(RelationGetDescr(table)).fixed_bytes();
   return storage::ValuesItem::kMaxPlainTuple - std::min(overhead, storage::ValuesItem::kMaxPlainTuple);
 }
 
+size_t longest_value(const Vector& vector) {
+  if (vector.form == Form::kScaled) {
+    // A header, and two bytes for each four decimals on either side of the point.
+    const auto [least, greatest] = std::ranges::minmax(std::span(vector.words, vector.size));
+    const double magnitude = std::max({-static_cast<double>(least), static_cast<double>(greatest), 1.0});
+    return 2 + 2 * (static_cast<size_t>(std::log10(magnitude)) / 4 + 2);
+  }
+  size_t longest = 0;
+  for (const std::string_view value : strings_in(vector)) longest = std::max(longest, value.size());
+  return longest;
+}
+
 bool accepts_columns(Relation table) {
   return pg::is_colonnade(table) && !is_logged_for_decoding(table, 0) && RelationGetIndexList(table) == NIL &&
-         max_column_insert_bytes(table) > 0;
+         max_column_insert_bytes(table) > 0 && !table->rd_rel->relispartition && !triggers_see_rows(table->trigdesc) &&
+         !constraints_see_rows(RelationGetDescr(table)->constr);
 }
 
 void insert_columns(Relation table, CommandId command, uint32_t rows, std::span<const Vector> columns, bool frozen) {

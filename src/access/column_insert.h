@@ -11,12 +11,14 @@ namespace colonnade::access {
 // A row may hold this many bytes of by-reference values. Wider ones go through table_multi_insert(), to be toasted.
 uint32_t max_column_insert_bytes(Relation table);
 
-// Whether storage can take columns: the table is a colonnade table, has no index, and is not logically logged.
-// Constraints, triggers, defaults and privileges are the caller's concern.
+// In bytes, and 0 for words. The vector has no opaque values.
+size_t longest_value(const Vector& vector);
+
+// Whether it is a colonnade table, and no index, constraint, trigger, generated column or logical decoding needs rows.
+// NOT NULL, defaults and privileges are the caller's concern.
 bool accepts_columns(Relation table);
 
-// There is a vector for each attribute, which is empty for a dropped one. The loader calls flush_inserts() when its
-// input ends.
+// There is a vector for each attribute, which is empty for a dropped one. They are written when the statement ends.
 void insert_columns(Relation table, CommandId command, uint32_t rows, std::span<const Vector> columns, bool frozen);
 
 }  // namespace colonnade::access

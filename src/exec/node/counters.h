@@ -20,7 +20,7 @@ enum class Counter : uint8_t {
   kUnsealedRows,
   kRowsFoundByIndex,
   kRowsRemovedByJoinFilter,
-  kRowsDeleted,
+  kRowsWritten,
   kSpilledBytes,
   kExchangedRows,
   kSteps,       // How often rows were taken one by one for fear of an error.

@@ -23,7 +23,7 @@ uint32_t Delete::delete_next_rows() {
     return done;
   }));
   if (plan_.counts_rows) executor.es_processed += deleted;
-  count(node_, Counter::kRowsDeleted, deleted);
+  count(node_, Counter::kRowsWritten, deleted);
   return deleted;
 }
 

@@ -1,8 +1,9 @@
 #include "interchange/import/array_vectors.h"
 
+#include "access/column_insert.h"
+
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include "interchange/data/decimal.h"
@@ -155,11 +156,6 @@ std::optional<Vector> coded_strings(const Slice& slice) {
 }
 
 // Those of its rows, or of its dictionary.
-std::span<const std::string_view> strings_in(const Vector& vector) {
-  if (vector.form == Form::kCodes) return {vector.bytes, size_t(vector.bounds.max) + 1};
-  return {vector.bytes, vector.form == Form::kBytes ? vector.size : 0};
-}
-
 std::optional<Vector> read_strings(const Slice& slice) {
   const Oid type = slice.attribute->atttypid;
   const Kind kind = slice.source.field->kind;
@@ -174,7 +170,7 @@ std::optional<Vector> read_strings(const Slice& slice) {
   if (!is_text) return vector;
   // A string of more bytes may still have few enough characters, which the cast will find.
   const int32 typmod = slice.attribute->atttypmod;
-  if (typmod >= 0 && std::cmp_greater(longest_value(*vector) + VARHDRSZ, typmod)) return std::nullopt;
+  if (typmod >= 0 && std::cmp_greater(access::longest_value(*vector) + VARHDRSZ, typmod)) return std::nullopt;
   const auto strings = strings_in(*vector);
   if (adjacent && is_ascii({strings.front().begin(), strings.back().end()})) return vector;
   return std::ranges::all_of(strings, is_server_text) ? vector : std::nullopt;
@@ -195,18 +191,6 @@ std::optional<Vector> vector_of_array(const FileCursor::Column& source, Form_pg_
   return attribute->attbyval && source.field->width <= 8 ? read_words(slice) : std::nullopt;
 } catch (const Error&) {
   return std::nullopt;  // A bad offset, which the converters will find again and can place.
-}
-
-size_t longest_value(const Vector& vector) {
-  if (vector.form == Form::kScaled) {
-    // A header, and two bytes for each four decimals on either side of the point.
-    const auto [least, greatest] = std::ranges::minmax(std::span(vector.words, vector.size));
-    const double magnitude = std::max({-static_cast<double>(least), static_cast<double>(greatest), 1.0});
-    return 2 + 2 * (static_cast<size_t>(std::log10(magnitude)) / 4 + 2);
-  }
-  size_t longest = 0;
-  for (const std::string_view value : strings_in(vector)) longest = std::max(longest, value.size());
-  return longest;
 }
 
 }  // namespace colonnade::interchange

@@ -14,7 +14,4 @@ namespace colonnade::interchange {
 std::optional<Vector> vector_of_array(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first,
                                       uint32_t count, Arena& arena);
 
-// In bytes, and 0 for words. The vector has no opaque values.
-size_t longest_value(const Vector& vector);
-
 }  // namespace colonnade::interchange

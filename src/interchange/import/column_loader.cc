@@ -2,12 +2,10 @@
 
 #include "interchange/import/array_vectors.h"
 #include "pg/boundary.h"
-#include "pg/version/differences.h"
 
 extern "C" {
 #include "access/detoast.h"
 #include "utils/datum.h"
-#include "utils/reltrigger.h"
 }
 
 namespace colonnade::interchange {
@@ -27,22 +25,7 @@ size_t size_in_row(Datum value, Form_pg_attribute attribute) {
                                  : datumGetSize(value, false, attribute->attlen);
 }
 
-bool triggers_see_rows(const TriggerDesc* triggers) {
-  return triggers != nullptr &&
-         (triggers->trig_insert_before_row || triggers->trig_insert_after_row || triggers->trig_insert_new_table);
-}
-
-bool constraints_see_rows(const TupleConstr* constraints) {
-  return constraints != nullptr &&
-         (constraints->num_check > 0 || constraints->has_generated_stored || pg::has_virtual_columns(*constraints));
-}
-
 }  // namespace
-
-bool ColumnLoader::suits(Relation table) {
-  return access::accepts_columns(table) && !table->rd_rel->relispartition && !triggers_see_rows(table->trigdesc) &&
-         !constraints_see_rows(RelationGetDescr(table)->constr);
-}
 
 ColumnLoader::ColumnLoader(Relation table, TableValues& values)
     : table_(table),
@@ -74,7 +57,7 @@ bool ColumnLoader::take_arrays(uint32_t rows, size_t& room_in_row) {
     if (attribute->attisdropped) continue;
     const FileCursor::Column& source = file.column(i);
     if (const auto vector = vector_of_array(source, attribute, file.slice_start(), rows, arena_)) {
-      const size_t longest = longest_value(columns_[i] = *vector);
+      const size_t longest = access::longest_value(columns_[i] = *vector);
       if (longest > room_in_row || (attribute->attnotnull && vector->nulls != nullptr)) return false;
       room_in_row -= longest;
       continue;

@@ -13,9 +13,6 @@ namespace colonnade::interchange {
 
 class ColumnLoader {
  public:
-  // False if an index, a constraint, a trigger or a generated column needs rows.
-  static bool suits(Relation table);
-
   // The constructor is ordinary C++.
   ColumnLoader(Relation table, TableValues& values);
 

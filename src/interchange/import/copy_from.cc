@@ -47,7 +47,7 @@ class Import {
     state_->volatile_defexprs = !at_end_ && values_.needs_volatile_default();
     const bool needs_rows =
         state_->whereClause != nullptr || state_->volatile_defexprs || values_.needs_several_sequences();
-    if (!needs_rows && ColumnLoader::suits(state_->rel)) {
+    if (!needs_rows && access::accepts_columns(state_->rel)) {
       loader_ = pg::make<ColumnLoader>(CurrentMemoryContext, state_->rel, values_);
     }
 

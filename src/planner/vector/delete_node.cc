@@ -7,7 +7,6 @@
 extern "C" {
 #include "access/table.h"
 #include "executor/executor.h"
-#include "nodes/makefuncs.h"
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 }
@@ -30,15 +29,7 @@ bool has_triggers_for_rows(Oid id) {
 
 void put_above(Plan*& rows, Oid table, AttrNumber tid_column, bool counts_rows) {
   if (!is_vector_plan(rows) || !pg::is_colonnade(table) || has_triggers_for_rows(table)) return;
-  Plan passing = *rows;
-  passing.qual = passing.initPlan = passing.targetlist = NIL;
-  for (TargetEntry* output : items<TargetEntry>(rows->targetlist)) {
-    TargetEntry* same = flatCopyTargetEntry(output);
-    same->expr = &makeVarFromTargetEntry(OUTER_VAR, output)->xpr;
-    passing.targetlist = lappend(passing.targetlist, same);
-  }
-  rows = &make_substitute(kDeleteNode, passing, rows, pack(exec::DeletePlan{table, tid_column - 1, counts_rows}))
-              ->scan.plan;
+  rows = put_on_top(kDeleteNode, rows, pack(exec::DeletePlan{table, tid_column - 1, counts_rows}));
 }
 
 void revise_deletes(PlannedStmt& statement, bool /*may_substitute*/) {
@@ -67,7 +58,7 @@ std::unique_ptr<exec::Operator> start_delete(exec::Driver& driver, const CustomS
 }
 
 void explain_delete(exec::Driver& /*driver*/, const CustomScan& /*plan*/, Explainer& out) {
-  out.total("Rows Deleted", exec::Counter::kRowsDeleted);
+  out.total("Rows Deleted", exec::Counter::kRowsWritten);
 }
 
 }  // namespace

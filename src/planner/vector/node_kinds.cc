@@ -5,11 +5,12 @@
 namespace colonnade::planner {
 
 extern const NodeKind kScanNode, kCteNode, kJoinNode, kAggregateNode, kWindowNode, kTopNNode, kSortNode, kProjectNode,
-    kProjectSetNode, kDeleteNode;
+    kProjectSetNode, kDeleteNode, kInsertNode;
 
 std::span<const NodeKind* const> node_kinds() {
-  static constexpr std::array kKinds{&kScanNode, &kCteNode,  &kJoinNode,    &kAggregateNode,  &kWindowNode,
-                                     &kTopNNode, &kSortNode, &kProjectNode, &kProjectSetNode, &kDeleteNode};
+  static constexpr std::array kKinds{&kScanNode,       &kCteNode,    &kJoinNode,  &kAggregateNode,
+                                     &kWindowNode,     &kTopNNode,   &kSortNode,  &kProjectNode,
+                                     &kProjectSetNode, &kDeleteNode, &kInsertNode};
   return kKinds;
 }
 

@@ -20,13 +20,13 @@ bool may_stop_early(const PlannerInfo* root) {
 
 bool lacks_kernel(Oid function, void* /*context*/) { return !exec::find_kernel(function); }
 
+}  // namespace
+
 bool needs_interpreter(Node* node) {
   if (exec::own_hazard(node) < exec::Hazard::kErrors || !contain_var_clause(node)) return false;
   if (IsA(node, OpExpr) || IsA(node, FuncExpr)) return check_functions_in_node(node, lacks_kernel, nullptr);
   return IsA(node, SubPlan) ? !castNode(SubPlan, node)->useHashTable : !IsA(node, MinMaxExpr);
 }
-
-}  // namespace
 
 bool comes_row_by_row(PlannerInfo* root, const RelOptInfo* input) {
   if (!may_stop_early(root)) return false;

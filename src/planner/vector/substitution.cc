@@ -118,4 +118,16 @@ CustomScan* make_substitute(const NodeKind& kind, const Plan& original, Plan* ch
   return custom;
 }
 
+Plan* put_on_top(const NodeKind& kind, Plan* child, List* details) {
+  Plan passing = *child;
+  passing.qual = passing.initPlan = passing.targetlist = NIL;
+  for (TargetEntry* output : items<TargetEntry>(child->targetlist)) {
+    TargetEntry* same = flatCopyTargetEntry(output);
+    // An INSERT checks that a dropped column gets a constant.
+    if (!IsA(output->expr, Const)) same->expr = &makeVarFromTargetEntry(OUTER_VAR, output)->xpr;
+    passing.targetlist = lappend(passing.targetlist, same);
+  }
+  return &make_substitute(kind, passing, child, details)->scan.plan;
+}
+
 }  // namespace colonnade::planner

@@ -18,6 +18,8 @@ void install_reasons_against();
 // A node to stand in the place of another, with its costs and its expressions, whose Vars are taken for the columns of
 // `child`. That may be null, and the scan tuple is then still empty.
 CustomScan* make_substitute(const NodeKind& kind, const Plan& original, Plan* child, List* details);
+// A node with the same columns as its child, and no conditions.
+Plan* put_on_top(const NodeKind& kind, Plan* child, List* details);
 // Whether the child's columns and the original's expressions allow that.
 bool can_substitute(const Plan& original, const Plan* child);
 // Makes the Vars refer to the scan tuple.

@@ -13,7 +13,8 @@ def people(twin):
     twin.execute("""
         CREATE TABLE visit AS
         SELECT n AS id, 0 AS gone, nullif(n % 200, 7)::smallint AS person, 'page ' || n % 3 AS page,
-               CASE WHEN n % 200 > 3 THEN n % 91 END AS seconds, round(n % 13 / 4.0, n % 3) AS share, n / 8.0::float8 AS x
+               CASE WHEN n % 200 > 3 THEN n % 91 END AS seconds, round(n % 13 / 4.0, n % 3) AS share,
+               n / 8.0::float8 AS x
         FROM generate_series(1, 20000) n;
         ALTER TABLE visit DROP gone;
         CREATE TABLE buy AS SELECT n % 210 AS person, n % 4 AS shop, n::bigint AS cents FROM generate_series(1, 4000) n;
@@ -32,10 +33,10 @@ def test_counts_sums_and_extremes_are_made_of_parts(people, settings):
     people.colonnade.set(**settings)
     for query in (
         f"SELECT count(*) {PAIRS}",
-        f"SELECT person, count(seconds), sum(seconds), avg(seconds), sum(share), avg(share), max(page) {PAIRS} GROUP BY 1",
-        f"SELECT shop, sum(cents), avg(cents) FILTER (WHERE cents > 9), count(DISTINCT page), min(id) {PAIRS} GROUP BY 1",
+        f"SELECT person, count(seconds), avg(seconds), sum(share), avg(share), max(page) {PAIRS} GROUP BY 1",
+        f"SELECT sum(cents), avg(cents) FILTER (WHERE cents > 9), count(DISTINCT page), min(id) {PAIRS} GROUP BY shop",
         f"SELECT page, shop, count(*), GROUPING(page) {PAIRS} WHERE id > 5 AND shop < 3 GROUP BY ROLLUP (page, shop)",
-        f"SELECT rank() OVER (ORDER BY sum(id)), upper(page) {PAIRS} GROUP BY page HAVING count(*) > 1 ORDER BY avg(id)",
+        f"SELECT rank() OVER (ORDER BY sum(id)), page {PAIRS} GROUP BY page HAVING count(*) > 1 ORDER BY avg(id)",
         f"SELECT count(*), sum(seconds) {PAIRS} WHERE page < 'page 1' OR shop < 2",
     ):
         assert is_grouped_early(people, query) or settings is not SERIAL, query

@@ -10,9 +10,10 @@ CONTENTS = "SELECT count(*), sum(hashtext(t::text)) FROM t"
 
 
 def create(twin, *, partitioned=False):
+    partitions = """PARTITION BY RANGE (id); CREATE TABLE t1 PARTITION OF t FOR VALUES FROM (0) TO (15000);
+                    CREATE TABLE t2 PARTITION OF t DEFAULT"""
     twin.execute(f"""
-        CREATE TABLE t (id int, kind int, level int, note text) {"PARTITION BY RANGE (id)" * partitioned};
-        {"CREATE TABLE t1 PARTITION OF t FOR VALUES FROM (0) TO (15000); CREATE TABLE t2 PARTITION OF t DEFAULT;" * partitioned}
+        CREATE TABLE t (id int, kind int, level int, note text) {partitions * partitioned};
         INSERT INTO t {ROWS};
         CREATE TABLE other AS SELECT n * 3 AS id, n % 5 AS level FROM generate_series(1, 12000) n;
         ANALYZE""")
@@ -69,7 +70,8 @@ def test_statements_wait_and_recheck(twin, partitioned, isolation):
     create(twin, partitioned=partitioned)
     first = twin.another()
     for step, (statement, _) in enumerate(STATEMENTS[:10]):
-        first.execute(f"""BEGIN; UPDATE t SET kind = 50 WHERE id = {107 + 100 * step}; DELETE FROM t WHERE id = {3007 + 100 * step};
+        first.execute(f"""BEGIN; UPDATE t SET kind = 50 WHERE id = {107 + 100 * step};
+                          DELETE FROM t WHERE id = {3007 + 100 * step};
                           UPDATE t SET note = note || '+' WHERE id IN (7, 8, 207, 907, 20007, 20008)""")
         twin.execute(f"BEGIN ISOLATION LEVEL {isolation}")
         waiting = BlockedTwin(twin, statement)
@@ -92,13 +94,13 @@ def test_a_delete_leaves_to_postgresql_what_it_must(twin):
     twin.execute("""CREATE TABLE log (n bigint);
                     CREATE FUNCTION count_old() RETURNS trigger LANGUAGE plpgsql
                     AS 'BEGIN INSERT INTO log SELECT count(*) FROM gone; RETURN NULL; END';
-                    CREATE TRIGGER counting AFTER DELETE ON t REFERENCING OLD TABLE gone EXECUTE FUNCTION count_old()""")
+                    CREATE TRIGGER counting AFTER DELETE ON t REFERENCING OLD TABLE gone
+                    EXECUTE FUNCTION count_old()""")
     assert deleted_here("DELETE FROM t WHERE kind < 50") == 0
     twin.execute("DELETE FROM t WHERE kind = 1; DROP TRIGGER counting ON t")
     twin.execute("TABLE log")
-    twin.execute(
-        "ALTER TABLE t ADD PRIMARY KEY (id); CREATE TABLE child (id int REFERENCES t); INSERT INTO child VALUES (2)"
-    )
+    twin.execute("ALTER TABLE t ADD PRIMARY KEY (id)")
+    twin.execute("CREATE TABLE child (id int REFERENCES t); INSERT INTO child VALUES (2)")
     assert twin.compare("DELETE FROM t WHERE kind < 50").sqlstate == "23503"
 
 
@@ -123,3 +125,32 @@ def test_a_serializable_delete_conflicts_with_the_reader_of_any_of_its_rows(twin
     reader.execute("INSERT INTO flag VALUES (1)")
     twin.execute("COMMIT")
     assert reader.compare("COMMIT").sqlstate == "40001"
+
+
+def test_an_insert_takes_batches(sales):
+    sales.set(**SERIAL)
+    sales.execute(
+        "CREATE TABLE copy (gone int, LIKE sale); ALTER TABLE copy DROP gone; ALTER TABLE copy ADD n int DEFAULT 7"
+    )
+    for rows in ("TABLE sale", "SELECT sale.* FROM sale JOIN shop ON number = shop", "TABLE copy"):
+        check(sales, f"INSERT INTO copy {rows}", "Insert")
+        sales.execute("ANALYZE copy")
+    sales.execute("SELECT count(*), sum(hashtext(copy::text)) FROM copy")
+    assert sales.plan("INSERT INTO copy TABLE sale", analyze=True).nodes[1]["Rows Inserted"] > 10000
+    sales.execute("CREATE INDEX ON copy (id)")
+    assert "ColonnadeInsert" not in sales.plan("INSERT INTO copy TABLE sale")
+
+
+def test_an_insert_fails_at_the_first_bad_row_and_toasts_long_ones(twin):
+    create(twin)
+    twin.execute("CREATE TABLE copy (id int NOT NULL, share int, note text)")
+    for null_at, zero_at, sqlstate in ((20001, 20002, "23502"), (20002, 20001, "22012")):
+        statement = f"INSERT INTO copy SELECT nullif(id, {null_at}), 7 / (id - {zero_at}) FROM t"
+        assert "ColonnadeInsert" in twin.plan(statement)
+        assert twin.compare(statement).sqlstate == sqlstate
+    twin.execute(
+        "UPDATE t SET note = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 500) n) WHERE id = 9000"
+    )
+    check(twin, "INSERT INTO copy SELECT id, 1, note FROM t", "Insert")
+    twin.execute("DROP TABLE t")
+    twin.execute("SELECT count(*), sum(hashtext(copy::text)) FROM copy")

@@ -84,6 +84,7 @@ class StatementMaker(SelectMaker):
             f"MERGE INTO {target.sql} USING {chosen} ON {where} WHEN MATCHED AND c % 2 = 0 THEN DELETE "
             f"WHEN MATCHED THEN UPDATE SET {change} RETURNING merge_action(), {alias}.*",
             f"INSERT INTO copied SELECT c, 1 FROM {chosen} ON CONFLICT DO NOTHING RETURNING a",
+            f"INSERT INTO ledger SELECT * FROM sale a WHERE id <> {self.constant('integer')}",
             f"SELECT {target.key} FROM {target.sql}, {chosen} WHERE {where} FOR UPDATE OF {alias}",
         )
         return Statement(sql, script=("{}", f"SELECT count(*), sum(hashtext(url)) FROM {target.sql}"))

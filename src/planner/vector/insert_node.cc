@@ -1,0 +1,59 @@
+#include "access/column_insert.h"
+#include "exec/write/insert.h"
+#include "planner/vector/explainer.h"
+#include "planner/vector/plan_tree.h"
+#include "planner/vector/stepping.h"
+#include "planner/vector/substitution.h"
+
+extern "C" {
+#include "access/table.h"
+#include "parser/parsetree.h"
+}
+
+namespace colonnade::planner {
+
+extern const NodeKind kInsertNode;
+
+namespace {
+
+// A new index, constraint or trigger makes the plan invalid.
+bool accepts_columns(Oid id) {
+  Relation table = table_open(id, NoLock);
+  const bool accepts = access::accepts_columns(table);
+  table_close(table, NoLock);
+  return accepts;
+}
+
+bool gives_whole_batches(const Plan& rows, const List* subplans) {
+  return is_vector_plan(&rows) && rows.plan_rows >= kLeastSubstitutedRows &&
+         exec::hazard_of(rows, subplans) != exec::Hazard::kEffects &&
+         !exec::any_node(list_of({rows.targetlist, rows.qual}), needs_interpreter);
+}
+
+void revise_inserts(PlannedStmt& statement, bool /*may_substitute*/) {
+  for_each_node(statement, [&](Plan* plan) {
+    const ModifyTable* change = IsA(plan, ModifyTable) ? castNode(ModifyTable, plan) : nullptr;
+    if (change == nullptr || change->operation != CMD_INSERT || change->returningLists != NIL ||
+        change->onConflictAction != ONCONFLICT_NONE || change->withCheckOptionLists != NIL)
+      return;
+    const Oid table = rt_fetch(linitial_int(change->resultRelations), statement.rtable)->relid;
+    if (gives_whole_batches(*plan->lefttree, statement.subplans) && accepts_columns(table))
+      plan->lefttree = put_on_top(kInsertNode, plan->lefttree, pack(exec::InsertPlan{table, change->canSetTag}));
+  });
+}
+
+std::unique_ptr<exec::Operator> start_insert(exec::Driver& driver, const CustomScan& plan,
+                                             std::span<PlanState* const> children) {
+  return std::make_unique<exec::Insert>(driver, children[0], plan_details<exec::InsertPlan>(plan));
+}
+
+void explain_insert(exec::Driver& /*driver*/, const CustomScan& /*plan*/, Explainer& out) {
+  out.total("Rows Inserted", exec::Counter::kRowsWritten);
+}
+
+}  // namespace
+
+const NodeKind kInsertNode("ColonnadeInsert",
+                           {.revise = revise_inserts, .start = start_insert, .explain = explain_insert});
+
+}  // namespace colonnade::planner
