@@ -6,11 +6,14 @@
 #include "admin/result_rows.h"
 #include "admin/targets.h"
 #include "pg/boundary.h"
+#include "pg/table_kind.h"
 
 extern "C" {
 #include "access/heaptoast.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/pg_authid_d.h"
+#include "utils/acl.h"
 #include "utils/snapmgr.h"
 }
 
@@ -65,7 +68,10 @@ void TableTotals::add(Relation table, bool with_order) {
 
 Datum table_summary(FunctionCallInfo fcinfo) {
   ResultRows result(fcinfo);
-  List* parts = lock_for_reader(PG_GETARG_OID(0));
+  // Such a role sees every table's size and counts in the server's own views too.
+  List* parts = has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS)
+                    ? lock_parts(PG_GETARG_OID(0), AccessShareLock, pg::is_colonnade)
+                    : lock_for_reader(PG_GETARG_OID(0));
   if (parts == NIL) PG_RETURN_VOID();
   const ReadRights rights(PG_GETARG_OID(0));
 

@@ -18,6 +18,7 @@
 extern "C" {
 #include "access/heapam.h"
 #include "access/xact.h"
+#include "pgstat.h"
 }
 
 namespace colonnade::mvcc {
@@ -187,6 +188,8 @@ bool Claim::record_lock(LockTupleMode mode) {
     HeapTupleHeaderClearHotUpdated(version_.header.get());
     version_.header->t_ctid = tid_;
   }
+  // A sealed row's first lock takes room until VACUUM comes, which it does for what it takes to be dead rows.
+  if (lookup_.items().empty()) pgstat_update_heap_dead_tuples(lookup_.table(), -1);
   storage::MapClearing map(lookup_.table());
   map.prepare(row_of(tid_), VISIBILITYMAP_ALL_FROZEN);
 

@@ -36,6 +36,7 @@ RowCensus count_rows(Relation table, TransactionId oldest_xmin) {
       const bool is_oldest = std::exchange(last_row, version.row) != version.row;
       if (version.verdict != kTake || version.tuple_length == 0) continue;
       ++census.unsealed;
+      census.too_recent += TransactionIdPrecedes(HeapTupleHeaderGetXmin(version.header.get()), oldest_xmin) ? 0 : 1;
       census.replacing += window.has_group && is_oldest && !version.header.frozen() ? 1 : 0;
     }
     rows.begin = window.rows.end;

@@ -22,6 +22,8 @@ class DeadRows {
   void add_tombstones(const storage::TreeNode& leaf);
 
   bool is_full() const;
+  // How often it has gone through the indexes.
+  int rounds() const { return rounds_; }
   // For both, the caller holds no page lock. An aborted entry must stay until the whole delta tree is pruned, since
   // items there may have their values in it.
   void remove_tombstones();

@@ -16,8 +16,11 @@ extern "C" {
 #include "access/visibilitymap.h"
 #include "commands/dbcommands.h"
 #include "commands/progress.h"
+#include "executor/instrument.h"
 #include "pgstat.h"
 #include "utils/lsyscache.h"
+#include "utils/pg_rusage.h"
+#include "utils/pgstat_internal.h"
 #include "utils/timestamp.h"
 }
 
@@ -27,11 +30,22 @@ namespace {
 using storage::GroupEntry;
 using storage::TreeNode;
 
+// As if they had been inserted after this run, so that autovacuum comes back for them.
+void count_as_not_vacuumed(Relation table, uint64_t rows) {
+  if (!pgstat_track_counts) return;
+  PgStat_EntryRef* entry =
+      pgstat_get_entry_ref_locked(PGSTAT_KIND_RELATION, MyDatabaseId, RelationGetRelid(table), false);
+  reinterpret_cast<PgStatShared_Relation*>(entry->shared_stats)->stats.ins_since_vacuum += PgStat_Counter(rows);
+  pgstat_unlock_entry(entry);
+}
+
 class Vacuum {
  public:
   Vacuum(Relation table, VacuumParams* params, BufferAccessStrategy strategy, const VacuumCutoffs& cutoffs,
          SealGoal goal)
-      : table_(table), params_(params), goal_(goal), freezing_(cutoffs), dead_(table, params, strategy) {}
+      : table_(table), params_(params), goal_(goal), freezing_(cutoffs), dead_(table, params, strategy) {
+    pg_rusage_init(&usage_before_);
+  }
 
   // Returns the number of rows that it wrote to row groups.
   uint64 run();
@@ -51,6 +65,9 @@ class Vacuum {
   DeadRows dead_;
   TimestampTz start_time_ = GetCurrentTimestamp();
   BlockNumber blocks_before_ = storage::physical_blocks(table_);
+  PGRUsage usage_before_;
+  BufferUsage buffers_before_ = pgBufferUsage;
+  WalUsage wal_before_ = pgWalUsage;
   Sealed sealed_;
 };
 
@@ -133,6 +150,7 @@ void Vacuum::finish() {
                       freezing_.oldest_left.FreezePageRelminMxid, nullptr, nullptr, goal_ == SealGoal::kEverything);
   pgstat_report_vacuum(RelationGetRelid(table_), false, PgStat_Counter(census.live),
                        PgStat_Counter(census.awaiting_vacuum()), start_time_);
+  if (census.too_recent > 0) count_as_not_vacuumed(table_, census.too_recent);
   report(census);
 }
 
@@ -141,15 +159,27 @@ void Vacuum::report(const mvcc::RowCensus& census) const {
   const bool slow = AmAutoVacuumWorkerProcess() && params_->log_min_duration >= 0 &&
                     TimestampDifferenceExceeds(start_time_, GetCurrentTimestamp(), params_->log_min_duration);
   if (!verbose && !slow) return;
+  BufferUsage buffers{};
+  BufferUsageAccumDiff(&buffers, &pgBufferUsage, &buffers_before_);
+  WalUsage wal{};
+  WalUsageAccumDiff(&wal, &pgWalUsage, &wal_before_);
+  const BlockNumber blocks = storage::physical_blocks(table_);
+  // Programs that read logs go by the words that a heap table's entry has.
   ereport(verbose ? INFO : LOG,
-          errmsg("finished vacuuming \"%s.%s.%s\"", get_database_name(MyDatabaseId),
-                 get_namespace_name(RelationGetNamespace(table_)), RelationGetRelationName(table_)),
-          errdetail("Removed %" PRIu64 " row versions, and wrote %" PRIu64 " rows to %" PRIu64 " row groups.\n"
-                    "%" PRIu64 " rows are live, %" PRIu64 " of them unsealed, and %" PRIu64
-                    " are dead but not yet removable.\n"
-                    "The file went from %u to %u pages.",
-                    freezing_.versions_removed, sealed_.rows, sealed_.groups, census.live, census.unsealed, census.dead,
-                    blocks_before_, storage::physical_blocks(table_)));
+          errmsg("%s \"%s.%s.%s\": index scans: %d\n"
+                 "pages: %u removed, %u remain\n"
+                 "tuples: %" PRIu64 " removed, %" PRIu64 " remain, %" PRIu64 " are dead but not yet removable\n"
+                 "row groups: %" PRIu64 " written with %" PRIu64 " rows, %" PRIu64 " rows remain unsealed\n"
+                 "buffer usage: %" PRId64 " hits, %" PRId64 " reads, %" PRId64 " dirtied\n"
+                 "WAL usage: %" PRId64 " records, %" PRId64 " full page images, %" PRIu64 " bytes\n"
+                 "system usage: %s",
+                 verbose ? "finished vacuuming" : "automatic vacuum of table", get_database_name(MyDatabaseId),
+                 get_namespace_name(RelationGetNamespace(table_)), RelationGetRelationName(table_), dead_.rounds(),
+                 blocks_before_ - std::min(blocks_before_, blocks), blocks, freezing_.versions_removed, census.live,
+                 census.dead, sealed_.groups, sealed_.rows, census.unsealed,
+                 buffers.shared_blks_hit + buffers.local_blks_hit, buffers.shared_blks_read + buffers.local_blks_read,
+                 buffers.shared_blks_dirtied + buffers.local_blks_dirtied, wal.wal_records, wal.wal_fpi, wal.wal_bytes,
+                 pg_rusage_show(&usage_before_)));
 }
 
 uint64 run_vacuum(Relation table, VacuumParams* params, BufferAccessStrategy strategy, SealGoal goal) {

@@ -218,3 +218,45 @@ def test_a_group_outlasts_the_deletion_of_a_short_run_of_rows(db):
         db.execute(f"DELETE FROM t WHERE id <= {last}")
         db.execute("VACUUM t")
         assert db.column("SELECT rows FROM colonnade.row_groups") == [stored]
+
+
+def test_rows_that_a_snapshot_holds_back_still_count_for_autovacuum(db, connect):
+    report = connect()
+    report.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    create_items(db, "single", options=COLONNADE)
+    db.execute("SELECT pg_stat_force_next_flush()")
+    waiting = "SELECT n_ins_since_vacuum FROM pg_stat_user_tables"
+    db.execute("VACUUM t")
+    assert db.value(waiting) == 1500
+    report.execute("COMMIT")
+    db.execute("VACUUM t")
+    assert db.value(waiting) == 0
+
+
+def test_locks_on_sealed_rows_count_for_autovacuum(db):
+    create_items(db, "sealed", options=COLONNADE)
+    db.execute("SELECT pg_stat_force_next_flush()")
+    db.execute("VACUUM t")
+    for _ in range(2):
+        db.execute("SELECT FROM t WHERE id % 3 = 0 FOR KEY SHARE")
+    db.execute("SELECT pg_stat_force_next_flush()")
+    assert db.value("SELECT n_dead_tup FROM pg_stat_user_tables") == 500
+
+
+def test_the_report_has_heaps_words(db):
+    create_items(db, "single", options=COLONNADE)
+    db.execute("DELETE FROM t WHERE id <= 100")
+    notices = []
+    db.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    db.execute("VACUUM (VERBOSE, PROCESS_TOAST false) t")
+    for words in ("index scans: 1", " 1400 remain, 0 are dead", "buffer usage: ", "WAL usage: ", "elapsed: "):
+        assert words in notices[-1]
+
+
+def test_a_monitor_sees_counts_and_no_values(db, new_role, connect):
+    agent = new_role()
+    create_items(db, "sealed", options=f"{COLONNADE} WITH (order_by = 'id')")
+    db.execute(f"GRANT pg_monitor TO {agent}")
+    monitor = connect(user=agent)
+    assert summary(monitor, "rows", "sortedness") == (1500, None)
+    assert monitor.rows("TABLE colonnade.row_groups") == monitor.rows("TABLE colonnade.columns") == []
