@@ -41,8 +41,11 @@ Batch* Delete::next() {
     tids_ = tids_.subspan(deleted);
     if (tids_.empty()) continue;
     if (deleted > 0) rows_.take(deleted);
-    tids_ = tids_.subspan(1);
-    return &rows_.take(1);
+    // Where one row after another is left to PostgreSQL, asking about each would double the work.
+    rows_to_pass_ = deleted > 0 ? 1 : std::min(2 * rows_to_pass_, kBatchRows);
+    Batch& passed = rows_.take(rows_to_pass_);
+    tids_ = tids_.subspan(passed.size());
+    return &passed;
   }
 }
 

@@ -30,6 +30,7 @@ class Delete final : public Operator {
   DeletePlan plan_;
   Input input_;
   Slicer rows_;
+  uint32_t rows_to_pass_ = 1;
   std::span<ItemPointerData> tids_;  // Of the rows that are left of the batch.
 };
 

@@ -3,6 +3,7 @@
 #include "exec/kernels/kernel.h"
 #include "pg/table_kind.h"
 #include "planner/vector/node.h"
+#include "planner/vector/planning.h"
 
 extern "C" {
 #include "catalog/pg_class_d.h"
@@ -15,7 +16,8 @@ namespace {
 
 bool may_stop_early(const PlannerInfo* root) {
   const Query& query = *root->parse;
-  return root->tuple_fraction > 0 && !query.hasAggs && root->query_pathkeys == NIL && query.groupClause == NIL;
+  return changes_rows(root) ||
+         (root->tuple_fraction > 0 && !query.hasAggs && root->query_pathkeys == NIL && query.groupClause == NIL);
 }
 
 bool lacks_kernel(Oid function, void* /*context*/) { return !exec::find_kernel(function); }

@@ -154,3 +154,16 @@ def test_an_insert_fails_at_the_first_bad_row_and_toasts_long_ones(twin):
     check(twin, "INSERT INTO copy SELECT id, 1, note FROM t", "Insert")
     twin.execute("DROP TABLE t")
     twin.execute("SELECT count(*), sum(hashtext(copy::text)) FROM copy")
+
+
+def test_a_wait_or_a_constraint_comes_before_the_error_of_a_later_row(twin):
+    create(twin)
+    twin.execute("ALTER TABLE t ADD CHECK (level < 100)")
+    fails_later = "WHERE 1000 / (id - 500) < 5000"
+    assert twin.compare(f"UPDATE t SET level = 100 {fails_later}").sqlstate == "23514"
+    first = twin.another()
+    first.execute("BEGIN; UPDATE t SET level = 0 WHERE id = 6")
+    twin.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    waiting = BlockedTwin(twin, f"DELETE FROM t {fails_later}")
+    first.execute("COMMIT")
+    assert waiting.outcome() == "SerializationFailure"
