@@ -258,5 +258,5 @@ def test_a_monitor_sees_counts_and_no_values(db, new_role, connect):
     create_items(db, "sealed", options=f"{COLONNADE} WITH (order_by = 'id')")
     db.execute(f"GRANT pg_monitor TO {agent}")
     monitor = connect(user=agent)
-    assert summary(monitor, "rows", "sortedness") == (1500, None)
+    assert monitor.rows("SELECT rows, sortedness FROM colonnade.tables") == [(1500, None)]
     assert monitor.rows("TABLE colonnade.row_groups") == monitor.rows("TABLE colonnade.columns") == []
