@@ -51,13 +51,14 @@ bool accepts_columns(Relation table) {
          !constraints_see_rows(RelationGetDescr(table)->constr);
 }
 
-void insert_columns(Relation table, CommandId command, uint32_t rows, std::span<const Vector> columns, bool frozen) {
+bool insert_columns(Relation table, CommandId command, uint32_t rows, std::span<const Vector> columns, bool frozen) {
   const auto header = storage::RowHeader::inserted_by(GetCurrentTransactionId(), command, frozen);
   InsertBuffer* buffer = buffer_for(table, header, Load::kBulk, int(rows));
-  if (buffer == nullptr) elog(ERROR, "table \"%s\" does not accept columns", RelationGetRelationName(table));
+  if (buffer == nullptr) return false;
   buffer->append_columns(table, rows, columns);
   enforce_load_memory();
   pgstat_count_heap_insert(table, rows);
+  return true;
 }
 
 }  // namespace colonnade::access

@@ -19,6 +19,7 @@ size_t longest_value(const Vector& vector);
 bool accepts_columns(Relation table);
 
 // There is a vector for each attribute, which is empty for a dropped one. They are written when the statement ends.
-void insert_columns(Relation table, CommandId command, uint32_t rows, std::span<const Vector> columns, bool frozen);
+// False, with nothing inserted, if a concurrent build has since added an index that needs rows.
+bool insert_columns(Relation table, CommandId command, uint32_t rows, std::span<const Vector> columns, bool frozen);
 
 }  // namespace colonnade::access

@@ -34,7 +34,11 @@ RowCensus count_rows(Relation table, TransactionId oldest_xmin) {
     for (const ListedVersion& version : window.listed) {
       ++(version.verdict == kTake ? census.live : census.dead);
       const bool is_oldest = std::exchange(last_row, version.row) != version.row;
-      if (version.verdict != kTake || version.tuple_length == 0) continue;
+      if (version.verdict != kTake) continue;
+      if (version.tuple_length == 0) {
+        census.locked += HEAP_XMAX_IS_LOCKED_ONLY(version.header->t_infomask) ? 1 : 0;
+        continue;
+      }
       ++census.unsealed;
       census.too_recent += TransactionIdPrecedes(HeapTupleHeaderGetXmin(version.header.get()), oldest_xmin) ? 0 : 1;
       census.replacing += window.has_group && is_oldest && !version.header.frozen() ? 1 : 0;

@@ -24,10 +24,11 @@ struct RowCensus {
   uint64_t unsealed = 0;  // Live rows whose values are in the delta tree.
   // Those of them that VACUUM has not met, and that hide a version in a row group of which pruning has left no trace.
   uint64_t replacing = 0;
+  uint64_t locked = 0;      // Sealed rows that have an item only because of a lock.
   uint64_t too_recent = 0;  // Unsealed rows that some snapshot may not see, and that can't be sealed for that reason.
 
   // For the statistics' count of dead rows, which autovacuum goes by.
-  uint64_t awaiting_vacuum() const { return dead + replacing; }
+  uint64_t awaiting_vacuum() const { return dead + replacing + locked; }
 };
 
 // Exact. Reads the directory and the delta tree, but no column.

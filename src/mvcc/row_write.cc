@@ -18,6 +18,7 @@
 
 extern "C" {
 #include "access/xact.h"
+#include "pgstat.h"
 #include "storage/predicate.h"
 }
 
@@ -64,6 +65,9 @@ RowHeader ended_header(Claim& claim, CommandId command, LockTupleMode mode) {
   CheckForSerializableConflictIn(claim.lookup().table(), &tid, ItemPointerGetBlockNumber(&tid));
 
   RowHeader header = claim.version().header;
+  // The lock has counted it as a dead row already.
+  if (claim.version().place == Version::Place::kGroup && HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask))
+    pgstat_update_heap_dead_tuples(claim.lookup().table(), 1);
   bool is_combo = false;
   HeapTupleHeaderAdjustCmax(header.get(), &command, &is_combo);
   claim.holders().write_with({GetCurrentTransactionId(), mode, true}, header);

@@ -76,6 +76,8 @@ void Vacuum::freeze_entry(Buffer leaf, const GroupEntry& entry) {
   HeapTupleData tuple{sizeof header, make_tid(entry.key.row()), RelationGetRelid(table_), header.get()};
   TransactionId conflict_xid = InvalidTransactionId;
   if (HeapTupleSatisfiesVacuum(&tuple, freezing_.cutoffs.OldestXmin, leaf) == HEAPTUPLE_DEAD) {
+    if (entry.is_group() && TransactionIdIsValid(HeapTupleHeaderGetRawXmin(header.get())))
+      freezing_.versions_removed += entry.shape.rows;
     // The entry may have to outlast this run, and its xmin must not.
     HeapTupleHeaderSetXmin(header.get(), InvalidTransactionId);
     dead_.add(entry);
@@ -164,6 +166,9 @@ void Vacuum::report(const mvcc::RowCensus& census) const {
   WalUsage wal{};
   WalUsageAccumDiff(&wal, &pgWalUsage, &wal_before_);
   const BlockNumber blocks = storage::physical_blocks(table_);
+  const char* heading = verbose                  ? "finished vacuuming"
+                        : params_->is_wraparound ? "automatic vacuum to prevent wraparound of table"
+                                                 : "automatic vacuum of table";
   // Programs that read logs go by the words that a heap table's entry has.
   ereport(verbose ? INFO : LOG,
           errmsg("%s \"%s.%s.%s\": index scans: %d\n"
@@ -173,11 +178,11 @@ void Vacuum::report(const mvcc::RowCensus& census) const {
                  "buffer usage: %" PRId64 " hits, %" PRId64 " reads, %" PRId64 " dirtied\n"
                  "WAL usage: %" PRId64 " records, %" PRId64 " full page images, %" PRIu64 " bytes\n"
                  "system usage: %s",
-                 verbose ? "finished vacuuming" : "automatic vacuum of table", get_database_name(MyDatabaseId),
-                 get_namespace_name(RelationGetNamespace(table_)), RelationGetRelationName(table_), dead_.rounds(),
-                 blocks_before_ - std::min(blocks_before_, blocks), blocks, freezing_.versions_removed, census.live,
-                 census.dead, sealed_.groups, sealed_.rows, census.unsealed,
-                 buffers.shared_blks_hit + buffers.local_blks_hit, buffers.shared_blks_read + buffers.local_blks_read,
+                 heading, get_database_name(MyDatabaseId), get_namespace_name(RelationGetNamespace(table_)),
+                 RelationGetRelationName(table_), dead_.rounds(), blocks_before_ - std::min(blocks_before_, blocks),
+                 blocks, freezing_.versions_removed, census.live + census.dead, census.dead, sealed_.groups,
+                 sealed_.rows, census.unsealed, buffers.shared_blks_hit + buffers.local_blks_hit,
+                 buffers.shared_blks_read + buffers.local_blks_read,
                  buffers.shared_blks_dirtied + buffers.local_blks_dirtied, wal.wal_records, wal.wal_fpi, wal.wal_bytes,
                  pg_rusage_show(&usage_before_)));
 }

@@ -29,11 +29,6 @@ bool may_stop_at_first_row(const PlanState& parent, const PlanState& child) {
   return type != JOIN_LEFT && type != JOIN_ANTI && type != JOIN_FULL;
 }
 
-// A wait for one row, or an error in changing it, comes before any error in finding the next.
-bool may_stop_at_any_row(const PlanState& parent) {
-  return IsA(&parent, ModifyTableState) && reinterpret_cast<const ModifyTableState&>(parent).operation != CMD_INSERT;
-}
-
 bool sees_order(PlanState& parent, const PlanState& child, const Demand& on_parent) {
   if (const Driver* driver = Driver::of(&parent)) return driver->source().shows_order(child, on_parent.sees_order);
   return on_parent.sees_order || !(IsA(&parent, AppendState) || IsA(&parent, GatherState));
@@ -90,9 +85,10 @@ class Propagation {
     const Parent& parent = *static_cast<Parent*>(context);
     if (pg::is_subquery(parent.node, *child)) return false;
     const bool is_read_first = pg::rows_taken(parent.node, *child, 0) == pg::kEveryRow;
+    // A wait for one row, or an error in writing it, comes before any error in finding the next.
     const bool all_rows =
         pg::rows_taken(parent.node, *child, parent.demand.all_rows ? pg::kEveryRow : 0) == pg::kEveryRow &&
-        !may_stop_at_first_row(parent.node, *child) && !may_stop_at_any_row(parent.node);
+        !may_stop_at_first_row(parent.node, *child) && !IsA(&parent.node, ModifyTableState);
     LimitState* limit = IsA(&parent.node, LimitState) ? castNode(LimitState, &parent.node) : nullptr;
     const bool effects = parent.has_effects || (parent.demand.effects_between_rows && !is_read_first);
     parent.propagation.visit(child, {all_rows, effects, limit, sees_order(parent.node, *child, parent.demand)});

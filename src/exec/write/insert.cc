@@ -12,10 +12,7 @@ extern "C" {
 namespace colonnade::exec {
 
 Insert::Insert(Driver& driver, PlanState* child, const InsertPlan& plan)
-    : node_(driver.node().ps),
-      child_(*Driver::of(child)),
-      plan_(plan),
-      input_(driver, child, first_columns(width_of(child))) {}
+    : node_(driver.node().ps), plan_(plan), input_(driver, child, first_columns(width_of(child))) {}
 
 bool Insert::try_insert(Relation table, Batch& batch) {
   const TupleDesc descriptor = RelationGetDescr(table);
@@ -30,16 +27,13 @@ bool Insert::try_insert(Relation table, Batch& batch) {
     if (longest > room_in_row) return false;
     room_in_row -= longest;
   }
-  pg_call([&] {
-    access::insert_columns(table, node_.state->es_output_cid, batch.size(), columns, pg::loads_frozen(table));
+  return pg_call([&] {
+    return access::insert_columns(table, node_.state->es_output_cid, batch.size(), columns, pg::loads_frozen(table));
   });
-  return true;
 }
 
 Batch* Insert::next() {
   constexpr uint64_t kRowsForGroup = 4096;  // Fewer may belong in the delta tree, which the table decides row by row.
-  // An error in a later row must not come before this one's.
-  if (can_fail(child_.hazard())) child_.set_demand({});
   while (Batch* batch = input_.next()) {
     if (rows_passed_up_ < kRowsForGroup) {
       rows_passed_up_ += batch->size();

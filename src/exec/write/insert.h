@@ -26,7 +26,6 @@ class Insert final : public Operator {
   bool try_insert(Relation table, Batch& batch);
 
   PlanState& node_;
-  Driver& child_;
   InsertPlan plan_;
   Input input_;
   uint64_t rows_passed_up_ = 0;

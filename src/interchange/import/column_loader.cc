@@ -44,8 +44,7 @@ uint32_t ColumnLoader::load_slice(CommandId command, bool frozen) {
     const Vector plain = expand(column.values.finish(), type, arena_);
     columns_[column.index] = column.is_constant ? repeat(plain, rows, arena_) : plain;
   }
-  access::insert_columns(table_, command, rows, columns_, frozen);
-  return rows;
+  return access::insert_columns(table_, command, rows, columns_, frozen) ? rows : 0;
 }
 
 // Takes the columns that need no conversion, which raises no error, and lists the others. False if some row can't go.

@@ -3,7 +3,6 @@
 #include "exec/kernels/kernel.h"
 #include "pg/table_kind.h"
 #include "planner/vector/node.h"
-#include "planner/vector/planning.h"
 
 extern "C" {
 #include "catalog/pg_class_d.h"
@@ -16,7 +15,7 @@ namespace {
 
 bool may_stop_early(const PlannerInfo* root) {
   const Query& query = *root->parse;
-  return changes_rows(root) ||
+  return query.commandType != CMD_SELECT ||
          (root->tuple_fraction > 0 && !query.hasAggs && root->query_pathkeys == NIL && query.groupClause == NIL);
 }
 

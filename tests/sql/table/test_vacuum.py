@@ -240,7 +240,14 @@ def test_locks_on_sealed_rows_count_for_autovacuum(db):
     for _ in range(2):
         db.execute("SELECT FROM t WHERE id % 3 = 0 FOR KEY SHARE")
     db.execute("SELECT pg_stat_force_next_flush()")
-    assert db.value("SELECT n_dead_tup FROM pg_stat_user_tables") == 500
+    dead = "SELECT n_dead_tup FROM pg_stat_user_tables"
+    assert db.value(dead) == 500
+    db.execute("ANALYZE t")
+    assert db.value(dead) == 500
+    db.execute("UPDATE t SET v = 0 WHERE id = 3; SELECT pg_stat_force_next_flush()")
+    assert db.value(dead) == 500
+    db.execute("VACUUM t")
+    assert db.value(dead) == 0
 
 
 def test_the_report_has_heaps_words(db):

@@ -97,7 +97,7 @@ def test_other_plans_stay(events):
         "SELECT event FROM event",
         "SELECT id FROM event FOR UPDATE",
         "SELECT count(*) FROM event TABLESAMPLE bernoulli (50)",
-        "DELETE FROM event WHERE id = 5",
+        "DELETE FROM event WHERE token = 5",
     ):
         assert not has_vector_node(events.plan(query)), query
 

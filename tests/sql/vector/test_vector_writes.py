@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.blocking import blocked
 from support.twin_waits import BlockedTwin
 from support.vectors import SERIAL, check
 
@@ -148,6 +149,8 @@ def test_an_insert_fails_at_the_first_bad_row_and_toasts_long_ones(twin):
         statement = f"INSERT INTO copy SELECT nullif(id, {null_at}), 7 / (id - {zero_at}) FROM t"
         assert "ColonnadeInsert" in twin.plan(statement)
         assert twin.compare(statement).sqlstate == sqlstate
+    statement = "INSERT INTO copy SELECT nullif(id, 9003) FROM t WHERE 7 / (id - 9006) < 9 RETURNING id"
+    assert twin.compare(statement).sqlstate == "23502"
     twin.execute(
         "UPDATE t SET note = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 500) n) WHERE id = 9000"
     )
@@ -167,3 +170,19 @@ def test_a_wait_or_a_constraint_comes_before_the_error_of_a_later_row(twin):
     waiting = BlockedTwin(twin, f"DELETE FROM t {fails_later}")
     first.execute("COMMIT")
     assert waiting.outcome() == "SerializationFailure"
+
+
+def test_an_insert_goes_on_by_rows_when_an_index_appears(db, connect):
+    db.execute(f"""
+        CREATE TABLE t USING colonnade AS {ROWS}; ANALYZE t; CREATE TABLE copy (LIKE t) USING colonnade;
+        CREATE TABLE fresh ();
+        CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN PERFORM pg_advisory_xact_lock(1); LOCK fresh; RETURN NULL; END';
+        CREATE TRIGGER pausing BEFORE INSERT ON copy EXECUTE FUNCTION pause(); SELECT pg_advisory_lock(1)""")
+    assert "ColonnadeInsert" in db.plan("INSERT INTO copy TABLE t")
+    insert = blocked(connect(), "INSERT INTO copy TABLE t")
+    build = blocked(connect(), "CREATE INDEX CONCURRENTLY ON copy USING brin (id)")
+    db.execute("SELECT pg_advisory_unlock(1)")
+    assert insert.result().rowcount == 30000
+    build.result()
+    assert db.value("SELECT count(*) FROM copy") == 30000
