@@ -1,7 +1,5 @@
 #include "access/column_insert.h"
 
-#include <cmath>
-
 #include "access/insert_buffer.h"
 #include "access/logical_decoding.h"
 #include "pg/table_kind.h"
@@ -31,18 +29,6 @@ bool constraints_see_rows(const TupleConstr* constraints) {
 uint32_t max_column_insert_bytes(Relation table) {
   const uint32_t overhead = RowMeasure(RelationGetDescr(table)).fixed_bytes();
   return storage::ValuesItem::kMaxPlainTuple - std::min(overhead, storage::ValuesItem::kMaxPlainTuple);
-}
-
-size_t longest_value(const Vector& vector) {
-  if (vector.form == Form::kScaled) {
-    // A header, and two bytes for each four decimals on either side of the point.
-    const auto [least, greatest] = std::ranges::minmax(std::span(vector.words, vector.size));
-    const double magnitude = std::max({-static_cast<double>(least), static_cast<double>(greatest), 1.0});
-    return 2 + 2 * (static_cast<size_t>(std::log10(magnitude)) / 4 + 2);
-  }
-  size_t longest = 0;
-  for (const std::string_view value : strings_in(vector)) longest = std::max(longest, value.size());
-  return longest;
 }
 
 bool accepts_columns(Relation table) {

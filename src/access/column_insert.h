@@ -11,9 +11,6 @@ namespace colonnade::access {
 // A row may hold this many bytes of by-reference values. Wider ones go through table_multi_insert(), to be toasted.
 uint32_t max_column_insert_bytes(Relation table);
 
-// In bytes, and 0 for words. The vector has no opaque values.
-size_t longest_value(const Vector& vector);
-
 // Whether it is a colonnade table, and no index, constraint, trigger, generated column or logical decoding needs rows.
 // NOT NULL, defaults and privileges are the caller's concern.
 bool accepts_columns(Relation table);

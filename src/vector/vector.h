@@ -132,11 +132,6 @@ std::span<const Vector> gather_all(std::span<const Vector> vectors, Rows rows, A
 // The vector's first row, `size` times.
 Vector repeat(const Vector& vector, uint32_t size, Arena& arena);
 Vector all_null(const ValueType& type, uint32_t size, Arena& arena);
-// Its bytes, or those that its codes may stand for.
-inline std::span<const std::string_view> strings_in(const Vector& vector) {
-  if (vector.form == Form::kCodes) return {vector.bytes, size_t(vector.bounds.max) + 1};
-  return {vector.bytes, vector.form == Form::kBytes ? vector.size : 0};
-}
 // The same values in the arena's memory, without codes.
 Vector copy_of(const Vector& vector, Arena& arena);
 // Turns codes into bytes.

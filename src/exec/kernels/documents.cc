@@ -19,16 +19,16 @@ std::optional<codec::Scaled<int64_t>> number_in(const Value& value) {
   return value.bytes.size() > header ? codec::numeric_to_int64(value.bytes.substr(header)) : std::nullopt;
 }
 
-// These two give nothing for what they leave to PostgreSQL.
-std::optional<std::string_view> as_document(const Value& value, Arena& arena) {
+std::string_view as_document(const Value& value, Arena& arena) {
   if (value.type == JENTRY_ISCONTAINER) return value.bytes;
   const std::array<uint32_t, 2> head{1 | JB_FARRAY | JB_FSCALAR,
                                      value.type | JENTRY_HAS_OFF | static_cast<uint32_t>(value.bytes.size())};
   char* bytes = arena.allocate(sizeof head + value.bytes.size(), 1);
   std::ranges::copy(value.bytes, std::ranges::copy(bytes_of(head), bytes).out);
-  return {{bytes, sizeof head + value.bytes.size()}};
+  return {bytes, sizeof head + value.bytes.size()};
 }
 
+// Nothing for what is left to PostgreSQL.
 std::optional<std::string_view> as_text(const Value& value, Arena& arena) {
   if (value.type == JENTRY_ISSTRING) return value.bytes;
   if (value.type == JENTRY_ISCONTAINER) return std::nullopt;
@@ -57,15 +57,15 @@ std::optional<Value> element(const Document& document, const Vector& places, uin
   return document[place];
 }
 
-template <auto kFind, auto kConvert>
+template <auto kFind, bool kAsText>
 Result extract(const Call& call) {
   auto* nulls = call.arena.filled<uint8_t>(call.size, 1);
   auto* results = call.arena.filled(call.size, call.arena.copy(""));
   for (uint32_t row = 0; row < call.size; ++row) {
     call[0].prefetch_ahead_of(row);
     const auto value = call.is_null(row) ? std::nullopt : kFind(Document(call[0].bytes[row]), call[1], row);
-    if (!value || (value->type == JENTRY_ISNULL && kConvert == as_text)) continue;
-    const auto result = kConvert(*value, call.arena);
+    if (!value || (value->type == JENTRY_ISNULL && kAsText)) continue;
+    const auto result = kAsText ? as_text(*value, call.arena) : as_document(*value, call.arena);
     if (!result) return std::nullopt;
     results[row] = *result;
     nulls[row] = 0;
@@ -143,10 +143,10 @@ std::optional<Kernel> find_document_kernel(Oid function) {
   // The text of an array of huge numbers may be too long to make.
   const auto for_text = [](auto run) { return Kernel{.run = run, .costly = true, .lengthens = true}; };
   switch (function) {
-    case F_JSONB_OBJECT_FIELD: return Kernel{extract<member, as_document>, false, true};
-    case F_JSONB_ARRAY_ELEMENT: return Kernel{extract<element, as_document>, false, true};
-    case F_JSONB_OBJECT_FIELD_TEXT: return for_text(extract<member, as_text>);
-    case F_JSONB_ARRAY_ELEMENT_TEXT: return for_text(extract<element, as_text>);
+    case F_JSONB_OBJECT_FIELD: return Kernel{extract<member, false>, false, true};
+    case F_JSONB_ARRAY_ELEMENT: return Kernel{extract<element, false>, false, true};
+    case F_JSONB_OBJECT_FIELD_TEXT: return for_text(extract<member, true>);
+    case F_JSONB_ARRAY_ELEMENT_TEXT: return for_text(extract<element, true>);
     case F_JSONB_CONTAINS: return Kernel{contains<0>, true, true};
     case F_JSONB_CONTAINED: return Kernel{contains<1>, true, true};
     case F_JSONB_EXISTS: return Kernel{has_key, false, true};

@@ -3,6 +3,7 @@
 #include "access/column_insert.h"
 #include "pg/boundary.h"
 #include "pg/frozen_loads.h"
+#include "vector/value_lengths.h"
 
 extern "C" {
 #include "access/table.h"
@@ -23,7 +24,7 @@ bool Insert::try_insert(Relation table, Batch& batch) {
     const bool breaks_not_null = TupleDescAttr(descriptor, i)->attnotnull && values.nulls != nullptr &&
                                  std::memchr(values.nulls, 1, values.size) != nullptr;
     if (breaks_not_null || values.opaque != nullptr) return false;
-    const size_t longest = access::longest_value(values);
+    const size_t longest = longest_value(values);
     if (longest > room_in_row) return false;
     room_in_row -= longest;
   }

@@ -1,6 +1,6 @@
 #include "interchange/import/array_vectors.h"
 
-#include "access/column_insert.h"
+#include "vector/value_lengths.h"
 
 #include <algorithm>
 #include <array>
@@ -170,7 +170,7 @@ std::optional<Vector> read_strings(const Slice& slice) {
   if (!is_text) return vector;
   // A string of more bytes may still have few enough characters, which the cast will find.
   const int32 typmod = slice.attribute->atttypmod;
-  if (typmod >= 0 && std::cmp_greater(access::longest_value(*vector) + VARHDRSZ, typmod)) return std::nullopt;
+  if (typmod >= 0 && std::cmp_greater(longest_value(*vector) + VARHDRSZ, typmod)) return std::nullopt;
   const auto strings = strings_in(*vector);
   if (adjacent && is_ascii({strings.front().begin(), strings.back().end()})) return vector;
   return std::ranges::all_of(strings, is_server_text) ? vector : std::nullopt;

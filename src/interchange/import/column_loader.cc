@@ -2,6 +2,7 @@
 
 #include "interchange/import/array_vectors.h"
 #include "pg/boundary.h"
+#include "vector/value_lengths.h"
 
 extern "C" {
 #include "access/detoast.h"
@@ -56,7 +57,7 @@ bool ColumnLoader::take_arrays(uint32_t rows, size_t& room_in_row) {
     if (attribute->attisdropped) continue;
     const FileCursor::Column& source = file.column(i);
     if (const auto vector = vector_of_array(source, attribute, file.slice_start(), rows, arena_)) {
-      const size_t longest = access::longest_value(columns_[i] = *vector);
+      const size_t longest = longest_value(columns_[i] = *vector);
       if (longest > room_in_row || (attribute->attnotnull && vector->nulls != nullptr)) return false;
       room_in_row -= longest;
       continue;

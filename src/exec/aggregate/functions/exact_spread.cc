@@ -185,10 +185,8 @@ class OtherValues final : public Accumulator {
   ScratchContext scratch_;
 };
 
-template <PGFunction kFinish>
+template <PGFunction kFinish, bool kOfSample, bool kSquareRoot>
 AggregateResult start(const AggregateCall& call, Accumulators& accumulators) {
-  constexpr bool kOfSample = kFinish == numeric_var_samp || kFinish == numeric_stddev_samp;
-  constexpr bool kSquareRoot = kFinish == numeric_stddev_pop || kFinish == numeric_stddev_samp;
   const auto of_argument = [&](MakeAccumulator make) { return accumulators.states({make}, call.argument); };
   return
       [counts_of = accumulators.value_count(call.argument), sums_of = of_argument(make_accumulator<OrdinarySum<false>>),
@@ -220,10 +218,10 @@ std::optional<AggregateFunction> find_exact_spread(const AggregateCall& call) {
   const auto with = [](auto* start) { return AggregateFunction{.start = start, .hazard = Hazard::kHugeValues}; };
   // clang-format off
   switch (call.final_function) {
-    case F_NUMERIC_VAR_POP: case F_NUMERIC_POLY_VAR_POP: return with(start<numeric_var_pop>);
-    case F_NUMERIC_VAR_SAMP: case F_NUMERIC_POLY_VAR_SAMP: return with(start<numeric_var_samp>);
-    case F_NUMERIC_STDDEV_POP: case F_NUMERIC_POLY_STDDEV_POP: return with(start<numeric_stddev_pop>);
-    case F_NUMERIC_STDDEV_SAMP: case F_NUMERIC_POLY_STDDEV_SAMP: return with(start<numeric_stddev_samp>);
+    case F_NUMERIC_VAR_POP: case F_NUMERIC_POLY_VAR_POP: return with(start<numeric_var_pop, false, false>);
+    case F_NUMERIC_VAR_SAMP: case F_NUMERIC_POLY_VAR_SAMP: return with(start<numeric_var_samp, true, false>);
+    case F_NUMERIC_STDDEV_POP: case F_NUMERIC_POLY_STDDEV_POP: return with(start<numeric_stddev_pop, false, true>);
+    case F_NUMERIC_STDDEV_SAMP: case F_NUMERIC_POLY_STDDEV_SAMP: return with(start<numeric_stddev_samp, true, true>);
     default: return std::nullopt;
   }
   // clang-format on
