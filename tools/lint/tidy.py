@@ -20,7 +20,9 @@ def tidy(arguments: list[str], source: str) -> bool:
 def main(build: str, *chosen: str) -> int:
     # A source that is compiled twice, as for the sanitizers, is checked once.
     commands = {entry["file"]: entry for entry in json.loads(Path(build, "compile_commands.json").read_text())[::-1]}
-    sources = [name for name in chosen if name.endswith(".cc")] or sorted(commands)
+    # What the build generates doesn't exist before it.
+    written = sorted(name for name in commands if not Path(name).is_relative_to(Path(build).resolve()))
+    sources = [name for name in chosen if name.endswith(".cc")] or written
     compiler = next(iter(commands.values()))["command"].split()[0]
     sysroot = subprocess.check_output([compiler, "-print-sysroot"], text=True).strip()
 
