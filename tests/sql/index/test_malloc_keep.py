@@ -5,7 +5,12 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the setting tunes glibc's allocator")
+from support.process_memory import measures_process_memory
+
+pytestmark = [
+    measures_process_memory,
+    pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the setting tunes glibc's allocator"),
+]
 
 NO_ROWS = "SELECT count(*) FROM accounts WHERE branch = 0"
 

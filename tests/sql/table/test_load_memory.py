@@ -1,6 +1,7 @@
 """`colonnade.load_memory` bounds what a load holds back, over all of its tables."""
 
 from support import raises
+from support.process_memory import measures_process_memory
 
 NOISE = "SELECT i, sha512(int4send(i)) FROM generate_series(1, 60000) i"  # About 4 MB.
 
@@ -31,6 +32,7 @@ def test_partitions_share_the_limit(db):
     assert db.rows(f"(TABLE t EXCEPT ALL {NOISE}) UNION ALL ({NOISE} EXCEPT ALL TABLE t)") == []
 
 
+@measures_process_memory
 def test_vacuum_keeps_to_the_limit_when_a_column_changes_late_in_a_group(db, connect):
     db.execute(
         "CREATE TABLE t USING colonnade AS SELECT i, repeat(md5(i::text), 32) a FROM generate_series(1, 60000) i"

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from support import raises
+from support.process_memory import measures_process_memory
 from support.scans import allow_parallel_plans, compare_by, only_scan
 from support.shapes import create_items, every_shape, items
 
@@ -185,6 +186,7 @@ def test_joins_rescan_and_restore_positions(twin):
     twin.execute("SELECT (SELECT max(note) FROM t WHERE v = i) FROM generate_series(-1, 10) i")
 
 
+@measures_process_memory
 def test_a_finished_partition_keeps_no_decoded_values(db, connect):
     reader = connect()
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.process_memory import measures_process_memory
 from support.vectors import CRAMPED, PARALLEL, SERIAL, check
 
 # A node's first blocks, and a few batches, whatever its limit.
@@ -109,6 +110,7 @@ def test_a_set_of_toasted_values(skewed):
     check(skewed, query, "Scan")
 
 
+@measures_process_memory
 def test_the_scans_of_many_partitions_keep_little_between_them(db):
     db.execute("CREATE TABLE p (id int, key int, note text) PARTITION BY RANGE (id) USING colonnade")
     for part in range(40):
