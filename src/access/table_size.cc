@@ -72,4 +72,9 @@ void relation_estimate_size(Relation table, int32* widths, BlockNumber* pages, d
   }
 }
 
+bool is_nearly_empty(Relation table) {
+  constexpr int kFewRows = 100;
+  return recent_end_row(table, row_pages(table)) - storage::kFirstRow < kFewRows;
+}
+
 }  // namespace colonnade::access

@@ -15,4 +15,7 @@ uint64 relation_size(Relation table, ForkNumber fork);
 
 void relation_estimate_size(Relation table, int32* widths, BlockNumber* pages, double* rows, double* all_visible_share);
 
+// Whether it has hardly ever had a row, whatever the estimate assumes of a new table.
+bool is_nearly_empty(Relation table);
+
 }  // namespace colonnade::access

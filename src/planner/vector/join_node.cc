@@ -18,6 +18,7 @@ extern "C" {
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 }
 
@@ -87,6 +88,14 @@ bool passes_columns_on(const PlannerInfo* root, const Join& join, const RelOptIn
          std::ranges::all_of(items<Node>(inputs), is_column) &&
          std::ranges::all_of(items<Node>(join.rel->reltarget->exprs), is_input) &&
          !exec::any_node(list_of({join.keys, join.conditions, join.filters}), is_new_placeholder);
+}
+
+// MERGE takes a view's old row from its last join, as columns without the nulling marks that their other uses have. A
+// scan tuple can have only one set.
+bool makes_rows_of_merged_view(const PlannerInfo* root, const RelOptInfo* joined) {
+  const Query& query = *root->parse;
+  return query.commandType == CMD_MERGE && rt_fetch(query.resultRelation, query.rtable)->relkind == RELKIND_VIEW &&
+         bms_equal(joined->relids, root->all_query_rels);
 }
 
 // With no key, all rows share one chain of the table, and a spill would read the probe side many times.
@@ -196,6 +205,7 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
                 const JoinPathExtraData& extra) {
   const auto rules = exec::JoinRules::of(type);
   if (!enable_hashjoin || !rules || !bms_is_empty(joined->lateral_relids)) return;
+  if (makes_rows_of_merged_view(root, joined)) return;
   Path* probe = cheapest_input(root, outer->pathlist);
   Path* build = cheapest_input(root, inner->pathlist);
   if (probe == nullptr || build == nullptr) return;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "access/table_size.h"
 #include "access/table_source.h"
 #include "exec/scan/recheck_source.h"
 #include "exec/scan/table_scan.h"
@@ -15,6 +16,7 @@
 
 extern "C" {
 #include "access/sysattr.h"
+#include "access/table.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -49,6 +51,16 @@ bool may_be_under_cursor(const PlannerInfo* root) {
   const Query& query = *root->parse;
   return planning().is_cursor && !query.hasAggs && query.groupClause == NIL && query.distinctClause == NIL &&
          root->sort_pathkeys == NIL && bms_membership(root->all_baserels) != BMS_MULTIPLE;
+}
+
+// The planner takes a new table for a few thousand rows. Changes to a small one, such as a queue, come too often to
+// pay for a vector node's start each time.
+bool is_small_change(const PlannerInfo* root, Oid id) {
+  if (!changes_rows(root)) return false;
+  Relation table = table_open(id, NoLock);
+  const bool is_small = access::is_nearly_empty(table);
+  table_close(table, NoLock);
+  return is_small;
 }
 
 // Offset by FirstLowInvalidHeapAttributeNumber.
@@ -168,7 +180,7 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
       rival->total_cost < nanoseconds(kStartupTime))
     return;
   if (!bms_is_empty(rel->lateral_relids) || IS_DUMMY_REL(rel)) return;
-  if (!pg::is_colonnade(table->relid)) return;
+  if (!pg::is_colonnade(table->relid) || is_small_change(root, table->relid)) return;
 
   List* conditions = extract_actual_clauses(rel->baserestrictinfo, false);
   if (exec::any_node(conditions, [](Node* node) { return IsA(node, CurrentOfExpr); })) return;

@@ -82,6 +82,28 @@ def test_statements_wait_and_recheck(twin, partitioned, isolation):
         twin.execute("ROLLBACK")
 
 
+@pytest.mark.parametrize("unmatched", ["", "WHEN NOT MATCHED BY SOURCE AND id < 9 THEN DELETE"])
+def test_a_merge_into_a_view_with_triggers(twin, unmatched):
+    create(twin)
+    twin.execute("""CREATE VIEW fenced AS SELECT * FROM t OFFSET 0;
+                    CREATE VIEW shown AS SELECT *, 'constant' AS extra FROM fenced WHERE kind < 9;
+                    CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN coalesce(NEW, OLD); END';
+                    CREATE TRIGGER passing INSTEAD OF INSERT OR UPDATE OR DELETE ON shown
+                    FOR EACH ROW EXECUTE FUNCTION pass()""")
+    statement = f"""MERGE INTO shown USING other o (key, level) ON key = id
+                    WHEN MATCHED THEN UPDATE SET level = o.level WHEN NOT MATCHED THEN INSERT VALUES (key)
+                    {unmatched} RETURNING merge_action(), shown.*"""
+    check(twin, statement, "Scan")
+
+
+def test_a_change_to_a_nearly_empty_table_starts_no_vector_node(twin):
+    twin.execute("CREATE TABLE queue (id int, state int); INSERT INTO queue VALUES (1, 0), (2, 0)")
+    statement = "UPDATE queue SET state = 1 WHERE id = 2"
+    assert "ColonnadeScan" not in twin.plan(statement)
+    twin.execute("INSERT INTO queue SELECT n, 0 FROM generate_series(3, 5000) n")
+    check(twin, statement, "Scan")
+
+
 def test_a_delete_leaves_to_postgresql_what_it_must(twin):
     create(twin)
 
