@@ -1,7 +1,5 @@
 #include "interchange/import/array_vectors.h"
 
-#include "vector/value_lengths.h"
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -11,6 +9,7 @@
 #include "interchange/import/word_casts.h"
 #include "pg/boundary.h"
 #include "vector/scaled.h"
+#include "vector/value_lengths.h"
 
 extern "C" {
 #include "catalog/pg_type.h"
@@ -155,7 +154,6 @@ std::optional<Vector> coded_strings(const Slice& slice) {
   return slice.with_nulls(vector.within({0, dictionary.length - 1}));
 }
 
-// Those of its rows, or of its dictionary.
 std::optional<Vector> read_strings(const Slice& slice) {
   const Oid type = slice.attribute->atttypid;
   const Kind kind = slice.source.field->kind;
