@@ -33,10 +33,13 @@ def test_counts_sums_and_extremes_are_made_of_parts(people, settings):
     people.colonnade.set(**settings)
     for query in (
         f"SELECT count(*) {PAIRS}",
-        f"SELECT person, count(seconds), avg(seconds), sum(share), avg(share), max(page) {PAIRS} GROUP BY 1",
-        f"SELECT sum(cents), avg(cents) FILTER (WHERE cents > 9), count(DISTINCT page), min(id) {PAIRS} GROUP BY shop",
+        f"""SELECT person, count(seconds), sum(seconds), avg(seconds), sum(share), avg(share), max(page)
+            {PAIRS} GROUP BY 1""",
+        f"""SELECT shop, sum(cents), avg(cents) FILTER (WHERE cents > 9), count(DISTINCT page), min(id)
+            {PAIRS} GROUP BY 1""",
         f"SELECT page, shop, count(*), GROUPING(page) {PAIRS} WHERE id > 5 AND shop < 3 GROUP BY ROLLUP (page, shop)",
-        f"SELECT rank() OVER (ORDER BY sum(id)), page {PAIRS} GROUP BY page HAVING count(*) > 1 ORDER BY avg(id)",
+        f"""SELECT rank() OVER (ORDER BY sum(id)), upper(page) {PAIRS}
+            GROUP BY page HAVING count(*) > 1 ORDER BY avg(id)""",
         f"SELECT count(*), sum(seconds) {PAIRS} WHERE page < 'page 1' OR shop < 2",
     ):
         assert is_grouped_early(people, query) or settings is not SERIAL, query

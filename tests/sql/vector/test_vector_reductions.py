@@ -2,7 +2,6 @@
 
 import pytest
 
-from support.process_memory import measures_process_memory
 from support.vectors import MODES, SERIAL, check
 
 CALLS = [
@@ -149,7 +148,6 @@ def test_numerics_of_128_bits(sales):
     assert not any(node.get("Row by Row") for node in sales.plan(query, analyze=True).nodes)
 
 
-@measures_process_memory
 def test_a_state_that_a_function_changes_in_place(sales):
     sales.execute("""
         CREATE FUNCTION tally(s int[], x int) RETURNS int[] LANGUAGE plpgsql IMMUTABLE
