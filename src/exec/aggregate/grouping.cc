@@ -51,14 +51,16 @@ std::optional<Groups> Grouping::locate_by(std::span<const Vector> stand_ins, con
 
 void Grouping::prepare_for(uint32_t rows) {
   // A larger table may yet pay for an input that is far longer than this.
-  const bool is_futile = size_ >= kCachedGroups && overflow_ && level_ == 0 &&
-                         (tables_without_search_ > 0 || (has_found_little() && expected_rows_ < kFewTables * size_));
+  const bool is_futile =
+      size_ >= kCachedGroups && overflow_ && level_ == 0 &&
+      (tables_without_search_ > 0 || ((has_found_little() || has_moved_on_) && expected_rows_ < kFewTables * size_));
   if (is_futile || is_full()) make_room();
   rows_located_ += rows;
 }
 
 Groups Grouping::groups_of(const uint32_t* numbers, uint32_t rows) {
   grow(key_count() == 0 ? 1 : index_.size());
+  has_moved_on_ = size_ >= kCachedGroups && overflow_ && *std::min_element(numbers, numbers + rows) > size_ / 2;
   const auto differs = [first = numbers[0]](uint32_t number) { return number != first; };
   const bool single =
       key_count() == 0 || (!differs(numbers[rows - 1]) && std::none_of(numbers, numbers + rows, differs));

@@ -96,6 +96,8 @@ class Grouping {
 
   uint64_t rows_located_ = 0;  // Since the table was empty.
   double expected_rows_ = 0;
+  // The last rows belonged to none of the older groups, as when the input is ordered by a key.
+  bool has_moved_on_ = false;
   int tables_without_search_ = 0;
   bool is_whole_ = false;
   bool has_unseen_groups_ = false;

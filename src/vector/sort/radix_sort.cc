@@ -13,6 +13,7 @@ namespace {
 
 constexpr uint32_t kFewRows = 48;
 constexpr int kMaxDigitBits = 12;
+constexpr uint32_t kMaxRuns = 32;
 
 // A word has this many bytes of a text, and then one that says how many are left.
 constexpr size_t kBytesPerWord = 7;
@@ -186,13 +187,14 @@ class RadixSort {
     if (range.size() <= kFewRows) return sort_few(range);
     uint64_t least = UINT64_MAX;
     uint64_t greatest = 0;
-    bool ascends = true;
+    uint64_t previous = 0;
+    uint32_t descents = 0;
     for_each_item(range, [&](const Item item) {
-      ascends &= item.word >= greatest;
+      descents += item.word < std::exchange(previous, uint64_t{item.word}) ? 1 : 0;
       least = std::min(least, uint64_t{item.word});
       greatest = std::max(greatest, uint64_t{item.word});
     });
-    if (ascends) return find_ties(range);
+    if (descents == 0 || (descents < kMaxRuns && merge_runs(range))) return find_ties(range);
 
     const int digit_bits = std::min<int>(kMaxDigitBits, std::bit_width(range.size()));
     const int shift = std::max<int>(std::bit_width(greatest - least) - digit_bits, 0);
@@ -220,6 +222,40 @@ class RadixSort {
       begin = end;
     }
     sort_few(range.part(range.begin + first_small, range.end, false));
+  }
+
+  // For a few ascending runs, such as the shares that the processes of a parallel scan took of a sorted table. It gives
+  // up, with nothing moved, if they interleave too finely.
+  bool merge_runs(const Range& range) {
+    std::array<std::span<const Item>, kMaxRuns> runs;
+    size_t count = 0;
+    const auto word_of = [](const Item& item) { return uint64_t{item.word}; };
+    for (std::span<const Item> rest(items_ + range.begin, range.size()); !rest.empty(); ++count) {
+      runs[count] = {rest.begin(), std::ranges::is_sorted_until(rest, {}, word_of)};
+      rest = rest.subspan(runs[count].size());
+    }
+    const auto goes_first = [&](size_t a, size_t b) {
+      return std::pair(word_of(runs[a][0]), a) < std::pair(word_of(runs[b][0]), b);
+    };
+    Item* out = spare_;
+    for (size_t stretches = 0; count > 1; ++stretches) {
+      if (stretches > kMaxRuns + static_cast<size_t>(out - spare_) / (2 * count)) return false;
+      check_interrupts();
+      size_t first = goes_first(0, 1) ? 0 : 1;
+      size_t second = 1 - first;
+      for (size_t run = 2; run < count; ++run) {
+        if (goes_first(run, second)) second = goes_first(run, first) ? std::exchange(first, run) : run;
+      }
+      const uint64_t last_word = runs[second][0].word - (second < first ? 1 : 0);
+      size_t taken = 0;
+      for (const auto run = runs[first]; taken < run.size() && run[taken].word <= last_word; ++taken)
+        *out++ = run[taken];
+      runs[first] = runs[first].subspan(taken);
+      if (runs[first].empty()) std::shift_left(runs.begin() + first, runs.begin() + count--, 1);
+    }
+    std::ranges::copy(runs[0], out);
+    std::copy_n(spare_, range.size(), items_ + range.begin);
+    return true;
   }
 
   // `starts` has where each digit's rows belong. Those of a digit with no wanted place are not moved.
