@@ -40,13 +40,13 @@ add_subdirectory(src/interchange)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER sources EXCLUDE REGEX "/src/(codec|interchange)/")
 if(PG_MAJOR EQUAL 17)
-  list(FILTER sources EXCLUDE REGEX "/bitmap_(scan|prefetch)\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/(bitmap_(scan|prefetch)|text_copy/[a-z_]+)\\.cc$")
 else()
   list(FILTER sources EXCLUDE REGEX "_17\\.cc$")
 endif()
 add_library(colonnade MODULE ${sources})
 # The engine's plain loops count on the compiler to vectorize them.
-file(GLOB_RECURSE engine_sources src/exec/*.cc src/vector/*.cc
+file(GLOB_RECURSE engine_sources src/exec/*.cc src/vector/*.cc src/text_copy/*.cc
      src/storage/stored_batch.cc src/storage/vector_decoder.cc)
 set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_target_properties(colonnade PROPERTIES PREFIX "")

@@ -3,7 +3,7 @@
 
 CREATE OR REPLACE FUNCTION colonnade.table_summary(table_name regclass)
   RETURNS TABLE (rows bigint, unsealed_rows bigint, dead_rows bigint, row_groups bigint, table_bytes bigint,
-                 index_bytes bigint, heap_bytes bigint, sortedness double precision)
+                 index_bytes bigint, heap_bytes bigint, sortedness double precision, unsealed_bytes bigint)
   LANGUAGE c STRICT COST 10000 ROWS 1 AS 'MODULE_PATHNAME', 'colonnade_table_summary';
 COMMENT ON FUNCTION colonnade.table_summary IS 'one row of colonnade.tables';
 

@@ -11,5 +11,5 @@ function(extension_script versions)
 endfunction()
 
 extension_script(${PROJECT_VERSION} ${parts} versions/new.sql)
-extension_script(0.1--${PROJECT_VERSION} versions/from_0.1.sql ${parts})
+extension_script(0.1--${PROJECT_VERSION} versions/from_0.1.sql ${parts} versions/after_0.1.sql)
 install(FILES colonnade.control DESTINATION ${PG_SHAREDIR}/extension)

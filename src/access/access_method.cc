@@ -1,4 +1,5 @@
 #include "access/access_method.h"
+#include "access/order/sorted_load.h"
 #include "access/page_tools.h"
 #include "access/vacuum/truncate.h"
 #include "codec/write/interruption.h"
@@ -19,6 +20,7 @@
 #include "access/toasting.h"
 #include "access/vacuum/vacuum.h"
 #include "mvcc/moved_rows.h"
+#include "mvcc/tentative_row.h"
 #include "pg/boundary.h"
 #include "pg/table_kind.h"
 #include "storage/wal.h"
@@ -39,6 +41,11 @@ void set_new_file(Relation table, const RelFileLocator* file, char persistence, 
 void truncate_in_place(Relation table) {
   flush_inserts(table);
   GetHeapamTableAmRoutine()->relation_nontransactional_truncate(table);
+}
+
+void end_bulk_insert(Relation table, int /*options*/) {
+  finish_sorted_load(table);
+  finish_bulk_insert(table);
 }
 
 TableAmRoutine make_routine() {
@@ -70,7 +77,7 @@ TableAmRoutine make_routine() {
       .tuple_delete = kCallback<tuple_delete>,
       .tuple_update = kCallback<tuple_update>,
       .tuple_lock = kCallback<tuple_lock>,
-      .finish_bulk_insert = kCallback<finish_bulk_insert>,
+      .finish_bulk_insert = kCallback<end_bulk_insert>,
       .relation_set_new_filelocator = kCallback<set_new_file>,
       .relation_nontransactional_truncate = kCallback<truncate_in_place>,
       .relation_copy_data = GetHeapamTableAmRoutine()->relation_copy_data,
@@ -101,6 +108,7 @@ void install_access_method() {
   codec::interruption_check = check_interrupts;
   install_truncation();
   mvcc::install_moved_row_checks();
+  mvcc::install_tentative_rows();
   install_pending_inserts();
   install_page_tools();
   install_statement_hooks();

@@ -5,11 +5,14 @@
 #include "access/kept_values.h"
 #include "access/logical_decoding.h"
 #include "access/lone_row.h"
+#include "access/order/sorted_load.h"
 #include "access/pending_inserts.h"
 #include "access/slot.h"
 #include "access/stored_row.h"
 #include "mvcc/row_write.h"
+#include "mvcc/tentative_row.h"
 #include "pg/frozen_loads.h"
+#include "pg/injection_point.h"
 
 extern "C" {
 #include "access/heapam.h"
@@ -50,13 +53,17 @@ void insert_unbuffered(Relation table, TupleTableSlot* slot, RowHeader header, i
   HeapTuple given = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
   HeapTuple stored = toasted_for_insert(table, given, options);
   const ItemPointerData tid = store(table, stored, header);
-  if (is_logged_for_decoding(table, options)) {
-    const bool speculative = (options & HEAP_INSERT_SPECULATIVE) != 0;
-    log_for_decoding(table, speculative ? LogicalChange::kSpeculativeInsert : LogicalChange::kInsert, stored, nullptr);
-  }
+  if (is_logged_for_decoding(table, options)) log_insert_for_decoding(table, stored, options);
   note_written(slot, table, tid, header);
   if (stored != given) heap_freetuple(stored);
   heap_freetuple(given);
+}
+
+void insert_buffered(Relation table, TupleTableSlot* slot, InsertBuffer& buffer, int options) {
+  slot_getallattrs(slot);
+  const TransactionId xmin = HeapTupleHeaderGetRawXmin(buffer.header().get());
+  note_written(slot, table, make_tid(buffer.append(table, slot->tts_values, slot->tts_isnull, xmin, options)),
+               buffer.header());
 }
 
 void insert(Relation table, std::span<TupleTableSlot*> slots, CommandId command, int options, Load load) {
@@ -70,16 +77,10 @@ void insert(Relation table, std::span<TupleTableSlot*> slots, CommandId command,
   }
   InsertBuffer* buffer = buffer_for(table, header, load, int(slots.size()));
   for (TupleTableSlot* slot : slots) {
-    if (buffer == nullptr) {
-      insert_unbuffered(table, slot, header, options);
-      continue;
-    }
-    slot_getallattrs(slot);
-    const TransactionId xmin = HeapTupleHeaderGetRawXmin(header.get());
-    note_written(slot, table, make_tid(buffer->append(table, slot->tts_values, slot->tts_isnull, xmin, options)),
-                 header);
+    buffer == nullptr ? insert_unbuffered(table, slot, header, options)
+                      : insert_buffered(table, slot, *buffer, options);
   }
-  if (buffer != nullptr) enforce_load_memory();
+  if (buffer != nullptr) enforce_load_memory(table);
   pgstat_count_heap_insert(table, PgStat_Counter(slots.size()));
 }
 
@@ -88,6 +89,7 @@ void insert(Relation table, std::span<TupleTableSlot*> slots, CommandId command,
 void note_moved_row(CommandId command) { header_of_moved_rows = new_header(command, 0); }
 
 void tuple_insert(Relation table, TupleTableSlot* slot, CommandId command, int options, BulkInsertStateData* bulk) {
+  if (bulk != nullptr && add_to_sorted_load(table, slot, command, options)) return;
   insert(table, {&slot, 1}, command, options, bulk != nullptr ? Load::kBulk : Load::kUnknown);
 }
 
@@ -99,29 +101,43 @@ void multi_insert(Relation table, TupleTableSlot** slots, int count, CommandId c
 void tuple_insert_speculative(Relation table, TupleTableSlot* slot, CommandId command, int options,
                               BulkInsertStateData* /*bulk*/, uint32 token) {
   RowHeader header = new_header(command, options);
-  HeapTupleHeaderSetSpeculativeToken(header.get(), token);
-  insert_unbuffered(table, slot, header, options | HEAP_INSERT_SPECULATIVE);
+  if (InsertBuffer* buffer = buffer_for(table, header, Load::kUpsert, 1)) {
+    insert_buffered(table, slot, *buffer, options | HEAP_INSERT_SPECULATIVE);
+    mvcc::mark_tentative(table, storage::row_of(slot->tts_tid), token);
+    enforce_load_memory(table);
+  } else {
+    HeapTupleHeaderSetSpeculativeToken(header.get(), token);
+    insert_unbuffered(table, slot, header, options | HEAP_INSERT_SPECULATIVE);
+  }
+  pg::injection_point("row tentative");
   pgstat_count_heap_insert(table, 1);
 }
 
-void tuple_complete_speculative(Relation table, TupleTableSlot* slot, uint32 /*token*/, bool succeeded) {
-  const ItemPointerData tid = slot->tts_tid;
+void settle_tentative_row(Relation table, const ItemPointerData& tid, bool is_kept) {
+  const storage::RowNumber number = storage::row_of(tid);
+  if (is_kept && mvcc::is_own_tentative(table, number)) return mvcc::end_tentative();
+  flush_if_read(table, {number, number + 1}, nullptr);
   StoredRow row = read_stored_row(table, tid, nullptr);
   if (!row.exists) elog(ERROR, "a speculatively inserted row is missing");
   row.header->t_ctid = tid;
   // With no xmin the row is dead to everyone at once, so nobody waits for this transaction because of it.
-  if (!succeeded) HeapTupleHeaderSetXmin(row.header.get(), InvalidTransactionId);
+  if (!is_kept) HeapTupleHeaderSetXmin(row.header.get(), InvalidTransactionId);
   mvcc::overwrite_header(table, tid, row.header);
 
-  if (!succeeded) {
+  if (!is_kept) {
+    mvcc::end_tentative();
     if (HeapTupleHasExternal(row.tuple)) heap_toast_delete(table, row.tuple, true);
     pgstat_count_heap_delete(table);
   }
+  heap_freetuple(row.tuple);
+}
+
+void tuple_complete_speculative(Relation table, TupleTableSlot* slot, uint32 /*token*/, bool succeeded) {
+  settle_tentative_row(table, slot->tts_tid, succeeded);
   if (is_logged_for_decoding(table, 0)) {
     log_for_decoding(table, succeeded ? LogicalChange::kSpeculativeConfirm : LogicalChange::kSpeculativeAbort, nullptr,
                      nullptr);
   }
-  heap_freetuple(row.tuple);
 }
 
 }  // namespace colonnade::access

@@ -19,4 +19,7 @@ void tuple_insert_speculative(Relation table, TupleTableSlot* slot, CommandId co
                               BulkInsertStateData* bulk, uint32 token);
 void tuple_complete_speculative(Relation table, TupleTableSlot* slot, uint32 token, bool succeeded);
 
+// Keeps a row of ON CONFLICT, or takes it back.
+void settle_tentative_row(Relation table, const ItemPointerData& tid, bool is_kept);
+
 }  // namespace colonnade::access

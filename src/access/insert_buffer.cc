@@ -5,6 +5,7 @@
 #include "access/logical_decoding.h"
 #include "mvcc/row_write.h"
 #include "storage/reservation.h"
+#include "vector/datums.h"
 
 extern "C" {
 #include "storage/predicate.h"
@@ -14,8 +15,10 @@ namespace colonnade::access {
 namespace {
 
 using storage::RowNumber;
+using storage::RowRange;
 
 constexpr size_t kLeastGroupRows = 256;
+constexpr size_t kLeastRowsForThread = 8192;
 // Measuring a builder takes a look at each column, so it is done only after this many bytes of rows.
 constexpr size_t kLeastCountStep = 4 << 10;
 constexpr size_t kMostCountStep = 256 << 10;
@@ -38,7 +41,7 @@ void InsertBuffer::reserve(Relation table) {
   const uint64_t held = reserved_.end - reserved_.begin;
   if (held > 0 && held < limit) reserved_ = extend_reservation(table, reserved_, std::min(step_, limit - held));
   if (next_ == reserved_.end) {
-    if (held > 0) write_group(table);
+    if (held > 0) end_group(table);
     reserved_ = reserve_rows(table, std::min(step_, limit), header_);
     next_ = reserved_.begin;
     // A serializable reader that comes later finds the reservation itself.
@@ -60,7 +63,7 @@ RowNumber InsertBuffer::append(Relation table, Datum* values, bool* nulls, Trans
     HeapTuple given = heap_form_tuple(columns, values, nulls);
     HeapTuple stored = fits ? given : toasted_for_insert(table, given, options);
     if (!builder_ && !storage::ValuesItem::can_hold(*stored)) start_builder(table);
-    if (is_logged_for_decoding(table, options)) log_for_decoding(table, LogicalChange::kInsert, stored, nullptr);
+    if (is_logged_for_decoding(table, options)) log_insert_for_decoding(table, stored, options);
     auto* stored_values = pg::make_zeroed<Datum>(columns->natts);
     auto* stored_nulls = pg::make_zeroed<bool>(columns->natts);
     heap_deform_tuple(stored, columns, stored_values, stored_nulls);
@@ -75,11 +78,21 @@ RowNumber InsertBuffer::append(Relation table, Datum* values, bool* nulls, Trans
   return row;
 }
 
-RowNumber InsertBuffer::next_row(Relation table) {
+RowRange InsertBuffer::next_rows(Relation table) {
+  finish_flush(table);
+  if (next_ == reserved_.end) reserve(table);
+  return {next_, reserved_.end};
+}
+
+RowRange InsertBuffer::next_group_rows(Relation table) {
   finish_flush(table);
   if (!builder_) start_builder(table);
-  if (next_ == reserved_.end) reserve(table);
-  return next_;
+  return next_rows(table);
+}
+
+std::optional<RowNumber> InsertBuffer::promise_row(Relation table) {
+  if (promised_ == 0) next_rows(table);
+  return next_ + promised_ == reserved_.end ? std::nullopt : std::optional(next_ + promised_++);
 }
 
 void InsertBuffer::append_moved(Relation table, const Datum* values, const bool* nulls) {
@@ -104,9 +117,11 @@ void InsertBuffer::store(Relation table, const Datum* values, const bool* nulls,
 void InsertBuffer::append_columns(Relation table, uint32_t rows, std::span<const Vector> columns) {
   // Slices are short enough for the memory limit to be kept.
   constexpr uint64_t kSliceRows = uint64_t{8} * codec::kVectorRows;
+  promised_ = 0;
+  if (!builder_ && tuples_.size() + rows < kLeastGroupRows) return append_as_tuples(table, rows, columns);
   for (uint32_t done = 0; done < rows;) {
     CHECK_FOR_INTERRUPTS();
-    const RowNumber first = next_row(table);
+    const RowNumber first = next_group_rows(table).begin;
     const auto count = uint32_t(std::min({uint64_t{rows - done}, reserved_.end - first, kSliceRows}));
     for (int index = 0; index < std::ssize(columns); ++index)
       builder_->append_values(index, columns[index], done, count);
@@ -115,6 +130,30 @@ void InsertBuffer::append_columns(Relation table, uint32_t rows, std::span<const
     done += count;
     recount(table);
   }
+}
+
+void InsertBuffer::append_as_tuples(Relation table, uint32_t rows, std::span<const Vector> columns) {
+  TupleDesc descriptor = RelationGetDescr(table);
+  MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "colonnade few rows", ALLOCSET_SMALL_SIZES);
+  Arena& arena = *pg::make<Arena>(scratch);
+  auto* values = arena.array<Datum>(columns.size());
+  auto* nulls = arena.array<bool>(columns.size());
+  auto* datums = arena.array<const Datum*>(columns.size());
+  for (int index = 0; index < descriptor->natts; ++index) {
+    const FormData_pg_attribute& attribute = *TupleDescAttr(descriptor, index);
+    datums[index] =
+        attribute.attisdropped ? nullptr : to_datums(columns[index], ValueType::of(attribute.atttypid), arena);
+  }
+  for (uint32_t row = 0; row < rows; ++row) {
+    for (int index = 0; index < descriptor->natts; ++index) {
+      nulls[index] = datums[index] == nullptr || columns[index].is_null(row);
+      if (!nulls[index]) values[index] = datums[index][row];
+    }
+    next_rows(table);
+    store(table, values, nulls, HeapTupleHeaderGetRawXmin(header_.get()));
+  }
+  MemoryContextDelete(scratch);
+  if (builder_) recount(table);
 }
 
 // If an error cut it short.
@@ -148,21 +187,44 @@ void InsertBuffer::recount(Relation table) {
   uncounted_bytes_ = 0;
   memory_bytes_ = footprint_of(builder_->memory_bytes());
   if (!takes_all_memory(*builder_)) return;
-  write_group(table);
+  flush(table);
   builder_ = std::make_unique<storage::GroupBuilder>(RelationGetDescr(table), options_);
-  memory_bytes_ = 0;
 }
 
-void InsertBuffer::write_group(Relation table) {
-  if (!builder_ || builder_->rows() == 0) {
-    write_tuples(table);
-    return;
-  }
-  const auto [shape, bytes] = builder_->encode();
+// For a load that goes on, and has used all its numbers.
+void InsertBuffer::end_group(Relation table) {
+  write_full_group(table);
+  const bool encodes_beside = builder_ && builder_->rows() >= kLeastRowsForThread &&
+                              storage::BackgroundEncoder::is_available() &&
+                              counted_load_bytes + memory_bytes_ - full_bytes_ <= load_memory_bytes() / 4 * 3;
+  if (!encodes_beside) return write_rows(table);
+  if (!full_builder_) full_builder_ = std::make_unique<storage::GroupBuilder>(RelationGetDescr(table), options_);
+  std::swap(builder_, full_builder_);
+  full_rows_ = reserved_;
+  full_bytes_ = memory_bytes_;
+  end_reservation();
+  encoder_.emplace(*full_builder_);
+}
+
+void InsertBuffer::write_group(Relation table, storage::GroupBuilder& builder, RowRange reserved) const {
+  const auto [shape, bytes] = builder.encode();
   storage::RowHeader header = header_;
-  HeapTupleHeaderSetXmin(header.get(), builder_->first_xmin());
-  fill_reservation(table, reserved_, header, shape, bytes);
-  builder_->clear();
+  HeapTupleHeaderSetXmin(header.get(), builder.first_xmin());
+  fill_reservation(table, reserved, header, shape, bytes);
+  builder.clear();
+}
+
+void InsertBuffer::write_full_group(Relation table) {
+  if (full_rows_.empty()) return;
+  if (encoder_) encoder_->finish();
+  encoder_.reset();
+  write_group(table, *full_builder_, full_rows_);
+  full_rows_ = {};
+}
+
+void InsertBuffer::write_rows(Relation table) {
+  if (!builder_ || builder_->rows() == 0) return write_tuples(table);
+  write_group(table, *builder_, reserved_);
   end_reservation();
 }
 
@@ -177,11 +239,9 @@ void InsertBuffer::end_reservation() {
 
 void InsertBuffer::write_tuples(Relation table) {
   if (reserved_.empty()) return;
-  for (; tuples_written_ < tuples_.size(); ++tuples_written_) {
-    const HeapTupleData& tuple = *tuples_[tuples_written_];
-    storage::RowHeader header = header_;
-    HeapTupleHeaderSetXmin(header.get(), HeapTupleHeaderGetRawXmin(tuple.t_data));
-    mvcc::insert_reserved_row(table, reserved_.begin + tuples_written_, tuple, header);
+  while (tuples_written_ < tuples_.size()) {
+    tuples_written_ += mvcc::insert_reserved_rows(table, reserved_.begin + tuples_written_,
+                                                  std::span(tuples_).subspan(tuples_written_), header_);
   }
   drop_reservation(table, reserved_, next_);
   tuples_.clear();
@@ -191,9 +251,17 @@ void InsertBuffer::write_tuples(Relation table) {
 }
 
 void InsertBuffer::flush(Relation table) {
-  write_group(table);
+  if (has_promised_rows()) elog(ERROR, "a load was interrupted between its index entries and its rows");
+  write_full_group(table);
+  write_rows(table);
   builder_.reset();
-  memory_bytes_ = uncounted_bytes_ = 0;
+  full_builder_.reset();
+  memory_bytes_ = full_bytes_ = uncounted_bytes_ = 0;
+}
+
+bool InsertBuffer::holds_some_of(RowRange rows) const {
+  const auto overlaps = [rows](RowRange held) { return rows.begin < held.end && held.begin < rows.end; };
+  return overlaps({reserved_.begin, next_}) || overlaps(full_rows_);
 }
 
 }  // namespace colonnade::access

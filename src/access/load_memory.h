@@ -9,6 +9,9 @@ namespace colonnade::access {
 
 inline int load_memory_kb = 256 * 1024;
 
+// What all insert buffers took when they were last counted.
+inline size_t counted_load_bytes = 0;
+
 inline size_t load_memory_bytes() { return size_t(load_memory_kb) * 1024; }
 
 // Arrays grow by doubling, and the allocator keeps the smaller ones that they leave behind.

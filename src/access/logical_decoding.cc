@@ -4,6 +4,7 @@
 #include "storage/wal.h"
 
 extern "C" {
+#include "access/heapam.h"
 #include "access/heaptoast.h"
 #include "access/sysattr.h"
 #include "access/xloginsert.h"
@@ -74,6 +75,11 @@ void log_for_decoding(Relation table, LogicalChange change, HeapTuple new_tuple,
   if (old_identity != nullptr) XLogRegisterData(old_identity->t_data, old_identity->t_len);
   XLogSetRecordFlags(XLOG_INCLUDE_ORIGIN);
   XLogInsert(storage::kResourceManagerId, storage::kLogicalChangeRecord);
+}
+
+void log_insert_for_decoding(Relation table, HeapTuple tuple, int options) {
+  const bool speculative = (options & HEAP_INSERT_SPECULATIVE) != 0;
+  log_for_decoding(table, speculative ? LogicalChange::kSpeculativeInsert : LogicalChange::kInsert, tuple, nullptr);
 }
 
 HeapTuple replica_identity(Relation table, HeapTuple old) {

@@ -33,6 +33,8 @@ inline bool is_logged_for_decoding(Relation table, int insert_options) {
 
 // Either tuple may be null.
 void log_for_decoding(Relation table, LogicalChange change, HeapTuple new_tuple, HeapTuple old_identity);
+// `options` are those of table_tuple_insert().
+void log_insert_for_decoding(Relation table, HeapTuple tuple, int options);
 
 // What a subscriber needs of `old` to find its row, with no external value. Null if the table has no replica identity.
 HeapTuple replica_identity(Relation table, HeapTuple old);

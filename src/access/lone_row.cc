@@ -11,7 +11,7 @@ ItemPointerData insert_lone_row(Relation table, HeapTuple tuple, storage::RowHea
   heap_deform_tuple(tuple, RelationGetDescr(table), values, nulls);
   header->t_ctid = {};
   auto* buffer = pg::make<InsertBuffer>(scratch, table, header, 1);
-  const storage::RowNumber row = buffer->next_row(table);
+  const storage::RowNumber row = buffer->next_group_rows(table).begin;
   buffer->append_moved(table, values, nulls);
   buffer->flush(table);
   MemoryContextSwitchTo(caller);

@@ -1,4 +1,5 @@
 #include "access/modify.h"
+#include "access/dense_updates.h"
 #include "access/insert.h"
 #include "access/kept_values.h"
 #include "access/lone_row.h"
@@ -11,6 +12,7 @@
 #include "access/stored_row.h"
 #include "access/toasting.h"
 #include "mvcc/row_write.h"
+#include "pg/injection_point.h"
 
 extern "C" {
 #include "access/heaptoast.h"
@@ -23,6 +25,7 @@ namespace {
 
 using mvcc::Claim;
 using mvcc::ClaimRequest;
+using mvcc::Ending;
 using storage::row_of;
 
 // Everything that one update or delete allocates, so that nothing need be freed piece by piece.
@@ -41,6 +44,8 @@ class RowMemory {
   MemoryContext caller_ = CurrentMemoryContext;
   MemoryContext context_;
 };
+
+const char* verb_of(const ClaimRequest& request) { return request.purpose == XLTW_Update ? "update" : "delete"; }
 
 [[noreturn]] void refuse_invisible(const char* verb) {
   ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("attempted to %s invisible tuple", verb));
@@ -73,8 +78,50 @@ TM_Result change_version(Relation table, const ItemPointerData& tid, const Claim
   claim.release();
   groups.close();
 
-  if (result == TM_Invisible) refuse_invisible(request.purpose == XLTW_Update ? "update" : "delete");
+  if (result == TM_Invisible) refuse_invisible(verb_of(request));
   return result == TM_WouldBlock ? TM_BeingModified : result;
+}
+
+// How many versions it has ended: 0 if it needs the claim again, and empty if it leaves the claimed one alone.
+using Attempt = std::optional<size_t>;
+
+// Claims the next of `tids` and runs `try_end(claim, how many are done)`, until one is left alone or would need a wait.
+template <class TryEnd>
+size_t end_uncontended(Relation table, std::span<const ItemPointerData> tids, const ClaimRequest& request,
+                       TryEnd try_end) {
+  const RowMemory memory;
+  size_t done = 0;
+  for (Attempt step = 0; step && done < tids.size(); done += step.value_or(0)) {
+    prepare_to_change(table, tids[done], verb_of(request));
+    step.reset();
+    TM_FailureData failure;
+    change_version(table, tids[done], request, failure,
+                   [&](Claim& claim) { return (step = try_end(claim, done)) != 0; });
+    if (step == 0) step.reset();  // Somebody took the row while its leaf was making room.
+  }
+  memory.leave(TM_Ok);
+  return done;
+}
+
+// For a tuple that needs no toasting. One with lockers must pass them on, and so goes to the delta tree after all.
+TM_Result write_buffered_version(Relation table, const ItemPointerData& tid, const ClaimRequest& request,
+                                 InsertBuffer& buffer, TupleTableSlot* slot, mvcc::NewVersion& next,
+                                 TM_FailureData& failure) {
+  const storage::RowNumber row = buffer.next_group_rows(table).begin;
+  const Ending ending = request.mode == LockTupleExclusive ? Ending::kKeyUpdate : Ending::kUpdate;
+  bool is_linked = false;
+  const TM_Result result = change_version(table, tid, request, failure, [&](Claim& claim) {
+    if (!claim.holders().empty()) return try_update(claim, request.command, request.mode, next);
+    return is_linked = try_end_several(claim, request.command, ending, {&tid, 1}, {&row, 1}) > 0;
+  });
+  if (!is_linked) return result;
+  pg::injection_point("versions linked");
+  next.keeps_index_entries = false;
+  next.header = buffer.header();
+  next.header->t_ctid = make_tid(row);
+  buffer.append_moved(table, slot->tts_values, slot->tts_isnull);
+  enforce_load_memory(table);
+  return result;
 }
 
 TM_Result write_version(Relation table, const ItemPointerData& tid, const ClaimRequest& request, HeapTuple tuple,
@@ -178,22 +225,30 @@ TM_Result tuple_delete(Relation table, ItemPointer tid, CommandId command, Snaps
 size_t delete_uncontended(Relation table, std::span<const ItemPointerData> tids, CommandId command,
                           Snapshot crosscheck) {
   if (is_logged_for_decoding(table, 0)) return 0;
-  const RowMemory memory;
   const ClaimRequest request{command, LockTupleExclusive, LockWaitSkip, XLTW_Delete, false, crosscheck};
-  size_t done = 0;
-  for (size_t step = 1; step > 0 && done < tids.size(); done += step) {
-    prepare_to_change(table, tids[done], "delete");
-    step = 0;
-    TM_FailureData failure;
-    change_version(table, tids[done], request, failure, [&](Claim& claim) {
-      if (claim.version().place == mvcc::Version::Place::kWriter || may_be_toasted(claim.version())) return true;
-      step = try_delete_several(claim, command, tids.subspan(done));
-      return step > 0;
-    });
-    for (size_t i = 0; i < step; ++i) pgstat_count_heap_delete(table);
-  }
-  memory.leave(TM_Ok);
-  return done;
+  const size_t deleted = end_uncontended(table, tids, request, [&](Claim& claim, size_t done) -> Attempt {
+    if (claim.version().place == mvcc::Version::Place::kWriter || may_be_toasted(claim.version())) return std::nullopt;
+    return try_end_several(claim, command, Ending::kDelete, tids.subspan(done));
+  });
+  for (size_t i = 0; i < deleted; ++i) pgstat_count_heap_delete(table);
+  return deleted;
+}
+
+size_t update_uncontended(Relation table, std::span<const ItemPointerData> tids, const storage::GroupShape& group,
+                          storage::RowRange successors, CommandId command, Snapshot crosscheck) {
+  std::array<storage::RowNumber, kBatchRows> numbers;
+  tids = tids.first(std::min({tids.size(), numbers.size(), successors.end - successors.begin}));
+  for (size_t i = 0; i < tids.size(); ++i) numbers[i] = successors.begin + i;
+  const ClaimRequest request{command, LockTupleNoKeyExclusive, LockWaitSkip, XLTW_Update, false, crosscheck};
+  const size_t updated = end_uncontended(table, tids, request, [&](Claim& claim, size_t done) -> Attempt {
+    const mvcc::Version& version = claim.version();
+    if (version.place != mvcc::Version::Place::kGroup || version.group != group || !claim.holders().empty())
+      return std::nullopt;
+    return try_end_several(claim, command, Ending::kUpdate, tids.subspan(done), std::span(numbers).subspan(done));
+  });
+  for (size_t i = 0; i < updated; ++i) pgstat_count_heap_update(table, false, true);
+  if (updated > 0) note_updates(table, command, {row_of(tids[0]), row_of(tids[updated - 1]) + 1}, updated);
+  return updated;
 }
 
 TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot, CommandId command,
@@ -219,7 +274,8 @@ TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot
 
   mvcc::NewVersion next{tuple, !changed.indexed};
   const bool logs_identity = is_logged_for_decoding(table, 0) && changed.identity;
-  if (needs_toasting(*tuple) || HeapTupleHasExternal(old)) {
+  const bool toasts = needs_toasting(*tuple) || HeapTupleHasExternal(old);
+  if (toasts) {
     // Toasting deletes the old values and needs the page unlocked, so the row must be ours before.
     const TM_Result locked = change_version(table, tid, request, *failure, [&](Claim& claim) {
       next.drops_own_lock = !claim.holders().has_own();
@@ -229,8 +285,15 @@ TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot
     kept = unchanged_columns(table, kept, old, slot);
     next.tuple = tuple = toasted_for_update(table, tuple, old, kept);
   }
-  const TM_Result result = write_version(table, tid, request, tuple, next, *failure);
+  // A row that keeps its number keeps its index entries, which is worth more than its place in a row group.
+  const bool is_buffered =
+      !toasts && (changed.indexed || RelationGetIndexList(table) == NIL) && is_dense_update(table, command);
+  InsertBuffer* buffer = is_buffered ? buffer_for_versions(table, command, 1) : nullptr;
+  const TM_Result result = buffer != nullptr
+                               ? write_buffered_version(table, tid, request, *buffer, slot, next, *failure)
+                               : write_version(table, tid, request, tuple, next, *failure);
   if (result != TM_Ok) return memory.leave(result);
+  note_updates(table, command, {row_of(tid), row_of(tid) + 1}, 1);
 
   if (is_logged_for_decoding(table, 0)) {
     log_for_decoding(table, LogicalChange::kUpdate, tuple, logs_identity ? replica_identity(table, old) : nullptr);

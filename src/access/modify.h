@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "pg/server.h"
+#include "storage/directory.h"
 
 extern "C" {
 #include "access/tableam.h"
@@ -18,6 +18,11 @@ TM_Result tuple_delete(Relation table, ItemPointer tid, CommandId command, Snaps
 // values or logical decoding. Returns how many.
 size_t delete_uncontended(Relation table, std::span<const ItemPointerData> tids, CommandId command,
                           Snapshot crosscheck);
+
+// The same for an update of no key, whose new versions will be `successors` in this command's insert buffer. It also
+// stops at a version that is locked, or whose values are not those in `group`.
+size_t update_uncontended(Relation table, std::span<const ItemPointerData> tids, const storage::GroupShape& group,
+                          storage::RowRange successors, CommandId command, Snapshot crosscheck);
 
 TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot, CommandId command, Snapshot snapshot,
                        Snapshot crosscheck, bool wait, TM_FailureData* failure, LockTupleMode* lock_mode,

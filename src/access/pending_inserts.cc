@@ -28,11 +28,11 @@ struct Open {
   SubTransactionId subtransaction;
   Load load;
   size_t counted_bytes;
+  bool serves_upsert = false;
 };
 
 std::unordered_map<Oid, Open> open_buffers;
 Open* latest = nullptr;
-size_t total_bytes = 0;
 
 CommandId command_of(const storage::RowHeader& header) { return HeapTupleHeaderGetRawCommandId(header.get()); }
 
@@ -46,18 +46,10 @@ InsertHistory count_rows(Relation table, const storage::RowHeader& header, int c
   return history;
 }
 
-// These indexes make other backends read the values of uncommitted rows, which must therefore be in the pages.
-bool has_index_that_reads_values(Relation table) {
-  List* indexes = RelationGetIndexList(table);
-  bool found = false;
-  for (int at = 0; !found && at < list_length(indexes); ++at) {
-    Relation index = index_open(list_nth_oid(indexes, at), AccessShareLock);
-    found = index->rd_index->indisexclusion || index->rd_indam->amsummarizing ||
-            (index->rd_index->indisunique && RelationGetIndexExpressions(index) != NIL);
-    index_close(index, AccessShareLock);
-  }
-  list_free(indexes);
-  return found;
+// A command that both inserts and updates has one buffer for all. The mark of an update does an inserted row no harm.
+bool takes(const InsertBuffer& buffer, storage::RowHeader header) {
+  header->t_infomask |= buffer.header()->t_infomask & HEAP_UPDATED;
+  return header == buffer.header();
 }
 
 // As many as the last buffer took. That holds only once, or each of many loads that fail would lose as many numbers.
@@ -84,12 +76,12 @@ Open* open(Relation table, const storage::RowHeader& header, Load load, uint64_t
 }
 
 void recount(Open& entry) {
-  total_bytes += entry.buffer->memory_bytes() - entry.counted_bytes;
+  counted_load_bytes += entry.buffer->memory_bytes() - entry.counted_bytes;
   entry.counted_bytes = entry.buffer->memory_bytes();
 }
 
 void discard(const Open& entry) {
-  total_bytes -= entry.counted_bytes;
+  counted_load_bytes -= entry.counted_bytes;
   MemoryContextDelete(entry.context);
   latest = nullptr;
   open_buffers.erase(Oid(entry.table));
@@ -132,29 +124,45 @@ void on_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId
 
 }  // namespace
 
+// These indexes make other backends read the values of uncommitted rows, which must therefore be in the pages.
+bool can_buffer_rows(Relation table) {
+  List* indexes = RelationGetIndexList(table);
+  bool found = false;
+  for (int at = 0; !found && at < list_length(indexes); ++at) {
+    Relation index = index_open(list_nth_oid(indexes, at), AccessShareLock);
+    found = index->rd_index->indisexclusion || index->rd_indam->amsummarizing ||
+            (index->rd_index->indisunique && RelationGetIndexExpressions(index) != NIL);
+    index_close(index, AccessShareLock);
+  }
+  list_free(indexes);
+  return !found;
+}
+
 InsertBuffer* buffer_for(Relation table, const storage::RowHeader& header, Load load, int count) {
   const InsertHistory history = count_rows(table, header, count);
   Open* entry = insert_buffer_count > 0 ? find_open(RelationGetRelid(table)) : nullptr;
-  if (entry == nullptr || entry->buffer->header() != header) {
+  if (entry == nullptr || !takes(*entry->buffer, header)) {
     // A command that runs inside a load, such as a trigger's, leaves the load's buffer alone if it can.
     const bool looks_large =
         history.rows > kUnbufferedRows || (entry == nullptr && history.previous_rows > kUnbufferedRows);
-    if (history.never_buffer || (load == Load::kUnknown && !looks_large)) return nullptr;
-    if (has_index_that_reads_values(table)) {
+    if (history.never_buffer || (load <= Load::kUpsert && !looks_large)) return nullptr;
+    if (!can_buffer_rows(table)) {
       cache_of(table).inserts.never_buffer = true;
       return nullptr;
     }
     if (entry != nullptr) close(*entry);
     entry = open(table, header, load, take_expected_rows(table, count));
   }
+  entry->serves_upsert |= load == Load::kUpsert || load == Load::kBulkUpsert;
   latest = entry;
   return entry->buffer;
 }
 
-void enforce_load_memory() {
-  if (latest->counted_bytes == latest->buffer->memory_bytes()) return;
-  recount(*latest);
-  while (total_bytes > load_memory_bytes()) {
+void enforce_load_memory(Relation table) {
+  Open* entry = find_open(RelationGetRelid(table));
+  if (entry == nullptr || entry->counted_bytes == entry->buffer->memory_bytes()) return;
+  recount(*entry);
+  while (counted_load_bytes > load_memory_bytes()) {
     flush(
         std::ranges::max_element(open_buffers, {}, [](const auto& item) { return item.second.counted_bytes; })->second);
   }
@@ -164,7 +172,7 @@ void flush_inserts(Relation table) {
   if (Open* entry = find_open(RelationGetRelid(table))) close(*entry);
 }
 
-void finish_bulk_insert(Relation table, int /*options*/) {
+void finish_bulk_insert(Relation table) {
   Open* entry = find_open(RelationGetRelid(table));
   if (entry != nullptr && entry->load != Load::kCopy) close(*entry);
 }
@@ -172,11 +180,14 @@ void finish_bulk_insert(Relation table, int /*options*/) {
 void flush_buffer_if_read(Relation table, storage::RowRange rows, Snapshot snapshot) {
   Open* entry = find_open(RelationGetRelid(table));
   if (entry == nullptr) return;
-  const storage::RowRange held = entry->buffer->rows();
   const storage::RowHeader& header = entry->buffer->header();
   const bool too_new =
       snapshot != nullptr && IsMVCCSnapshot(snapshot) && !header.frozen() && command_of(header) >= snapshot->curcid;
-  if (too_new || held.end <= rows.begin || held.begin >= rows.end) return;
+  // A check for a duplicate key needs only the row's header, which the reservation has.
+  const bool checks_key = entry->buffer->has_promised_rows() ||
+                          (entry->serves_upsert && snapshot != nullptr && snapshot->snapshot_type == SNAPSHOT_DIRTY);
+  if (too_new || checks_key || !entry->buffer->holds_some_of(rows)) return;
+  cache_of(table).updates = {};  // A command that keeps reading its new versions would get a row group for each.
   entry->buffer->flush(table);
   recount(*entry);
 }

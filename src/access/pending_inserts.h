@@ -15,19 +15,25 @@ class InsertBuffer;
 
 enum class Load : uint8_t {
   kUnknown,  // The rows come one by one, and may turn out to be many.
+  kUpsert,   // The same, and each may be taken back.
+  kUpdate,   // New versions.
   kBulk,
+  kBulkUpsert,
   kCopy,  // Bulk too, but COPY says that it has finished with a partition whenever it turns to others.
 };
+
+// Whether none of its indexes needs the values of uncommitted rows.
+bool can_buffer_rows(Relation table);
 
 // The buffer for `count` more rows with this header, or null if they should go straight to the delta tree.
 // Good until the next call to any function here.
 InsertBuffer* buffer_for(Relation table, const storage::RowHeader& header, Load load, int count);
 
-// To be called after adding to that buffer. Flushes the largest ones while all together are over the limit.
-void enforce_load_memory();
+// To be called after adding to the table's buffer. Flushes the largest ones while all together are over the limit.
+void enforce_load_memory(Relation table);
 
 void flush_inserts(Relation table);
-void finish_bulk_insert(Relation table, int options);
+void finish_bulk_insert(Relation table);
 
 inline size_t insert_buffer_count = 0;
 void flush_buffer_if_read(Relation table, storage::RowRange rows, Snapshot snapshot);

@@ -1,5 +1,8 @@
 #include "access/statement_hooks.h"
 
+#include <utility>
+
+#include "access/order/sorted_load.h"
 #include "access/pending_inserts.h"
 #include "access/scan_columns.h"
 #include "access/slot.h"
@@ -36,7 +39,12 @@ void run_utility(PlannedStmt* statement, const char* text, bool read_only_tree, 
                  ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
                  QueryCompletion* completion) {
   flush_all_inserts();
+  const Node* outer = std::exchange(utility_statement, statement->utilityStmt);
+  PG_TRY();
   next_utility(statement, text, read_only_tree, context, parameters, environment, receiver, completion);
+  PG_FINALLY();
+  utility_statement = outer;
+  PG_END_TRY();
   flush_all_inserts();
 }
 

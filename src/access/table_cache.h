@@ -16,8 +16,16 @@ struct InsertHistory {
   bool never_buffer;
 };
 
+struct UpdateHistory {
+  TransactionId xid;
+  CommandId command;
+  storage::RowNumber last_row;
+  int64_t density;  // See dense_updates.cc.
+};
+
 struct TableCache {
   InsertHistory inserts;
+  UpdateHistory updates;
   uint64_t last_buffer_rows;  // 0 if there has been no insert buffer.
   // The end of the rows when the file last changed its length. Heap's estimates are no fresher.
   BlockNumber row_pages;

@@ -35,72 +35,100 @@ Disorder::Disorder(Relation table, const access::RowOrder& order, Snapshot snaps
   for (const RowRange rows : list_parts(table)) read_part(rows, sorted);
   // Of two sorted parts that overlap, the smaller one is taken for the newcomer.
   std::ranges::sort(sorted, std::greater<>(), &Part::count);
-  for (const Part& part : sorted) keep_if_apart(part);
+  for (const Part& part : sorted) {
+    if (std::ranges::none_of(layers_, [&](Layer& layer) { return add_if_apart(layer, part); }))
+      misplaced_.push_back(part.rows);
+  }
   drop_disturbed();
   ExecDropSingleTupleTableSlot(slot_);
 }
 
+// Calls `visit(how many rows the key stands for)`. A small part is read more closely.
 template <class Visit>
 void Disorder::visit_keys(RowRange rows, Visit visit) {
-  access::visit_rows(table_, snapshot_, rows, stride_, slot_, [&] {
+  constexpr uint64_t kLeastSamples = 128;
+  const uint64_t stride = std::min(stride_, access::stride_for(rows.end - rows.begin, kLeastSamples));
+  access::visit_rows(table_, snapshot_, rows, stride, slot_, [&] {
     comparer_.read(slot_, key_);
-    visit();
+    visit(stride);
   });
 }
 
 void Disorder::read_part(RowRange rows, pg::Array<Part>& sorted) {
   Part part{rows};
-  visit_keys(rows, [&] {
-    if (part.count++ == 0) {
+  visit_keys(rows, [&](uint64_t weight) {
+    if (std::exchange(part.count, part.count + weight) == 0) {
       part.least = comparer_.copy(key_);
       part.greatest = comparer_.copy(key_);
     }
-    const int order = part.disturbed ? 0 : comparer_.compare(part.greatest, key_);
-    part.disturbed |= order > 0;
+    const int order = part.moves ? 0 : comparer_.compare(part.greatest, key_);
+    part.moves |= order > 0;
     if (order < 0) comparer_.free(std::exchange(part.greatest, comparer_.copy(key_)));
   });
-  rows_read_ += part.count;
+  rows_ += part.count;
   if (stride_ == 1) access::report_rows_done(int64(rows.end));
-  if (part.disturbed) {
+  if (part.moves) {
     misplaced_.push_back(rows);
   } else if (part.count > 0) {
     sorted.push_back(part);
   }
 }
 
-size_t Disorder::parts_before(const NullableDatum* key) const {
+size_t Disorder::parts_before(const Layer& layer, const NullableDatum* key) const {
   const auto ends_by_key = [&](const Part& part) { return comparer_.compare(part.greatest, key) <= 0; };
-  return std::ranges::partition_point(in_place_, ends_by_key) - in_place_.begin();
+  return std::ranges::partition_point(layer, ends_by_key) - layer.begin();
 }
 
-void Disorder::keep_if_apart(const Part& part) {
-  const size_t place = parts_before(part.least);
-  if (place < in_place_.size() && comparer_.compare(in_place_[place].least, part.greatest) < 0) {
-    misplaced_.push_back(part.rows);
-    return;
-  }
-  in_place_.push_back(part);
-  std::rotate(&in_place_[place], &in_place_.back(), in_place_.end());
+bool Disorder::add_if_apart(Layer& layer, const Part& part) const {
+  const size_t place = parts_before(layer, part.least);
+  if (place < layer.size() && comparer_.compare(layer[place].least, part.greatest) < 0) return false;
+  layer.push_back(part);
+  std::rotate(&layer[place], &layer.back(), layer.end());
+  return true;
+}
+
+// Calls `visit(part, rows)` for each key that lies strictly within a part of the first `layers`.
+template <class Visit>
+void Disorder::visit_intrusions(RowRange rows, size_t layers, Visit visit) {
+  if (layers_[0].empty()) return;
+  visit_keys(rows, [&](uint64_t weight) {
+    for (const Layer& layer : std::span(layers_).first(layers)) {
+      const size_t place = parts_before(layer, key_);
+      if (place < layer.size() && comparer_.compare(layer[place].least, key_) < 0) visit(layer[place], weight);
+    }
+  });
 }
 
 void Disorder::drop_disturbed() {
-  if (in_place_.empty()) return;
-  for (const RowRange rows : misplaced_) {
-    visit_keys(rows, [&] {
-      const size_t place = parts_before(key_);
-      if (place < in_place_.size() && comparer_.compare(in_place_[place].least, key_) < 0)
-        in_place_[place].disturbed = true;
-    });
+  constexpr uint64_t kRowsPerIntruder = 16;
+  const auto count = [](Part& part, uint64_t rows) {
+    part.intruders += rows;
+    part.moves = part.intruders * kRowsPerIntruder >= part.count;
+  };
+  const auto for_later_parts = [&](auto visit) {
+    for (size_t layer = 1; layer < kLayers; ++layer) {
+      for (Part& part : layers_[layer]) visit(part, layer);
+    }
+  };
+  for (const RowRange rows : misplaced_) visit_intrusions(rows, kLayers, count);
+  for_later_parts([&](const Part& part, size_t layer) { visit_intrusions(part.rows, layer, count); });
+  // A part that moves is sorted together with its intruders.
+  for_later_parts([&](Part& part, size_t layer) {
+    if (!part.moves) visit_intrusions(part.rows, layer, [&](const Part& host, uint64_t) { part.moves |= host.moves; });
+  });
+  for (Layer& layer : layers_) {
+    for (const Part& part : layer) {
+      if (part.moves) misplaced_.push_back(part.rows);
+    }
+    layer.truncate(layer.size() - std::ranges::remove_if(layer, &Part::moves).size());
   }
-  for (const Part& part : in_place_) {
-    if (part.disturbed) misplaced_.push_back(part.rows);
-  }
-  in_place_.truncate(in_place_.size() - std::ranges::remove_if(in_place_, &Part::disturbed).size());
 }
 
 uint64_t Disorder::rows_in_place() const {
   uint64_t rows = 0;
-  for (const Part& part : in_place_) rows += part.count;
+  for (const Layer& layer : layers_) {
+    for (const Part& part : layer) rows += part.count;
+  }
   return rows;
 }
 

@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <array>
 
-#include "access/insert_buffer.h"
+#include "access/dense_updates.h"
 #include "access/kept_values.h"
 #include "access/order/row_sorter.h"
 #include "access/progress.h"
 #include "access/row_sample.h"
 #include "admin/disorder.h"
+#include "admin/move_links.h"
 #include "admin/recluster.h"
 #include "mvcc/row_write.h"
 
@@ -28,35 +29,23 @@ namespace {
 using access::Phase;
 using storage::RowRange;
 
-storage::RowHeader header_of_copies(CommandId command) {
-  storage::RowHeader header = storage::RowHeader::inserted_by(GetCurrentTransactionId(), command, false);
-  header->t_infomask |= HEAP_UPDATED;
-  return header;
-}
-
 class Mover {
  public:
   Mover(Relation table, const Disorder& disorder)
       : table_(table),
         disorder_(&disorder),
-        buffer_(pg::make<access::InsertBuffer>(CurrentMemoryContext, table, header_of_copies(command_), 0)),
+        buffer_(pg::make<access::InsertBuffer>(CurrentMemoryContext, table, access::header_of_versions(command_), 0)),
         slot_(MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsHeapTuple)),
         key_(pg::make_zeroed<NullableDatum>(disorder.comparer().size())) {}
 
   // For tuples in order.
-  void move(HeapTuple tuple);
-  // Returns the new rows.
+  void copy(HeapTuple tuple);
+  // Ends the originals, and returns the new rows.
   const pg::Array<RowRange>& finish();
   uint64 count() const { return count_; }
 
  private:
-  struct Copy {
-    ItemPointerData original;
-    storage::RowNumber row;
-  };
-
-  void end_originals_if_written();
-  bool end_version(const ItemPointerData& tid, storage::RowNumber successor) const;
+  size_t end_versions(std::span<const ItemPointerData> originals, std::span<const storage::RowNumber> copies);
   void discard(storage::RowNumber copy) const;
 
   Relation table_;
@@ -67,20 +56,23 @@ class Mover {
   access::KeyValues key_;
   size_t parts_before_ = 0;
   uint64 count_ = 0;
-  pg::Array<Copy> buffered_;
+  MoveLinks links_;
   pg::Array<RowRange> written_;
 };
 
-bool Mover::end_version(const ItemPointerData& tid, storage::RowNumber successor) const {
+// Deals with the first few, and returns how many.
+size_t Mover::end_versions(std::span<const ItemPointerData> originals, std::span<const storage::RowNumber> copies) {
   storage::LazyGroupReader& groups = mvcc::transient_groups();
-  mvcc::Claim claim(table_, tid, groups);
-  bool ended = false;
-  while (!ended && claim.acquire({command_, LockTupleExclusive, LockWaitSkip, XLTW_Update}) == TM_Ok) {
-    ended = try_move(claim, command_, make_tid(successor));
-  }
+  mvcc::Claim claim(table_, originals[0], groups);
+  size_t ended = 0;
+  while (ended == 0 && claim.acquire({command_, LockTupleExclusive, LockWaitSkip, XLTW_Update}) == TM_Ok)
+    ended = try_end_several(claim, command_, mvcc::Ending::kMove, originals, copies);
   claim.release();
   groups.close();
-  return ended;
+  if (ended == 0) discard(copies[0]);
+  for (size_t i = 0; i < ended; ++i) pgstat_count_heap_update(table_, false, true);
+  count_ += ended;
+  return std::max<size_t>(ended, 1);
 }
 
 void Mover::discard(storage::RowNumber copy) const {
@@ -90,22 +82,7 @@ void Mover::discard(storage::RowNumber copy) const {
   mvcc::overwrite_header(table_, make_tid(copy), header);
 }
 
-// Others lock a copy as soon as its original points to it, so it must be in the table's pages by then.
-void Mover::end_originals_if_written() {
-  if (!buffer_->rows().empty()) return;
-  std::ranges::sort(buffered_, {}, [](const Copy& copy) { return storage::row_of(copy.original); });
-  for (const Copy& copy : buffered_) {
-    if (end_version(copy.original, copy.row)) {
-      pgstat_count_heap_update(table_, false, true);
-      access::report_rows_done(int64(++count_));
-    } else {
-      discard(copy.row);
-    }
-  }
-  buffered_.clear();
-}
-
-void Mover::move(HeapTuple tuple) {
+void Mover::copy(HeapTuple tuple) {
   CHECK_FOR_INTERRUPTS();
   ExecStoreHeapTuple(tuple, slot_, false);
   slot_getallattrs(slot_);
@@ -114,10 +91,9 @@ void Mover::move(HeapTuple tuple) {
   const size_t parts_before = disorder_->parts_before(key_);
   if (std::exchange(parts_before_, parts_before) != parts_before) buffer_->flush(table_);
 
-  const storage::RowNumber row = buffer_->next_row(table_);
-  end_originals_if_written();
+  const storage::RowNumber row = buffer_->next_group_rows(table_).begin;
   buffer_->append_moved(table_, slot_->tts_values, slot_->tts_isnull);
-  buffered_.push_back({tuple->t_self, row});
+  links_.add(tuple->t_self, row);
   if (written_.empty() || written_.back().end != row) written_.push_back({row, row});
   written_.back().end = row + 1;
 }
@@ -125,7 +101,15 @@ void Mover::move(HeapTuple tuple) {
 const pg::Array<RowRange>& Mover::finish() {
   ExecDropSingleTupleTableSlot(slot_);
   buffer_->flush(table_);
-  end_originals_if_written();
+  links_.sort();
+  std::array<ItemPointerData, 4 * storage::kBlockRows> originals;
+  std::array<storage::RowNumber, originals.size()> copies;
+  for (size_t count = originals.size(); count == originals.size();) {
+    for (count = 0; count < originals.size() && links_.next(originals[count], copies[count]);) ++count;
+    for (size_t done = 0; done < count;)
+      done += end_versions(std::span(originals).first(count).subspan(done), std::span(copies).subspan(done));
+  }
+  links_.end();
   return written_;
 }
 
@@ -161,7 +145,7 @@ void add_index_entries(Relation table, Oid index_id, const pg::Array<RowRange>& 
 int64 sort_misplaced(Relation table, Snapshot snapshot, const Disorder& disorder, access::RowSorter& sorter) {
   TupleTableSlot* slot = table_slot_create(table, nullptr);
   int64 count = 0;
-  access::report_phase(Phase::kSorting, int64(disorder.rows_read() - disorder.rows_in_place()));
+  access::report_phase(Phase::kSorting, int64(disorder.rows() - disorder.rows_in_place()));
   for (const RowRange rows : disorder.misplaced()) {
     access::visit_rows(table, snapshot, rows, 1, slot, [&] {
       HeapTuple tuple = ExecCopySlotHeapTuple(slot);
@@ -179,7 +163,7 @@ uint64 move_misplaced(Relation table, const access::RowOrder& order, Snapshot sn
   access::RowSorter sorter(table, order);
   access::report_phase(Phase::kWriting, sort_misplaced(table, snapshot, disorder, sorter));
   Mover mover(table, disorder);
-  while (HeapTuple tuple = sorter.next()) mover.move(tuple);
+  for (int64 copied = 0; HeapTuple tuple = sorter.next(); access::report_rows_done(++copied)) mover.copy(tuple);
   tuplesort_end(sorter.state());
 
   const pg::Array<RowRange>& written = mover.finish();

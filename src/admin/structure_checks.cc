@@ -27,7 +27,8 @@ void check_values_exist(Relation table, BlockNumber block, const DeltaItem& item
   storage::DirectoryCursor directory(table);
   item.rows().for_each([&](RowNumber row) {
     const GroupEntry* entry = directory.find({row, row + 1});
-    require(entry != nullptr && entry->is_group() && groups.position_of(table, entry->shape, row), table, block,
+    // A lock can follow an update into a reservation.
+    require(entry != nullptr && (!entry->is_group() || groups.position_of(table, entry->shape, row)), table, block,
             "A row has state but no values.");
   });
 }
@@ -88,7 +89,7 @@ void check_delta_leaf(Relation table, Buffer buffer) {
     require(!is_last || item.rows().end() <= leaf.header().next_row, table, block,
             "A row's number was never given out.");
 
-    if (item.kind() == storage::DeltaKind::kState) check_values_exist(table, block, item, groups);
+    if (item.is_state()) check_values_exist(table, block, item, groups);
     if (!item.has_values() || !is_insert_done(item.header())) continue;
     item.copy_tuple(tuple);
     storage::check_tuple(RelationGetDescr(table),

@@ -7,6 +7,7 @@
 #include "admin/targets.h"
 #include "pg/boundary.h"
 #include "pg/table_kind.h"
+#include "storage/meta_page.h"
 
 extern "C" {
 #include "access/heaptoast.h"
@@ -28,6 +29,7 @@ struct TableTotals {
 
   mvcc::RowCensus rows;
   int64 groups = 0;
+  int64 unsealed_bytes = 0;
   double heap_pages = 0;
   double ordered_rows = 0;  // Of tables that have an order.
   double rows_in_place = 0;
@@ -56,14 +58,18 @@ void TableTotals::add(Relation table, bool with_order) {
   rows = {rows.live + census.live, rows.dead + census.dead, rows.unsealed + census.unsealed};
   storage::for_each_entry(table, {storage::kFirstRow, storage::end_row(table)},
                           [&](const storage::GroupEntry& entry) { groups += entry.is_group() ? 1 : 0; });
+  if (storage::has_pages(table)) {
+    for_each_leaf(table, storage::kDeltaTree, storage::kAllRows, BUFFER_LOCK_SHARE,
+                  [&](Buffer leaf) { unsealed_bytes += storage::TreeNode(leaf).size() > 0 ? BLCKSZ : 0; });
+  }
   heap_pages += heap_pages_of(table, census.live);
 
   const access::RowOrder order = with_order ? access::declared_order(table) : access::RowOrder{NIL};
   if (order.keys == NIL) return;
   const Disorder disorder(table, order, GetActiveSnapshot(), access::stride_for(census.live, kOrderSampleRows));
-  if (disorder.rows_read() == 0) return;
+  if (disorder.rows() == 0) return;
   ordered_rows += double(census.live);
-  rows_in_place += double(census.live) * double(disorder.rows_in_place()) / double(disorder.rows_read());
+  rows_in_place += double(census.live) * double(disorder.rows_in_place()) / double(disorder.rows());
 }
 
 Datum table_summary(FunctionCallInfo fcinfo) {
@@ -96,7 +102,8 @@ Datum table_summary(FunctionCallInfo fcinfo) {
               bigint(table_bytes),
               bigint(index_bytes),
               bigint(int64(summary.heap_pages) * BLCKSZ + toast_bytes),
-              {Float8GetDatum(has_order ? summary.rows_in_place / summary.ordered_rows : 0), !has_order}});
+              {Float8GetDatum(has_order ? summary.rows_in_place / summary.ordered_rows : 0), !has_order},
+              bigint(summary.unsealed_bytes)});
   PG_RETURN_VOID();
 }
 

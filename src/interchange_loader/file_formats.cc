@@ -4,6 +4,7 @@
 
 #include "interchange_loader/interchange_library.h"
 #include "pg/boundary.h"
+#include "text_copy/statement.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -37,7 +38,6 @@ ProcessUtility_hook_type next_process_utility = nullptr;
 set_rel_pathlist_hook_type next_set_rel_pathlist = nullptr;
 
 std::optional<Format> format_of_copy(Node* statement) {
-  if (!IsA(statement, CopyStmt)) return std::nullopt;
   foreach_node(DefElem, option, castNode(CopyStmt, statement)->options) {
     if (strcmp(option->defname, "format") != 0) continue;
     const char* name = defGetString(option);
@@ -57,24 +57,33 @@ void refuse_if_hooks_would_miss(Format format) {
           errhint("List colonnade first in shared_preload_libraries, and restart the server."));
 }
 
-void process_utility(PlannedStmt* planned, const char* text, bool read_only_tree, ProcessUtilityContext context,
-                     ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* destination,
-                     QueryCompletion* completion) {
-  const std::optional<Format> format = format_of_copy(planned->utilityStmt);
-  if (!format) {
-    next_process_utility(planned, text, read_only_tree, context, parameters, environment, destination, completion);
-    return;
-  }
+// Empty if it is for the next hook, or for the server.
+std::optional<uint64> run_copy(const PlannedStmt& planned, const char* text, QueryEnvironment* environment) {
   check_stack_depth();
-  refuse_if_hooks_would_miss(*format);
+  const std::optional<Format> format = format_of_copy(planned.utilityStmt);
+  if (format) refuse_if_hooks_would_miss(*format);
+  if (next_process_utility != standard_ProcessUtility) return std::nullopt;
   ParseState* parser = make_parsestate(nullptr);
   parser->p_sourcetext = text;
   parser->p_queryEnv = environment;
   // Parse analysis writes into the tree.
-  const auto* statement = static_cast<CopyStmt*>(copyObjectImpl(planned->utilityStmt));
-  const uint64 rows = interchange().copy(parser, statement, *format, planned->stmt_location, planned->stmt_len);
-  if (completion != nullptr) SetQueryCompletion(completion, CMDTAG_COPY, rows);
+  const auto* statement = static_cast<CopyStmt*>(copyObjectImpl(planned.utilityStmt));
+  const std::optional<uint64> rows =
+      format ? interchange().copy(parser, statement, *format, planned.stmt_location, planned.stmt_len)
+             : text_copy::try_copy(parser, statement);
   free_parsestate(parser);
+  return rows;
+}
+
+void process_utility(PlannedStmt* planned, const char* text, bool read_only_tree, ProcessUtilityContext context,
+                     ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* destination,
+                     QueryCompletion* completion) {
+  const auto rows = IsA(planned->utilityStmt, CopyStmt) ? run_copy(*planned, text, environment) : std::nullopt;
+  if (!rows) {
+    next_process_utility(planned, text, read_only_tree, context, parameters, environment, destination, completion);
+    return;
+  }
+  if (completion != nullptr) SetQueryCompletion(completion, CMDTAG_COPY, *rows);
   CommandCounterIncrement();
 }
 

@@ -29,6 +29,7 @@ class Holders {
   // Keeps those that still matter: the running ones, and one whose change has committed.
   void read(const storage::RowHeader& header);
 
+  bool empty() const { return list_.empty(); }
   // This transaction's, counting its live subtransactions and their parents.
   bool has_own(LockTupleMode at_least = LockTupleKeyShare) const;
   // Another transaction that is running and conflicts with `mode`, or InvalidTransactionId.

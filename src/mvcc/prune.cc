@@ -92,6 +92,8 @@ void Pruning::rewrite_row(storage::LeafRewrite& rewrite, ItemRange items) {
       rewrite.keep(item);
     } else if (freezing_ != nullptr && !item.is_tombstone() && storage::is_settled(item.header())) {
       changed_ = true;  // VACUUM has frozen the group's header already, which now says the same.
+    } else if (item.kind() == DeltaKind::kScattered) {
+      rewrite.keep(item);
     } else {
       rewrite.add(item.as_set());
     }

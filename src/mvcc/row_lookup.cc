@@ -10,6 +10,7 @@
 #include "mvcc/row_lookup.h"
 
 #include "mvcc/moved_rows.h"
+#include "mvcc/tentative_row.h"
 
 extern "C" {
 #include "access/heapam.h"
@@ -85,6 +86,9 @@ HeapTupleData RowLookup::probe(uint32_t index) const {
 bool RowLookup::is_visible(uint32_t index, Snapshot snapshot) const {
   HeapTupleData tuple = probe(index);
   if (!mvcc::is_visible(table(), &tuple, leaf(), snapshot)) return false;
+  if (snapshot->snapshot_type == SNAPSHOT_DIRTY && TransactionIdIsValid(snapshot->xmin) &&
+      snapshot->speculativeToken == 0)
+    snapshot->speculativeToken = token_if_tentative(table(), row_, snapshot->xmin);
   PredicateLockTID(table(), &tuple.t_self, snapshot, HeapTupleHeaderGetXmin(tuple.t_data));
   return true;
 }

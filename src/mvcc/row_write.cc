@@ -3,10 +3,11 @@
 //
 //   beside it, as another generation   if no indexed column changed and the row's versions fit a leaf
 //   in the last leaf, as a new row     otherwise
-//   in a row group of its own          if no leaf could hold it; the caller has written it already
+//   in a row group                     if the update is large, or no leaf could hold it; the caller writes it there
 //
 // Making room unlocks the leaf, so a try_ function that needs it changes no version and returns false. A new version
 // has the old one's lockers before the old one points to it. The last leaf is the only second leaf that is ever locked.
+#include <memory>
 #include <utility>
 
 #include "mvcc/row_write.h"
@@ -32,8 +33,12 @@ using storage::PageChange;
 using storage::row_of;
 using storage::RowHeader;
 using storage::RowNumber;
+using storage::SetItem;
+using storage::SuccessorsItem;
 using storage::TreeNode;
 using storage::ValuesItem;
+
+constexpr size_t kMostSets = storage::kBlockRows / storage::RowSet::kSpan;
 
 // Makes room in the tail, which is locked, and releases it.
 void make_room_in_tail(Relation table, Buffer tail, uint32_t space) {
@@ -218,6 +223,27 @@ size_t count_alike(Claim& claim, std::span<const ItemPointerData> tids) {
   return count;
 }
 
+// These two add one set, and return how many of the versions it has.
+size_t add_deleted(PageChange& change, Buffer leaf, RowHeader header, std::span<const ItemPointerData> tids) {
+  header->t_ctid = tids[0];
+  const SetItem first = SetItem::state(row_of(tids[0]), generation_of(tids[0]), header);
+  storage::RowSet rows = first.rows();
+  size_t count = 1;
+  while (count < tids.size() && rows.absorb({row_of(tids[count]), 1})) ++count;
+  add_states(change, leaf, first.only(rows));
+  return count;
+}
+
+size_t add_updated(PageChange& change, Buffer leaf, RowHeader header, std::span<const ItemPointerData> tids,
+                   std::span<const RowNumber> successors) {
+  header->t_ctid = make_tid(successors[0]);
+  SuccessorsItem item(row_of(tids[0]), generation_of(tids[0]), header);
+  size_t count = 1;
+  while (count < tids.size() && item.absorb(row_of(tids[count]), successors[count])) ++count;
+  add_states(change, leaf, item);
+  return count;
+}
+
 }  // namespace
 
 ItemPointerData insert_row(Relation table, const HeapTupleData& tuple, RowHeader& header) {
@@ -243,15 +269,29 @@ ItemPointerData insert_row(Relation table, const HeapTupleData& tuple, RowHeader
   return tid;
 }
 
-void insert_reserved_row(Relation table, RowNumber row, const HeapTupleData& tuple, RowHeader header) {
-  ValuesItem item(tuple);
-  header->t_ctid = make_tid(row);
-  const Buffer leaf =
-      lock_roomy_leaf(table, row, [&](const TreeNode& node) { return item.space() + gap_space(node, row); });
+size_t insert_reserved_rows(Relation table, RowNumber first, std::span<const HeapTuple> tuples, RowHeader header) {
+  const auto space_for = [](const ValuesItem& item, const TreeNode& node, RowNumber row) {
+    return item.space() + gap_space(node, row);
+  };
+  ValuesItem item(*tuples[0]);
+  const Buffer leaf = lock_roomy_leaf(table, first, [&](const TreeNode& node) { return space_for(item, node, first); });
+  const TreeNode node(leaf);
   PageChange change(table);
-  add_version(change, leaf, row, item.finish(row, 0, header));
+  size_t done = 0;
+  // No error can come from a tuple that needs no compression.
+  for (;;) {
+    const RowNumber row = first + done;
+    HeapTupleHeaderSetXmin(header.get(), HeapTupleHeaderGetRawXmin(tuples[done]->t_data));
+    header->t_ctid = make_tid(row);
+    add_version(change, leaf, row, item.finish(row, 0, header));
+    if (++done == tuples.size() || row + 1 == node.range().end || tuples[done]->t_len > ValuesItem::kMaxPlainTuple)
+      break;
+    std::construct_at(&item, *tuples[done]);
+    if (node.free_space() < space_for(item, node, row + 1) || !change.has_room(leaf, item.space())) break;
+  }
   change.commit();
   UnlockReleaseBuffer(leaf);
+  return done;
 }
 
 void overwrite_header(Relation table, const ItemPointerData& tid, const RowHeader& header) {
@@ -269,39 +309,38 @@ bool try_delete(Claim& claim, CommandId command, bool moves_partition) {
   return try_end(claim, command, LockTupleExclusive, successor);
 }
 
-size_t try_delete_several(Claim& claim, CommandId command, std::span<const ItemPointerData> tids) {
-  using storage::SetItem;
-  constexpr uint32_t kMostSets = storage::kBlockRows / storage::RowSet::kSpan;
-  if (!claim.lookup().items().empty()) return try_delete(claim, command, false) ? 1 : 0;
-  if (const uint32_t space = kMostSets * TreeNode::space_for(sizeof(SetItem)); !claim.has_room(space)) {
+size_t try_end_several(Claim& claim, CommandId command, Ending ending, std::span<const ItemPointerData> tids,
+                       std::span<const RowNumber> successors) {
+  const bool deletes = ending == Ending::kDelete;
+  const LockTupleMode mode = deletes || ending == Ending::kKeyUpdate ? LockTupleExclusive : LockTupleNoKeyExclusive;
+  const ItemPointerData successor = deletes ? tids[0] : make_tid(successors[0]);
+  const RowLookup& lookup = claim.lookup();
+  if (!lookup.items().empty()) return try_end(claim, command, mode, successor, ending == Ending::kMove) ? 1 : 0;
+  const size_t most_sets = std::min(tids.size(), kMostSets);
+  if (const uint32_t space =
+          most_sets * TreeNode::space_for(ending == Ending::kMove ? sizeof(SuccessorsItem) : sizeof(SetItem));
+      !claim.has_room(space)) {
     claim.make_room(space);
     return 0;
   }
   tids = tids.first(count_alike(claim, tids));
-  const RowLookup& lookup = claim.lookup();
-  const SetItem first =
-      SetItem::state(row_of(tids[0]), generation_of(tids[0]), ended_header(claim, command, LockTupleExclusive));
-  std::array<storage::RowSet, kMostSets> sets{first.rows()};
-  size_t last = 0;
-  for (ItemPointerData tid : tids.subspan(1)) {
-    if (IsolationIsSerializable())
-      CheckForSerializableConflictIn(lookup.table(), &tid, ItemPointerGetBlockNumber(&tid));
-    if (const storage::RowSet row{row_of(tid), 1}; !sets[last].absorb(row)) sets[++last] = row;
-  }
+  RowHeader header = ended_header(claim, command, mode);
+  if (ending == Ending::kMove) mark_moved(header.get());
+  for (ItemPointerData tid : IsolationIsSerializable() ? tids.subspan(1) : tids.first(0))
+    CheckForSerializableConflictIn(lookup.table(), &tid, ItemPointerGetBlockNumber(&tid));
 
   MapClearing map(lookup.table());
   map.prepare(row_of(tids[0]), VISIBILITYMAP_VALID_BITS);
   PageChange change(lookup.table());
-  for (const storage::RowSet rows : std::span(sets).first(last + 1))
-    add_states(change, lookup.leaf(), first.only(rows));
+  size_t done = 0;
+  for (size_t sets = 0; sets < most_sets && done < tids.size(); ++sets) {
+    done += deletes ? add_deleted(change, lookup.leaf(), header, tids.subspan(done))
+                    : add_updated(change, lookup.leaf(), header, tids.subspan(done), successors.subspan(done));
+  }
   map.apply(change);
   change.commit();
   map.release();
-  return tids.size();
-}
-
-bool try_move(Claim& claim, CommandId command, const ItemPointerData& successor) {
-  return try_end(claim, command, LockTupleNoKeyExclusive, successor, true);
+  return done;
 }
 
 // The new version must have the old one's lockers before it is linked, and its leaf can't be locked from here. So its

@@ -10,8 +10,10 @@ namespace colonnade::mvcc {
 // Adds a row with the next number. `header` gets its TID in t_ctid, unless that holds a speculative token.
 ItemPointerData insert_row(Relation table, const HeapTupleData& tuple, storage::RowHeader& header);
 
-// Adds a row whose number the caller has reserved.
-void insert_reserved_row(Relation table, storage::RowNumber row, const HeapTupleData& tuple, storage::RowHeader header);
+// Adds some of these rows in one record, and returns how many. The caller has reserved their numbers. Each gets
+// `header`, but keeps its own xmin.
+size_t insert_reserved_rows(Relation table, storage::RowNumber first, std::span<const HeapTuple> tuples,
+                            storage::RowHeader header);
 
 // Overwrites the header of a version that no other transaction can be changing.
 void overwrite_header(Relation table, const ItemPointerData& tid, const storage::RowHeader& header);
@@ -20,12 +22,20 @@ void overwrite_header(Relation table, const ItemPointerData& tid, const storage:
 // make room, and that the claim must be acquired again.
 
 bool try_delete(Claim& claim, CommandId command, bool moves_partition);
-// Deletes the claimed version, which is the first of `tids`, and as many of those after it as are in just the same
-// state, all in one record. Returns how many that was, or 0 for false.
-size_t try_delete_several(Claim& claim, CommandId command, std::span<const ItemPointerData> tids);
-// Ends the version as an update that changes no key. The caller has written the same values at `successor`. No lock is
-// passed on, so the claim must be exclusive.
-bool try_move(Claim& claim, CommandId command, const ItemPointerData& successor);
+
+enum class Ending : uint8_t {
+  kDelete,
+  kUpdate,  // Of no key.
+  kKeyUpdate,
+  kMove,  // An update that changes nothing.
+};
+
+// Ends the claimed version, which is the first of `tids`, and as many of those after it as are in just the same state,
+// all in one record. Returns how many that was, or 0 for false. Unless it deletes, each has a successor in a row group
+// or a reservation of this command's, and only those of a move may be out of sequence. No lock is passed on to that, so
+// nobody else may hold the version.
+size_t try_end_several(Claim& claim, CommandId command, Ending ending, std::span<const ItemPointerData> tids,
+                       std::span<const storage::RowNumber> successors = {});
 
 struct NewVersion {
   const HeapTupleData* tuple;

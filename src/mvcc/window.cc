@@ -95,7 +95,7 @@ void WindowReader::look_ahead(const storage::TreeNode& leaf, RowNumber end) {
 
 void WindowReader::frame(storage::RowRange rows) {
   window_.rows = rows;
-  window_.has_group = false;
+  window_.has_group = is_reserved_ = false;
   window_.unlisted = {};
   window_.unlisted_count = 0;
   window_.listed.clear();
@@ -114,6 +114,7 @@ void WindowReader::frame(storage::RowRange rows) {
   HeapTupleData header{sizeof entry->header, storage::make_tid(rows.begin), RelationGetRelid(table()),
                        entry->header.get()};
   window_.group_verdict = judge_->judge(&header, leaves_.buffer(), true);
+  is_reserved_ = !entry->is_group();
   if (entry->is_group()) frame_vector(*entry);
 }
 
@@ -175,6 +176,7 @@ inline void WindowReader::list(const storage::DeltaItem& item) {
 
 void WindowReader::list_version(const storage::DeltaItem& item, RowNumber row, Verdict verdict, uint32_t position) {
   if (!item.has_values()) {
+    if (is_reserved_) return;  // A lock has followed an update to here.
     if (position == kNoPosition)
       storage::report_damage(table(), BufferGetBlockNumber(leaves_.buffer()), "A row has no values.");
     if (detail_ == Detail::kValues) return set_unlisted(position, true);

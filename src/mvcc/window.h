@@ -126,6 +126,7 @@ class WindowReader {
   storage::DirectoryCursor directory_;
   storage::LazyGroupReader groups_;
   Window window_{};
+  bool is_reserved_ = false;
   storage::RowNumber group_end_{};
   storage::RowNumber last_listed_{};
 };

@@ -22,4 +22,16 @@ inline bool is_colonnade(Oid relid) {
   return result;
 }
 
+// A foreign key has such triggers too, and so has a deferrable constraint.
+inline bool triggers_see_rows(Relation table, CmdType operation) {
+  const TriggerDesc* on = table->trigdesc;
+  if (on == nullptr) return false;
+  if (operation == CMD_INSERT)
+    return on->trig_insert_before_row || on->trig_insert_after_row || on->trig_insert_new_table;
+  if (operation == CMD_DELETE)
+    return on->trig_delete_before_row || on->trig_delete_after_row || on->trig_delete_old_table;
+  return on->trig_update_before_row || on->trig_update_after_row || on->trig_update_old_table ||
+         on->trig_update_new_table;
+}
+
 }  // namespace colonnade::pg

@@ -1,6 +1,7 @@
 #include <lz4.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "storage/delta_item.h"
 
@@ -15,7 +16,9 @@ uint32_t least_length(DeltaKind kind) {
   switch (kind) {
     case DeltaKind::kValues: return kTupleOffset + sizeof(RowHeader);
     case DeltaKind::kPacked: return kPackedOffset;
-    case DeltaKind::kState: return sizeof(SetItem);
+    case DeltaKind::kState:
+    case DeltaKind::kFollowed:
+    case DeltaKind::kScattered: return sizeof(SetItem);
     case DeltaKind::kDead:
     case DeltaKind::kGone: return offsetof(SetItem, header);
   }
@@ -31,6 +34,12 @@ int pack(const HeapTupleData& tuple, char* item) {
 // A header that pointed at the item's own TID now points at that of `row`.
 RowHeader rebased(RowHeader header, const ItemKey& key, RowNumber row) {
   if (same_tid(header->t_ctid, make_tid(key.row(), key.generation))) header->t_ctid = make_tid(row, key.generation);
+  return header;
+}
+
+// A header that points so many rows further.
+RowHeader advanced(RowHeader header, int64_t rows) {
+  if (rows != 0) header->t_ctid = make_tid(row_of(header->t_ctid) + rows, generation_of(header->t_ctid));
   return header;
 }
 
@@ -60,7 +69,9 @@ bool RowSet::absorb(RowSet later) {
   return true;
 }
 
-RowHeader SetItem::header_for(RowNumber row) const { return rebased(header, key, row); }
+RowHeader SetItem::header_for(RowNumber row) const {
+  return kind() == DeltaKind::kFollowed ? advanced(header, rows().rank_of(row)) : rebased(header, key, row);
+}
 
 SetItem SetItem::only(RowSet subset) const {
   return {make_key(subset.first, kind(), key.generation), subset.members, header_for(subset.first)};
@@ -72,15 +83,31 @@ bool SetItem::absorb(const SetItem& later) {
     const bool ends_chain = same_tid(later.header->t_ctid, make_tid(later.key.row(), later.key.generation));
     if (!ends_chain || header != later.header_for(key.row())) return false;
   }
+  if (kind() == DeltaKind::kFollowed && advanced(header, std::popcount(members)) != later.header) return false;
   RowSet joined = rows();
   if (!joined.absorb(later.rows())) return false;
   members = joined.members;
   return true;
 }
 
+bool SuccessorsItem::absorb(RowNumber row, RowNumber successor, int64_t farthest) {
+  const auto distance = static_cast<int64_t>(successor - row_of(set.header->t_ctid));
+  RowSet joined = set.rows();
+  if (std::abs(distance) > farthest || !joined.absorb({row, 1})) return false;
+  const int rank = std::popcount(std::exchange(set.members, joined.members));
+  distances[rank - 1] = static_cast<int32_t>(distance);
+  if (distance != rank) set.key.kind = uint8_t(DeltaKind::kScattered);
+  return true;
+}
+
+ItemBytes SuccessorsItem::bytes() const {
+  const size_t listed = set.kind() == DeltaKind::kScattered ? std::popcount(set.members) - 1 : 0;
+  return bytes_of(*this).first(sizeof set + listed * sizeof(int32_t));
+}
+
 DeltaItem::DeltaItem(const TreeNode& leaf, uint32_t index)
     : data_(&leaf.item<char>(index)), length_(leaf.bytes(index).size()) {
-  if (kind() < DeltaKind::kValues || kind() > DeltaKind::kGone) TreeNode::report_bad_item();
+  if (kind() < DeltaKind::kValues || kind() > DeltaKind::kScattered) TreeNode::report_bad_item();
   if (length_ < least_length(kind()) || (rows().members & 1) == 0) TreeNode::report_bad_item();
 }
 
@@ -89,7 +116,21 @@ HeapTupleHeader DeltaItem::header() const {
   return reinterpret_cast<HeapTupleHeader>(data_ + (has_values() ? kTupleOffset : offsetof(SetItem, header)));
 }
 
-RowHeader DeltaItem::header_for(RowNumber row) const { return rebased(RowHeader(header()), key(), row); }
+RowHeader DeltaItem::header_for(RowNumber row) const {
+  if (kind() <= DeltaKind::kState) return rebased(RowHeader(header()), key(), row);
+  const uint32_t rank = rows().rank_of(row);
+  if (kind() == DeltaKind::kFollowed || rank == 0) return advanced(RowHeader(header()), rank);
+  if (length_ < sizeof(SetItem) + rank * sizeof(int32_t)) TreeNode::report_bad_item();
+  return advanced(RowHeader(header()), reinterpret_cast<const int32_t*>(data_ + sizeof(SetItem))[rank - 1]);
+}
+
+SuccessorsItem DeltaItem::scattered_part(RowSet last) const {
+  SuccessorsItem part(last.first, generation(), header_for(last.first));
+  last.without({last.first, last.first + 1}).for_each([&](RowNumber row) {
+    part.absorb(row, row_of(header_for(row)->t_ctid), INT32_MAX);
+  });
+  return part;
+}
 
 SetItem DeltaItem::as_set() const {
   return {key(), rows().members, is_tombstone() ? RowHeader() : RowHeader(header())};

@@ -3,14 +3,17 @@
 //   kValues      [key][heap tuple]                           one version, with its values
 //   kPacked      [key][heap header][length: 4][LZ4 bytes]    the same, for a tuple a little too large for a leaf
 //   kState       [key][members: 8][heap header]              versions whose values are in their row group
+//   kFollowed    [key][members: 8][heap header]              the same, updated to consecutive rows from t_ctid on
+//   kScattered   [key][members: 8][heap header][4 each]      the same, with each later successor's distance from t_ctid
 //   kDead        [key][members: 8]                           rows that no one can see, and that indexes may name
 //   kGone        [key][members: 8]                           the same, once the indexes are clean
 //
-// The last three are sets: bit i of `members` is row `key + i`, and bit 0 is set. No other item has a key between a
+// The last five are sets: bit i of `members` is row `key + i`, and bit 0 is set. No other item has a key between a
 // set's first and last member. A row's versions are adjacent, oldest first. If a row has any item, its items say all
 // there is to know about it; otherwise its row group does.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 
@@ -20,7 +23,17 @@
 namespace colonnade::storage {
 
 // Stored on disk: never renumbered or reused.
-enum class DeltaKind : uint8_t { kValues = 1, kPacked = 2, kState = 3, kDead = 4, kGone = 5 };
+enum class DeltaKind : uint8_t {
+  kValues = 1,
+  kPacked = 2,
+  kState = 3,
+  kDead = 4,
+  kGone = 5,
+  kFollowed = 6,
+  kScattered = 7
+};
+
+constexpr bool is_tombstone(DeltaKind kind) { return kind == DeltaKind::kDead || kind == DeltaKind::kGone; }
 
 struct RowSet {
   static constexpr uint64_t kSpan = 64;
@@ -30,6 +43,8 @@ struct RowSet {
 
   RowNumber end() const { return first + std::bit_width(members); }
   bool contains(RowNumber row) const { return row - first < kSpan && (members >> (row - first) & 1) != 0; }
+  // How many members come before `row`, which is within the span.
+  uint32_t rank_of(RowNumber row) const { return std::popcount(members & ((uint64_t{1} << (row - first)) - 1)); }
   // The members within `rows`, from the first of them. There may be none.
   RowSet within(RowRange rows) const;
   RowSet without(RowRange rows) const;
@@ -42,7 +57,7 @@ struct RowSet {
   }
 };
 
-// Any of the sets. A tombstone is stored without the header.
+// Any of the sets, but for the distances of a scattered one. A tombstone is stored without the header.
 struct SetItem {
   ItemKey key;
   uint64_t members;
@@ -56,15 +71,28 @@ struct SetItem {
   DeltaKind kind() const { return DeltaKind(key.kind); }
   RowSet rows() const { return {key.row(), members}; }
   ItemBytes bytes() const {
-    return bytes_of(*this).first(kind() == DeltaKind::kState ? sizeof *this : offsetof(SetItem, header));
+    return bytes_of(*this).first(is_tombstone(kind()) ? offsetof(SetItem, header) : sizeof *this);
   }
-  // The same for some of its rows.
+  // The same for some of its rows. Those of a followed set must be neighbours in it.
   SetItem only(RowSet subset) const;
   // Takes in the rows of `later`, if they are near enough and in the same state.
   bool absorb(const SetItem& later);
 
- private:
   RowHeader header_for(RowNumber row) const;
+};
+
+// Versions that one command has updated to other rows. It is followed, until a successor breaks the sequence.
+struct SuccessorsItem {
+  SetItem set;
+  std::array<int32_t, RowSet::kSpan - 1> distances;
+
+  // `header` names the successor.
+  SuccessorsItem(RowNumber row, Generation generation, const RowHeader& header)
+      : set{make_key(row, DeltaKind::kFollowed, generation), 1, header} {}
+
+  // Takes in a later row, if it and its successor are near enough. By default, any member can then become the first.
+  bool absorb(RowNumber row, RowNumber successor, int64_t farthest = INT32_MAX / 2);
+  ItemBytes bytes() const;
 };
 
 // A view of an item on a locked leaf.
@@ -78,14 +106,17 @@ class DeltaItem {
   ItemBytes bytes() const { return {data_, length_}; }
 
   bool has_values() const { return kind() <= DeltaKind::kPacked; }
-  bool is_tombstone() const { return kind() >= DeltaKind::kDead; }
+  bool is_tombstone() const { return storage::is_tombstone(kind()); }
+  bool is_state() const { return !has_values() && !is_tombstone(); }
   RowSet rows() const { return {key().row(), has_values() ? 1 : reinterpret_cast<const SetItem*>(data_)->members}; }
 
-  // In the page; null for a tombstone. In a set of several rows, t_ctid stands for each row's own TID.
+  // In the page; null for a tombstone. In a set of several rows, t_ctid is that of the first.
   HeapTupleHeader header() const;
   // A copy of the header as it holds for one of the item's rows.
   RowHeader header_for(RowNumber row) const;
   SetItem as_set() const;
+  // For a scattered set: the same for its last members.
+  SuccessorsItem scattered_part(RowSet last) const;
 
   // For an item with values.
   uint32_t tuple_length() const;

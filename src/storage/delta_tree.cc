@@ -1,5 +1,7 @@
 #include "storage/delta_tree.h"
 
+#include <optional>
+
 #include "storage/meta_page.h"
 
 namespace colonnade::storage {
@@ -19,19 +21,22 @@ uint32_t open_gap(PageChange& change, Buffer leaf, RowNumber row) {
   const SetItem set = DeltaItem(node, place).as_set();
   const RowSet earlier = set.rows().within({kFirstRow, row});
   const RowSet later = set.rows().within({row + 1, kRowLimit});
+  std::optional<SuccessorsItem> scattered;
+  if (set.kind() == DeltaKind::kScattered && later.members != 0)
+    scattered = DeltaItem(node, place).scattered_part(later);
   if (earlier.members == 0) {
     change.remove_item(leaf, place);
   } else {
     change.write(leaf, node.bytes(place++).data() + offsetof(SetItem, members), &earlier.members, sizeof(uint64_t));
   }
-  if (later.members != 0) change.insert_item(leaf, place, set.only(later).bytes());
+  if (later.members != 0) change.insert_item(leaf, place, scattered ? scattered->bytes() : set.only(later).bytes());
   return place;
 }
 
 // Joins the set before it if it can, which keeps a mass delete or lock small.
 void add_state(PageChange& change, Buffer leaf, uint32_t place, const SetItem& state) {
   const TreeNode node(leaf);
-  if (place > 0 && DeltaItem(node, place - 1).kind() == DeltaKind::kState) {
+  if (place > 0 && DeltaItem(node, place - 1).kind() == state.kind()) {
     const SetItem& stored = node.item<SetItem>(place - 1);
     if (SetItem joined = stored; joined.absorb(state)) {
       change.set(leaf, stored.members, joined.members);
@@ -61,7 +66,8 @@ ItemRange items_of_rows(const TreeNode& leaf, RowRange rows) {
 
 uint32_t state_change_space(const TreeNode& leaf, RowNumber row) {
   const ItemRange items = items_of_row(leaf, row);
-  return items.empty() || is_shared(DeltaItem(leaf, items.first)) ? kStateChangeSpace : 0;
+  if (!items.empty() && !is_shared(DeltaItem(leaf, items.first))) return 0;
+  return TreeNode::space_for(sizeof(SetItem)) + gap_space(leaf, row);
 }
 
 void set_version_state(PageChange& change, Buffer leaf, RowNumber row, Generation generation, const RowHeader& header) {
@@ -90,9 +96,15 @@ void add_states(PageChange& change, Buffer leaf, const SetItem& states) {
   add_state(change, leaf, open_gap(change, leaf, states.key.row()), states);
 }
 
+void add_states(PageChange& change, Buffer leaf, const SuccessorsItem& states) {
+  if (states.set.kind() == DeltaKind::kFollowed) return add_states(change, leaf, states.set);
+  change.insert_item(leaf, open_gap(change, leaf, states.set.key.row()), states.bytes());
+}
+
 uint32_t gap_space(const TreeNode& leaf, RowNumber row) {
   const uint32_t after = leaf.upper_bound(row);
-  return after > 0 && delta_item_end(leaf, after - 1) > row + 1 ? TreeNode::space_for(sizeof(SetItem)) : 0;
+  if (after == 0 || delta_item_end(leaf, after - 1) <= row + 1) return 0;
+  return TreeNode::space_for(leaf.bytes(after - 1).size());
 }
 
 void add_version(PageChange& change, Buffer leaf, RowNumber row, ItemBytes item) {

@@ -22,7 +22,7 @@ ItemRange items_of_row(const TreeNode& leaf, RowNumber row);
 // The items that may stand for a row of `rows`.
 ItemRange items_of_rows(const TreeNode& leaf, RowRange rows);
 
-// The most that set_version_state() can add to a leaf: it may cut a set in two.
+// What set_version_state() adds to a leaf when it cuts a set in two, unless that is a scattered one.
 inline constexpr uint32_t kStateChangeSpace = 2 * TreeNode::space_for(sizeof(SetItem));
 
 // The space that set_version_state() needs for this row.
@@ -31,8 +31,9 @@ uint32_t state_change_space(const TreeNode& leaf, RowNumber row);
 void set_version_state(PageChange& change, Buffer leaf, RowNumber row, Generation generation, const RowHeader& header);
 // The first row of these that an item stands for, or else their end.
 RowNumber first_with_item(const TreeNode& leaf, RowRange rows);
-// For rows that have no item, and none between them. It needs kStateChangeSpace.
+// For rows that have no item, and none between them. They need their own space, and gap_space().
 void add_states(PageChange& change, Buffer leaf, const SetItem& states);
+void add_states(PageChange& change, Buffer leaf, const SuccessorsItem& states);
 // The space that add_version() needs for this row, besides the item's own.
 uint32_t gap_space(const TreeNode& leaf, RowNumber row);
 // Adds the newest version of a row. The row is not in a set with others.

@@ -113,7 +113,7 @@ void GroupBuilder::append_one_by_one(Column& column, const Vector& values, uint3
 }
 
 void GroupBuilder::copy_column(int index, GroupReader& from) {
-  columns_[index].copied = from.copy_column(index);
+  columns_[index].segment = from.copy_column(index);
   toasted_ |= columns_[index].length == -1 && from.shape().has(GroupShape::kToasted);
 }
 
@@ -148,9 +148,15 @@ void GroupBuilder::append_rows(RowNumber first, uint32_t count, TransactionId xm
 
 size_t GroupBuilder::memory_bytes() const {
   size_t bytes = columns_.size() * sizeof(Column);
-  for (const Column& column : columns_) bytes += column.builder.memory_bytes() + column.copied.size();
+  for (const Column& column : columns_) bytes += column.builder.memory_bytes() + column.segment.size();
   for (const HiddenColumn& column : hidden_) bytes += column.builder ? column.builder->memory_bytes() : 0;
   return bytes;
+}
+
+void GroupBuilder::encode_column(int index) {
+  std::vector<uint8_t> segment;
+  columns_[index].builder.encode(segment);
+  columns_[index].segment = std::move(segment);
 }
 
 GroupBuilder::Encoded GroupBuilder::encode() {
@@ -172,8 +178,8 @@ GroupBuilder::Encoded GroupBuilder::encode() {
   }
   for (const Column& column : columns_) {
     note_offset(segment++);
-    encoded_.insert(encoded_.end(), column.copied.begin(), column.copied.end());
-    if (!column.copied.empty()) continue;
+    encoded_.insert(encoded_.end(), column.segment.begin(), column.segment.end());
+    if (!column.segment.empty()) continue;
     if (column.builder.rows() != rows_) throw std::logic_error("the columns of a row group differ in length");
     column.builder.encode(encoded_);
   }
@@ -190,7 +196,7 @@ GroupBuilder::Encoded GroupBuilder::encode() {
 void GroupBuilder::clear() {
   for (Column& column : columns_) {
     column.builder.clear();
-    column.copied = std::vector<uint8_t>();
+    column.segment = std::vector<uint8_t>();
   }
   for (HiddenColumn& column : hidden_) column.builder.reset();
   rows_ = 0;

@@ -35,6 +35,7 @@ class GroupBuilder {
 
   const codec::ColumnBuilder& column(int index) const { return columns_[index].builder; }
 
+  int column_count() const { return int(columns_.size()); }
   uint32_t rows() const { return rows_; }
   RowRange range() const { return {RowNumber(hidden_[kRowNumberSegment].first), end_}; }
   TransactionId first_xmin() const { return TransactionId(hidden_[kXminSegment].first); }
@@ -44,6 +45,8 @@ class GroupBuilder {
     GroupShape shape;  // Without `start`.
     std::span<const uint8_t> bytes;
   };
+  // Does a part of encode() ahead, after the last row. Any thread may, each for a column of its own.
+  void encode_column(int index);
   // The bytes last until the next call. The rows stay.
   Encoded encode();
   void clear();
@@ -54,7 +57,7 @@ class GroupBuilder {
     int16_t length;  // As pg_attribute.attlen.
     bool by_value;
     bool dropped;
-    std::vector<uint8_t> copied;
+    std::vector<uint8_t> segment;  // If it was copied, or encoded ahead.
   };
 
   // Needs no segment for as long as each value is `step` more than the one before.

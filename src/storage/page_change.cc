@@ -1,6 +1,8 @@
 #include "storage/page_change.h"
 #include "pg/injection_point.h"
 
+#include <lz4.h>
+
 #include "storage/wal.h"
 
 extern "C" {
@@ -13,7 +15,7 @@ namespace colonnade::storage {
 namespace {
 
 // Stored in WAL: never renumbered or reused.
-enum Action : uint8_t { kWrite = 1, kInsertItem = 2, kRemoveItem = 3 };
+enum Action : uint8_t { kWrite = 1, kInsertItem = 2, kRemoveItem = 3, kPackedSteps = 4, kPackedPage = 5 };
 
 struct Step {
   uint16_t action;
@@ -22,15 +24,51 @@ struct Step {
 };
 static_assert(sizeof(Step) == PageChange::kStepBytes);
 
+using StepSpace = std::array<char, BLCKSZ + 1024>;
+
 // A critical section can't allocate.
-std::array<std::array<char, BLCKSZ + 1024>, PageChange::kMaxPages> recorded_steps;
+std::array<StepSpace, PageChange::kMaxPages> recorded_steps;
+std::array<StepSpace, PageChange::kMaxPages> packed_steps;
+
+// One step for all of `bytes`. Empty unless that saves a quarter.
+ItemBytes pack(Action action, ItemBytes bytes, size_t unpacked_cost, StepSpace& out) {
+  constexpr size_t kLeastBytes = 512;
+  if (unpacked_cost < kLeastBytes) return {};
+  const int length =
+      LZ4_compress_default(bytes.data(), out.data() + sizeof(Step), int(bytes.size()), int(unpacked_cost / 4 * 3));
+  if (length <= 0) return {};
+  const Step step{action, 0, uint16_t(length)};
+  memcpy(out.data(), &step, sizeof step);
+  return {out.data(), sizeof step + length};
+}
+
+ItemBytes unpack(ItemBytes packed, std::span<char> out) {
+  const int length = LZ4_decompress_safe(packed.data(), out.data(), int(packed.size()), int(out.size()));
+  if (length <= 0) elog(PANIC, "a colonnade WAL record does not decompress");
+  return out.first(length);
+}
 
 void apply(Page page, const Step& step, const char* data) {
   switch (step.action) {
     case kWrite: memcpy(page + step.place, data, step.length); break;
     case kInsertItem: TreeNode(page).insert(step.place, {data, step.length}); break;
     case kRemoveItem: TreeNode(page).remove(step.place); break;
+    case kPackedPage: unpack({data, step.length}, {page, BLCKSZ}); break;
     default: elog(PANIC, "unknown step %u in a colonnade WAL record", step.action);
+  }
+}
+
+void apply_all(Page page, ItemBytes steps) {
+  while (!steps.empty()) {
+    Step step;
+    memcpy(&step, steps.data(), sizeof step);
+    const ItemBytes data = steps.subspan(sizeof step, step.length);
+    steps = steps.subspan(sizeof step + step.length);
+    if (step.action == kPackedSteps) {
+      steps = unpack(data, recorded_steps[0]);
+    } else {
+      apply(page, step, data.data());
+    }
   }
 }
 
@@ -39,7 +77,8 @@ bool has_hole(Page page) { return PageGetSpecialSize(page) != 0; }
 
 Buffer replay_block(XLogReaderState* record, uint8 id) {
   const bool is_map = XLogRecGetBlock(record, id)->forknum == VISIBILITYMAP_FORKNUM;
-  const ReadBufferMode mode = is_map ? RBM_ZERO_ON_ERROR : RBM_NORMAL;
+  const bool is_replaced = (XLogRecGetBlock(record, id)->flags & BKPBLOCK_WILL_INIT) != 0;
+  const ReadBufferMode mode = is_replaced ? RBM_ZERO_AND_LOCK : is_map ? RBM_ZERO_ON_ERROR : RBM_NORMAL;
   Buffer buffer = InvalidBuffer;
   if (XLogReadBufferForRedoExtended(record, id, mode, false, &buffer) != BLK_NEEDS_REDO) return buffer;
 
@@ -47,12 +86,7 @@ Buffer replay_block(XLogReaderState* record, uint8 id) {
   if (is_map && PageIsNew(page)) PageInit(page, BLCKSZ, 0);
   Size length = 0;
   const char* steps = XLogRecGetBlockData(record, id, &length);
-  for (Size at = 0; at < length;) {
-    Step step;
-    memcpy(&step, steps + at, sizeof step);
-    apply(page, step, steps + at + sizeof step);
-    at += sizeof step + step.length;
-  }
+  apply_all(page, {steps, length});
   PageSetLSN(page, record->EndRecPtr);
   MarkBufferDirty(buffer);
   return buffer;
@@ -104,6 +138,21 @@ void PageChange::replace_page(Buffer buffer, const PGAlignedBlock& image) {
   stamp_block(BufferGetPage(buffer), BufferGetBlockNumber(buffer));
 }
 
+void PageChange::register_page(uint8 id) const {
+  const Touched& touched = pages_[id];
+  Page page = BufferGetPage(touched.buffer);
+  uint8 flags = has_hole(page) ? REGBUF_STANDARD : 0;
+  ItemBytes steps(recorded_steps[id].data(), touched.step_bytes);
+  if (touched.replaced) {
+    steps = pack(kPackedPage, {page, BLCKSZ}, BLCKSZ - PageGetExactFreeSpace(page), packed_steps[id]);
+    flags |= steps.empty() ? REGBUF_FORCE_IMAGE : REGBUF_WILL_INIT;
+  } else if (const ItemBytes packed = pack(kPackedSteps, steps, steps.size(), packed_steps[id]); !packed.empty()) {
+    steps = packed;
+  }
+  XLogRegisterBuffer(id, touched.buffer, flags);
+  if (!steps.empty()) XLogRegisterBufData(id, const_cast<char*>(steps.data()), steps.size());
+}
+
 void PageChange::commit() {
   const auto pages = std::span(pages_).first(page_count_);
   for (const Touched& page : pages) MarkBufferDirty(page.buffer);
@@ -111,12 +160,7 @@ void PageChange::commit() {
   if (logged_ && !pages.empty()) {
     XLogBeginInsert();
     if (FullTransactionIdIsValid(conflict_horizon_)) XLogRegisterData(&conflict_horizon_, sizeof conflict_horizon_);
-    for (size_t id = 0; id < pages.size(); ++id) {
-      const Touched& page = pages[id];
-      const uint8 layout = has_hole(BufferGetPage(page.buffer)) ? REGBUF_STANDARD : 0;
-      XLogRegisterBuffer(id, page.buffer, layout | (page.replaced ? REGBUF_FORCE_IMAGE : 0));
-      if (!page.replaced) XLogRegisterBufData(id, recorded_steps[id].data(), page.step_bytes);
-    }
+    for (size_t id = 0; id < pages.size(); ++id) register_page(id);
     const XLogRecPtr end = XLogInsert(kResourceManagerId, kPageChangeRecord);
     for (const Touched& page : pages) PageSetLSN(BufferGetPage(page.buffer), end);
   }

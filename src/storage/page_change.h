@@ -1,7 +1,8 @@
 // Atomic, logged changes to a few pages. The same steps change the page now and in replay.
 //
 // The record's main data is empty, or a FullTransactionId: standby snapshots up to it must end first. Each block is
-// an image, or a list of steps: [Step][Step::length bytes].
+// an image, or a list of steps: [Step][Step::length bytes]. One step can stand for a long list, or for the whole page,
+// compressed with LZ4. Rows that were written together have nearly the same headers, so that saves most of them.
 #pragma once
 
 #include <array>
@@ -32,6 +33,9 @@ class PageChange {
   void remove_item(Buffer buffer, uint32_t index);
   void replace_page(Buffer buffer, const PGAlignedBlock& image);
 
+  // Whether the record can take another item for this page, with the steps that make a gap for it.
+  bool has_room(Buffer buffer, size_t item_bytes) { return pages_[touch(buffer)].step_bytes + item_bytes <= BLCKSZ; }
+
   void commit();
 
   static constexpr size_t kMaxPages = 4;
@@ -45,6 +49,7 @@ class PageChange {
   };
 
   size_t touch(Buffer buffer);
+  void register_page(uint8 id) const;
   void take_step(Buffer buffer, uint8_t action, uint32_t place, ItemBytes data);
 
   bool logged_;

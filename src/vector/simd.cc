@@ -249,6 +249,16 @@ size_t find_bytes(std::string_view text, std::string_view needle) {
   return std::string_view::npos;
 }
 
+void mark_wanted_bytes(std::string_view text, std::array<char, 5> wanted, uint64_t* bits) {
+  const hn::CappedTag<uint8_t, 32> tag;
+  for (size_t start = 0; start < text.size(); start += hn::Lanes(tag)) {
+    const auto bytes = hn::LoadU(tag, reinterpret_cast<const uint8_t*>(text.data()) + start);
+    auto hits = hn::MaskFalse(tag);
+    for (const char byte : wanted) hits = hn::Or(hits, hn::Eq(bytes, hn::Set(tag, static_cast<uint8_t>(byte))));
+    bits[start / 64] = (start % 64 == 0 ? 0 : bits[start / 64]) | hn::BitsFromMask(tag, hits) << start % 64;
+  }
+}
+
 size_t count_continuing_bytes(std::string_view text) {
   const hn::CappedTag<int8_t, 32> tag;
   size_t count = 0;
@@ -283,6 +293,7 @@ HWY_EXPORT(test_in_blocks);
 HWY_EXPORT(rank_in_blocks);
 HWY_EXPORT(replace_words);
 HWY_EXPORT(find_bytes);
+HWY_EXPORT(mark_wanted_bytes);
 HWY_EXPORT(count_continuing_bytes);
 
 void compare(Test test, const int64_t* a, const int64_t* b, size_t size, int64_t* out) {
@@ -325,6 +336,9 @@ void replace_flagged(const int64_t* words, const uint8_t* flags, int64_t replace
   HWY_DYNAMIC_DISPATCH(replace_words)(words, flags, replacement, size, out);
 }
 size_t find(std::string_view text, std::string_view needle) { return HWY_DYNAMIC_DISPATCH(find_bytes)(text, needle); }
+void mark_bytes(std::string_view text, std::array<char, 5> wanted, uint64_t* bits) {
+  HWY_DYNAMIC_DISPATCH(mark_wanted_bytes)(text, wanted, bits);
+}
 size_t count_continuations(std::string_view text) { return HWY_DYNAMIC_DISPATCH(count_continuing_bytes)(text); }
 
 }  // namespace colonnade::simd

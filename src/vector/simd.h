@@ -4,6 +4,7 @@
 // bytes. Integer arithmetic wraps. Doubles compare as in PostgreSQL: NaN equals NaN and is above all else.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -57,6 +58,8 @@ void replace_flagged(const int64_t* words, const uint8_t* flags, int64_t replace
 
 // The first place of a `needle` that is not empty, or npos. Loads up to 32 bytes past the end of `text`.
 size_t find(std::string_view text, std::string_view needle);
+// Sets a bit for each byte of `text` that is one of these. It loads as far, and writes whole words of `bits`.
+void mark_bytes(std::string_view text, std::array<char, 5> wanted, uint64_t* bits);
 // The bytes of UTF-8 that start no character. It loads as far.
 size_t count_continuations(std::string_view text);
 

@@ -113,6 +113,17 @@ Vector all_null(const ValueType& type, uint32_t size, Arena& arena) {
   return result;
 }
 
+Vector slice_of(Vector vector, uint32_t first, uint32_t size) {
+  if (vector.size == 0) return vector;
+  vector.size = size;
+  if (vector.has_words()) vector.words += first;
+  if (vector.form == Form::kBytes) vector.bytes += first;
+  for (const uint8_t** flags : {&vector.nulls, &vector.opaque, &vector.display_scales}) {
+    if (*flags != nullptr) *flags += first;
+  }
+  return vector;
+}
+
 Vector without_codes(const Vector& vector, Arena& arena) {
   if (vector.form != Form::kCodes) return vector;
   Vector result = Vector::of_bytes(pick(vector.bytes, vector.words, vector.size, arena), vector.size);

@@ -3,8 +3,8 @@
 
 namespace colonnade::codec {
 
-// Stops the work by throwing. The builder keeps its rows.
-inline void (*interruption_check)() = nullptr;
+// Stops the work by throwing. The builder keeps its rows. Each thread has its own.
+inline thread_local void (*interruption_check)() = nullptr;
 
 // To be called after each vector, block or pass over the column.
 inline void allow_interruption() {

@@ -9,6 +9,13 @@ extern "C" {
 
 namespace colonnade::exec {
 
+std::span<const ItemPointerData> tids_in(Batch& batch, int column) {
+  const Vector& values = batch.column(column);
+  auto* tids = batch.arena().array<ItemPointerData>(values.size);
+  for (uint32_t row = 0; row < values.size; ++row) tids[row] = from_bytes<ItemPointerData>(values.bytes_at(row));
+  return {tids, values.size};
+}
+
 Delete::Delete(Driver& driver, PlanState* child, const DeletePlan& plan)
     : node_(driver.node().ps), plan_(plan), input_(driver, child, first_columns(width_of(child))) {}
 
@@ -32,18 +39,14 @@ Batch* Delete::next() {
     if (tids_.empty()) {
       Batch* batch = input_.next();
       if (batch == nullptr) return nullptr;
-      const Vector& tids = batch->column(plan_.tid_column);
-      tids_ = {batch->arena().array<ItemPointerData>(tids.size), tids.size};
-      for (uint32_t row = 0; row < tids.size; ++row) tids_[row] = from_bytes<ItemPointerData>(tids.bytes_at(row));
+      tids_ = tids_in(*batch, plan_.tid_column);
       rows_.start(*batch, Rows::all(batch->size()));
     }
     const uint32_t deleted = delete_next_rows();
     tids_ = tids_.subspan(deleted);
     if (tids_.empty()) continue;
     if (deleted > 0) rows_.take(deleted);
-    // Where one row after another is left to PostgreSQL, asking about each would double the work.
-    rows_to_pass_ = deleted > 0 ? 1 : std::min(2 * rows_to_pass_, kBatchRows);
-    Batch& passed = rows_.take(rows_to_pass_);
+    Batch& passed = rows_.take(handover_.rows_after(deleted, kBatchRows));
     tids_ = tids_.subspan(passed.size());
     return &passed;
   }

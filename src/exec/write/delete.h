@@ -3,6 +3,7 @@
 #pragma once
 
 #include "exec/node/input.h"
+#include "exec/write/handover.h"
 
 namespace colonnade::exec {
 
@@ -13,6 +14,9 @@ struct DeletePlan {
 
   auto fields() { return std::tie(table, tid_column, counts_rows); }
 };
+
+// They last as long as the batch.
+std::span<const ItemPointerData> tids_in(Batch& batch, int column);
 
 class Delete final : public Operator {
  public:
@@ -30,8 +34,8 @@ class Delete final : public Operator {
   DeletePlan plan_;
   Input input_;
   Slicer rows_;
-  uint32_t rows_to_pass_ = 1;
-  std::span<ItemPointerData> tids_;  // Of the rows that are left of the batch.
+  Handover handover_;
+  std::span<const ItemPointerData> tids_;  // Of the rows that are left of the batch.
 };
 
 }  // namespace colonnade::exec

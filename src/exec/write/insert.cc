@@ -1,9 +1,6 @@
 #include "exec/write/insert.h"
 
-#include "access/column_insert.h"
 #include "pg/boundary.h"
-#include "pg/frozen_loads.h"
-#include "vector/value_lengths.h"
 
 extern "C" {
 #include "access/table.h"
@@ -15,39 +12,50 @@ namespace colonnade::exec {
 Insert::Insert(Driver& driver, PlanState* child, const InsertPlan& plan)
     : node_(driver.node().ps), plan_(plan), input_(driver, child, first_columns(width_of(child))) {}
 
-bool Insert::try_insert(Relation table, Batch& batch) {
-  const TupleDesc descriptor = RelationGetDescr(table);
-  const std::span columns(batch.arena().array<Vector>(descriptor->natts), descriptor->natts);
-  size_t room_in_row = pg_call([table] { return access::max_column_insert_bytes(table); });
-  for (int i = 0; i < descriptor->natts; ++i) {
-    const Vector& values = columns[i] = without_codes(batch.column(i), batch.arena());
-    const bool breaks_not_null = TupleDescAttr(descriptor, i)->attnotnull && values.nulls != nullptr &&
-                                 std::memchr(values.nulls, 1, values.size) != nullptr;
-    if (breaks_not_null || values.opaque != nullptr) return false;
-    const size_t longest = longest_value(values);
-    if (longest > room_in_row) return false;
-    room_in_row -= longest;
-  }
-  return pg_call([&] {
-    return access::insert_columns(table, node_.state->es_output_cid, batch.size(), columns, pg::loads_frozen(table));
+void Insert::open() {
+  WriteOptions options{.command = node_.state->es_output_cid, .conflicts = {plan_.on_conflict}};
+  pg_call([&] {
+    table_ = table_open(plan_.table, NoLock);
+    for (const Oid arbiter : plan_.arbiters)
+      options.conflicts.arbiters = lappend_oid(options.conflicts.arbiters, arbiter);
   });
+  destination_ = std::make_unique<Destination>(table_, options);
+}
+
+// Returns how many it has dealt with.
+uint32_t Insert::insert_next_rows() {
+  const uint64_t before = destination_->rows_inserted();
+  const uint32_t done = destination_->insert_from(rows_.position()) - rows_.position();
+  const uint64_t inserted = destination_->rows_inserted() - before;
+  if (plan_.counts_rows) node_.state->es_processed += inserted;
+  count(node_, Counter::kRowsWritten, inserted);
+  return done;
 }
 
 Batch* Insert::next() {
-  constexpr uint64_t kRowsForGroup = 4096;  // Fewer may belong in the delta tree, which the table decides row by row.
-  while (Batch* batch = input_.next()) {
-    if (rows_passed_up_ < kRowsForGroup) {
-      rows_passed_up_ += batch->size();
-      return batch;
+  for (;;) {
+    if (rows_.done()) {
+      Batch* batch = input_.next();
+      if (batch == nullptr) return nullptr;
+      if (!destination_) open();
+      if (!destination_->start(all_columns(*batch, RelationGetNumberOfAttributes(table_)), batch->size())) return batch;
+      rows_.start(*batch, Rows::all(batch->size()));
     }
-    Relation table = pg_call([this] { return table_open(plan_.table, NoLock); });
-    const bool is_inserted = try_insert(table, *batch);
-    pg_call([table] { table_close(table, NoLock); });
-    if (!is_inserted) return batch;
-    if (plan_.counts_rows) node_.state->es_processed += batch->size();
-    count(node_, Counter::kRowsWritten, batch->size());
+    const uint32_t done = insert_next_rows();
+    if (done > 0) rows_.take(done);
+    if (!rows_.done()) return &rows_.take(handover_.rows_after(done, kBatchRows));
   }
-  return nullptr;
+}
+
+void Insert::rescan() {
+  rows_.clear();
+  input_.rescan();
+}
+
+void Insert::end() {
+  rows_.clear();
+  if (destination_) std::exchange(destination_, nullptr)->close();
+  if (table_ != nullptr) pg_call([this] { table_close(std::exchange(table_, nullptr), NoLock); });
 }
 
 }  // namespace colonnade::exec

@@ -1,16 +1,20 @@
-// Stands below PostgreSQL's node for an INSERT, and gives whole batches to the table. It passes up those with a row
-// that breaks NOT NULL or needs toasting, so that the error and the stored row are PostgreSQL's.
+// Stands below PostgreSQL's node for an INSERT, and gives whole batches to a Destination. It passes up what that
+// declines or leaves, so that errors, toasted rows and the actions of ON CONFLICT are PostgreSQL's.
 #pragma once
 
 #include "exec/node/input.h"
+#include "exec/write/destination.h"
+#include "exec/write/handover.h"
 
 namespace colonnade::exec {
 
 struct InsertPlan {
   Oid table;
   bool counts_rows;  // For the command's tag.
+  OnConflictAction on_conflict;
+  std::span<const Oid> arbiters;
 
-  auto fields() { return std::tie(table, counts_rows); }
+  auto fields() { return std::tie(table, counts_rows, on_conflict, arbiters); }
 };
 
 class Insert final : public Operator {
@@ -19,16 +23,20 @@ class Insert final : public Operator {
 
   Batch* next() override;
   bool reads_first(const PlanState& /*child*/) const override { return false; }
-  void rescan() override { input_.rescan(); }
-  void end() override {}
+  void rescan() override;
+  void end() override;
 
  private:
-  bool try_insert(Relation table, Batch& batch);
+  void open();
+  uint32_t insert_next_rows();
 
   PlanState& node_;
   InsertPlan plan_;
   Input input_;
-  uint64_t rows_passed_up_ = 0;
+  Relation table_ = nullptr;
+  std::unique_ptr<Destination> destination_;
+  Slicer rows_;
+  Handover handover_;
 };
 
 }  // namespace colonnade::exec

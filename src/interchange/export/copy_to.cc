@@ -8,13 +8,13 @@
 #include "interchange/io/server_file.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
+#include "pg/threads.h"
 #include "pg/version/differences.h"
 
 extern "C" {
 #include "access/table.h"
 #include "commands/copy.h"
 #include "commands/progress.h"
-#include "optimizer/cost.h"
 #include "utils/backend_progress.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -24,7 +24,7 @@ namespace colonnade::interchange {
 namespace {
 
 // As many as the processes that a query may have.
-int encoding_threads() { return 1 + std::min(max_parallel_workers_per_gather, max_parallel_workers); }
+int encoding_threads() { return 1 + pg::most_helper_threads(); }
 
 // Writes the file. If it is destroyed before finish(), no file appears.
 class FileCollector final : public Collector {
@@ -142,7 +142,7 @@ uint64_t write_query(QueryDesc* query, std::span<ExportColumn> columns, const ch
 }
 
 uint64_t export_table(ParseState* parser, const CopyStmt* statement, const CopyOptions& options) {
-  const CopyTable table = open_copy_table(parser, statement);
+  const pg::CopyTable table = pg::open_copy_table(parser, statement);
   TupleDesc descriptor = CreateTupleDescCopyConstr(RelationGetDescr(table.relation));
   pgstat_progress_start_command(PROGRESS_COMMAND_COPY, RelationGetRelid(table.relation));
   const std::span<ExportColumn> columns = choose_columns(descriptor, table.attnums, options);

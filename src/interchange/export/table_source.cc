@@ -38,7 +38,7 @@ QueryDesc* start_table_query(Relation table, std::span<const ExportColumn> colum
   return query;
 }
 
-void collect_table(const CopyTable& table, Collector& collector) {
+void collect_table(const pg::CopyTable& table, Collector& collector) {
   if (pg::is_colonnade(table.relation) && !table.has_row_security && RelationIsScannable(table.relation)) {
     collect_vectors(table.relation, collector);
   } else {

@@ -3,12 +3,12 @@
 
 #include "interchange/export/collector.h"
 #include "interchange/export/query_source.h"
-#include "interchange/statement/copy_table.h"
+#include "pg/copy_table.h"
 
 namespace colonnade::interchange {
 
 // Reads the collector's columns under the active snapshot. Partitions are included, and other children are not.
-void collect_table(const CopyTable& table, Collector& collector);
+void collect_table(const pg::CopyTable& table, Collector& collector);
 
 // Starts a query for the same rows, which has just these columns.
 QueryDesc* start_table_query(Relation table, std::span<const ExportColumn> columns);

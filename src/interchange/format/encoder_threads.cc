@@ -1,30 +1,11 @@
 #include "interchange/format/encoder_threads.h"
 
-#include <csignal>
+#include "pg/threads.h"
 
 namespace colonnade::interchange {
-namespace {
-
-// A new thread inherits the mask of its maker, and the server's signal handlers must not run on it.
-class BlockedSignals {
- public:
-  BlockedSignals() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before_);
-  }
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
-}  // namespace
 
 EncoderThreads::EncoderThreads(int count) {
-  const BlockedSignals blocked;
+  const pg::BlockedSignals blocked;
   try {
     while (GetCapacity() < count) threads_.emplace_back([this] { run_tasks(); });
   } catch (const std::exception&) {

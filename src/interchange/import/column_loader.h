@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "access/column_insert.h"
+#include "exec/write/destination.h"
 #include "interchange/import/table_values.h"
 #include "pg/memory.h"
 #include "vector/datums.h"
@@ -14,27 +14,32 @@ namespace colonnade::interchange {
 class ColumnLoader {
  public:
   // The constructor is ordinary C++.
-  ColumnLoader(Relation table, TableValues& values);
+  ColumnLoader(Relation table, TableValues& values, const exec::WriteOptions& options);
 
-  // Inserts the first rows of the file's slice, and returns how many. It stops before a row that is wide enough for
-  // TOAST or breaks NOT NULL, or earlier. An error is the one that loading by row would meet first.
-  uint32_t load_slice(CommandId command, bool frozen);
+  // Inserts the first rows of the file's slice, and returns how many. A value that can't be converted is reported ahead
+  // of the slice's duplicate keys and failed checks.
+  uint32_t load_slice(const exec::Destination::Watcher& watcher);
+  // Of any row of the slice. A default that has been computed is not computed again.
+  NullableDatum value(int attribute, uint32_t row);
+  void close() { destination_.close(); }
 
  private:
   // A column whose values must be made one by one.
   struct Converted {
     int index;
     bool is_constant;
-    bool draws;  // From a sequence.
     VectorBuilder values;
   };
 
-  bool take_arrays(uint32_t rows, size_t& room_in_row);
-  uint32_t convert(uint32_t rows, size_t room_in_row);
+  bool take_arrays(uint32_t rows);
+  uint32_t convert(uint32_t rows);
 
   Relation table_;
   TableValues& values_;
+  exec::Destination destination_;
+  std::vector<ValueType> types_;
   std::vector<Vector> columns_;
+  uint32_t rows_ = 0;  // That the columns have.
   pg::Array<Converted> converted_;
   Arena arena_;
   MemoryContext value_memory_;

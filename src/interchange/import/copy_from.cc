@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "access/pending_inserts.h"
 #include "interchange/import/column_loader.h"
-#include "interchange/statement/copy_table.h"
 #include "pg/boundary.h"
+#include "pg/copy_table.h"
 #include "pg/memory.h"
 #include "pg/version/copy_routine.h"
 
@@ -29,8 +30,6 @@ namespace {
 // A slice holds about this many values, whatever the table's width.
 constexpr int64_t kSliceValues = int64_t{1} << 20;
 constexpr int64_t kMaxSliceRows = int64_t{16} * 1024;
-// More than CopyFrom() buffers before it inserts.
-constexpr int kFlushingRowSize = 1 << 30;
 
 class Import {
  public:
@@ -47,14 +46,15 @@ class Import {
     state_->volatile_defexprs = !at_end_ && values_.needs_volatile_default();
     const bool needs_rows =
         state_->whereClause != nullptr || state_->volatile_defexprs || values_.needs_several_sequences();
-    if (!needs_rows && access::accepts_columns(state_->rel)) {
-      loader_ = pg::make<ColumnLoader>(CurrentMemoryContext, state_->rel, values_);
+    if (!needs_rows && exec::Destination::can_take_rows(state_->rel)) {
+      loader_ = pg::make<ColumnLoader>(CurrentMemoryContext, state_->rel, values_,
+                                       exec::WriteOptions{.command = command_, .is_frozen = state_->opts.freeze});
     }
 
     const Routine routine{{.CopyFromOneRow = kCallback<next_row>}, this};
     const uint64_t single_rows = pg::copy_from(state_, routine);
 
-    if (column_rows_ > 0) access::flush_inserts(state_->rel);
+    access::flush_inserts_of_command(command_);
     elog(DEBUG1, "imported " UINT64_FORMAT " rows by column and " UINT64_FORMAT " by row", column_rows_, single_rows);
     return column_rows_ + single_rows;
   }
@@ -82,6 +82,7 @@ class Import {
       at_end_ = !file.next_slice(slice_rows_);
       row_ = 0;
     }
+    if (loader_ != nullptr) std::exchange(loader_, nullptr)->close();
     return false;
   }
 
@@ -89,26 +90,31 @@ class Import {
     const FileCursor& file = values_.file();
     pgstat_progress_update_param(PROGRESS_COPY_BYTES_PROCESSED, static_cast<int64>(file.bytes_read()));
     if (loader_ == nullptr) return;
-    row_ = loader_->load_slice(command_, state_->opts.freeze);
+    const uint64 rows_before = state_->cur_lineno;
+    row_ = loader_->load_slice([this, rows_before](uint32_t row) {
+      state_->relname_only = false;
+      state_->cur_lineno = rows_before + row + 1;
+    });
+    state_->relname_only = true;
     column_rows_ += row_;
-    state_->cur_lineno += row_;
+    state_->cur_lineno = rows_before + row_;
     pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, static_cast<int64>(state_->cur_lineno));
   }
 
   void fill_row(Datum* values, bool* nulls) {
     size_t size = 0;
     for (int i = 0; i < descriptor_->natts; ++i) {
-      const NullableDatum datum = values_.value(i, row_);
+      const NullableDatum datum = loader_ != nullptr ? loader_->value(i, row_) : values_.value(i, row_);
       values[i] = datum.value;
       nulls[i] = datum.isnull;
       const int length = TupleDescCompactAttr(descriptor_, i)->attlen;
       if (!datum.isnull) size += length < 0 ? VARSIZE_ANY(DatumGetPointer(datum.value)) : length;
     }
     ++state_->cur_lineno;
-    // CopyFrom() bounds its buffer by the lengths of lines. Emptying it keeps the next slice from overtaking this one.
+    // Emptying CopyFrom()'s buffer keeps the next slice from overtaking this one.
     const bool columns_may_follow = ++row_ == values_.file().slice_rows() && loader_ != nullptr;
-    state_->line_buf.len =
-        columns_may_follow ? kFlushingRowSize : static_cast<int>(std::min<size_t>(size, kFlushingRowSize));
+    state_->line_buf.len = columns_may_follow ? pg::kFlushingLineLength
+                                              : static_cast<int>(std::min<size_t>(size, pg::kFlushingLineLength));
   }
 
   CopyFromState state_;
@@ -123,7 +129,7 @@ class Import {
   uint64_t column_rows_ = 0;
 };
 
-void check_importable(const CopyTable& table) {
+void check_importable(const pg::CopyTable& table) {
   if (table.has_row_security) {
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("COPY FROM not supported with row-level security"),
             errhint("Use INSERT with colonnade.read_parquet() or colonnade.read_arrow()."));
@@ -146,7 +152,7 @@ void reject_generated_columns(Node* filter, TupleDesc descriptor) {
 }
 
 // The WHERE clause as a list of conditions.
-Node* analyze_filter(ParseState* parser, const CopyTable& table, Node* clause) {
+Node* analyze_filter(ParseState* parser, const pg::CopyTable& table, Node* clause) {
   if (clause == nullptr) return nullptr;
   addNSItemToQuery(parser, table.item, false, true, true);
   Node* filter = transformWhereClause(parser, clause, EXPR_KIND_COPY_WHERE, "WHERE");
@@ -161,7 +167,7 @@ int no_bytes(void* /*buffer*/, int /*least*/, int /*most*/) { return 0; }
 }  // namespace
 
 uint64_t copy_from(ParseState* parser, const CopyStmt* statement, const CopyOptions& options) {
-  const CopyTable table = open_copy_table(parser, statement);
+  const pg::CopyTable table = pg::open_copy_table(parser, statement);
   check_importable(table);
   Node* filter = analyze_filter(parser, table, statement->whereClause);
 

@@ -10,6 +10,13 @@ extern "C" {
 #include "commands/copyfrom_internal.h"
 }
 
+namespace colonnade::pg {
+
+// CopyFrom() bounds its buffer of rows by the lengths of their lines, and inserts them all after one that is this long.
+inline constexpr int kFlushingLineLength = 1 << 30;
+
+}  // namespace colonnade::pg
+
 #if PG_VERSION_NUM >= 180000
 
 extern "C" {

@@ -35,6 +35,7 @@ inline int alignment_of(const CompactAttribute& column) { return column.attalign
 inline bool is_packable(const CompactAttribute& column) { return column.attispackable; }
 inline bool is_never_null(const CompactAttribute& column) { return column.attnullability == ATTNULLABLE_VALID; }
 inline bool has_virtual_columns(const TupleConstr& constraints) { return constraints.has_generated_virtual; }
+inline bool is_enforced(const ConstrCheck& check) { return check.ccenforced; }
 
 inline Locale locale_of(Oid collation) {
   pg_locale_t locale = pg_newlocale_from_collation(collation);
@@ -93,6 +94,7 @@ inline int alignment_of(const CompactAttribute& column) { return int(att_align_n
 inline bool is_packable(const CompactAttribute& column) { return column.attstorage != TYPSTORAGE_PLAIN; }
 inline bool is_never_null(const CompactAttribute& column) { return column.attnotnull; }
 inline bool has_virtual_columns(const TupleConstr& /*constraints*/) { return false; }
+inline bool is_enforced(const ConstrCheck& /*check*/) { return true; }
 
 inline Locale locale_of(Oid collation) {
   if (lc_collate_is_c(collation)) return {true, true, nullptr};

@@ -1,4 +1,3 @@
-#include "access/column_insert.h"
 #include "exec/write/insert.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/plan_tree.h"
@@ -17,28 +16,27 @@ extern const NodeKind kInsertNode;
 namespace {
 
 // A new index, constraint or trigger makes the plan invalid.
-bool accepts_columns(Oid id) {
+bool can_take_rows(Oid id) {
   Relation table = table_open(id, NoLock);
-  const bool accepts = access::accepts_columns(table);
+  const bool accepts = exec::Destination::can_take_rows(table);
   table_close(table, NoLock);
   return accepts;
-}
-
-bool gives_whole_batches(const Plan& rows, const List* subplans) {
-  return is_vector_plan(&rows) && rows.plan_rows >= kLeastSubstitutedRows &&
-         exec::hazard_of(rows, subplans) != exec::Hazard::kEffects &&
-         !exec::any_node(list_of({rows.targetlist, rows.qual}), needs_interpreter);
 }
 
 void revise_inserts(PlannedStmt& statement, bool /*may_substitute*/) {
   for_each_node(statement, [&](Plan* plan) {
     const ModifyTable* change = IsA(plan, ModifyTable) ? castNode(ModifyTable, plan) : nullptr;
     if (change == nullptr || change->operation != CMD_INSERT || change->returningLists != NIL ||
-        change->onConflictAction != ONCONFLICT_NONE || change->withCheckOptionLists != NIL)
+        change->withCheckOptionLists != NIL)
       return;
     const Oid table = rt_fetch(linitial_int(change->resultRelations), statement.rtable)->relid;
-    if (gives_whole_batches(*plan->lefttree, statement.subplans) && accepts_columns(table))
-      plan->lefttree = put_on_top(kInsertNode, plan->lefttree, pack(exec::InsertPlan{table, change->canSetTag}));
+    if (!gives_whole_batches(*plan->lefttree, statement.subplans) || !can_take_rows(table)) return;
+    // The action's expressions would run between the rows of a batch that has been read already.
+    if (exec::has_effects(list_of({change->onConflictSet, change->onConflictWhere}), statement.subplans)) return;
+    pg::Array<Oid> arbiters;
+    foreach_oid(index, change->arbiterIndexes) arbiters.push_back(index);
+    const exec::InsertPlan insert{table, change->canSetTag, change->onConflictAction, arbiters};
+    plan->lefttree = put_on_top(kInsertNode, plan->lefttree, pack(insert));
   });
 }
 

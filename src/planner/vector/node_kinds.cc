@@ -1,16 +1,16 @@
-// Every kind of vector node. Each is defined in a file of its own.
+// Every kind of vector node.
 
 #include "planner/vector/node.h"
 
 namespace colonnade::planner {
 
 extern const NodeKind kScanNode, kCteNode, kJoinNode, kAggregateNode, kWindowNode, kTopNNode, kSortNode, kProjectNode,
-    kProjectSetNode, kDeleteNode, kInsertNode;
+    kProjectSetNode, kDeleteNode, kUpdateNode, kInsertNode;
 
 std::span<const NodeKind* const> node_kinds() {
-  static constexpr std::array kKinds{&kScanNode,       &kCteNode,    &kJoinNode,  &kAggregateNode,
-                                     &kWindowNode,     &kTopNNode,   &kSortNode,  &kProjectNode,
-                                     &kProjectSetNode, &kDeleteNode, &kInsertNode};
+  static constexpr std::array kKinds{&kScanNode,       &kCteNode,    &kJoinNode,   &kAggregateNode,
+                                     &kWindowNode,     &kTopNNode,   &kSortNode,   &kProjectNode,
+                                     &kProjectSetNode, &kDeleteNode, &kUpdateNode, &kInsertNode};
   return kKinds;
 }
 

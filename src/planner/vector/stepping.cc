@@ -2,7 +2,7 @@
 
 #include "exec/kernels/kernel.h"
 #include "pg/table_kind.h"
-#include "planner/vector/node.h"
+#include "planner/vector/substitution.h"
 
 extern "C" {
 #include "catalog/pg_class_d.h"
@@ -27,6 +27,12 @@ bool needs_interpreter(Node* node) {
   if (exec::own_hazard(node) < exec::Hazard::kErrors || !contain_var_clause(node)) return false;
   if (IsA(node, OpExpr) || IsA(node, FuncExpr)) return check_functions_in_node(node, lacks_kernel, nullptr);
   return IsA(node, SubPlan) ? !castNode(SubPlan, node)->useHashTable : !IsA(node, MinMaxExpr);
+}
+
+bool gives_whole_batches(const Plan& rows, const List* subplans) {
+  return is_vector_plan(&rows) && rows.plan_rows >= kLeastSubstitutedRows &&
+         exec::hazard_of(rows, subplans) != exec::Hazard::kEffects &&
+         !exec::any_node(list_of({rows.targetlist, rows.qual}), needs_interpreter);
 }
 
 bool comes_row_by_row(PlannerInfo* root, const RelOptInfo* input) {

@@ -4,6 +4,7 @@
 
 extern "C" {
 #include "nodes/pathnodes.h"
+#include "nodes/plannodes.h"
 }
 
 namespace colonnade::planner {
@@ -14,5 +15,8 @@ bool comes_row_by_row(PlannerInfo* root, const RelOptInfo* input);
 
 // Of one node of an expression: it can fail, and has no vector code.
 bool needs_interpreter(Node* node);
+
+// Whether a plan has many rows, and gives them to a write by the batch.
+bool gives_whole_batches(const Plan& rows, const List* subplans);
 
 }  // namespace colonnade::planner

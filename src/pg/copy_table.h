@@ -7,7 +7,7 @@ extern "C" {
 #include "parser/parse_node.h"
 }
 
-namespace colonnade::interchange {
+namespace colonnade::pg {
 
 struct CopyTable {
   Relation relation;
@@ -19,4 +19,4 @@ struct CopyTable {
 // Locks it, enters it in the parser's range table, and checks the user's privileges.
 CopyTable open_copy_table(ParseState* parser, const CopyStmt* statement);
 
-}  // namespace colonnade::interchange
+}  // namespace colonnade::pg

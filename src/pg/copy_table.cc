@@ -1,4 +1,4 @@
-#include "interchange/statement/copy_table.h"
+#include "pg/copy_table.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -9,7 +9,7 @@ extern "C" {
 #include "utils/rls.h"
 }
 
-namespace colonnade::interchange {
+namespace colonnade::pg {
 
 CopyTable open_copy_table(ParseState* parser, const CopyStmt* statement) {
   const LOCKMODE lock = statement->is_from ? RowExclusiveLock : AccessShareLock;
@@ -27,4 +27,4 @@ CopyTable open_copy_table(ParseState* parser, const CopyStmt* statement) {
   return table;
 }
 
-}  // namespace colonnade::interchange
+}  // namespace colonnade::pg

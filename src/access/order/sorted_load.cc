@@ -1,0 +1,95 @@
+#include "access/order/sorted_load.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "access/insert.h"
+#include "access/order/row_sorter.h"
+#include "pg/memory.h"
+
+extern "C" {
+#include "access/heapam.h"
+#include "utils/tuplesort.h"
+}
+
+namespace colonnade::access {
+namespace {
+
+struct SortedLoad;
+std::vector<SortedLoad*> loads;
+
+// An abort deletes it with its context.
+struct SortedLoad {
+  SortedLoad(Relation loaded, CommandId by_command, int with_options)
+      : table(RelationGetRelid(loaded)), command(by_command), options(with_options) {
+    loads.push_back(this);
+  }
+  SortedLoad(const SortedLoad&) = delete;
+  SortedLoad& operator=(const SortedLoad&) = delete;
+  ~SortedLoad() { std::erase(loads, this); }
+
+  Oid table;
+  CommandId command;
+  int options;
+  MemoryContext context = CurrentMemoryContext;
+  RowSorter* sorter = nullptr;  // Null where the rows need no sorting, or have had it.
+};
+
+SortedLoad* load_of(Relation table) {
+  const auto found = std::ranges::find(loads, RelationGetRelid(table), &SortedLoad::table);
+  return found == loads.end() ? nullptr : *found;
+}
+
+// These are sure to end their loads with table_finish_bulk_insert().
+bool fills_new_table(Relation table, int options) {
+  if (utility_statement == nullptr || (options & TABLE_INSERT_SKIP_FSM) == 0) return false;
+  if (OidIsValid(table->rd_rel->relrewrite)) return true;
+  return IsA(utility_statement, CreateTableAsStmt) || IsA(utility_statement, ExplainStmt);
+}
+
+SortedLoad* start_load(Relation table, CommandId command, int options) {
+  MemoryContext context = AllocSetContextCreate(CurTransactionContext, "colonnade sorted load", ALLOCSET_DEFAULT_SIZES);
+  MemoryContext caller = MemoryContextSwitchTo(context);
+  auto* load = pg::make<SortedLoad>(context, table, command, options);
+  if (const RowOrder order = declared_order(table); order.keys != NIL)
+    load->sorter = pg::make<RowSorter>(context, table, order);
+  MemoryContextSwitchTo(caller);
+  return load;
+}
+
+void write_sorted(Relation table, SortedLoad& load) {
+  RowSorter& sorter = *std::exchange(load.sorter, nullptr);
+  tuplesort_performsort(sorter.state());
+  TupleTableSlot* slot = MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsHeapTuple);
+  BulkInsertState bulk = GetBulkInsertState();
+  while (HeapTuple tuple = sorter.next()) {
+    CHECK_FOR_INTERRUPTS();
+    tuple_insert(table, ExecStoreHeapTuple(tuple, slot, false), load.command, load.options, bulk);
+  }
+  FreeBulkInsertState(bulk);
+  ExecDropSingleTupleTableSlot(slot);
+  tuplesort_end(sorter.state());
+}
+
+}  // namespace
+
+bool add_to_sorted_load(Relation table, TupleTableSlot* slot, CommandId command, int options) {
+  if (!fills_new_table(table, options)) return false;
+  SortedLoad* load = load_of(table);
+  if (load == nullptr) load = start_load(table, command, options);
+  if (load->sorter == nullptr) return false;
+  slot_getallattrs(slot);
+  HeapTuple tuple = heap_form_tuple(RelationGetDescr(table), slot->tts_values, slot->tts_isnull);
+  load->sorter->put(tuple);
+  heap_freetuple(tuple);
+  return true;
+}
+
+void finish_sorted_load(Relation table) {
+  SortedLoad* load = load_of(table);
+  if (load == nullptr) return;
+  if (load->sorter != nullptr) write_sorted(table, *load);
+  MemoryContextDelete(load->context);
+}
+
+}  // namespace colonnade::access

@@ -1,0 +1,170 @@
+#include "exec/write/destination.h"
+
+#include <numeric>
+
+#include "access/pending_inserts.h"
+#include "pg/boundary.h"
+#include "pg/table_kind.h"
+
+extern "C" {
+#include "access/attmap.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "partitioning/partbounds.h"
+#include "partitioning/partdesc.h"
+#include "storage/lmgr.h"
+#include "utils/partcache.h"
+}
+
+namespace colonnade::exec {
+namespace {
+
+bool is_partitioned(Relation table) { return table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE; }
+
+}  // namespace
+
+bool Destination::can_take_rows(Relation table) {
+  if (!is_partitioned(table)) return TableWriter::can_write(table, CMD_INSERT);
+  return PartitionFinder::has_columns_as_keys(table) && !pg::triggers_see_rows(table, CMD_INSERT);
+}
+
+Destination::Destination(Relation table, const WriteOptions& options) : root_(table), options_(options) {
+  pg_call([this] {
+    executor_.get()->es_partition_directory =
+        CreatePartitionDirectory(executor_.memory(), !IsolationUsesXactSnapshot());
+  });
+  add_target(table, table->rd_rel->relispartition);
+}
+
+Destination::Target& Destination::add_target(Relation table, bool needs_own_check) {
+  const WritingExecutor::Scope scope(executor_);
+  Target& target = *targets_.emplace_back(std::make_unique<Target>(table, needs_own_check));
+  if (table == nullptr || !pg_call([table] { return can_take_rows(table); })) return target;
+  const AttrMap* map =
+      pg_call([&] { return build_attrmap_by_name(RelationGetDescr(root_), RelationGetDescr(table), false); });
+  for (const AttrNumber source : std::span(map->attnums, map->maplen)) target.sources.push_back(source - 1);
+  if (is_partitioned(table)) {
+    target.partitions =
+        pg_call([&] { return PartitionDirectoryLookup(executor_.get()->es_partition_directory, table); });
+    target.finder.emplace(table, target.partitions);
+    target.children.resize(target.partitions->nparts);
+  } else {
+    target.writer = std::make_unique<TableWriter>(table, options_, needs_own_check, *executor_.get());
+  }
+  return target;
+}
+
+// Another partition may have been attached since we learnt the bounds, and has then taken rows from the default one.
+Destination::Target& Destination::child_of(Target& parent, int index) {
+  Target*& child = parent.children[index];
+  if (child != nullptr) return *child;
+  Relation table = pg_call([&] { return try_table_open(parent.partitions->oids[index], RowExclusiveLock); });
+  child = &add_target(table, parent.needs_own_check || index == parent.partitions->boundinfo->default_index);
+  return *child;
+}
+
+bool Destination::start_piece(const Target& target, std::span<const Vector> columns, Rows rows) {
+  const std::span own(arena_.filled<Vector>(target.sources.size(), {}), target.sources.size());
+  for (size_t i = 0; i < own.size(); ++i) {
+    if (target.sources[i] >= 0) own[i] = gather(columns[target.sources[i]], rows, arena_);
+  }
+  pieces_.push_back({target.writer.get(), rows});
+  has_work_for_each_row_ = has_work_for_each_row_ || target.writer->has_work_for_each_row();
+  return target.writer->start(own, rows.size, arena_);
+}
+
+bool Destination::route(Target& target, std::span<const Vector> columns, Rows rows) {
+  if (!target.finder) return target.writer && start_piece(target, columns, rows);
+  const PartitionKeyData& key = *target.table->rd_partkey;
+  const std::span keys(arena_.array<Vector>(key.partnatts), key.partnatts);
+  for (int i = 0; i < key.partnatts; ++i) {
+    keys[i] = gather(columns[target.sources[key.partattrs[i] - 1]], rows, arena_);
+    if (keys[i].opaque != nullptr) return false;
+  }
+  const std::span<const int> found = target.finder->find(keys, arena_);
+  const auto [least, greatest] = std::ranges::minmax(found);
+  if (least == PartitionFinder::kNone) return false;
+  if (least == greatest) return route(child_of(target, least), columns, rows);
+
+  const std::span ends(arena_.filled<uint16_t>(greatest - least + 1, 0), greatest - least + 1);
+  for (const int index : found) ++ends[index - least];
+  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0);
+  auto* positions = arena_.array<uint16_t>(rows.size);
+  for (uint32_t i = 0; i < rows.size; ++i) positions[ends[found[i] - least]++] = rows[i];
+  uint32_t begin = 0;
+  for (int index = least; index <= greatest; begin = ends[index++ - least]) {
+    const Rows own{positions + begin, ends[index - least] - begin};
+    if (own.size > 0 && !route(child_of(target, index), columns, own)) return false;
+  }
+  return true;
+}
+
+bool Destination::start(std::span<const Vector> columns, uint32_t rows) {
+  const WritingExecutor::Scope scope(executor_);
+  arena_.reset();
+  pieces_.clear();
+  rows_ = rows;
+  has_work_for_each_row_ = false;
+  if (!route(*targets_[0], columns, Rows::all(rows))) return false;
+  if (!has_work_for_each_row_) return true;
+  places_ = arena_.array<Place>(rows);
+  for (const Piece& piece : pieces_) {
+    for (uint32_t i = 0; i < piece.rows.size; ++i) places_[piece.rows[i]] = {piece.writer, i};
+  }
+  return true;
+}
+
+// Server-style.
+uint32_t Destination::add_rows(uint32_t first, const Watcher& watcher) {
+  const bool is_upsert = options_.conflicts.action != ONCONFLICT_NONE;
+  const uint32 token = is_upsert ? SpeculativeInsertionLockAcquire(GetCurrentTransactionId()) : 0;
+  uint32_t row = first;
+  for (; row < rows_; ++row) {
+    if (watcher) watcher(row);
+    const TableWriter::Outcome outcome = places_[row].writer->add(places_[row].row, token);
+    if (outcome == TableWriter::Outcome::kLeft) break;
+    rows_inserted_ += outcome == TableWriter::Outcome::kAdded ? 1 : 0;
+  }
+  if (is_upsert) SpeculativeInsertionLockRelease(GetCurrentTransactionId());
+  return row;
+}
+
+uint32_t Destination::insert_from(uint32_t first, const Watcher& watcher) {
+  const WritingExecutor::Scope scope(executor_);
+  return pg_call([&] {
+    const uint32_t end = has_work_for_each_row_ ? add_rows(first, watcher) : rows_;
+    for (const Piece& piece : pieces_) {
+      if (!has_work_for_each_row_) piece.writer->append(0, piece.rows.size);
+      piece.writer->finish_run();
+    }
+    if (!has_work_for_each_row_) rows_inserted_ += rows_;
+    for (const Piece& piece : pieces_) access::enforce_load_memory(piece.writer->table());
+    return end;
+  });
+}
+
+uint32_t Destination::insert(std::span<const Vector> columns, uint32_t rows, const Watcher& watcher) {
+  const TableWriter* only = targets_[0]->writer.get();
+  const uint32_t step = only != nullptr && only->takes_any_length() ? rows : kBatchRows;
+  std::vector<Vector> slices(columns.size());
+  for (uint32_t first = 0; first < rows; first += step) {
+    const uint32_t count = std::min(step, rows - first);
+    for (size_t i = 0; i < slices.size(); ++i) slices[i] = slice_of(columns[i], first, count);
+    if (!start(slices, count)) return first;
+    insert_from(0, [&](uint32_t row) { watcher(first + row); });
+  }
+  return rows;
+}
+
+void Destination::close() {
+  pg_call([this] {
+    for (const auto& target : targets_) {
+      if (target->writer) target->writer->close();
+      if (target->table != nullptr && target->table != root_) table_close(target->table, NoLock);
+    }
+  });
+  targets_.clear();
+  executor_.close();
+}
+
+}  // namespace colonnade::exec
