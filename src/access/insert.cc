@@ -19,6 +19,7 @@ extern "C" {
 #include "access/heaptoast.h"
 #include "access/parallel.h"
 #include "access/xact.h"
+#include "commands/copyfrom_internal.h"
 #include "pgstat.h"
 }
 
@@ -59,6 +60,31 @@ void insert_unbuffered(Relation table, TupleTableSlot* slot, RowHeader header, i
   heap_freetuple(given);
 }
 
+// False, with nothing done, if one of them needs toasting.
+bool try_insert_together(Relation table, std::span<TupleTableSlot*> slots, RowHeader header, int options) {
+  pg::Array<HeapTuple> tuples;
+  for (TupleTableSlot* slot : slots) {
+    tuples.push_back(ExecCopySlotHeapTuple(slot));
+    HeapTupleHeaderSetXmin(tuples.back()->t_data, HeapTupleHeaderGetRawXmin(header.get()));
+    if (needs_toasting(*tuples.back())) return false;
+  }
+  for (size_t done = 0; done < tuples.size();)
+    done += mvcc::insert_rows(table, std::span(tuples).subspan(done), header);
+  for (size_t i = 0; i < slots.size(); ++i) {
+    if (is_logged_for_decoding(table, options)) log_insert_for_decoding(table, tuples[i], options);
+    header->t_ctid = tuples[i]->t_self;
+    note_written(slots[i], table, tuples[i]->t_self, header);
+  }
+  pgstat_count_heap_insert(table, PgStat_Counter(slots.size()));
+  return true;
+}
+
+// COPY doesn't tell a table that no more rows will come, but the context for its errors shows it.
+bool is_end_of_copy() {
+  return error_context_stack != nullptr && error_context_stack->callback == CopyFromErrorCallback &&
+         static_cast<CopyFromState>(error_context_stack->arg)->input_reached_eof;
+}
+
 void insert_buffered(Relation table, TupleTableSlot* slot, InsertBuffer& buffer, int options) {
   slot_getallattrs(slot);
   const TransactionId xmin = HeapTupleHeaderGetRawXmin(buffer.header().get());
@@ -75,6 +101,10 @@ void insert(Relation table, std::span<TupleTableSlot*> slots, CommandId command,
     for (TupleTableSlot* slot : slots) compress_for_indexes(table, slot, kept);
     bms_free(kept);
   }
+  // A reservation would only add to the WAL of rows that go to the delta tree anyway.
+  if (load == Load::kCopy && slots.size() < kLeastGroupRows && is_end_of_copy() && !has_insert_buffer(table) &&
+      try_insert_together(table, slots, header, options))
+    return;
   InsertBuffer* buffer = buffer_for(table, header, load, int(slots.size()));
   for (TupleTableSlot* slot : slots) {
     buffer == nullptr ? insert_unbuffered(table, slot, header, options)

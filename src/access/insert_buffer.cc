@@ -17,7 +17,6 @@ namespace {
 using storage::RowNumber;
 using storage::RowRange;
 
-constexpr size_t kLeastGroupRows = 256;
 constexpr size_t kLeastRowsForThread = 8192;
 // Measuring a builder takes a look at each column, so it is done only after this many bytes of rows.
 constexpr size_t kLeastCountStep = 4 << 10;

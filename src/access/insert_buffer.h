@@ -9,6 +9,9 @@
 
 namespace colonnade::access {
 
+// Fewer belong in the delta tree.
+inline constexpr size_t kLeastGroupRows = 256;
+
 // The rows that one command has given one table and that are not yet in its pages. They have their numbers already.
 // Server-style, and made with pg::make() in a context of its own, which is current while it is constructed.
 class InsertBuffer {

@@ -168,6 +168,8 @@ void enforce_load_memory(Relation table) {
   }
 }
 
+bool has_insert_buffer(Relation table) { return find_open(RelationGetRelid(table)) != nullptr; }
+
 void flush_inserts(Relation table) {
   if (Open* entry = find_open(RelationGetRelid(table))) close(*entry);
 }

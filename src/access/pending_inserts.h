@@ -32,6 +32,7 @@ InsertBuffer* buffer_for(Relation table, const storage::RowHeader& header, Load 
 // To be called after adding to the table's buffer. Flushes the largest ones while all together are over the limit.
 void enforce_load_memory(Relation table);
 
+bool has_insert_buffer(Relation table);
 void flush_inserts(Relation table);
 void finish_bulk_insert(Relation table);
 

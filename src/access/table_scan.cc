@@ -54,16 +54,23 @@ bool matches_keys(const TableScanDescData& scan, TupleTableSlot* slot) {
   });
 }
 
+// A dirty snapshot tells its reader whom to wait for, and must tell it of this row, not of the window's last.
+bool judge_again(const TableScanDescData& scan, const mvcc::CursorRow& row, TupleTableSlot* slot) {
+  const HeapTupleHeaderData* header = row.header->get();
+  if (!HeapTupleHeaderXminCommitted(header) || (header->t_infomask & HEAP_XMAX_INVALID) == 0)
+    return tuple_satisfies_snapshot(scan.rs_rd, slot, scan.rs_snapshot);
+  scan.rs_snapshot->xmin = scan.rs_snapshot->xmax = InvalidTransactionId;
+  scan.rs_snapshot->speculativeToken = 0;
+  return true;
+}
+
 // Stores the next row that `wanted(slot)` accepts.
 template <class Wanted>
 bool step(TableScan& scan, ScanDirection direction, TupleTableSlot* slot, Wanted wanted) {
   while (const mvcc::CursorRow* row =
              ScanDirectionIsBackward(direction) ? scan.walk.cursor().previous() : scan.walk.next()) {
     store_cursor_row(slot, scan.base.rs_rd, *row);
-    // A dirty snapshot tells its reader whom to wait for, and must tell it of this row, not of the window's last.
-    Snapshot snapshot = scan.base.rs_snapshot;
-    if (snapshot->snapshot_type == SNAPSHOT_DIRTY && !tuple_satisfies_snapshot(scan.base.rs_rd, slot, snapshot))
-      continue;
+    if (scan.base.rs_snapshot->snapshot_type == SNAPSHOT_DIRTY && !judge_again(scan.base, *row, slot)) continue;
     if (!wanted()) continue;
     pgstat_count_heap_getnext(scan.base.rs_rd);
     return true;

@@ -46,6 +46,33 @@ void make_room_in_tail(Relation table, Buffer tail, uint32_t space) {
   ReleaseBuffer(tail);
 }
 
+Buffer lock_roomy_tail(Relation table, uint32_t space) {
+  storage::ensure_pages(table);
+  while (true) {
+    const Buffer tail = storage::lock_tail(table, BUFFER_LOCK_EXCLUSIVE);
+    if (TreeNode(tail).free_space() >= space) return tail;
+    make_room_in_tail(table, tail, space);
+  }
+}
+
+// As many as the leaf and the record have room for. `item` is the first, which fits.
+size_t add_rows(PageChange& change, Buffer leaf, RowNumber first, std::span<const HeapTuple> tuples, ValuesItem& item,
+                RowHeader header) {
+  const TreeNode node(leaf);
+  for (size_t done = 0;;) {
+    const RowNumber row = first + done;
+    HeapTupleHeaderSetXmin(header.get(), HeapTupleHeaderGetRawXmin(tuples[done]->t_data));
+    header->t_ctid = tuples[done]->t_self = make_tid(row);
+    add_version(change, leaf, row, item.finish(row, 0, header));
+    // No error can come from a tuple that needs no compression.
+    if (++done == tuples.size() || row + 1 == node.range().end || tuples[done]->t_len > ValuesItem::kMaxPlainTuple)
+      return done;
+    std::construct_at(&item, *tuples[done]);
+    if (node.free_space() < item.space() + gap_space(node, row + 1) || !change.has_room(leaf, item.space()))
+      return done;
+  }
+}
+
 void append_to_tail(PageChange& change, Buffer tail, ValuesItem& item, const RowHeader& header) {
   const RowNumber row = TreeNode(tail).header().next_row;
   change.insert_item(tail, TreeNode(tail).size(), item.finish(row, 0, header));
@@ -248,12 +275,7 @@ size_t add_updated(PageChange& change, Buffer leaf, RowHeader header, std::span<
 
 ItemPointerData insert_row(Relation table, const HeapTupleData& tuple, RowHeader& header) {
   ValuesItem item(tuple);
-  storage::ensure_pages(table);
-  Buffer tail = storage::lock_tail(table, BUFFER_LOCK_EXCLUSIVE);
-  while (TreeNode(tail).free_space() < item.space()) {
-    make_room_in_tail(table, tail, item.space());
-    tail = storage::lock_tail(table, BUFFER_LOCK_EXCLUSIVE);
-  }
+  const Buffer tail = lock_roomy_tail(table, item.space());
   const ItemPointerData tid = make_tid(storage::next_row(table, tail));
   if (header->t_ctid.ip_posid != SpecTokenOffsetNumber) header->t_ctid = tid;
   CheckForSerializableConflictIn(table, nullptr, InvalidBlockNumber);
@@ -269,26 +291,32 @@ ItemPointerData insert_row(Relation table, const HeapTupleData& tuple, RowHeader
   return tid;
 }
 
-size_t insert_reserved_rows(Relation table, RowNumber first, std::span<const HeapTuple> tuples, RowHeader header) {
-  const auto space_for = [](const ValuesItem& item, const TreeNode& node, RowNumber row) {
-    return item.space() + gap_space(node, row);
-  };
+size_t insert_rows(Relation table, std::span<const HeapTuple> tuples, const RowHeader& header) {
   ValuesItem item(*tuples[0]);
-  const Buffer leaf = lock_roomy_leaf(table, first, [&](const TreeNode& node) { return space_for(item, node, first); });
-  const TreeNode node(leaf);
+  const Buffer tail = lock_roomy_tail(table, item.space());
+  const RowNumber first = storage::next_row(table, tail);
+  CheckForSerializableConflictIn(table, nullptr, InvalidBlockNumber);
+  MapClearing map(table);
+  map.prepare(first, VISIBILITYMAP_VALID_BITS);
+
   PageChange change(table);
-  size_t done = 0;
-  // No error can come from a tuple that needs no compression.
-  for (;;) {
-    const RowNumber row = first + done;
-    HeapTupleHeaderSetXmin(header.get(), HeapTupleHeaderGetRawXmin(tuples[done]->t_data));
-    header->t_ctid = make_tid(row);
-    add_version(change, leaf, row, item.finish(row, 0, header));
-    if (++done == tuples.size() || row + 1 == node.range().end || tuples[done]->t_len > ValuesItem::kMaxPlainTuple)
-      break;
-    std::construct_at(&item, *tuples[done]);
-    if (node.free_space() < space_for(item, node, row + 1) || !change.has_room(leaf, item.space())) break;
-  }
+  tuples = tuples.first(std::min(tuples.size(), storage::first_row_of(storage::block_of(first) + 1) - first));
+  const size_t done = add_rows(change, tail, first, tuples, item, header);
+  change.set(tail, TreeNode(tail).header().next_row, first + done);
+  map.apply(change);
+  change.commit();
+  map.release();
+  UnlockReleaseBuffer(tail);
+  return done;
+}
+
+size_t insert_reserved_rows(Relation table, RowNumber first, std::span<const HeapTuple> tuples,
+                            const RowHeader& header) {
+  ValuesItem item(*tuples[0]);
+  const Buffer leaf =
+      lock_roomy_leaf(table, first, [&](const TreeNode& node) { return item.space() + gap_space(node, first); });
+  PageChange change(table);
+  const size_t done = add_rows(change, leaf, first, tuples, item, header);
   change.commit();
   UnlockReleaseBuffer(leaf);
   return done;
@@ -316,9 +344,10 @@ size_t try_end_several(Claim& claim, CommandId command, Ending ending, std::span
   const ItemPointerData successor = deletes ? tids[0] : make_tid(successors[0]);
   const RowLookup& lookup = claim.lookup();
   if (!lookup.items().empty()) return try_end(claim, command, mode, successor, ending == Ending::kMove) ? 1 : 0;
-  const size_t most_sets = std::min(tids.size(), kMostSets);
+  // A scattered set is large, and asking room for several would leave the leaves emptier.
+  const size_t most_sets = ending == Ending::kMove ? 1 : std::min(tids.size(), kMostSets);
   if (const uint32_t space =
-          most_sets * TreeNode::space_for(ending == Ending::kMove ? sizeof(SuccessorsItem) : sizeof(SetItem));
+          most_sets * TreeNode::space_for(ending == Ending::kMove ? SuccessorsItem::kMaxBytes : sizeof(SetItem));
       !claim.has_room(space)) {
     claim.make_room(space);
     return 0;

@@ -10,10 +10,11 @@ namespace colonnade::mvcc {
 // Adds a row with the next number. `header` gets its TID in t_ctid, unless that holds a speculative token.
 ItemPointerData insert_row(Relation table, const HeapTupleData& tuple, storage::RowHeader& header);
 
-// Adds some of these rows in one record, and returns how many. The caller has reserved their numbers. Each gets
-// `header`, but keeps its own xmin.
+// These two add the first few of the rows in one record, and return how many. Each gets its TID in t_self, and `header`
+// but for its own xmin.
+size_t insert_rows(Relation table, std::span<const HeapTuple> tuples, const storage::RowHeader& header);
 size_t insert_reserved_rows(Relation table, storage::RowNumber first, std::span<const HeapTuple> tuples,
-                            storage::RowHeader header);
+                            const storage::RowHeader& header);
 
 // Overwrites the header of a version that no other transaction can be changing.
 void overwrite_header(Relation table, const ItemPointerData& tid, const storage::RowHeader& header);

@@ -12,13 +12,21 @@ constexpr uint32_t kTupleOffset = sizeof(ItemKey);
 constexpr uint32_t kPackedLengthOffset = kTupleOffset + sizeof(RowHeader);
 constexpr uint32_t kPackedOffset = kPackedLengthOffset + sizeof(uint32_t);
 
+constexpr uint32_t kRowNumberBits = 40;
+
+struct ScatteredHead {
+  SetItem set;
+  uint64_t least : 56;
+  uint64_t width : 8;
+};
+
 uint32_t least_length(DeltaKind kind) {
   switch (kind) {
     case DeltaKind::kValues: return kTupleOffset + sizeof(RowHeader);
     case DeltaKind::kPacked: return kPackedOffset;
     case DeltaKind::kState:
-    case DeltaKind::kFollowed:
-    case DeltaKind::kScattered: return sizeof(SetItem);
+    case DeltaKind::kFollowed: return sizeof(SetItem);
+    case DeltaKind::kScattered: return sizeof(ScatteredHead);
     case DeltaKind::kDead:
     case DeltaKind::kGone: return offsetof(SetItem, header);
   }
@@ -38,7 +46,7 @@ RowHeader rebased(RowHeader header, const ItemKey& key, RowNumber row) {
 }
 
 // A header that points so many rows further.
-RowHeader advanced(RowHeader header, int64_t rows) {
+RowHeader advanced(RowHeader header, uint64_t rows) {
   if (rows != 0) header->t_ctid = make_tid(row_of(header->t_ctid) + rows, generation_of(header->t_ctid));
   return header;
 }
@@ -90,19 +98,31 @@ bool SetItem::absorb(const SetItem& later) {
   return true;
 }
 
-bool SuccessorsItem::absorb(RowNumber row, RowNumber successor, int64_t farthest) {
-  const auto distance = static_cast<int64_t>(successor - row_of(set.header->t_ctid));
-  RowSet joined = set.rows();
-  if (std::abs(distance) > farthest || !joined.absorb({row, 1})) return false;
-  const int rank = std::popcount(std::exchange(set.members, joined.members));
-  distances[rank - 1] = static_cast<int32_t>(distance);
-  if (distance != rank) set.key.kind = uint8_t(DeltaKind::kScattered);
+bool SuccessorsItem::absorb(RowNumber row, RowNumber successor) {
+  RowSet joined = set_.rows();
+  if (!joined.absorb({row, 1})) return false;
+  const int rank = std::popcount(std::exchange(set_.members, joined.members));
+  later_successors_[rank - 1] = successor;
+  if (successor != row_of(set_.header->t_ctid) + rank) set_.key.kind = uint8_t(DeltaKind::kScattered);
   return true;
 }
 
-ItemBytes SuccessorsItem::bytes() const {
-  const size_t listed = set.kind() == DeltaKind::kScattered ? std::popcount(set.members) - 1 : 0;
-  return bytes_of(*this).first(sizeof set + listed * sizeof(int32_t));
+ItemBytes SuccessorsItem::encode() {
+  if (set_.kind() == DeltaKind::kFollowed) return set_.bytes();
+  const auto later = std::span(later_successors_).first(std::popcount(set_.members) - 1);
+  const auto [least, greatest] = std::ranges::minmax(later);
+  const ScatteredHead head{set_, uint64_t(least), uint64_t(std::bit_width(greatest - least))};
+  encoded_.fill(0);
+  memcpy(encoded_.data(), &head, sizeof head);
+  size_t bit = 8 * sizeof head;
+  for (const RowNumber successor : later) {
+    uint64_t word = 0;
+    memcpy(&word, &encoded_[bit / 8], sizeof word);
+    word |= (successor - least) << bit % 8;
+    memcpy(&encoded_[bit / 8], &word, sizeof word);
+    bit += head.width;
+  }
+  return {encoded_.data(), (bit + 7) / 8};
 }
 
 DeltaItem::DeltaItem(const TreeNode& leaf, uint32_t index)
@@ -120,14 +140,20 @@ RowHeader DeltaItem::header_for(RowNumber row) const {
   if (kind() <= DeltaKind::kState) return rebased(RowHeader(header()), key(), row);
   const uint32_t rank = rows().rank_of(row);
   if (kind() == DeltaKind::kFollowed || rank == 0) return advanced(RowHeader(header()), rank);
-  if (length_ < sizeof(SetItem) + rank * sizeof(int32_t)) TreeNode::report_bad_item();
-  return advanced(RowHeader(header()), reinterpret_cast<const int32_t*>(data_ + sizeof(SetItem))[rank - 1]);
+  const auto& head = *reinterpret_cast<const ScatteredHead*>(data_);
+  const size_t bit = 8 * sizeof head + size_t{rank - 1} * head.width;
+  if (head.width > kRowNumberBits || bit + head.width > 8 * size_t{length_}) TreeNode::report_bad_item();
+  uint64_t word = 0;
+  memcpy(&word, data_ + bit / 8, std::min(sizeof word, length_ - bit / 8));
+  RowHeader own(header());
+  own->t_ctid = make_tid(RowNumber{head.least} + (word >> bit % 8 & ((uint64_t{1} << head.width) - 1)));
+  return own;
 }
 
 SuccessorsItem DeltaItem::scattered_part(RowSet last) const {
   SuccessorsItem part(last.first, generation(), header_for(last.first));
   last.without({last.first, last.first + 1}).for_each([&](RowNumber row) {
-    part.absorb(row, row_of(header_for(row)->t_ctid), INT32_MAX);
+    part.absorb(row, row_of(header_for(row)->t_ctid));
   });
   return part;
 }

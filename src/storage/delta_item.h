@@ -4,7 +4,8 @@
 //   kPacked      [key][heap header][length: 4][LZ4 bytes]    the same, for a tuple a little too large for a leaf
 //   kState       [key][members: 8][heap header]              versions whose values are in their row group
 //   kFollowed    [key][members: 8][heap header]              the same, updated to consecutive rows from t_ctid on
-//   kScattered   [key][members: 8][heap header][4 each]      the same, with each later successor's distance from t_ctid
+//   kScattered   [the same][least: 7][width: 1][bits]        the same, updated to any rows. The first's is t_ctid, and
+//                                                            each later one's is `least` plus so many of the bits
 //   kDead        [key][members: 8]                           rows that no one can see, and that indexes may name
 //   kGone        [key][members: 8]                           the same, once the indexes are clean
 //
@@ -57,7 +58,7 @@ struct RowSet {
   }
 };
 
-// Any of the sets, but for the distances of a scattered one. A tombstone is stored without the header.
+// Any of the sets, but for the later successors of a scattered one. A tombstone is stored without the header.
 struct SetItem {
   ItemKey key;
   uint64_t members;
@@ -81,18 +82,26 @@ struct SetItem {
   RowHeader header_for(RowNumber row) const;
 };
 
-// Versions that one command has updated to other rows. It is followed, until a successor breaks the sequence.
-struct SuccessorsItem {
-  SetItem set;
-  std::array<int32_t, RowSet::kSpan - 1> distances;
+// Versions that one command has updated to other rows: a followed set if those are consecutive, or else a scattered
+// one.
+class SuccessorsItem {
+ public:
+  static constexpr size_t kMaxBytes = sizeof(SetItem) + sizeof(uint64_t) + (RowSet::kSpan - 1) * 5;
 
   // `header` names the successor.
   SuccessorsItem(RowNumber row, Generation generation, const RowHeader& header)
-      : set{make_key(row, DeltaKind::kFollowed, generation), 1, header} {}
+      : set_{make_key(row, DeltaKind::kFollowed, generation), 1, header} {}
 
-  // Takes in a later row, if it and its successor are near enough. By default, any member can then become the first.
-  bool absorb(RowNumber row, RowNumber successor, int64_t farthest = INT32_MAX / 2);
-  ItemBytes bytes() const;
+  // Takes in a later row, if it is near enough.
+  bool absorb(RowNumber row, RowNumber successor);
+  const SetItem& set() const { return set_; }
+  // They last as long as the object.
+  ItemBytes encode();
+
+ private:
+  SetItem set_;
+  std::array<RowNumber, RowSet::kSpan - 1> later_successors_;
+  alignas(8) std::array<char, kMaxBytes + sizeof(uint64_t)> encoded_;
 };
 
 // A view of an item on a locked leaf.

@@ -29,7 +29,7 @@ uint32_t open_gap(PageChange& change, Buffer leaf, RowNumber row) {
   } else {
     change.write(leaf, node.bytes(place++).data() + offsetof(SetItem, members), &earlier.members, sizeof(uint64_t));
   }
-  if (later.members != 0) change.insert_item(leaf, place, scattered ? scattered->bytes() : set.only(later).bytes());
+  if (later.members != 0) change.insert_item(leaf, place, scattered ? scattered->encode() : set.only(later).bytes());
   return place;
 }
 
@@ -96,9 +96,9 @@ void add_states(PageChange& change, Buffer leaf, const SetItem& states) {
   add_state(change, leaf, open_gap(change, leaf, states.key.row()), states);
 }
 
-void add_states(PageChange& change, Buffer leaf, const SuccessorsItem& states) {
-  if (states.set.kind() == DeltaKind::kFollowed) return add_states(change, leaf, states.set);
-  change.insert_item(leaf, open_gap(change, leaf, states.set.key.row()), states.bytes());
+void add_states(PageChange& change, Buffer leaf, SuccessorsItem& states) {
+  if (states.set().kind() == DeltaKind::kFollowed) return add_states(change, leaf, states.set());
+  change.insert_item(leaf, open_gap(change, leaf, states.set().key.row()), states.encode());
 }
 
 uint32_t gap_space(const TreeNode& leaf, RowNumber row) {

@@ -33,7 +33,7 @@ void set_version_state(PageChange& change, Buffer leaf, RowNumber row, Generatio
 RowNumber first_with_item(const TreeNode& leaf, RowRange rows);
 // For rows that have no item, and none between them. They need their own space, and gap_space().
 void add_states(PageChange& change, Buffer leaf, const SetItem& states);
-void add_states(PageChange& change, Buffer leaf, const SuccessorsItem& states);
+void add_states(PageChange& change, Buffer leaf, SuccessorsItem& states);
 // The space that add_version() needs for this row, besides the item's own.
 uint32_t gap_space(const TreeNode& leaf, RowNumber row);
 // Adds the newest version of a row. The row is not in a set with others.

@@ -1,8 +1,9 @@
 #include "storage/page_change.h"
 #include "pg/injection_point.h"
 
-#include <lz4.h>
+#include <algorithm>
 
+#include "storage/record_packing.h"
 #include "storage/wal.h"
 
 extern "C" {
@@ -30,22 +31,34 @@ using StepSpace = std::array<char, BLCKSZ + 1024>;
 std::array<StepSpace, PageChange::kMaxPages> recorded_steps;
 std::array<StepSpace, PageChange::kMaxPages> packed_steps;
 
-// One step for all of `bytes`. Empty unless that saves a quarter.
-ItemBytes pack(Action action, ItemBytes bytes, size_t unpacked_cost, StepSpace& out) {
-  constexpr size_t kLeastBytes = 512;
-  if (unpacked_cost < kLeastBytes) return {};
-  const int length =
-      LZ4_compress_default(bytes.data(), out.data() + sizeof(Step), int(bytes.size()), int(unpacked_cost / 4 * 3));
-  if (length <= 0) return {};
-  const Step step{action, 0, uint16_t(length)};
-  memcpy(out.data(), &step, sizeof step);
-  return {out.data(), sizeof step + length};
+// Calls `visit(step, its data)`.
+template <class Visit>
+void for_each_step(std::span<char> steps, Visit visit) {
+  while (!steps.empty()) {
+    Step step;
+    memcpy(&step, steps.data(), sizeof step);
+    visit(step, steps.subspan(sizeof step, step.length));
+    steps = steps.subspan(sizeof step + step.length);
+  }
 }
 
-ItemBytes unpack(ItemBytes packed, std::span<char> out) {
-  const int length = LZ4_decompress_safe(packed.data(), out.data(), int(packed.size()), int(out.size()));
-  if (length <= 0) elog(PANIC, "a colonnade WAL record does not decompress");
-  return out.first(length);
+// One step that holds what `fill(room)` makes. Empty unless that saves a quarter of `plain_bytes`.
+template <class Fill>
+std::span<char> packed_step(Action action, size_t plain_bytes, StepSpace& out, Fill fill) {
+  constexpr size_t kLeastBytes = 256;
+  const size_t length =
+      plain_bytes < kLeastBytes ? 0 : fill(std::span(out).subspan(sizeof(Step), plain_bytes / 4 * 3)).size();
+  const Step step{action, 0, uint16_t(length)};
+  memcpy(out.data(), &step, sizeof step);
+  return std::span(out).first(length == 0 ? 0 : sizeof step + length);
+}
+
+std::span<char> pack_steps(ItemBytes steps, std::span<char> out) {
+  StepSpace space;
+  const std::span copy(space.begin(), std::ranges::copy(steps, space.begin()).out);
+  HeadDifferences differences;
+  for_each_step(copy, [&](const Step& /*step*/, std::span<char> data) { differences.subtract(data); });
+  return compress(copy, out);
 }
 
 void apply(Page page, const Step& step, const char* data) {
@@ -53,23 +66,24 @@ void apply(Page page, const Step& step, const char* data) {
     case kWrite: memcpy(page + step.place, data, step.length); break;
     case kInsertItem: TreeNode(page).insert(step.place, {data, step.length}); break;
     case kRemoveItem: TreeNode(page).remove(step.place); break;
-    case kPackedPage: unpack({data, step.length}, {page, BLCKSZ}); break;
     default: elog(PANIC, "unknown step %u in a colonnade WAL record", step.action);
   }
 }
 
-void apply_all(Page page, ItemBytes steps) {
-  while (!steps.empty()) {
-    Step step;
-    memcpy(&step, steps.data(), sizeof step);
-    const ItemBytes data = steps.subspan(sizeof step, step.length);
-    steps = steps.subspan(sizeof step + step.length);
-    if (step.action == kPackedSteps) {
-      steps = unpack(data, recorded_steps[0]);
-    } else {
-      apply(page, step, data.data());
-    }
-  }
+bool apply_packed_steps(Page page, ItemBytes packed) {
+  const std::span<char> steps = decompress(packed, recorded_steps[0]);
+  HeadDifferences differences;
+  for_each_step(steps, [&](const Step& step, std::span<char> data) {
+    differences.add_back(data);
+    apply(page, step, data.data());
+  });
+  return !steps.empty();
+}
+
+void replay_step(Page page, const Step& step, ItemBytes data) {
+  if (step.action != kPackedPage && step.action != kPackedSteps) return apply(page, step, data.data());
+  if (!(step.action == kPackedPage ? unpack_page(data, page) : apply_packed_steps(page, data)))
+    elog(PANIC, "a colonnade WAL record does not decompress");
 }
 
 // Visibility map pages have no trailer, and keep their bits where other pages have a hole.
@@ -85,8 +99,8 @@ Buffer replay_block(XLogReaderState* record, uint8 id) {
   Page page = BufferGetPage(buffer);
   if (is_map && PageIsNew(page)) PageInit(page, BLCKSZ, 0);
   Size length = 0;
-  const char* steps = XLogRecGetBlockData(record, id, &length);
-  apply_all(page, {steps, length});
+  char* steps = XLogRecGetBlockData(record, id, &length);
+  for_each_step({steps, length}, [&](const Step& step, ItemBytes data) { replay_step(page, step, data); });
   PageSetLSN(page, record->EndRecPtr);
   MarkBufferDirty(buffer);
   return buffer;
@@ -142,15 +156,18 @@ void PageChange::register_page(uint8 id) const {
   const Touched& touched = pages_[id];
   Page page = BufferGetPage(touched.buffer);
   uint8 flags = has_hole(page) ? REGBUF_STANDARD : 0;
-  ItemBytes steps(recorded_steps[id].data(), touched.step_bytes);
+  std::span<char> steps(recorded_steps[id].data(), touched.step_bytes);
   if (touched.replaced) {
-    steps = pack(kPackedPage, {page, BLCKSZ}, BLCKSZ - PageGetExactFreeSpace(page), packed_steps[id]);
+    steps = packed_step(kPackedPage, BLCKSZ - PageGetExactFreeSpace(page), packed_steps[id],
+                        [&](std::span<char> room) { return pack_page(page, room); });
     flags |= steps.empty() ? REGBUF_FORCE_IMAGE : REGBUF_WILL_INIT;
-  } else if (const ItemBytes packed = pack(kPackedSteps, steps, steps.size(), packed_steps[id]); !packed.empty()) {
+  } else if (const std::span<char> packed = packed_step(kPackedSteps, steps.size(), packed_steps[id],
+                                                        [&](std::span<char> room) { return pack_steps(steps, room); });
+             !packed.empty()) {
     steps = packed;
   }
   XLogRegisterBuffer(id, touched.buffer, flags);
-  if (!steps.empty()) XLogRegisterBufData(id, const_cast<char*>(steps.data()), steps.size());
+  if (!steps.empty()) XLogRegisterBufData(id, steps.data(), steps.size());
 }
 
 void PageChange::commit() {

@@ -2,7 +2,7 @@
 //
 // The record's main data is empty, or a FullTransactionId: standby snapshots up to it must end first. Each block is
 // an image, or a list of steps: [Step][Step::length bytes]. One step can stand for a long list, or for the whole page,
-// compressed with LZ4. Rows that were written together have nearly the same headers, so that saves most of them.
+// as record_packing.h compresses them.
 #pragma once
 
 #include <array>

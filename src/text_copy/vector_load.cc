@@ -67,7 +67,7 @@ class VectorLoad {
   }
 
   void insert_buffered_lines(ExprContext* context);
-  uint32_t insert_lines(ExprContext* context);
+  bool read_lines(ExprContext* context);
   void show_line(uint32_t row) const;
   bool pass_row(ExprContext* context, Datum* values, bool* nulls);
 
@@ -86,28 +86,25 @@ class VectorLoad {
   std::string_view text_;
   Lines lines_{};
   uint64_t lines_before_ = 0;
-  uint32_t next_declined_ = 0;  // These two are among `lines_`.
-  uint32_t end_of_declined_ = 0;
+  uint32_t converted_lines_ = 0;
+  uint32_t next_line_ = 0;  // That is neither inserted nor handed back.
 };
 
-// Takes as many lines from the buffer as it can convert. Returns how many of them it has inserted: all or none.
-uint32_t VectorLoad::insert_lines(ExprContext* context) {
+// Takes as many lines from the buffer as it can convert. False if that is none.
+bool VectorLoad::read_lines(ExprContext* context) {
   arena_.reset();
   const int end = std::min<int>(state_->input_buf_len, INPUT_BUF_SIZE - kSlack);
   text_ = {state_->input_buf + state_->input_buf_index, size_t(std::max(end - state_->input_buf_index, 0))};
   lines_ = split_lines(writing_->dialect, text_, most_lines_, arena_);
   lines_before_ = state_->cur_lineno;
-  const uint32_t rows = lines_.count == 0 ? 0 : converter_.convert(lines_, context, arena_);
+  next_line_ = 0;
+  converted_lines_ = lines_.count == 0 ? 0 : converter_.convert(lines_, context, arena_);
   // With ON_ERROR, bad values may be many.
-  most_lines_ = std::clamp(2 * (rows < lines_.count ? rows : most_lines_), 16U, kBatchRows);
-  if (rows == 0) return 0;
-  const uint32_t inserted = writing_->destination.insert(
-      converter_.columns(), rows, [this](uint32_t row) { state_->cur_lineno = lines_before_ + lines_.numbers[row]; });
-  next_declined_ = inserted;
-  end_of_declined_ = rows;
-  state_->input_buf_index += static_cast<int>(lines_.ends[rows - 1]);
-  state_->cur_lineno = lines_before_ + lines_.numbers[rows - 1];
-  return inserted;
+  most_lines_ = std::clamp(2 * (converted_lines_ < lines_.count ? converted_lines_ : most_lines_), 16U, kBatchRows);
+  if (converted_lines_ == 0) return false;
+  state_->input_buf_index += static_cast<int>(lines_.ends[converted_lines_ - 1]);
+  writing_->destination.start(converter_.columns(), converted_lines_);
+  return true;
 }
 
 void VectorLoad::insert_buffered_lines(ExprContext* context) {
@@ -118,10 +115,16 @@ void VectorLoad::insert_buffered_lines(ExprContext* context) {
   }
   state_->line_buf_valid = false;
   uint32_t run = 0;
-  while (const uint32_t inserted = writing_ == nullptr ? 0 : insert_lines(context)) run += inserted;
+  const auto go_to_line = [this](uint32_t line) { state_->cur_lineno = lines_before_ + lines_.numbers[line]; };
+  while (writing_ != nullptr && (next_line_ < converted_lines_ || read_lines(context))) {
+    const uint32_t end = writing_->destination.insert_from(next_line_, go_to_line);
+    run += end - std::exchange(next_line_, end);
+    if (next_line_ < converted_lines_) break;
+    go_to_line(end - 1);
+  }
   vector_rows_ += run;
   pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, static_cast<int64>(vector_rows_ + passed_rows_));
-  rows_to_pass_ = end_of_declined_ - next_declined_ + handover_.rows_after(run, kMostSingleRows);
+  rows_to_pass_ = handover_.rows_after(run, kMostSingleRows);
 }
 
 // For the context of an error.
@@ -135,9 +138,9 @@ void VectorLoad::show_line(uint32_t row) const {
 }
 
 bool VectorLoad::pass_row(ExprContext* context, Datum* values, bool* nulls) {
-  if (next_declined_ < end_of_declined_) {
-    show_line(next_declined_);
-    converter_.fill_row(next_declined_++, values, nulls, arena_);
+  if (next_line_ < converted_lines_) {
+    show_line(next_line_);
+    converter_.fill_row(next_line_++, values, nulls, arena_);
   } else if (servers_routine_->CopyFromOneRow(state_, context, values, nulls)) {
     converter_.add_defaults(context, values, nulls);
     if (SOFT_ERROR_OCCURRED(state_->escontext)) return true;

@@ -124,6 +124,12 @@ Vector slice_of(Vector vector, uint32_t first, uint32_t size) {
   return vector;
 }
 
+std::span<const Vector> slice_all(std::span<const Vector> vectors, uint32_t first, uint32_t size, Arena& arena) {
+  const std::span slices(arena.array<Vector>(vectors.size()), vectors.size());
+  for (size_t i = 0; i < vectors.size(); ++i) slices[i] = slice_of(vectors[i], first, size);
+  return slices;
+}
+
 Vector without_codes(const Vector& vector, Arena& arena) {
   if (vector.form != Form::kCodes) return vector;
   Vector result = Vector::of_bytes(pick(vector.bytes, vector.words, vector.size, arena), vector.size);

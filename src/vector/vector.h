@@ -131,6 +131,7 @@ Vector gather(const Vector& vector, std::span<const uint32_t> rows, Arena& arena
 std::span<const Vector> gather_all(std::span<const Vector> vectors, Rows rows, Arena& arena);
 // So many rows from `first` on, in the same memory. Not for the form kWide.
 Vector slice_of(Vector vector, uint32_t first, uint32_t size);
+std::span<const Vector> slice_all(std::span<const Vector> vectors, uint32_t first, uint32_t size, Arena& arena);
 // The vector's first row, `size` times.
 Vector repeat(const Vector& vector, uint32_t size, Arena& arena);
 Vector all_null(const ValueType& type, uint32_t size, Arena& arena);

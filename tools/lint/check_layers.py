@@ -16,6 +16,7 @@ LAYERS = [
     "admin",
     "index_scans",
     "exec",
+    "text_copy",
     "planner",
     "sql_fetch",
     "nodes",

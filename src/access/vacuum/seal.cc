@@ -95,8 +95,10 @@ RowRange Sealer::collect(RowRange rows, SealGoal goal) {
   storage::DirectoryCursor directory(table_);
   const storage::GroupEntry* first = goal == SealGoal::kUpkeep ? directory.find(rows) : nullptr;
   if (first != nullptr && first->shape.base == rows.begin && first->end <= rows.end) {
-    // Groups that are full anyway are sealed one by one.
-    const bool is_alone = first->end == rows.end || first->shape.rows == row_limit_;
+    // Groups that are more than half full anyway are sealed one by one.
+    const bool is_alone =
+        first->end == rows.end || 2 * first->shape.rows > row_limit_ ||
+        2 * footprint_of(sizeof(int64_t) * first->shape.rows * first->shape.columns) > load_memory_bytes();
     if (const auto done = is_alone ? try_collect({rows.begin, first->end}, &first->shape) : std::nullopt) return *done;
   }
   return try_collect(rows, nullptr).value_or(rows);

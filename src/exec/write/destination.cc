@@ -63,28 +63,30 @@ Destination::Target& Destination::child_of(Target& parent, int index) {
   return *child;
 }
 
-bool Destination::start_piece(const Target& target, std::span<const Vector> columns, Rows rows) {
+void Destination::leave(Rows rows, const uint8_t* flags) {
+  for (uint32_t i = 0; i < rows.size; ++i) is_left_[rows[i]] = flags == nullptr || flags[i] != 0 ? 1 : 0;
+}
+
+void Destination::start_piece(const Target& target, std::span<const Vector> columns, Rows rows) {
   const std::span own(arena_.filled<Vector>(target.sources.size(), {}), target.sources.size());
   for (size_t i = 0; i < own.size(); ++i) {
     if (target.sources[i] >= 0) own[i] = gather(columns[target.sources[i]], rows, arena_);
   }
   pieces_.push_back({target.writer.get(), rows});
-  has_work_for_each_row_ = has_work_for_each_row_ || target.writer->has_work_for_each_row();
-  return target.writer->start(own, rows.size, arena_);
+  if (const uint8_t* unfit = target.writer->start(own, rows.size, arena_)) leave(rows, unfit);
 }
 
-bool Destination::route(Target& target, std::span<const Vector> columns, Rows rows) {
-  if (!target.finder) return target.writer && start_piece(target, columns, rows);
+void Destination::route(Target& target, std::span<const Vector> columns, Rows rows) {
+  if (!target.finder) return target.writer ? start_piece(target, columns, rows) : leave(rows);
   const PartitionKeyData& key = *target.table->rd_partkey;
   const std::span keys(arena_.array<Vector>(key.partnatts), key.partnatts);
-  for (int i = 0; i < key.partnatts; ++i) {
-    keys[i] = gather(columns[target.sources[key.partattrs[i] - 1]], rows, arena_);
-    if (keys[i].opaque != nullptr) return false;
-  }
+  for (int i = 0; i < key.partnatts; ++i) keys[i] = gather(columns[target.sources[key.partattrs[i] - 1]], rows, arena_);
+  const auto send = [&](int index, Rows some) {
+    index == PartitionFinder::kNone ? leave(some) : route(child_of(target, index), columns, some);
+  };
   const std::span<const int> found = target.finder->find(keys, arena_);
   const auto [least, greatest] = std::ranges::minmax(found);
-  if (least == PartitionFinder::kNone) return false;
-  if (least == greatest) return route(child_of(target, least), columns, rows);
+  if (least == greatest) return send(least, rows);
 
   const std::span ends(arena_.filled<uint16_t>(greatest - least + 1, 0), greatest - least + 1);
   for (const int index : found) ++ends[index - least];
@@ -93,34 +95,39 @@ bool Destination::route(Target& target, std::span<const Vector> columns, Rows ro
   for (uint32_t i = 0; i < rows.size; ++i) positions[ends[found[i] - least]++] = rows[i];
   uint32_t begin = 0;
   for (int index = least; index <= greatest; begin = ends[index++ - least]) {
-    const Rows own{positions + begin, ends[index - least] - begin};
-    if (own.size > 0 && !route(child_of(target, index), columns, own)) return false;
+    if (const uint32_t end = ends[index - least]; begin < end) send(index, {positions + begin, end - begin});
   }
-  return true;
 }
 
-bool Destination::start(std::span<const Vector> columns, uint32_t rows) {
-  const WritingExecutor::Scope scope(executor_);
+void Destination::start(std::span<const Vector> columns, uint32_t rows) {
+  columns_ = columns;
+  rows_ = rows;
+  window_start_ = window_rows_ = 0;
+}
+
+void Destination::open_window(uint32_t first) {
+  const TableWriter* only = targets_[0]->writer.get();
+  window_start_ = first;
+  window_rows_ = only != nullptr && only->takes_any_length() ? rows_ - first : std::min(rows_ - first, kBatchRows);
   arena_.reset();
   pieces_.clear();
-  rows_ = rows;
-  has_work_for_each_row_ = false;
-  if (!route(*targets_[0], columns, Rows::all(rows))) return false;
-  if (!has_work_for_each_row_) return true;
-  places_ = arena_.array<Place>(rows);
+  is_left_ = arena_.filled<uint8_t>(window_rows_, 0);
+  route(*targets_[0], slice_all(columns_, first, window_rows_, arena_), Rows::all(window_rows_));
+  places_ = nullptr;
+  if (std::ranges::none_of(pieces_, &TableWriter::has_work_for_each_row, &Piece::writer)) return;
+  places_ = arena_.array<Place>(window_rows_);
   for (const Piece& piece : pieces_) {
     for (uint32_t i = 0; i < piece.rows.size; ++i) places_[piece.rows[i]] = {piece.writer, i};
   }
-  return true;
 }
 
-// Server-style.
-uint32_t Destination::add_rows(uint32_t first, const Watcher& watcher) {
+// The next three are server-style.
+uint32_t Destination::add_rows(uint32_t first, uint32_t end, const Watcher& watcher) {
   const bool is_upsert = options_.conflicts.action != ONCONFLICT_NONE;
   const uint32 token = is_upsert ? SpeculativeInsertionLockAcquire(GetCurrentTransactionId()) : 0;
   uint32_t row = first;
-  for (; row < rows_; ++row) {
-    if (watcher) watcher(row);
+  for (; row < end; ++row) {
+    if (watcher) watcher(window_start_ + row);
     const TableWriter::Outcome outcome = places_[row].writer->add(places_[row].row, token);
     if (outcome == TableWriter::Outcome::kLeft) break;
     rows_inserted_ += outcome == TableWriter::Outcome::kAdded ? 1 : 0;
@@ -129,31 +136,34 @@ uint32_t Destination::add_rows(uint32_t first, const Watcher& watcher) {
   return row;
 }
 
-uint32_t Destination::insert_from(uint32_t first, const Watcher& watcher) {
-  const WritingExecutor::Scope scope(executor_);
-  return pg_call([&] {
-    const uint32_t end = has_work_for_each_row_ ? add_rows(first, watcher) : rows_;
-    for (const Piece& piece : pieces_) {
-      if (!has_work_for_each_row_) piece.writer->append(0, piece.rows.size);
-      piece.writer->finish_run();
-    }
-    if (!has_work_for_each_row_) rows_inserted_ += rows_;
-    for (const Piece& piece : pieces_) access::enforce_load_memory(piece.writer->table());
-    return end;
-  });
+void Destination::append_rows(uint32_t first, uint32_t end) {
+  for (const auto& [writer, rows] : pieces_) {
+    const auto place_of = [&](uint32_t row) -> uint32_t {
+      return rows.is_all() ? row : std::lower_bound(rows.positions, rows.positions + rows.size, row) - rows.positions;
+    };
+    if (const uint32_t count = place_of(end) - place_of(first); count > 0) writer->append(place_of(first), count);
+  }
+  rows_inserted_ += end - first;
 }
 
-uint32_t Destination::insert(std::span<const Vector> columns, uint32_t rows, const Watcher& watcher) {
-  const TableWriter* only = targets_[0]->writer.get();
-  const uint32_t step = only != nullptr && only->takes_any_length() ? rows : kBatchRows;
-  std::vector<Vector> slices(columns.size());
-  for (uint32_t first = 0; first < rows; first += step) {
-    const uint32_t count = std::min(step, rows - first);
-    for (size_t i = 0; i < slices.size(); ++i) slices[i] = slice_of(columns[i], first, count);
-    if (!start(slices, count)) return first;
-    insert_from(0, [&](uint32_t row) { watcher(first + row); });
+uint32_t Destination::insert_run(uint32_t first, const Watcher& watcher) {
+  uint32_t end = std::find(is_left_ + first, is_left_ + window_rows_, 1) - is_left_;
+  if (end == first) return end;
+  if (places_ != nullptr) end = add_rows(first, end, watcher);
+  if (places_ == nullptr) append_rows(first, end);
+  for (const Piece& piece : pieces_) piece.writer->finish_run();
+  for (const Piece& piece : pieces_) access::enforce_load_memory(piece.writer->table());
+  return end;
+}
+
+uint32_t Destination::insert_from(uint32_t first, const Watcher& watcher) {
+  const WritingExecutor::Scope scope(executor_);
+  while (first < rows_) {
+    if (first >= window_start_ + window_rows_) open_window(first);
+    first = window_start_ + pg_call([&] { return insert_run(first - window_start_, watcher); });
+    if (first < window_start_ + window_rows_) break;
   }
-  return rows;
+  return first;
 }
 
 void Destination::close() {

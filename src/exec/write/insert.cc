@@ -38,7 +38,7 @@ Batch* Insert::next() {
       Batch* batch = input_.next();
       if (batch == nullptr) return nullptr;
       if (!destination_) open();
-      if (!destination_->start(all_columns(*batch, RelationGetNumberOfAttributes(table_)), batch->size())) return batch;
+      destination_->start(all_columns(*batch, RelationGetNumberOfAttributes(table_)), batch->size());
       rows_.start(*batch, Rows::all(batch->size()));
     }
     const uint32_t done = insert_next_rows();

@@ -1,5 +1,5 @@
 // Stands below PostgreSQL's node for an INSERT, and gives whole batches to a Destination. It passes up what that
-// declines or leaves, so that errors, toasted rows and the actions of ON CONFLICT are PostgreSQL's.
+// leaves, so that errors, toasted rows and the actions of ON CONFLICT are PostgreSQL's.
 #pragma once
 
 #include "exec/node/input.h"

@@ -21,7 +21,7 @@ class PartitionFinder {
 
   PartitionFinder(Relation table, PartitionDesc partitions);
 
-  // For each row, the index of its partition or kNone. There is a vector for each key, and nothing opaque.
+  // For each row, the index of its partition or kNone. There is a vector for each key.
   std::span<const int> find(std::span<const Vector> keys, Arena& arena);
 
  private:

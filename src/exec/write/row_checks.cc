@@ -41,15 +41,11 @@ ScanState* stand_in_for_scan(Relation table, EState& executor) {
   return &scan->ss;
 }
 
-bool has_nulls(const Vector& values) {
-  return values.nulls != nullptr && std::ranges::any_of(std::span(values.nulls, values.size), std::identity());
-}
-
-bool is_never_false(const Vector& results) {
-  uint8_t failures = 0;
+const uint8_t* false_rows(const Vector& results, Arena& arena) {
+  auto* flags = arena.array<uint8_t>(results.size);
   for (uint32_t row = 0; row < results.size; ++row)
-    failures |= results.words[row] == 0 && !results.is_null(row) ? 1 : 0;
-  return failures == 0;
+    flags[row] = results.words[row] == 0 && !results.is_null(row) ? 1 : 0;
+  return flags;
 }
 
 }  // namespace
@@ -75,32 +71,50 @@ RowChecks::RowChecks(Relation table, bool of_partition, EState& executor)
   used_columns_ = columns_of(conditions);
 }
 
-bool RowChecks::are_storable(std::span<const Vector> columns, Arena& arena) const {
-  size_t room = room_in_row_;
-  for (int i = 0; i < descriptor_->natts; ++i) {
-    const Vector& values = columns[i];
-    if (TupleDescAttr(descriptor_, i)->attisdropped) continue;
-    if (values.opaque != nullptr || (TupleDescAttr(descriptor_, i)->attnotnull && has_nulls(values))) return false;
-    const bool has_few_entries = values.form != Form::kCodes || values.bounds.max < values.size;
-    const size_t longest = longest_value(has_few_entries ? values : without_codes(values, arena));
-    if (longest > room) return false;
-    room -= longest;
+const uint8_t* RowChecks::find_too_long(std::span<const Vector> columns, uint32_t rows, Arena& arena) const {
+  const auto has_strings = [](const Vector& values) {
+    return values.form == Form::kCodes || values.form == Form::kBytes;
+  };
+  size_t numerics = 0;
+  size_t strings = 0;
+  for (const Vector& values : columns) {
+    const bool has_many_entries = values.form == Form::kCodes && values.bounds.max >= values.size;
+    (has_strings(values) ? strings : numerics) +=
+        longest_value(has_many_entries ? without_codes(values, arena) : values);
   }
-  return true;
+  if (numerics + strings <= room_in_row_) return nullptr;
+  auto* lengths = arena.filled<size_t>(rows, numerics);
+  for (const Vector& values : columns) {
+    for (uint32_t row = 0; has_strings(values) && row < rows; ++row)
+      lengths[row] += values.is_null(row) ? 0 : values.bytes_at(row).size();
+  }
+  auto* flags = arena.array<uint8_t>(rows);
+  for (uint32_t row = 0; row < rows; ++row) flags[row] = lengths[row] > room_in_row_ ? 1 : 0;
+  return flags;
 }
 
-bool RowChecks::hold_for(std::span<const Vector> columns, uint32_t rows, Arena& arena) {
-  if (!are_storable(columns, arena)) return false;
-  if (conditions_.empty()) return true;
+const uint8_t* RowChecks::find_failures(std::span<const Vector> columns, uint32_t rows, Arena& arena) {
   // Kernels read past the end of their input, which a file's arrays don't allow.
   const std::span copies(arena.filled<Vector>(columns.size(), {}), columns.size());
   for (const int column : used_columns_) copies[column] = copy_of(columns[column], arena);
-  Speculation& speculation = compiler_.speculation();
-  bool hold = true;
+  const uint8_t* flags = nullptr;
   const auto evaluate = [&](Batch& batch) {
-    for (Expression* condition : conditions_) hold = hold && is_never_false(condition->evaluate(batch));
+    for (Expression* condition : conditions_)
+      flags = either(flags, false_rows(condition->evaluate(batch), arena), rows, arena);
   };
-  return speculation.attempt(batch_.of(copies, rows, arena), true, evaluate) == Speculation::Outcome::kDone && hold;
+  const bool is_sure =
+      std::ranges::none_of(copies, is_heavy) &&
+      compiler_.speculation().attempt(batch_.of(copies, rows, arena), true, evaluate) == Speculation::Outcome::kDone;
+  return is_sure ? flags : arena.filled<uint8_t>(rows, 1);
+}
+
+const uint8_t* RowChecks::find_unfit(std::span<const Vector> columns, uint32_t rows, Arena& arena) {
+  const uint8_t* flags = find_too_long(columns, rows, arena);
+  for (int i = 0; i < descriptor_->natts; ++i) {
+    flags = either(flags, columns[i].opaque, rows, arena);
+    if (TupleDescAttr(descriptor_, i)->attnotnull) flags = either(flags, columns[i].nulls, rows, arena);
+  }
+  return conditions_.empty() ? flags : either(flags, find_failures(columns, rows, arena), rows, arena);
 }
 
 }  // namespace colonnade::exec

@@ -10,8 +10,8 @@ extern "C" {
 
 namespace colonnade::exec {
 
-// Tells whether rows can be stored in a table as they are: they meet its constraints, and none needs toasting. It
-// raises no error for a row, and says no when it can't be sure without that risk.
+// Tells which rows can't be stored in a table as they are, since they break a constraint or need toasting. It raises no
+// error for a row, and counts them all as unfit when it can't be sure without that risk.
 class RowChecks {
  public:
   // Whether it knows all that the table asks of a row. Server-style.
@@ -21,11 +21,13 @@ class RowChecks {
   RowChecks(Relation table, bool of_partition, EState& executor);
 
   bool has_expressions() const { return !conditions_.empty(); }
-  // There is a vector for each attribute. If it has expressions, there are at most kBatchRows rows.
-  bool hold_for(std::span<const Vector> columns, uint32_t rows, Arena& arena);
+  // A flag for each row, or null if all are fit. There is a vector for each attribute. If it has expressions, there
+  // are at most kBatchRows rows.
+  const uint8_t* find_unfit(std::span<const Vector> columns, uint32_t rows, Arena& arena);
 
  private:
-  bool are_storable(std::span<const Vector> columns, Arena& arena) const;
+  const uint8_t* find_too_long(std::span<const Vector> columns, uint32_t rows, Arena& arena) const;
+  const uint8_t* find_failures(std::span<const Vector> columns, uint32_t rows, Arena& arena);
 
   TupleDesc descriptor_;
   size_t room_in_row_;

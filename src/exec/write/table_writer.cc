@@ -45,13 +45,14 @@ TableWriter::TableWriter(Relation table, const WriteOptions& options, bool check
   }
 }
 
-bool TableWriter::start(std::span<const Vector> columns, uint32_t rows, Arena& arena) {
-  if (!indexes_.knows_arbiters() || !checks_.hold_for(columns, rows, arena)) return false;
+const uint8_t* TableWriter::start(std::span<const Vector> columns, uint32_t rows, Arena& arena) {
+  // A concurrent build may have added an index that rules the buffer out.
+  if (!indexes_.knows_arbiters() || pg_call([this] { return find_buffer(); }) == nullptr)
+    return arena.filled<uint8_t>(rows, 1);
   columns_ = columns;
   arena_ = &arena;
   if (has_work_for_each_row_) filler_.load(batch_.of(columns, rows, arena));
-  // A concurrent build may have added an index that rules the buffer out.
-  return pg_call([this] { return find_buffer() != nullptr; });
+  return checks_.find_unfit(columns, rows, arena);
 }
 
 access::InsertBuffer* TableWriter::find_buffer() const {
@@ -73,9 +74,7 @@ void TableWriter::append_rows(std::span<const Vector> columns, uint32_t rows) {
 }
 
 void TableWriter::append(uint32_t first, uint32_t count) {
-  const std::span slices(arena_->array<Vector>(columns_.size()), columns_.size());
-  for (size_t i = 0; i < slices.size(); ++i) slices[i] = slice_of(columns_[i], first, count);
-  append_rows(slices, count);
+  append_rows(slice_all(columns_, first, count, *arena_), count);
 }
 
 void TableWriter::append_added() {

@@ -30,8 +30,8 @@ class TableWriter {
   bool has_work_for_each_row() const { return has_work_for_each_row_; }
   bool takes_any_length() const { return !has_work_for_each_row_ && !checks_.has_expressions(); }
 
-  // Begins with other rows, which must last until the next call. False if PostgreSQL must see them.
-  bool start(std::span<const Vector> columns, uint32_t rows, Arena& arena);
+  // Begins with other rows, which must last until the next call. Flags those that PostgreSQL must see, or is null.
+  const uint8_t* start(std::span<const Vector> columns, uint32_t rows, Arena& arena);
 
   // The rest is server-style.
   access::InsertBuffer& buffer();

@@ -62,22 +62,26 @@ Rows Update::open_stored_vector() {
   return count == stored.size() ? Rows::all(count) : Rows{places, count};
 }
 
-bool Update::start_run(Rows stored_rows) {
+// Returns how many of the first rows need nothing of PostgreSQL.
+uint32_t Update::start_run(Rows stored_rows) {
   Arena& arena = writing_->arena;
   const TupleDesc descriptor = RelationGetDescr(table_);
   const std::span columns(arena.filled<Vector>(descriptor->natts, {}), descriptor->natts);
   for (size_t i = 0; i < plan_.targets.size(); ++i)
     columns[plan_.targets[i]] = slice_of(batch_->column(static_cast<int>(i)), rows_.position(), stored_rows.size);
+  const uint8_t* unfit = nullptr;
   const bool is_toasted = writing_->group.shape().has(storage::GroupShape::kToasted);
   for (int i = 0; i < descriptor->natts; ++i) {
     const FormData_pg_attribute& attribute = *TupleDescAttr(descriptor, i);
     const bool is_kept = columns[i].size == 0 && !attribute.attisdropped;
     if (!is_kept && !(is_toasted && attribute.attlen == -1)) continue;
     const Vector old = writing_->stored.column(i, stored_rows, arena);
-    if (old.opaque != nullptr) return false;
+    unfit = either(unfit, old.opaque, stored_rows.size, arena);
     if (is_kept) columns[i] = old;
   }
-  return writing_->writer->start(columns, stored_rows.size, arena);
+  unfit = either(unfit, writing_->writer->start(columns, stored_rows.size, arena), stored_rows.size, arena);
+  return unfit == nullptr ? stored_rows.size
+                          : std::ranges::find_if(unfit, unfit + stored_rows.size, std::identity()) - unfit;
 }
 
 // Server-style.
@@ -107,8 +111,8 @@ uint32_t Update::update_next_rows() {
   const WritingExecutor::Scope scope(writing_->executor);
   writing_->arena.reset();
   const Rows stored_rows = open_stored_vector();
-  if (stored_rows.size == 0 || !start_run(stored_rows)) return 0;
-  const uint32_t updated = pg_call([&] { return write_run(stored_rows.size); });
+  const uint32_t fit = stored_rows.size == 0 ? 0 : start_run(stored_rows);
+  const uint32_t updated = pg_call([&] { return write_run(fit); });
   if (plan_.counts_rows) executor.es_processed += updated;
   count(node_, Counter::kRowsWritten, updated);
   return updated;

@@ -45,7 +45,7 @@ class Update final : public Operator {
   };
 
   Rows open_stored_vector();
-  bool start_run(Rows stored_rows);
+  uint32_t start_run(Rows stored_rows);
   uint32_t update_next_rows();
   uint32_t write_run(uint32_t rows);
 

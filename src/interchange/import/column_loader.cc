@@ -28,16 +28,16 @@ ColumnLoader::ColumnLoader(Relation table, TableValues& values, const exec::Writ
   }
 }
 
-uint32_t ColumnLoader::load_slice(const exec::Destination::Watcher& watcher) {
+void ColumnLoader::start_slice() {
   arena_.reset();
   const auto slice_rows = static_cast<uint32_t>(values_.file().slice_rows());
   rows_ = take_arrays(slice_rows) ? convert(slice_rows) : 0;
-  if (rows_ == 0) return 0;
+  destination_.start(columns_, rows_);
+  if (rows_ == 0) return;
   for (Converted& column : converted_) {
     const Vector plain = expand(column.values.finish(), types_[column.index], arena_);
     columns_[column.index] = column.is_constant ? repeat(plain, rows_, arena_) : plain;
   }
-  return destination_.insert(columns_, rows_, watcher);
 }
 
 NullableDatum ColumnLoader::value(int attribute, uint32_t row) {

@@ -16,9 +16,13 @@ class ColumnLoader {
   // The constructor is ordinary C++.
   ColumnLoader(Relation table, TableValues& values, const exec::WriteOptions& options);
 
-  // Inserts the first rows of the file's slice, and returns how many. A value that can't be converted is reported ahead
-  // of the slice's duplicate keys and failed checks.
-  uint32_t load_slice(const exec::Destination::Watcher& watcher);
+  // Begins with the file's next slice. A value that can't be converted is reported here, and so ahead of the slice's
+  // duplicate keys and failed checks.
+  void start_slice();
+  // Goes on at one of its rows, and returns the first that it leaves to PostgreSQL, or their number.
+  uint32_t insert_from(uint32_t first, const exec::Destination::Watcher& watcher) {
+    return destination_.insert_from(first, watcher);
+  }
   // Of any row of the slice. A default that has been computed is not computed again.
   NullableDatum value(int attribute, uint32_t row);
   void close() { destination_.close(); }

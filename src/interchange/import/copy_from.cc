@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "access/pending_inserts.h"
+#include "exec/write/handover.h"
 #include "interchange/import/column_loader.h"
 #include "pg/boundary.h"
 #include "pg/copy_table.h"
@@ -78,6 +79,7 @@ class Import {
     FileCursor& file = values_.file();
     while (!at_end_) {
       if (row_ == 0) begin_slice();
+      if (loader_ != nullptr && rows_to_pass_ == 0) load_by_column();
       if (row_ < file.slice_rows()) return true;
       at_end_ = !file.next_slice(slice_rows_);
       row_ = 0;
@@ -89,16 +91,21 @@ class Import {
   void begin_slice() {
     const FileCursor& file = values_.file();
     pgstat_progress_update_param(PROGRESS_COPY_BYTES_PROCESSED, static_cast<int64>(file.bytes_read()));
-    if (loader_ == nullptr) return;
-    const uint64 rows_before = state_->cur_lineno;
-    row_ = loader_->load_slice([this, rows_before](uint32_t row) {
+    if (loader_ != nullptr) loader_->start_slice();
+  }
+
+  void load_by_column() {
+    const uint64 lines_before = state_->cur_lineno - row_;
+    const uint32_t end = loader_->insert_from(row_, [this, lines_before](uint32_t row) {
       state_->relname_only = false;
-      state_->cur_lineno = rows_before + row + 1;
+      state_->cur_lineno = lines_before + row + 1;
     });
+    const uint32_t loaded = end - std::exchange(row_, end);
     state_->relname_only = true;
-    column_rows_ += row_;
-    state_->cur_lineno = rows_before + row_;
+    state_->cur_lineno = lines_before + end;
+    column_rows_ += loaded;
     pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, static_cast<int64>(state_->cur_lineno));
+    if (row_ < values_.file().slice_rows()) rows_to_pass_ = handover_.rows_after(loaded, kBatchRows);
   }
 
   void fill_row(Datum* values, bool* nulls) {
@@ -111,8 +118,9 @@ class Import {
       if (!datum.isnull) size += length < 0 ? VARSIZE_ANY(DatumGetPointer(datum.value)) : length;
     }
     ++state_->cur_lineno;
-    // Emptying CopyFrom()'s buffer keeps the next slice from overtaking this one.
-    const bool columns_may_follow = ++row_ == values_.file().slice_rows() && loader_ != nullptr;
+    // Emptying CopyFrom()'s buffer keeps the next columns from overtaking this row.
+    ++row_;
+    const bool columns_may_follow = loader_ != nullptr && --rows_to_pass_ == 0;
     state_->line_buf.len = columns_may_follow ? pg::kFlushingLineLength
                                               : static_cast<int>(std::min<size_t>(size, pg::kFlushingLineLength));
   }
@@ -126,6 +134,8 @@ class Import {
 
   bool at_end_ = false;
   int64_t row_ = 0;  // The next one in the slice.
+  exec::Handover handover_;
+  uint32_t rows_to_pass_ = 0;
   uint64_t column_rows_ = 0;
 };
 

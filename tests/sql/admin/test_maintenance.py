@@ -78,7 +78,8 @@ def test_heap_table_is_refused(db, call):
 def test_progress_shows_and_a_cancel_leaves_the_table_whole(db, connect, call):
     # The index's function waits for an advisory lock, which holds the operation in its last phase.
     db.execute("""
-        CREATE TABLE t USING colonnade WITH (order_by = 'b') AS SELECT i AS a, -i AS b FROM generate_series(1, 3000) i;
+        CREATE TABLE t (a int, b int) USING colonnade WITH (order_by = 'b');
+        INSERT INTO t SELECT i, -i FROM generate_series(1, 3000) i;
         CREATE FUNCTION gate(int) RETURNS int IMMUTABLE LANGUAGE plpgsql
           AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN $1; END';
         CREATE INDEX ON t (gate(a))""")

@@ -7,8 +7,8 @@ from support import blocked, raises
 
 @pytest.fixture
 def role(db, new_role):
-    db.execute("""CREATE TABLE t USING colonnade WITH (order_by = 'pay, id')
-                  AS SELECT i AS id, hashint4(i) AS pay FROM generate_series(1, 2000) i""")
+    db.execute("""CREATE TABLE t (id int, pay int) USING colonnade WITH (order_by = 'pay, id');
+                  INSERT INTO t SELECT i, hashint4(i) FROM generate_series(1, 2000) i""")
     return new_role()
 
 

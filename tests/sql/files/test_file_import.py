@@ -354,11 +354,11 @@ def test_of_several_bad_values_the_first_row_fails(db, method, files, columns, f
         files.load("t (late, a)", {"late": with_value(999, 99999), "a": first})
 
 
-def test_the_rows_before_a_wide_converted_value_go_by_column(db, files):
+def test_the_rows_around_a_wide_converted_value_go_by_column(db, files):
     db.execute("CREATE TABLE t (id serial, tags text[]) USING colonnade")
     with files.trace() as messages:
         files.load("t (tags)", {"tags": with_value(600, ["w" * 100_000], ["a"])})
-    assert "imported 600 rows by column and 400 by row" in messages
+    assert "imported 999 rows by column and 1 by row" in messages
     assert db.rows("SELECT id, length(tags[1]) FROM t") == list(enumerate(with_value(600, 100_000), 1))
 
 
