@@ -74,7 +74,8 @@ void describe_group(Relation table, const GroupEntry& entry, storage::GroupReade
                 text_or_null(bounds ? bounds->least : nullptr),
                 text_or_null(bounds ? bounds->greatest : nullptr)});
   };
-  add(nullptr, entry.shape.bytes, kNull, std::nullopt);
+  add(nullptr, entry.shape.bytes + (entry.shape.has(storage::GroupShape::kPatch) ? group.base().bytes : 0), kNull,
+      std::nullopt);
   pg::Array<ShownColumn> columns = readable_columns(table, rights);
   find_extremes(table, entry.range(), columns);
   group.open(table, entry.shape);

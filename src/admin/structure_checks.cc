@@ -132,6 +132,8 @@ void check_group(Relation table, const GroupEntry& entry) {
   }
   groups.destroy();
   storage::check_data_pages(table, entry.shape.extent());  // No value lies on the pages of a bloom filter.
+  if (entry.shape.has(storage::GroupShape::kPatch))
+    storage::check_data_pages(table, storage::base_extent(table, entry.shape));
 }
 
 // The free list is read last: a page that was in use before can't have come onto it.

@@ -88,11 +88,14 @@ void write_data_pages(Relation table, BlockNumber start, std::span<const uint8_t
   }
 }
 
-void copy_data_pages(Relation table, Extent from, BlockNumber to) {
+void copy_data_pages(Relation table, Extent from, BlockNumber to, uint32_t offset, std::span<const char> change) {
+  std::array<uint8_t, kPageContentsBytes> contents;
   for (uint32_t index = 0; index < from.count; ++index) {
     const Buffer source = pin_data_page(table, from.start + index, read_ring());
-    write_data_page(table, to + index, {contents_of(source), kPageContentsBytes});
+    std::copy_n(contents_of(source), contents.size(), contents.begin());
     ReleaseBuffer(source);
+    if (index == offset / kPageContentsBytes) std::ranges::copy(change, &contents[offset % kPageContentsBytes]);
+    write_data_page(table, to + index, contents);
   }
 }
 
@@ -126,7 +129,21 @@ void PageSource::open(Relation table, BlockNumber start, uint32_t bytes) {
   owner_ = CurrentResourceOwner;
   start_ = start;
   bytes_ = bytes;
+  base_offset_ = UINT32_MAX;
   pages_read_in_order_ = 0;
+}
+
+uint32_t PageSource::attach(BlockNumber start, uint32_t bytes) {
+  base_start_ = start;
+  base_offset_ = extent_of(start_, bytes_).count * kPageContentsBytes;
+  if (bytes >= UINT32_MAX - base_offset_) throw codec::CorruptData("The base of a row group is too large.");
+  bytes_ = base_offset_ + bytes;
+  return base_offset_;
+}
+
+inline BlockNumber PageSource::block_at(uint32_t offset) const {
+  return offset < base_offset_ ? start_ + offset / kPageContentsBytes
+                               : base_start_ + (offset - base_offset_) / kPageContentsBytes;
 }
 
 inline void PageSource::check_bounds(uint32_t offset, uint32_t length) const {
@@ -143,7 +160,7 @@ const uint8_t* PageSource::view(uint32_t offset, uint32_t length) {
   check_bounds(offset, length);
   const uint32_t within = offset % kPageContentsBytes;
   if (length > 0 && kPageContentsOffset + within + length + kSlack <= BLCKSZ) [[likely]]
-    return contents(start_ + offset / kPageContentsBytes) + within;
+    return contents(block_at(offset)) + within;
 
   if (joined_.size() < size_t{length} + kSlack) joined_.resize(size_t{length} + kSlack);
   copy(offset, length, joined_.data());
@@ -155,7 +172,7 @@ void PageSource::copy(uint32_t offset, uint32_t length, uint8_t* out) {
   for (const uint32_t end = offset + length; offset < end;) {
     const uint32_t within = offset % kPageContentsBytes;
     const uint32_t part = std::min(end - offset, kPageContentsBytes - within);
-    out = std::copy_n(contents(start_ + offset / kPageContentsBytes) + within, part, out);
+    out = std::copy_n(contents(block_at(offset)) + within, part, out);
     offset += part;
   }
 }
@@ -218,7 +235,7 @@ void PageSource::prefetch(uint32_t offset, uint32_t length) const {
   for (const uint32_t end = offset + std::min<uint32_t>(length, BLCKSZ); offset < end;) {
     const uint32_t within = offset % kPageContentsBytes;
     const uint32_t part = std::min(end - offset, kPageContentsBytes - within);
-    const char* page = likely_page(table_, start_ + offset / kPageContentsBytes);
+    const char* page = likely_page(table_, block_at(offset));
     if (page == nullptr) return;
     const uint32_t first = kPageContentsOffset + within;
     for (uint32_t at = first / kLine * kLine; at < first + part; at += kLine) __builtin_prefetch(page + at, 0, 1);
@@ -228,9 +245,8 @@ void PageSource::prefetch(uint32_t offset, uint32_t length) const {
 
 Extent PageSource::pages_of(uint32_t offset, uint32_t length) const {
   if (length == 0 || offset >= bytes_) return {start_, 0};
-  const uint32_t first = offset / kPageContentsBytes;
-  const uint32_t last = (offset + std::min(length, bytes_ - offset) - 1) / kPageContentsBytes;
-  return {start_ + first, last - first + 1};
+  const uint32_t end = offset < base_offset_ ? std::min(base_offset_, bytes_) : bytes_;
+  return {block_at(offset), block_at(offset + std::min(length, end - offset) - 1) - block_at(offset) + 1};
 }
 
 void PageSource::read_ahead(std::span<const Extent> extents) const {

@@ -21,7 +21,9 @@ namespace colonnade::storage {
 
 // Both are server-style, and write to allocated pages.
 void write_data_pages(Relation table, BlockNumber start, std::span<const uint8_t> bytes);
-void copy_data_pages(Relation table, Extent from, BlockNumber to);
+// The copy has `change` in place of the bytes at `offset`, which lie within one page.
+void copy_data_pages(Relation table, Extent from, BlockNumber to, uint32_t offset = 0,
+                     std::span<const char> change = {});
 
 // Raises an error unless each is a data page in its own place. Server-style.
 void check_data_pages(Relation table, Extent pages);
@@ -34,6 +36,8 @@ class PageSource final : public codec::ByteSource {
  public:
   // Pins belong to the resource owner that is current here.
   void open(Relation table, BlockNumber start, uint32_t bytes);
+  // Makes the bytes of a patch's base follow its own, and returns their offset.
+  uint32_t attach(BlockNumber start, uint32_t bytes);
   const uint8_t* view(uint32_t offset, uint32_t length) override;
   uint32_t bytes_in_place(uint32_t offset) const override;
   void copy(uint32_t offset, uint32_t length, uint8_t* out) override;
@@ -61,6 +65,7 @@ class PageSource final : public codec::ByteSource {
   };
 
   void check_bounds(uint32_t offset, uint32_t length) const;
+  BlockNumber block_at(uint32_t offset) const;
   const uint8_t* contents(BlockNumber block);
   uint32_t find_pin(BlockNumber block);
   uint32_t add_pin(BlockNumber block);
@@ -70,6 +75,8 @@ class PageSource final : public codec::ByteSource {
   ResourceOwner owner_ = nullptr;
   BlockNumber start_ = 0;
   uint32_t bytes_ = 0;
+  BlockNumber base_start_ = 0;
+  uint32_t base_offset_ = UINT32_MAX;
   uint32_t pages_read_in_order_ = 0;  // Of the open group.
   BufferAccessStrategy ring_ = nullptr;
   uint32_t pin_count_ = 0;

@@ -21,6 +21,7 @@ struct GroupShape {
     kGenerations = 2,  // Not all are 0.
     kXmins = 4,        // Not all are the header's.
     kToasted = 8,      // Some value is in the TOAST table.
+    kPatch = 16,       // Most columns are in an older group's pages.
   };
 
   RowNumber base;  // The row at position 0.
@@ -31,7 +32,7 @@ struct GroupShape {
   uint16_t flags;
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
-  Extent extent() const { return {start, (bytes + kPageContentsBytes - 1) / kPageContentsBytes}; }
+  Extent extent() const { return extent_of(start, bytes); }
   bool operator==(const GroupShape&) const = default;
 };
 

@@ -117,6 +117,12 @@ void GroupBuilder::copy_column(int index, GroupReader& from) {
   toasted_ |= columns_[index].length == -1 && from.shape().has(GroupShape::kToasted);
 }
 
+void GroupBuilder::share_column(int index, GroupReader& from) {
+  columns_[index].is_shared = true;
+  base_ = from.base();
+  toasted_ |= columns_[index].length == -1 && from.shape().has(GroupShape::kToasted);
+}
+
 void GroupBuilder::append_row(RowNumber row, Generation generation, TransactionId xmin) {
   hidden_[kRowNumberSegment].append(rows_, int64_t(row));
   hidden_[kGenerationSegment].append(rows_, generation);
@@ -165,8 +171,8 @@ GroupBuilder::Encoded GroupBuilder::encode() {
     generations.start_segment(rows_);
   }
 
-  const size_t segments = kHiddenSegments + columns_.size();
-  encoded_.assign((segments + 1) * sizeof(uint32_t), 0);
+  encoded_.assign(offsets_bytes(columns_.size()), 0);
+  if (base_) std::ranges::copy(bytes_of(*base_), std::back_inserter(encoded_));
   const auto note_offset = [&](size_t segment) {
     const auto offset = uint32_t(encoded_.size());
     memcpy(encoded_.data() + segment * sizeof offset, &offset, sizeof offset);
@@ -179,7 +185,7 @@ GroupBuilder::Encoded GroupBuilder::encode() {
   for (const Column& column : columns_) {
     note_offset(segment++);
     encoded_.insert(encoded_.end(), column.segment.begin(), column.segment.end());
-    if (!column.segment.empty()) continue;
+    if (!column.segment.empty() || column.is_shared) continue;
     if (column.builder.rows() != rows_) throw std::logic_error("the columns of a row group differ in length");
     column.builder.encode(encoded_);
   }
@@ -189,18 +195,20 @@ GroupBuilder::Encoded GroupBuilder::encode() {
   const uint16_t flags = flag(hidden_[kRowNumberSegment].builder != nullptr, GroupShape::kSparse) |
                          flag(hidden_[kGenerationSegment].builder != nullptr, GroupShape::kGenerations) |
                          flag(hidden_[kXminSegment].builder != nullptr, GroupShape::kXmins) |
-                         flag(toasted_, GroupShape::kToasted);
+                         flag(toasted_, GroupShape::kToasted) | flag(base_.has_value(), GroupShape::kPatch);
   return {{range().begin, rows_, uint32_t(encoded_.size()), 0, uint16_t(columns_.size()), flags}, encoded_};
 }
 
 void GroupBuilder::clear() {
   for (Column& column : columns_) {
     column.builder.clear();
+    column.is_shared = false;
     column.segment = std::vector<uint8_t>();
   }
   for (HiddenColumn& column : hidden_) column.builder.reset();
   rows_ = 0;
   toasted_ = false;
+  base_.reset();
   encoded_ = std::vector<uint8_t>();
 }
 

@@ -33,6 +33,9 @@ class GroupBuilder {
   // In place of values: the column's segment in a group that has the same rows.
   void copy_column(int index, GroupReader& from);
 
+  // The same with no copy, for a column that is in the base of `from`. The new group is then a patch on that.
+  void share_column(int index, GroupReader& from);
+
   const codec::ColumnBuilder& column(int index) const { return columns_[index].builder; }
 
   int column_count() const { return int(columns_.size()); }
@@ -58,6 +61,7 @@ class GroupBuilder {
     bool by_value;
     bool dropped;
     std::vector<uint8_t> segment;  // If it was copied, or encoded ahead.
+    bool is_shared = false;
   };
 
   // Needs no segment for as long as each value is `step` more than the one before.
@@ -81,6 +85,7 @@ class GroupBuilder {
   uint32_t rows_ = 0;
   RowNumber end_{};
   bool toasted_ = false;
+  std::optional<BaseLink> base_;
   std::vector<uint8_t> encoded_;
 };
 

@@ -56,6 +56,7 @@ void GroupReader::switch_to(Relation table, const GroupShape& shape) {
   table_ = table;
   shape_ = shape;
   last_search_ = {shape.base, 0};
+  base_offset_ = 0;
   is_open_ = true;
   static uint64_t visits = 0;
   visit_ = ++visits;
@@ -74,18 +75,38 @@ void GroupReader::abandon() {
   pages_.forget_pins();
 }
 
+BaseLink GroupReader::base() {
+  BaseLink link{shape_.start, shape_.bytes};
+  if (shape_.has(GroupShape::kPatch))
+    memcpy(&link, pages_.view(offsets_bytes(shape_.columns), sizeof link), sizeof link);
+  return link;
+}
+
+std::pair<uint32_t, uint32_t> GroupReader::stored_bounds(uint32_t group_offset, uint32_t number) {
+  std::array<uint32_t, 2> bounds;
+  memcpy(bounds.data(), pages_.view(group_offset + number * sizeof(uint32_t), sizeof bounds), sizeof bounds);
+  if (bounds[0] > bounds[1] || bounds[1] > (group_offset == 0 ? shape_.bytes : base().bytes))
+    throw codec::CorruptData("A segment is out of bounds.");
+  return {group_offset + bounds[0], bounds[1] - bounds[0]};
+}
+
+std::pair<uint32_t, uint32_t> GroupReader::bounds_of(uint32_t number) {
+  const auto own = stored_bounds(0, number);
+  if (own.second > 0 || !shape_.has(GroupShape::kPatch)) return own;
+  if (base_offset_ == 0) base_offset_ = pages_.attach(base().start, base().bytes);
+  return stored_bounds(base_offset_, number);
+}
+
 GroupReader::Segment& GroupReader::open_segment(uint32_t number) {
   if (!segments_[number]) segments_[number] = std::make_unique<Segment>();
   Segment& opened = *segments_[number];
-  std::array<uint32_t, 2> bounds;
-  memcpy(bounds.data(), pages_.view(number * sizeof(uint32_t), sizeof bounds), sizeof bounds);
-  if (bounds[0] > bounds[1] || bounds[1] > shape_.bytes) throw codec::CorruptData("A segment is out of bounds.");
-  opened.reader.open(pages_, bounds[0], bounds[1] - bounds[0]);
+  const auto [offset, bytes] = bounds_of(number);
+  opened.reader.open(pages_, offset, bytes);
   if (opened.reader.rows() != shape_.rows) throw codec::CorruptData("A segment has the wrong number of rows.");
 
   opened.visit = visit_;
-  opened.offset = bounds[0];
-  opened.bytes = bounds[1] - bounds[0];
+  opened.offset = offset;
+  opened.bytes = bytes;
   opened.requests = 0;
   opened.is_decoded = false;
   opened.is_word = codec::is_word(opened.reader.kind());
@@ -199,8 +220,7 @@ Extent GroupReader::shared_pages_of(int index) {
 }
 
 Extent GroupReader::layout_pages_of(int index, uint32_t vector) {
-  uint32_t offset = 0;
-  memcpy(&offset, pages_.view((kHiddenSegments + index) * sizeof offset, sizeof offset), sizeof offset);
+  const uint32_t offset = bounds_of(kHiddenSegments + index).first;
   return pages_.pages_of(offset, codec::descriptor_offset(vector + 2));  // The next one says where this one ends.
 }
 

@@ -55,7 +55,13 @@ class GroupReader {
   }
 
   // The size of the column's segment, which the group has.
-  uint32_t column_bytes(int index) { return segment(kHiddenSegments + index).bytes; }
+  uint32_t column_bytes(int index) { return bounds_of(kHiddenSegments + index).second; }
+  // The group whose segments a patch shares, or else this one.
+  BaseLink base();
+  // Whether the column's segment is that group's.
+  bool is_in_base(int index) {
+    return !shape_.has(GroupShape::kPatch) || stored_bounds(0, kHiddenSegments + index).second == 0;
+  }
   // The segment itself, which means the same anywhere in another group of the same rows.
   std::vector<uint8_t> copy_column(int index);
 
@@ -101,6 +107,9 @@ class GroupReader {
     Segment* found = segments_[number].get();
     return found != nullptr && found->visit == visit_ ? *found : open_segment(number);
   }
+  // Both give an offset and a length.
+  std::pair<uint32_t, uint32_t> stored_bounds(uint32_t group_offset, uint32_t number);
+  std::pair<uint32_t, uint32_t> bounds_of(uint32_t number);
   Segment& open_segment(uint32_t number);
   codec::Value value(uint32_t number, uint32_t position);
   void decode_whole(uint32_t number);
@@ -110,6 +119,7 @@ class GroupReader {
   Relation table_ = nullptr;
   GroupShape shape_{};
   Search last_search_{};
+  uint32_t base_offset_ = 0;  // Once the base is attached.
   bool is_open_ = false;
   bool sequential_ = false;
   bool has_decoded_ = false;

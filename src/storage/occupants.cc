@@ -1,9 +1,16 @@
 #include "storage/occupants.h"
 
 #include "storage/delta_tree.h"
-#include "storage/directory.h"
+#include "storage/group_reader.h"
 
 namespace colonnade::storage {
+
+Extent base_extent(Relation table, const GroupShape& patch) {
+  LazyGroupReader groups(CurrentMemoryContext);
+  const BaseLink base = groups.open(table, patch).base();
+  groups.destroy();
+  return extent_of(base.start, base.bytes);
+}
 
 pg::Array<Occupant> list_occupants(Relation table) {
   pg::Array<Occupant> occupants;
@@ -16,10 +23,14 @@ pg::Array<Occupant> list_occupants(Relation table) {
     }
   }
   nodes.release();
-  for_each_entry(table, kAllRows, [&](const GroupEntry& entry) {
-    if (entry.shape.bytes > 0)
-      occupants.push_back({entry.shape.extent(), nullptr, {.row = entry.key.row()}, entry.is_group()});
-  });
+  pg::Array<GroupEntry> entries = list_entries(table, kRowLimit);
+  for (const GroupEntry& entry : entries) {
+    const NodePlace place{.row = entry.key.row()};
+    if (entry.shape.bytes > 0) occupants.push_back({entry.shape.extent(), nullptr, place, entry.is_group()});
+    if (entry.shape.has(GroupShape::kPatch))
+      occupants.push_back({base_extent(table, entry.shape), nullptr, place, true, true});
+  }
+  entries.release();
   return occupants;
 }
 

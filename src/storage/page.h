@@ -42,6 +42,10 @@ struct Extent {
   BlockNumber end() const { return start + count; }
 };
 
+inline Extent extent_of(BlockNumber start, uint32_t bytes) {
+  return {start, (bytes + kPageContentsBytes - 1) / kPageContentsBytes};
+}
+
 inline PageHeader header_of(Page page) { return reinterpret_cast<PageHeader>(page); }
 inline PageTrailer& trailer_of(Page page) { return *reinterpret_cast<PageTrailer*>(page + kPageTrailerOffset); }
 inline bool has_kind(Page page, PageKind kind) {

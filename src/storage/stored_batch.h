@@ -19,6 +19,7 @@ class StoredBatch final : public EncodedBatch {
   void open(GroupReader& group, uint32_t vector, uint32_t vectors = 1);
   void release_memory();
 
+  const ValueType& type(int index) const { return columns_[index]->type; }
   uint32_t vector() const { return vector_; }
   Summary summary(int index) override;
   std::optional<CodedColumn> coded(int index, Rows rows, Arena& arena) override;

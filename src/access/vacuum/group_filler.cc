@@ -5,6 +5,7 @@
 #include "access/load_memory.h"
 #include "storage/tuple_check.h"
 #include "vector/datum_parts.h"
+#include "vector/datums.h"
 
 extern "C" {
 #include "commands/vacuum.h"
@@ -55,7 +56,7 @@ bool GroupFiller::add(const mvcc::CursorRow& row, TransactionId xmin) {
   }
   if (row.group == nullptr) {
     flush();
-    if (!add_tuple(row.tuple)) return false;
+    add_tuple(row.tuple);
   } else if (run_first_ < run_end_ && row.position == run_end_ && *row.group == groups_.get().shape()) {
     ++run_end_;
   } else {
@@ -68,33 +69,55 @@ bool GroupFiller::add(const mvcc::CursorRow& row, TransactionId xmin) {
   return true;
 }
 
-bool GroupFiller::add_tuple(HeapTupleData tuple) {
+void GroupFiller::add_tuple(HeapTupleData tuple) {
   TupleDesc columns = RelationGetDescr(table_);
   storage::check_tuple_without_checksums(columns, tuple);
   heap_deform_tuple(&tuple, columns, values_, nulls_);
   for (int index = 0; index < columns->natts; ++index) {
-    if (unchanged_[index] && equals_model(index)) continue;
-    if (std::exchange(unchanged_[index], false) && !catch_up(index)) return false;
-    builder_.append_value(index, values_[index], nulls_[index]);
+    if (!unchanged_[index]) builder_.append_value(index, values_[index], nulls_[index]);
   }
-  return true;
 }
 
-// Gives a column the model's values for the rows so far.
-bool GroupFiller::catch_up(int index) {
-  for (uint32_t first = 0; first < builder_.rows(); first += kBatchRows) {
-    append_stored(index, first, std::min(first + kBatchRows, builder_.rows()));
-    if (takes_all_memory(builder_)) return false;
-  }
-  return true;
-}
-
-bool GroupFiller::equals_model(int index) {
+void GroupFiller::note_changes(mvcc::RowCursor& versions) {
   TupleDesc columns = RelationGetDescr(table_);
-  bool was_null = false;
-  const Datum old = groups_.get().datum(columns, index, builder_.rows(), was_null);
-  if (was_null || nulls_[index]) return was_null == nulls_[index];
-  return is_stored_alike(*TupleDescCompactAttr(columns, index), old, values_[index]);
+  uint32_t vector = 0;
+  while (const mvcc::CursorRow* row = versions.next()) {
+    const auto position = row->group == nullptr ? groups_.position_of(table_, *model_, row->row) : std::nullopt;
+    if (!position) continue;
+    if (*position / kBatchRows != vector) compare_with_model(std::exchange(vector, *position / kBatchRows));
+    HeapTupleData tuple = row->tuple;
+    storage::check_tuple_without_checksums(columns, tuple);
+    tuple.t_data =
+        static_cast<HeapTupleHeader>(memcpy(changed_rows_.array<char>(tuple.t_len), tuple.t_data, tuple.t_len));
+    const auto [values, nulls] = changed_values_.emplace_back(changed_rows_.array<Datum>(columns->natts),
+                                                              changed_rows_.array<bool>(columns->natts));
+    heap_deform_tuple(&tuple, columns, values, nulls);
+    places_.push_back(*position % kBatchRows);
+  }
+  compare_with_model(vector);
+}
+
+// A column at a time, since each lies on other pages.
+void GroupFiller::compare_with_model(uint32_t vector) {
+  if (places_.empty()) return;
+  vacuum_delay_point(false);
+  batch_.open(groups_.open(table_, *model_), vector);
+  const Rows rows{places_.data(), uint32_t(places_.size())};
+  for (int index = 0; index < RelationGetNumberOfAttributes(table_); ++index) {
+    if (!unchanged_[index]) continue;
+    const CompactAttribute& column = *TupleDescCompactAttr(RelationGetDescr(table_), index);
+    old_values_.reset();
+    const Vector old = batch_.column(index, rows, old_values_);
+    const Datum* datums = to_datums(old, batch_.type(index), old_values_);
+    for (uint32_t row = 0; unchanged_[index] && row < rows.size; ++row) {
+      const auto [values, nulls] = changed_values_[row];
+      unchanged_[index] =
+          old.is_null(row) == nulls[index] && (nulls[index] || is_stored_alike(column, datums[row], values[index]));
+    }
+  }
+  places_.clear();
+  changed_values_.clear();
+  changed_rows_.reset();
 }
 
 void GroupFiller::flush() {
@@ -122,22 +145,39 @@ void GroupFiller::append_stored(int index, uint32_t first, uint32_t end) {
   }
 }
 
+// The base keeps its old segments of the changed columns, which are waste.
+bool GroupFiller::is_worth_a_patch() {
+  constexpr size_t kLeastBaseBytes = size_t{256} << 10;
+  constexpr size_t kBytesPerWastedByte = 8;
+  storage::GroupReader& model = groups_.get();
+  size_t shared_bytes = 0;
+  for (int index = 0; index < model_->columns; ++index)
+    shared_bytes += unchanged_[index] && model.is_in_base(index) ? model.column_bytes(index) : 0;
+  const size_t base_bytes = model.base().bytes;
+  return base_bytes >= kLeastBaseBytes && (base_bytes - shared_bytes) * kBytesPerWastedByte <= base_bytes;
+}
+
 bool GroupFiller::finish() {
   flush();
   if (model_ == nullptr) return true;
+  storage::GroupReader& model = groups_.open(table_, *model_);
+  const int columns = std::min<int>(model_->columns, RelationGetNumberOfAttributes(table_));
+  const bool patches = columns == model_->columns && is_worth_a_patch();
+  const auto is_copied = [&](int index) { return unchanged_[index] && !(patches && model.is_in_base(index)); };
   size_t copied_bytes = 0;
-  for (int index = 0; index < RelationGetNumberOfAttributes(table_); ++index)
-    copied_bytes += unchanged_[index] ? groups_.open(table_, *model_).column_bytes(index) : 0;
+  for (int index = 0; index < columns; ++index) copied_bytes += is_copied(index) ? model.column_bytes(index) : 0;
   if (builder_.rows() != model_->rows || takes_all_memory(builder_, copied_bytes)) return false;
-  for (int index = 0; index < RelationGetNumberOfAttributes(table_); ++index) {
+  for (int index = 0; index < columns; ++index) {
     vacuum_delay_point(false);
-    if (unchanged_[index]) builder_.copy_column(index, groups_.get());
+    if (unchanged_[index]) is_copied(index) ? builder_.copy_column(index, model) : builder_.share_column(index, model);
   }
   return true;
 }
 
 void GroupFiller::release() {
   batch_.release_memory();
+  changed_rows_ = {};
+  old_values_ = {};
   groups_.destroy();
 }
 

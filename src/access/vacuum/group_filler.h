@@ -10,13 +10,16 @@ namespace colonnade::access {
 
 // Moves versions into a new row group. Those that are in a group go as runs of a vector, and never become Datums.
 //
-// A model is an old group that may have just the same rows. A column then gets no values for as long as they equal the
-// model's, and if they do to the end, its segment is copied as bytes. Server-style, and made with pg::make().
+// A model is an old group that may have just the same rows. A column that no version has changed then gets no values:
+// its segment is copied as bytes, or shared if the changed ones are a small part of the group. Server-style, and made
+// with pg::make().
 class GroupFiller {
  public:
   // `model` may be null.
   GroupFiller(Relation table, storage::GroupBuilder& builder, const storage::GroupShape* model);
 
+  // With a model, this comes first, for all versions that add() will get.
+  void note_changes(mvcc::RowCursor& versions);
   // This and finish() return false, and leave the builder unusable, if the rows are not the model's, or the model
   // is too large for the memory that is allowed.
   bool add(const mvcc::CursorRow& row, TransactionId xmin);
@@ -27,9 +30,9 @@ class GroupFiller {
   void release();
 
  private:
-  bool add_tuple(HeapTupleData tuple);
-  bool catch_up(int index);
-  bool equals_model(int index);
+  void compare_with_model(uint32_t vector);
+  void add_tuple(HeapTupleData tuple);
+  bool is_worth_a_patch();
   void append_stored(int index, uint32_t first, uint32_t end);
 
   Relation table_;
@@ -42,6 +45,11 @@ class GroupFiller {
   // Not the cursor's reader, which may be a group ahead.
   storage::LazyGroupReader groups_;
   storage::StoredBatch batch_;
+  // Changed rows of one of the model's vectors, deformed.
+  Arena changed_rows_;
+  Arena old_values_;
+  std::vector<uint16_t> places_;
+  std::vector<std::pair<Datum*, bool*>> changed_values_;
   uint32_t run_first_ = 0;  // Positions in the open group.
   uint32_t run_end_ = 0;
 };

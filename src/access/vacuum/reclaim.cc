@@ -8,6 +8,7 @@
 #include "pg/subtransaction.h"
 #include "storage/data_pages.h"
 #include "storage/directory.h"
+#include "storage/group_format.h"
 #include "storage/meta_page.h"
 #include "storage/occupants.h"
 #include "storage/space.h"
@@ -27,15 +28,25 @@ using storage::list_occupants;
 using storage::Occupant;
 using storage::SpaceUse;
 
+// The patch says where its base is, and so needs a copy too.
+void link_moved_base(Relation table, storage::RowNumber row, BlockNumber base) {
+  storage::DirectoryCursor directory(table);
+  const storage::GroupShape patch = directory.find({row, row + 1})->shape;
+  const BlockNumber target = storage::allocate_pages(table, patch.extent().count).start;
+  copy_data_pages(table, patch.extent(), target, storage::offsets_bytes(patch.columns), storage::bytes_of(base));
+  relocate_group(table, row, patch.start, target);
+}
+
+// A patch that has been copied since it was listed stays where it is, and the pages at `target` are swept up.
 void move(Relation table, const Occupant& occupant, BlockNumber target) {
   if (occupant.tree != nullptr) {
     vacuum_delay_point(false);
-    move_node(table, *occupant.tree, occupant.node, target);
-  } else {
-    copy_data_pages(table, occupant.extent, target);
-    pg::injection_point("move written");
-    relocate_group(table, occupant.node.row, occupant.extent.start, target);
+    return move_node(table, *occupant.tree, occupant.node, target);
   }
+  copy_data_pages(table, occupant.extent, target);
+  pg::injection_point("move written");
+  if (occupant.is_base) return link_moved_base(table, occupant.node.row, target);
+  relocate_group(table, occupant.node.row, occupant.extent.start, target);
 }
 
 // Last first, until one finds no hole. Returns whether any moved.

@@ -68,6 +68,10 @@ std::optional<RowRange> Sealer::try_collect(RowRange rows, const storage::GroupS
   SealJudge judge;
   mvcc::RowCursor cursor(table_, judge, mvcc::RowCursor::Order::kRowNumber);
   cursor.reset(rows);
+  if (model != nullptr) {
+    filler->note_changes(cursor);
+    cursor.reset(rows);
+  }
   bool follows_model = true;
   while (const mvcc::CursorRow* row = cursor.next()) {
     if (builder_->rows() > 0 && row->row < builder_->range().end) elog(ERROR, "a row has two versions to seal");
@@ -94,12 +98,8 @@ RowRange Sealer::collect(RowRange rows, SealGoal goal) {
   // Where a group's rows have only been updated, it keeps the columns that no update changed.
   storage::DirectoryCursor directory(table_);
   const storage::GroupEntry* first = goal == SealGoal::kUpkeep ? directory.find(rows) : nullptr;
-  if (first != nullptr && first->shape.base == rows.begin && first->end <= rows.end) {
-    // Groups that are more than half full anyway are sealed one by one.
-    const bool is_alone =
-        first->end == rows.end || 2 * first->shape.rows > row_limit_ ||
-        2 * footprint_of(sizeof(int64_t) * first->shape.rows * first->shape.columns) > load_memory_bytes();
-    if (const auto done = is_alone ? try_collect({rows.begin, first->end}, &first->shape) : std::nullopt) return *done;
+  if (first != nullptr && first->shape.base == rows.begin && first->end == rows.end) {
+    if (const auto done = try_collect(rows, &first->shape)) return *done;
   }
   return try_collect(rows, nullptr).value_or(rows);
 }

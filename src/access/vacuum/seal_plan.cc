@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "access/load_memory.h"
 #include "access/vacuum/seal_plan.h"
 #include "codec/value.h"
 #include "storage/delta_tree.h"
@@ -17,10 +18,11 @@ using storage::GroupEntry;
 using storage::RowRange;
 using storage::TreeNode;
 
-// A scan pays for a delta item about what it pays for this many sealed rows.
-constexpr uint64_t kRowsPerChange = 64;
+// A scan pays for a delta item about what it pays for 64 sealed rows. With fewer than one in this many, it loses
+// little.
+constexpr uint64_t kRowsPerChange = 512;
 // Deleted neighbours share an item, so what they cost is mainly their space.
-constexpr uint64_t kDeletedRowsPerChange = 8;
+constexpr uint64_t kDeletedRowsPerChange = 64;
 // A group is rewritten to take in a neighbour at least this part of its size, so each row is rewritten only a few
 // times.
 constexpr uint64_t kMergeRatio = 8;
@@ -34,7 +36,7 @@ struct Piece {
   uint64_t row_count;
   uint64_t bytes;
   bool rewritten;
-  bool fixed;  // Not frozen, or still reserved.
+  bool is_alone;  // Not frozen, still reserved, or a large group that keeps its rows and so its unchanged columns.
 };
 
 struct Changes {
@@ -73,6 +75,7 @@ class Planner {
 
  private:
   bool should_merge(const Piece& left, const Piece& right) const;
+  bool is_half_full(const storage::GroupShape& group) const;
   void push(Piece piece);
 
   Relation table_;
@@ -83,7 +86,7 @@ class Planner {
 };
 
 bool Planner::should_merge(const Piece& left, const Piece& right) const {
-  if (left.fixed || right.fixed) return false;
+  if (left.is_alone || right.is_alone) return false;
   if (left.rewritten && right.rewritten) return true;
   if (left.row_count + right.row_count > row_limit_ || left.bytes + right.bytes > kMaxMergedBytes) return false;
   const auto repays = [](const Piece& piece, const Piece& other) {
@@ -91,6 +94,11 @@ bool Planner::should_merge(const Piece& left, const Piece& right) const {
            (other.row_count > 0 && piece.row_count <= std::max(kCheapRows, other.row_count * kMergeRatio));
   };
   return repays(left, right) && repays(right, left);
+}
+
+bool Planner::is_half_full(const storage::GroupShape& group) const {
+  return 2 * group.rows > row_limit_ ||
+         2 * footprint_of(sizeof(int64_t) * group.rows * group.columns) > load_memory_bytes();
 }
 
 void Planner::push(Piece piece) {
@@ -110,7 +118,7 @@ void Planner::add_gap(RowRange rows) {
 
 void Planner::add_entry(const GroupEntry& entry) {
   if (!entry.is_group() || !entry.header.frozen()) {
-    push({.rows = entry.range(), .fixed = true});
+    push({.rows = entry.range(), .is_alone = true});
     return;
   }
   const Changes changes = changes_in(table_, entry.range());
@@ -119,9 +127,10 @@ void Planner::add_entry(const GroupEntry& entry) {
     return;
   }
   const uint64_t changed = changes.items + changes.gone / kDeletedRowsPerChange + (entry.key.row() - entry.shape.base);
+  const bool keeps_rows = changes.gone == 0 && entry.key.row() == entry.shape.base;
   const bool rewritten = goal_ == SealGoal::kEverything || changed * kRowsPerChange >= entry.shape.rows;
   push({entry.range(), entry.shape.rows - std::min<uint64_t>(changes.gone, entry.shape.rows), entry.shape.bytes,
-        rewritten, false});
+        rewritten, rewritten && goal_ == SealGoal::kUpkeep && keeps_rows && is_half_full(entry.shape)});
 }
 
 pg::Array<RowRange> Planner::ranges() const {
