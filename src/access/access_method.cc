@@ -21,6 +21,7 @@
 #include "access/vacuum/vacuum.h"
 #include "mvcc/moved_rows.h"
 #include "mvcc/tentative_row.h"
+#include "mvcc/vacuum_request.h"
 #include "pg/boundary.h"
 #include "pg/table_kind.h"
 #include "storage/wal.h"
@@ -109,6 +110,7 @@ void install_access_method() {
   install_truncation();
   mvcc::install_moved_row_checks();
   mvcc::install_tentative_rows();
+  mvcc::install_vacuum_requests();
   install_pending_inserts();
   install_page_tools();
   install_statement_hooks();

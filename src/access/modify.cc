@@ -82,6 +82,17 @@ TM_Result change_version(Relation table, const ItemPointerData& tid, const Claim
   return result == TM_WouldBlock ? TM_BeingModified : result;
 }
 
+void finish_delete(Relation table, const ItemPointerData& tid, bool may_have_toast) {
+  pgstat_count_heap_delete(table);
+  const bool logged = is_logged_for_decoding(table, 0);
+  if (!may_have_toast && !logged) return;
+  const RowMemory memory;
+  HeapTuple old = read_stored_row(table, tid, nullptr).tuple;
+  if (logged) log_for_decoding(table, LogicalChange::kDelete, nullptr, replica_identity(table, old));
+  if (HeapTupleHasExternal(old)) heap_toast_delete(table, old, false);
+  memory.leave(TM_Ok);
+}
+
 // How many versions it has ended: 0 if it needs the claim again, and empty if it leaves the claimed one alone.
 using Attempt = std::optional<size_t>;
 
@@ -211,26 +222,21 @@ TM_Result tuple_delete(Relation table, ItemPointer tid, CommandId command, Snaps
   });
   if (result != TM_Ok) return memory.leave(result);
 
-  const bool logged = is_logged_for_decoding(table, 0);
-  if (may_have_toast || logged) {
-    HeapTuple old = read_stored_row(table, *tid, nullptr).tuple;
-    if (logged) log_for_decoding(table, LogicalChange::kDelete, nullptr, replica_identity(table, old));
-    if (HeapTupleHasExternal(old)) heap_toast_delete(table, old, false);
-  }
+  finish_delete(table, *tid, may_have_toast);
   if (moves_partition) note_moved_row(command);
-  pgstat_count_heap_delete(table);
   return memory.leave(TM_Ok);
 }
 
 size_t delete_uncontended(Relation table, std::span<const ItemPointerData> tids, CommandId command,
                           Snapshot crosscheck) {
-  if (is_logged_for_decoding(table, 0)) return 0;
   const ClaimRequest request{command, LockTupleExclusive, LockWaitSkip, XLTW_Delete, false, crosscheck};
+  bool may_have_toast = false;
   const size_t deleted = end_uncontended(table, tids, request, [&](Claim& claim, size_t done) -> Attempt {
-    if (claim.version().place == mvcc::Version::Place::kWriter || may_be_toasted(claim.version())) return std::nullopt;
+    if (claim.version().place == mvcc::Version::Place::kWriter) return std::nullopt;
+    may_have_toast = may_have_toast || may_be_toasted(claim.version());
     return try_end_several(claim, command, Ending::kDelete, tids.subspan(done));
   });
-  for (size_t i = 0; i < deleted; ++i) pgstat_count_heap_delete(table);
+  for (const ItemPointerData& tid : tids.first(deleted)) finish_delete(table, tid, may_have_toast);
   return deleted;
 }
 

@@ -14,8 +14,8 @@ namespace colonnade::access {
 TM_Result tuple_delete(Relation table, ItemPointer tid, CommandId command, Snapshot snapshot, Snapshot crosscheck,
                        bool wait, TM_FailureData* failure, bool moves_partition);
 
-// Deletes the first of these versions, up to one that needs tuple_delete(): for a wait, a recheck, an error, its TOAST
-// values or logical decoding. Returns how many.
+// Deletes the first of these versions, up to one that needs tuple_delete(): for a wait, a recheck or an error.
+// Returns how many.
 size_t delete_uncontended(Relation table, std::span<const ItemPointerData> tids, CommandId command,
                           Snapshot crosscheck);
 

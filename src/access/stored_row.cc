@@ -23,7 +23,10 @@ HeapTuple copy_from_leaf(const mvcc::RowLookup& lookup, const mvcc::Version& ver
 HeapTuple form_from_group(Relation table, storage::LazyGroupReader& groups, const mvcc::Version& version,
                           const Bitmapset* wanted) {
   TupleDesc columns = RelationGetDescr(table);
-  const bool whole = is_logged_for_decoding(table, 0) || bms_is_member(-FirstLowInvalidHeapAttributeNumber, wanted);
+  const bool is_decoded = is_logged_for_decoding(table, 0);
+  if (is_decoded) wanted = bms_add_members(RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_IDENTITY_KEY), wanted);
+  const bool whole = (is_decoded && table->rd_rel->relreplident == REPLICA_IDENTITY_FULL) ||
+                     bms_is_member(-FirstLowInvalidHeapAttributeNumber, wanted);
   const bool toasted = version.group.has(storage::GroupShape::kToasted);
   auto* values = pg::make_zeroed<Datum>(columns->natts);
   auto* nulls = pg::make_zeroed<bool>(columns->natts);

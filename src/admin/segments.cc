@@ -74,6 +74,7 @@ void describe_group(Relation table, const GroupEntry& entry, storage::GroupReade
                 text_or_null(bounds ? bounds->least : nullptr),
                 text_or_null(bounds ? bounds->greatest : nullptr)});
   };
+  group.open(table, entry.shape);
   add(nullptr, entry.shape.bytes + (entry.shape.has(storage::GroupShape::kPatch) ? group.base().bytes : 0), kNull,
       std::nullopt);
   pg::Array<ShownColumn> columns = readable_columns(table, rights);

@@ -11,6 +11,7 @@
 
 #include "mvcc/moved_rows.h"
 #include "mvcc/prune.h"
+#include "mvcc/vacuum_request.h"
 #include "storage/delta_tree.h"
 #include "storage/leaf_rewrite.h"
 #include "storage/tree_shape.h"
@@ -142,7 +143,9 @@ void make_room(Relation table, Buffer leaf, storage::RowNumber row, uint32_t spa
   if (!OidIsValid(table->rd_rel->relrewrite)) prune_leaf(table, leaf);
   const bool enough = TreeNode(leaf).free_space() >= comfortable;
   LockBuffer(leaf, BUFFER_LOCK_UNLOCK);
-  if (!enough) split_leaf(table, storage::kDeltaTree, row, comfortable);
+  if (enough) return;
+  split_leaf(table, storage::kDeltaTree, row, comfortable);
+  note_delta_growth(table);
 }
 
 }  // namespace colonnade::mvcc

@@ -18,7 +18,9 @@ SCHEMA = f"""
     CREATE INDEX ON accounts (branch);
     CREATE SEQUENCE batches;
     CREATE TABLE events (batch int8, line int, account int, amount int, at timestamptz, note text,
-                         PRIMARY KEY (batch, line)) {STORAGE}"""
+                         PRIMARY KEY (batch, line)) {STORAGE};
+    CREATE TABLE statements (id int PRIMARY KEY, branch int, amount int8 CHECK (amount IS NOT NULL)) {STORAGE};
+    CREATE INDEX ON statements (branch)"""
 LOAD = f"""
     WITH batch AS (SELECT nextval('batches'))
     INSERT INTO events SELECT nextval, i, 1 + abs(hashint8(nextval + i) % {ACCOUNTS}), 2 * i - {LOAD_ROWS + 1},
@@ -64,6 +66,16 @@ def upsert(db: Session, random: Random) -> None:
         ON CONFLICT (id) DO UPDATE SET note = excluded.note""")
 
 
+def restate(db: Session, random: Random) -> None:
+    """Large writes of each kind. One round in five is rolled back."""
+    with db.transaction(force_rollback=random.random() < 0.2):
+        db.execute(f"DELETE FROM statements WHERE id <= 0 OR id % 3 = {random.randrange(3)}")
+        db.execute("INSERT INTO statements SELECT id, branch, 0 FROM accounts WHERE id < 20000 ON CONFLICT DO NOTHING")
+        with db.cursor().copy("COPY statements FROM STDIN (FORMAT csv)") as copy:
+            copy.write("".join(f"{-line},0,{line - 1000}\n" for line in range(2001)))
+        db.execute("UPDATE statements SET branch = (branch + 1) % 100, amount = -amount")
+
+
 def lock(db: Session, random: Random) -> None:
     mode = random.choice(["KEY SHARE", "SHARE", "UPDATE"])
     first = random.choice([1, random.randint(1, ACCOUNTS - 10)])
@@ -78,6 +90,7 @@ def look_up(db: Session, random: Random) -> None:
 def audit(db: Session, _: Random) -> None:
     assert db.rows(TOTALS) == [(ACCOUNTS, 0, 0)]
     assert db.rows("SELECT batch FROM events GROUP BY batch HAVING sum(amount) <> 0") == []
+    assert db.rows("SELECT count(*), sum(amount) FROM statements") in ([(0, None)], [(22000, 0)])
 
 
 @dataclass(frozen=True)
@@ -93,6 +106,7 @@ JOBS = [
     Job("insert", insert, 20),
     Job("transfer", transfer, 40),
     Job("upsert", upsert, 5),
+    Job("restate", restate, 0.2),
     Job("lock", lock, 10),
     Job("lookup", look_up, 40),
     Job("audit", audit, 1),

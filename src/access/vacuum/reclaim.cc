@@ -2,7 +2,6 @@
 #include <functional>
 #include <optional>
 
-#include "access/vacuum/moment.h"
 #include "access/vacuum/reclaim.h"
 #include "pg/injection_point.h"
 #include "pg/subtransaction.h"
@@ -16,7 +15,6 @@
 extern "C" {
 #include "access/xlog.h"
 #include "commands/vacuum.h"
-#include "storage/lock.h"
 #include "storage/standby.h"
 }
 
@@ -82,14 +80,6 @@ bool move_out_of_the_way(Relation table, const SpaceUse& use) {
   return moved;
 }
 
-bool is_used_by_others(Relation table) {
-  LOCKTAG tag;
-  SET_LOCKTAG_RELATION(tag, table->rd_lockInfo.lockRelId.dbId, RelationGetRelid(table));
-  int holders = 0;
-  pfree(GetLockConflicts(&tag, AccessExclusiveLock, &holders));
-  return holders > 0;
-}
-
 // Makes each standby take the table's exclusive lock and give it up at once, which it does when the subtransaction
 // ends. A lock that we really held could get into a checkpoint's list, under the whole transaction's id.
 void wait_for_readers_on_standbys(Relation table) {
@@ -113,8 +103,8 @@ void sweep_pages(Relation table) {
 }
 
 // Whoever comes to the table later can't reach a page that is free by now.
-bool try_release_free_pages(Relation table) {
-  if (!happens_in_a_moment([&] { return !is_used_by_others(table); })) return false;
+bool try_release_free_pages(Relation table, std::chrono::milliseconds patience) {
+  if (!outlasts_present_users(table, patience)) return false;
   wait_for_readers_on_standbys(table);
   storage::release_free_pages(table);
   pg::injection_point("pages released");
@@ -125,7 +115,7 @@ void shrink_file(Relation table) {
   constexpr int kMaxRounds = 8;
   bool detour_taken = false;
   for (int round = 0; is_worth_shrinking(storage::space_use(table)) || round > 0; ++round) {
-    if (!try_release_free_pages(table)) return;
+    if (!try_release_free_pages(table, kLongestWait)) return;
     const SpaceUse use = storage::space_use(table);
     if (!is_worth_shrinking(use) || round == kMaxRounds) return;
     if (!move_down(table) && (std::exchange(detour_taken, true) || !move_out_of_the_way(table, use))) return;

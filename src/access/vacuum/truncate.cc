@@ -1,5 +1,5 @@
 #include "access/vacuum/truncate.h"
-#include "access/vacuum/moment.h"
+#include "access/vacuum/other_users.h"
 #include "access/vacuum/seal_plan.h"
 #include "pg/boundary.h"
 #include "pg/injection_point.h"
@@ -7,6 +7,7 @@
 #include "pg/table_kind.h"
 #include "storage/delta_tree.h"
 #include "storage/meta_page.h"
+#include "storage/space.h"
 #include "storage/truncation.h"
 
 extern "C" {
@@ -35,12 +36,18 @@ bool is_too_long(Relation table) {
   return storage::has_pages(table) && (is_empty(table) || storage::has_spare_end(table));
 }
 
+void truncate_locked(Relation table) {
+  if (!is_empty(table)) return storage::cut_spare_end(table);
+  RelationTruncate(table, 0);
+  pg::injection_point("truncated");
+}
+
 // The lock may have gone with a subtransaction, and the table may have been dropped or changed since.
 void truncate_pending(Oid id) {
   if (!ConditionalLockRelationOid(id, ShareUpdateExclusiveLock)) return;
   Relation table = try_relation_open(id, NoLock);
   if (table == nullptr) return;
-  if (pg::is_colonnade(table)) try_truncate(table);
+  if (pg::is_colonnade(table)) try_truncate(table, true);
   relation_close(table, NoLock);
 }
 
@@ -51,16 +58,13 @@ void on_transaction(XactEvent event, void* /*unused*/) {
 
 }  // namespace
 
-void try_truncate(Relation table) {
+void try_truncate(Relation table, bool is_committing) {
+  constexpr BlockNumber kLeastPagesToQueueFor = 128;
   if (!is_too_long(table)) return;
-  if (!happens_in_a_moment([&] { return ConditionalLockRelation(table, AccessExclusiveLock); })) return;
-  if (is_empty(table)) {
-    RelationTruncate(table, 0);
-    pg::injection_point("truncated");
-  } else {
-    storage::cut_spare_end(table);
-  }
-  UnlockRelation(table, AccessExclusiveLock);
+  const BlockNumber length = storage::physical_blocks(table);
+  const BlockNumber spare = length - std::min(length, storage::space_use(table).blocks);
+  // No subtransaction can begin during a commit.
+  with_exclusive_lock(table, spare >= std::max(kLeastPagesToQueueFor, length / 4) && !is_committing, truncate_locked);
 }
 
 void try_truncate_at_commit(Relation table) {

@@ -7,7 +7,7 @@
 namespace colonnade::access {
 
 // Cuts off the pages that are not given out, or all of them if no row is left. Does nothing if the table is in use.
-void try_truncate(Relation table);
+void try_truncate(Relation table, bool is_committing = false);
 
 // The same just before the transaction commits, for a caller that does not know what else it will do.
 void try_truncate_at_commit(Relation table);

@@ -8,6 +8,7 @@
 #include "access/vacuum/reorganize.h"
 #include "mvcc/prune.h"
 #include "mvcc/row_census.h"
+#include "mvcc/vacuum_request.h"
 #include "pg/version/differences.h"
 #include "storage/delta_tree.h"
 #include "storage/meta_page.h"
@@ -20,7 +21,6 @@ extern "C" {
 #include "pgstat.h"
 #include "utils/lsyscache.h"
 #include "utils/pg_rusage.h"
-#include "utils/pgstat_internal.h"
 #include "utils/timestamp.h"
 }
 
@@ -29,15 +29,6 @@ namespace {
 
 using storage::GroupEntry;
 using storage::TreeNode;
-
-// As if they had been inserted after this run, so that autovacuum comes back for them.
-void count_as_not_vacuumed(Relation table, uint64_t rows) {
-  if (!pgstat_track_counts) return;
-  PgStat_EntryRef* entry =
-      pgstat_get_entry_ref_locked(PGSTAT_KIND_RELATION, MyDatabaseId, RelationGetRelid(table), false);
-  reinterpret_cast<PgStatShared_Relation*>(entry->shared_stats)->stats.ins_since_vacuum += PgStat_Counter(rows);
-  pgstat_unlock_entry(entry);
-}
 
 class Vacuum {
  public:
@@ -152,7 +143,7 @@ void Vacuum::finish() {
                       freezing_.oldest_left.FreezePageRelminMxid, nullptr, nullptr, goal_ == SealGoal::kEverything);
   pgstat_report_vacuum(RelationGetRelid(table_), false, PgStat_Counter(census.live),
                        PgStat_Counter(census.awaiting_vacuum()), start_time_);
-  if (census.too_recent > 0) count_as_not_vacuumed(table_, census.too_recent);
+  mvcc::note_work_left(table_, census.too_recent);
   report(census);
 }
 

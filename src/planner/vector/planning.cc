@@ -6,6 +6,7 @@
 #include "planner/rewrite/rewrites.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/node.h"
+#include "planner/vector/row_identity.h"
 #include "planner/vector/substitution.h"
 
 extern "C" {
@@ -119,6 +120,7 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEnt
     if (kind->steps.offer_scan != nullptr) kind->steps.offer_scan(root, rel, table);
   }
   if (!current.has_vector_scan) return;
+  if (std::cmp_equal(index, root->parse->resultRelation)) name_row_identity(root, rel);
   remember_if_last(root, rel);
   if (bms_prev_member(root->all_baserels, -1) == static_cast<int>(index)) estimate_joins(root);
 }

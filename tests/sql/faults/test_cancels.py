@@ -5,7 +5,13 @@ import pytest
 from support import raises
 from support.faults import count_hits, disarm, inject
 from support.shapes import noise
-from support.worn_table import check_table, check_vacuum_takes_back_the_space, create_worn_table
+from support.worn_table import (
+    LARGE_WRITES,
+    check_table,
+    check_vacuum_takes_back_the_space,
+    create_source,
+    create_worn_table,
+)
 
 OPERATIONS = {
     "load": f"INSERT INTO t {noise(20001, 23200)}",
@@ -37,3 +43,18 @@ def test_cancel(db, statement):
         disarm(db)
         check_table(db, rows)
         check_vacuum_takes_back_the_space(db, rows)
+
+
+@pytest.mark.parametrize("statement", LARGE_WRITES.values(), ids=LARGE_WRITES)
+def test_cancel_a_large_write(db, statement):
+    create_source(db)
+    create_worn_table(db)
+    changes = count_hits(db, "page changed", statement)
+    rows = create_worn_table(db)
+    for share in (0.3, 0.8):
+        inject(db, "page changed", "cancel", int(share * changes))
+        with raises("query_canceled"):
+            db.execute(f"{statement}; SELECT 1")
+        disarm(db)
+        check_table(db, rows)
+    check_vacuum_takes_back_the_space(db, rows)

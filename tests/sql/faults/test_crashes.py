@@ -10,7 +10,13 @@ from conftest import TEST_SETTINGS, check_log
 from harness import Cluster
 from support.faults import count_hits, inject
 from support.shapes import noise
-from support.worn_table import check_table, check_vacuum_takes_back_the_space, create_worn_table
+from support.worn_table import (
+    LARGE_WRITES,
+    check_table,
+    check_vacuum_takes_back_the_space,
+    create_source,
+    create_worn_table,
+)
 
 ROUNDS = int(os.environ.get("CRASH_ROUNDS", "1"))
 
@@ -21,6 +27,7 @@ STATEMENTS = {
     "vacuum": "VACUUM t",
     "compact": "SELECT colonnade.compact('t')",
     "recluster": "SELECT colonnade.recluster('t')",
+    **LARGE_WRITES,
 }
 
 
@@ -33,6 +40,8 @@ def servers():
         ) as one,
         Cluster(standby_of=one, **settings) as other,
     ):
+        with one.connect() as db:
+            create_source(db)
         yield one, other
         check_log(one)
         check_log(other)
@@ -79,19 +88,43 @@ def crash_and_check(servers, statement, point, skip):
         ("compact", "seal published", 3),
         ("compact", "move written", 0),
         ("recluster", "flush written", 2),
+        ("vector insert", "rows entered", 3),
+        ("upsert", "row tentative", 5000),
+        ("text copy", "flush written", 4),
+        ("dense update", "versions linked", 1200),
     ],
 )
 def test_crash_at_a_chosen_point(servers, work, point, skip):
     crash_and_check(servers, STATEMENTS[work], point, skip)
 
 
-@pytest.mark.parametrize("work", ["update", "vacuum", "compact"])
+@pytest.mark.parametrize("work", ["update", "vacuum", "compact", "recluster", "dense update", "vector delete"])
 def test_crash_after_any_change_of_pages(servers, work):
     with servers[0].connect() as db:
         create_worn_table(db)
         changes = count_hits(db, "page changed", STATEMENTS[work])
     for skip in random.Random(work).sample(range(changes), min(ROUNDS, changes)):
         crash_and_check(servers, STATEMENTS[work], "page changed", skip)
+
+
+def test_patches_and_rows_that_were_copied_together_are_replayed(servers):
+    primary, standby = servers
+    columns = ", ".join(f"hashint4(i + {number}) AS c{number}" for number in range(20))
+    digest = "SELECT count(*), sum(hashtext(wide::text)) FROM wide"
+    with primary.connect() as db:
+        db.execute(f"CREATE TABLE wide USING colonnade AS SELECT {columns} FROM generate_series(1, 9000) i")
+        db.execute("VACUUM wide")
+        db.execute("UPDATE wide SET c0 = 0 WHERE c1 % 50 = 0")
+        db.execute("VACUUM wide")
+        db.execute("COPY wide (c0) FROM PROGRAM 'seq 200'; UPDATE wide SET c2 = 0 WHERE c1 % 50 = 0")
+        expected = db.rows(digest)
+    crash(primary, "VACUUM wide", "seal published", 0)
+    with primary.connect() as db, standby.connect() as copy:
+        db.execute("VACUUM wide")
+        standby.catch_up()
+        for session in (db, copy):
+            assert session.rows(digest) == expected
+            assert session.rows("SELECT * FROM colonnade.verify('wide')") == []
 
 
 def test_crash_around_the_first_page_and_the_last(servers):

@@ -20,6 +20,21 @@ def create_worn_table(db):
     return db.rows("SELECT * FROM t ORDER BY id")
 
 
+# Large enough for the vector nodes. They need create_source().
+LARGE_WRITES = {
+    "vector insert": "INSERT INTO t TABLE source",
+    "upsert": "INSERT INTO t SELECT id - 12000, v, note FROM source ON CONFLICT (id) DO UPDATE SET note = 'again'",
+    "text copy": "COPY t (id, v) FROM PROGRAM 'seq -f %g,0 20001 40000' (FORMAT csv)",
+    "dense update": "INSERT INTO t TABLE source; ANALYZE t; UPDATE t SET v = v + 1",
+    "vector delete": "DELETE FROM t WHERE v > 0",
+}
+
+
+def create_source(db):
+    db.execute("CREATE TABLE IF NOT EXISTS source (id int, v int, note text) USING colonnade; TRUNCATE source")
+    db.execute("INSERT INTO source SELECT i, i % 100, i FROM generate_series(20001, 36000) i; ANALYZE source")
+
+
 def check_table(db, rows):
     """`t` has just these rows, however it is read, and is sound."""
     __tracebackhide__ = True

@@ -8,6 +8,7 @@ from conftest import TEST_SETTINGS, check_log
 from harness import Cluster
 from support import raises, wait_until
 from support.shapes import create_items, items
+from support.writes import ROWS
 
 LARGE = "(SELECT string_agg(md5(n::text), '') FROM generate_series(1, 400) n)"
 CHANGES = [
@@ -37,6 +38,31 @@ def new_database(cluster, name, method):
     with cluster.connect() as admin:
         admin.execute(f"CREATE DATABASE {name}")
     return cluster.connect(name, options=f"-c default_table_access_method={method}")
+
+
+def test_decoding_gives_the_same_changes_of_large_writes(cluster):
+    def decode(method):
+        db = new_database(cluster, f"large_{method}", method)
+        db.execute(f"CREATE TABLE source AS {ROWS}; CREATE TABLE t (LIKE source, PRIMARY KEY (id))")
+        db.execute("CREATE INDEX ON t (kind); ANALYZE source")
+        db.execute("SELECT pg_create_logical_replication_slot(%s, 'test_decoding', temporary => true)", [f"l{method}"])
+        nodes = []
+        for statement in (
+            "INSERT INTO t SELECT * FROM source WHERE kind < 70",
+            "INSERT INTO t TABLE source ON CONFLICT (id) DO UPDATE SET level = 0 WHERE t.id < 9",
+            "ANALYZE t",
+            "UPDATE t SET kind = kind + 1",
+            "DELETE FROM t WHERE level > 1",
+        ):
+            nodes += [] if statement == "ANALYZE t" else [repr(db.plan(statement))]
+            db.execute(statement)
+        changes = "SELECT data FROM pg_logical_slot_get_changes(%s, NULL, NULL) WHERE data LIKE 'table%%' ORDER BY 1"
+        with db:
+            return db.column(changes, [f"l{method}"]), "".join(nodes)
+
+    changes, nodes = decode("colonnade")
+    assert changes == decode("heap")[0]
+    assert all(f"Colonnade{node}" in nodes for node in ("Insert", "Update", "Delete"))
 
 
 def test_decoding_gives_the_same_changes(cluster):

@@ -5,8 +5,8 @@ import pytest
 from support.blocking import blocked
 from support.twin_waits import BlockedTwin
 from support.vectors import SERIAL, check
+from support.writes import ROWS, rows_by_vector
 
-ROWS = "SELECT n AS id, n % 100 AS kind, n % 7 AS level, 'note ' || n AS note FROM generate_series(1, 30000) n"
 CONTENTS = "SELECT count(*), sum(hashtext(t::text)) FROM t"
 
 
@@ -35,6 +35,7 @@ STATEMENTS = [
     ("UPDATE t SET level = o.level FROM other o WHERE o.id = t.id AND kind < 9", "HashJoin"),
     ("UPDATE t SET level = s.n FROM (SELECT id, count(*) n FROM other GROUP BY 1) s WHERE s.id = t.id", "HashJoin"),
     ("UPDATE t SET level = v.n FROM (VALUES (7, 1), (907, 2)) v (id, n) WHERE v.id = t.id", "HashJoin"),
+    ("UPDATE t SET level = level + kind WHERE id > 3", "Update"),
     ("DELETE FROM t WHERE id < 20000", "Delete"),
     ("DELETE FROM t WHERE kind = 7 OR level = 3", "Delete"),
     ("DELETE FROM t WHERE kind = 7 RETURNING *", "Scan"),
@@ -55,7 +56,7 @@ def test_statements_change_what_they_do_on_heap(twin, partitioned):
     wear(twin)
     for statement, node in STATEMENTS:
         twin.execute("BEGIN")
-        check(twin, statement, "Scan" if partitioned and node == "HashJoin" else node)
+        check(twin, statement, node)
         twin.execute(CONTENTS)
         twin.execute("ROLLBACK")
         twin.execute(CONTENTS)
@@ -70,7 +71,7 @@ def test_statements_change_what_they_do_on_heap(twin, partitioned):
 def test_statements_wait_and_recheck(twin, partitioned, isolation):
     create(twin, partitioned=partitioned)
     first = twin.another()
-    for step, (statement, _) in enumerate(STATEMENTS[:10]):
+    for step, (statement, _) in enumerate(STATEMENTS[:11]):
         first.execute(f"""BEGIN; UPDATE t SET kind = 50 WHERE id = {107 + 100 * step};
                           DELETE FROM t WHERE id = {3007 + 100 * step};
                           UPDATE t SET note = note || '+' WHERE id IN (7, 8, 207, 907, 20007, 20008)""")
@@ -106,20 +107,13 @@ def test_a_change_to_a_nearly_empty_table_starts_no_vector_node(twin):
 
 def test_a_delete_leaves_to_postgresql_what_it_must(twin):
     create(twin)
-
-    def deleted_here(statement):
-        twin.execute("BEGIN")
-        plan = twin.plan(statement, analyze=True)
-        twin.execute("ROLLBACK")
-        return sum(node.get("Rows Deleted", 0) for node in plan.nodes)
-
-    assert deleted_here("DELETE FROM t WHERE kind < 50") == 15000
+    assert rows_by_vector(twin, "DELETE FROM t WHERE kind < 50") == 15000
     twin.execute("""CREATE TABLE log (n bigint);
                     CREATE FUNCTION count_old() RETURNS trigger LANGUAGE plpgsql
                     AS 'BEGIN INSERT INTO log SELECT count(*) FROM gone; RETURN NULL; END';
                     CREATE TRIGGER counting AFTER DELETE ON t REFERENCING OLD TABLE gone
                     EXECUTE FUNCTION count_old()""")
-    assert deleted_here("DELETE FROM t WHERE kind < 50") == 0
+    assert rows_by_vector(twin, "DELETE FROM t WHERE kind < 50") == 0
     twin.execute("DELETE FROM t WHERE kind = 1; DROP TRIGGER counting ON t")
     twin.execute("TABLE log")
     twin.execute("ALTER TABLE t ADD PRIMARY KEY (id)")
@@ -160,7 +154,7 @@ def test_an_insert_takes_batches(sales):
         sales.execute("ANALYZE copy")
     sales.execute("SELECT count(*), sum(hashtext(copy::text)) FROM copy")
     assert sales.plan("INSERT INTO copy TABLE sale", analyze=True).nodes[1]["Rows Inserted"] > 10000
-    sales.execute("CREATE INDEX ON copy (id)")
+    sales.execute("CREATE INDEX ON copy USING brin (id)")
     assert "ColonnadeInsert" not in sales.plan("INSERT INTO copy TABLE sale")
 
 

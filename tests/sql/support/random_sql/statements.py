@@ -8,6 +8,7 @@ from support.vectors import load_sales, sale_rows
 
 # Equal values that are spelled differently, such as 1.0 and 1.00, may stand for each other.
 CANONICAL = {"numeric": "trim_scale({})", "float": "{}::float8 + 0"}
+WRITTEN = ["sale", "ledger", "secret", "copied"]
 
 
 def load_tables(twin, reader, *, partitioned):
@@ -23,7 +24,8 @@ def load_tables(twin, reader, *, partitioned):
         CREATE INDEX ON sale (id); CREATE INDEX ON shop (number); CREATE INDEX ON secret (id);
         CREATE TABLE copied (a bigint PRIMARY KEY, n int);
         CREATE SEQUENCE ticket;
-        GRANT ALL ON sale, shop, ledger, secret, copied, ticket TO {reader};
+        CREATE VIEW shown AS SELECT id, url FROM sale WHERE shop > 9;
+        GRANT ALL ON shown, sale, shop, ledger, secret, copied, ticket TO {reader};
         ANALYZE""")
 
 
@@ -85,9 +87,16 @@ class StatementMaker(SelectMaker):
             f"WHEN MATCHED THEN UPDATE SET {change} RETURNING merge_action(), {alias}.*",
             f"INSERT INTO copied SELECT c, 1 FROM {chosen} ON CONFLICT DO NOTHING RETURNING a",
             f"INSERT INTO ledger SELECT * FROM sale a WHERE id <> {self.constant('integer')}",
+            f"UPDATE {target.sql} SET {change} WHERE {self.condition(target.scope)} IS NOT FALSE",
+            f"UPDATE {target.sql} SET url = kind, weight = weight / 2",
+            f"INSERT INTO sale SELECT * FROM ledger a WHERE id <> {self.constant('integer')}",
+            f"INSERT INTO copied SELECT id / {self.pick(1, 3)}, shop FROM ledger ORDER BY id ON CONFLICT DO NOTHING",
+            f"MERGE INTO shown USING {chosen} ON c = id WHEN MATCHED THEN UPDATE SET url = c",
             f"SELECT {target.key} FROM {target.sql}, {chosen} WHERE {where} FOR UPDATE OF {alias}",
         )
-        return Statement(sql, script=("{}", f"SELECT count(*), sum(hashtext(url)) FROM {target.sql}"))
+        return Statement(
+            sql, script=("{}", *(f"SELECT count(*), sum(hashtext(t::text)) FROM {name} t" for name in WRITTEN))
+        )
 
     def failing(self, source):
         """A condition that fails for some rows."""
