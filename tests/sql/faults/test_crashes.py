@@ -91,7 +91,7 @@ def crash_and_check(servers, statement, point, skip):
         ("vector insert", "rows entered", 3),
         ("upsert", "row tentative", 5000),
         ("text copy", "flush written", 4),
-        ("dense update", "versions linked", 1200),
+        ("dense update", "versions linked", 5),
     ],
 )
 def test_crash_at_a_chosen_point(servers, work, point, skip):

@@ -6,6 +6,7 @@ To store one for a new version, run this test once with WRITE_FORMAT=its number.
 import gzip
 import os
 import re
+import struct
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,9 @@ VERSIONS = [1, 2]
 PAGE = 8192
 PAGE_HEADER = 24
 META, DELTA, DIRECTORY, DATA, UNLINKED = range(1, 6)
+SLOTS = 56
+FOLLOWED, SCATTERED = 6, 7
+PATCH = 16
 ENCODINGS = {"scaled numeric", "mixed numeric", "plain", "dictionary", "word dictionary", "ALP", "numbered", "alphabet"}
 ENCODINGS |= {"FSST", "LZ4", "zstd"}
 ENCODINGS |= {"constant", "linear", "stairs", "bit packing", "run length", "run marks", "patched", "delta"}
@@ -26,9 +30,9 @@ LATER_XID = 10000
 SET_HINT_BITS = "SET default_transaction_isolation = serializable; SELECT count(*) FROM t"
 
 
-def build(cluster, method):
-    """Runs table.sql in a schema named after the access method. Returns the table's file."""
-    script = (FOLDER / "table.sql").read_text()
+def build(cluster, method, name):
+    """Runs a script in a schema named after the access method. Returns the table's file."""
+    script = (FOLDER / f"{name}.sql").read_text()
     if method == "colonnade":
         script = script.replace("-- colonnade only: ", "")
     setup = f"CREATE SCHEMA on_{method}; SET search_path = on_{method}; SET default_table_access_method = {method};"
@@ -37,18 +41,17 @@ def build(cluster, method):
         return cluster.data / db.value(f"SELECT pg_relation_filepath('on_{method}.t')")
 
 
-def open_stored_file(new_cluster, version, damage=None):
+def open_stored_file(new_cluster, version, damage=None, script="table"):
     """Returns a running cluster in which `on_colonnade.t` is the stored file, and the path of that table."""
     cluster = new_cluster()
-    build(cluster, "heap")
-    file = build(cluster, "colonnade")
+    build(cluster, "heap", script)
+    file = build(cluster, "colonnade", script)
     cluster.stop()
-    stored = FOLDER / f"version_{version}.gz"
+    stored = FOLDER / (f"version_{version}.gz" if script == "table" else f"version_{version}_{script}.gz")
     if not stored.exists() and "WRITE_FORMAT" in os.environ:
         stored.write_bytes(gzip.compress(file.read_bytes(), mtime=0))
 
     contents = bytearray(gzip.decompress(stored.read_bytes()))
-    assert set(contents[PAGE - 8 :: PAGE]) == {META, DELTA, DIRECTORY, DATA, UNLINKED}
     if damage:
         damage(contents)
     file.write_bytes(contents)
@@ -60,6 +63,23 @@ def open_stored_file(new_cluster, version, damage=None):
     return cluster, file
 
 
+def check_contents(db):
+    expected = db.rows("SELECT t::text FROM on_heap.t ORDER BY 1")
+    for change in ("SELECT", "VACUUM on_colonnade.t", "SELECT colonnade.compact('on_colonnade.t')"):
+        db.execute(change)
+        assert db.rows("SELECT t::text FROM on_colonnade.t ORDER BY 1") == expected
+        assert db.rows("SELECT * FROM colonnade.verify('on_colonnade.t')") == []
+
+
+def leaf_items(file, kind):
+    """The bytes of each item in the leaves of one tree."""
+    contents = file.read_bytes()
+    for page in (contents[start : start + PAGE] for start in range(0, len(contents), PAGE)):
+        if page[-8] == kind and page[SLOTS - 4] == 0:
+            slots = struct.iter_unpack("<HH", page[SLOTS : struct.unpack_from("<H", page, 12)[0]])
+            yield from (page[offset : offset + length] for offset, length in slots)
+
+
 def version_of(file):
     return file.read_bytes()[PAGE_HEADER]
 
@@ -68,16 +88,21 @@ def version_of(file):
 def test_stored_file_opens(new_cluster, version):
     cluster, file = open_stored_file(new_cluster, version)
     assert version_of(file) == version
+    assert set(file.read_bytes()[PAGE - 8 :: PAGE]) == {META, DELTA, DIRECTORY, DATA, UNLINKED}
     with cluster.connect() as db:
         names = db.column("SELECT DISTINCT unnest(encodings) FROM colonnade.columns")
         assert {part for name in names for part in re.split(r" \+ ", name)} >= ENCODINGS
-        expected = db.rows("SELECT t::text FROM on_heap.t ORDER BY id")
-        for change in ("SELECT", "VACUUM on_colonnade.t", "SELECT colonnade.compact('on_colonnade.t')"):
-            db.execute(change)
-            assert db.rows("SELECT t::text FROM on_colonnade.t ORDER BY id") == expected
-            assert db.rows("SELECT * FROM colonnade.verify('on_colonnade.t')") == []
+        check_contents(db)
     cluster.stop()
     assert version_of(file) == VERSIONS[-1], "an older library must refuse a table that has newer pages"
+
+
+def test_stored_patches_and_successors_open(new_cluster):
+    cluster, file = open_stored_file(new_cluster, 2, script="changes")
+    assert {item[7] for item in leaf_items(file, DELTA)} >= {FOLLOWED, SCATTERED}
+    assert any(item[62] & PATCH for item in leaf_items(file, DIRECTORY))
+    with cluster.connect() as db:
+        check_contents(db)
 
 
 def test_a_zeroed_page_of_the_first_format_is_an_error(new_cluster):

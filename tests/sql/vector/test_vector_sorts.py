@@ -23,6 +23,13 @@ def test_orders(sales, settings):
         check(sales, f"SELECT id, rate FROM sale ORDER BY {order}, id", "Sort", ordered=True)
 
 
+def test_a_few_sorted_runs_keep_their_ties_in_order(twin):
+    twin.execute("CREATE TABLE t AS SELECT n, n % 6000 AS place FROM generate_series(0, 29999) n; ANALYZE t")
+    twin.set(**SERIAL)
+    for key in ("place / 200", "place / 200 * 7 + n / 6000", "place", "-(place / 200) DESC"):
+        check(twin, f"SELECT n FROM t ORDER BY {key}, n", "Sort", ordered=True)
+
+
 def test_rows_that_all_tie_in_a_sort_that_spills(sales):
     sales.set(**CRAMPED)
     for order in ("paid", "id / 19000", "grade, paid DESC"):
