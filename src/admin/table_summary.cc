@@ -55,7 +55,9 @@ double heap_pages_of(Relation table, uint64_t rows) {
 
 void TableTotals::add(Relation table, bool with_order) {
   const mvcc::RowCensus census = mvcc::count_rows(table, GetOldestNonRemovableTransactionId(table));
-  rows = {rows.live + census.live, rows.dead + census.dead, rows.unsealed + census.unsealed};
+  rows.live += census.live;
+  rows.dead += census.dead;
+  rows.unsealed += census.unsealed;
   storage::for_each_entry(table, {storage::kFirstRow, storage::end_row(table)},
                           [&](const storage::GroupEntry& entry) { groups += entry.is_group() ? 1 : 0; });
   if (storage::has_pages(table)) {

@@ -30,6 +30,7 @@ RowCensus count_rows(Relation table, TransactionId oldest_xmin) {
     const Window& window = windows.read(rows);
     (window.group_verdict == kTake ? census.live : census.dead) += window.unlisted_count;
     census.dead += window.dead_rows;
+    census.pruned += window.dead_rows + (window.group_verdict == kTake ? 0 : window.unlisted_count);
     storage::RowNumber last_row = storage::kRowLimit;
     for (const ListedVersion& version : window.listed) {
       ++(version.verdict == kTake ? census.live : census.dead);

@@ -21,6 +21,7 @@ class LivenessJudge final : public Judge {
 struct RowCensus {
   uint64_t live = 0;
   uint64_t dead = 0;
+  uint64_t pruned = 0;    // Those of them that wait only for the indexes to be cleaned.
   uint64_t unsealed = 0;  // Live rows whose values are in the delta tree.
   // Those of them that VACUUM has not met, and that hide a version in a row group of which pruning has left no trace.
   uint64_t replacing = 0;

@@ -5,6 +5,7 @@
 extern "C" {
 #include "executor/executor.h"
 #include "nodes/miscnodes.h"
+#include "optimizer/optimizer.h"
 }
 
 namespace colonnade::text_copy {
@@ -73,21 +74,24 @@ uint32_t LineConverter::convert(const Lines& lines, ExprContext* context, Arena&
   }
   if (row_wise_.empty()) return lines.count;
 
-  const uint64 lines_before = state_->cur_lineno;
   const size_t most_bytes = arena.bytes() + kExpansionBudget;
   MemoryContext outer = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-  uint32_t row = 0;
-  for (; row < lines.count && arena.bytes() <= most_bytes; ++row) {
+  for (; row_ < lines.count && arena.bytes() <= most_bytes; ++row_) {
     CHECK_FOR_INTERRUPTS();
     ResetExprContext(context);
-    state_->cur_lineno = lines_before + lines.numbers[row];
-    if (!std::ranges::all_of(row_wise_, [&](RowWise& column) { return append_value(column, row, context); })) break;
+    if (!std::ranges::all_of(row_wise_, [&](RowWise& column) { return append_value(column, row_, context); })) break;
   }
   MemoryContextSwitchTo(outer);
-  state_->cur_lineno = lines_before;
-  for (RowWise& column : row > 0 ? std::span<RowWise>(row_wise_) : std::span<RowWise>())
+  const uint32_t count = std::exchange(row_, 0);
+  for (RowWise& column : count > 0 ? std::span<RowWise>(row_wise_) : std::span<RowWise>())
     columns_[column.attribute] = column.values.finish();
-  return row;
+  return count;
+}
+
+bool LineConverter::draws_from_sequence() const {
+  return std::ranges::any_of(defaults_, [this](int index) {
+    return contain_volatile_functions(reinterpret_cast<Node*>(state_->defexprs[index]->expr));
+  });
 }
 
 void LineConverter::fill_row(uint32_t row, Datum* values, bool* nulls, Arena& arena) const {

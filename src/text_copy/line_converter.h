@@ -18,7 +18,9 @@ class LineConverter {
 
   // Returns for how many of the lines it has made the columns. It stops before one with a bad value.
   uint32_t convert(const Lines& lines, ExprContext* context, Arena& arena);
+  uint32_t row_in_work() const { return row_; }
   std::span<const Vector> columns() const { return columns_; }
+  bool draws_from_sequence() const;
 
   void fill_row(uint32_t row, Datum* values, bool* nulls, Arena& arena) const;
   // For a row that PostgreSQL has read.
@@ -40,6 +42,7 @@ class LineConverter {
   std::vector<Vector> columns_;
   std::vector<Vector> unlisted_;  // One row: a constant default, or NULL. Empty for another column.
   pg::Array<RowWise> row_wise_;
+  uint32_t row_ = 0;
   Arena constants_;
 };
 

@@ -1,7 +1,10 @@
 #include "text_copy/vector_load.h"
 
+#include <limits>
+
 #include "exec/write/destination.h"
 #include "exec/write/handover.h"
+#include "exec/write/partition_survey.h"
 #include "pg/boundary.h"
 #include "text_copy/line_converter.h"
 
@@ -17,7 +20,6 @@ namespace {
 
 // A small COPY doesn't repay the setting up.
 constexpr uint32_t kFirstSingleRows = 256;
-constexpr uint32_t kMostSingleRows = 64 * kBatchRows;
 
 // Once PostgreSQL has seen the end of a line.
 Dialect dialect_of(const CopyFromStateData& state) {
@@ -66,7 +68,9 @@ class VectorLoad {
     return load.pass_row(context, values, nulls);
   }
 
+  bool start_writing();
   void insert_buffered_lines(ExprContext* context);
+  uint32_t convert_lines(ExprContext* context);
   bool read_lines(ExprContext* context);
   void show_line(uint32_t row) const;
   bool pass_row(ExprContext* context, Datum* values, bool* nulls);
@@ -77,7 +81,7 @@ class VectorLoad {
   LineConverter converter_;
   Writing* writing_ = nullptr;
   exec::Handover handover_;
-  uint32_t rows_to_pass_ = kFirstSingleRows;
+  uint64_t rows_to_pass_ = kFirstSingleRows;
   uint32_t most_lines_ = kBatchRows;
   uint64_t vector_rows_ = 0;
   uint64_t passed_rows_ = 0;
@@ -90,6 +94,21 @@ class VectorLoad {
   uint32_t next_line_ = 0;  // That is neither inserted nor handed back.
 };
 
+// Of the callbacks for an error's context, this one runs before PostgreSQL's, which shows the line.
+uint32_t VectorLoad::convert_lines(ExprContext* context) {
+  const auto show = [](void* self) {
+    const VectorLoad& load = *static_cast<VectorLoad*>(self);
+    load.show_line(load.converter_.row_in_work());
+  };
+  ErrorContextCallback showing{error_context_stack, show, this};
+  error_context_stack = &showing;
+  const uint32_t count = converter_.convert(lines_, context, arena_);
+  error_context_stack = showing.previous;
+  state_->line_buf_valid = false;
+  state_->cur_lineno = lines_before_;
+  return count;
+}
+
 // Takes as many lines from the buffer as it can convert. False if that is none.
 bool VectorLoad::read_lines(ExprContext* context) {
   arena_.reset();
@@ -98,7 +117,7 @@ bool VectorLoad::read_lines(ExprContext* context) {
   lines_ = split_lines(writing_->dialect, text_, most_lines_, arena_);
   lines_before_ = state_->cur_lineno;
   next_line_ = 0;
-  converted_lines_ = lines_.count == 0 ? 0 : converter_.convert(lines_, context, arena_);
+  converted_lines_ = lines_.count == 0 ? 0 : convert_lines(context);
   // With ON_ERROR, bad values may be many.
   most_lines_ = std::clamp(2 * (converted_lines_ < lines_.count ? converted_lines_ : most_lines_), 16U, kBatchRows);
   if (converted_lines_ == 0) return false;
@@ -107,16 +126,25 @@ bool VectorLoad::read_lines(ExprContext* context) {
   return true;
 }
 
+bool VectorLoad::start_writing() {
+  const exec::PartitionSurvey survey(state_->rel);
+  if (state_->eol_type == EOL_UNKNOWN || !survey.suits_copy(converter_.draws_from_sequence())) return false;
+  handover_ = exec::Handover::for_copy(survey.has_foreign);
+  MemoryContext outer = MemoryContextSwitchTo(state_->copycontext);
+  writing_ = pg::make<Writing>(state_->copycontext, state_, command_);
+  MemoryContextSwitchTo(outer);
+  return true;
+}
+
 void VectorLoad::insert_buffered_lines(ExprContext* context) {
-  if (writing_ == nullptr && state_->eol_type != EOL_UNKNOWN) {
-    MemoryContext outer = MemoryContextSwitchTo(state_->copycontext);
-    writing_ = pg::make<Writing>(state_->copycontext, state_, command_);
-    MemoryContextSwitchTo(outer);
+  if (writing_ == nullptr && !start_writing()) {
+    rows_to_pass_ = std::numeric_limits<uint64_t>::max();
+    return;
   }
   state_->line_buf_valid = false;
   uint32_t run = 0;
   const auto go_to_line = [this](uint32_t line) { state_->cur_lineno = lines_before_ + lines_.numbers[line]; };
-  while (writing_ != nullptr && (next_line_ < converted_lines_ || read_lines(context))) {
+  while (next_line_ < converted_lines_ || read_lines(context)) {
     const uint32_t end = writing_->destination.insert_from(next_line_, go_to_line);
     run += end - std::exchange(next_line_, end);
     if (next_line_ < converted_lines_) break;
@@ -124,7 +152,7 @@ void VectorLoad::insert_buffered_lines(ExprContext* context) {
   }
   vector_rows_ += run;
   pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, static_cast<int64>(vector_rows_ + passed_rows_));
-  rows_to_pass_ = handover_.rows_after(run, kMostSingleRows);
+  rows_to_pass_ = handover_.rows_after(run);
 }
 
 // For the context of an error.

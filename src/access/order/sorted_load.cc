@@ -8,7 +8,9 @@
 #include "pg/memory.h"
 
 extern "C" {
+#include "access/detoast.h"
 #include "access/heapam.h"
+#include "access/heaptoast.h"
 #include "utils/tuplesort.h"
 }
 
@@ -57,6 +59,15 @@ SortedLoad* start_load(Relation table, CommandId command, int options) {
   return load;
 }
 
+size_t flat_size(const TupleTableSlot& slot) {
+  size_t size = 0;
+  for (int i = 0; i < slot.tts_nvalid; ++i) {
+    if (!slot.tts_isnull[i] && TupleDescAttr(slot.tts_tupleDescriptor, i)->attlen == -1)
+      size += toast_datum_size(slot.tts_values[i]);
+  }
+  return size;
+}
+
 void write_sorted(Relation table, SortedLoad& load) {
   RowSorter& sorter = *std::exchange(load.sorter, nullptr);
   tuplesort_performsort(sorter.state());
@@ -79,8 +90,12 @@ bool add_to_sorted_load(Relation table, TupleTableSlot* slot, CommandId command,
   if (load == nullptr) load = start_load(table, command, options);
   if (load->sorter == nullptr) return false;
   slot_getallattrs(slot);
+  if (flat_size(*slot) > MaxAllocSize / 2) return false;
   HeapTuple tuple = heap_form_tuple(RelationGetDescr(table), slot->tts_values, slot->tts_isnull);
-  load->sorter->put(tuple);
+  // The query may empty the table that a value is toasted in.
+  HeapTuple whole = HeapTupleHasExternal(tuple) ? toast_flatten_tuple(tuple, RelationGetDescr(table)) : tuple;
+  load->sorter->put(whole);
+  if (whole != tuple) heap_freetuple(whole);
   heap_freetuple(tuple);
   return true;
 }

@@ -1,5 +1,5 @@
-// Sorts the rows with which the server fills a new table or a new file, by the table's `order_by`. Nobody reads such a
-// table, and it has no indexes, before the load has ended. Server-style.
+// Sorts the rows with which the server fills a new table or a new file, by the table's `order_by`. No other statement
+// reads such a table, and it has no indexes, before the load has ended. Server-style.
 #pragma once
 
 #include "pg/server.h"

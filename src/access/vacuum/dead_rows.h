@@ -22,6 +22,7 @@ class DeadRows {
   void add_tombstones(const storage::TreeNode& leaf);
 
   bool is_full() const;
+  bool cleans_indexes() const;
   // How often it has gone through the indexes.
   int rounds() const { return rounds_; }
   // For both, the caller holds no page lock. An aborted entry must stay until the whole delta tree is pruned, since
@@ -33,7 +34,6 @@ class DeadRows {
 
  private:
   bool contains(storage::RowNumber row) const;
-  bool cleans_indexes() const;
   IndexVacuumInfo describe(int index, double rows, bool estimated) const;
   void remove_index_entries();
   void mark_gone(Buffer leaf) const;

@@ -1,10 +1,13 @@
 #include "access/vacuum/other_users.h"
 
+#include <algorithm>
+
 #include "pg/subtransaction.h"
 
 extern "C" {
 #include "storage/lmgr.h"
 #include "storage/lock.h"
+#include "storage/proc.h"
 #include "utils/guc.h"
 }
 
@@ -22,19 +25,6 @@ bool happens_within(std::chrono::milliseconds patience, Attempt succeeds) {
   return true;
 }
 
-// The subtransaction's end releases the lock, and undoes the setting.
-void queue_and_run(Relation table, void (*work)(Relation)) {
-  ErrorData* error = pg::attempt([&] {
-    set_config_option("lock_timeout", psprintf("%d", int(kLongestWait.count())), PGC_USERSET, PGC_S_SESSION,
-                      GUC_ACTION_LOCAL, true, 0, false);
-    LockRelation(table, AccessExclusiveLock);
-    work(table);
-  });
-  if (error != nullptr && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE &&
-      error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
-    ReThrowError(error);
-}
-
 }  // namespace
 
 bool outlasts_present_users(Relation table, std::chrono::milliseconds patience) {
@@ -50,13 +40,24 @@ bool outlasts_present_users(Relation table, std::chrono::milliseconds patience) 
   return have_ended;
 }
 
-void with_exclusive_lock(Relation table, bool may_queue, void (*work)(Relation)) {
-  if (happens_within(kMoment, [&] { return ConditionalLockRelation(table, AccessExclusiveLock); })) {
+bool with_exclusive_lock(Relation table, void (*work)(Relation)) {
+  if (!happens_within(kMoment, [&] { return ConditionalLockRelation(table, AccessExclusiveLock); })) return false;
+  work(table);
+  UnlockRelation(table, AccessExclusiveLock);
+  return true;
+}
+
+// The subtransaction's end releases the lock, and undoes the setting.
+void queue_for_exclusive_lock(Oid table, void (*work)(Oid)) {
+  const int patience = std::clamp<int>(DeadlockTimeout / 2, 1, kLongestWait.count());
+  ErrorData* error = pg::attempt([&] {
+    set_config_option("lock_timeout", psprintf("%d", patience), PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0,
+                      false);
+    LockRelationOid(table, AccessExclusiveLock);
+    CHECK_FOR_INTERRUPTS();  // The time may have run out just as the lock came.
     work(table);
-    UnlockRelation(table, AccessExclusiveLock);
-  } else if (may_queue && outlasts_present_users(table, kLongestWait)) {
-    queue_and_run(table, work);
-  }
+  });
+  if (error != nullptr && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE) ReThrowError(error);
 }
 
 }  // namespace colonnade::access

@@ -14,8 +14,11 @@ inline constexpr std::chrono::milliseconds kLongestWait{250};
 // Whether the transactions that hold a lock on the table now end within that time. It holds up none that come later.
 bool outlasts_present_users(Relation table, std::chrono::milliseconds patience);
 
-// Runs `work(table)` under the exclusive lock, if that is to be had. It joins the lock's queue, where it holds others
-// up, only if `may_queue` and the table's users have just proved to be quick.
-void with_exclusive_lock(Relation table, bool may_queue, void (*work)(Relation));
+// Runs `work(table)` under the exclusive lock, if that comes free in a moment.
+bool with_exclusive_lock(Relation table, void (*work)(Relation));
+
+// The same, but from the lock's queue, where it holds others up. The caller must have no lock on the table: a user who
+// asked for a stronger one would be told of a deadlock at once.
+void queue_for_exclusive_lock(Oid table, void (*work)(Oid));
 
 }  // namespace colonnade::access

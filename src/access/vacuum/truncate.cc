@@ -1,4 +1,7 @@
 #include "access/vacuum/truncate.h"
+
+#include <vector>
+
 #include "access/vacuum/other_users.h"
 #include "access/vacuum/seal_plan.h"
 #include "pg/boundary.h"
@@ -24,6 +27,9 @@ struct PendingTruncation {
   Oid table;
 };
 
+// They have much to give back, and quick users who are never all gone.
+std::vector<Oid> busy_tables;
+
 // With no item and no entry, no index names a row either, so the numbers can start again.
 bool is_empty(Relation table) {
   const Buffer tail = storage::lock_tail(table, BUFFER_LOCK_SHARE);
@@ -42,29 +48,45 @@ void truncate_locked(Relation table) {
   pg::injection_point("truncated");
 }
 
-// The lock may have gone with a subtransaction, and the table may have been dropped or changed since.
-void truncate_pending(Oid id) {
-  if (!ConditionalLockRelationOid(id, ShareUpdateExclusiveLock)) return;
+// The table may have been dropped or changed since it was locked last.
+void with_table(Oid id, void (*work)(Relation)) {
   Relation table = try_relation_open(id, NoLock);
   if (table == nullptr) return;
-  if (pg::is_colonnade(table)) try_truncate(table, true);
+  if (pg::is_colonnade(table) && is_too_long(table)) work(table);
   relation_close(table, NoLock);
 }
 
+// VACUUM keeps its lock across its transactions, but has none left in its last one.
+void truncate_busy_tables() {
+  if (busy_tables.empty() || IsTransactionBlock()) return;
+  for (size_t place = busy_tables.size(); place-- > 0;) {
+    const Oid id = busy_tables[place];
+    if (CheckRelationOidLockedByMe(id, AccessShareLock, true)) continue;
+    busy_tables.erase(busy_tables.begin() + std::ptrdiff_t(place));
+    queue_for_exclusive_lock(id, [](Oid locked) { with_table(locked, truncate_locked); });
+  }
+}
+
 void on_transaction(XactEvent event, void* /*unused*/) {
+  if (event == XACT_EVENT_ABORT) busy_tables.clear();
   if (event != XACT_EVENT_PRE_COMMIT) return;
-  for (const PendingTruncation* pending : pg::Listed<PendingTruncation>::all()) truncate_pending(pending->table);
+  for (const PendingTruncation* pending : pg::Listed<PendingTruncation>::all()) {
+    // The lock may have gone with a subtransaction.
+    if (ConditionalLockRelationOid(pending->table, ShareUpdateExclusiveLock))
+      with_table(pending->table, [](Relation table) { with_exclusive_lock(table, truncate_locked); });
+  }
+  truncate_busy_tables();
 }
 
 }  // namespace
 
-void try_truncate(Relation table, bool is_committing) {
+void try_truncate(Relation table) {
   constexpr BlockNumber kLeastPagesToQueueFor = 128;
-  if (!is_too_long(table)) return;
+  if (!is_too_long(table) || with_exclusive_lock(table, truncate_locked)) return;
   const BlockNumber length = storage::physical_blocks(table);
   const BlockNumber spare = length - std::min(length, storage::space_use(table).blocks);
-  // No subtransaction can begin during a commit.
-  with_exclusive_lock(table, spare >= std::max(kLeastPagesToQueueFor, length / 4) && !is_committing, truncate_locked);
+  if (spare >= std::max(kLeastPagesToQueueFor, length / 4) && outlasts_present_users(table, kLongestWait))
+    busy_tables.push_back(RelationGetRelid(table));
 }
 
 void try_truncate_at_commit(Relation table) {

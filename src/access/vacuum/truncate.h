@@ -6,10 +6,11 @@
 
 namespace colonnade::access {
 
-// Cuts off the pages that are not given out, or all of them if no row is left. Does nothing if the table is in use.
-void try_truncate(Relation table, bool is_committing = false);
+// Cuts off the pages that are not given out, or all of them if no row is left. If the table is in use, and
+// there is much to cut, it tries once more when VACUUM has let go of it.
+void try_truncate(Relation table);
 
-// The same just before the transaction commits, for a caller that does not know what else it will do.
+// Only the first try, just before the transaction commits, for a caller that does not know what else it will do.
 void try_truncate_at_commit(Relation table);
 
 void install_truncation();

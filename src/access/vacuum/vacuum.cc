@@ -131,6 +131,8 @@ void Vacuum::truncate() const {
 
 void Vacuum::finish() {
   const mvcc::RowCensus census = mvcc::count_rows(table_, freezing_.cutoffs.OldestXmin);
+  // Autovacuum would come back without end for what it is told not to remove.
+  const uint64_t left_to_do = census.awaiting_vacuum() - (dead_.cleans_indexes() ? 0 : census.pruned);
   const bool has_indexes = dead_.finish(double(census.live));
   truncate();
 
@@ -141,8 +143,8 @@ void Vacuum::finish() {
   vac_update_relstats(table_, RelationGetNumberOfBlocks(table_), double(census.live), all_visible, all_frozen,
                       has_indexes, freezing_.oldest_left.FreezePageRelfrozenXid,
                       freezing_.oldest_left.FreezePageRelminMxid, nullptr, nullptr, goal_ == SealGoal::kEverything);
-  pgstat_report_vacuum(RelationGetRelid(table_), false, PgStat_Counter(census.live),
-                       PgStat_Counter(census.awaiting_vacuum()), start_time_);
+  pgstat_report_vacuum(RelationGetRelid(table_), false, PgStat_Counter(census.live), PgStat_Counter(left_to_do),
+                       start_time_);
   mvcc::note_work_left(table_, census.too_recent);
   report(census);
 }

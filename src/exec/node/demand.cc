@@ -91,7 +91,8 @@ class Propagation {
         !may_stop_at_first_row(parent.node, *child) && !IsA(&parent.node, ModifyTableState);
     LimitState* limit = IsA(&parent.node, LimitState) ? castNode(LimitState, &parent.node) : nullptr;
     const bool effects = parent.has_effects || (parent.demand.effects_between_rows && !is_read_first);
-    parent.propagation.visit(child, {all_rows, effects, limit, sees_order(parent.node, *child, parent.demand)});
+    auto* change = IsA(&parent.node, ModifyTableState) ? castNode(ModifyTableState, &parent.node) : nullptr;
+    parent.propagation.visit(child, {all_rows, effects, limit, sees_order(parent.node, *child, parent.demand), change});
     return false;
   }
 

@@ -14,6 +14,7 @@ struct Demand {
   LimitState* limit = nullptr;  // If that is the consumer itself.
   // Users count on rows in the table's order, though SQL doesn't promise it: as they come, in a list, or numbered.
   bool sees_order = true;
+  ModifyTableState* change = nullptr;  // If that is the consumer itself.
 };
 
 // For each vector node, as it starts.

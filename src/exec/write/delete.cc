@@ -46,7 +46,7 @@ Batch* Delete::next() {
     tids_ = tids_.subspan(deleted);
     if (tids_.empty()) continue;
     if (deleted > 0) rows_.take(deleted);
-    Batch& passed = rows_.take(handover_.rows_after(deleted, kBatchRows));
+    Batch& passed = rows_.take(handover_.rows_after(deleted));
     tids_ = tids_.subspan(passed.size());
     return &passed;
   }

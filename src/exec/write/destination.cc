@@ -10,6 +10,7 @@ extern "C" {
 #include "access/attmap.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "executor/executor.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
 #include "storage/lmgr.h"
@@ -49,6 +50,8 @@ Destination::Target& Destination::add_target(Relation table, bool needs_own_chec
     target.finder.emplace(table, target.partitions);
     target.children.resize(target.partitions->nparts);
   } else {
+    if (options_.conflicts.action == ONCONFLICT_UPDATE)
+      pg_call([table] { CheckCmdReplicaIdentity(table, CMD_UPDATE); });
     target.writer = std::make_unique<TableWriter>(table, options_, needs_own_check, *executor_.get());
   }
   return target;
@@ -67,22 +70,25 @@ void Destination::leave(Rows rows, const uint8_t* flags) {
   for (uint32_t i = 0; i < rows.size; ++i) is_left_[rows[i]] = flags == nullptr || flags[i] != 0 ? 1 : 0;
 }
 
-void Destination::start_piece(const Target& target, std::span<const Vector> columns, Rows rows) {
-  const std::span own(arena_.filled<Vector>(target.sources.size(), {}), target.sources.size());
+void Destination::start_piece(const Piece& piece, std::span<const Vector> columns) {
+  const std::vector<int>& sources = piece.target->sources;
+  const std::span own(arena_.filled<Vector>(sources.size(), {}), sources.size());
   for (size_t i = 0; i < own.size(); ++i) {
-    if (target.sources[i] >= 0) own[i] = gather(columns[target.sources[i]], rows, arena_);
+    if (sources[i] >= 0) own[i] = gather(columns[sources[i]], piece.rows, arena_);
   }
-  pieces_.push_back({target.writer.get(), rows});
-  if (const uint8_t* unfit = target.writer->start(own, rows.size, arena_)) leave(rows, unfit);
+  if (const uint8_t* unfit = piece.writer().start(own, piece.rows.size, arena_)) leave(piece.rows, unfit);
 }
 
+// A partition is locked only when all earlier rows are in, as on heap. So the window ends before a new one's first row.
 void Destination::route(Target& target, std::span<const Vector> columns, Rows rows) {
-  if (!target.finder) return target.writer ? start_piece(target, columns, rows) : leave(rows);
+  if (!target.finder) return target.writer ? pieces_.push_back({&target, rows}) : leave(rows);
   const PartitionKeyData& key = *target.table->rd_partkey;
   const std::span keys(arena_.array<Vector>(key.partnatts), key.partnatts);
   for (int i = 0; i < key.partnatts; ++i) keys[i] = gather(columns[target.sources[key.partattrs[i] - 1]], rows, arena_);
   const auto send = [&](int index, Rows some) {
-    index == PartitionFinder::kNone ? leave(some) : route(child_of(target, index), columns, some);
+    if (index == PartitionFinder::kNone) return leave(some);
+    if (target.children[index] != nullptr || some[0] == 0) return route(child_of(target, index), columns, some);
+    window_rows_ = std::min<uint32_t>(window_rows_, some[0]);
   };
   const std::span<const int> found = target.finder->find(keys, arena_);
   const auto [least, greatest] = std::ranges::minmax(found);
@@ -109,15 +115,21 @@ void Destination::open_window(uint32_t first) {
   const TableWriter* only = targets_[0]->writer.get();
   window_start_ = first;
   window_rows_ = only != nullptr && only->takes_any_length() ? rows_ - first : std::min(rows_ - first, kBatchRows);
-  arena_.reset();
-  pieces_.clear();
-  is_left_ = arena_.filled<uint8_t>(window_rows_, 0);
-  route(*targets_[0], slice_all(columns_, first, window_rows_, arena_), Rows::all(window_rows_));
+  std::span<const Vector> columns;
+  for (uint32_t routed = 0; routed != window_rows_;) {
+    routed = window_rows_;
+    arena_.reset();
+    pieces_.clear();
+    is_left_ = arena_.filled<uint8_t>(routed, 0);
+    columns = slice_all(columns_, first, routed, arena_);
+    route(*targets_[0], columns, Rows::all(routed));
+  }
+  for (const Piece& piece : pieces_) start_piece(piece, columns);
   places_ = nullptr;
   if (std::ranges::none_of(pieces_, &TableWriter::has_work_for_each_row, &Piece::writer)) return;
   places_ = arena_.array<Place>(window_rows_);
   for (const Piece& piece : pieces_) {
-    for (uint32_t i = 0; i < piece.rows.size; ++i) places_[piece.rows[i]] = {piece.writer, i};
+    for (uint32_t i = 0; i < piece.rows.size; ++i) places_[piece.rows[i]] = {&piece.writer(), i};
   }
 }
 
@@ -137,11 +149,12 @@ uint32_t Destination::add_rows(uint32_t first, uint32_t end, const Watcher& watc
 }
 
 void Destination::append_rows(uint32_t first, uint32_t end) {
-  for (const auto& [writer, rows] : pieces_) {
+  for (const auto& [target, rows] : pieces_) {
     const auto place_of = [&](uint32_t row) -> uint32_t {
       return rows.is_all() ? row : std::lower_bound(rows.positions, rows.positions + rows.size, row) - rows.positions;
     };
-    if (const uint32_t count = place_of(end) - place_of(first); count > 0) writer->append(place_of(first), count);
+    if (const uint32_t count = place_of(end) - place_of(first); count > 0)
+      target->writer->append(place_of(first), count);
   }
   rows_inserted_ += end - first;
 }
@@ -151,8 +164,8 @@ uint32_t Destination::insert_run(uint32_t first, const Watcher& watcher) {
   if (end == first) return end;
   if (places_ != nullptr) end = add_rows(first, end, watcher);
   if (places_ == nullptr) append_rows(first, end);
-  for (const Piece& piece : pieces_) piece.writer->finish_run();
-  for (const Piece& piece : pieces_) access::enforce_load_memory(piece.writer->table());
+  for (const Piece& piece : pieces_) piece.writer().finish_run();
+  for (const Piece& piece : pieces_) access::enforce_load_memory(piece.writer().table());
   return end;
 }
 

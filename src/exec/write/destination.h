@@ -48,8 +48,10 @@ class Destination {
   };
 
   struct Piece {
-    TableWriter* writer;
+    const Target* target;
     Rows rows;
+
+    TableWriter& writer() const { return *target->writer; }
   };
 
   struct Place {
@@ -60,7 +62,7 @@ class Destination {
   Target& add_target(Relation table, bool needs_own_check);
   Target& child_of(Target& parent, int index);
   void route(Target& target, std::span<const Vector> columns, Rows rows);
-  void start_piece(const Target& target, std::span<const Vector> columns, Rows rows);
+  void start_piece(const Piece& piece, std::span<const Vector> columns);
   void leave(Rows rows, const uint8_t* flags = nullptr);
   void open_window(uint32_t first);
   uint32_t add_rows(uint32_t first, uint32_t end, const Watcher& watcher);

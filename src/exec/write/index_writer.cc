@@ -4,9 +4,16 @@
 #include "exec/expr/nodes.h"
 
 extern "C" {
+#include "access/amapi.h"
+#include "access/sysattr.h"
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "catalog/partition.h"
+#include "catalog/pg_language_d.h"
+#include "catalog/pg_proc_d.h"
 #include "executor/executor.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
 }
 
 namespace colonnade::exec {
@@ -15,8 +22,19 @@ namespace {
 bool is_users_function(Oid function, void* /*context*/) { return function >= FirstNormalObjectId; }
 
 bool needs_stored_row(Node* node) {
-  return IsA(node, Var) ? castNode(Var, node)->varattno <= 0
-                        : check_functions_in_node(node, is_users_function, nullptr);
+  if (IsA(node, Var)) return castNode(Var, node)->varattno <= 0;
+  return IsA(node, CoerceToDomain) || check_functions_in_node(node, is_users_function, nullptr);
+}
+
+// The operator classes of extensions are written in C, and read no table.
+bool has_interpreted_support(Relation index) {
+  const std::span functions(index->rd_support,
+                            index->rd_indam->amsupport * IndexRelationGetNumberOfKeyAttributes(index));
+  return std::ranges::any_of(functions, [](Oid function) {
+    if (function < FirstNormalObjectId) return false;
+    const Oid language = GetSysCacheOid1(PROCOID, Anum_pg_proc_prolang, ObjectIdGetDatum(function));
+    return language != ClanguageId && language != INTERNALlanguageId;
+  });
 }
 
 bool stands_for_one_of(Relation index, List* arbiters) {
@@ -33,8 +51,9 @@ bool IndexWriter::can_go_first(Relation table) {
   foreach_oid(id, RelationGetIndexList(table)) {
     Relation index = index_open(id, AccessShareLock);
     List* expressions = list_concat(RelationGetIndexExpressions(index), RelationGetIndexPredicate(index));
+    const bool is_interpreted = has_interpreted_support(index);
     index_close(index, AccessShareLock);
-    if (any_node(expressions, needs_stored_row)) return false;
+    if (is_interpreted || any_node(expressions, needs_stored_row)) return false;
   }
   return access::can_buffer_rows(table);
 }
@@ -83,12 +102,25 @@ bool IndexWriter::has_rival(Arbiter& arbiter, TupleTableSlot* row) {
   return index_getnext_slot(arbiter.scan, ForwardScanDirection, rival_);
 }
 
+// At a higher level of isolation, another's row that the snapshot can't see is an error.
+bool IndexWriter::is_rival_settled(const Arbiter& arbiter) const {
+  if (TransactionIdIsValid(dirty_.xmin) || TransactionIdIsValid(dirty_.xmax) || arbiter.scan->xs_recheck) return false;
+  if (!IsolationUsesXactSnapshot()) return true;
+  bool is_null = false;
+  const Datum xmin = slot_getsysattr(rival_, MinTransactionIdAttributeNumber, &is_null);
+  return TransactionIdIsCurrentTransactionId(DatumGetTransactionId(xmin)) ||
+         table_tuple_satisfies_snapshot(target_->ri_RelationDesc, rival_, GetActiveSnapshot());
+}
+
 IndexWriter::Rival IndexWriter::find_rival(TupleTableSlot* row) {
   ResetPerTupleExprContext(executor_);
   for (Arbiter& arbiter : arbiters_) {
     if (!has_rival(arbiter, row)) continue;
-    const bool is_pending = TransactionIdIsValid(dirty_.xmin) || TransactionIdIsValid(dirty_.xmax);
-    return is_pending || arbiter.scan->xs_recheck ? Rival::kPending : Rival::kSettled;
+    const bool is_settled = is_rival_settled(arbiter);
+    // This drops the pins, which must outlast neither a wait nor the step to another partition.
+    ExecClearTuple(rival_);
+    index_rescan(arbiter.scan, arbiter.keys, arbiter.info->ii_NumIndexKeyAttrs, nullptr, 0);
+    return is_settled ? Rival::kSettled : Rival::kPending;
   }
   return Rival::kNone;
 }
@@ -97,7 +129,6 @@ void IndexWriter::end_searches() {
   for (Arbiter& arbiter : arbiters_) {
     if (arbiter.scan != nullptr) index_endscan(std::exchange(arbiter.scan, nullptr));
   }
-  if (rival_ != nullptr) ExecClearTuple(rival_);
 }
 
 bool IndexWriter::insert(TupleTableSlot* row) {

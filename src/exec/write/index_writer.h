@@ -32,10 +32,9 @@ class IndexWriter {
   enum class Rival : uint8_t {
     kNone,
     kSettled,  // Committed, or this transaction's own.
-    kPending,  // It would take a wait.
+    kPending,  // It would take a wait, or be an error.
   };
   Rival find_rival(TupleTableSlot* row);
-  // Releases the pins that find_rival() keeps.
   void end_searches();
 
   // False if an arbiter has got a rival since find_rival(). The row must then be taken back.
@@ -53,6 +52,7 @@ class IndexWriter {
 
   void add_arbiter(Relation index, IndexInfo* info);
   bool has_rival(Arbiter& arbiter, TupleTableSlot* row);
+  bool is_rival_settled(const Arbiter& arbiter) const;
 
   EState* executor_;
   ResultRelInfo* target_;

@@ -10,7 +10,7 @@ extern "C" {
 namespace colonnade::exec {
 
 Insert::Insert(Driver& driver, PlanState* child, const InsertPlan& plan)
-    : node_(driver.node().ps), plan_(plan), input_(driver, child, first_columns(width_of(child))) {}
+    : driver_(driver), node_(driver.node().ps), plan_(plan), input_(driver, child, first_columns(width_of(child))) {}
 
 void Insert::open() {
   WriteOptions options{.command = node_.state->es_output_cid, .conflicts = {plan_.on_conflict}};
@@ -29,6 +29,11 @@ uint32_t Insert::insert_next_rows() {
   const uint64_t inserted = destination_->rows_inserted() - before;
   if (plan_.counts_rows) node_.state->es_processed += inserted;
   count(node_, Counter::kRowsWritten, inserted);
+  // EXPLAIN works out an upsert's inserted rows from what it got and what conflicted.
+  if (ModifyTableState* change = driver_.demand().change; change != nullptr && node_.instrument != nullptr) {
+    node_.instrument->tuplecount += done;
+    InstrCountTuples2(change, done - inserted);
+  }
   return done;
 }
 
@@ -43,7 +48,7 @@ Batch* Insert::next() {
     }
     const uint32_t done = insert_next_rows();
     if (done > 0) rows_.take(done);
-    if (!rows_.done()) return &rows_.take(handover_.rows_after(done, kBatchRows));
+    if (!rows_.done()) return &rows_.take(handover_.rows_after(done));
   }
 }
 

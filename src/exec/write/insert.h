@@ -30,6 +30,7 @@ class Insert final : public Operator {
   void open();
   uint32_t insert_next_rows();
 
+  const Driver& driver_;
   PlanState& node_;
   InsertPlan plan_;
   Input input_;

@@ -113,9 +113,7 @@ TableWriter::Outcome TableWriter::add(uint32_t row, uint32 token) {
   const bool is_tentative = indexes_.has_arbiters();
   if (const auto rival = is_tentative ? indexes_.find_rival(slot_) : IndexWriter::Rival::kNone;
       rival != IndexWriter::Rival::kNone) {
-    // At a higher level of isolation, a rival that the snapshot can't see is an error.
-    const bool skips = rival == IndexWriter::Rival::kSettled && options_.conflicts.action == ONCONFLICT_NOTHING &&
-                       !IsolationUsesXactSnapshot();
+    const bool skips = rival == IndexWriter::Rival::kSettled && options_.conflicts.action == ONCONFLICT_NOTHING;
     return skips ? Outcome::kSkipped : Outcome::kLeft;
   }
   const storage::RowNumber number = number_next_row();

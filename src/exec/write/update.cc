@@ -6,8 +6,11 @@
 #include "exec/write/delete.h"
 #include "pg/boundary.h"
 #include "pg/injection_point.h"
+#include "vector/value_lengths.h"
 
 extern "C" {
+#include "access/heaptoast.h"
+#include "access/sysattr.h"
 #include "access/table.h"
 }
 
@@ -23,11 +26,26 @@ std::vector<int> readable_columns(TupleDesc descriptor) {
   return columns;
 }
 
+const uint8_t* find_longer(const Vector& values, size_t bytes, Arena& arena) {
+  if (strings_in(values).empty()) return nullptr;
+  auto* flags = arena.array<uint8_t>(values.size);
+  for (uint32_t row = 0; row < values.size; ++row)
+    flags[row] = !values.is_null(row) && values.bytes_at(row).size() > bytes ? 1 : 0;
+  return flags;
+}
+
 }  // namespace
 
 Update::Writing::Writing(Relation table, const UpdatePlan& plan, CommandId command)
     : stored(RelationGetDescr(table), readable_columns(RelationGetDescr(table))) {
   const WritingExecutor::Scope scope(executor);
+  const Bitmapset* indexed =
+      pg_call([table] { return RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_HOT_BLOCKING); });
+  for (int i = 0; i < RelationGetNumberOfAttributes(table); ++i) {
+    if (TupleDescAttr(RelationGetDescr(table), i)->attlen == -1 &&
+        bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, indexed))
+      indexed_strings.push_back(i);
+  }
   writer.emplace(table, WriteOptions{CMD_UPDATE, command}, plan.checks_partition, *executor.get());
 }
 
@@ -79,6 +97,9 @@ uint32_t Update::start_run(Rows stored_rows) {
     unfit = either(unfit, old.opaque, stored_rows.size, arena);
     if (is_kept) columns[i] = old;
   }
+  // A long value that stays may have to be compressed for an index: see access/kept_values.h.
+  for (const int i : writing_->indexed_strings)
+    unfit = either(unfit, find_longer(columns[i], TOAST_INDEX_TARGET, arena), stored_rows.size, arena);
   unfit = either(unfit, writing_->writer->start(columns, stored_rows.size, arena), stored_rows.size, arena);
   return unfit == nullptr ? stored_rows.size
                           : std::ranges::find_if(unfit, unfit + stored_rows.size, std::identity()) - unfit;
@@ -130,7 +151,7 @@ Batch* Update::next() {
       rows_.start(*batch_, Rows::all(batch_->size()));
     }
     const uint32_t updated = update_next_rows();
-    Batch& taken = rows_.take(updated > 0 ? updated : handover_.rows_after(run, kBatchRows));
+    Batch& taken = rows_.take(updated > 0 ? updated : handover_.rows_after(run));
     tids_ = tids_.subspan(taken.size());
     if (updated == 0) return &taken;
     run += updated;

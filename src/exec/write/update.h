@@ -38,6 +38,7 @@ class Update final : public Operator {
     Writing(Relation table, const UpdatePlan& plan, CommandId command);
 
     WritingExecutor executor;
+    std::vector<int> indexed_strings;
     std::optional<TableWriter> writer;
     storage::GroupReader group;
     storage::StoredBatch stored;

@@ -4,6 +4,7 @@
 
 #include "access/pending_inserts.h"
 #include "exec/write/handover.h"
+#include "exec/write/partition_survey.h"
 #include "interchange/import/column_loader.h"
 #include "pg/boundary.h"
 #include "pg/copy_table.h"
@@ -46,8 +47,11 @@ class Import {
     at_end_ = !file.next_slice(slice_rows_);
     state_->volatile_defexprs = !at_end_ && values_.needs_volatile_default();
     const bool needs_rows =
-        state_->whereClause != nullptr || state_->volatile_defexprs || values_.needs_several_sequences();
-    if (!needs_rows && exec::Destination::can_take_rows(state_->rel)) {
+        state_->whereClause != nullptr || state_->volatile_defexprs || values_.sequences_needed() > 1;
+    const exec::PartitionSurvey survey(state_->rel);
+    if (!needs_rows && survey.suits_copy(values_.sequences_needed() > 0) &&
+        exec::Destination::can_take_rows(state_->rel)) {
+      handover_ = exec::Handover::for_copy(survey.has_foreign);
       loader_ = pg::make<ColumnLoader>(CurrentMemoryContext, state_->rel, values_,
                                        exec::WriteOptions{.command = command_, .is_frozen = state_->opts.freeze});
     }
@@ -105,7 +109,7 @@ class Import {
     state_->cur_lineno = lines_before + end;
     column_rows_ += loaded;
     pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, static_cast<int64>(state_->cur_lineno));
-    if (row_ < values_.file().slice_rows()) rows_to_pass_ = handover_.rows_after(loaded, kBatchRows);
+    if (row_ < values_.file().slice_rows()) rows_to_pass_ = handover_.rows_after(loaded);
   }
 
   void fill_row(Datum* values, bool* nulls) {

@@ -33,7 +33,7 @@ int TableValues::count_defaults(bool (*test)(Node*)) const {
 
 bool TableValues::needs_volatile_default() const { return count_defaults(contain_volatile_functions_not_nextval) > 0; }
 
-bool TableValues::needs_several_sequences() const { return count_defaults(contain_volatile_functions) > 1; }
+int TableValues::sequences_needed() const { return count_defaults(contain_volatile_functions); }
 
 bool TableValues::is_volatile(int attribute) const {
   return file_.column(attribute).field == nullptr &&

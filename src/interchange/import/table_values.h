@@ -12,8 +12,8 @@ class TableValues {
   FileCursor& file() const { return file_; }
   // Whether a default that this import may need could depend on the rows inserted so far.
   bool needs_volatile_default() const;
-  // Whether several of them may draw from one sequence, which they must then do row by row.
-  bool needs_several_sequences() const;
+  // How many of them may draw from a sequence. Several must do so row by row, since it may be the same one.
+  int sequences_needed() const;
 
   // Whether an attribute takes a volatile default in the file's slice.
   bool is_volatile(int attribute) const;

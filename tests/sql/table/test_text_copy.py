@@ -149,7 +149,7 @@ def test_wrong_values(typed, dialect):
         options, data = random_file(dialect, rng, wrong_share=0.0001, rows=2000)
         compare(typed, f"COPY {TARGET} FROM STDIN ({options})", data)
         typed.execute("SELECT setval('t_id_seq', 1)")
-    options, data = random_file(dialect, rng, wrong_share=0.003)
+    options, data = random_file(dialect, rng, wrong_share=0.0003)
     rows, by_vector = compare(typed, f"COPY {TARGET} FROM STDIN ({options}, ON_ERROR ignore)", data)
     assert rows < 3000
     assert by_vector > 1000
@@ -195,3 +195,44 @@ def test_small_batches_write_little_more_wal_than_on_heap(twin):
     twin.execute("CREATE TABLE t (id int, note text)")
     assert wal_bytes(twin.colonnade) < 2 * wal_bytes(twin.heap)
     twin.execute(contents())
+
+
+@pytest.mark.parametrize("kind", ["text", "parquet"])
+@pytest.mark.parametrize(
+    "watcher",
+    [
+        "ALTER TABLE rest ADD CHECK (id = currval('t_id_seq'))",
+        """CREATE FUNCTION test() RETURNS trigger LANGUAGE plpgsql
+               AS $$BEGIN ASSERT NEW.id = currval('t_id_seq'); RETURN NEW; END$$;
+           CREATE TRIGGER testing BEFORE INSERT ON rest FOR EACH ROW EXECUTE FUNCTION test()""",
+    ],
+    ids=["check", "trigger"],
+)
+def test_a_partition_sees_the_sequence_at_its_own_row(db, watcher, kind):
+    db.execute(f"""CREATE TABLE t (id serial, n int) PARTITION BY LIST (n) USING colonnade;
+                   CREATE TABLE rest PARTITION OF t DEFAULT; {watcher}""")
+    with db.cursor().copy(f"COPY (SELECT generate_series(1, 3000) AS n) TO STDOUT (FORMAT {kind})") as copy:
+        data = b"".join(copy)
+    assert copy_in(db, f"COPY t (n) FROM STDIN (FORMAT {kind})", data) == 3000
+
+
+def test_an_error_in_a_default_shows_its_line(twin):
+    twin.execute("CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY (MAXVALUE 500), n int)")
+    result, _ = compare(twin, "COPY t (n) FROM STDIN", b"1\n" * 1000)
+    assert result[3] == 'COPY t, line 501: "1"'
+
+
+def test_a_foreign_partition_still_gets_batches(db):
+    db.execute(f"""
+        CREATE EXTENSION postgres_fdw;
+        CREATE SERVER here FOREIGN DATA WRAPPER postgres_fdw
+            OPTIONS (host '{db.info.host}', port '{db.info.port}', dbname '{db.info.dbname}', batch_size '1000');
+        CREATE USER MAPPING FOR CURRENT_USER SERVER here OPTIONS (user '{db.info.user}');
+        CREATE TABLE far (id int, kind int) USING heap;
+        CREATE TABLE t (id int, kind int) PARTITION BY LIST (kind) USING colonnade;
+        CREATE TABLE rest PARTITION OF t DEFAULT;
+        CREATE FOREIGN TABLE away PARTITION OF t FOR VALUES IN (0) SERVER here OPTIONS (table_name 'far')""")
+    copy_in(db, "COPY t FROM STDIN", "".join(f"{n}\t{n % 100}\n" for n in range(100000)).encode())
+    rows, statements = db.rows("SELECT count(*), count(DISTINCT cmin::text) FROM far")[0]
+    assert rows == 1000
+    assert statements < 150

@@ -1,6 +1,7 @@
 """A table keeps itself in shape, at a cost in proportion to what has changed."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -69,6 +70,13 @@ def test_autovacuum_comes_for_a_few_percent_of_changed_rows(new_cluster, is_held
         wait_until(lambda: fact(db, "unsealed_rows") == 0)
 
 
+def test_autovacuum_does_not_return_for_what_it_may_not_remove(db):
+    db.execute(f"SET default_table_access_method = colonnade; {LOAD}; CREATE INDEX ON t (id)")
+    db.execute("DELETE FROM t WHERE id % 10 = 0; SELECT pg_stat_force_next_flush()")
+    db.execute("VACUUM (INDEX_CLEANUP off) t")
+    assert db.rows("SELECT n_dead_tup, n_ins_since_vacuum FROM pg_stat_user_tables") == [(0, 0)]
+
+
 def test_a_table_that_is_always_being_read_shrinks(db, connect):
     db.execute(f"SET default_table_access_method = colonnade; {LOAD}; INSERT INTO t TABLE t")
     before = pages(db)
@@ -77,17 +85,20 @@ def test_a_table_that_is_always_being_read_shrinks(db, connect):
 
     def read(session):
         while not done.is_set():
-            session.execute("SELECT pg_sleep(0.03) FROM t LIMIT 1")
+            with session.transaction():
+                session.execute("SELECT pg_sleep(0.03) FROM t LIMIT 1")
+                # A user who asks for more while VACUUM is in the queue must meet no deadlock.
+                if session.value("SELECT count(*) FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND NOT granted"):
+                    session.execute("LOCK t IN SHARE MODE")
 
-    readers = [threading.Thread(target=read, args=[connect()]) for _ in range(3)]
-    for reader in readers:
-        reader.start()
-    try:
-        wait_until(lambda: db.execute("VACUUM t") and pages(db) < 0.7 * before)
-    finally:
-        done.set()
+    with ThreadPoolExecutor() as pool:
+        readers = [pool.submit(read, connect()) for _ in range(3)]
+        try:
+            wait_until(lambda: db.execute("VACUUM t") and pages(db) < 0.7 * before)
+        finally:
+            done.set()
         for reader in readers:
-            reader.join()
+            reader.result()
 
 
 SHUFFLED = "SELECT hashint4(i) AS k, md5(i::text) AS note FROM generate_series(1, 5000) i"
@@ -109,6 +120,15 @@ def test_every_rewrite_honours_the_order(db, script):
     db.set(maintenance_work_mem="64kB")
     db.execute(script)
     assert db.rows("SELECT * FROM t ORDER BY ctid") == db.rows(f"{SHUFFLED} ORDER BY 1 DESC")
+
+
+def test_a_sorted_load_keeps_a_toasted_value_whose_table_is_emptied(db):
+    db.execute("""
+        CREATE TABLE scratch (note text STORAGE EXTERNAL) USING heap;
+        CREATE FUNCTION made(n int) RETURNS text LANGUAGE plpgsql AS $$
+        BEGIN TRUNCATE scratch; INSERT INTO scratch VALUES (repeat(n::text, 5000)); RETURN (TABLE scratch); END $$""")
+    db.execute(f"CREATE TABLE t {ORDERED} AS SELECT k, made(k) AS note FROM generate_series(1, 3) k")
+    assert db.column("SELECT note FROM t ORDER BY ctid") == [digit * 5000 for digit in "321"]
 
 
 def test_recluster_moves_only_late_rows_until_they_are_many(db):

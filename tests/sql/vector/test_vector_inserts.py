@@ -169,3 +169,50 @@ def test_a_rival_waits_only_for_the_decision_on_a_tentative_row(db, connect):
     db.execute("SELECT pg_advisory_unlock(1)")
     upsert.result()
     assert rival.result().rowcount == 1
+
+
+def test_an_upsert_keeps_no_pin_in_a_partition_that_it_has_left(source):
+    parts = (f"CREATE TEMP TABLE t{n} PARTITION OF t FOR VALUES IN ({n})" for n in range(100))
+    source.set(temp_buffers=100)
+    source.execute(f"CREATE TEMP TABLE t ({COLUMNS}, UNIQUE (id, kind)) PARTITION BY LIST (kind); {'; '.join(parts)}")
+    for _ in range(2):
+        check(source, "INSERT INTO t TABLE source ON CONFLICT DO NOTHING", "Insert")
+
+
+def test_a_partition_is_locked_when_its_first_row_comes(source):
+    source.execute(TABLES["ranges"])
+    first = source.another()
+    first.execute("BEGIN; TRUNCATE rest")
+    waiting = BlockedTwin(source, "INSERT INTO t SELECT id + (id < 9)::int * 30000, kind, level, note FROM source")
+    first.execute("LOCK low NOWAIT; COMMIT")
+    waiting.outcome()
+    source.execute(contents())
+
+
+def test_a_domain_in_an_index_finds_the_rows_so_far(source):
+    source.execute(f"""
+        CREATE TABLE t ({COLUMNS});
+        CREATE FUNCTION follows(n int) RETURNS bool LANGUAGE plpgsql
+            AS 'BEGIN RETURN n <> 5000 OR (SELECT count(*) FROM t) = n; END';
+        CREATE DOMAIN following AS int CHECK (follows(VALUE)); CREATE INDEX ON t ((id::following))""")
+    source.execute("INSERT INTO t TABLE source")
+
+
+def test_an_upsert_needs_a_replica_identity_in_each_partition(source):
+    source.execute(f"CREATE TABLE t ({COLUMNS}, UNIQUE (id)) PARTITION BY RANGE (id)")
+    source.execute("CREATE TABLE rest PARTITION OF t DEFAULT; CREATE PUBLICATION changes FOR TABLE rest")
+    assert source.compare("INSERT INTO t TABLE source ON CONFLICT (id) DO UPDATE SET level = 0").sqlstate == "55000"
+
+
+def test_explain_counts_the_conflicts(source):
+    source.execute(f"{TABLES['indexes']}; INSERT INTO t SELECT * FROM source WHERE kind < 10")
+    change = source.plan("INSERT INTO t TABLE source ON CONFLICT DO NOTHING", analyze=True).nodes[0]
+    assert (change["Tuples Inserted"], change["Conflicting Tuples"]) == (27000, 3000)
+
+
+def test_duplicates_in_a_repeatable_read_upsert_break_up_no_row_group(source):
+    source.execute(f"{TABLES['indexes']}; INSERT INTO t VALUES (7)")
+    source.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    source.execute("INSERT INTO t SELECT id - (kind = 0)::int, kind, level, note FROM source ON CONFLICT DO NOTHING")
+    source.execute(contents())
+    assert source.colonnade.value("SELECT row_groups FROM colonnade.tables WHERE table_name = 't'::regclass") == 1

@@ -156,3 +156,15 @@ def test_a_trigger_that_reads_the_table_makes_few_groups(table):
     table.execute("UPDATE t SET level = level + 1 WHERE id < 6000")
     table.execute(contents())
     assert shape(table)[0] < 5
+
+
+@pytest.mark.parametrize("storage", ["EXTERNAL", "PLAIN"])
+def test_a_long_indexed_value_is_kept_after_its_storage_has_changed(table, storage):
+    table.execute("UPDATE t SET note = repeat('ab', 2500) WHERE id = 15000")
+    table.execute("VACUUM FULL t")
+    table.execute(
+        f"CREATE INDEX ON t (level); CREATE INDEX ON t (note); ALTER TABLE t ALTER note SET STORAGE {storage}"
+    )
+    assert rows_by_vector(table, UPDATES["by vector"]) > 20000
+    table.execute(UPDATES["by vector"])
+    table.execute(contents())
