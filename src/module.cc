@@ -1,6 +1,7 @@
 // The library's entry point.
 #include "access/access_method.h"
 #include "admin/extension_schema.h"
+#include "compact_index/access_method.h"
 #include "index_scans/prefetch/hooks.h"
 #include "index_scans/skip/distinct_paths.h"
 #include "interchange_loader/file_formats.h"
@@ -35,6 +36,7 @@ void load() {
 
   interchange_loader::install_file_formats();
   access::install_access_method();
+  compact_index::install_compact_index();
   pg::install_table_options();
   admin::install_schema_hooks();
   pg::install_index_settings();

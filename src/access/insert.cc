@@ -11,6 +11,7 @@
 #include "access/stored_row.h"
 #include "mvcc/row_write.h"
 #include "mvcc/tentative_row.h"
+#include "pg/copy_context.h"
 #include "pg/frozen_loads.h"
 #include "pg/injection_point.h"
 
@@ -19,7 +20,6 @@ extern "C" {
 #include "access/heaptoast.h"
 #include "access/parallel.h"
 #include "access/xact.h"
-#include "commands/copyfrom_internal.h"
 #include "pgstat.h"
 }
 
@@ -79,11 +79,7 @@ bool try_insert_together(Relation table, std::span<TupleTableSlot*> slots, RowHe
   return true;
 }
 
-// COPY doesn't tell a table that no more rows will come, but the context for its errors shows it.
-bool is_end_of_copy() {
-  return error_context_stack != nullptr && error_context_stack->callback == CopyFromErrorCallback &&
-         static_cast<CopyFromState>(error_context_stack->arg)->input_reached_eof;
-}
+bool is_end_of_copy() { return pg::running_copy() != nullptr && pg::running_copy()->input_reached_eof; }
 
 void insert_buffered(Relation table, TupleTableSlot* slot, InsertBuffer& buffer, int options) {
   slot_getallattrs(slot);

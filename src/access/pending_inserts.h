@@ -44,6 +44,9 @@ inline void flush_if_read(Relation table, storage::RowRange rows, Snapshot snaps
   if (insert_buffer_count > 0) flush_buffer_if_read(table, rows, snapshot);
 }
 
+// Writes the entries that indexes of ours hold back, for one table or for all.
+inline void (*flush_keys)(Oid table) = nullptr;
+
 void flush_inserts_of_command(CommandId command);
 void flush_all_inserts();
 

@@ -3,16 +3,19 @@
 #include <algorithm>
 
 #include "access/vacuum/all_visible.h"
+#include "admin/index_checks.h"
 #include "admin/result_rows.h"
 #include "admin/structure_checks.h"
 #include "admin/targets.h"
 #include "pg/boundary.h"
+#include "pg/index_kind.h"
 #include "pg/subtransaction.h"
 #include "storage/delta_tree.h"
 #include "storage/meta_page.h"
 #include "storage/tree_shape.h"
 
 extern "C" {
+#include "access/genam.h"
 #include "access/table.h"
 #include "access/xlog.h"
 }
@@ -26,12 +29,13 @@ class Verification {
  public:
   Verification(Relation table, ResultRows& result) : table_(table), result_(&result) {}
 
-  void run();
+  void check_table();
+  void check_indexes();
 
  private:
   template <class Check>
   bool attempt(BlockNumber block, Check check);
-  void report(BlockNumber block, ErrorData* error);
+  void report(Oid relation, BlockNumber block, ErrorData* error);
   void check_tree(const storage::Tree& tree, void (*check_leaf)(Relation, Buffer));
 
   Relation table_;
@@ -46,17 +50,17 @@ bool is_about_the_session(const ErrorData& error) {
          category == ERRCODE_TRANSACTION_ROLLBACK;
 }
 
-void Verification::report(BlockNumber block, ErrorData* error) {
+void Verification::report(Oid relation, BlockNumber block, ErrorData* error) {
   if (is_about_the_session(*error)) ReThrowError(error);
   const char* problem = error->detail != nullptr ? psprintf("%s: %s", error->message, error->detail) : error->message;
-  result_->add({{RelationGetRelid(table_), false}, bigint(block), text_or_null(problem)});
+  result_->add({{relation, false}, bigint(block), text_or_null(problem)});
   any_problem_ = true;
 }
 
 template <class Check>
 bool Verification::attempt(BlockNumber block, Check check) {
   ErrorData* error = pg::attempt(check);
-  if (error != nullptr) report(block, error);
+  if (error != nullptr) report(RelationGetRelid(table_), block, error);
   return error == nullptr;
 }
 
@@ -75,7 +79,7 @@ void Verification::check_tree(const storage::Tree& tree, void (*check_leaf)(Rela
   }
 }
 
-void Verification::run() {
+void Verification::check_table() {
   bool has_pages = false;
   const auto check_meta_page = [&] {
     has_pages = storage::has_pages(table_);
@@ -95,12 +99,26 @@ void Verification::run() {
   if (!any_problem_ && !RecoveryInProgress()) attempt(storage::kMetaBlock, [&] { check_space(table_); });
 }
 
+void Verification::check_indexes() {
+  foreach_oid(id, any_problem_ ? NIL : RelationGetIndexList(table_)) {
+    Relation index = index_open(id, AccessShareLock);
+    BlockNumber block = 0;
+    const auto check = [&] { run_as_owner(table_, [&] { check_compact_index(table_, index, block); }); };
+    if (index->rd_index->indisvalid && pg::is_compact_method(index->rd_rel->relam)) {
+      if (ErrorData* error = pg::attempt(check)) report(id, block, error);
+    }
+    index_close(index, NoLock);
+  }
+}
+
 Datum verify(FunctionCallInfo fcinfo) {
   ResultRows result(fcinfo);
   const LOCKMODE lock = RecoveryInProgress() ? AccessShareLock : ShareUpdateExclusiveLock;
   foreach_oid(part, lock_for_maintainer(PG_GETARG_OID(0), lock)) {
     Relation table = table_open(part, NoLock);
-    Verification(table, result).run();
+    Verification verification(table, result);
+    verification.check_table();
+    verification.check_indexes();
     table_close(table, NoLock);
   }
   PG_RETURN_VOID();

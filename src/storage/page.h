@@ -15,7 +15,7 @@ extern "C" {
 namespace colonnade::storage {
 
 // Stored on disk: never renumbered or reused.
-enum class PageKind : uint32_t { kMeta = 1, kDelta = 2, kDirectory = 3, kData = 4, kUnlinked = 5 };
+enum class PageKind : uint32_t { kMeta = 1, kDelta = 2, kDirectory = 3, kData = 4, kUnlinked = 5, kKeys = 6 };
 
 struct PageTrailer {
   PageKind kind;

@@ -13,6 +13,7 @@ LAYERS = [
     "storage",
     "mvcc",
     "access",
+    "compact_index",
     "admin",
     "index_scans",
     "exec",

@@ -6,6 +6,7 @@
 #include "index_scans/prefetch/fetch_watch.h"
 #include "index_scans/scan_node.h"
 #include "pg/boundary.h"
+#include "pg/index_kind.h"
 #include "pg/index_settings.h"
 #include "pg/table_kind.h"
 #include "pg/version/differences.h"
@@ -49,14 +50,15 @@ TupleTableSlot* run_first_time(PlanState* state) {
 }
 
 // Another extension's index may be costly to scan twice, or may use the scan's fetch itself.
-bool has_core_method(Relation index) {
+bool has_known_method(Relation index) {
   const Oid method = index->rd_rel->relam;
-  return method == BTREE_AM_OID || method == HASH_AM_OID || method == GIST_AM_OID || method == SPGIST_AM_OID;
+  return pg::searches_like_btree(method) || method == HASH_AM_OID || method == GIST_AM_OID || method == SPGIST_AM_OID;
 }
 
 void prepare(PlanState* state, bool& has_long_scan) {
   const ScanNode node = ScanNode::of(state);
-  if (!pg::prefetches(node.state.ss_currentRelation) || !has_core_method(node.index) || node.orders_by_distance) return;
+  if (!pg::prefetches(node.state.ss_currentRelation) || !has_known_method(node.index) || node.orders_by_distance)
+    return;
   ExecProcNodeMtd& stock = stock_function_of(state);
   if (stock == nullptr) stock = state->ExecProcNodeReal;
   if (state->ExecProcNodeReal == stock) ExecSetExecProcNode(state, kCallback<run_first_time>);

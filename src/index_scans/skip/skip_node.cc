@@ -73,7 +73,8 @@ bool skip_within_leaf(const Probes& probes, const ScanNode& child) {
 // False if no group can follow.
 bool leave_group(SkipState& state, const ScanNode& child) {
   state.probes->remember(child.scan->xs_itup);
-  if (skip_within_leaf(*state.probes, child)) return true;
+  // A compact index keeps its copy of the leaf from one search to the next.
+  if (is_btree(child.index) && skip_within_leaf(*state.probes, child)) return true;
   if (!state.probes->go_past_group()) return false;
   search(state, child);
   return true;

@@ -36,6 +36,9 @@ inline bool is_packable(const CompactAttribute& column) { return column.attispac
 inline bool is_never_null(const CompactAttribute& column) { return column.attnullability == ATTNULLABLE_VALID; }
 inline bool has_virtual_columns(const TupleConstr& constraints) { return constraints.has_generated_virtual; }
 inline bool is_enforced(const ConstrCheck& check) { return check.ccenforced; }
+inline void count_search(IndexScanDesc scan) {
+  if (scan->instrument != nullptr) ++scan->instrument->nsearches;
+}
 
 inline Locale locale_of(Oid collation) {
   pg_locale_t locale = pg_newlocale_from_collation(collation);
@@ -95,6 +98,7 @@ inline bool is_packable(const CompactAttribute& column) { return column.attstora
 inline bool is_never_null(const CompactAttribute& column) { return column.attnotnull; }
 inline bool has_virtual_columns(const TupleConstr& /*constraints*/) { return false; }
 inline bool is_enforced(const ConstrCheck& /*check*/) { return true; }
+inline void count_search(IndexScanDesc /*scan*/) {}
 
 inline Locale locale_of(Oid collation) {
   if (lc_collate_is_c(collation)) return {true, true, nullptr};

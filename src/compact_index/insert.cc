@@ -1,0 +1,255 @@
+#include "compact_index/insert.h"
+
+#include <algorithm>
+
+#include "compact_index/leaf_copy.h"
+#include "compact_index/locked_leaf.h"
+#include "pg/injection_point.h"
+
+extern "C" {
+#include "access/tableam.h"
+#include "storage/lmgr.h"
+#include "storage/predicate.h"
+#include "utils/snapmgr.h"
+}
+
+namespace colonnade::compact_index {
+namespace {
+
+using Outcome = LockedLeaf::Outcome;
+
+// An index has no rows, so nobody else locks one.
+ItemPointerData spanning_keys_tag() { return storage::make_tid(storage::kFirstRow); }
+
+Place start_of_key(const Shape& shape, const Entry& entry) {
+  Place place = shape.place_of(entry);
+  place.row = storage::kFirstRow;
+  return place;
+}
+
+// Whether later leaves may have its key.
+bool reaches_fence(const Shape& shape, const Entry& entry, const Fence& high) {
+  return high.exists() && shape.compare_keys(entry, high.entry()) >= 0;
+}
+
+// What the other entries with a key say about a new one.
+struct Rivals {
+  bool has_own_entry = false;
+  bool is_taken = false;
+  ItemPointerData tid{};  // These three are of the row that has it.
+  TransactionId undecided = InvalidTransactionId;
+  uint32 token = 0;
+  pg::Array<RowNumber> dead;
+};
+
+class UniqueInsert {
+ public:
+  UniqueInsert(const Shape& shape, Relation table, const Entry& entry, IndexUniqueCheck check)
+      : shape_(shape), table_(table), entry_(entry), check_(check), start_(start_of_key(shape, entry)), leaf_(shape) {}
+
+  bool run();
+
+ private:
+  void look_at_rivals(LeafCursor& cursor);
+  bool may_enter() const;
+  bool attempt();
+  bool attempt_across_leaves();
+  [[noreturn]] void refuse(BlockNumber leaf) const;
+
+  const Shape& shape_;
+  Relation table_;
+  const Entry& entry_;
+  IndexUniqueCheck check_;
+  Place start_;
+  LockedLeaf leaf_;
+  BlockNumber checked_leaf_ = InvalidBlockNumber;
+  Rivals rivals_;
+};
+
+void insert_unchecked(const Shape& shape, const Entry& entry) {
+  const Place place = shape.place_of(entry);
+  LockedLeaf leaf(shape);
+  do {
+    leaf.lock(place);
+  } while (leaf.edit({.added = {&entry, 1}}) != Outcome::kDone);
+}
+
+void UniqueInsert::look_at_rivals(LeafCursor& cursor) {
+  for (const Entry* other = nullptr;
+       (other = cursor.step(true)) != nullptr && shape_.compare_keys(*other, entry_) == 0;) {
+    rivals_.has_own_entry |= other->row == entry_.row;
+    if (other->row == entry_.row || rivals_.is_taken) continue;
+    SnapshotData dirty{.snapshot_type = SNAPSHOT_DIRTY};
+    bool is_dead = false;
+    rivals_.tid = make_tid(other->row);
+    rivals_.is_taken = table_index_fetch_tuple_check(table_, &rivals_.tid, &dirty, &is_dead);
+    if (is_dead) rivals_.dead.push_back(other->row);
+    if (!rivals_.is_taken) continue;
+    rivals_.undecided = TransactionIdIsValid(dirty.xmin) ? dirty.xmin : dirty.xmax;
+    rivals_.token = dirty.speculativeToken;
+    // A concurrent build may bring a row that has been deleted since its snapshot.
+    ItemPointerData own = make_tid(entry_.row);
+    if (check_ != UNIQUE_CHECK_PARTIAL && !TransactionIdIsValid(rivals_.undecided))
+      rivals_.is_taken = table_index_fetch_tuple_check(table_, &own, SnapshotSelf, nullptr);
+  }
+}
+
+bool UniqueInsert::may_enter() const {
+  return check_ != UNIQUE_CHECK_EXISTING && !rivals_.has_own_entry &&
+         (!rivals_.is_taken || check_ == UNIQUE_CHECK_PARTIAL);
+}
+
+// These two return false if they must be repeated.
+bool UniqueInsert::attempt() {
+  rivals_ = {};
+  leaf_.lock(start_);
+  checked_leaf_ = leaf_.block();
+  if (reaches_fence(shape_, entry_, leaf_.fences().high)) {
+    leaf_.unlock();
+    lock_spanning_keys(shape_.index(), true);
+    const bool is_done = attempt_across_leaves();
+    unlock_spanning_keys(shape_.index());
+    return is_done;
+  }
+  LeafCursor cursor(shape_);
+  cursor.open(leaf_.page());
+  cursor.seek(start_);
+  look_at_rivals(cursor);
+  if (may_enter()) return leaf_.edit({.added = {&entry_, 1}}) == Outcome::kDone;
+  leaf_.unlock();
+  return true;
+}
+
+bool UniqueInsert::attempt_across_leaves() {
+  LeafCopy leaf(shape_);
+  leaf.read(start_, Side::kFrom);
+  if (!reaches_fence(shape_, entry_, leaf.fences().high)) return false;
+  do {
+    look_at_rivals(leaf.cursor());
+  } while (reaches_fence(shape_, entry_, leaf.fences().high) && leaf.read_next(true));
+  pg::injection_point("spanning key checked");
+  if (may_enter()) insert_unchecked(shape_, entry_);
+  return true;
+}
+
+void UniqueInsert::refuse(BlockNumber leaf) const {
+  Relation index = shape_.index();
+  // A transaction that has looked for the key in vain should hear that it can be retried.
+  CheckForSerializableConflictIn(index, nullptr, leaf);
+  EntrySpace space;
+  shape_.read(bytes_of_tuple(shape_.form(entry_)), space);
+  const char* key = BuildIndexValueDescription(index, space.values.data(), space.nulls.data());
+  ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+          errmsg("duplicate key value violates unique constraint \"%s\"", RelationGetRelationName(index)),
+          key != nullptr ? errdetail("Key %s already exists.", key) : 0,
+          errtableconstraint(table_, RelationGetRelationName(index)));
+}
+
+bool UniqueInsert::run() {
+  constexpr size_t kDeadWorthRemoving = 8;
+  for (;;) {
+    if (!attempt()) continue;
+    if (!rivals_.is_taken || check_ == UNIQUE_CHECK_PARTIAL) break;
+    if (!TransactionIdIsValid(rivals_.undecided)) refuse(checked_leaf_);
+    rivals_.token != 0 ? SpeculativeInsertionWait(rivals_.undecided, rivals_.token)
+                       : XactLockTableWait(rivals_.undecided, table_, &rivals_.tid, XLTW_InsertIndex);
+  }
+  if (rivals_.dead.size() >= kDeadWorthRemoving) {
+    start_.row = rivals_.dead[0];
+    remove_dead_entries(shape_, table_, start_, rivals_.dead);
+  }
+  return !rivals_.is_taken;
+}
+
+// Of the entries [first, end), those are safe that the leaf shows to have a key of their own.
+void sort_out(const Shape& shape, const LockedLeaf& leaf, std::span<const Entry> entries, size_t first, size_t end,
+              pg::Array<Entry>& safe, pg::Array<size_t>& doubtful) {
+  LeafCursor cursor(shape);
+  cursor.open(leaf.page());
+  const Fence& low = leaf.fences().low;
+  const Entry* next_stored = nullptr;  // At the last entry's key or after it.
+  for (size_t i = first; i < end; ++i) {
+    const Entry& entry = entries[i];
+    if (i == first || (next_stored != nullptr && shape.compare_keys(*next_stored, entry) < 0)) {
+      cursor.seek(start_of_key(shape, entry));
+      next_stored = cursor.step(true);
+    }
+    const bool has_rival = (next_stored != nullptr && shape.compare_keys(*next_stored, entry) == 0) ||
+                           (i > 0 && shape.compare_keys(entries[i - 1], entry) == 0) ||
+                           (i == first && low.exists() && low.entry().row != storage::kFirstRow &&
+                            shape.compare_keys(low.entry(), entry) == 0) ||
+                           reaches_fence(shape, entry, leaf.fences().high);
+    has_rival&& shape.must_be_unique(entry) ? doubtful.push_back(i) : safe.push_back(entry);
+  }
+}
+
+}  // namespace
+
+bool insert_entry(const Shape& shape, Relation table, const Entry& entry, IndexUniqueCheck check) {
+  if (check != UNIQUE_CHECK_NO && shape.must_be_unique(entry)) return UniqueInsert(shape, table, entry, check).run();
+  if (check != UNIQUE_CHECK_EXISTING) insert_unchecked(shape, entry);
+  return true;
+}
+
+void insert_sorted(const Shape& shape, std::span<const Entry> entries, pg::Array<size_t>* doubtful, size_t& done) {
+  constexpr double kBytesPerEdit = 1.7 * BLCKSZ;
+  LockedLeaf leaf(shape);
+  MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "colonnade sorted keys", ALLOCSET_DEFAULT_SIZES);
+  MemoryContext caller = MemoryContextSwitchTo(scratch);
+  for (size_t most = SIZE_MAX; done < entries.size(); MemoryContextReset(scratch)) {
+    const Place place = shape.place_of(entries[done]);
+    leaf.lock(place);
+    const Fence& high = leaf.fences().high;
+    const auto belongs_here = [&](const Entry& entry) {
+      return !high.exists() || shape.compare(entry, high.entry()) < 0;
+    };
+    most = std::min({most, size_t(kBytesPerEdit / leaf.bytes_per_entry()) + 1, size_t{kMaxLeafEntries}});
+    const auto offered = entries.subspan(done, std::min(most + 1, entries.size() - done));
+    const size_t fitting = std::ranges::partition_point(offered, belongs_here) - offered.begin();
+    const size_t count = std::clamp<size_t>(fitting, 1, most);
+    pg::Array<Entry> safe;
+    pg::Array<size_t> left_out;
+    if (doubtful != nullptr) sort_out(shape, leaf, entries, done, done + count, safe, left_out);
+    const Outcome outcome =
+        leaf.edit({.added = doubtful != nullptr ? safe : offered.first(count), .more_follow = fitting > count});
+    if (outcome == Outcome::kTooMany) most = count / 2;
+    if (outcome != Outcome::kDone) continue;
+    if (doubtful != nullptr) doubtful->append(left_out);
+    done += count;
+    most = SIZE_MAX;
+  }
+  MemoryContextSwitchTo(caller);
+  MemoryContextDelete(scratch);
+}
+
+void remove_dead_entries(const Shape& shape, Relation table, const Place& place, std::span<RowNumber> rows) {
+  // The table says which snapshots on a standby might still see them.
+  rows = rows.first(std::min(rows.size(), kMostDeadEntries));
+  TM_IndexDeleteOp deletion{.irel = shape.index(),
+                            .ndeltids = int(rows.size()),
+                            .deltids = pg::make_zeroed<TM_IndexDelete>(rows.size()),
+                            .status = pg::make_zeroed<TM_IndexStatus>(rows.size())};
+  for (size_t i = 0; i < rows.size(); ++i) {
+    deletion.deltids[i] = {make_tid(rows[i]), int16(i)};
+    deletion.status[i].knowndeletable = true;
+  }
+  const TransactionId conflict = table_index_delete_tuples(table, &deletion);
+  std::ranges::sort(rows);
+  LockedLeaf leaf(shape);
+  leaf.lock(place);
+  leaf.edit({.removed = rows}, conflict);  // If it would take a split, they stay for VACUUM.
+}
+
+bool lock_spanning_keys(Relation index, bool waits) {
+  ItemPointerData tid = spanning_keys_tag();
+  if (!waits) return ConditionalLockTuple(index, &tid, ExclusiveLock, false);
+  LockTuple(index, &tid, ExclusiveLock);
+  return true;
+}
+
+void unlock_spanning_keys(Relation index) {
+  ItemPointerData tid = spanning_keys_tag();
+  UnlockTuple(index, &tid, ExclusiveLock);
+}
+
+}  // namespace colonnade::compact_index
