@@ -16,7 +16,7 @@ COMMENT ON FUNCTION colonnade.segments IS 'each column of each row group, and wi
 CREATE OR REPLACE FUNCTION colonnade.estimate(table_name regclass)
   RETURNS TABLE (column_name text, heap_bytes bigint, bytes bigint, encodings text[])
   LANGUAGE c STRICT ROWS 10 AS 'MODULE_PATHNAME', 'colonnade_estimate';
-COMMENT ON FUNCTION colonnade.estimate IS 'the size that each column of a heap table would have, from a sample';
+COMMENT ON FUNCTION colonnade.estimate IS 'the size that each column of a heap table, or an index, would have, from a sample';
 
 CREATE OR REPLACE VIEW colonnade.candidates AS
 SELECT c.oid::regclass AS table_name, c.relkind = 'p' AS partitioned

@@ -46,7 +46,11 @@ $$;
 
 -- After the rows: constraints and indexes.
 CREATE OR REPLACE FUNCTION colonnade._statements_to_complete(partition regclass) RETURNS SETOF text LANGUAGE sql STABLE AS $$
-  SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', partition, conname, pg_get_constraintdef(oid))
+  SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', partition, conname,
+                -- A constraint's text leaves out the options of its index.
+                CASE WHEN (SELECT amname = 'colonnade_index' FROM pg_class c JOIN pg_am a ON a.oid = relam WHERE c.oid = conindid)
+                     THEN regexp_replace(pg_get_constraintdef(oid), '( DEFERRABLE( INITIALLY DEFERRED)?)?$', ' WITH (compact)\1')
+                     ELSE pg_get_constraintdef(oid) END)
   FROM pg_constraint
   WHERE conrelid = partition AND (contype IN ('p', 'u', 'x') OR colonnade._check_goes_to_node(partition, oid))
   UNION ALL

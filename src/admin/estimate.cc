@@ -1,9 +1,11 @@
-// colonnade.estimate(): encodes stretches of a heap table as a load would, and scales their sizes up.
+// colonnade.estimate(): encodes stretches of a heap table as a load would, and scales their sizes up. It also
+// takes an index.
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
 #include "access/load_memory.h"
+#include "admin/index_estimate.h"
 #include "admin/result_rows.h"
 #include "admin/segment_summary.h"
 #include "admin/targets.h"
@@ -14,6 +16,8 @@ extern "C" {
 #include "access/relation.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/index.h"
+#include "catalog/pg_inherits.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -160,8 +164,34 @@ List* lock_heap_parts(Oid table) {
   return lock_parts(table, AccessShareLock, is_heap);
 }
 
+// One that can't be compact keeps its size.
+void add_index(Oid id, ResultRows& result) {
+  const Oid table = IndexGetRelation(id, false);
+  require_maintainer(table);
+  if (!is_owner(table) && !ReadRights(table).whole_table())
+    aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(table));
+  const List* readable = lock_parts(table, AccessShareLock, [](Relation) { return true; });
+  double old_bytes = 0;
+  double bytes = 0;
+  foreach_oid(part, find_all_inheritors(id, AccessShareLock, nullptr)) {
+    Relation index = relation_open(part, AccessShareLock);
+    if (index->rd_rel->relkind == RELKIND_INDEX && list_member_oid(readable, index->rd_index->indrelid)) {
+      const double size = double(RelationGetNumberOfBlocks(index)) * BLCKSZ;
+      old_bytes += size;
+      bytes += can_estimate(index) ? estimate_compact_bytes(index) : size;
+    }
+    relation_close(index, NoLock);
+  }
+  result.add({text_or_null(get_rel_name(id)), bigint(std::llround(old_bytes)), bigint(std::llround(bytes)), {0, true}});
+}
+
 Datum estimate(FunctionCallInfo fcinfo) {
   ResultRows result = pg_call([&] { return ResultRows(fcinfo); });
+  if (const char kind = pg_call([&] { return get_rel_relkind(PG_GETARG_OID(0)); });
+      kind == RELKIND_INDEX || kind == RELKIND_PARTITIONED_INDEX) {
+    pg_call([&] { add_index(PG_GETARG_OID(0), result); });
+    PG_RETURN_VOID();
+  }
   std::vector<ColumnSize> totals;
   const List* parts = pg_call([&] { return lock_heap_parts(PG_GETARG_OID(0)); });
   foreach_oid(part, parts) {

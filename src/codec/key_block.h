@@ -1,6 +1,7 @@
 // The columns of a block of index entries, one after the other.
 //
-//   integers  [base, factor, slope, bytes: varints][layout: 1][width: 1][an integer stream's layout]
+//   stream    [base, factor, slope, bytes, layout, width: varints][an integer stream's layout]
+//   integers  [0][stream], or [unit, first, usual step: varints][stream: how many units each step differs from that]
 //   strings   [integers: bytes shared with the one before][integers: other bytes][those bytes]
 #pragma once
 
@@ -16,16 +17,20 @@ namespace colonnade::codec {
 class KeyBlockWriter {
  public:
   void put_integers(std::span<const int64_t> integers);
+  void put_flag(bool flag) { out_.put(uint8_t{flag}); }
   void put_strings(std::span<const std::string_view> strings);
 
   std::string_view bytes() const { return as_text(out_.data(), out_.size()); }
   void clear() { out_.clear(); }
 
  private:
-  void put_varint(uint64_t value);
+  void put_stream(std::span<const int64_t> integers, ByteBuffer& out);
+  bool try_steps(std::span<const int64_t> integers, ByteBuffer& out);
 
   ByteBuffer out_;
   ByteBuffer layout_;
+  ByteBuffer plain_;
+  ByteBuffer stepped_;
 };
 
 // Throws CorruptData rather than read past the block.
@@ -36,6 +41,7 @@ class KeyBlockReader final : private ByteSource {
   // `bytes` are followed by kSlack more.
   KeyBlockReader(std::string_view bytes, uint32_t count);
 
+  bool get_flag() { return get_varint() != 0; }
   // `out` has room for kVectorRows.
   void get_integers(int64_t* out);
   // Calls `visit(string)` for each, which lasts until the next.
@@ -60,6 +66,7 @@ class KeyBlockReader final : private ByteSource {
   const uint8_t* view(uint32_t offset, uint32_t /*length*/) override { return data_ + offset; }
   void copy(uint32_t offset, uint32_t length, uint8_t* out) override { std::memcpy(out, data_ + offset, length); }
   uint64_t get_varint();
+  void get_stream(int64_t* out);
 
   const uint8_t* data_;
   uint32_t count_;

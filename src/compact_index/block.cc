@@ -45,7 +45,10 @@ std::string_view encode_columns(const Shape& shape, std::span<const Entry> entri
     writer.put_integers({words.data(), entries.size()});
   };
   for (int column = 0; column < shape.columns(); ++column) {
-    put_words([column](const Entry& entry) { return int64_t{entry[column].isnull}; });
+    const auto is_null = [column](const Entry& entry) { return entry[column].isnull; };
+    const bool has_nulls = std::ranges::any_of(entries, is_null);
+    writer.put_flag(has_nulls);
+    if (has_nulls) put_words(is_null);
     const CompactAttribute& type = shape.column(column);
     if (type.attbyval) {
       writer.put_integers(gather_column(entries, column, words.data(), [](Datum value) { return int64_t(value); }));
@@ -144,8 +147,12 @@ void DecodedBlock::decode(const Shape& shape, ItemBytes item) {
   auto* words = reinterpret_cast<int64_t*>(words_.extend(size_t{count} * shape.columns() + kVectorRows));
   bool* nulls = nulls_.extend(size_t{count} * shape.columns());
   for (int index = 0; index < shape.columns(); ++index, words += count, nulls += count) {
-    reader.get_integers(words);
-    std::transform(words, words + count, nulls, [](int64_t flag) { return flag != 0; });
+    if (reader.get_flag()) {
+      reader.get_integers(words);
+      std::transform(words, words + count, nulls, [](int64_t flag) { return flag != 0; });
+    } else {
+      std::fill_n(nulls, count, false);
+    }
     const CompactAttribute& column = shape.column(index);
     if (column.attbyval) {
       reader.get_integers(words);

@@ -1,5 +1,6 @@
 // A block: [its first entry, as an index tuple that is marked][count: 2][each column][row numbers]. A column is
-// [integers: 1 for each NULL] and then [integers] or [strings], as codec/key_block.h has them. Server-style.
+// [has NULLs: 1][if so, integers: 1 for each], and then [integers] or [strings], as codec/key_block.h has them.
+// Server-style.
 #pragma once
 
 #include <optional>

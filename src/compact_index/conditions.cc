@@ -17,9 +17,6 @@ constexpr NullableDatum kNull{0, true};
 
 }  // namespace
 
-Conditions::Conditions(const Shape& shape, int most_keys)
-    : shape_(&shape), conditions_(pg::make_zeroed<Condition>(most_keys), 0) {}
-
 ValueOrder Conditions::order_between(int column, Oid left, Oid right) const {
   Relation index = shape_->index();
   if (left == index->rd_opcintype[column] && right == left) return shape_->order(column);
@@ -57,7 +54,11 @@ std::span<Datum> Conditions::sorted_elements(const Condition& condition, Datum a
   return {values, std::unique(values, values + kept, [&](Datum a, Datum b) { return order.compare(a, b) == 0; })};
 }
 
-bool Conditions::set_condition(Condition& condition, const ScanKeyData& key) {
+bool Conditions::add(const ScanKeyData& key) {
+  if (conditions_.size() == room_.size()) room_.push_back({});
+  conditions_ = {room_.begin(), conditions_.size() + 1};
+  Condition& condition = conditions_.back();
+  condition.breaks_tie = false;
   const int column = key.sk_attno - 1;
   const Oid stored_type = shape_->index()->rd_opcintype[column];
   const Oid type = OidIsValid(key.sk_subtype) ? key.sk_subtype : stored_type;
@@ -76,7 +77,7 @@ bool Conditions::set_condition(Condition& condition, const ScanKeyData& key) {
                                                               : Kind::kUpTo;
   condition.is_inclusive = key.sk_strategy != BTLessStrategyNumber && key.sk_strategy != BTGreaterStrategyNumber;
   condition.value = key.sk_argument;
-  condition.values = {&condition.value, 1};
+  condition.values = {};
   if ((key.sk_flags & SK_SEARCHARRAY) == 0) return true;
   condition.values = sorted_elements(condition, key.sk_argument);
   if (condition.values.empty()) return false;
@@ -84,12 +85,32 @@ bool Conditions::set_condition(Condition& condition, const ScanKeyData& key) {
   return true;
 }
 
+// (a, b) > (1, 2) is a >= 1, and b > 2 where a = 1.
+bool Conditions::add_row(const ScanKeyData* member) {
+  if (!add(*member)) return false;
+  for (; (member->sk_flags & SK_ROW_END) == 0; ++member) {
+    const ScanKeyData& next = member[1];
+    conditions_.back().is_inclusive = (next.sk_flags & SK_ISNULL) == 0;
+    if ((next.sk_flags & SK_ISNULL) != 0) break;
+    if (next.sk_attno <= member->sk_attno) return is_lossy_ = true;
+    add(next);
+    conditions_.back().breaks_tie = true;
+  }
+  return true;
+}
+
 bool Conditions::set(std::span<const ScanKeyData> keys) {
   if (arrays_ != nullptr) MemoryContextReset(arrays_);
-  conditions_ = {conditions_.data(), keys.size()};
+  conditions_ = {};
+  is_lossy_ = false;
   if (!std::ranges::is_sorted(keys, {}, &ScanKeyData::sk_attno)) elog(ERROR, "an index's scan keys are out of order");
-  for (size_t i = 0; i < keys.size(); ++i) {
-    if (!set_condition(conditions_[i], keys[i])) return false;
+  for (const ScanKeyData& key : keys) {
+    const bool is_row = (key.sk_flags & SK_ROW_HEADER) != 0;
+    if (!(is_row ? add_row(reinterpret_cast<const ScanKeyData*>(DatumGetPointer(key.sk_argument))) : add(key)))
+      return false;
+  }
+  for (Condition& condition : conditions_) {
+    if (condition.values.empty()) condition.values = {&condition.value, 1};
   }
   return true;
 }
@@ -109,7 +130,8 @@ std::optional<Conditions::Edge> Conditions::first_edge_of(int column, bool forwa
   std::optional<Edge> best;
   bool best_has_stored_type = false;
   for (const Condition& condition : conditions_) {
-    const std::optional<Edge> edge = condition.column == column ? first_edge(condition, forward) : std::nullopt;
+    const std::optional<Edge> edge =
+        condition.column == column && !condition.breaks_tie ? first_edge(condition, forward) : std::nullopt;
     if (!edge) continue;
     if (best && (best_has_stored_type || best->key.value.isnull || edge->key.value.isnull)) {
       NullableDatum known = best->key.value;
@@ -154,7 +176,7 @@ Conditions::Verdict Conditions::test(const Condition& condition, NullableDatum v
 bool Conditions::has_later_values(int column, NullableDatum value, bool forward) const {
   if (value.isnull && shape_->order(column).nulls_first != forward) return false;
   return std::ranges::none_of(conditions_, [&](const Condition& condition) {
-    if (condition.column != column || condition.kind == Kind::kIsNotNull ||
+    if (condition.column != column || condition.breaks_tie || condition.kind == Kind::kIsNotNull ||
         condition.kind == (forward ? Kind::kFrom : Kind::kUpTo))
       return false;
     if (condition.kind == Kind::kIsNull) return true;
@@ -183,7 +205,12 @@ Place Conditions::start(bool forward) const {
 }
 
 Conditions::Verdict Conditions::examine(const Entry& entry, bool forward, Place* next) const {
-  for (const Condition& condition : conditions_) {
+  for (bool is_tied = false; const Condition& condition : conditions_) {
+    if (condition.breaks_tie) {
+      const Condition& before = (&condition)[-1];
+      is_tied = (is_tied || !before.breaks_tie) && before.order.compare(entry[before.column].value, before.value) == 0;
+      if (!is_tied) continue;
+    }
     int column = condition.column;
     Edge edge{};
     const Verdict verdict = test(condition, entry[column], forward, edge);

@@ -16,10 +16,13 @@ class Conditions {
  public:
   enum class Verdict : uint8_t { kMatch, kMismatch, kEnd };
 
-  Conditions(const Shape& shape, int most_keys);
+  explicit Conditions(const Shape& shape) : shape_(&shape) {}
 
   // False if no entry can meet them.
   bool set(std::span<const ScanKeyData> keys);
+
+  // Whether an entry that matches may still fail the keys.
+  bool is_lossy() const { return is_lossy_; }
 
   Place start(bool forward) const;
   Verdict judge(const Entry& entry, bool forward) const { return examine(entry, forward, nullptr); }
@@ -38,6 +41,8 @@ class Conditions {
     std::span<const Datum> values;  // For kOneOf, in order.
     ValueOrder order;
     Oid type;  // That `order` was made for.
+    // A later member of a row comparison. It counts only where the one before counts, and finds its own value.
+    bool breaks_tie;
   };
 
   // Where a column's values begin to match.
@@ -47,7 +52,8 @@ class Conditions {
   };
 
   ValueOrder order_between(int column, Oid left, Oid right) const;
-  bool set_condition(Condition& condition, const ScanKeyData& key);
+  bool add(const ScanKeyData& key);
+  bool add_row(const ScanKeyData* member);
   std::span<Datum> sorted_elements(const Condition& condition, Datum array);
   static std::optional<Edge> first_edge(const Condition& condition, bool forward);
   std::optional<Edge> first_edge_of(int column, bool forward) const;
@@ -57,7 +63,9 @@ class Conditions {
   Verdict examine(const Entry& entry, bool forward, Place* next) const;
 
   const Shape* shape_;
-  std::span<Condition> conditions_;  // By column.
+  std::span<Condition> conditions_;  // The first of `room_`, whose orders serve from one rescan to the next.
+  pg::Array<Condition> room_;
+  bool is_lossy_ = false;
   MemoryContext context_ = CurrentMemoryContext;
   MemoryContext arrays_ = nullptr;
 };

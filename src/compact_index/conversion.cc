@@ -2,6 +2,7 @@
 
 #include "compact_index/ddl.h"
 #include "pg/index_kind.h"
+#include "pg/version/index_method.h"
 
 extern "C" {
 #include "access/attmap.h"
@@ -70,6 +71,7 @@ void depend_on_classes(Oid id) {
 const char* reason_to_keep(Relation index) {
   if (index->rd_index->indisexclusion) return "It serves an exclusion constraint.";
   if (!index->rd_index->indisvalid) return "It is not valid.";
+  if (!pg::kAnyMethodCanBeKey) return "That needs PostgreSQL 18.";
   const Oid method = get_index_am_oid(pg::kCompactMethodName, false);
   for (int key = 0; key < IndexRelationGetNumberOfKeyAttributes(index); ++key) {
     const Oid type = index->rd_opcintype[key];

@@ -4,6 +4,8 @@
 
 #include "compact_index/leaf_copy.h"
 #include "compact_index/locked_leaf.h"
+#include "compact_index/locks.h"
+#include "compact_index/shift.h"
 #include "pg/injection_point.h"
 
 extern "C" {
@@ -17,9 +19,6 @@ namespace colonnade::compact_index {
 namespace {
 
 using Outcome = LockedLeaf::Outcome;
-
-// An index has no rows, so nobody else locks one.
-ItemPointerData spanning_keys_tag() { return storage::make_tid(storage::kFirstRow); }
 
 Place start_of_key(const Shape& shape, const Entry& entry) {
   Place place = shape.place_of(entry);
@@ -106,9 +105,9 @@ bool UniqueInsert::attempt() {
   checked_leaf_ = leaf_.block();
   if (reaches_fence(shape_, entry_, leaf_.fences().high)) {
     leaf_.unlock();
-    lock_spanning_keys(shape_.index(), true);
+    lock_index(shape_.index(), IndexLock::kSpanningKeys, true);
     const bool is_done = attempt_across_leaves();
-    unlock_spanning_keys(shape_.index());
+    unlock_index(shape_.index(), IndexLock::kSpanningKeys);
     return is_done;
   }
   LeafCursor cursor(shape_);
@@ -194,6 +193,7 @@ bool insert_entry(const Shape& shape, Relation table, const Entry& entry, IndexU
 void insert_sorted(const Shape& shape, std::span<const Entry> entries, pg::Array<size_t>* doubtful, size_t& done) {
   constexpr double kBytesPerEdit = 1.7 * BLCKSZ;
   LockedLeaf leaf(shape);
+  GapCloser gaps(shape);
   MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "colonnade sorted keys", ALLOCSET_DEFAULT_SIZES);
   MemoryContext caller = MemoryContextSwitchTo(scratch);
   for (size_t most = SIZE_MAX; done < entries.size(); MemoryContextReset(scratch)) {
@@ -217,6 +217,7 @@ void insert_sorted(const Shape& shape, std::span<const Entry> entries, pg::Array
     if (doubtful != nullptr) doubtful->append(left_out);
     done += count;
     most = SIZE_MAX;
+    gaps.follow(leaf.fences(), leaf.has_split(), fitting > count);
   }
   MemoryContextSwitchTo(caller);
   MemoryContextDelete(scratch);
@@ -238,18 +239,6 @@ void remove_dead_entries(const Shape& shape, Relation table, const Place& place,
   LockedLeaf leaf(shape);
   leaf.lock(place);
   leaf.edit({.removed = rows}, conflict);  // If it would take a split, they stay for VACUUM.
-}
-
-bool lock_spanning_keys(Relation index, bool waits) {
-  ItemPointerData tid = spanning_keys_tag();
-  if (!waits) return ConditionalLockTuple(index, &tid, ExclusiveLock, false);
-  LockTuple(index, &tid, ExclusiveLock);
-  return true;
-}
-
-void unlock_spanning_keys(Relation index) {
-  ItemPointerData tid = spanning_keys_tag();
-  UnlockTuple(index, &tid, ExclusiveLock);
 }
 
 }  // namespace colonnade::compact_index

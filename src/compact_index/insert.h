@@ -21,8 +21,4 @@ inline constexpr size_t kMostDeadEntries = 8192;
 // Takes from the leaf at a place the entries of rows that nobody can see any more.
 void remove_dead_entries(const Shape& shape, Relation table, const Place& place, std::span<RowNumber> rows);
 
-// While it is held, no key that spans leaves gets an entry from anyone else, or stops spanning them.
-bool lock_spanning_keys(Relation index, bool waits);
-void unlock_spanning_keys(Relation index);
-
 }  // namespace colonnade::compact_index

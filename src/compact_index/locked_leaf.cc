@@ -34,6 +34,7 @@ void build_leaf(PGAlignedBlock& image, std::span<const ItemBytes> items) {
 void LockedLeaf::lock(const Place& place) {
   CHECK_FOR_INTERRUPTS();
   place_ = &place;
+  has_split_ = false;
   leaf_ = lock_node(*shape_, place, Side::kFrom, takes_parent_ ? 1 : 0, BUFFER_LOCK_EXCLUSIVE, fences_);
   if (!takes_parent_) return;
   parent_ = leaf_;
@@ -92,6 +93,7 @@ bool LockedLeaf::try_write(std::span<const NewLeaf> leaves, TransactionId confli
   for (size_t i = 0; i < leaves.size(); ++i) change.replace_page(buffers[i], images[i]);
   change.commit();
   for (size_t i = 1; i < leaves.size(); ++i) UnlockReleaseBuffer(buffers[i]);
+  has_split_ = leaves.size() > 1;
   return true;
 }
 

@@ -25,6 +25,7 @@ class LockedLeaf {
 
   // Unlocks the leaf in any case. Standbys must not have snapshots up to `conflict`.
   Outcome edit(const LeafEdit& edit, TransactionId conflict = InvalidTransactionId);
+  bool has_split() const { return has_split_; }
   // In the blocks that the last edits made.
   double bytes_per_entry() const { return bytes_per_entry_; }
 
@@ -40,6 +41,7 @@ class LockedLeaf {
   uint32_t lacking_space_ = 0;  // In the parent.
   Buffer leaf_ = InvalidBuffer;
   Fences fences_;
+  bool has_split_ = false;
   double bytes_per_entry_ = 32;
 };
 

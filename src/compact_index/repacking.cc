@@ -10,8 +10,6 @@ namespace {
 
 using storage::TreeNode;
 
-// What is left over is for loose entries.
-constexpr size_t kFullBytes = TreeNode::kCapacity / 100 * 96;
 constexpr size_t kCrowdedBytes = TreeNode::kCapacity / 100 * 92;
 
 Entry first_entry(const Shape& shape, ItemBytes item) {
@@ -128,9 +126,7 @@ void Repacking::end_run() {
 }
 
 ItemBytes Repacking::separator_before(size_t item) const {
-  const Entry first = first_entry(shape_, items_[item]);
-  const bool splits_key = shape_.compare_keys(last_entry(shape_, items_[item - 1]), first) == 0;
-  return bytes_of_tuple(shape_.form_separator(first, splits_key ? first.row : storage::kFirstRow));
+  return separator_between(shape_, last_entry(shape_, items_[item - 1]), first_entry(shape_, items_[item]));
 }
 
 // Where keys ascend, the pages that they leave behind are full, and what lies beyond them gets a page of its own.
@@ -142,7 +138,7 @@ Repacked Repacking::finish() {
     result.entries += entries_in(shape_, item);
   }
   const bool fills_up = edit_.more_follow || item_after_newcomers_;
-  const size_t most_bytes = fills_up || !edit_.removed.empty() ? kFullBytes : kCrowdedBytes;
+  const size_t most_bytes = fills_up || !edit_.removed.empty() ? kFullLeafBytes : kCrowdedBytes;
   const size_t pages =
       std::max(codec::divide_up(result.bytes, most_bytes), codec::divide_up(result.entries, kMaxLeafEntries));
   size_t first = 0;
@@ -157,7 +153,7 @@ Repacked Repacking::finish() {
   for (size_t index = 0; index < items_.size(); ++index) {
     const size_t space = TreeNode::space_for(items_[index].size());
     const size_t count = entries_in(shape_, items_[index]);
-    const bool is_full = bytes + space > kFullBytes || entries + count > kMaxLeafEntries;
+    const bool is_full = bytes + space > kFullLeafBytes || entries + count > kMaxLeafEntries;
     const bool has_its_share = fills_up
                                    ? !edit_.more_follow && item_after_newcomers_ == index
                                    : result.leaves.size() + 1 < pages && (bytes + space / 2) * pages > result.bytes;
@@ -170,6 +166,11 @@ Repacked Repacking::finish() {
 }
 
 }  // namespace
+
+ItemBytes separator_between(const Shape& shape, const Entry& last, const Entry& first) {
+  return bytes_of_tuple(
+      shape.form_separator(first, shape.compare_keys(last, first) == 0 ? first.row : storage::kFirstRow));
+}
 
 Repacked repack(const Shape& shape, const TreeNode& leaf, const LeafEdit& edit) {
   return Repacking(shape, leaf, edit).finish();

@@ -9,6 +9,12 @@ namespace colonnade::compact_index {
 // So that a predicate lock on a leaf doesn't cover a whole table of regular keys.
 inline constexpr uint32_t kMaxLeafEntries = 32768;
 
+// What is left over is for loose entries.
+inline constexpr size_t kFullLeafBytes = storage::TreeNode::kCapacity / 100 * 96;
+
+// For the leaf that begins with `first`.
+ItemBytes separator_between(const Shape& shape, const Entry& last, const Entry& first);
+
 struct LeafEdit {
   std::span<const Entry> added{};        // In order.
   std::span<const RowNumber> removed{};  // In order.

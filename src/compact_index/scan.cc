@@ -21,10 +21,10 @@ using Verdict = Conditions::Verdict;
 
 class Scan {
  public:
-  explicit Scan(IndexScanDesc scan)
-      : scan_(scan), shape_(scan->indexRelation), conditions_(shape_, scan->numberOfKeys), leaf_(shape_) {}
+  explicit Scan(IndexScanDesc scan) : scan_(scan), shape_(scan->indexRelation), conditions_(shape_), leaf_(shape_) {}
 
   void restart();
+  bool is_lossy() const { return conditions_.is_lossy(); }
   const Entry* next(bool forward);
   void show(const Entry& entry);
   void note_dead();
@@ -185,7 +185,7 @@ void rescan(IndexScanDesc scan, ScanKey keys, int /*key_count*/, ScanKey /*order
 
 bool get_tuple(IndexScanDesc scan, ScanDirection direction) {
   if (scan->kill_prior_tuple) scan_of(scan).note_dead();
-  scan->xs_recheck = false;
+  scan->xs_recheck = scan_of(scan).is_lossy();
   const Entry* entry = scan_of(scan).next(!ScanDirectionIsBackward(direction));
   if (entry != nullptr) scan_of(scan).show(*entry);
   return entry != nullptr;
@@ -195,7 +195,7 @@ int64 get_bitmap(IndexScanDesc scan, TIDBitmap* bitmap) {
   int64 count = 0;
   for (; const Entry* entry = scan_of(scan).next(true); ++count) {
     ItemPointerData tid = make_tid(entry->row);
-    tbm_add_tuples(bitmap, &tid, 1, false);
+    tbm_add_tuples(bitmap, &tid, 1, scan_of(scan).is_lossy());
   }
   return count;
 }

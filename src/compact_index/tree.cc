@@ -8,6 +8,7 @@
 
 extern "C" {
 #include "access/xloginsert.h"
+#include "storage/freespace.h"
 #include "storage/indexfsm.h"
 }
 
@@ -83,6 +84,31 @@ uint32_t try_split(Relation index, Buffer parent, uint32_t place_in_parent, Buff
   change.commit();
   UnlockReleaseBuffer(right);
   return 0;
+}
+
+bool try_merge_children(const Shape& shape, Buffer parent, uint32_t right_index) {
+  const Buffer left = lock_child(shape, parent, right_index - 1, BUFFER_LOCK_EXCLUSIVE);
+  const Buffer right = lock_child(shape, parent, right_index, BUFFER_LOCK_EXCLUSIVE);
+  const TreeNode first(left);
+  const TreeNode second(right);
+  const ItemBytes separator = separator_of(TreeNode(parent).bytes(right_index));
+  const bool fit =
+      second.size() > 0 && first.used_space() + second.used_space() + separator.size() <= TreeNode::kCapacity * 3 / 4;
+  if (fit) {
+    std::array<ItemBytes, 2 * TreeNode::kMaxItems> items;
+    ItemBytes* end = second.list(0, second.size(), first.list(0, first.size(), items.data()));
+    items[first.size()] = make_downlink(separator, child_of(second.bytes(0)));
+    PGAlignedBlock image;
+    build_node(image, first.header().level, {items.data(), end});
+    PageChange change(shape.index());
+    change.remove_item(parent, right_index);
+    change.replace_page(left, image);
+    change.set(right, storage::trailer_of(BufferGetPage(right)).kind, PageKind::kUnlinked);
+    change.commit();
+  }
+  UnlockReleaseBuffer(right);
+  UnlockReleaseBuffer(left);
+  return fit;
 }
 
 }  // namespace
@@ -164,6 +190,16 @@ void make_room(const Shape& shape, const Place& place, uint32_t level, uint32_t 
   if (lacking > 0) make_room(shape, place, level + 1, lacking);
 }
 
+bool try_merge_node(const Shape& shape, const Place& place, uint32_t level) {
+  if (root_level(shape) <= level) return false;
+  Fences fences;
+  const Buffer parent = lock_node(shape, place, Side::kFrom, level + 1, BUFFER_LOCK_EXCLUSIVE, fences);
+  const uint32_t index = child_for(shape, TreeNode(parent), place, Side::kFrom, fences);
+  const bool has_merged = index > 0 && try_merge_children(shape, parent, index);
+  UnlockReleaseBuffer(parent);
+  return index > 0 ? has_merged : try_merge_node(shape, place, level + 1) && try_merge_node(shape, place, level);
+}
+
 void build_node(PGAlignedBlock& image, uint32_t level, std::span<const ItemBytes> items) {
   TreeNode::build(image.data, PageKind::kKeys, {.epoch = kFormatVersion, .level = level}, items);
 }
@@ -178,6 +214,11 @@ Buffer allocate_node(Relation index) {
     is_locked ? UnlockReleaseBuffer(buffer) : ReleaseBuffer(buffer);
   }
   return ExtendBufferedRel({.rel = index}, MAIN_FORKNUM, nullptr, EB_LOCK_FIRST);
+}
+
+void give_back_node(Relation index, BlockNumber block) {
+  RecordFreeIndexPage(index, block);
+  FreeSpaceMapVacuumRange(index, block, block + 1);
 }
 
 void create_empty_tree(Relation index, ForkNumber fork) {

@@ -46,11 +46,15 @@ uint32_t root_level(const Shape& shape);
 ItemBytes make_downlink(ItemBytes separator, BlockNumber child);
 // Splits inner nodes, so that the one of this level with that place is likely to have room. No page may be locked.
 void make_room(const Shape& shape, const Place& place, uint32_t level, uint32_t space);
+// Joins the inner node of this level with that place to its left neighbour, if they are small. No page may be locked.
+bool try_merge_node(const Shape& shape, const Place& place, uint32_t level);
 
 void build_node(PGAlignedBlock& image, uint32_t level, std::span<const ItemBytes> items);
 inline bool is_free_page(Page page) { return PageIsNew(page) || has_kind(page, storage::PageKind::kUnlinked); }
 // Locked, and to be replaced whole.
 Buffer allocate_node(Relation index);
+// For a page that is unlinked.
+void give_back_node(Relation index, BlockNumber block);
 void create_empty_tree(Relation index, ForkNumber fork);
 
 }  // namespace colonnade::compact_index

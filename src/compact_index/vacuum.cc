@@ -2,24 +2,19 @@
 
 #include <algorithm>
 
-#include "compact_index/insert.h"
 #include "compact_index/leaf_copy.h"
 #include "compact_index/locked_leaf.h"
+#include "compact_index/locks.h"
 #include "compact_index/pending_keys.h"
-#include "pg/injection_point.h"
-#include "storage/page_change.h"
-#include "storage/wal.h"
+#include "compact_index/shift.h"
 
 extern "C" {
 #include "commands/vacuum.h"
 #include "storage/indexfsm.h"
-#include "storage/predicate.h"
 }
 
 namespace colonnade::compact_index {
 namespace {
-
-using storage::TreeNode;
 
 Place place_at(const Shape& shape, const Fence& fence) {
   return fence.exists() ? shape.place_of(fence.entry()) : Place{};
@@ -29,58 +24,6 @@ void wait_for_pins(Relation index, BlockNumber block) {
   const Buffer buffer = ReadBuffer(index, block);
   LockBufferForCleanup(buffer);
   UnlockReleaseBuffer(buffer);
-}
-
-size_t count_entries(const Shape& shape, const TreeNode& leaf) {
-  size_t count = 0;
-  for (uint32_t index = 0; index < leaf.size(); ++index) count += entries_in(shape, leaf.bytes(index));
-  return count;
-}
-
-// Leaves slack, so that the next write doesn't split them again.
-bool fit_together(const Shape& shape, const TreeNode& left, const TreeNode& right) {
-  return left.size() == 0 || right.size() == 0 ||
-         (left.used_space() + right.used_space() <= TreeNode::kCapacity * 3 / 4 &&
-          count_entries(shape, left) + count_entries(shape, right) <= kMaxLeafEntries * 3 / 4);
-}
-
-void merge(Relation index, Buffer parent, uint32_t right_index, Buffer left, Buffer right) {
-  const TreeNode first(left);
-  const TreeNode second(right);
-  std::array<ItemBytes, 2 * TreeNode::kMaxItems> items;
-  ItemBytes* end = second.list(0, count_blocks(second), first.list(0, count_blocks(first), items.data()));
-  end = second.list(count_blocks(second), second.size(), first.list(count_blocks(first), first.size(), end));
-  PGAlignedBlock image;
-  build_node(image, 0, {items.data(), end});
-  PredicateLockPageCombine(index, BufferGetBlockNumber(right), BufferGetBlockNumber(left));
-  pg::injection_point("leaves merging");
-  storage::PageChange change(index);
-  change.remove_item(parent, right_index);
-  change.replace_page(left, image);
-  change.set(right, storage::trailer_of(BufferGetPage(right)).kind, storage::PageKind::kUnlinked);
-  change.commit();
-  storage::log_pin_wait(index, BufferGetBlockNumber(right));
-}
-
-// With its left neighbour, if they have one parent.
-bool try_merge_leaf(const Shape& shape, const Place& place) {
-  Relation index = shape.index();
-  if (!lock_spanning_keys(index, false)) return false;
-  Fences fences;
-  const Buffer parent = lock_node(shape, place, Side::kFrom, 1, BUFFER_LOCK_EXCLUSIVE, fences);
-  const uint32_t right_index = child_for(shape, TreeNode(parent), place, Side::kFrom, fences);
-  bool merges = right_index > 0;
-  if (merges) {
-    const Buffer left = lock_child(shape, parent, right_index - 1, BUFFER_LOCK_EXCLUSIVE);
-    const Buffer right = lock_child(shape, parent, right_index, BUFFER_LOCK_EXCLUSIVE);
-    merges = fit_together(shape, TreeNode(left), TreeNode(right)) && IsBufferCleanupOK(right);
-    if (merges) merge(index, parent, right_index, left, right);
-    UnlockReleaseBuffer(right);
-    UnlockReleaseBuffer(left);
-  }
-  UnlockReleaseBuffer(parent);
-  unlock_spanning_keys(index);
-  return merges;
 }
 
 class Sweep {
@@ -100,7 +43,8 @@ class Sweep {
   LockedLeaf leaf_{shape_};
   Fence start_;
   Fence end_;
-  uint32_t last_used_space_ = TreeNode::kCapacity;  // At most.
+  Fences shifted_;
+  bool has_gap_ = false;
 };
 
 // A leaf that has been split since its copy loses the entries that it still has, and the sweep goes on where it ends.
@@ -124,9 +68,14 @@ bool Sweep::clean_next_leaf() {
   result_.tuples_removed += double(dead.size());
   result_.num_index_tuples += double(entries - dead.size());
 
-  const uint32_t used_space = dead.empty() ? copy_.node().used_space() : 0;
-  const bool may_merge = std::exchange(last_used_space_, used_space) == 0 || used_space < TreeNode::kCapacity / 4;
-  if (may_merge && try_merge_leaf(shape_, start)) ++result_.pages_newly_deleted;
+  // Deletes open a gap, which moves along until a whole leaf is free.
+  constexpr double kLeastFree = 0.4;
+  const bool shifts = std::exchange(has_gap_, !dead.empty()) || has_gap_ || copy_.node().size() == 0;
+  Shift shift = shifts ? shift_left(shape_, start, kLeastFree, shifted_) : Shift::kNone;
+  if (shift == Shift::kIsFirstChild && try_merge_node(shape_, start, 1))
+    shift = shift_left(shape_, start, kLeastFree, shifted_);
+  has_gap_ = has_gap_ || shift == Shift::kSome || shift == Shift::kAll;
+  result_.pages_newly_deleted += shift == Shift::kAll ? 1 : 0;
   if (end_.exists() && start_.exists() && shape_.compare(end_.entry(), start_.entry()) <= 0)
     report_damage(shape_.index(), "Its separators are out of order.");
   start_.set(shape_, end_);
@@ -140,12 +89,14 @@ IndexBulkDeleteResult* bulk_delete(IndexVacuumInfo* info, IndexBulkDeleteResult*
   flush_pending_keys(info->index);
   if (result == nullptr) result = pg::make_zeroed<IndexBulkDeleteResult>(1);
   result->num_index_tuples = 0;
+  lock_index(info->index, IndexLock::kSweep, true);
   Sweep sweep(info->index, *result, is_dead, state);
   MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "colonnade index vacuum", ALLOCSET_DEFAULT_SIZES);
   MemoryContext caller = MemoryContextSwitchTo(scratch);
   for (; sweep.clean_next_leaf(); MemoryContextReset(scratch)) vacuum_delay_point(false);
   MemoryContextSwitchTo(caller);
   MemoryContextDelete(scratch);
+  unlock_index(info->index, IndexLock::kSweep);
   return result;
 }
 

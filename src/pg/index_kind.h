@@ -11,11 +11,9 @@ namespace colonnade::pg {
 
 inline constexpr const char* kCompactMethodName = "colonnade_index";
 
-// These two are server-style.
+// Server-style.
 inline bool is_compact_method(Oid method) {
   return method >= FirstNormalObjectId && method == get_index_am_oid(kCompactMethodName, true);
 }
-// It has a B-tree's strategies, and takes lists and tests for NULL.
-inline bool searches_like_btree(Oid method) { return method == BTREE_AM_OID || is_compact_method(method); }
 
 }  // namespace colonnade::pg

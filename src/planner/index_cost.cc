@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pg/boundary.h"
+#include "pg/index_kind.h"
 #include "pg/table_kind.h"
 #include "planner/index_cost.h"
 
@@ -54,7 +55,10 @@ void estimate_with_fetches(PlannerInfo* root, IndexPath* path, double loops, Cos
 void wrap_estimates(PlannerInfo* root, Oid table, bool is_parent, RelOptInfo* rel) {
   if (!is_parent && rel->indexlist != NIL && pg::is_colonnade(table)) {
     for (int at = 0; at < list_length(rel->indexlist); ++at) {
-      list_nth_node(IndexOptInfo, rel->indexlist, at)->amcostestimate = kCallback<estimate_with_fetches>;
+      IndexOptInfo& index = *list_nth_node(IndexOptInfo, rel->indexlist, at);
+      index.amcostestimate = kCallback<estimate_with_fetches>;
+      // It takes all of a B-tree's conditions. The planner offers some, such as (a, b) > (1, 2), to no other method.
+      if (pg::is_compact_method(index.relam)) index.relam = BTREE_AM_OID;
     }
   }
   if (next_hook != nullptr) next_hook(root, table, is_parent, rel);

@@ -31,6 +31,8 @@ TOTALS = "SELECT count(*), sum(balance), (SELECT sum(amount) FROM events) FROM a
 
 def create_tables(db: Session) -> None:
     db.execute(SCHEMA)
+    if db.info.server_version >= 180000:
+        db.execute("SELECT colonnade.compact_keys('events'), colonnade.compact_keys('statements')")
     for _ in range(KEPT_LOADS):
         db.execute(LOAD)
     db.execute("VACUUM ANALYZE")

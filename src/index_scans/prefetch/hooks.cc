@@ -52,7 +52,8 @@ TupleTableSlot* run_first_time(PlanState* state) {
 // Another extension's index may be costly to scan twice, or may use the scan's fetch itself.
 bool has_known_method(Relation index) {
   const Oid method = index->rd_rel->relam;
-  return pg::searches_like_btree(method) || method == HASH_AM_OID || method == GIST_AM_OID || method == SPGIST_AM_OID;
+  return method == BTREE_AM_OID || pg::is_compact_method(method) || method == HASH_AM_OID || method == GIST_AM_OID ||
+         method == SPGIST_AM_OID;
 }
 
 void prepare(PlanState* state, bool& has_long_scan) {

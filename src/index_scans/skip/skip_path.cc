@@ -3,10 +3,10 @@
 
 #include "index_scans/skip/skip_node.h"
 #include "index_scans/skip/skip_path.h"
-#include "pg/index_kind.h"
 #include "pg/version/differences.h"
 
 extern "C" {
+#include "catalog/pg_am_d.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -22,7 +22,7 @@ namespace {
 constexpr double kGroupCost = 10;
 
 bool is_usable(const IndexOptInfo* index) {
-  return pg::searches_like_btree(index->relam) && (index->indpred == NIL || index->predOK);
+  return index->relam == BTREE_AM_OID && (index->indpred == NIL || index->predOK);
 }
 
 bool is_distinct_key(const PlannerInfo* root, const PathKey* key) {

@@ -1,10 +1,10 @@
 #include "planner/vector/keyed_indexes.h"
 
-#include "pg/index_kind.h"
 #include "pg/memory.h"
 
 extern "C" {
 #include "access/stratnum.h"
+#include "catalog/pg_am_d.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
@@ -14,7 +14,7 @@ namespace colonnade::planner {
 namespace {
 
 bool is_keyed(const IndexOptInfo& index) {
-  if (!pg::searches_like_btree(index.relam) || index.hypothetical || index.indpred != NIL || index.indexkeys[0] <= 0)
+  if (index.relam != BTREE_AM_OID || index.hypothetical || index.indpred != NIL || index.indexkeys[0] <= 0)
     return false;
   const Oid type = index.opcintype[0];
   const auto equality =

@@ -9,6 +9,7 @@ import psycopg
 import pytest
 
 from support import ON_17, Pending, raises
+from support.compact import needs_compact
 
 PAGE = 8192
 PAGE_HEADER = 24
@@ -39,13 +40,14 @@ QUERIES = [
 def damaged(new_cluster):
     """Makes tables, lets `damage(bytes, number)` change each one's file, and returns a session."""
 
-    def make(count, damage, setup=(SETUP, "VACUUM {0}", MORE_CHANGES), checksums=False):
+    def make(count, damage, setup=(SETUP, "VACUUM {0}", MORE_CHANGES), checksums=False, relation="t{}"):
         cluster = new_cluster(statement_timeout="20s")
         with cluster.connect() as db:
             for number in range(count):
                 for statement in setup:
                     db.execute(statement.format(f"t{number}"))
-            files = [cluster.data / db.value(f"SELECT pg_relation_filepath('t{number}')") for number in range(count)]
+            names = [relation.format(number) for number in range(count)]
+            files = [cluster.data / db.value("SELECT pg_relation_filepath(%s)", [name]) for name in names]
         cluster.stop()
         if checksums == ON_17:  # There they are off to begin with.
             switch = "--enable" if checksums else "--disable"
@@ -70,7 +72,17 @@ def run_to_its_end(session, query):
         assert not session.broken, query
 
 
-def test_random_damage_never_crashes(damaged, db):
+COMPACT_KEY = """
+    CREATE INDEX {0}_key ON {0} USING colonnade_index (id, n DESC, noise) INCLUDE (f);
+    ALTER TABLE {0} DROP CONSTRAINT {0}_pkey"""
+
+
+@pytest.mark.parametrize(
+    "what",
+    [{}, pytest.param({"setup": (SETUP, COMPACT_KEY, MORE_CHANGES), "relation": "t{}_key"}, marks=needs_compact)],
+    ids=["table", "compact index"],
+)
+def test_random_damage_never_crashes(damaged, db, what):
     if db.value("SHOW debug_assertions") == "on":
         pytest.skip("PostgreSQL's own assertions refuse a damaged row header")
     rng = random.Random(SEED)
@@ -83,7 +95,7 @@ def test_random_damage_never_crashes(damaged, db):
             )
             contents[rng.randrange(len(contents) // PAGE) * PAGE + offset] = rng.randrange(256)
 
-    session = damaged(TABLES, scribble)
+    session = damaged(TABLES, scribble, **what)
     found = 0
     for number in range(TABLES):
         found += bool(Pending(session, f"SELECT * FROM colonnade.verify('t{number}')").result().rowcount)

@@ -12,12 +12,13 @@ from pathlib import Path
 import pytest
 
 from support import raises
+from support.compact import choose_scan, needs_compact
 
 FOLDER = Path(__file__).parent
 VERSIONS = [1, 2]
 PAGE = 8192
 PAGE_HEADER = 24
-META, DELTA, DIRECTORY, DATA, UNLINKED = range(1, 6)
+META, DELTA, DIRECTORY, DATA, UNLINKED, KEYS = range(1, 7)
 SLOTS = 56
 FOLLOWED, SCATTERED = 6, 7
 PATCH = 16
@@ -31,14 +32,15 @@ SET_HINT_BITS = "SET default_transaction_isolation = serializable; SELECT count(
 
 
 def build(cluster, method, name):
-    """Runs a script in a schema named after the access method. Returns the table's file."""
+    """Runs a script in a schema named after the access method. Returns the file that is stored."""
     script = (FOLDER / f"{name}.sql").read_text()
     if method == "colonnade":
         script = script.replace("-- colonnade only: ", "")
     setup = f"CREATE SCHEMA on_{method}; SET search_path = on_{method}; SET default_table_access_method = {method};"
     cluster.client("psql", "-X", "-v", "ON_ERROR_STOP=1", stdin=f"{setup}\n{script}\n{SET_HINT_BITS}")
     with cluster.connect() as db:
-        return cluster.data / db.value(f"SELECT pg_relation_filepath('on_{method}.t')")
+        stored = "t_key" if name == "keys" and method == "colonnade" else "t"
+        return cluster.data / db.value(f"SELECT pg_relation_filepath('on_{method}.{stored}')")
 
 
 def open_stored_file(new_cluster, version, damage=None, script="table"):
@@ -55,7 +57,8 @@ def open_stored_file(new_cluster, version, damage=None, script="table"):
     if damage:
         damage(contents)
     file.write_bytes(contents)
-    Path(f"{file}_vm").write_bytes(b"")
+    for fork in ("vm", "fsm"):
+        Path(f"{file}_{fork}").write_bytes(b"")
     cluster.start()
 
     with cluster.connect() as db:
@@ -102,6 +105,18 @@ def test_stored_patches_and_successors_open(new_cluster):
     assert {item[7] for item in leaf_items(file, DELTA)} >= {FOLLOWED, SCATTERED}
     assert any(item[62] & PATCH for item in leaf_items(file, DIRECTORY))
     with cluster.connect() as db:
+        check_contents(db)
+
+
+@needs_compact
+def test_a_stored_compact_index_opens(new_cluster):
+    cluster, file = open_stored_file(new_cluster, 2, script="keys")
+    assert set(file.read_bytes()[PAGE - 8 :: PAGE]) == {KEYS, UNLINKED}
+    with cluster.connect() as db:
+        choose_scan(db)
+        query = "SELECT kind, id, note, price FROM on_{}.t WHERE kind IS NULL OR kind >= 0 ORDER BY kind, id DESC, note"
+        assert "Index Only Scan" in db.plan(query.format("colonnade"))
+        assert db.rows(query.format("colonnade")) == db.rows(query.format("heap"))
         check_contents(db)
 
 

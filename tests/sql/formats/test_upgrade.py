@@ -8,6 +8,7 @@ from conftest import TEST_SETTINGS, check_log
 from harness import Cluster
 from harness.cluster import SUPERUSER
 from support import raises
+from support.compact import methods
 
 OLD_PG_CONFIG = os.environ.get("OLD_PG_CONFIG")
 pytestmark = pytest.mark.skipif(not OLD_PG_CONFIG, reason="needs both versions, which `make test-upgrade` installs")
@@ -76,7 +77,6 @@ def check(db):
 
 def upgrade(old, new):
     """Both are stopped. pg_upgrade writes its files into the current folder, and puts its sockets there too."""
-    new.installation.run("pg_checksums", "--disable", "--no-sync", "-D", new.data)  # As 17's initdb leaves them.
     clusters = ("-b", old.installation.bin, "-d", old.data, "-D", new.data)
     new.installation.run("pg_upgrade", *clusters, "-U", SUPERUSER, "--no-sync", cwd=new.folder)
 
@@ -103,6 +103,7 @@ def test_tables_come_through_and_take_writes(new_cluster, empty_cluster):
         assert db.value("SELECT pg_relation_size(reltoastrelid) FROM pg_class WHERE relname = 't'") > 0
     old.stop()
 
+    new.installation.run("pg_checksums", "--disable", "--no-sync", "-D", new.data)  # As 17's initdb leaves them.
     upgrade(old, new)
 
     new.start()
@@ -116,4 +117,21 @@ def test_tables_come_through_and_take_writes(new_cluster, empty_cluster):
         change(db, 30_001)
         check(db)
         db.execute("VACUUM (FREEZE) t")
+        check(db)
+        assert db.value("SELECT colonnade.compact_keys('t')") == 2
+        change(db, 40_001)
+        check(db)
+
+
+def test_compact_keys_come_through(new_cluster, empty_cluster):
+    old, new = new_cluster(), empty_cluster
+    with old.connect() as db:
+        fill(db)
+        db.execute("SELECT colonnade.compact_keys('t'); CREATE TABLE referring (id int REFERENCES t)")
+    old.stop()
+    upgrade(old, new)
+    new.start()
+    with new.connect() as db:
+        assert set(methods(db).values()) == {"colonnade_index"}
+        change(db, 30_001)
         check(db)

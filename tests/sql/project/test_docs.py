@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from demo import FLIGHTS
+from support import ON_17
 
 ROOT = Path(__file__).parents[3]
 EXAMPLE = re.compile(r"<!-- not run:.*?```sql.*?```|<!-- setup:(?P<setup>.*?)-->|```sql\n(?P<shown>.*?)```", re.DOTALL)
@@ -30,6 +31,10 @@ def test_examples_run(server, db, page):
     shutil.copyfile(FLIGHTS, folder / FLIGHTS.name)
     (folder / FLIGHTS.name).chmod(0o644)
     script = script_of(page).replace("'/data/", f"'{folder}/")
+    if ON_17:
+        script = re.sub(r" WITH \(compact\)|SELECT colonnade.compact_keys.*", "", script).replace(
+            "colonnade_index", "btree"
+        )
     if "CREATE EXTENSION colonnade" in script:
         db.execute("DROP EXTENSION colonnade")
     server.client("psql", "-X", "-v", "ON_ERROR_STOP=1", db.info.dbname, stdin=f"\\cd {folder}\n{script}")

@@ -14,6 +14,7 @@ endfunction()
 
 set(interchange ${PROJECT_SOURCE_DIR}/src/interchange)
 
+add_fuzzer(key_block)
 add_fuzzer(numeric)
 add_fuzzer(parquet_footer ${interchange}/format/parquet_footer.cc)
 
