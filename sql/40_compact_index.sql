@@ -38,6 +38,6 @@ BEGIN
   END LOOP;
 END $$;
 
-CREATE OR REPLACE FUNCTION colonnade.compact_keys(table_name regclass) RETURNS integer
+CREATE OR REPLACE FUNCTION colonnade.compact_keys(table_name regclass, compact boolean DEFAULT true) RETURNS integer
   LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'colonnade_compact_keys';
-COMMENT ON FUNCTION colonnade.compact_keys IS 'turn a table''s B-trees into compact indexes, and count them';
+COMMENT ON FUNCTION colonnade.compact_keys IS 'turn a table''s B-trees into compact indexes or back, and count them';

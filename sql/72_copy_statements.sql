@@ -48,7 +48,8 @@ $$;
 CREATE OR REPLACE FUNCTION colonnade._statements_to_complete(partition regclass) RETURNS SETOF text LANGUAGE sql STABLE AS $$
   SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', partition, conname,
                 -- A constraint's text leaves out the options of its index.
-                CASE WHEN (SELECT amname = 'colonnade_index' FROM pg_class c JOIN pg_am a ON a.oid = relam WHERE c.oid = conindid)
+                CASE WHEN contype <> 'x' AND
+                          (SELECT amname = 'colonnade_index' FROM pg_class c JOIN pg_am a ON a.oid = relam WHERE c.oid = conindid)
                      THEN regexp_replace(pg_get_constraintdef(oid), '( DEFERRABLE( INITIALLY DEFERRED)?)?$', ' WITH (compact)\1')
                      ELSE pg_get_constraintdef(oid) END)
   FROM pg_constraint

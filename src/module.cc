@@ -19,6 +19,8 @@
 #include "vector/malloc_keep.h"
 
 extern "C" {
+#include "commands/extension.h"
+#include "tcop/pquery.h"
 #include "utils/guc.h"
 
 PG_MODULE_MAGIC;
@@ -28,11 +30,11 @@ namespace colonnade {
 namespace {
 
 void load() {
-  if (!process_shared_preload_libraries_in_progress) {
-    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-            errmsg("colonnade must be loaded when the server starts"),
-            errhint("Add this line to postgresql.conf and restart: shared_preload_libraries = 'colonnade'"));
-  }
+  pg::is_preloaded = process_shared_preload_libraries_in_progress;
+  // The planner loads it to ask about the index method, even for a query of the catalog. Any real use is refused later.
+  if (creating_extension || (ActivePortal != nullptr && ActivePortal->commandTag == CMDTAG_LOAD))
+    pg::require_preloading();
+  if (!pg::is_preloaded) return;
 
   interchange_loader::install_file_formats();
   access::install_access_method();

@@ -2,6 +2,7 @@
 #include "compact_index/conversion.h"
 #include "compact_index/ddl.h"
 #include "pg/boundary.h"
+#include "pg/index_kind.h"
 
 extern "C" {
 #include "access/genam.h"
@@ -25,15 +26,16 @@ void require_owner(Oid table) {
 }
 
 // One that belongs to a partitioned table's index goes with that.
-bool is_to_be_converted(Oid id, bool is_of_named_table) {
+bool is_to_be_converted(Oid id, bool is_of_named_table, bool to_compact) {
   Relation index = index_open(id, AccessExclusiveLock);
-  const bool is_candidate =
-      index->rd_rel->relam == BTREE_AM_OID && (is_of_named_table || !index->rd_rel->relispartition);
-  const char* reason = !is_candidate                   ? nullptr
-                       : index->rd_rel->relispartition ? "It belongs to an index of the partitioned table."
-                                                       : compact_index::reason_to_keep(index);
+  const FormData_pg_class& form = *index->rd_rel;
+  const bool is_candidate = (to_compact ? form.relam == BTREE_AM_OID : pg::is_compact_method(form.relam)) &&
+                            (is_of_named_table || !form.relispartition);
+  const char* reason = !is_candidate         ? nullptr
+                       : form.relispartition ? "It belongs to an index of the partitioned table."
+                                             : compact_index::reason_to_keep(index);
   if (reason != nullptr)
-    ereport(NOTICE, errmsg("index \"%s\" stays a B-tree", RelationGetRelationName(index)),
+    ereport(NOTICE, errmsg("index \"%s\" stays as it is", RelationGetRelationName(index)),
             errdetail_internal("%s", reason));
   index_close(index, NoLock);
   return is_candidate && reason == nullptr;
@@ -41,6 +43,7 @@ bool is_to_be_converted(Oid id, bool is_of_named_table) {
 
 Datum compact_keys(FunctionCallInfo fcinfo) {
   const Oid named = PG_GETARG_OID(0);
+  const bool to_compact = PG_GETARG_BOOL(1);
   PreventCommandIfReadOnly("colonnade.compact_keys()");
   PreventCommandIfParallelMode("colonnade.compact_keys()");
   require_owner(named);
@@ -54,10 +57,10 @@ Datum compact_keys(FunctionCallInfo fcinfo) {
     if (RELATION_IS_OTHER_TEMP(table))
       ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("cannot alter temporary tables of other sessions"));
     const char kind = table->rd_rel->relkind;
-    if (kind != RELKIND_PARTITIONED_TABLE && (kind != RELKIND_FOREIGN_TABLE || id == named))
+    if (to_compact && kind != RELKIND_PARTITIONED_TABLE && (kind != RELKIND_FOREIGN_TABLE || id == named))
       compact_index::check_compactable(table);
     foreach_oid(index, RelationGetIndexList(table)) {
-      if (is_to_be_converted(index, id == named)) indexes = lappend_oid(indexes, index);
+      if (is_to_be_converted(index, id == named, to_compact)) indexes = lappend_oid(indexes, index);
     }
     table_close(table, NoLock);
   }

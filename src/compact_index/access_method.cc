@@ -74,9 +74,12 @@ bytea* parse_options(Datum options, bool validates) {
   struct Options {
     int32 header;
     bool is_compact;
+    int fillfactor;  // Of no effect, as on the table.
   };
-  const relopt_parse_elt field{kCompactOption, RELOPT_TYPE_BOOL, offsetof(Options, is_compact)};
-  auto* parsed = static_cast<Options*>(build_reloptions(options, validates, option_kind, sizeof(Options), &field, 1));
+  const std::array<relopt_parse_elt, 2> fields{{{kCompactOption, RELOPT_TYPE_BOOL, offsetof(Options, is_compact)},
+                                                {"fillfactor", RELOPT_TYPE_INT, offsetof(Options, fillfactor)}}};
+  auto* parsed = static_cast<Options*>(
+      build_reloptions(options, validates, option_kind, sizeof(Options), fields.data(), fields.size()));
   if (validates && parsed != nullptr && !parsed->is_compact) refuse_to_unset_compact();
   return reinterpret_cast<bytea*>(parsed);
 }
@@ -120,10 +123,16 @@ Datum handler(FunctionCallInfo /*call*/) {
 void install_compact_index() {
   option_kind = add_reloption_kind();
   add_bool_reloption(option_kind, kCompactOption, "Makes a key's index a compact one", true, AccessExclusiveLock);
+  add_int_reloption(option_kind, "fillfactor", "Has no effect", BTREE_DEFAULT_FILLFACTOR, BTREE_MIN_FILLFACTOR, 100,
+                    ShareUpdateExclusiveLock);
   install_pending_keys();
   install_ddl();
 }
 
 }  // namespace colonnade::compact_index
 
-COLONNADE_SQL_FUNCTION(colonnade_index_handler, colonnade::compact_index::handler)
+// The planner calls it for the operators of any table, so it must answer even where the library is not preloaded.
+extern "C" {
+PG_FUNCTION_INFO_V1(colonnade_index_handler);
+Datum colonnade_index_handler(PG_FUNCTION_ARGS) { return colonnade::compact_index::handler(fcinfo); }
+}

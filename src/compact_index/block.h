@@ -26,10 +26,11 @@ class Packer {
   explicit Packer(const Shape& shape);
 
   void pack(std::span<const Entry> entries, pg::Array<ItemBytes>& items);
+  // One item, for entries that are known to fit a block.
+  ItemBytes encode(std::span<const Entry> entries) const;
 
  private:
   void pack_small(std::span<const Entry> entries, size_t longest, pg::Array<ItemBytes>& items);
-  ItemBytes encode(std::span<const Entry> entries) const;
 
   const Shape* shape_;
   size_t expected_entries_;  // In a block.

@@ -58,6 +58,7 @@ void insert_all(const Shape& shape, Tuplesortstate* sort) {
 
 IndexBuildResult* build(Relation table, Relation index, IndexInfo* info) {
   check_compactable(table);
+  check_order(index);
   create_empty_tree(index, MAIN_FORKNUM);
   Sorts sorts{tuplesort_begin_index_btree(table, index, info->ii_Unique, info->ii_NullsNotDistinct,
                                           maintenance_work_mem, nullptr, TUPLESORT_NONE),

@@ -92,7 +92,7 @@ bool Conditions::add_row(const ScanKeyData* member) {
     const ScanKeyData& next = member[1];
     conditions_.back().is_inclusive = (next.sk_flags & SK_ISNULL) == 0;
     if ((next.sk_flags & SK_ISNULL) != 0) break;
-    if (next.sk_attno <= member->sk_attno) return is_lossy_ = true;
+    if (next.sk_attno != member->sk_attno + 1) return is_lossy_ = true;
     add(next);
     conditions_.back().breaks_tie = true;
   }

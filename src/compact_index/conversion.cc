@@ -7,6 +7,8 @@
 extern "C" {
 #include "access/attmap.h"
 #include "access/genam.h"
+#include "access/relation.h"
+#include "access/sysattr.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
@@ -15,8 +17,11 @@ extern "C" {
 #include "catalog/pg_opclass.h"
 #include "commands/tablecmds.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parse_utilcmd.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 }
 
 namespace colonnade::compact_index {
@@ -44,15 +49,32 @@ Oid create_twin(Oid old_id) {
   IndexStmt* definition = definition_of(old);
   if (!OidIsValid(old->rd_rel->reltablespace)) definition->reset_default_tblspc = true;
   index_close(old, NoLock);
-  definition->options =
-      definition->isconstraint ? lappend(NIL, makeDefElem(pstrdup(kCompactOption), nullptr, -1)) : NIL;
-  definition->accessMethod = pstrdup(pg::kCompactMethodName);
+  const bool becomes_compact = strcmp(definition->accessMethod, pg::kCompactMethodName) != 0;
+  const bool needs_option = becomes_compact && definition->isconstraint;
+  definition->options = needs_option ? lappend(NIL, makeDefElem(pstrdup(kCompactOption), nullptr, -1)) : NIL;
+  definition->accessMethod = pstrdup(becomes_compact ? pg::kCompactMethodName : DEFAULT_INDEX_TYPE);
   definition->idxname = spare_name(old_id);
   definition->isconstraint = definition->primary = definition->deferrable = definition->initdeferred = false;
   const Oid twin =
       DefineIndex(table, definition, InvalidOid, InvalidOid, InvalidOid, -1, false, false, true, false, true).objectId;
   CommandCounterIncrement();
   return twin;
+}
+
+void copy_statistics_targets(Oid from, Oid to) {
+  List* commands = NIL;
+  for (AttrNumber column = 1; HeapTuple row = SearchSysCacheAttNum(from, column); ++column) {
+    bool is_null = false;
+    const Datum target = SysCacheGetAttr(ATTNUM, row, Anum_pg_attribute_attstattarget, &is_null);
+    ReleaseSysCache(row);
+    if (is_null) continue;
+    auto* command = makeNode(AlterTableCmd);
+    command->subtype = AT_SetStatistics;
+    command->num = column;
+    command->def = reinterpret_cast<Node*>(makeInteger(DatumGetInt16(target)));
+    commands = lappend(commands, command);
+  }
+  if (commands != NIL) AlterTableInternal(to, commands, false);
 }
 
 // The swap gives each index the other's dependencies.
@@ -68,24 +90,41 @@ void depend_on_classes(Oid id) {
 
 }  // namespace
 
+bool has_default_order(Relation index) {
+  Relation table = relation_open(index->rd_index->indrelid, NoLock);
+  const List* expressions = RelationGetIndexExpressions(index);
+  const bool is_btree = index->rd_rel->relam == BTREE_AM_OID;
+  bool is_default = true;
+  for (int key = 0, next_expression = 0; is_default && key < IndexRelationGetNumberOfKeyAttributes(index); ++key) {
+    const int column = index->rd_index->indkey.values[key];
+    const Oid type = column > 0 ? TupleDescAttr(RelationGetDescr(table), column - 1)->atttypid
+                                : exprType(static_cast<Node*>(list_nth(expressions, next_expression++)));
+    const Oid wanted = GetDefaultOpClass(type, BTREE_AM_OID);
+    is_default = OidIsValid(wanted) && wanted < FirstNormalObjectId &&
+                 (is_btree ? wanted == get_index_column_opclass(RelationGetRelid(index), key + 1)
+                           : get_opclass_input_type(wanted) == index->rd_opcintype[key]);
+  }
+  relation_close(table, NoLock);
+  return is_default;
+}
+
 const char* reason_to_keep(Relation index) {
   if (index->rd_index->indisexclusion) return "It serves an exclusion constraint.";
   if (!index->rd_index->indisvalid) return "It is not valid.";
   if (!pg::kAnyMethodCanBeKey) return "That needs PostgreSQL 18.";
-  const Oid method = get_index_am_oid(pg::kCompactMethodName, false);
-  for (int key = 0; key < IndexRelationGetNumberOfKeyAttributes(index); ++key) {
-    const Oid type = index->rd_opcintype[key];
-    const Oid own_class = get_index_column_opclass(RelationGetRelid(index), key + 1);
-    const Oid copy = GetDefaultOpClass(type, method);
-    if (own_class >= FirstNormalObjectId || own_class != GetDefaultOpClass(type, BTREE_AM_OID) || !OidIsValid(copy))
-      return "Only the default operator classes of the built-in types can be compact.";
-  }
-  return nullptr;
+  Bitmapset* columns = nullptr;
+  pull_varattnos(
+      reinterpret_cast<Node*>(list_concat(RelationGetIndexExpressions(index), RelationGetIndexPredicate(index))), 1,
+      &columns);
+  if (bms_is_member(-FirstLowInvalidHeapAttributeNumber, columns)) return "It refers to the whole row.";
+  return has_default_order(index) ? nullptr : kOnlyDefaultOrder;
 }
 
 void convert_index(Oid index) {
   check_stack_depth();
   const Oid twin = create_twin(index);
+  copy_statistics_targets(index, twin);
+  CommandCounterIncrement();
   List* children = find_inheritance_children(index, AccessExclusiveLock);
   index_concurrently_swap(twin, index, spare_name(index));
   CommandCounterIncrement();
@@ -94,6 +133,7 @@ void convert_index(Oid index) {
     StoreSingleInheritance(child, twin, 1);
   }
   if (children != NIL) SetRelationHasSubclass(twin, true);
+  deleteDependencyRecordsForClass(RelationRelationId, twin, OperatorClassRelationId, DEPENDENCY_NORMAL);
   depend_on_classes(twin);
   CommandCounterIncrement();
   const ObjectAddress old{RelationRelationId, index, 0};

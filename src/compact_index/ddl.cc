@@ -1,8 +1,7 @@
 #include "compact_index/ddl.h"
 
-#include <span>
-
 #include "compact_index/conversion.h"
+#include "compact_index/rebuilt_keys.h"
 #include "pg/boundary.h"
 #include "pg/index_kind.h"
 #include "pg/options/stored.h"
@@ -10,19 +9,9 @@
 #include "pg/version/index_method.h"
 
 extern "C" {
-#include "access/relation.h"
-#include "access/table.h"
-#include "access/xact.h"
-#include "catalog/dependency.h"
-#include "catalog/indexing.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_inherits.h"
-#include "commands/tablecmds.h"
-#include "nodes/makefuncs.h"
-#include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 }
 
 namespace colonnade::compact_index {
@@ -69,8 +58,6 @@ void choose_method(Constraint* key) {
   key->access_method = pstrdup(pg::kCompactMethodName);
 }
 
-bool is_compact(Oid index) { return pg::is_compact_method(get_rel_relam(index)); }
-
 // pg_upgrade would then take the file for a B-tree's.
 void check_resets(const AlterTableStmt* statement) {
   foreach_node(AlterTableCmd, command, statement->cmds) {
@@ -78,56 +65,8 @@ void check_resets(const AlterTableStmt* statement) {
         pg::find_option(castNode(List, command->def), kCompactOption) == nullptr)
       continue;
     const Oid index = RangeVarGetRelid(statement->relation, NoLock, true);
-    if (OidIsValid(index) && is_compact(index)) refuse_to_unset_compact();
+    if (OidIsValid(index) && pg::is_compact_method(get_rel_relam(index))) refuse_to_unset_compact();
   }
-}
-
-void remove_options(Oid index) {
-  Relation pg_class = table_open(RelationRelationId, RowExclusiveLock);
-  HeapTuple old_row = SearchSysCacheLockedCopy1(RELOID, ObjectIdGetDatum(index));
-  const int column = Anum_pg_class_reloptions;
-  const Datum nothing = 0;
-  const bool is_null = true;
-  CatalogTupleUpdate(pg_class, &old_row->t_self,
-                     heap_modify_tuple_by_cols(old_row, RelationGetDescr(pg_class), 1, &column, &nothing, &is_null));
-  UnlockTuple(pg_class, &old_row->t_self, InplaceUpdateTupleLock);
-  table_close(pg_class, RowExclusiveLock);
-}
-
-bool uses_one_of(Oid index, Oid table, const List* column_names) {
-  HeapTuple row = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
-  const auto* form = reinterpret_cast<Form_pg_index>(GETSTRUCT(row));
-  bool uses = false;
-  for (const int16 column : std::span(form->indkey.values, form->indnatts))
-    uses = uses || list_member(column_names, makeString(get_attname(table, column, false)));
-  ReleaseSysCache(row);
-  return uses;
-}
-
-// When a column gets another type or expression, the server makes its keys again from their text, as B-trees, and no
-// hook sees that. So they lose the option first. Returns their names, by which they are converted afterwards.
-List* release_rebuilt_keys(AlterTableStmt* statement) {
-  List* columns = NIL;
-  foreach_node(AlterTableCmd, command, statement->cmds) {
-    if (command->subtype == AT_AlterColumnType || command->subtype == AT_SetExpression)
-      columns = lappend(columns, makeString(command->name));
-  }
-  const Oid root =
-      columns == NIL || XactReadOnly ? InvalidOid : AlterTableLookupRelation(statement, AccessExclusiveLock);
-  List* names = NIL;
-  foreach_oid(id, OidIsValid(root) ? find_all_inheritors(root, AccessExclusiveLock, nullptr) : NIL) {
-    Relation table = relation_open(id, NoLock);
-    foreach_oid(index, RelationGetIndexList(table)) {
-      if (!is_compact(index) || get_rel_relispartition(index) || !OidIsValid(get_index_constraint(index)) ||
-          !uses_one_of(index, id, columns))
-        continue;
-      remove_options(index);
-      names = lappend(names, makeRangeVar(get_namespace_name(RelationGetNamespace(table)), get_rel_name(index), -1));
-    }
-    relation_close(table, NoLock);
-  }
-  if (names != NIL) CommandCounterIncrement();
-  return names;
 }
 
 void process_utility(PlannedStmt* planned, const char* text, bool read_only_tree, ProcessUtilityContext context,
@@ -140,17 +79,13 @@ void process_utility(PlannedStmt* planned, const char* text, bool read_only_tree
   Node* statement = planned->utilityStmt;
   if (IsA(statement, IndexStmt) && strcmp(castNode(IndexStmt, statement)->accessMethod, pg::kCompactMethodName) == 0)
     check_server();
-  List* rebuilt = NIL;
+  RebuiltKeys rebuilt;
   if (IsA(statement, AlterTableStmt)) {
     check_resets(castNode(AlterTableStmt, statement));
-    rebuilt = release_rebuilt_keys(castNode(AlterTableStmt, statement));
+    rebuilt.release(castNode(AlterTableStmt, statement));
   }
   next_utility(planned, text, read_only_tree, context, parameters, environment, receiver, completion);
-  foreach_node(RangeVar, name, rebuilt) {
-    CommandCounterIncrement();
-    const Oid index = RangeVarGetRelid(name, NoLock, true);
-    if (OidIsValid(index) && get_rel_relam(index) == BTREE_AM_OID) convert_index(index);
-  }
+  rebuilt.restore();
 }
 
 }  // namespace
@@ -161,12 +96,19 @@ void check_compactable(Relation table) {
   ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
           errmsg("table \"%s\" cannot have a compact index", RelationGetRelationName(table)),
           errdetail("It is not a colonnade table, and such an index holds a colonnade table's row numbers."),
-          errhint("Use a B-tree, or ALTER TABLE ... SET ACCESS METHOD colonnade."));
+          errhint("Use a B-tree. colonnade.compact_keys(table, false) turns compact indexes into B-trees."));
+}
+
+void check_order(Relation index) {
+  if (has_default_order(index)) return;
+  ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+          errmsg("index \"%s\" cannot be compact", RelationGetRelationName(index)),
+          errdetail_internal("%s", kOnlyDefaultOrder), errhint("Use a B-tree."));
 }
 
 void refuse_to_unset_compact() {
-  ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("a compact index cannot become a B-tree"),
-          errhint("Drop the key or the index, and make it again."));
+  ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("a compact index cannot become a B-tree this way"),
+          errhint("Call colonnade.compact_keys(table, false)."));
 }
 
 void install_ddl() {

@@ -9,6 +9,7 @@ inline constexpr const char* kCompactOption = "compact";
 
 // Raises an error, with the reason, unless the table can have a compact index.
 void check_compactable(Relation table);
+void check_order(Relation index);
 [[noreturn]] void refuse_to_unset_compact();
 
 void install_ddl();

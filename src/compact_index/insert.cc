@@ -46,14 +46,15 @@ class UniqueInsert {
   UniqueInsert(const Shape& shape, Relation table, const Entry& entry, IndexUniqueCheck check)
       : shape_(shape), table_(table), entry_(entry), check_(check), start_(start_of_key(shape, entry)), leaf_(shape) {}
 
+  // False if the key is taken. It waits for that to be decided, unless the check is partial.
   bool run();
+  [[noreturn]] void refuse() const;
 
  private:
   void look_at_rivals(LeafCursor& cursor);
   bool may_enter() const;
   bool attempt();
   bool attempt_across_leaves();
-  [[noreturn]] void refuse(BlockNumber leaf) const;
 
   const Shape& shape_;
   Relation table_;
@@ -131,10 +132,10 @@ bool UniqueInsert::attempt_across_leaves() {
   return true;
 }
 
-void UniqueInsert::refuse(BlockNumber leaf) const {
+void UniqueInsert::refuse() const {
   Relation index = shape_.index();
   // A transaction that has looked for the key in vain should hear that it can be retried.
-  CheckForSerializableConflictIn(index, nullptr, leaf);
+  CheckForSerializableConflictIn(index, nullptr, checked_leaf_);
   EntrySpace space;
   shape_.read(bytes_of_tuple(shape_.form(entry_)), space);
   const char* key = BuildIndexValueDescription(index, space.values.data(), space.nulls.data());
@@ -149,7 +150,7 @@ bool UniqueInsert::run() {
   for (;;) {
     if (!attempt()) continue;
     if (!rivals_.is_taken || check_ == UNIQUE_CHECK_PARTIAL) break;
-    if (!TransactionIdIsValid(rivals_.undecided)) refuse(checked_leaf_);
+    if (!TransactionIdIsValid(rivals_.undecided)) return false;
     rivals_.token != 0 ? SpeculativeInsertionWait(rivals_.undecided, rivals_.token)
                        : XactLockTableWait(rivals_.undecided, table_, &rivals_.tid, XLTW_InsertIndex);
   }
@@ -160,37 +161,54 @@ bool UniqueInsert::run() {
   return !rivals_.is_taken;
 }
 
-// Of the entries [first, end), those are safe that the leaf shows to have a key of their own.
-void sort_out(const Shape& shape, const LockedLeaf& leaf, std::span<const Entry> entries, size_t first, size_t end,
-              pg::Array<Entry>& safe, pg::Array<size_t>& doubtful) {
+// How many of the first entries the leaf shows to have keys of their own.
+size_t count_unrivalled(const Shape& shape, Relation table, const LockedLeaf& leaf, std::span<const Entry> entries) {
+  constexpr int kMostRowsUnderLock = 1024;
   LeafCursor cursor(shape);
   cursor.open(leaf.page());
   const Fence& low = leaf.fences().low;
-  const Entry* next_stored = nullptr;  // At the last entry's key or after it.
-  for (size_t i = first; i < end; ++i) {
+  const bool follows_its_key =
+      low.exists() && low.entry().row != storage::kFirstRow && shape.compare_keys(low.entry(), entries[0]) == 0;
+  const Entry* stored = nullptr;  // At the last entry's key or after it.
+  int fetched_rows = 0;
+  for (size_t i = 0; i < entries.size(); ++i) {
     const Entry& entry = entries[i];
-    if (i == first || (next_stored != nullptr && shape.compare_keys(*next_stored, entry) < 0)) {
+    if (i == 0 || (stored != nullptr && shape.compare_keys(*stored, entry) < 0)) {
       cursor.seek(start_of_key(shape, entry));
-      next_stored = cursor.step(true);
+      stored = cursor.step(true);
     }
-    const bool has_rival = (next_stored != nullptr && shape.compare_keys(*next_stored, entry) == 0) ||
-                           (i > 0 && shape.compare_keys(entries[i - 1], entry) == 0) ||
-                           (i == first && low.exists() && low.entry().row != storage::kFirstRow &&
-                            shape.compare_keys(low.entry(), entry) == 0) ||
-                           reaches_fence(shape, entry, leaf.fences().high);
-    has_rival&& shape.must_be_unique(entry) ? doubtful.push_back(i) : safe.push_back(entry);
+    if (!shape.must_be_unique(entry)) continue;
+    if (fetched_rows >= kMostRowsUnderLock ||
+        (i == 0 ? follows_its_key : shape.compare_keys(entries[i - 1], entry) == 0) ||
+        reaches_fence(shape, entry, leaf.fences().high))
+      return i;
+    for (; stored != nullptr && shape.compare_keys(*stored, entry) == 0; stored = cursor.step(true), ++fetched_rows) {
+      SnapshotData dirty{.snapshot_type = SNAPSHOT_DIRTY};
+      ItemPointerData tid = make_tid(stored->row);
+      if (table_index_fetch_tuple_check(table, &tid, &dirty, nullptr)) return i;
+    }
   }
+  return entries.size();
 }
 
 }  // namespace
 
 bool insert_entry(const Shape& shape, Relation table, const Entry& entry, IndexUniqueCheck check) {
-  if (check != UNIQUE_CHECK_NO && shape.must_be_unique(entry)) return UniqueInsert(shape, table, entry, check).run();
-  if (check != UNIQUE_CHECK_EXISTING) insert_unchecked(shape, entry);
-  return true;
+  if (check == UNIQUE_CHECK_NO || !shape.must_be_unique(entry)) {
+    if (check != UNIQUE_CHECK_EXISTING) insert_unchecked(shape, entry);
+    return true;
+  }
+  UniqueInsert insert(shape, table, entry, check);
+  const bool is_unique = insert.run();
+  if (!is_unique && check != UNIQUE_CHECK_PARTIAL) insert.refuse();
+  return is_unique;
 }
 
-void insert_sorted(const Shape& shape, std::span<const Entry> entries, pg::Array<size_t>* doubtful, size_t& done) {
+bool try_insert_unique(const Shape& shape, Relation table, const Entry& entry) {
+  return UniqueInsert(shape, table, entry, UNIQUE_CHECK_YES).run();
+}
+
+void insert_sorted(const Shape& shape, std::span<const Entry> entries, Relation checked_table, size_t& done) {
   constexpr double kBytesPerEdit = 1.7 * BLCKSZ;
   LockedLeaf leaf(shape);
   GapCloser gaps(shape);
@@ -206,15 +224,15 @@ void insert_sorted(const Shape& shape, std::span<const Entry> entries, pg::Array
     most = std::min({most, size_t(kBytesPerEdit / leaf.bytes_per_entry()) + 1, size_t{kMaxLeafEntries}});
     const auto offered = entries.subspan(done, std::min(most + 1, entries.size() - done));
     const size_t fitting = std::ranges::partition_point(offered, belongs_here) - offered.begin();
-    const size_t count = std::clamp<size_t>(fitting, 1, most);
-    pg::Array<Entry> safe;
-    pg::Array<size_t> left_out;
-    if (doubtful != nullptr) sort_out(shape, leaf, entries, done, done + count, safe, left_out);
-    const Outcome outcome =
-        leaf.edit({.added = doubtful != nullptr ? safe : offered.first(count), .more_follow = fitting > count});
+    size_t count = std::clamp<size_t>(fitting, 1, most);
+    if (checked_table != nullptr) count = count_unrivalled(shape, checked_table, leaf, offered.first(count));
+    if (count == 0) {
+      leaf.unlock();
+      break;
+    }
+    const Outcome outcome = leaf.edit({.added = offered.first(count), .more_follow = fitting > count});
     if (outcome == Outcome::kTooMany) most = count / 2;
     if (outcome != Outcome::kDone) continue;
-    if (doubtful != nullptr) doubtful->append(left_out);
     done += count;
     most = SIZE_MAX;
     gaps.follow(leaf.fences(), leaf.has_split(), fitting > count);

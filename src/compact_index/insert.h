@@ -13,9 +13,12 @@ namespace colonnade::compact_index {
 // As a B-tree does, with its waits and its error. False if a partial check finds that the key may be taken.
 bool insert_entry(const Shape& shape, Relation table, const Entry& entry, IndexUniqueCheck check);
 
-// For entries in order. With `doubtful`, those that may break uniqueness are left out, and their places listed there.
+// The same for a unique key, but false in the place of the error.
+bool try_insert_unique(const Shape& shape, Relation table, const Entry& entry);
+
+// For entries in order. With a `checked_table`, it stops at one that may break uniqueness.
 // It begins at `done`, and keeps that up to date, so that it can go on after an error.
-void insert_sorted(const Shape& shape, std::span<const Entry> entries, pg::Array<size_t>* doubtful, size_t& done);
+void insert_sorted(const Shape& shape, std::span<const Entry> entries, Relation checked_table, size_t& done);
 
 inline constexpr size_t kMostDeadEntries = 8192;
 // Takes from the leaf at a place the entries of rows that nobody can see any more.

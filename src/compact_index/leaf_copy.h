@@ -16,6 +16,8 @@ class LeafCopy {
   // Goes on to the neighbour. False at the index's end.
   bool read_next(bool forward, Snapshot reader = nullptr, bool keeps_pin = false);
   void release();
+  // For a leaf that is pinned, and whose changes are logged.
+  bool has_changed() const { return BufferGetLSNAtomic(pinned_) != PageGetLSN(page_); }
 
   // Whether a search for the place would come to this leaf.
   bool covers(const Place& place, Side side) const;

@@ -5,7 +5,6 @@
 #include "compact_index/leaf_cursor.h"
 #include "pg/injection_point.h"
 #include "storage/page_change.h"
-#include "storage/wal.h"
 
 extern "C" {
 #include "storage/predicate.h"
@@ -98,8 +97,7 @@ bool LockedLeaf::try_write(std::span<const NewLeaf> leaves, TransactionId confli
 }
 
 LockedLeaf::Outcome LockedLeaf::edit(const LeafEdit& edit, TransactionId conflict) {
-  const BlockNumber changed = block();
-  if (!edit.added.empty()) CheckForSerializableConflictIn(shape_->index(), nullptr, changed);
+  if (!edit.added.empty()) CheckForSerializableConflictIn(shape_->index(), nullptr, block());
   Outcome outcome = Outcome::kAgain;
   if (edit.removed.empty() && try_add_loose(edit.added)) {
     takes_parent_ = false;
@@ -120,7 +118,6 @@ LockedLeaf::Outcome LockedLeaf::edit(const LeafEdit& edit, TransactionId conflic
     MemoryContextDelete(scratch);
   }
   unlock();
-  if (outcome == Outcome::kDone && !edit.removed.empty()) storage::log_pin_wait(shape_->index(), changed);
   if (lacking_space_ > 0) make_room(*shape_, *place_, 1, std::exchange(lacking_space_, 0));
   return outcome;
 }

@@ -33,9 +33,8 @@ struct Pending {
   bool is_flushing = false;
   std::span<const uint32_t> unplaced{};  // In order.
   size_t done = 0;                       // Of those.
-  pg::Array<size_t> newly_doubtful{};    // Among those.
-  pg::Array<uint32_t> doubtful{};
-  size_t doubtful_done = 0;
+  pg::Array<uint32_t> refused{};
+  size_t refused_done = 0;
 };
 
 std::unordered_map<Oid, Pending*> pending_by_index;
@@ -48,16 +47,23 @@ void discard(Pending& pending) {
   MemoryContextDelete(pending.context);
 }
 
-void place_sorted(const Shape& shape, Pending& pending) {
+void place_sorted(const Shape& shape, Relation table, Pending& pending) {
   constexpr size_t kStretch = size_t{128} << 10;
   pg::Array<Entry> stretch;
+  MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "colonnade key", ALLOCSET_DEFAULT_SIZES);
   while (!pending.unplaced.empty()) {
     const auto places = pending.unplaced.first(std::min(kStretch, pending.unplaced.size()));
     stretch.clear();
     for (const uint32_t place : places) stretch.push_back(pending.entries[place]);
-    insert_sorted(shape, stretch, pending.check == UNIQUE_CHECK_YES ? &pending.newly_doubtful : nullptr, pending.done);
-    for (const size_t at : pending.newly_doubtful) pending.doubtful.push_back(places[at]);
-    pending.newly_doubtful.clear();
+    while (pending.done < places.size()) {
+      insert_sorted(shape, stretch, pending.check == UNIQUE_CHECK_YES ? table : nullptr, pending.done);
+      if (pending.done == places.size()) break;
+      MemoryContext caller = MemoryContextSwitchTo(scratch);
+      if (!try_insert_unique(shape, table, stretch[pending.done])) pending.refused.push_back(places[pending.done]);
+      ++pending.done;
+      MemoryContextSwitchTo(caller);
+      MemoryContextReset(scratch);
+    }
     pending.done = 0;
     pending.unplaced = pending.unplaced.subspan(places.size());
   }
@@ -65,19 +71,19 @@ void place_sorted(const Shape& shape, Pending& pending) {
 
 void name_line(void* argument) {
   const auto& pending = *static_cast<const Pending*>(argument);
-  errcontext("COPY %s, line %" PRIu64, pending.copied_table, pending.lines[pending.doubtful[pending.doubtful_done]]);
+  errcontext("COPY %s, line %" PRIu64, pending.copied_table, pending.lines[pending.refused[pending.refused_done]]);
 }
 
-// In the order of their rows, so that the first duplicate is the one that fails.
-void place_doubtful(const Shape& shape, Relation table, Pending& pending) {
-  std::ranges::sort(pending.doubtful);
+// In the order of their rows. A rival may have gone meanwhile.
+void raise_first_refusal(const Shape& shape, Relation table, Pending& pending) {
+  std::ranges::sort(pending.refused);
   ErrorContextCallback* outer = error_context_stack;
   ErrorContextCallback own{pg::running_copy() != nullptr ? outer->previous : outer, name_line, &pending};
   if (pending.lines.size() == pending.entries.size()) error_context_stack = &own;
   MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "colonnade key", ALLOCSET_DEFAULT_SIZES);
   MemoryContext caller = MemoryContextSwitchTo(scratch);
-  for (; pending.doubtful_done < pending.doubtful.size(); ++pending.doubtful_done, MemoryContextReset(scratch))
-    insert_entry(shape, table, pending.entries[pending.doubtful[pending.doubtful_done]], pending.check);
+  for (; pending.refused_done < pending.refused.size(); ++pending.refused_done, MemoryContextReset(scratch))
+    insert_entry(shape, table, pending.entries[pending.refused[pending.refused_done]], pending.check);
   MemoryContextSwitchTo(caller);
   error_context_stack = outer;
 }
@@ -92,8 +98,8 @@ void flush(Pending& pending) {
   const Shape shape(index);
   if (!pending.is_flushing) pending.unplaced = pending.entries.sort(shape);
   pending.is_flushing = true;
-  place_sorted(shape, pending);
-  place_doubtful(shape, table, pending);
+  place_sorted(shape, table, pending);
+  raise_first_refusal(shape, table, pending);
   RelationClose(table);
   RelationClose(index);
   MemoryContextSwitchTo(caller);

@@ -28,6 +28,18 @@ Entry last_entry(const Shape& shape, ItemBytes item) {
   return block[block.size() - 1];
 }
 
+// By their bytes, and never the first.
+uint32_t middle_loose_item(const Shape& shape, const TreeNode& leaf, uint32_t first) {
+  if (leaf.size() < first + 2)
+    elog(ERROR, "a leaf of index \"%s\" can't be split", RelationGetRelationName(shape.index()));
+  size_t left_bytes = leaf.bytes(first).size();
+  size_t right_bytes = leaf.bytes(leaf.size() - 1).size();
+  uint32_t right = leaf.size() - 1;
+  while (right - first > 1)
+    left_bytes < right_bytes ? left_bytes += leaf.bytes(++first).size() : right_bytes += leaf.bytes(--right).size();
+  return right;
+}
+
 class Repacking {
  public:
   Repacking(const Shape& shape, const TreeNode& leaf, const LeafEdit& edit);
@@ -178,15 +190,32 @@ Repacked repack(const Shape& shape, const TreeNode& leaf, const LeafEdit& edit) 
 
 Repacked halve(const Shape& shape, const TreeNode& leaf) {
   const uint32_t blocks = count_blocks(leaf);
-  if (blocks < 2) elog(ERROR, "a leaf of index \"%s\" can't be split", RelationGetRelationName(shape.index()));
-  const Entry middle = first_entry(shape, leaf.bytes(blocks / 2));
-  const uint32_t loose = first_item_from(shape, leaf, blocks, leaf.size(), shape.place_of(middle));
-  auto* items = pg::make_zeroed<ItemBytes>(leaf.size());
-  ItemBytes* right = leaf.list(blocks, loose, leaf.list(0, blocks / 2, items));
-  ItemBytes* end = leaf.list(loose, leaf.size(), leaf.list(blocks / 2, blocks, right));
+  const Entry middle = first_entry(shape, leaf.bytes(blocks > 1 ? blocks / 2 : middle_loose_item(shape, leaf, blocks)));
+  std::array<pg::Array<ItemBytes>, 2> halves;
+  for (uint32_t index = 0; index < leaf.size(); ++index) {
+    const ItemBytes item = leaf.bytes(index);
+    const bool starts_left = shape.compare(first_entry(shape, item), middle) < 0;
+    if (!starts_left || shape.compare(last_entry(shape, item), middle) < 0) {
+      halves[starts_left ? 0 : 1].push_back(item);
+      continue;
+    }
+    std::array<pg::Array<Entry>, 2> entries;
+    const DecodedBlock& block = decoded(shape, item);
+    for (uint32_t i = 0; i < block.size(); ++i)
+      entries[shape.compare(block[i], middle) < 0 ? 0 : 1].push_back(block[i]);
+    for (const int side : {0, 1}) halves[side].push_back(Packer(shape).encode(entries[side]));
+  }
+  // A block of one entry has become a loose one.
+  for (const pg::Array<ItemBytes>& half : halves) {
+    std::ranges::sort(half, [&](ItemBytes a, ItemBytes b) {
+      EntrySpace first;
+      EntrySpace second;
+      return shape.compare(shape.read(a, first), shape.read(b, second)) < 0;
+    });
+  }
   Repacked result;
-  result.leaves.push_back({{items, right}, {}});
-  result.leaves.push_back({{right, end}, bytes_of_tuple(shape.form_separator(middle, middle.row))});
+  result.leaves.push_back({halves[0], {}});
+  result.leaves.push_back({halves[1], bytes_of_tuple(shape.form_separator(middle, middle.row))});
   return result;
 }
 

@@ -35,7 +35,7 @@ struct Repacked {
 // The edit is made, and the loose entries go into blocks. Blocks that get or lose nothing stay as they are.
 Repacked repack(const Shape& shape, const storage::TreeNode& leaf, const LeafEdit& edit);
 
-// The same items on two pages, for a leaf whose blocks would grow too much. It has more than one.
+// Its entries on two pages, as they are packed now. That is for a leaf whose blocks would grow too much.
 Repacked halve(const Shape& shape, const storage::TreeNode& leaf);
 
 }  // namespace colonnade::compact_index

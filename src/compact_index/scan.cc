@@ -10,6 +10,8 @@
 
 extern "C" {
 #include "access/relscan.h"
+#include "access/tableam.h"
+#include "access/visibilitymap.h"
 #include "pgstat.h"
 #include "utils/snapmgr.h"
 }
@@ -27,10 +29,12 @@ class Scan {
   bool is_lossy() const { return conditions_.is_lossy(); }
   const Entry* next(bool forward);
   void show(const Entry& entry);
+  bool is_stale(const Entry& entry);
   void note_dead();
   void mark();
   void restore();
   void end();
+  void close();
 
  private:
   enum class State : uint8_t { kUnstarted, kHopeless, kOnEntry };
@@ -51,6 +55,8 @@ class Scan {
   Entry restored_{};
   Fence sought_from_;
   Fence marked_;
+  Buffer visibility_page_ = InvalidBuffer;
+  TupleTableSlot* checked_row_ = nullptr;
   pg::Array<RowNumber> dead_;  // In this leaf.
 };
 
@@ -124,6 +130,23 @@ void Scan::show(const Entry& entry) {
   MemoryContextSwitchTo(caller);
 }
 
+// Replay waits for no pin. The map is read first: if it vouched for the row while the leaf still had the entry, all is
+// well.
+bool Scan::is_stale(const Entry& entry) {
+  if (!scan_->xactStartedInRecovery || !scan_->xs_want_itup) return false;
+  ItemPointerData tid = make_tid(entry.row);
+  const bool is_all_visible = VM_ALL_VISIBLE(scan_->heapRelation, ItemPointerGetBlockNumber(&tid), &visibility_page_);
+  pg_read_barrier();
+  if (is_all_visible && !leaf_.has_changed()) return false;
+  if (checked_row_ == nullptr) {
+    MemoryContext caller = MemoryContextSwitchTo(context_);
+    checked_row_ = table_slot_create(scan_->heapRelation, nullptr);
+    MemoryContextSwitchTo(caller);
+  }
+  bool call_again = false;
+  return !table_index_fetch_tuple(scan_->xs_heapfetch, &tid, scan_->xs_snapshot, checked_row_, &call_again, nullptr);
+}
+
 void Scan::note_dead() {
   if (state_ != State::kOnEntry) return;
   dead_.push_back(current_->row);
@@ -166,6 +189,12 @@ void Scan::end() {
   leaf_.release();
 }
 
+void Scan::close() {
+  end();
+  if (BufferIsValid(visibility_page_)) ReleaseBuffer(visibility_page_);
+  if (checked_row_ != nullptr) ExecDropSingleTupleTableSlot(checked_row_);
+}
+
 }  // namespace
 
 IndexScanDesc begin_scan(Relation index, int key_count, int order_count) {
@@ -186,7 +215,10 @@ void rescan(IndexScanDesc scan, ScanKey keys, int /*key_count*/, ScanKey /*order
 bool get_tuple(IndexScanDesc scan, ScanDirection direction) {
   if (scan->kill_prior_tuple) scan_of(scan).note_dead();
   scan->xs_recheck = scan_of(scan).is_lossy();
-  const Entry* entry = scan_of(scan).next(!ScanDirectionIsBackward(direction));
+  const Entry* entry = nullptr;
+  do {
+    entry = scan_of(scan).next(!ScanDirectionIsBackward(direction));
+  } while (entry != nullptr && scan_of(scan).is_stale(*entry));
   if (entry != nullptr) scan_of(scan).show(*entry);
   return entry != nullptr;
 }
@@ -205,7 +237,7 @@ void mark_position(IndexScanDesc scan) { scan_of(scan).mark(); }
 void restore_position(IndexScanDesc scan) { scan_of(scan).restore(); }
 
 void end_scan(IndexScanDesc scan) {
-  scan_of(scan).end();
+  scan_of(scan).close();
   MemoryContextDelete(GetMemoryChunkContext(scan->opaque));
 }
 

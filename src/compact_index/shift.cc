@@ -5,7 +5,6 @@
 #include "compact_index/repacking.h"
 #include "pg/injection_point.h"
 #include "storage/page_change.h"
-#include "storage/wal.h"
 
 extern "C" {
 #include "storage/predicate.h"
@@ -81,7 +80,6 @@ void move_items(Relation index, Buffer parent, uint32_t right_index, Buffer left
   change.replace_page(left, left_image);
   change.replace_page(right, right_image);
   change.commit();
-  storage::log_pin_wait(index, BufferGetBlockNumber(right));
 }
 
 Shift shift_children(const Shape& shape, Buffer parent, uint32_t right_index, double least_free) {

@@ -8,6 +8,7 @@
 
 #include <string>
 
+#include "pg/preloading.h"
 #include "pg/server.h"
 
 namespace colonnade {
@@ -83,8 +84,11 @@ inline void check_interrupts() {
 }  // namespace colonnade
 
 // Defines the SQL-callable symbol `name`, which runs `Datum function(FunctionCallInfo)` inside pg_entry().
-#define COLONNADE_SQL_FUNCTION(name, function)                                    \
-  extern "C" {                                                                    \
-  PG_FUNCTION_INFO_V1(name);                                                      \
-  Datum name(PG_FUNCTION_ARGS) { return colonnade::kCallback<function>(fcinfo); } \
+#define COLONNADE_SQL_FUNCTION(name, function)     \
+  extern "C" {                                     \
+  PG_FUNCTION_INFO_V1(name);                       \
+  Datum name(PG_FUNCTION_ARGS) {                   \
+    colonnade::pg::require_preloading();           \
+    return colonnade::kCallback<function>(fcinfo); \
+  }                                                \
   }

@@ -7,34 +7,15 @@
 
 extern "C" {
 #include "access/bufmask.h"
-#include "access/xloginsert.h"
-#include "access/xlogutils.h"
 }
 
 namespace colonnade::storage {
 namespace {
 
-struct PinWait {
-  RelFileLocator relation;
-  BlockNumber block;
-};
-
-void replay_pin_wait(XLogReaderState* record) {
-  if (!InHotStandby) return;
-  PinWait wait;
-  memcpy(&wait, XLogRecGetData(record), sizeof wait);
-  const Buffer buffer =
-      XLogReadBufferExtended(wait.relation, MAIN_FORKNUM, wait.block, RBM_NORMAL_NO_LOG, InvalidBuffer);
-  if (!BufferIsValid(buffer)) return;
-  LockBufferForCleanup(buffer);
-  UnlockReleaseBuffer(buffer);
-}
-
 void replay(XLogReaderState* record) {
   switch (record_kind(record)) {
     case kPageChangeRecord: replay_page_change(record); break;
     case kLogicalChangeRecord: break;
-    case kPinWaitRecord: replay_pin_wait(record); break;
     default: elog(PANIC, "unknown colonnade WAL record %u", record_kind(record));
   }
 }
@@ -47,7 +28,6 @@ const char* identify(uint8 info) {
   switch (info & XLR_RMGR_INFO_MASK) {
     case kPageChangeRecord: return "PAGE_CHANGE";
     case kLogicalChangeRecord: return "LOGICAL_CHANGE";
-    case kPinWaitRecord: return "PIN_WAIT";
     default: return nullptr;
   }
 }
@@ -75,14 +55,6 @@ void mask(char* page, BlockNumber /*block*/) {
 }
 
 }  // namespace
-
-void log_pin_wait(Relation relation, BlockNumber block) {
-  if (!RelationNeedsWAL(relation) || !XLogStandbyInfoActive()) return;
-  const PinWait wait{relation->rd_locator, block};
-  XLogBeginInsert();
-  XLogRegisterData(&wait, sizeof wait);
-  XLogInsert(kResourceManagerId, kPinWaitRecord);
-}
 
 void register_resource_manager(decltype(RmgrData::rm_decode) decode) {
   static const RmgrData manager = {.rm_name = "colonnade",

@@ -15,10 +15,6 @@ inline constexpr RmgrId kResourceManagerId = 173;
 // The kinds of record. Stored in WAL: never renumbered or reused.
 inline constexpr uint8 kPageChangeRecord = 0x00;
 inline constexpr uint8 kLogicalChangeRecord = 0x10;  // Only for logical decoding: replay ignores it.
-inline constexpr uint8 kPinWaitRecord = 0x20;
-
-// Makes a standby wait until nobody has the page pinned. It changes nothing.
-void log_pin_wait(Relation relation, BlockNumber block);
 
 inline uint8 record_kind(XLogReaderState* record) { return XLogRecGetInfo(record) & XLR_RMGR_INFO_MASK; }
 

@@ -96,7 +96,8 @@ def check_copies(primary: Cluster, standby: Cluster) -> None:
                 assert session.rows("SELECT * FROM colonnade.verify(%s)", [table]) == []
         db.execute("CREATE EXTENSION amcheck")
         db.execute(
-            "SELECT bt_index_check(indexrelid, true) FROM pg_index WHERE indrelid::regclass::text = ANY (%s)",
+            """SELECT bt_index_check(indexrelid, true) FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+               JOIN pg_am a ON a.oid = relam WHERE amname = 'btree' AND indrelid::regclass::text = ANY (%s)""",
             [list(TABLES)],
         )
 

@@ -17,8 +17,8 @@ bool outlasts_present_users(Relation table, std::chrono::milliseconds patience);
 // Runs `work(table)` under the exclusive lock, if that comes free in a moment.
 bool with_exclusive_lock(Relation table, void (*work)(Relation));
 
-// The same, but from the lock's queue, where it holds others up. The caller must have no lock on the table: a user who
-// asked for a stronger one would be told of a deadlock at once.
+// The same, but from the lock's queue, where it holds others up. The caller must have no table locked, or a user who
+// asked for that one could be told of a deadlock.
 void queue_for_exclusive_lock(Oid table, void (*work)(Oid));
 
 }  // namespace colonnade::access

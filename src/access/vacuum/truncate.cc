@@ -1,5 +1,7 @@
 #include "access/vacuum/truncate.h"
 
+#include <algorithm>
+#include <span>
 #include <vector>
 
 #include "access/vacuum/other_users.h"
@@ -56,13 +58,21 @@ void with_table(Oid id, void (*work)(Relation)) {
   relation_close(table, NoLock);
 }
 
-// VACUUM keeps its lock across its transactions, but has none left in its last one.
+bool locks_some_table() {
+  const LockData& locks = *GetLockStatusData();
+  return std::ranges::any_of(std::span(locks.locks, locks.nelements), [](const LockInstanceData& lock) {
+    return lock.pid == MyProcPid && lock.locktag.locktag_type == LOCKTAG_RELATION &&
+           (lock.locktag.locktag_field2 >= FirstNormalObjectId ||
+            lock.holdMask >= LOCKBIT_ON(ShareUpdateExclusiveLock));
+  });
+}
+
+// VACUUM has no table locked in its last transaction.
 void truncate_busy_tables() {
-  if (busy_tables.empty() || IsTransactionBlock()) return;
-  for (size_t place = busy_tables.size(); place-- > 0;) {
-    const Oid id = busy_tables[place];
-    if (CheckRelationOidLockedByMe(id, AccessShareLock, true)) continue;
-    busy_tables.erase(busy_tables.begin() + std::ptrdiff_t(place));
+  if (busy_tables.empty() || IsTransactionBlock() || locks_some_table()) return;
+  while (!busy_tables.empty()) {
+    const Oid id = busy_tables.back();
+    busy_tables.pop_back();
     queue_for_exclusive_lock(id, [](Oid locked) { with_table(locked, truncate_locked); });
   }
 }

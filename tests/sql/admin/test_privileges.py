@@ -71,7 +71,7 @@ def test_views_need_the_right_to_use_the_schema(db, role, guest):
     db.execute(f"GRANT SELECT ON t TO {role}; CREATE SCHEMA closed; ALTER TABLE t SET SCHEMA closed")
     assert guest.rows("TABLE colonnade.row_groups") == guest.rows("TABLE colonnade.tables") == []
     db.execute(f"GRANT USAGE ON SCHEMA closed TO {role}")
-    assert guest.column("SELECT rows FROM colonnade.row_groups") == [2000]
+    assert guest.rows("TABLE colonnade.row_groups") == db.rows("TABLE colonnade.row_groups") != []
 
 
 def test_estimate_tells_only_of_what_the_role_may_read(db, role, guest):

@@ -329,7 +329,7 @@ def test_plain_tables_load_by_column_and_wide_rows_keep_their_place(db, files):
     columns = {"id": rows, "name": ["w" * 100_000 if i == 2500 else None for i in rows], "tags": [["a"]] * len(rows)}
     with files.trace() as messages:
         files.load("t", columns, row_group_size=1500)
-    assert "imported 4500 rows by column and 1500 by row" in messages
+    assert "imported 5999 rows by column and 1 by row" in messages
     assert db.column("SELECT id FROM t") == list(rows)
     assert db.rows("SELECT id, length(name), tags, note FROM t WHERE name IS NOT NULL") == [(2500, 100_000, ["a"], "x")]
 

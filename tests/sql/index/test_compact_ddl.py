@@ -14,6 +14,7 @@ PARTITIONED = """
     CREATE TABLE high PARTITION OF t DEFAULT PARTITION BY HASH (id);
     CREATE TABLE all_high PARTITION OF high FOR VALUES WITH (MODULUS 1, REMAINDER 0)"""
 COMPACT = "colonnade_index"
+CITEXT = "CREATE EXTENSION citext"
 
 
 def check_key(db, table="t"):
@@ -30,6 +31,20 @@ def test_postgresql_17_gives_its_reason(db):
     for statement in (TABLE, f"CREATE INDEX ON plain USING {COMPACT} (id)", "SELECT colonnade.compact_keys('plain')"):
         with raises("feature_not_supported", "need PostgreSQL 18"):
             db.execute(statement)
+
+
+def test_heap_tables_work_where_the_library_is_not_preloaded(new_cluster):
+    cluster = new_cluster()
+    with cluster.connect() as db:
+        db.execute("CREATE TABLE t USING colonnade AS SELECT 1 AS id; CREATE TABLE h USING heap AS TABLE t")
+    cluster.restart(shared_preload_libraries="")
+    with cluster.connect() as db, raises("object_not_in_prerequisite_state", "shared_preload_libraries"):
+        db.execute("LOAD 'colonnade'")
+    with cluster.connect() as db:
+        assert db.rows("SELECT * FROM h JOIN h other USING (id) WHERE id = 1 ORDER BY 1") == [(1,)]
+        for statement in ("TABLE t", "SELECT colonnade.compact_keys('h')"):
+            with raises("object_not_in_prerequisite_state", "shared_preload_libraries"):
+                db.execute(statement)
 
 
 @needs_compact
@@ -52,6 +67,17 @@ class TestCompactKeys:
             (TABLE.replace("t (", "h (").replace("colonnade", "heap"), "wrong_object_type", "not a colonnade table"),
             ("ALTER TABLE t SET ACCESS METHOD heap", "wrong_object_type", "not a colonnade table"),
             (f"CREATE INDEX ON t USING {COMPACT} (point(id, kind))", "undefined_object", "no default operator class"),
+            (
+                f"{CITEXT}; ALTER TABLE t ADD mail citext UNIQUE WITH (compact)",
+                "feature_not_supported",
+                "default operator",
+            ),
+            (f"{CITEXT}; ALTER TABLE t ALTER id TYPE citext", "feature_not_supported", "default operator"),
+            (
+                f"{CITEXT}; CREATE UNIQUE INDEX ON t USING {COMPACT} (note); ALTER TABLE t ALTER note TYPE citext",
+                "feature_not_supported",
+                "default operator",
+            ),
             ("ALTER INDEX t_pkey RESET (compact)", "feature_not_supported", "cannot become a B-tree"),
             ("ALTER INDEX t_pkey SET (compact = off)", "feature_not_supported", "cannot become a B-tree"),
             ("ALTER TABLE t ADD UNIQUE (kind) WITH (compact)", "unique_violation", "is duplicated"),
@@ -114,10 +140,44 @@ class TestCompactKeys:
             db.execute("DELETE FROM t WHERE id = 9")
         with raises("dependent_objects_still_exist"):
             db.execute("ALTER TABLE t DROP CONSTRAINT t_pkey")
-        db.execute("DROP TABLE t CASCADE")
+        assert owner.value("SELECT colonnade.compact_keys('t', false)") == 2
+        assert set(methods(db).values()) == {"btree"}
+        with raises("foreign_key_violation"):
+            db.execute("DELETE FROM t WHERE id = 9")
         assert (
             db.value("SELECT count(*) FROM pg_class c JOIN pg_am a ON a.oid = relam WHERE amname = %s", [COMPACT]) == 0
         )
+
+    def test_conversion_leaves_what_it_must_and_keeps_statistics_targets(self, db):
+        db.execute(f"""{CITEXT}; CREATE TABLE t (id int, mail citext UNIQUE) USING colonnade;
+            CREATE INDEX as_text ON t (mail text_ops); CREATE INDEX whole ON t ((t IS NULL));
+            CREATE INDEX doubled ON t ((2 * id)) WITH (fillfactor = 70); ALTER INDEX doubled ALTER 1 SET STATISTICS 500""")
+        assert db.value("SELECT colonnade.compact_keys('t')") == 1
+        assert db.value("SELECT attstattarget FROM pg_attribute WHERE attrelid = 'doubled'::regclass") == 500
+
+    @pytest.mark.parametrize(
+        ("script", "method"),
+        [
+            (f"{TABLE}; ALTER TABLE t DROP CONSTRAINT t_pkey, ALTER id TYPE int, ADD PRIMARY KEY (id)", "btree"),
+            (
+                """CREATE TYPE shape AS (id int); CREATE TABLE t OF shape (PRIMARY KEY (id) WITH (compact)) USING colonnade;
+                   ALTER TYPE shape ALTER ATTRIBUTE id TYPE bigint CASCADE""",
+                COMPACT,
+            ),
+            (
+                """CREATE TABLE parent (n int, id int GENERATED ALWAYS AS (n) STORED);
+                   CREATE TABLE t (PRIMARY KEY (id) WITH (compact)) INHERITS (parent) USING colonnade;
+                   ALTER TABLE ONLY parent ALTER id SET EXPRESSION AS (-n)""",
+                COMPACT,
+            ),
+        ],
+        ids=["replaced", "typed", "only the parent"],
+    )
+    def test_a_key_has_the_option_just_if_it_is_compact(self, db, script, method):
+        db.execute(script)
+        assert methods(db) == {"t_pkey": method}
+        options = db.value("SELECT reloptions FROM pg_class WHERE relname = 't_pkey'")
+        assert options == (["compact=true"] if method == COMPACT else None)
 
     def test_new_partitions_and_copies_get_the_same_kind(self, db):
         db.execute(f"{PARTITIONED.format('WITH (compact)')}; {LOAD}")

@@ -90,7 +90,7 @@ class Model:
     def condition(self, names):
         rng, name = self.rng, self.rng.choice(names)
         sign = rng.choice(["<", "<=", ">", ">="])
-        row = rng.choice([names, names[1:] or names, rng.sample(names, len(names))])
+        row = rng.choice([names, names[1:] or names, names[::2], rng.sample(names, len(names))])
         listed = ", ".join(self.constant(name) for _ in range(rng.choice([1, 3, 30])))
         return rng.choice(
             [

@@ -210,3 +210,70 @@ def test_a_subscriber_finds_its_rows_by_a_compact_key(new_cluster):
         db.execute("DELETE FROM t WHERE id % 7 = 0")
         wait_until(lambda: copy.rows(contents()) == db.rows(contents()))
         assert is_sound(copy)
+
+
+def test_a_standby_keeps_its_cursor_and_sees_no_removed_row(new_cluster):
+    primary = new_cluster()
+    standby = new_cluster(standby_of=primary, hot_standby_feedback="on", max_standby_streaming_delay=0)
+    with primary.connect() as db, standby.connect() as copy:
+        db.execute(
+            f"{TABLE} USING colonnade WITH (vacuum_truncate = off); INSERT INTO t SELECT generate_series(1, 99, 2)"
+        )
+        db.execute("VACUUM t")
+        db.execute("BEGIN; INSERT INTO t SELECT generate_series(2, 100, 2); ROLLBACK")
+        db.execute("CHECKPOINT")
+        standby.catch_up()
+        choose_scan(copy)
+        copy.execute("BEGIN; DECLARE c CURSOR FOR SELECT id FROM t ORDER BY id; FETCH c")
+        choose_scan(db, "Index Scan")
+        db.execute("SELECT * FROM t WHERE id > 0")
+        db.execute("VACUUM t")
+        standby.catch_up()
+        assert copy.column("FETCH ALL c") == list(range(3, 100, 2))
+
+
+def test_a_row_that_loses_its_key_leaves_no_entry(db, connect):
+    db.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, n int) USING colonnade; CREATE INDEX ON t USING colonnade_index (n)"
+    )
+    gate, writer = connect(), connect()
+    gate.execute("SELECT pg_advisory_lock(1), pg_advisory_lock(%s)", [writer.info.backend_pid])
+    inject(writer, "row tentative", "wait", 299)
+    rows = "SELECT i, -i FROM generate_series(1, 310) i WHERE i < 305 OR pg_advisory_xact_lock_shared(1) IS NOT NULL"
+    upsert = blocked(writer, f"INSERT INTO t {rows} ON CONFLICT DO NOTHING")
+    db.execute("INSERT INTO t VALUES (300, 0)")
+    gate.execute("SELECT pg_advisory_unlock(%s)", [writer.info.backend_pid])
+    wait_until(lambda: db.value("SELECT count(*) FROM pg_locks WHERE objid = 1 AND NOT granted"))
+    db.execute("VACUUM t")
+    gate.close()
+    assert upsert.result().rowcount == 309
+    db.execute("VACUUM t")
+    choose_scan(db)
+    assert db.value("SELECT count(*) FROM t WHERE n < 0") == 309
+
+
+def test_a_large_insert_waits_before_it_takes_later_keys(db, connect):
+    db.execute(f"{TABLE} USING colonnade")
+    first = connect()
+    first.execute("BEGIN; INSERT INTO t VALUES (300)")
+    load = blocked(db, "INSERT INTO t SELECT generate_series(1, 500)")
+    first.execute("SET lock_timeout = '10s'; INSERT INTO t VALUES (450); ROLLBACK")
+    assert load.result().rowcount == 500
+
+
+@pytest.mark.parametrize("count", [60, 200])
+def test_long_keys_between_packed_ones(db, count):
+    rows = f"INSERT INTO t SELECT repeat('a', 460) || lpad(i::text, 4, '0') || {{}} FROM generate_series(1, {count}) i"
+    db.execute(f"""{LONG_KEYS}; {rows.format("''")}; REINDEX TABLE t; {rows.format("repeat('b', 100)")}""")
+    db.execute("DELETE FROM t WHERE key LIKE '%0001'")
+    db.execute("VACUUM t")
+    assert count_by_index(db) == 2 * count - 1
+    assert is_sound(db)
+
+
+def test_a_row_comparison_that_skips_a_column(twin):
+    define(twin, "CREATE TABLE t (a int, b text, c int); CREATE INDEX ON t USING colonnade_index (a, b NULLS FIRST, c)")
+    twin.execute("INSERT INTO t VALUES (1, 'x', 0), (2, 'x', 0), (2, NULL, 7), (2, NULL, 1)")
+    choose_scan(twin.colonnade)
+    for condition in ("b = 'x'", "b IS NULL"):
+        twin.execute(f"SELECT * FROM t WHERE (a, c) < (2, 2) AND {condition}")

@@ -32,7 +32,7 @@ def test_examples_run(server, db, page):
     (folder / FLIGHTS.name).chmod(0o644)
     script = script_of(page).replace("'/data/", f"'{folder}/")
     if ON_17:
-        script = re.sub(r" WITH \(compact\)|SELECT colonnade.compact_keys.*", "", script).replace(
+        script = re.sub(r" WITH \(compact\)|(?m:^SELECT colonnade.compact_keys.*)", "", script).replace(
             "colonnade_index", "btree"
         )
     if "CREATE EXTENSION colonnade" in script:
