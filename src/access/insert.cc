@@ -142,7 +142,8 @@ void tuple_insert_speculative(Relation table, TupleTableSlot* slot, CommandId co
 void settle_tentative_row(Relation table, const ItemPointerData& tid, bool is_kept) {
   const storage::RowNumber number = storage::row_of(tid);
   if (is_kept && mvcc::is_own_tentative(table, number)) return mvcc::end_tentative();
-  if (!is_kept) flush_keys(RelationGetRelid(table));  // VACUUM may remove the row at once, and must find its entries.
+  if (!is_kept)
+    flush_keys(RelationGetRelid(table), Keys::kAll);  // VACUUM may remove the row at once, and must find its entries.
   flush_if_read(table, {number, number + 1}, nullptr);
   StoredRow row = read_stored_row(table, tid, nullptr);
   if (!row.exists) elog(ERROR, "a speculatively inserted row is missing");

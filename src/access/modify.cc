@@ -57,8 +57,8 @@ void prepare_to_change(Relation table, const ItemPointerData& tid, const char* v
             errmsg("cannot %s tuples during a parallel operation", verb));
   }
   if (!is_in_table(table, tid)) refuse_invisible(verb);
-  flush_keys(RelationGetRelid(table));  // A duplicate of this row must not go unnoticed.
-  GetCurrentTransactionId();            // Getting one may wait, which must not happen under a page lock.
+  flush_keys(RelationGetRelid(table), Keys::kUnique);  // A duplicate of this row must not go unnoticed.
+  GetCurrentTransactionId();                           // Getting one may wait, which must not happen under a page lock.
   flush_if_read(table, {row_of(tid), row_of(tid) + 1}, nullptr);
 }
 

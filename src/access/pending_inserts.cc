@@ -199,7 +199,7 @@ void flush_inserts_of_command(CommandId command) {
 }
 
 void flush_all_inserts() {
-  flush_keys(InvalidOid);
+  flush_keys(InvalidOid, Keys::kAll);
   end_buffers([](const Open&) { return true; }, close);
 }
 

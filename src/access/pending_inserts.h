@@ -45,7 +45,8 @@ inline void flush_if_read(Relation table, storage::RowRange rows, Snapshot snaps
 }
 
 // Writes the entries that indexes of ours hold back, for one table or for all.
-inline void (*flush_keys)(Oid table) = nullptr;
+enum class Keys : uint8_t { kAll, kUnique };
+inline void (*flush_keys)(Oid table, Keys which) = nullptr;
 
 void flush_inserts_of_command(CommandId command);
 void flush_all_inserts();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "codec/integer/stream.h"
 
@@ -117,7 +118,14 @@ void KeyBlockReader::get_stream(int64_t* out) {
   header.bytes = get_varint();
   header.layout = static_cast<LayoutId>(get_varint());
   header.width = get_varint();
-  IntegerStream(header, rest_, count_).decode(out);
+  // Most columns of a regular key lie on a line, which needs no multiplication.
+  if (header.layout == LayoutId::kConstant && header.slope == 1 << kernels::kSlopeShift) {
+    const uint64_t step = header.factor;
+    uint64_t next = header.base;
+    for (int64_t& integer : std::span(out, count_)) integer = int64_t(std::exchange(next, next + step));
+  } else {
+    IntegerStream(header, rest_, count_).decode(out);
+  }
   rest_ = rest_.from(header.bytes);
 }
 

@@ -29,13 +29,17 @@ struct Inserter {
   explicit Inserter(Relation index) : shape(index) {}
 
   Shape shape;
-  uint64_t entries = 0;
+  uint64_t entries = 0;  // Since it began, or last found that its postponed ones had been flushed.
   bool has_postponed = false;
 };
 
 // A trigger may act on a row that must have passed its check by then.
 bool may_postpone(Inserter& inserter, Relation table, IndexUniqueCheck check) {
   constexpr uint64_t kSingleEntries = 256;
+  if (inserter.has_postponed && !has_pending_keys(inserter.shape.index())) {
+    inserter.has_postponed = false;
+    inserter.entries = 0;
+  }
   return ++inserter.entries > kSingleEntries &&
          (check == UNIQUE_CHECK_NO || (check == UNIQUE_CHECK_YES && table->trigdesc == nullptr));
 }

@@ -115,8 +115,12 @@ void end_pending(Wanted wanted, void (*end)(Pending&)) {
   }
 }
 
-void flush_keys_of(Oid table) {
-  end_pending([table](const Pending& pending) { return !OidIsValid(table) || pending.table == table; }, flush);
+void flush_keys_of(Oid table, access::Keys which) {
+  const auto is_wanted = [=](const Pending& pending) {
+    return (!OidIsValid(table) || pending.table == table) &&
+           (which == access::Keys::kAll || pending.check != UNIQUE_CHECK_NO);
+  };
+  end_pending(is_wanted, flush);
 }
 
 Pending& start_pending(Relation index, Relation table, IndexUniqueCheck check) {
@@ -164,6 +168,8 @@ bool try_postpone(const Shape& shape, Relation table, const Entry& entry, IndexU
   if (pending.entries.size() % kEntriesPerCount == 0) keep_within_memory(pending);
   return true;
 }
+
+bool has_pending_keys(Relation index) { return pending_by_index.contains(RelationGetRelid(index)); }
 
 void flush_pending_keys(Relation index) {
   if (pending_by_index.empty()) return;

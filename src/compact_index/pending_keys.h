@@ -13,6 +13,7 @@ namespace colonnade::compact_index {
 // False if it must be inserted now.
 bool try_postpone(const Shape& shape, Relation table, const Entry& entry, IndexUniqueCheck check);
 
+bool has_pending_keys(Relation index);
 void flush_pending_keys(Relation index);
 
 void install_pending_keys();
