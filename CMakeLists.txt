@@ -35,10 +35,13 @@ add_custom_command(OUTPUT colonnade_build.cc colonnade_interchange_build.cc
 add_library(colonnade_stamp OBJECT colonnade_build.cc)
 add_library(colonnade_interchange_stamp OBJECT colonnade_interchange_build.cc)
 add_dependencies(colonnade_interchange_stamp colonnade_stamp)  # So that the command runs once.
+find_package(Snappy REQUIRED)
+find_package(ZLIB REQUIRED)
+set(second_library_sources "/src/interchange/(export/|format/|functions/|iceberg/|import/|statement/|store/|library)")
 add_subdirectory(src/interchange)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER sources EXCLUDE REGEX "/src/(codec|interchange)/")
+list(FILTER sources EXCLUDE REGEX "/src/codec/|${second_library_sources}")
 if(PG_MAJOR EQUAL 17)
   list(FILTER sources EXCLUDE REGEX "/(bitmap_(scan|prefetch)|text_copy/[a-z_]+)\\.cc$")
 else()
@@ -47,11 +50,14 @@ endif()
 add_library(colonnade MODULE ${sources})
 # The engine's plain loops count on the compiler to vectorize them.
 file(GLOB_RECURSE engine_sources src/exec/*.cc src/vector/*.cc src/text_copy/*.cc
-     src/storage/stored_batch.cc src/storage/vector_decoder.cc)
+     src/storage/stored_batch.cc src/storage/vector_decoder.cc src/interchange/data/array*.cc
+     src/interchange/convert/array_vectors.cc src/interchange/convert/word_casts.cc src/interchange/parquet/*.cc
+     src/interchange/scan/*.cc)
 set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_target_properties(colonnade PROPERTIES PREFIX "")
 # All of the codec, since the second library uses parts that this one may not.
-target_link_libraries(colonnade PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,colonnade_codec>" colonnade_stamp postgresql_server)
+target_link_libraries(colonnade PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,colonnade_codec>" colonnade_stamp postgresql_server
+                                        Snappy::snappy ZLIB::ZLIB)
 # Calls inside the library bind directly, though a second library may use its symbols too.
 target_link_options(colonnade PRIVATE -Wl,-Bsymbolic-functions)
 

@@ -109,7 +109,8 @@ clean: ## Remove what was built, but not .env/.
 $(ENV)/.ready: environment.yml
 $(ENV)-17/.ready: tools/environments/postgres-17.yml
 $(ENV)-fuzz/.ready: tools/environments/fuzz.yml
-$(ENV)/.ready $(ENV)-17/.ready $(ENV)-fuzz/.ready:
+$(ENV)-lake/.ready: tools/environments/lake.yml
+$(ENV)/.ready $(ENV)-17/.ready $(ENV)-fuzz/.ready $(ENV)-lake/.ready:
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda first))
 	cmp -s $< $@ || CONDA_DEFAULT_CHANNELS=conda-forge $(CONDA) env create -y -q -p $(@D) -f $<
 	cp $< $@

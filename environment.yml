@@ -13,6 +13,9 @@ dependencies:
   - zstd=1.5
   - lz4-c=1.10
   - xxhash=0.8
+  - snappy=1.2
+  - zlib=1.3
+  - nlohmann_json=3.12
   - libarrow=25
   - libparquet=25
   # Tests and benchmarks.

@@ -25,6 +25,9 @@ requirements:
     - zstd
     - lz4-c
     - xxhash
+    - snappy
+    - zlib
+    - nlohmann_json
     - libarrow 25.*
     - libparquet 25.*
   run:

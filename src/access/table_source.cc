@@ -183,7 +183,7 @@ class TableSource final : public ScanSource {
   void identify(uint32_t row, TupleTableSlot* slot) override;
   bool may_describe_deleted_rows() override;
 
-  size_t splits_size() const override { return sizeof(SharedScanPosition); }
+  size_t splits_size() override { return sizeof(SharedScanPosition); }
   void attach_splits(void* memory) override { shared_ = static_cast<SharedScanPosition*>(memory); }
   void reset_splits() override {
     pg_call([this] { shared_->reset(table_, snapshot_); });

@@ -1,10 +1,12 @@
 // The second library's entry point.
 #include "interchange/export/copy_to.h"
-#include "interchange/functions/file_scan.h"
+#include "interchange/format/ipc.h"
+#include "interchange/format/parquet_reader.h"
 #include "interchange/functions/file_schema.h"
-#include "interchange/functions/read_file.h"
+#include "interchange/iceberg/iceberg_table.h"
 #include "interchange/import/copy_from.h"
 #include "interchange/statement/copy_options.h"
+#include "interchange/store/object_store.h"
 #include "interchange_loader/interchange_library.h"
 #include "pg/boundary.h"
 
@@ -25,9 +27,12 @@ uint64 run_copy(ParseState* parser, const CopyStmt* statement, Format format, in
 constexpr interchange_loader::Interchange kInterchange{
     .copy = kCallback<run_copy>,
     .file_schema = kCallback<file_schema>,
-    .read_file = kCallback<read_file>,
     .create_table_from = kCallback<create_table_from>,
-    .add_file_scan_path = kCallback<add_file_scan_path>,
+    .open_parquet_reader = open_parquet_reader,
+    .open_ipc_file_reader = open_ipc_file_reader,
+    .open_ipc_stream_reader = open_ipc_stream_reader,
+    .open_store = open_store,
+    .read_iceberg = read_iceberg,
 };
 
 }  // namespace

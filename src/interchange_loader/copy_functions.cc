@@ -1,14 +1,19 @@
 #include "interchange_loader/copy_functions.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "interchange_loader/format.h"
 #include "pg/boundary.h"
 
 extern "C" {
+#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/varlena.h"
 }
 
 namespace colonnade::interchange_loader {
@@ -39,26 +44,57 @@ const char* column_list(ArrayType* columns) {
   return list->data;
 }
 
-Datum row_count_of(const char* sql) { return Int64GetDatum(static_cast<int64>(run_statement(sql))); }
+// The server follows the `arguments` that must not be NULL.
+Datum run_copy(FunctionCallInfo fcinfo, int arguments, const char* (*statement)(FunctionCallInfo)) {
+  if (has_null_argument(fcinfo, arguments)) PG_RETURN_NULL();
+  return UInt64GetDatum(
+      run_statement(psprintf("%s%s)", statement(fcinfo), server_option(text_or_null(fcinfo, arguments)))));
+}
 
 template <Format kFormat>
-Datum import_file(FunctionCallInfo fcinfo) {
-  return row_count_of(psprintf("COPY %s%s FROM %s (FORMAT %s, MATCH_BY %s)", table_name(fcinfo),
-                               column_list(PG_GETARG_ARRAYTYPE_P(2)), literal(fcinfo, 1), format_option(kFormat),
-                               literal(fcinfo, 3)));
+Datum import_file(FunctionCallInfo call) {
+  return run_copy(call, 4, [](FunctionCallInfo fcinfo) -> const char* {
+    return psprintf("COPY %s%s FROM %s (FORMAT %s, MATCH_BY %s", table_name(fcinfo),
+                    column_list(PG_GETARG_ARRAYTYPE_P(2)), literal(fcinfo, 1), format_option(kFormat),
+                    literal(fcinfo, 3));
+  });
 }
 
-Datum export_parquet(FunctionCallInfo fcinfo) {
-  return row_count_of(psprintf("COPY %s TO %s (FORMAT parquet, COMPRESSION %s)", table_name(fcinfo), literal(fcinfo, 1),
-                               literal(fcinfo, 2)));
+Datum export_parquet(FunctionCallInfo call) {
+  return run_copy(call, 3, [](FunctionCallInfo fcinfo) -> const char* {
+    return psprintf("COPY %s TO %s (FORMAT parquet, COMPRESSION %s", table_name(fcinfo), literal(fcinfo, 1),
+                    literal(fcinfo, 2));
+  });
 }
 
-Datum export_arrow(FunctionCallInfo fcinfo) {
-  return row_count_of(psprintf("COPY %s TO %s (FORMAT arrow, COMPRESSION %s, IPC_FORMAT %s)", table_name(fcinfo),
-                               literal(fcinfo, 1), literal(fcinfo, 2), literal(fcinfo, 3)));
+Datum export_arrow(FunctionCallInfo call) {
+  return run_copy(call, 4, [](FunctionCallInfo fcinfo) -> const char* {
+    return psprintf("COPY %s TO %s (FORMAT arrow, COMPRESSION %s, IPC_FORMAT %s", table_name(fcinfo),
+                    literal(fcinfo, 1), literal(fcinfo, 2), literal(fcinfo, 3));
+  });
 }
 
 }  // namespace
+
+const char* text_or_null(FunctionCallInfo fcinfo, int argument) {
+  return argument >= PG_NARGS() || PG_ARGISNULL(argument) ? nullptr : TextDatumGetCString(PG_GETARG_DATUM(argument));
+}
+
+bool has_null_argument(FunctionCallInfo fcinfo, int count) {
+  return std::any_of(fcinfo->args, fcinfo->args + count, std::mem_fn(&NullableDatum::isnull));
+}
+
+const char* server_option(const char* server) {
+  return server == nullptr ? "" : psprintf(", SERVER %s", quote_literal_cstr(server));
+}
+
+const char* new_table_name(const RangeVar* table) {
+  return quote_qualified_identifier(get_namespace_name_or_temp(RangeVarGetCreationNamespace(table)), table->relname);
+}
+
+const char* new_table_name(text* name) {
+  return new_table_name(makeRangeVarFromNameList(textToQualifiedNameList(name)));
+}
 
 uint64_t run_statement(const char* sql) {
   SPI_connect();

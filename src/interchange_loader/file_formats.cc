@@ -9,7 +9,6 @@
 extern "C" {
 #include "access/xact.h"
 #include "commands/defrem.h"
-#include "optimizer/paths.h"
 #include "tcop/utility.h"
 }
 
@@ -18,8 +17,6 @@ namespace {
 
 Datum parquet_schema(FunctionCallInfo call) { return interchange().file_schema(call, Format::kParquet); }
 Datum arrow_schema(FunctionCallInfo call) { return interchange().file_schema(call, Format::kArrow); }
-Datum read_parquet(FunctionCallInfo call) { return interchange().read_file(call, Format::kParquet); }
-Datum read_arrow(FunctionCallInfo call) { return interchange().read_file(call, Format::kArrow); }
 Datum create_table_from(FunctionCallInfo call) { return interchange().create_table_from(call); }
 
 }  // namespace
@@ -27,15 +24,12 @@ Datum create_table_from(FunctionCallInfo call) { return interchange().create_tab
 
 COLONNADE_SQL_FUNCTION(colonnade_parquet_schema, colonnade::interchange_loader::parquet_schema)
 COLONNADE_SQL_FUNCTION(colonnade_arrow_schema, colonnade::interchange_loader::arrow_schema)
-COLONNADE_SQL_FUNCTION(colonnade_read_parquet, colonnade::interchange_loader::read_parquet)
-COLONNADE_SQL_FUNCTION(colonnade_read_arrow, colonnade::interchange_loader::read_arrow)
 COLONNADE_SQL_FUNCTION(colonnade_create_table_from, colonnade::interchange_loader::create_table_from)
 
 namespace colonnade::interchange_loader {
 namespace {
 
 ProcessUtility_hook_type next_process_utility = nullptr;
-set_rel_pathlist_hook_type next_set_rel_pathlist = nullptr;
 
 std::optional<Format> format_of_copy(Node* statement) {
   foreach_node(DefElem, option, castNode(CopyStmt, statement)->options) {
@@ -87,22 +81,6 @@ void process_utility(PlannedStmt* planned, const char* text, bool read_only_tree
   CommandCounterIncrement();
 }
 
-std::optional<Format> format_read_by(const RangeTblEntry* entry) {
-  if (entry->rtekind != RTE_FUNCTION || list_length(entry->functions) != 1) return std::nullopt;
-  const auto* function = linitial_node(RangeTblFunction, entry->functions);
-  if (function->funccolnames == NIL || !IsA(function->funcexpr, FuncExpr)) return std::nullopt;
-  FmgrInfo info;
-  fmgr_info(castNode(FuncExpr, function->funcexpr)->funcid, &info);
-  if (info.fn_addr == colonnade_read_parquet) return Format::kParquet;
-  if (info.fn_addr == colonnade_read_arrow) return Format::kArrow;
-  return std::nullopt;
-}
-
-void set_rel_pathlist(PlannerInfo* root, RelOptInfo* relation, Index index, RangeTblEntry* entry) {
-  if (next_set_rel_pathlist != nullptr) next_set_rel_pathlist(root, relation, index, entry);
-  if (const auto format = format_read_by(entry)) interchange().add_file_scan_path(root, relation, entry, *format);
-}
-
 }  // namespace
 
 void install_file_formats() {
@@ -114,8 +92,6 @@ void install_file_formats() {
   }
   next_process_utility = ProcessUtility_hook != nullptr ? ProcessUtility_hook : standard_ProcessUtility;
   ProcessUtility_hook = kCallback<process_utility>;
-  next_set_rel_pathlist = set_rel_pathlist_hook;
-  set_rel_pathlist_hook = kCallback<set_rel_pathlist>;
 }
 
 }  // namespace colonnade::interchange_loader

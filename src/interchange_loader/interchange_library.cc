@@ -6,6 +6,8 @@
 #include <climits>
 #include <cstdlib>
 
+#include "pg/boundary.h"
+
 extern "C" {
 #include "utils/guc.h"
 }
@@ -44,6 +46,10 @@ const Interchange& interchange() {
   static const Interchange* library = nullptr;
   if (library == nullptr) library = load_library();
   return *library;
+}
+
+const Interchange& loaded_interchange() {
+  return *pg_call([] { return &interchange(); });
 }
 
 int64_t file_memory_limit() { return int64_t{memory_limit_kb} * 1024; }

@@ -3,30 +3,45 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "interchange_loader/format.h"
 #include "pg/server.h"
 
 extern "C" {
-#include "nodes/pathnodes.h"
 #include "parser/parse_node.h"
 }
 
+namespace colonnade::interchange {
+class FileSystem;
+class Input;
+class Reader;
+struct FileList;
+struct IcebergRequest;
+struct StoreSettings;
+}  // namespace colonnade::interchange
+
 namespace colonnade::interchange_loader {
 
-// What the library offers. PostgreSQL could call each of these: they report errors by ereport().
+// What the library offers. PostgreSQL could call the first three: they report errors by ereport().
 struct Interchange {
   // Runs a COPY that starts at `location` in the query's text, and returns the number of rows.
   uint64 (*copy)(ParseState* parser, const CopyStmt* statement, Format format, int location, int length);
   Datum (*file_schema)(FunctionCallInfo call, Format format);
-  Datum (*read_file)(FunctionCallInfo call, Format format);
   Datum (*create_table_from)(FunctionCallInfo call);
-  // Offers a streaming scan of a relation that is one call of read_parquet() or read_arrow().
-  void (*add_file_scan_path)(PlannerInfo* root, RelOptInfo* relation, RangeTblEntry* entry, Format format);
+
+  // These are ordinary C++.
+  std::unique_ptr<interchange::Reader> (*open_parquet_reader)(interchange::Input& input);
+  std::unique_ptr<interchange::Reader> (*open_ipc_file_reader)(interchange::Input& input);
+  std::unique_ptr<interchange::Reader> (*open_ipc_stream_reader)(interchange::Input& input);
+  std::shared_ptr<interchange::FileSystem> (*open_store)(const interchange::StoreSettings& settings);
+  interchange::FileList (*read_iceberg)(const interchange::IcebergRequest& request);
 };
 
 // Server-style.
 const Interchange& interchange();
+// The same, for ordinary C++.
+const Interchange& loaded_interchange();
 
 // The setting colonnade.file_memory_limit, in bytes.
 int64_t file_memory_limit();

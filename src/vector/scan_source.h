@@ -69,11 +69,14 @@ class ScanSource {
 
   // Whether none of the rows of so many vectors need be read. Their batch can't be read, and is asked only for bounds,
   // and for what holds in its whole group. Its counts say only whether none, some or all of the rows are NULL.
+  // With 0 rows their number is unknown, or the question is only a look ahead, and so nothing is made of them.
   using StretchTest = std::function<bool(EncodedBatch& stretch, uint32_t vectors, uint32_t rows)>;
   // Null at the end. A batch lasts until the next call. The test may be empty.
   virtual const ScannedBatch* next(const StretchTest& rules_out) = 0;
   // Gives up pins and memory, after which next() starts from the beginning. Not needed after an error.
   virtual void end() = 0;
+  // A test whose answers hold for every run of the scan.
+  virtual void set_lasting_test(StretchTest /*rules_out*/) {}
   // Two wishes, before the first batch. Otherwise the rows come close to the order in which they were stored.
   virtual void allow_any_order() {}
   virtual void prefer_newest() {}
@@ -87,7 +90,7 @@ class ScanSource {
   virtual bool may_describe_deleted_rows() { return false; }
 
   // The processes of a parallel scan take splits of the rows through this much shared memory.
-  virtual size_t splits_size() const { return 0; }
+  virtual size_t splits_size() { return 0; }
   // Null goes back to a scan of all rows.
   virtual void attach_splits(void* /*memory*/) {}
   // By the leader, before the workers start.

@@ -154,13 +154,12 @@ void mix_words(const int64_t* words, size_t size, uint32_t* hashes) {
   }
 }
 
-template <class T>
-void set_bits(const T* values, size_t size, T wanted, bool equal, uint64_t* bits) {
+// `test(tag, values)` gives a mask.
+template <class T, class Test>
+void set_bits(const T* values, size_t size, Test test, bool holds, uint64_t* bits) {
   const hn::ScalableTag<T> tag;
-  const auto bits_at = [&](size_t i) {
-    return hn::BitsFromMask(tag, hn::Eq(hn::LoadU(tag, values + i), hn::Set(tag, wanted)));
-  };
-  const uint64_t flip = equal ? 0 : UINT64_MAX;
+  const auto bits_at = [&](size_t i) { return hn::BitsFromMask(tag, test(tag, hn::LoadU(tag, values + i))); };
+  const uint64_t flip = holds ? 0 : UINT64_MAX;
   size_t first = 0;
   for (; first + 64 <= size; first += 64) {
     uint64_t found = 0;
@@ -174,11 +173,18 @@ void set_bits(const T* values, size_t size, T wanted, bool equal, uint64_t* bits
 }
 
 void set_nonzero_bits(const int64_t* words, size_t size, uint64_t* bits) {
-  set_bits<int64_t>(words, size, 0, false, bits);
+  set_bits(words, size, [](auto tag, auto some) { return hn::Eq(some, hn::Zero(tag)); }, false, bits);
+}
+
+void set_between_bits(const int64_t* words, size_t size, int64_t least, int64_t greatest, uint64_t* bits) {
+  const auto is_outside = [=](auto tag, auto some) {
+    return hn::Or(hn::Lt(some, hn::Set(tag, least)), hn::Gt(some, hn::Set(tag, greatest)));
+  };
+  set_bits(words, size, is_outside, false, bits);
 }
 
 void set_equal_bits(const uint32_t* numbers, size_t size, uint32_t number, bool equal, uint64_t* bits) {
-  set_bits(numbers, size, number, equal, bits);
+  set_bits(numbers, size, [=](auto tag, auto some) { return hn::Eq(some, hn::Set(tag, number)); }, equal, bits);
 }
 
 void count_in_blocks(uint64_t* blocks, size_t size) {
@@ -287,6 +293,7 @@ HWY_EXPORT(sum_words);
 HWY_EXPORT(add_offsets);
 HWY_EXPORT(mix_words);
 HWY_EXPORT(set_nonzero_bits);
+HWY_EXPORT(set_between_bits);
 HWY_EXPORT(set_equal_bits);
 HWY_EXPORT(count_in_blocks);
 HWY_EXPORT(test_in_blocks);
@@ -319,6 +326,9 @@ void accumulate_offsets(const int64_t* words, int64_t base, uint32_t stride, siz
   HWY_DYNAMIC_DISPATCH(add_offsets)(words, base, stride, size, out);
 }
 void mix(const int64_t* words, size_t size, uint32_t* hashes) { HWY_DYNAMIC_DISPATCH(mix_words)(words, size, hashes); }
+void between_bits(const int64_t* words, size_t size, int64_t least, int64_t greatest, uint64_t* bits) {
+  HWY_DYNAMIC_DISPATCH(set_between_bits)(words, size, least, greatest, bits);
+}
 void nonzero_bits(const int64_t* words, size_t size, uint64_t* bits) {
   HWY_DYNAMIC_DISPATCH(set_nonzero_bits)(words, size, bits);
 }

@@ -36,6 +36,8 @@ void mix(const int64_t* words, size_t size, uint32_t* hashes);
 
 // Sets a bit for each word that is not 0, and clears the rest of the last 64 bits.
 void nonzero_bits(const int64_t* words, size_t size, uint64_t* bits);
+// The same for the words from `least` to `greatest`.
+void between_bits(const int64_t* words, size_t size, int64_t least, int64_t greatest, uint64_t* bits);
 
 // The same for each number that equals `number`, or else that doesn't.
 void equal_bits(const uint32_t* numbers, size_t size, uint32_t number, bool equal, uint64_t* bits);

@@ -18,11 +18,11 @@ LAYERS = [
     "index_scans",
     "exec",
     "text_copy",
+    "interchange_loader",
+    "interchange",
     "planner",
     "sql_fetch",
     "nodes",
-    "interchange_loader",
-    "interchange",
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 

@@ -12,24 +12,32 @@ extern "C" {
 
 namespace colonnade::exec {
 
+namespace {
+
+bool is_strangers(Relation table) {
+  return table != nullptr &&
+         !pg_call([table] { return object_ownercheck(RelationRelationId, RelationGetRelid(table), GetUserId()); });
+}
+
+}  // namespace
+
 TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& open_source)
     : driver_(driver),
       plan_(plan),
       columns_(columns_of(driver.own_expressions())),
       always_read_(plan.hides_rows ? columns_of(driver.node().ps.plan->qual) : std::vector<int>()),
-      is_watched_by_stranger_(driver.node().ps.state->es_instrument != 0 && !pg_call([this] {
-                                const Oid table = RelationGetRelid(driver_.node().ss_currentRelation);
-                                return object_ownercheck(RelationRelationId, table, GetUserId());
-                              })),
+      is_watched_by_stranger_(driver.node().ps.state->es_instrument != 0 &&
+                              is_strangers(driver.node().ss_currentRelation)),
       source_(open_source(columns_)) {
-  TupleDesc descriptor = RelationGetDescr(driver.node().ss_currentRelation);
+  TupleDesc descriptor = driver.node().ss_ScanTupleSlot->tts_tupleDescriptor;
   for (const int column : columns_) {
     if (TupleDescAttr(descriptor, column)->attlen == -1) varlena_columns_.push_back(column);
   }
   const Plan& node = *driver.node().ps.plan;
   if (driver.returns_identity()) identified_.emplace(*source_, descriptor->natts);
   // A cursor that can be rewound must identify each row too.
-  if (node.extParam != nullptr && !identified_ && !node.parallel_aware && !driver.expects_rewind())
+  if (node.extParam != nullptr && !plan.rows_may_vary && !identified_ && !node.parallel_aware &&
+      !driver.expects_rewind())
     head_.emplace(driver.store_for(columns_));
   // Whether a hidden row passed the user's condition must not decide when a policy begins to skip vectors.
   bool follows_users_condition = false;
@@ -40,6 +48,10 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& ope
     if (condition_tests_.back()) stretch_test_ = std::bind_front(&TableScan::rules_out, this);
     follows_users_condition = follows_users_condition || (plan_.hides_rows && !allowed);
   }
+  if (stretch_test_ && node.extParam == nullptr)
+    source_->set_lasting_test([this](EncodedBatch& stretch, uint32_t /*vectors*/, uint32_t /*rows*/) {
+      return !passes_tests(stretch, false);
+    });
 }
 
 void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
@@ -133,7 +145,7 @@ Rows TableScan::candidate_rows(const ScannedBatch& scanned) {
 }
 
 bool TableScan::is_summarized(EncodedBatch& stretch, uint32_t rows) {
-  return summarizer_ && encoded_.empty() &&
+  return summarizer_ && rows > 0 && encoded_.empty() &&
          std::ranges::all_of(driver_.filter().conditions(), &Filter::Condition::is_met) &&
          summarizer_(rows, [&](int column) { return stretch.summary(column); });
 }
@@ -149,7 +161,7 @@ bool TableScan::rules_out(EncodedBatch& stretch, uint32_t vectors, uint32_t rows
   } else {
     return false;
   }
-  if (head_) head_->note_skipped(rows);
+  if (head_) head_->note_skipped(rows > 0 ? rows : UINT32_MAX);
   return true;
 }
 
@@ -165,14 +177,14 @@ void TableScan::forget_met_conditions() {
 }
 
 // A condition's test may overtake another condition only if that one raises no error.
-bool TableScan::passes_tests(EncodedBatch& batch) {
+bool TableScan::passes_tests(EncodedBatch& batch, bool with_runtime_filters) {
   encoded_.clear();
   if (hides_deleted_values(batch)) {
     forget_met_conditions();
     return true;
   }
   for (const auto& test : runtime_tests_) {
-    if (test->apply(batch, encoded_) == Pruning::kNoRows) return false;
+    if (with_runtime_filters && test->apply(batch, encoded_) == Pruning::kNoRows) return false;
   }
   bool may_overtake = true;
   std::vector<Filter::Condition>& conditions = driver_.filter().conditions();

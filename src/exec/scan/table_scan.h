@@ -29,8 +29,9 @@ struct ScanPlan {
   // If a join above turns out to have few keys, an index may find their rows in less time than this.
   std::span<const KeyedIndex> indexes;
   int expected_microseconds = 0;
+  bool rows_may_vary = false;  // With the parameters, whatever the conditions.
 
-  auto fields() { return std::tie(may_skip_by, hides_rows, indexes, expected_microseconds); }
+  auto fields() { return std::tie(may_skip_by, hides_rows, indexes, expected_microseconds, rows_may_vary); }
 };
 
 // The visible rows of a source, less those that tests on the encoded columns rule out. It tells the driver's
@@ -68,7 +69,7 @@ class TableScan final : public Operator {
   bool hides_deleted_values(const EncodedBatch& batch);
   bool is_summarized(EncodedBatch& stretch, uint32_t rows);
   bool rules_out(EncodedBatch& stretch, uint32_t vectors, uint32_t rows);
-  bool passes_tests(EncodedBatch& batch);
+  bool passes_tests(EncodedBatch& batch, bool with_runtime_filters = true);
   void forget_met_conditions();
   void measure_expansions(EncodedBatch& batch, Rows rows);
   void start_slices(Batch& batch, Rows rows) { slices_.start(identified_ ? identified_->of(batch) : batch, rows); }

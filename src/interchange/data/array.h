@@ -17,6 +17,7 @@ enum class ArrayLayout : uint8_t {
   kFixed,       // `width` bytes for each value.
   kOffsets,     // Offsets of `width` bytes into heaps[0].
   kViews,       // Sixteen bytes that hold a short value, or point into one of the heaps.
+  kStrings,     // A std::string_view for each. Arrow has no such layout.
   kLists,       // Offsets of `width` bytes into the child.
   kListViews,   // The same with a size for each, in `extra`.
   kFixedLists,  // `width` elements each.
@@ -126,6 +127,7 @@ inline std::string_view Array::offset_bytes(int64_t row) const {
 
 inline std::string_view Array::bytes(int64_t row) const {
   if (layout == ArrayLayout::kOffsets) return offset_bytes(row);
+  if (layout == ArrayLayout::kStrings) return load<std::string_view>(values, offset + row);
   if (layout == ArrayLayout::kViews) return viewed_bytes(row);
   return {reinterpret_cast<const char*>(values) + (offset + row) * width, static_cast<size_t>(width)};
 }

@@ -47,6 +47,7 @@ enum class Calendar : uint8_t {
 
 struct Field {
   std::string name;  // In UTF-8, if the file is sound.
+  int id = 0;        // Iceberg's, or 0.
   Kind kind = Kind::kNull;
   bool nullable = true;
   int width = 0;  // The bytes of a value, where that is fixed.

@@ -1,5 +1,8 @@
 #include "interchange/dataset/data_set.h"
 
+#include "pg/boundary.h"
+#include "pg/memory.h"
+
 namespace colonnade::interchange {
 namespace {
 
@@ -8,7 +11,8 @@ constexpr std::string_view kPossibleNull = "NULL";
 
 }  // namespace
 
-DataSet::DataSet(const std::string& path) : found_(find_files(path)) {
+DataSet::DataSet(std::shared_ptr<FileAccess> access)
+    : access_(std::move(access)), found_(find_files(access_->to_read(access_->path()), access_->path())) {
   for (const FoundFile& file : files()) {
     for (const FolderValue& value : folder_values(file.path, found_.root)) {
       FolderType& type = folder_types_[value.column];
@@ -17,22 +21,31 @@ DataSet::DataSet(const std::string& path) : found_(find_files(path)) {
   }
 }
 
+const DataSet& open_data_set(const char* path, Oid server) {
+  auto* owner = pg_call([] { return pg::make<std::optional<DataSet>>(CurrentMemoryContext); });
+  return owner->emplace(Location{path, server});
+}
+
 uint64_t DataSet::total_bytes() const {
   uint64_t total = 0;
   for (const FoundFile& file : files()) total += file.size;
   return total;
 }
 
-Format DataSet::format_of_first_file() const { return detect_format(*open_file(files().front())); }
+Format DataSet::format_of_first_file() const { return detect_format(*access_->open(files().front())); }
 
-OpenFile DataSet::open(size_t file, Format format) const {
+std::vector<FolderValue> DataSet::folder_values_of(size_t file) const {
   std::vector<FolderValue> values = folder_values(files()[file].path, found_.root);
   for (FolderValue& value : values) {
     const FolderType type = type_of_folder_column(value.column);
     if (value.text == kPossibleNull && type != FolderType::kText && type != FolderType::kUnknown) value.text.reset();
   }
-  OpenFile opened{.input = open_file(files()[file])};
-  opened.reader = with_folder_columns(open_reader(*opened.input, format), std::move(values));
+  return values;
+}
+
+OpenFile DataSet::open(size_t file, Format format) const {
+  OpenFile opened{.input = access_->open(files()[file])};
+  opened.reader = with_folder_columns(open_reader(*opened.input, format), folder_values_of(file));
   return opened;
 }
 

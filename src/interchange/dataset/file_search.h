@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "interchange/io/server_file.h"
+#include "interchange/io/file_system.h"
 
 namespace colonnade::interchange {
 
@@ -14,7 +14,12 @@ struct FoundFiles {
 };
 
 // The file at this path, the files at any depth in this folder, or else those of all that it matches as a glob.
-// Hidden files and markers are passed over. Requires the privileges of pg_read_server_files.
-FoundFiles find_files(const std::string& pattern);
+// Hidden files and markers are passed over.
+FoundFiles find_files(FileSystem& system, const std::string& pattern);
+
+// The metadata file of the Iceberg table that the path stands for, if it does.
+std::optional<std::string> find_iceberg_metadata(FileSystem& system, const std::string& path);
+
+bool is_hidden(std::string_view name);
 
 }  // namespace colonnade::interchange

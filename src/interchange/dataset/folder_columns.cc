@@ -83,11 +83,7 @@ class FolderReader final : public Reader {
     fields_ = file_->fields();
     batch_.columns.resize(fields_.size());
     for (const FolderValue& value : values_) {
-      fields_.push_back({.name = value.column,
-                         .kind = Kind::kText,
-                         .type_name = "string",
-                         .is_from_folder = true,
-                         .is_dispensable = value.is_in_root});
+      fields_.push_back(value.field());
       batch_.columns.push_back(constant_array(value.text));
     }
   }
@@ -155,10 +151,19 @@ FolderType wider(FolderType a, FolderType b) {
   return fits ? b : FolderType::kText;
 }
 
-std::unique_ptr<Reader> with_folder_columns(std::unique_ptr<Reader> file, std::vector<FolderValue> values) {
+Field FolderValue::field() const {
+  return {
+      .name = column, .kind = Kind::kText, .type_name = "string", .is_from_folder = true, .is_dispensable = is_in_root};
+}
+
+void drop_values_of(std::span<const Field> own_fields, std::vector<FolderValue>& values) {
   std::erase_if(values, [&](const FolderValue& value) {
-    return std::ranges::any_of(file->fields(), [&](const Field& own) { return is_same_name(own.name, value.column); });
+    return std::ranges::any_of(own_fields, [&](const Field& own) { return is_same_name(own.name, value.column); });
   });
+}
+
+std::unique_ptr<Reader> with_folder_columns(std::unique_ptr<Reader> file, std::vector<FolderValue> values) {
+  drop_values_of(file->fields(), values);
   if (values.empty()) return file;
   return std::make_unique<FolderReader>(std::move(file), std::move(values));
 }

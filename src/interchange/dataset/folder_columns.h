@@ -6,9 +6,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
-#include "interchange/format/reader.h"
+#include "interchange/io/reader.h"
 
 namespace colonnade::interchange {
 
@@ -16,6 +17,9 @@ struct FolderValue {
   std::string column;
   std::optional<std::string> text;
   bool is_in_root;  // The same for every file of the data set.
+
+  auto fields() { return std::tie(column, text, is_in_root); }
+  Field field() const;
 };
 
 // From the outermost folder on. Within the root, only the folders after the last that is not a column count.
@@ -26,7 +30,10 @@ enum class FolderType : uint8_t { kUnknown, kInteger, kDate, kTimestamp, kInstan
 FolderType folder_type(std::string_view text);
 FolderType wider(FolderType a, FolderType b);
 
-// Adds a field of text after the file's own, for each of the values whose column the file doesn't have itself.
+// Leaves the values whose column the file doesn't have itself.
+void drop_values_of(std::span<const Field> own_fields, std::vector<FolderValue>& values);
+
+// Adds a field of text after the file's own, for each of those.
 std::unique_ptr<Reader> with_folder_columns(std::unique_ptr<Reader> file, std::vector<FolderValue> values);
 
 }  // namespace colonnade::interchange

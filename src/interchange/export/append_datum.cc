@@ -42,19 +42,11 @@ bool append_if_any(const std::optional<T>& value, int width, ArrayBuffer& out) {
   return value.has_value();
 }
 
-// Text that reads back the same whatever the settings are, then or now. Ordinary C++.
-const char* portable_text(FmgrInfo* output, Datum datum) {
-  const struct Settings {
-    int date_style = std::exchange(DateStyle, USE_ISO_DATES);
-    int interval_style = std::exchange(IntervalStyle, INTSTYLE_POSTGRES);
-    int float_digits = std::exchange(extra_float_digits, 1);
-    ~Settings() {
-      DateStyle = date_style;
-      IntervalStyle = interval_style;
-      extra_float_digits = float_digits;
-    }
-  } session;
-  return pg_call([&] { return OutputFunctionCall(output, datum); });
+// A day counts as 24 hours. A month has no fixed length.
+std::optional<int64_t> duration_of(const Interval& interval) {
+  const __int128 micros = __int128{interval.day} * USECS_PER_DAY + interval.time;
+  return interval.month == 0 && micros == static_cast<int64_t>(micros) ? std::optional(static_cast<int64_t>(micros))
+                                                                       : std::nullopt;
 }
 
 // A further dimension of an array has the array's type. An element never does.
@@ -130,6 +122,20 @@ void count_digits(Datum datum, DigitsSeen& seen) {
 
 }  // namespace
 
+const char* portable_text(FmgrInfo* output, Datum datum) {
+  const struct Settings {
+    int date_style = std::exchange(DateStyle, USE_ISO_DATES);
+    int interval_style = std::exchange(IntervalStyle, INTSTYLE_POSTGRES);
+    int float_digits = std::exchange(extra_float_digits, 1);
+    ~Settings() {
+      DateStyle = date_style;
+      IntervalStyle = interval_style;
+      extra_float_digits = float_digits;
+    }
+  } session;
+  return pg_call([&] { return OutputFunctionCall(output, datum); });
+}
+
 bool append_datum(const TypeMapping& mapping, NullableDatum datum, ArrayBuffer& out) {
   if (datum.isnull) {
     out.append_null();
@@ -142,6 +148,7 @@ bool append_datum(const TypeMapping& mapping, NullableDatum datum, ArrayBuffer& 
     case Method::kTime: return append_if_any(export_time(DatumGetTimeADT(value)), mapping.width, out);
     case Method::kTimestamp: return append_if_any(export_timestamp(DatumGetTimestamp(value)), mapping.width, out);
     case Method::kInterval: return append_if_any(export_interval(*DatumGetIntervalP(value)), mapping.width, out);
+    case Method::kDuration: return append_if_any(duration_of(*DatumGetIntervalP(value)), mapping.width, out);
     case Method::kDecimal: return append_decimal(mapping, value, out);
     case Method::kOpenDecimal:
       count_digits(value, *mapping.digits);

@@ -2,18 +2,17 @@
 
 #include "interchange/convert/column_match.h"
 #include "interchange/convert/column_names.h"
+#include "interchange/export/file_collector.h"
+#include "interchange/export/folder_export.h"
 #include "interchange/export/query_source.h"
 #include "interchange/export/table_source.h"
 #include "interchange/io/client.h"
-#include "interchange/io/server_file.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
-#include "pg/threads.h"
 #include "pg/version/differences.h"
 
 extern "C" {
 #include "access/table.h"
-#include "commands/copy.h"
 #include "commands/progress.h"
 #include "utils/backend_progress.h"
 #include "utils/lsyscache.h"
@@ -23,58 +22,14 @@ extern "C" {
 namespace colonnade::interchange {
 namespace {
 
-// As many as the processes that a query may have.
-int encoding_threads() { return 1 + pg::most_helper_threads(); }
-
-// Writes the file. If it is destroyed before finish(), no file appears.
-class FileCollector final : public Collector {
- public:
-  FileCollector(std::span<const ExportColumn> columns, const char* path, const CopyOptions& options)
-      : Collector(columns), output_(path != nullptr ? create_file(path) : open_client_output(int(columns.size()))) {
-    const std::vector<Field> fields = fields_for(columns);
-    writer_ =
-        options.format == Format::kParquet
-            ? open_parquet_writer(*output_, fields, options.compression, options.row_group_rows, encoding_threads())
-            : open_ipc_writer(*output_, fields, options.compression, options.ipc_format);
-    pgstat_progress_update_param(PROGRESS_COPY_COMMAND, PROGRESS_COPY_COMMAND_TO);
-    pgstat_progress_update_param(PROGRESS_COPY_TYPE,
-                                 path != nullptr ? PROGRESS_COPY_TYPE_FILE : PROGRESS_COPY_TYPE_PIPE);
-  }
-
-  // Returns the number of rows.
-  uint64_t finish() {
-    flush();
-    writer_->finish();
-    output_->commit();
-    return rows();
-  }
-
- private:
-  void take_batch(std::span<const ArrayBuffer> batch) override {
-    writer_->write(batch);
-    pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, static_cast<int64>(rows()));
-    pgstat_progress_update_param(PROGRESS_COPY_BYTES_PROCESSED, static_cast<int64>(writer_->bytes_written()));
-  }
-
-  void on_misfit(size_t column, Datum value) override {
-    Form_pg_attribute attribute = columns()[column].attribute;
-    const char* text = OutputFunctionCall(text_mapping(attribute).output, value);
-    ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-            errmsg("cannot export a value of column \"%s\"", NameStr(attribute->attname)),
-            errdetail("Row " UINT64_FORMAT " has %s, which the file's type for %s cannot hold.", rows_in(column) + 1,
-                      CopyLimitPrintoutLength(text), SqlType{attribute->atttypid, attribute->atttypmod}.name()),
-            errhint("Cast the column to text. It can be imported into its own type again."));
-  }
-
-  std::unique_ptr<Output> output_;
-  std::unique_ptr<Writer> writer_;
-};
-
 // Ordinary C++, so that an unfinished file is gone before the client hears of the error.
 template <class Collect>
-uint64_t write_file(std::span<const ExportColumn> columns, const char* path, const CopyOptions& options,
+uint64_t write_file(std::span<const ExportColumn> columns, FileAccess* target, const CopyOptions& options,
                     Collect collect) {
-  FileCollector file(columns, path, options);
+  FileCollector file(columns,
+                     target != nullptr ? target->to_write(target->path()).create(target->path())
+                                       : open_client_output(int(columns.size())),
+                     options);
   pg_call([&] { collect(file); });
   return file.finish();
 }
@@ -126,63 +81,81 @@ std::span<ExportColumn> choose_columns(TupleDesc descriptor, List* attnums, cons
 }
 
 // A query can't be run twice, so its rows go straight to the file unless a type depends on them.
-uint64_t write_query(QueryDesc* query, std::span<ExportColumn> columns, const char* path, const CopyOptions& options) {
-  if (std::ranges::none_of(columns, &TypeMapping::is_open, &ExportColumn::mapping)) {
-    return write_file(columns, path, options, [&](Collector& file) { collect_query(query, file); });
+uint64_t write_query(QueryDesc* query, std::span<ExportColumn> columns, FileAccess* target,
+                     const CopyOptions& options) {
+  if (options.partition_by == NIL && std::ranges::none_of(columns, &TypeMapping::is_open, &ExportColumn::mapping)) {
+    return write_file(columns, target, options, [&](Collector& file) { collect_query(query, file); });
   }
   TupleDesc descriptor = CreateTupleDescCopy(query->tupDesc);
   for (int i = 0; i < descriptor->natts; ++i)
     columns[i].attribute->attnum = static_cast<AttrNumber>(i + 1);  // In the stored rows.
+  const size_t in_files = move_folder_columns_last(columns, options);
   Tuplestorestate* stored = store_query(query);
   const auto collect = [&](Collector& collector) { collect_stored(stored, descriptor, collector); };
-  fit_mappings(columns, collect);
-  const uint64_t rows = write_file(columns, path, options, collect);
+  fit_mappings(columns.first(in_files), collect);
+  const uint64_t rows = options.partition_by == NIL
+                            ? write_file(columns, target, options, collect)
+                            : write_folders(*target, stored, descriptor, columns, in_files, options);
   tuplestore_end(stored);
   return rows;
 }
 
-uint64_t export_table(ParseState* parser, const CopyStmt* statement, const CopyOptions& options) {
+void start_progress(Oid table, const FileAccess* target) {
+  pgstat_progress_start_command(PROGRESS_COMMAND_COPY, table);
+  pgstat_progress_update_param(PROGRESS_COPY_COMMAND, PROGRESS_COPY_COMMAND_TO);
+  pgstat_progress_update_param(PROGRESS_COPY_TYPE,
+                               target != nullptr ? PROGRESS_COPY_TYPE_FILE : PROGRESS_COPY_TYPE_PIPE);
+}
+
+// Checks the privileges. Ordinary C++.
+FileAccess* open_target(const char* path, Oid server) {
+  auto* owner = pg_call([] { return pg::make<std::optional<FileAccess>>(CurrentMemoryContext); });
+  FileAccess& target = owner->emplace(Location{path, server});
+  target.to_write(path);
+  return &target;
+}
+
+uint64_t export_table(ParseState* parser, const CopyStmt* statement, FileAccess* target, const CopyOptions& options) {
   const pg::CopyTable table = pg::open_copy_table(parser, statement);
   TupleDesc descriptor = CreateTupleDescCopyConstr(RelationGetDescr(table.relation));
-  pgstat_progress_start_command(PROGRESS_COMMAND_COPY, RelationGetRelid(table.relation));
+  start_progress(RelationGetRelid(table.relation), target);
   const std::span<ExportColumn> columns = choose_columns(descriptor, table.attnums, options);
 
   uint64_t rows = 0;
   const char kind = table.relation->rd_rel->relkind;
-  if (RELKIND_HAS_TABLE_AM(kind) || kind == RELKIND_PARTITIONED_TABLE) {
+  if (options.partition_by == NIL && (RELKIND_HAS_TABLE_AM(kind) || kind == RELKIND_PARTITIONED_TABLE)) {
     const auto collect = [&](Collector& collector) { collect_table(table, collector); };
     fit_mappings(columns, collect);
     for (ExportColumn& column : columns) {
       column.nullable = !pg::is_never_null(*TupleDescCompactAttr(descriptor, column.attribute->attnum - 1));
     }
-    rows = write_file(columns, statement->filename, options, collect);
+    rows = write_file(columns, target, options, collect);
   } else {
     // A view or a foreign table might give other rows the second time, and nothing enforces its constraints.
-    rows = write_query(start_table_query(table.relation, columns), columns, statement->filename, options);
+    rows = write_query(start_table_query(table.relation, columns), columns, target, options);
   }
   table_close(table.relation, NoLock);
   return rows;
 }
 
-uint64_t export_query(ParseState* parser, const CopyStmt* statement, RawStmt* raw, const CopyOptions& options) {
+uint64_t export_query(ParseState* parser, RawStmt* raw, FileAccess* target, const CopyOptions& options) {
   QueryDesc* query = start_query(raw, parser->p_sourcetext, CURSOR_OPT_PARALLEL_OK);
   TupleDesc descriptor = CreateTupleDescCopy(query->tupDesc);
-  pgstat_progress_start_command(PROGRESS_COMMAND_COPY, InvalidOid);
-  return write_query(query, choose_columns(descriptor, live_attnums(descriptor), options), statement->filename,
-                     options);
+  start_progress(InvalidOid, target);
+  return write_query(query, choose_columns(descriptor, live_attnums(descriptor), options), target, options);
 }
 
 }  // namespace
 
 uint64_t copy_to(ParseState* parser, const CopyStmt* statement, RawStmt query, const CopyOptions& options) {
-  if (statement->filename != nullptr) check_may_write_files();
   MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext, "colonnade export", ALLOCSET_DEFAULT_SIZES);
   MemoryContext outer = MemoryContextSwitchTo(memory);
+  FileAccess* target = statement->filename != nullptr ? open_target(statement->filename, options.server) : nullptr;
   PushCopiedSnapshot(GetActiveSnapshot());
   UpdateActiveSnapshotCommandId();
 
-  const uint64_t rows = statement->relation != nullptr ? export_table(parser, statement, options)
-                                                       : export_query(parser, statement, &query, options);
+  const uint64_t rows = statement->relation != nullptr ? export_table(parser, statement, target, options)
+                                                       : export_query(parser, &query, target, options);
   pgstat_progress_end_command();
   PopActiveSnapshot();
   MemoryContextSwitchTo(outer);

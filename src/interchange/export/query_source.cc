@@ -73,19 +73,23 @@ Tuplestorestate* store_query(QueryDesc* query) {
   return rows;
 }
 
+void collect_row(TupleTableSlot* slot, Collector& collector) {
+  MemoryContext outer = MemoryContextSwitchTo(collector.row_memory());
+  for (size_t i = 0; i < collector.columns().size(); ++i) {
+    NullableDatum datum{};
+    datum.value = slot_getattr(slot, collector.columns()[i].attribute->attnum, &datum.isnull);
+    collector.add_datum(i, datum);
+  }
+  MemoryContextSwitchTo(outer);
+  collector.end_rows(1);
+}
+
 void collect_stored(Tuplestorestate* rows, TupleDesc descriptor, Collector& collector) {
   TupleTableSlot* slot = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple);
   tuplestore_rescan(rows);
   while (tuplestore_gettupleslot(rows, true, false, slot)) {
     CHECK_FOR_INTERRUPTS();
-    MemoryContext outer = MemoryContextSwitchTo(collector.row_memory());
-    for (size_t i = 0; i < collector.columns().size(); ++i) {
-      NullableDatum datum{};
-      datum.value = slot_getattr(slot, collector.columns()[i].attribute->attnum, &datum.isnull);
-      collector.add_datum(i, datum);
-    }
-    MemoryContextSwitchTo(outer);
-    collector.end_rows(1);
+    collect_row(slot, collector);
   }
   ExecDropSingleTupleTableSlot(slot);
 }

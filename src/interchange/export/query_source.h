@@ -18,7 +18,8 @@ void collect_query(QueryDesc* query, Collector& collector);
 
 // Runs it to its end, and keeps the rows for collect_stored(), in a temporary file beyond work_mem.
 Tuplestorestate* store_query(QueryDesc* query);
-// The collector may have only some of the columns.
+// For both, the collector may have only some of the columns.
+void collect_row(TupleTableSlot* slot, Collector& collector);
 void collect_stored(Tuplestorestate* rows, TupleDesc descriptor, Collector& collector);
 
 }  // namespace colonnade::interchange

@@ -69,6 +69,7 @@ TypeMapping scalar_mapping(SqlType type, const CopyOptions& options) {
     case TIMESTAMPOID:
     case TIMESTAMPTZOID: return {Method::kTimestamp, Kind::kTimestamp, 8};
     case INTERVALOID:
+      if (options.intervals_as_durations) return {Method::kDuration, Kind::kDuration, sizeof(int64_t)};
       // Parquet's own interval has neither a sign nor microseconds.
       return options.format == Format::kArrow ? TypeMapping{Method::kInterval, Kind::kInterval, sizeof(MonthDayNanos)}
                                               : kAsText;

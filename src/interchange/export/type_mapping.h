@@ -25,6 +25,7 @@ struct TypeMapping {
     kTime,
     kTimestamp,
     kInterval,
+    kDuration,
     kDecimal,
     kOpenDecimal,  // Only counts digits, until close() makes it a decimal or text.
     kDouble,       // Of a numeric.

@@ -187,6 +187,7 @@ std::shared_ptr<arrow::DataType> arrow_type(const Field& field) {
     case Kind::kDate: return arrow::date32();
     case Kind::kTime: return arrow::time64(arrow::TimeUnit::MICRO);
     case Kind::kTimestamp: return arrow::timestamp(arrow::TimeUnit::MICRO, field.zoned ? "UTC" : "");
+    case Kind::kDuration: return arrow::duration(arrow::TimeUnit::MICRO);
     case Kind::kInterval: return arrow::month_day_nano_interval();
     case Kind::kList: return arrow::list(children[0]);
     case Kind::kStruct: return arrow::struct_(children);

@@ -8,7 +8,7 @@
 
 #include "interchange/format/arrow_bridge.h"
 #include "interchange/format/arrow_streams.h"
-#include "interchange/format/reader.h"
+#include "interchange/io/reader.h"
 
 namespace colonnade::interchange {
 

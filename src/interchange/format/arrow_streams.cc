@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "interchange/data/describe.h"
+#include "interchange/io/reader.h"
 #include "interchange_loader/interchange_library.h"
 #include "pg/boundary.h"
 
@@ -139,12 +140,7 @@ void ArrowSource::throw_encrypted() const {
               .hint = "Write a copy without encryption, with a tool that has the keys."};
 }
 
-void ArrowSource::throw_over_limit() const {
-  throw Error{.code = ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-              .message = input_.name() + " needs too much memory to decode",
-              .detail = "The limit is " + std::to_string(interchange_loader::file_memory_limit() >> 20) + " MB.",
-              .hint = "Unless the file is damaged, write it in smaller batches or raise colonnade.file_memory_limit."};
-}
+void ArrowSource::throw_over_limit() const { throw over_memory_limit(input_); }
 
 void ArrowSource::throw_error(const arrow::Status& status) const {
   if (is_out_of_memory(status)) throw std::bad_alloc();

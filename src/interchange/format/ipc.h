@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "interchange/format/reader.h"
+#include "interchange/io/reader.h"
 
 namespace colonnade::interchange {
 

@@ -7,61 +7,39 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
-#include <array>
-#include <optional>
+#include <charconv>
 
 #include "interchange/data/temporal.h"
 #include "interchange/format/arrow_bridge.h"
 #include "interchange/format/wide_integers.h"
+#include "interchange/parquet/writer_notes.h"
 
 namespace colonnade::interchange {
 namespace {
 
 using parquet::arrow::SchemaField;
 
-class WriterNotes {
- public:
-  explicit WriterNotes(const parquet::FileMetaData& file) : file_(file) {}
+WriterNotes notes_of(const parquet::FileMetaData& file) {
+  WriterNotes notes;
+  notes.set_writer(file.created_by());
+  const auto& pairs = file.key_value_metadata();
+  for (int64_t i = 0; pairs != nullptr && i < pairs->size(); ++i) notes.add(pairs->key(i), pairs->value(i));
+  return notes;
+}
 
-  std::optional<std::string> find(std::string_view key) const {
-    const auto& notes = file_.key_value_metadata();
-    if (notes == nullptr || !notes->Contains(key)) return std::nullopt;
-    return *notes->Get(key);
-  }
-
-  bool is_duckdb() const { return file_.created_by().starts_with("DuckDB"); }
-  bool is_impala() const { return file_.created_by().starts_with("impala"); }
-  bool is_spark() const { return find(kSparkSchema) || find(kSparkVersion); }
-  // Spark 4.0 leaves them without an annotation.
-  bool has_spark_variants() const { return find(kSparkSchema).value_or("").find(":\"variant\"") != std::string::npos; }
-
-  // Spark left the Julian calendar in 3.0, and for INT96 in 3.1. Since then it says when it is told to use it.
-  Calendar calendar_of(Kind kind, bool is_int96) const {
-    const std::string version = find(kSparkVersion).value_or("1.");
-    const bool is_old =
-        version.starts_with("1.") || version.starts_with("2.") || (is_int96 && version.starts_with("3.0."));
-    const bool is_marked =
-        find(is_int96 ? "org.apache.spark.legacyINT96" : "org.apache.spark.legacyDateTime").has_value();
-    const bool is_hives = find("writer.date.proleptic") == "false";
-    if (!(is_spark() && is_old) && !is_marked && !is_hives) return Calendar::kGregorian;
-    constexpr std::array kNamesOfUtc = {"UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z", "+00:00"};
-    const std::string zone = find(is_hives ? "writer.time.zone" : "org.apache.spark.timeZone").value_or("UTC");
-    const bool is_utc = std::ranges::find(kNamesOfUtc, zone) != kNamesOfUtc.end();
-    return kind == Kind::kDate || is_utc ? Calendar::kJulian : Calendar::kJulianInLocalTime;
-  }
-
- private:
-  static constexpr std::string_view kSparkSchema = "org.apache.spark.sql.parquet.row.metadata";
-  static constexpr std::string_view kSparkVersion = "org.apache.spark.version";
-
-  const parquet::FileMetaData& file_;
-};
+int id_of(const arrow::Field& field) {
+  const std::string text = field.metadata() != nullptr ? field.metadata()->Get("PARQUET:field_id").ValueOr("") : "";
+  int id = 0;
+  std::from_chars(text.data(), text.data() + text.size(), id);
+  return std::max(id, 0);
+}
 
 class Interpreter {
  public:
-  explicit Interpreter(const ParquetSchema& schema) : schema_(schema), notes_(*schema.metadata) {}
+  explicit Interpreter(const ParquetSchema& schema) : schema_(schema), notes_(notes_of(*schema.metadata)) {}
 
   void interpret(Field& field, const SchemaField& source) const {
+    field.id = id_of(*source.field);
     if (source.is_leaf()) return interpret_leaf(field, source.column_index);
     for (size_t i = 0; i < std::min(field.children.size(), source.children.size()); ++i) {
       interpret(field.children[i], source.children[i]);
@@ -90,13 +68,7 @@ class Interpreter {
     if (type.is_JSON()) field.kind = Kind::kJson;
     if (type.is_time()) field.is_utc = static_cast<const parquet::TimeLogicalType&>(type).is_adjusted_to_utc();
     const bool is_int96 = field.width == Int96::kWidth && schema_.is_int96.at(leaf);
-    if (is_int96) {
-      field.kind = Kind::kTimestamp;
-      field.type_name = "int96";
-      field.ticks_per_second = 1'000'000'000;
-      field.zoned = notes_.is_spark();
-      field.is_utc = !notes_.is_impala();  // Only that writes the local time.
-    }
+    if (is_int96) notes_.describe_int96(field);
     if (field.kind == Kind::kDate || is_int96 || field.zoned) field.calendar = notes_.calendar_of(field.kind, is_int96);
   }
 
@@ -153,10 +125,9 @@ void apply_stored(std::vector<Field>& fields, const std::vector<Field>& stored_f
 }  // namespace
 
 std::vector<Field> take_stored_fields(parquet::FileMetaData& metadata) {
-  constexpr std::string_view kKey = "ARROW:schema";
   const auto notes = std::const_pointer_cast<arrow::KeyValueMetadata>(metadata.key_value_metadata());
-  std::string message = arrow::util::base64_decode(WriterNotes(metadata).find(kKey).value_or("")).ValueOr("");
-  while (notes != nullptr && notes->Delete(kKey).ok()) continue;
+  std::string message = arrow::util::base64_decode(notes_of(metadata).find(kArrowSchemaNote).value_or("")).ValueOr("");
+  while (notes != nullptr && notes->Delete(kArrowSchemaNote).ok()) continue;
 
   // A marker and a length come first. Old writers have no marker.
   const size_t prefix = (message.starts_with("\xff\xff\xff\xff") ? 2 : 1) * sizeof(int32_t);

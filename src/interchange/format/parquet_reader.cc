@@ -81,6 +81,12 @@ class ParquetReader final : public ArrowReader {
     for (const int field : fields) collect_leaves(file_->manifest().schema_fields[field], leaves_);
   }
 
+  void start_group(int group) override {
+    next_group_ = group;
+    end_group_ = group + 1;
+    rows_left_ = 0;
+  }
+
  private:
   std::shared_ptr<arrow::Buffer> read_footer(uint64_t size) {
     constexpr uint64_t kLeastSize = 12;  // The magic twice, and the footer's length.
@@ -107,7 +113,7 @@ class ParquetReader final : public ArrowReader {
 
   std::shared_ptr<arrow::RecordBatch> read_batch() override {
     while (rows_left_ == 0) {
-      if (next_group_ == metadata_->num_row_groups()) return nullptr;
+      if (next_group_ >= std::min(end_group_, metadata_->num_row_groups())) return nullptr;
       begin_group(next_group_++);
     }
     const auto batch = leaves_.empty() ? arrow::RecordBatch::Make(arrow::schema({}), rows_left_, arrow::ArrayVector())
@@ -187,6 +193,7 @@ class ParquetReader final : public ArrowReader {
   std::vector<int> leaves_;
   std::vector<int> coded_leaves_;
   int next_group_ = 0;
+  int end_group_ = INT32_MAX;
   std::unique_ptr<arrow::RecordBatchReader> group_;
   int64_t rows_left_ = 0;
 };

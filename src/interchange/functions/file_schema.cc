@@ -2,37 +2,40 @@
 
 #include <array>
 
+#include "interchange/convert/column_names.h"
 #include "interchange/dataset/united_columns.h"
 #include "interchange_loader/copy_functions.h"
-#include "pg/memory.h"
+#include "pg/boundary.h"
 
 extern "C" {
-#include "catalog/namespace.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
-#include "utils/varlena.h"
 }
 
 namespace colonnade::interchange {
 namespace {
 
-const DataSet& data_set_at(Datum path) { return *pg::make<DataSet>(CurrentMemoryContext, TextDatumGetCString(path)); }
+using interchange_loader::text_or_null;
 
-// With its schema, so that a temporary table of the same name cannot get the rows.
-const char* new_table_name(text* name) {
-  const RangeVar* table = makeRangeVarFromNameList(textToQualifiedNameList(name));
-  return quote_qualified_identifier(get_namespace_name_or_temp(RangeVarGetCreationNamespace(table)), table->relname);
+const DataSet& data_set_at(FunctionCallInfo fcinfo, int path) {
+  return open_data_set(text_or_null(fcinfo, path), find_server(text_or_null(fcinfo, path + 1)));
+}
+
+void add_column(StringInfo sql, const char* name, SqlType type, bool nullable) {
+  appendStringInfo(sql, "%s%s %s%s", sql->len == 0 ? "" : ", ", quote_identifier(name), type.name(),
+                   nullable ? "" : " NOT NULL");
 }
 
 // Only a single file is taken to say that a column is required.
 const char* column_definitions(const DataSet& files, Format format) {
   StringInfo sql = makeStringInfo();
-  for (const UnitedColumn& column : unite_columns(files, format, OnUnreadable::kFail)) {
-    appendStringInfo(sql, "%s%s %s%s", sql->len == 0 ? "" : ", ", quote_identifier(column.name), column.type->name(),
-                     column.nullable || files.files().size() > 1 ? "" : " NOT NULL");
-  }
+  for (const UnitedColumn& column : unite_columns(files, format, OnUnreadable::kFail))
+    add_column(sql, column.name, column.type.value_or(SqlType{}), column.nullable || files.files().size() > 1);
   return sql->data;
+}
+
+void create_table(const char* table, const char* columns) {
+  interchange_loader::run_statement(psprintf("CREATE TABLE %s (%s) USING colonnade", table, columns));
 }
 
 }  // namespace
@@ -40,7 +43,8 @@ const char* column_definitions(const DataSet& files, Format format) {
 Datum file_schema(FunctionCallInfo fcinfo, Format format) {
   InitMaterializedSRF(fcinfo, 0);
   const auto* result = reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo);
-  for (const UnitedColumn& column : unite_columns(data_set_at(PG_GETARG_DATUM(0)), format, OnUnreadable::kGiveNoType)) {
+  if (PG_ARGISNULL(0)) return 0;
+  for (const UnitedColumn& column : unite_columns(data_set_at(fcinfo, 0), format, OnUnreadable::kGiveNoType)) {
     const std::array values = {CStringGetTextDatum(column.name),
                                CStringGetTextDatum(column.type ? column.type->name() : ""),
                                BoolGetDatum(column.nullable)};
@@ -50,15 +54,29 @@ Datum file_schema(FunctionCallInfo fcinfo, Format format) {
   return 0;
 }
 
+void create_table_for(const char* table, const DataSet& files, Format format) {
+  create_table(table, column_definitions(files, format));
+}
+
+void create_table_for(const char* table, std::span<const Field> fields) {
+  StringInfo sql = makeStringInfo();
+  const std::span<const char*> names = table_column_names(column_names(fields));
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].problem != nullptr) throw Error(*fields[i].problem);
+    add_column(sql, names[i], declared_type(fields[i]), fields[i].nullable);
+  }
+  create_table(table, sql->data);
+}
+
 Datum create_table_from(FunctionCallInfo fcinfo) {
-  const DataSet& files = data_set_at(PG_GETARG_DATUM(1));
+  if (interchange_loader::has_null_argument(fcinfo, 2)) PG_RETURN_NULL();
+  const DataSet& files = data_set_at(fcinfo, 1);
   const Format format = files.format_of_first_file();
-  const char* table = new_table_name(PG_GETARG_TEXT_PP(0));
-  interchange_loader::run_statement(
-      psprintf("CREATE TABLE %s (%s) USING colonnade", table, column_definitions(files, format)));
-  const char* path = quote_literal_cstr(TextDatumGetCString(PG_GETARG_DATUM(1)));
-  return UInt64GetDatum(
-      interchange_loader::run_statement(psprintf("COPY %s FROM %s (FORMAT %s)", table, path, format_option(format))));
+  const char* table = interchange_loader::new_table_name(PG_GETARG_TEXT_PP(0));
+  create_table_for(table, files, format);
+  return UInt64GetDatum(interchange_loader::run_statement(
+      psprintf("COPY %s FROM %s (FORMAT %s%s)", table, quote_literal_cstr(text_or_null(fcinfo, 1)),
+               format_option(format), interchange_loader::server_option(text_or_null(fcinfo, 2)))));
 }
 
 }  // namespace colonnade::interchange

@@ -1,6 +1,6 @@
 #include "interchange/import/column_loader.h"
 
-#include "interchange/import/array_vectors.h"
+#include "interchange/convert/array_vectors.h"
 #include "pg/boundary.h"
 
 namespace colonnade::interchange {
@@ -54,7 +54,7 @@ bool ColumnLoader::take_arrays(uint32_t rows) {
   for (int i = 0; i < RelationGetNumberOfAttributes(table_); ++i) {
     Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(table_), i);
     if (attribute->attisdropped) continue;
-    const FileCursor::Column& source = file.column(i);
+    const SourceColumn& source = file.column(i);
     if (const auto vector = vector_of_array(source, attribute, file.slice_start(), rows, arena_)) {
       if (attribute->attnotnull && vector->nulls != nullptr) return false;
       columns_[i] = *vector;

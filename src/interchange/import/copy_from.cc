@@ -5,7 +5,9 @@
 #include "access/pending_inserts.h"
 #include "exec/write/handover.h"
 #include "exec/write/partition_survey.h"
+#include "interchange/functions/file_schema.h"
 #include "interchange/import/column_loader.h"
+#include "interchange_loader/copy_functions.h"
 #include "pg/boundary.h"
 #include "pg/copy_table.h"
 #include "pg/memory.h"
@@ -15,6 +17,7 @@ extern "C" {
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "commands/copyfrom_internal.h"
 #include "commands/progress.h"
 #include "nodes/makefuncs.h"
@@ -22,7 +25,9 @@ extern "C" {
 #include "parser/parse_clause.h"
 #include "parser/parse_collate.h"
 #include "parser/parse_relation.h"
+#include "tcop/utility.h"
 #include "utils/backend_progress.h"
+#include "utils/lsyscache.h"
 #include "varatt.h"
 }
 
@@ -178,9 +183,33 @@ Node* analyze_filter(ParseState* parser, const pg::CopyTable& table, Node* claus
 // With a source of its own, the server opens no file and sends the client nothing.
 int no_bytes(void* /*buffer*/, int /*least*/, int /*most*/) { return 0; }
 
+// Makes the table from the columns of the files, or of the client's input, which it opens for that.
+const CopyStmt* with_new_table(const CopyStmt& statement, const CopyOptions& options, const DataSet*& files,
+                               OpenFile*& begun) {
+  PreventCommandIfReadOnly("COPY FROM");
+  auto* qualified = static_cast<CopyStmt*>(copyObjectImpl(&statement));
+  qualified->relation->schemaname = get_namespace_name_or_temp(RangeVarGetCreationNamespace(statement.relation));
+  const char* table = interchange_loader::new_table_name(statement.relation);
+  if (statement.filename != nullptr) {
+    files = &open_data_set(statement.filename, options.server);
+    create_table_for(table, *files, options.format);
+  } else {
+    begun = pg::make<OpenFile>(CurrentMemoryContext);
+    *begun = open_client_file(options.format, 0);
+    create_table_for(table, begun->reader->fields());
+  }
+  CommandCounterIncrement();
+  return qualified;
+}
+
 }  // namespace
 
 uint64_t copy_from(ParseState* parser, const CopyStmt* statement, const CopyOptions& options) {
+  MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext, "colonnade import", ALLOCSET_SMALL_SIZES);
+  MemoryContext caller = MemoryContextSwitchTo(memory);
+  const DataSet* files = nullptr;
+  OpenFile* begun = nullptr;
+  if (options.creates_table) statement = with_new_table(*statement, options, files, begun);
   const pg::CopyTable table = pg::open_copy_table(parser, statement);
   check_importable(table);
   Node* filter = analyze_filter(parser, table, statement->whereClause);
@@ -192,9 +221,8 @@ uint64_t copy_from(ParseState* parser, const CopyStmt* statement, const CopyOpti
   const Target target{.descriptor = RelationGetDescr(table.relation),
                       .attnums = table.attnums,
                       .rule = {.by_position = options.match_by_position, .listed = statement->attlist != NIL}};
-  const DataSet* files =
-      statement->filename != nullptr ? pg::make<DataSet>(state->copycontext, statement->filename) : nullptr;
-  auto* file = pg::make<FileCursor>(state->copycontext, options.format, files, target);
+  if (files == nullptr && statement->filename != nullptr) files = &open_data_set(statement->filename, options.server);
+  auto* file = pg::make<FileCursor>(state->copycontext, options.format, files, target, begun);
   pgstat_progress_update_param(PROGRESS_COPY_TYPE,
                                statement->filename != nullptr ? PROGRESS_COPY_TYPE_FILE : PROGRESS_COPY_TYPE_PIPE);
   pgstat_progress_update_param(PROGRESS_COPY_BYTES_TOTAL,
@@ -204,6 +232,8 @@ uint64_t copy_from(ParseState* parser, const CopyStmt* statement, const CopyOpti
   MemoryContextSwitchTo(outer);
   EndCopyFrom(state);
   table_close(table.relation, NoLock);
+  MemoryContextSwitchTo(caller);
+  MemoryContextDelete(memory);
   return rows;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "interchange/data/describe.h"
 #include "interchange/io/client.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
@@ -14,29 +13,22 @@ MemoryContext new_input_memory() {
   return AllocSetContextCreate(CurrentMemoryContext, "colonnade file", ALLOCSET_DEFAULT_SIZES);
 }
 
-std::vector<int> fields_read_by(std::span<const FileCursor::Column> columns) {
+std::vector<int> fields_read_by(std::span<const SourceColumn> columns) {
   std::vector<int> fields;
-  for (const FileCursor::Column& column : columns) {
+  for (const SourceColumn& column : columns) {
     if (column.field != nullptr) fields.push_back(column.index);
   }
   std::ranges::sort(fields);
   return fields;
 }
 
-std::string describe_safely(const FileCursor::Column& column, int64_t row) {
-  try {
-    return describe(*column.field, Cell(*column.array, row));
-  } catch (const Error&) {
-    return "unreadable";
-  }
-}
-
 }  // namespace
 
-FileCursor::FileCursor(Format format, const DataSet* files, const Target& target)
+FileCursor::FileCursor(Format format, const DataSet* files, const Target& target, OpenFile* begun)
     : format_(format),
       target_(target),
       files_(files),
+      begun_(begun),
       input_memory_(pg_call(new_input_memory)),
       columns_(target.descriptor->natts) {}
 
@@ -51,17 +43,9 @@ bool FileCursor::next_slice(int64_t max_rows) {
 }
 
 NullableDatum FileCursor::value(int attribute, int64_t row_in_slice) {
-  const Column& column = columns_[attribute];
-  if (column.field == nullptr) {
-    static const Array nulls;
-    return column.converter != nullptr ? column.converter->convert(Cell(nulls, 0)) : NullableDatum{0, true};
-  }
-  current_attribute_ = attribute;
-  current_row_ = slice_start_ + row_in_slice;
-  error_context_.previous = std::exchange(error_context_stack, &error_context_);
-  const NullableDatum value = column.converter->convert(Cell(*column.array, current_row_));
-  error_context_stack = error_context_.previous;
-  return value;
+  const int64_t row = slice_start_ + row_in_slice;
+  return context_.convert(columns_[attribute], NameStr(TupleDescAttr(target_.descriptor, attribute)->attname), row,
+                          earlier_rows_ + row);
 }
 
 uint64_t FileCursor::bytes_read() const {
@@ -74,7 +58,7 @@ bool FileCursor::next_batch() {
   const FileBatch* batch = open_.reader != nullptr ? open_.reader->next() : nullptr;
   if (batch == nullptr) return false;
   batch_rows_ = batch->rows;
-  for (Column& column : columns_) {
+  for (SourceColumn& column : columns_) {
     if (column.field != nullptr) column.array = &batch->columns[column.index];
   }
   return true;
@@ -98,12 +82,10 @@ bool FileCursor::open_next_input() {
 }
 
 void FileCursor::open_input(size_t index) {
-  if (files_ != nullptr) {
-    open_ = files_->open(index, format_);
-    return;
-  }
-  open_.input = open_client_input(list_length(target_.attnums));
-  open_.reader = open_reader(*open_.input, format_);
+  open_ = files_ != nullptr   ? files_->open(index, format_)
+          : begun_ != nullptr ? std::move(*begun_)
+                              : open_client_file(format_, list_length(target_.attnums));
+  context_.set_name(open_.input->name());
 }
 
 void FileCursor::close_input() {
@@ -137,41 +119,23 @@ void FileCursor::look_for_listed_columns() {
 }
 
 void FileCursor::bind_columns() {
-  current_attribute_ = -1;
-  error_context_.previous = std::exchange(error_context_stack, &error_context_);
-  const std::span<int> field_of =
-      match_columns(open_.reader->fields(), target_.descriptor, target_.attnums, target_.rule);
-  for (int i = 0; i < target_.descriptor->natts; ++i) {
-    columns_[i] = {};
-    const bool is_lacking = field_of[i] == kNoField;
-    if (is_lacking && !(target_.rule.may_lack_listed && list_member_int(target_.attnums, i + 1))) continue;
-    if (list_member_int(target_.unused_attnums, i + 1)) continue;
-    static const Field nulls;
-    const Field& field = is_lacking ? nulls : open_.reader->fields()[field_of[i]];
-    if (field.problem != nullptr) throw Error(*field.problem);
-    Form_pg_attribute attribute = TupleDescAttr(target_.descriptor, i);
-    const SqlType type{attribute->atttypid, attribute->atttypmod};
-    const auto* converter = pg::make<Converter>(input_memory_, field, type, NameStr(attribute->attname));
-    columns_[i] = {.field = is_lacking ? nullptr : &field,
-                   .converter = converter,
-                   .index = field_of[i],
-                   .may_round = rounding_is_allowed()};
-  }
-  error_context_stack = error_context_.previous;
+  context_.run([this] {
+    const std::vector<Field>& fields = open_.reader->fields();
+    const std::span<int> field_of = match_columns(fields, target_.descriptor, target_.attnums, target_.rule);
+    for (int i = 0; i < target_.descriptor->natts; ++i) {
+      columns_[i] = {};
+      const bool is_lacking = field_of[i] == kNoField;
+      if (is_lacking && !(target_.rule.may_lack_listed && list_member_int(target_.attnums, i + 1))) continue;
+      columns_[i] = SourceColumn::bind(is_lacking ? nullptr : &fields[field_of[i]], field_of[i],
+                                       *TupleDescAttr(target_.descriptor, i));
+    }
+  });
 }
 
-void FileCursor::add_error_context(void* cursor) noexcept try {
-  const auto& self = *static_cast<const FileCursor*>(cursor);
-  std::string place = self.open_.input->name();
-  if (self.current_attribute_ >= 0) {
-    place = std::string("column \"") +
-            NameStr(TupleDescAttr(self.target_.descriptor, self.current_attribute_)->attname) + "\", row " +
-            std::to_string(self.earlier_rows_ + self.current_row_ + 1) + " of " + place + ": " +
-            describe_safely(self.columns_[self.current_attribute_], self.current_row_);
-  }
-  errcontext("%s", place.c_str());
-} catch (const std::bad_alloc&) {
-  errcontext("reading a file");
+OpenFile open_client_file(Format format, int columns) {
+  OpenFile file{.input = open_client_input(columns)};
+  file.reader = open_reader(*file.input, format);
+  return file;
 }
 
 }  // namespace colonnade::interchange

@@ -8,6 +8,11 @@
 
 namespace colonnade::interchange {
 
+struct ByteRange {
+  uint64_t offset = 0;
+  uint64_t length = 0;
+};
+
 class Input {
  public:
   // This many bytes at the start can always be read again.
@@ -20,6 +25,10 @@ class Input {
   // Fills `out` unless the input ends, and returns the number of bytes. Until size() is called, reads go forward only.
   virtual size_t read(uint64_t offset, std::span<char> out) = 0;
   virtual uint64_t size() = 0;
+  // Whether each read has a long way to go, so that it pays to announce them.
+  virtual bool is_remote() const { return false; }
+  // These will be read soon, after those of the call before. What earlier calls announced is no longer needed.
+  virtual void expect(std::span<const ByteRange> /*ranges*/) {}
   // Releases what only the server can release. Not needed after an error.
   virtual void close() {}
 

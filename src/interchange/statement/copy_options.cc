@@ -4,6 +4,8 @@
 #include <span>
 #include <string_view>
 
+#include "interchange/io/file_access.h"
+
 extern "C" {
 #include "commands/defrem.h"
 }
@@ -42,6 +44,8 @@ bool apply_import_option(ParseState* parser, DefElem* option, CopyOptions& optio
   const std::string_view name = option->defname;
   if (name == "match_by") {
     options.match_by_position = choose(parser, option, std::array{"name", "position"}) == 1;
+  } else if (name == "create_table") {
+    options.creates_table = defGetBoolean(option);
   } else if (name == "on_error") {
     choose(parser, option, std::array{"stop"});
   } else if (name == "freeze") {
@@ -60,6 +64,11 @@ bool apply_export_option(ParseState* parser, DefElem* option, CopyOptions& optio
     options.compression = static_cast<FileCompression>(choose(parser, option, choices));
   } else if (name == "numeric_as") {
     options.numeric_as = static_cast<NumericAs>(choose(parser, option, std::array{"decimal", "string", "double"}));
+  } else if (name == "interval_as") {
+    options.intervals_as_durations = choose(parser, option, std::array{"interval", "duration"}) == 1;
+  } else if (name == "partition_by") {
+    const bool is_list = option->arg != nullptr && IsA(option->arg, List);
+    options.partition_by = is_list ? castNode(List, option->arg) : lappend(NIL, makeString(defGetString(option)));
   } else if (name == "row_group_size" && is_parquet) {
     options.row_group_rows = positive_number(parser, option);
   } else if (name == "ipc_format" && !is_parquet) {
@@ -101,12 +110,19 @@ CopyOptions parse_copy_options(ParseState* parser, const CopyStmt* statement, Fo
                       .ipc_format = ipc_format_for(statement->filename)};
   const auto apply = statement->is_from ? apply_import_option : apply_export_option;
   foreach_node(DefElem, option, statement->options) {
-    if (strcmp(option->defname, "format") == 0 || apply(parser, option, options)) continue;
+    const bool is_server = strcmp(option->defname, "server") == 0;
+    if (is_server) options.server = find_server(defGetString(option));
+    if (is_server || strcmp(option->defname, "format") == 0 || apply(parser, option, options)) continue;
     ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
             errmsg("option \"%s\" is not recognized by COPY %s with format %s", option->defname,
                    statement->is_from ? "FROM" : "TO", format_option(format)),
             parser_errposition(parser, option->location));
   }
+  if (statement->filename == nullptr && (OidIsValid(options.server) || options.partition_by != NIL))
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("SERVER and PARTITION_BY need a path"));
+  if (options.creates_table && statement->attlist != NIL)
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("CREATE_TABLE takes all of the file's columns, and no list"));
   return options;
 }
 

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "interchange/format/reader.h"
 #include "interchange/format/writer.h"
+#include "interchange/io/reader.h"
 #include "pg/server.h"
 
 extern "C" {
@@ -18,7 +18,9 @@ enum class NumericAs : uint8_t { kDecimal, kString, kDouble };
 
 struct CopyOptions {
   Format format;
+  Oid server = InvalidOid;
 
+  bool creates_table = false;
   bool match_by_position = false;
   List* server_options = NIL;  // Those that the server's own COPY FROM acts on.
 
@@ -26,6 +28,8 @@ struct CopyOptions {
   int64_t row_group_rows = int64_t{512} * 1024;
   IpcFormat ipc_format;
   NumericAs numeric_as = NumericAs::kDecimal;
+  bool intervals_as_durations = false;
+  List* partition_by = NIL;  // Of String.
 };
 
 CopyOptions parse_copy_options(ParseState* parser, const CopyStmt* statement, Format format);

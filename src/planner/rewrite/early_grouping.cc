@@ -221,7 +221,7 @@ void group_before_joins(Query* statement, Choice& choice) {
     for (int table = 1; table <= list_length(query.rtable); ++table) {
       const RangeTblEntry& entry = *items<RangeTblEntry>(query.rtable)[table - 1];
       // Another server would aggregate by its own types and collations.
-      if (entry.rtekind != RTE_RELATION || entry.relkind == RELKIND_FOREIGN_TABLE || !entry.inFromCl ||
+      if (entry.rtekind != RTE_RELATION || is_on_another_server(entry) || !entry.inFromCl ||
           entry.securityQuals != NIL || entry.tablesample != nullptr ||
           list_length(entry.eref->colnames) > kMostColumns)
         continue;

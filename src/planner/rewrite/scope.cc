@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/aggregate/aggregate_function.h"
+#include "interchange/wrapper/table_options.h"
 #include "pg/table_kind.h"
 #include "planner/rewrite/divisors.h"
 
@@ -213,7 +214,7 @@ bool is_repeatable(const Scope& scope) {
     return false;
   // A stored CTE runs once for all its readers. It is run again only with a copy of the query that defines it.
   const auto is_steady = [&](const RangeTblEntry* entry) {
-    if (entry->rtekind == RTE_RELATION) return entry->tablesample == nullptr && entry->relkind != RELKIND_FOREIGN_TABLE;
+    if (entry->rtekind == RTE_RELATION) return entry->tablesample == nullptr && !is_on_another_server(*entry);
     const Scope source = source_of(*entry, scope);
     return source.query != nullptr ? is_repeatable(source)
                                    : entry->rtekind != RTE_CTE || !cte_of(*entry, scope)->cterecursive;
@@ -234,11 +235,16 @@ bool reads_cte(const Query& query) {
          });
 }
 
+bool is_on_another_server(const RangeTblEntry& entry) {
+  return entry.relkind == RELKIND_FOREIGN_TABLE && !interchange::is_file_table(entry.relid);
+}
+
 bool may_read_our_tables(const Scope& scope) {
   check_stack_depth();
   return std::ranges::any_of(items<RangeTblEntry>(scope.query->rtable), [&](const RangeTblEntry* entry) {
     if (entry->rtekind == RTE_RELATION)
-      return entry->relkind == RELKIND_PARTITIONED_TABLE || pg::is_colonnade(entry->relid);
+      return entry->relkind == RELKIND_PARTITIONED_TABLE || pg::is_colonnade(entry->relid) ||
+             interchange::is_file_table(entry->relid);
     return entry->rtekind == RTE_CTE ||
            (entry->rtekind == RTE_SUBQUERY && may_read_our_tables({entry->subquery, &scope}));
   });

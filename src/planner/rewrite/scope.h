@@ -75,4 +75,6 @@ void for_each_query(Query* statement, Visit visit) {
   Walk::step(exec::as_node(statement), &walk);
 }
 
+bool is_on_another_server(const RangeTblEntry& entry);
+
 }  // namespace colonnade::planner

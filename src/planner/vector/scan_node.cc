@@ -1,3 +1,5 @@
+#include "planner/vector/scan_node.h"
+
 #include <algorithm>
 
 #include "access/table_size.h"
@@ -113,29 +115,20 @@ bool index_is_faster(const RelOptInfo* rel, int columns, Cost scan_cost) {
   });
 }
 
-CustomPath* make_scan_path(RelOptInfo* rel, Cost work, int workers) {
-  CustomPath* path = make_path(kScanNode, rel, rel->reltarget, NIL, NIL);
-  path->path.parallel_aware = workers > 0;
-  path->path.parallel_workers = workers;
-  const double share = 1 / parallel_divisor(workers);
-  const Cost workers_start = workers > 0 && rel->reloptkind == RELOPT_BASEREL ? workers_start_cost() : 0;
-  set_costs(path, rel->rows * share, nanoseconds(kStartupTime) + rel->baserestrictcost.startup + workers_start,
-            work * share);
+CustomPath* make_table_path(RelOptInfo* rel, Cost work, int workers) {
+  CustomPath* path = make_scan_path(kScanNode, rel, nanoseconds(kStartupTime), work, workers);
   if (!enable_seqscan) pg::disable(path->path);
   return path;
 }
 
 void plan_scan(PlannerInfo* root, const CustomPath& path, List* clauses, CustomScan& plan) {
   RelOptInfo* rel = path.path.parent;
-  pg::Array<bool> may_skip;
-  for (RestrictInfo* clause : items<RestrictInfo>(clauses)) {
-    if (!clause->pseudoconstant) may_skip.push_back(may_skip_by(root, rel, clause));
-  }
   plan.scan.scanrelid = rel->relid;
-  plan.scan.plan.qual = extract_actual_clauses(clauses, false);
+  exec::ScanPlan details = plan_conditions(root, rel, clauses, plan);
+  details.indexes = keyed_indexes_of(*rel);
   const double microseconds = (path.path.total_cost - path.path.startup_cost) / nanoseconds(1000) * kLeastShareRead;
-  plan.custom_private = pack(exec::ScanPlan{may_skip, hides_rows(root, rel), keyed_indexes_of(*rel),
-                                            static_cast<int>(std::min<double>(microseconds, INT32_MAX))});
+  details.expected_microseconds = static_cast<int>(std::min<double>(microseconds, INT32_MAX));
+  plan.custom_private = pack(details);
 }
 
 std::unique_ptr<exec::Operator> start_scan(exec::Driver& driver, const CustomScan& plan,
@@ -149,17 +142,8 @@ std::unique_ptr<exec::Operator> start_scan(exec::Driver& driver, const CustomSca
 }
 
 void explain_scan(exec::Driver& driver, const CustomScan& plan, Explainer& out) {
-  const auto names_of = [&](const std::vector<int>& columns) {
-    std::vector<std::string> names;
-    for (const int column : columns) {
-      const char* name = NameStr(TupleDescAttr(RelationGetDescr(driver.node().ss_currentRelation), column)->attname);
-      names.emplace_back(pg_call([name] { return quote_identifier(name); }));
-    }
-    return names;
-  };
+  explain_columns(driver, out);
   const auto& scan = static_cast<const exec::TableScan&>(driver.source());
-  out.list("Columns", names_of(scan.columns()));
-  out.list("Runtime Filters", names_of(scan.runtime_filter_columns()));
   std::vector<std::string> indexes;
   for (const Oid index : scan.usable_indexes())
     indexes.emplace_back(pg_call([index] { return quote_identifier(get_rel_name(index)); }));
@@ -219,7 +203,7 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
                                     std::min(1.0, bytes_read / (row_width * std::max(1.0, rel->tuples)));
 
   planning().has_vector_scan = true;
-  CustomPath* serial = make_scan_path(rel, work, 0);
+  CustomPath* serial = make_table_path(rel, work, 0);
   if (must_scroll) serial->flags |= CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
   // Under a LIMIT the plain scan would win by its start alone, and be slow if its conditions pass fewer rows than
   // expected.
@@ -232,10 +216,43 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
   // The table is far smaller than the work that it means, so workers go by the size that heap would have.
   const double heap_pages = std::max<double>(rel->pages, rel->tuples * (row_width + SizeofHeapTupleHeader) / BLCKSZ);
   const int workers = compute_parallel_worker(rel, heap_pages, -1, max_parallel_workers_per_gather);
-  if (workers > 0) add_partial_path(rel, &make_scan_path(rel, work, workers)->path);
+  if (workers > 0) add_partial_path(rel, &make_table_path(rel, work, workers)->path);
 }
 
 }  // namespace
+
+CustomPath* make_scan_path(const NodeKind& kind, RelOptInfo* rel, Cost startup, Cost work, int workers) {
+  CustomPath* path = make_path(kind, rel, rel->reltarget, NIL, NIL);
+  path->path.parallel_aware = workers > 0;
+  path->path.parallel_workers = workers;
+  const double share = 1 / parallel_divisor(workers);
+  const Cost workers_start = workers > 0 && rel->reloptkind == RELOPT_BASEREL ? workers_start_cost() : 0;
+  set_costs(path, rel->rows * share, startup + rel->baserestrictcost.startup + workers_start, work * share);
+  return path;
+}
+
+exec::ScanPlan plan_conditions(PlannerInfo* root, RelOptInfo* rel, List* clauses, CustomScan& plan) {
+  pg::Array<bool> may_skip;
+  for (RestrictInfo* clause : items<RestrictInfo>(clauses)) {
+    if (!clause->pseudoconstant) may_skip.push_back(may_skip_by(root, rel, clause));
+  }
+  plan.scan.plan.qual = extract_actual_clauses(clauses, false);
+  return {may_skip, hides_rows(root, rel)};
+}
+
+void explain_columns(exec::Driver& driver, Explainer& out) {
+  const auto names_of = [&](const std::vector<int>& columns) {
+    std::vector<std::string> names;
+    for (const int column : columns) {
+      const char* name = NameStr(TupleDescAttr(driver.node().ss_ScanTupleSlot->tts_tupleDescriptor, column)->attname);
+      names.emplace_back(pg_call([name] { return quote_identifier(name); }));
+    }
+    return names;
+  };
+  const auto& scan = static_cast<const exec::TableScan&>(driver.source());
+  out.list("Columns", names_of(scan.columns()));
+  out.list("Runtime Filters", names_of(scan.runtime_filter_columns()));
+}
 
 const NodeKind kScanNode("ColonnadeScan",
                          {.offer_scan = offer_scan, .plan = plan_scan, .start = start_scan, .explain = explain_scan});

@@ -1,6 +1,7 @@
 #include "planner/vector/stepping.h"
 
 #include "exec/kernels/kernel.h"
+#include "interchange/wrapper/table_options.h"
 #include "pg/table_kind.h"
 #include "planner/vector/substitution.h"
 
@@ -44,8 +45,8 @@ bool comes_row_by_row(PlannerInfo* root, const RelOptInfo* input) {
     const exec::Hazard hazard = exec::hazard_of(conditions, root->glob->subplans);
     if (hazard == exec::Hazard::kNone) continue;
     const RangeTblEntry* table = root->simple_rte_array[index];
-    const bool has_vectors =
-        table->rtekind != RTE_RELATION || table->relkind == RELKIND_PARTITIONED_TABLE || pg::is_colonnade(table->relid);
+    const bool has_vectors = table->rtekind != RTE_RELATION || table->relkind == RELKIND_PARTITIONED_TABLE ||
+                             pg::is_colonnade(table->relid) || interchange::is_file_table(table->relid);
     if (!has_vectors || hazard == exec::Hazard::kEffects || exec::any_node(conditions, needs_interpreter)) return true;
   }
   return false;

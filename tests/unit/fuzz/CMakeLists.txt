@@ -29,7 +29,8 @@ find_package(Parquet CONFIG QUIET)
 if(Arrow_FOUND AND Parquet_FOUND)
   file(GLOB file_sources CONFIGURE_DEPENDS ${interchange}/data/*.cc ${interchange}/format/*.cc)
   list(FILTER file_sources EXCLUDE REGEX "(_writer|_threads)\\.cc$")
-  add_fuzzer(file ${file_sources} ${interchange}/import/array_vectors.cc ${interchange}/import/word_casts.cc
+  add_fuzzer(file ${file_sources} ${interchange}/io/reader.cc ${interchange}/convert/array_vectors.cc
+             ${interchange}/convert/word_casts.cc
              ${PROJECT_SOURCE_DIR}/src/vector/arena.cc ${PROJECT_SOURCE_DIR}/src/vector/growing_array.cc
              ${PROJECT_SOURCE_DIR}/src/vector/huge_pages.cc)
   target_link_libraries(file_fuzzer PRIVATE Arrow::arrow_shared Parquet::parquet_shared postgresql_server)

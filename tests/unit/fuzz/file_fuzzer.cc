@@ -3,10 +3,10 @@
 #include <array>
 
 #include "fuzzer.h"
+#include "interchange/convert/array_vectors.h"
 #include "interchange/data/decimal.h"
 #include "interchange/data/describe.h"
-#include "interchange/format/reader.h"
-#include "interchange/import/array_vectors.h"
+#include "interchange/io/reader.h"
 #include "interchange_loader/interchange_library.h"
 #include "pg/boundary.h"
 

@@ -1,12 +1,12 @@
-#include "interchange/import/array_vectors.h"
+#include "interchange/convert/array_vectors.h"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "interchange/convert/word_casts.h"
 #include "interchange/data/decimal.h"
 #include "interchange/data/temporal.h"
-#include "interchange/import/word_casts.h"
 #include "pg/boundary.h"
 #include "vector/scaled.h"
 #include "vector/value_lengths.h"
@@ -40,7 +40,7 @@ bool is_server_text(std::string_view bytes) {
 
 // Some rows of an array, and the column that they are for.
 struct Slice {
-  const FileCursor::Column& source;
+  const SourceColumn& source;
   Form_pg_attribute attribute;
   int64_t first;
   uint32_t count;
@@ -96,8 +96,9 @@ std::optional<Vector> read_decimals(const Slice& slice) {
   if (slice.attribute->atttypid != NUMERICOID || scale < 0 || scale > kMaxScale) return std::nullopt;
   if (declared && declared->scale != scale) return std::nullopt;
 
-  const std::span<int64_t> words = slice.unset_words();
-  for (uint32_t i = 0; i < slice.count; ++i) {
+  const bool is_narrow = slice.source.array->width <= 8;
+  const std::span<int64_t> words = is_narrow ? load_words(slice) : slice.unset_words();
+  for (uint32_t i = 0; !is_narrow && i < slice.count; ++i) {
     const std::optional<int64_t> word =
         slice.nulls[i] != 0 ? 0 : decimal_word(slice.source.array->bytes(slice.first + i));
     if (!word) return std::nullopt;
@@ -164,6 +165,9 @@ std::optional<Vector> read_strings(const Slice& slice) {
   const Array& array = *slice.source.array;
   const bool adjacent = array.layout == ArrayLayout::kOffsets;
   std::optional<Vector> vector = adjacent ? adjacent_strings(slice) : coded_strings(slice);
+  if (array.layout == ArrayLayout::kStrings)
+    vector = slice.with_nulls(
+        Vector::of_bytes(reinterpret_cast<const std::string_view*>(array.values) + slice.first, slice.count));
   if (!vector) vector = scattered_strings(array, slice.first, slice.count, slice.arena);
   if (!is_text) return vector;
   // A string of more bytes may still have few enough characters, which the cast will find.
@@ -176,7 +180,7 @@ std::optional<Vector> read_strings(const Slice& slice) {
 
 }  // namespace
 
-std::optional<Vector> vector_of_array(const FileCursor::Column& source, Form_pg_attribute attribute, int64_t first,
+std::optional<Vector> vector_of_array(const SourceColumn& source, Form_pg_attribute attribute, int64_t first,
                                       uint32_t count, Arena& arena) try {
   if (source.field == nullptr || source.field->is_nested()) return std::nullopt;
   auto* nulls = arena.array<uint8_t>(count);

@@ -29,6 +29,8 @@ class Reader {
 
   // Names the fields to read, in ascending order. None of them has a `problem`. Called once, before next().
   virtual void select(const std::vector<int>& fields) = 0;
+  // For Parquet: next() then gives the rows of just this row group.
+  virtual void start_group(int /*group*/) {}
   // Null at the end. A batch lasts until the next call, and may be empty.
   virtual const FileBatch* next() = 0;
 
@@ -36,10 +38,16 @@ class Reader {
   std::vector<Field> fields_;
 };
 
+// For an input that needs more than colonnade.file_memory_limit.
+Error over_memory_limit(const Input& input);
+
 // Goes by the first bytes. Throws if they are of neither format.
 Format detect_format(Input& input);
 
-// `input` must outlive the reader.
+// Throws unless the first bytes are those of the format.
+void check_format(Input& input, Format format);
+
+// This loads the second library. `input` must outlive the reader.
 std::unique_ptr<Reader> open_reader(Input& input, Format format);
 
 }  // namespace colonnade::interchange

@@ -1,10 +1,9 @@
-#include "interchange/format/reader.h"
+#include "interchange/io/reader.h"
 
 #include <optional>
 #include <string>
 
-#include "interchange/format/ipc.h"
-#include "interchange/format/parquet_reader.h"
+#include "interchange_loader/interchange_library.h"
 #include "pg/boundary.h"
 
 namespace colonnade::interchange {
@@ -49,11 +48,23 @@ Format detect_format(Input& input) {
   return *format;
 }
 
-std::unique_ptr<Reader> open_reader(Input& input, Format format) {
+Error over_memory_limit(const Input& input) {
+  return {.code = ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+          .message = input.name() + " needs too much memory to decode",
+          .detail = "The limit is " + std::to_string(interchange_loader::file_memory_limit() >> 20) + " MB.",
+          .hint = "Unless the file is damaged, write it in smaller batches or raise colonnade.file_memory_limit."};
+}
+
+void check_format(Input& input, Format format) {
   const std::string head = head_of(input);
   if (format_of(head) != format) throw_wrong_format(input, format_title(format), head);
-  if (format == Format::kParquet) return open_parquet_reader(input);
-  return is_ipc_file(head) ? open_ipc_file_reader(input) : open_ipc_stream_reader(input);
+}
+
+std::unique_ptr<Reader> open_reader(Input& input, Format format) {
+  check_format(input, format);
+  const interchange_loader::Interchange& library = interchange_loader::loaded_interchange();
+  if (format == Format::kParquet) return library.open_parquet_reader(input);
+  return is_ipc_file(head_of(input)) ? library.open_ipc_file_reader(input) : library.open_ipc_stream_reader(input);
 }
 
 }  // namespace colonnade::interchange

@@ -1,4 +1,4 @@
-#include "interchange/import/word_casts.h"
+#include "interchange/convert/word_casts.h"
 
 #include <algorithm>
 #include <limits>
@@ -42,6 +42,15 @@ bool convert_timestamps(std::span<int64_t> words, int64_t unit, Calendar calenda
     return convert_all(words, [=](int64_t word) { return import_timestamp(word, unit, calendar); });
   }
   for (int64_t& word : words) word -= kEpochMicros;
+  return true;
+}
+
+bool convert_dates(std::span<int64_t> words, const Field& field) {
+  const auto [min, max] = range_of(words);
+  const auto only_shifts = [&](int64_t word) { return import_date(word, field) == word - kEpochDays; };
+  if (field.width != 4 || field.calendar != Calendar::kGregorian || !only_shifts(min) || !only_shifts(max))
+    return convert_all(words, [&](int64_t word) { return import_date(word, field); });
+  for (int64_t& word : words) word -= kEpochDays;
   return true;
 }
 
@@ -89,8 +98,7 @@ bool convert_words(std::span<int64_t> words, const Field& field, Oid type, int32
     case Kind::kSigned:
     case Kind::kUnsigned: return integers_fit(words, field, type);
     case Kind::kFloat: return convert_floats(words, field.width, type);
-    case Kind::kDate:
-      return type == DATEOID && convert_all(words, [&](int64_t word) { return import_date(word, field); });
+    case Kind::kDate: return type == DATEOID && convert_dates(words, field);
     case Kind::kTime:
       return type == TIMEOID && keeps_fractions(field, typmod) &&
              convert_all(words, [=](int64_t word) { return import_time(word, unit); });
