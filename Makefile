@@ -37,7 +37,7 @@ endif
 
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
-.PHONY: help build test test-unit test-sql test-upgrade test-sanitized fuzz lint format psql demo cluster-demo soak bench clean
+.PHONY: help build test test-unit test-sql test-lake test-upgrade test-sanitized fuzz lint format psql demo cluster-demo soak bench clean
 .DEFAULT_GOAL := build
 
 help: ## List these targets.
@@ -50,7 +50,7 @@ ifneq ($(STAGE),)
 endif
 	DESTDIR=$(STAGE) cmake --install $(BUILD) > /dev/null
 
-test: test-unit test-sql ## Run all tests. PG_MAJOR=17 or PG_CONFIG=path/to/pg_config chooses another server.
+test: test-unit test-sql test-lake ## Run all tests. PG_MAJOR=17 or PG_CONFIG=path/to/pg_config chooses another server.
 
 test-unit: build ## Run the C++ tests.
 	cmake --build $(BUILD) -j $(JOBS) --target unit_test_programs
@@ -58,6 +58,9 @@ test-unit: build ## Run the C++ tests.
 
 test-sql: build ## Run the SQL tests. ARGS goes to pytest.
 	$(PYTHON) -m pytest -q -n $(JOBS) --maxprocesses 8 --dist worksteal $(ARGS)
+
+test-lake: build $(ENV)-lake/.ready ## Run the tests of Iceberg and S3. ARGS goes to pytest.
+	PG_CONFIG=$(SERVER) $(subst $(ENV)/bin/python,$(ENV)-lake/bin/python,$(PYTHON)) -m pytest -q tests/sql/lake $(ARGS)
 
 test-upgrade: build ## Test pg_upgrade from PostgreSQL 17.
 	$(MAKE) build PG_MAJOR=17 PG_CONFIG=

@@ -66,14 +66,15 @@ def test_an_update_that_waits_for_its_row_still_finds_it_in_the_files(db, connec
     assert db.column("SELECT balance FROM account") == [101, 101]
 
 
-def test_a_repeated_scan_keeps_its_path_and_rows(db, files):
-    for number in (1, 2):
-        files.write({"id": range(number * 3000)}, name=f"part{number}")
+@pytest.mark.parametrize(("number", "node"), [("1", "ColonnadeFileScan"), ("nextval('s')", "Function Scan on read_")])
+def test_a_repeated_scan_keeps_its_path_and_rows(db, files, number, node):
+    for part in (1, 2):
+        files.write({"id": range(part * 3000)}, name=f"part{part}")
     db.execute("CREATE SEQUENCE s; SET work_mem = '64kB'")
-    source = f"colonnade.read_parquet('{files.path('part')}' || nextval('s')) AS (id int)"
+    source = f"colonnade.read_parquet('{files.path('part')}' || {number}) AS (id int)"
     wanted = [5, 1, 2500, 7, 4000, 2999, 0]
     query = f"SELECT (SELECT id FROM {source} WHERE id = n LIMIT 1) FROM unnest(ARRAY{wanted}) n"
-    assert "ColonnadeFileScan" in str(db.rows(f"EXPLAIN {query}"))
+    assert node in str(db.rows(f"EXPLAIN {query}"))
     assert db.column(query) == [n if n < 3000 else None for n in wanted]
 
 
@@ -99,7 +100,8 @@ def test_the_path_may_be_any_expression(db, files):
 
 def test_a_scan_needs_the_privilege_to_execute(db, connect, files, new_role):
     role = new_role()
-    db.execute(f"GRANT pg_read_server_files TO {role}; REVOKE ALL ON FUNCTION colonnade.read_parquet FROM PUBLIC")
+    db.execute(f"GRANT pg_read_server_files TO {role}")
+    db.execute("REVOKE ALL ON FUNCTION colonnade.read_parquet(text) FROM PUBLIC")
     with raises("insufficient_privilege", match="read_parquet"):
         connect(user=role).execute("SELECT * FROM colonnade.read_parquet(%s) AS (id int)", [files.write(ROWS)])
 

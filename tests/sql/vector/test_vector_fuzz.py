@@ -75,9 +75,9 @@ def report_if_slow(twin, sql, report):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_statements(twin, new_role, seed):
+def test_random_statements(server, twin, new_role, seed):
     reader = new_role()
-    load_tables(twin, reader, partitioned=seed % 2 == 1)
+    load_tables(twin, reader, server.make_folder(reader), partitioned=seed % 2 == 1)
     twin.set(**SERIAL, timezone=["UTC", "Europe/Lisbon"][seed // 2 % 2], role=reader)
     vectorized = 0
     for number in range(STATEMENTS_PER_SEED):

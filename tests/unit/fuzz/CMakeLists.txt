@@ -27,13 +27,15 @@ target_link_libraries(round_trip_fuzzer PRIVATE codec_checks GTest::gtest)
 find_package(Arrow CONFIG QUIET)
 find_package(Parquet CONFIG QUIET)
 if(Arrow_FOUND AND Parquet_FOUND)
-  file(GLOB file_sources CONFIGURE_DEPENDS ${interchange}/data/*.cc ${interchange}/format/*.cc)
+  file(GLOB file_sources CONFIGURE_DEPENDS ${interchange}/data/*.cc ${interchange}/format/*.cc
+       ${interchange}/parquet/*.cc)
   list(FILTER file_sources EXCLUDE REGEX "(_writer|_threads)\\.cc$")
   add_fuzzer(file ${file_sources} ${interchange}/io/reader.cc ${interchange}/convert/array_vectors.cc
-             ${interchange}/convert/word_casts.cc
+             ${interchange}/convert/word_casts.cc ${interchange}/iceberg/avro.cc ${PROJECT_SOURCE_DIR}/src/vector/simd.cc
              ${PROJECT_SOURCE_DIR}/src/vector/arena.cc ${PROJECT_SOURCE_DIR}/src/vector/growing_array.cc
              ${PROJECT_SOURCE_DIR}/src/vector/huge_pages.cc)
-  target_link_libraries(file_fuzzer PRIVATE Arrow::arrow_shared Parquet::parquet_shared postgresql_server)
+  target_link_libraries(file_fuzzer PRIVATE Arrow::arrow_shared Parquet::parquet_shared Snappy::snappy ZLIB::ZLIB
+                                            postgresql_server)
   if(NOT FUZZ)
     target_compile_options(file_fuzzer PRIVATE -O0)  # Arrow's headers are slow to optimize.
   endif()

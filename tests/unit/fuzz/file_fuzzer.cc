@@ -1,4 +1,4 @@
-// Any bytes, as a Parquet or Arrow file: the readers, every layout of an array, decimals, and the columns that go
+// Any bytes, as a Parquet, Arrow or Avro file: the readers, every layout of an array, decimals, and the columns that go
 // straight into vectors. Turning values into Datums needs a server, so test_file_damage.py does that.
 #include <array>
 
@@ -6,7 +6,12 @@
 #include "interchange/convert/array_vectors.h"
 #include "interchange/data/decimal.h"
 #include "interchange/data/describe.h"
+#include "interchange/format/ipc.h"
+#include "interchange/format/parquet_reader.h"
+#include "interchange/iceberg/avro.h"
 #include "interchange/io/reader.h"
+#include "interchange/parquet/chunk_reader.h"
+#include "interchange/parquet/side_indexes.h"
 #include "interchange_loader/interchange_library.h"
 #include "pg/boundary.h"
 
@@ -21,6 +26,19 @@ int pg_encoding_verifymbchar(int /*encoding*/, const char* text, int /*length*/)
 int pg_encoding_verifymbstr(int /*encoding*/, const char* /*text*/, int /*length*/) { std::abort(); }
 uint64_t colonnade::new_dictionary() { return 1; }
 int64_t colonnade::interchange_loader::file_memory_limit() { return int64_t{16} << 20; }
+const colonnade::interchange_loader::Interchange& colonnade::interchange_loader::loaded_interchange() {
+  using namespace colonnade::interchange;
+  static const Interchange readers{.open_parquet_reader = open_parquet_reader,
+                                   .open_ipc_file_reader = open_ipc_file_reader,
+                                   .open_ipc_stream_reader = open_ipc_stream_reader};
+  return readers;
+}
+volatile sig_atomic_t InterruptPending = 0;
+volatile uint32 InterruptHoldoffCount = 0;
+sigjmp_buf* PG_exception_stack = nullptr;
+ErrorContextCallback* error_context_stack = nullptr;
+MemoryContext CurrentMemoryContext = nullptr;
+void ProcessInterrupts() { std::abort(); }
 
 namespace colonnade::interchange {
 namespace {
@@ -98,10 +116,54 @@ void read_file(std::string_view bytes, int column_step) try {
   return;
 }
 
+void read_chunk(Input& input, const ParquetMetadata& metadata, int group, int index) try {
+  const ColumnChunk chunk = metadata.chunk(group, index);
+  const Field& field = metadata.fields()[index];
+  if (const PageIndex pages(input, chunk); !pages.empty()) touch(pages.bounds_of(pages.page_of(5)).lower.value_or(""));
+  if (chunk.bloom_filter != 0) BloomFilter(input, chunk).may_contain("value");
+  if (!chunk.is_plain) return;
+  int64_t held_bytes = 0;
+  ChunkReader reader(input, metadata.column(index), field, held_bytes);
+  reader.open(chunk);
+  // Every other stretch is skipped.
+  constexpr int64_t kStretch = 19;
+  for (int64_t first = 0, rows = std::min(metadata.rows_in(group), kMostRows); first < rows; first += 2 * kStretch) {
+    Arena arena;
+    const RawRows& raw = reader.read(first, std::min(kStretch, rows - first));
+    read_column(field, reader.array_of(raw, arena), raw.count);
+  }
+} catch (const Error&) {
+  return;
+}
+
+void read_without_libparquet(std::string_view bytes) try {
+  MemoryInput input(bytes);
+  const std::unique_ptr<ParquetMetadata> metadata = ParquetMetadata::read(input);
+  for (int group = 0; metadata != nullptr && group < std::min(metadata->group_count(), kMostBatches); ++group) {
+    for (int index = 0; index < std::ssize(metadata->fields()); ++index) {
+      if (metadata->column(index).is_flat) read_chunk(input, *metadata, group, index);
+    }
+  }
+} catch (const Error&) {
+  return;
+}
+
+void read_avro(std::string_view bytes) try {
+  for_each_avro_record(bytes, [](const Json& /*record*/) {});
+} catch (const BadMetadata&) {
+  return;
+} catch (const Json::exception&) {
+  return;
+}
+
 }  // namespace
 }  // namespace colonnade::interchange
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  for (const int step : {1, 2}) colonnade::interchange::read_file(colonnade::FuzzInput(data, size).rest(), step);
+  using namespace colonnade::interchange;
+  const std::string_view bytes = colonnade::FuzzInput(data, size).rest();
+  for (const int step : {1, 2}) read_file(bytes, step);
+  read_without_libparquet(bytes);
+  read_avro(bytes);
   return 0;
 }

@@ -14,7 +14,7 @@ SALE = {
 }
 SHOP = {"integer": ["number"], "numeric": ["tax"], "text": ["town", "favourite"]}
 # The first integer of each has few rows for a value, so that a join on it stays small.
-TABLES = {"sale": SALE, "ledger": SALE, "secret": SALE, "shop": SHOP}
+TABLES = {"sale": SALE, "ledger": SALE, "secret": SALE, "archive": SALE, "shop": SHOP}
 
 
 @dataclass
@@ -40,7 +40,7 @@ class SelectMaker(ExpressionMaker):
         self.outer = {}  # Columns that are the same for a whole scan.
 
     def table(self, name=None):
-        name, alias = name or self.pick("sale", "sale", "ledger", "secret", "shop"), next(self.names)
+        name, alias = name or self.pick("sale", "sale", "ledger", "secret", "archive", "shop"), next(self.names)
         scope = {kind: [f"{alias}.{column}" for column in columns] for kind, columns in TABLES[name].items()}
         return Source(f"{name} {alias}", scope, scope["integer"][0])
 

@@ -11,9 +11,19 @@ CANONICAL = {"numeric": "trim_scale({})", "float": "{}::float8 + 0"}
 WRITTEN = ["sale", "ledger", "secret", "copied"]
 
 
-def load_tables(twin, reader, *, partitioned):
+def load_archive(twin, folder):
+    """On our side, `archive` is two Parquet files."""
+    twin.heap.execute(f"CREATE TABLE archive AS {sale_rows(4001, 9500)}")
+    for first, last in ((4001, 8000), (8001, 9500)):
+        options = "FORMAT parquet, ROW_GROUP_SIZE 1700, NUMERIC_AS string"
+        twin.colonnade.execute(f"COPY ({sale_rows(first, last)}) TO '{folder}/{first}' ({options})")
+    twin.colonnade.execute(f"SELECT colonnade.create_foreign_table_from('archive', '{folder}'); ANALYZE archive")
+
+
+def load_tables(twin, reader, folder, *, partitioned):
     """`ledger` has its rows in heap's order. `secret` hides some from `reader`, among them those with `change` 0."""
     load_sales(twin, partitioned=partitioned)
+    load_archive(twin, folder)
     twin.execute(f"""
         CREATE TABLE ledger AS {sale_rows(1, 16_000)};
         INSERT INTO ledger {sale_rows(16_001, 16_050)};
@@ -25,7 +35,7 @@ def load_tables(twin, reader, *, partitioned):
         CREATE TABLE copied (a bigint PRIMARY KEY, n int);
         CREATE SEQUENCE ticket;
         CREATE VIEW shown AS SELECT id, url FROM sale WHERE shop > 9;
-        GRANT ALL ON shown, sale, shop, ledger, secret, copied, ticket TO {reader};
+        GRANT ALL ON shown, sale, shop, ledger, secret, archive, copied, ticket TO {reader};
         ANALYZE""")
 
 
