@@ -4,19 +4,13 @@
 #include "pg/memory.h"
 
 namespace colonnade::interchange {
-namespace {
-
-// DuckDB has written NULL so. Other writers mean the text, so it counts as NULL only among values that are not text.
-constexpr std::string_view kPossibleNull = "NULL";
-
-}  // namespace
 
 DataSet::DataSet(std::shared_ptr<FileAccess> access)
     : access_(std::move(access)), found_(find_files(access_->to_read(access_->path()), access_->path())) {
   for (const FoundFile& file : files()) {
     for (const FolderValue& value : folder_values(file.path, found_.root)) {
       FolderType& type = folder_types_[value.column];
-      if (value.text && value.text != kPossibleNull) type = wider(type, folder_type(*value.text));
+      if (value.text && !value.may_be_null) type = wider(type, folder_type(*value.text));
     }
   }
 }
@@ -38,7 +32,7 @@ std::vector<FolderValue> DataSet::folder_values_of(size_t file) const {
   std::vector<FolderValue> values = folder_values(files()[file].path, found_.root);
   for (FolderValue& value : values) {
     const FolderType type = type_of_folder_column(value.column);
-    if (value.text == kPossibleNull && type != FolderType::kText && type != FolderType::kUnknown) value.text.reset();
+    if (value.may_be_null && type != FolderType::kText && type != FolderType::kUnknown) value.text.reset();
   }
   return values;
 }

@@ -165,16 +165,17 @@ bool is_hidden(std::string_view name) {
 std::optional<std::string> find_iceberg_metadata(FileSystem& system, const std::string& path) {
   if (is_metadata_file(path)) return path;
   const std::string folder = path + (path.ends_with('/') ? "metadata/" : "/metadata/");
-  if (path.empty() || has_wildcards(path) || !is_folder(system, folder)) return std::nullopt;
+  if (path.empty() || !is_folder(system, path) || !is_folder(system, folder)) return std::nullopt;
   std::multimap<uint64_t, std::string, std::greater<>> versions;
   for (const std::string& name : system.names_in(folder)) {
     if (const std::optional<uint64_t> version = version_in(name)) versions.emplace(*version, name);
   }
   if (versions.empty()) return std::nullopt;
-  if (versions.count(versions.begin()->first) > 1) {
-    throw Error{.code = ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                .message = "Iceberg table \"" + printable(path) + "\" has two metadata files of its latest version",
-                .hint = "Name the one that its catalog has."};
+  if (versions.count(versions.begin()->first) > 1 || versions.count(0) > 1) {
+    throw Error{
+        .code = ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        .message = "Iceberg table \"" + printable(path) + "\" has two metadata files of its first or latest version",
+        .hint = "Name the one that its catalog has."};
   }
   return folder + versions.begin()->second;
 }

@@ -123,6 +123,7 @@ std::vector<FolderValue> folder_values(std::string_view path, std::string_view r
       continue;
     }
     FolderValue value{.column = unescape(name.substr(0, equals)), .is_in_root = is_in_root};
+    value.may_be_null = name.substr(equals + 1) == "NULL";
     if (name.substr(equals + 1) != kNullMarker) value.text = unescape(name.substr(equals + 1));
     const auto outer =
         std::ranges::find_if(values, [&](const auto& other) { return is_same_name(other.column, value.column); });

@@ -17,6 +17,8 @@ struct FolderValue {
   std::string column;
   std::optional<std::string> text;
   bool is_in_root;  // The same for every file of the data set.
+  // DuckDB has written NULL so. Other writers mean the text, so it counts as NULL only among values that are not text.
+  bool may_be_null = false;
 
   auto fields() { return std::tie(column, text, is_in_root); }
   Field field() const;

@@ -10,6 +10,7 @@ extern "C" {
 #include "catalog/pg_collation_d.h"
 #include "catalog/pg_operator_d.h"
 #include "catalog/pg_type_d.h"
+#include "common/pg_prng.h"
 #include "executor/executor.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
@@ -24,7 +25,7 @@ constexpr const char* kNullMarker = "__HIVE_DEFAULT_PARTITION__";
 
 // The next four are server-style.
 void append_escaped(StringInfo path, const char* text) {
-  const bool looks_special = strcmp(text, kNullMarker) == 0 || text[0] == '.';
+  const bool looks_special = strcmp(text, kNullMarker) == 0 || strcmp(text, "NULL") == 0 || text[0] == '.';
   const std::string_view utf8 = pg_server_to_any(text, int(strlen(text)), PG_UTF8);
   for (size_t i = 0; i < utf8.size(); ++i) {
     const auto byte = static_cast<unsigned char>(utf8[i]);
@@ -153,12 +154,15 @@ uint64_t write_folders(FileAccess& access, Tuplestorestate* rows, TupleDesc desc
     const char* name = DatumGetPointer(row->tts_values[descriptor->natts]);
     return {VARDATA_ANY(name), VARSIZE_ANY_EXHDR(name)};
   };
+  // A request of an export that was given up may still arrive, and must not touch this one's files.
+  const std::string name =
+      "data-" + std::to_string(pg_prng_uint32(&pg_global_prng_state)) + '.' + format_option(options.format);
   uint64_t count = 0;
   MemoryContext file_memory =
       pg_call([] { return AllocSetContextCreate(CurrentMemoryContext, "colonnade folder", ALLOCSET_SMALL_SIZES); });
   for (std::string_view next = pg_call(next_folder); !next.empty(); MemoryContextReset(file_memory)) {
     const std::string folder(next);
-    const std::string path = root + folder + "data." + format_option(options.format);
+    const std::string path = root + folder + name;
     written.system.create_folders(root + folder);
     MemoryContext outer = MemoryContextSwitchTo(file_memory);
     FileCollector file(columns.first(in_files), written.system.create(path), options);

@@ -197,13 +197,18 @@ class Schema {
 
 Json parse_json(std::string_view text) {
   constexpr int kMaxJsonDepth = 256;
+  constexpr int64_t kBytesPerValue = 128;
+  int64_t bytes = std::ssize(text);
   int depth = 0;
   bool is_in_string = false;
   for (size_t i = 0; i < text.size(); i += is_in_string && text[i] == '\\' ? 2 : 1) {
     if (text[i] == '"') is_in_string = !is_in_string;
     if (!is_in_string) depth += text[i] == '[' || text[i] == '{' ? 1 : text[i] == ']' || text[i] == '}' ? -1 : 0;
     if (depth > kMaxJsonDepth) throw BadMetadata{"Its JSON nests too deeply"};
+    if (!is_in_string && (text[i] == ',' || text[i] == '{' || text[i] == '[')) bytes += kBytesPerValue;
   }
+  if (bytes > interchange_loader::file_memory_limit())
+    throw BadMetadata{"Its JSON needs more memory than colonnade.file_memory_limit", true};
   return Json::parse(text);
 }
 

@@ -64,6 +64,27 @@ Field field_of(const Json& type, std::string name, int id, int depth) {
   return field;
 }
 
+constexpr size_t kMostMappedNames = 1 << 16;
+
+size_t count_of(std::span<const MappedName> names) {
+  size_t count = names.size();
+  for (const MappedName& name : names) count += count_of(name.members);
+  return count;
+}
+
+std::vector<MappedName> names_in(const Json& mapping) {
+  std::vector<MappedName> names;
+  for (const Json& field : mapping) {
+    check_interrupts();
+    const std::vector<MappedName> members = names_in(field.value("fields", Json::array()));
+    // Each name of each level would copy all that is below it.
+    if (!members.empty() && field.at("names").size() * count_of(members) > kMostMappedNames)
+      throw BadMetadata{"Its name mapping is too large", true};
+    for (const Json& name : field.at("names")) names.push_back({name, field.value("field-id", 0), members});
+  }
+  return names;
+}
+
 // The other columns can still be read.
 Field column_of(const Json& column) try {
   if (!column.value("initial-default", Json()).is_null())
@@ -120,12 +141,7 @@ std::optional<Field> TableMetadata::column_with_id(int id) const {
 }
 
 std::vector<MappedName> TableMetadata::name_mapping() const {
-  std::vector<MappedName> names;
-  for (const Json& field :
-       parse_json(table_.value("properties", Json::object()).value("schema.name-mapping.default", "[]"))) {
-    for (const Json& name : field.at("names")) names.push_back({name, field.value("field-id", 0)});
-  }
-  return names;
+  return names_in(parse_json(table_.value("properties", Json::object()).value("schema.name-mapping.default", "[]")));
 }
 
 std::vector<PartitionField> TableMetadata::partition_fields(int spec_id) const {

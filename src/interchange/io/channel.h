@@ -27,6 +27,8 @@ class Input {
   virtual uint64_t size() = 0;
   // Whether each read has a long way to go, so that it pays to announce them.
   virtual bool is_remote() const { return false; }
+  // Tells apart versions that FoundFile could not.
+  virtual size_t version() { return 0; }
   // These will be read soon, after those of the call before. What earlier calls announced is no longer needed.
   virtual void expect(std::span<const ByteRange> /*ranges*/) {}
   // Releases what only the server can release. Not needed after an error.

@@ -36,7 +36,8 @@ std::vector<int64_t> read_first_rows(std::string_view bytes) {
   return rows;
 }
 
-std::vector<RawBounds> read_bounds(std::string_view bytes, size_t pages) {
+std::vector<RawBounds> read_bounds(std::string_view bytes, std::span<const int64_t> first_rows, int64_t rows) {
+  const size_t pages = first_rows.size();
   enum : uint8_t { kNullPages = 1, kLeast, kGreatest, kNullCounts = 5 };
   std::vector<RawBounds> bounds(pages);
   thrift::Reader in(bytes);
@@ -51,8 +52,9 @@ std::vector<RawBounds> read_bounds(std::string_view bytes, size_t pages) {
       if (id == kLeast || id == kGreatest) in.read(member, id == kLeast ? one.lower : one.upper);
       if (id == kNullCounts) in.read(member, nulls);
       // Some writers call a page all NULL when they have no bounds for it.
-      if (id == kNullCounts && nulls == 0)
-        one = one.nulls == NullShare::kAll ? RawBounds{} : RawBounds{one.lower, one.upper, NullShare::kNone};
+      const int64_t page_rows = (page < pages ? first_rows[page] : rows) - first_rows[page - 1];
+      if (nulls >= 0 && nulls != page_rows && one.nulls == NullShare::kAll) one = {};
+      if (nulls == 0) one.nulls = NullShare::kNone;
     });
     thrift::Reader::require(page == pages);
     return true;
@@ -68,7 +70,7 @@ PageIndex::PageIndex(Input& input, const ColumnChunk& chunk) {
     first_rows_ = read_first_rows(read_part(input, chunk.page_places));
     if (first_rows_.size() == 1) return;
     bytes_ = read_part(input, chunk.page_bounds);
-    bounds_ = read_bounds(bytes_, first_rows_.size());
+    bounds_ = read_bounds(bytes_, first_rows_, chunk.values);
   } catch (const thrift::Malformed&) {
     bounds_.clear();
   }

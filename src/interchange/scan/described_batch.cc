@@ -66,10 +66,10 @@ std::optional<ColumnFacts> ColumnFacts::of_bounds(const Field& field, bool is_bi
     // Writers leave NaN out of their bounds, or let it spoil them. To SQL it is the greatest.
     facts.info.has_bounds = has_bounds && words->reals()[0] <= words->reals()[1];
     facts.info.max = std::bit_cast<int64_t>(double{NAN});
-  } else if (field.ticks_per_second > USECS_PER_SEC) {
-    ++facts.info.max;  // It may be rounded up.
   } else if (facts.info.min > facts.info.max) {
     facts.info.has_bounds = false;
+  } else if (field.ticks_per_second > USECS_PER_SEC && facts.info.max < INT64_MAX) {
+    ++facts.info.max;  // It may be rounded up.
   }
   return facts;
 }

@@ -1,10 +1,9 @@
 #include "interchange/scan/file_list.h"
 
-#include <utility>
-
 #include <unistd.h>
 
 #include <numeric>
+#include <utility>
 
 #include "interchange/convert/column_match.h"
 #include "interchange/data/describe.h"
@@ -82,11 +81,18 @@ std::vector<int> choose_iceberg_columns(FileList& list, const ScanColumns& colum
 
 std::span<int> ScanColumns::match(std::span<const Field> fields, std::span<const int> required) const {
   List* attnums = NIL;
-  for (const int column : required) attnums = lappend_int(attnums, column + 1);
+  for (const int column : required)
+    attnums = list_append_unique_int(attnums, (options[column].same_as < 0 ? column : options[column].same_as) + 1);
   for (int column = 0; required.empty() && column < descriptor->natts; ++column) {
-    if (!(*this)[column].attisdropped && !options[column].is_file_name) attnums = lappend_int(attnums, column + 1);
+    if (!(*this)[column].attisdropped && !options[column].is_file_name && options[column].same_as < 0)
+      attnums = lappend_int(attnums, column + 1);
   }
-  return match_columns(fields, descriptor, attnums, {.listed = true, .may_lack_listed = required.empty()});
+  const std::span<int> field_of =
+      match_columns(fields, descriptor, attnums, {.listed = true, .may_lack_listed = required.empty()});
+  for (int column = 0; column < descriptor->natts; ++column) {
+    if (options[column].same_as >= 0) field_of[column] = field_of[options[column].same_as];
+  }
+  return field_of;
 }
 
 std::string FileList::place_of(std::string_view written) const {

@@ -13,11 +13,15 @@ struct ScanColumns {
   struct Options {
     int field_id = 0;
     bool is_file_name = false;
+    int same_as = -1;  // An earlier column that has the same name in the files.
   };
 
   TupleDesc descriptor;  // With the names that the files have.
   std::vector<int> used;
   std::vector<Options> options = std::vector<Options>(descriptor->natts);
+  // Most files have the columns of the one before.
+  mutable std::vector<std::string> last_names{};
+  mutable std::vector<int> last_match{};
 
   const FormData_pg_attribute& operator[](int column) const { return *TupleDescAttr(descriptor, column); }
   // For each column, the index of its field. With `required` ones, only for those, which must have one. Server-style.
@@ -61,8 +65,9 @@ struct DeleteFile {
 struct MappedName {
   std::string name;
   int field_id;
+  std::vector<MappedName> members;
 
-  auto fields() { return std::tie(name, field_id); }
+  auto fields() { return std::tie(name, field_id, members); }
 };
 
 struct FileList {

@@ -43,6 +43,7 @@ void FileSource::prepare() {
   if (!target || access_ == nullptr || access_->location() != target->location) {
     deleted_.reset();
     list_.reset();
+    versions_.clear();
     access_ = target ? std::make_shared<FileAccess>(target->location) : nullptr;
   }
   const auto rules_out = [this](const FileList& list, std::span<const ListedBounds> bounds) {
@@ -107,12 +108,21 @@ bool FileSource::open_next_file(const StretchTest& rules_out) {
       if (deleted_) deleted_->open(file);
     }
     file_number_ = *number;
+    check_version();
     next_group_ = 0;
     expected_group_ = -1;
     open_ahead(rules_out);
     return true;
   }
   return false;
+}
+
+void FileSource::check_version() {
+  const auto version = uint32_t(file_->input().version());
+  if (version == 0) return;
+  std::atomic<uint32_t>& first = splits_ != nullptr ? shared_states()[file_number_].version : versions_[file_number_];
+  if (const uint32_t before = first.exchange(version); before != 0 && before != version)
+    throw_changed(list_->files[file_number_].file.path);
 }
 
 void FileSource::close_file() {
@@ -180,7 +190,7 @@ void FileSource::end() {
 size_t FileSource::splits_size() {
   prepare();
   list_bytes_ = to_bytes(*list_);
-  return sizeof(Splits) + list_->files.size() * sizeof(uint32_t) + list_bytes_.size();
+  return sizeof(Splits) + list_->files.size() * sizeof(FileState) + list_bytes_.size();
 }
 
 // Only the leader has the list by then.
@@ -188,6 +198,7 @@ void FileSource::attach_splits(void* memory) {
   splits_ = static_cast<Splits*>(memory);
   if (splits_ == nullptr || !list_) return;
   new (splits_) Splits{.files = uint32_t(list_->files.size()), .list_bytes = list_bytes_.size()};
+  std::uninitialized_value_construct_n(shared_states(), splits_->files);
   std::exchange(list_bytes_, {}).copy(shared_list(), splits_->list_bytes);
 }
 

@@ -28,19 +28,21 @@ class FileSource final : public ScanSource {
   const ScanColumns& columns() const { return columns_; }
 
  private:
-  // Shared memory has this, then the progress of each file, and then the list.
+  // Shared memory has this, then the state of each file, and then the list.
   struct Splits {
     std::atomic<uint32_t> next_file;
     uint32_t files;
     size_t list_bytes;
   };
+  struct FileState {
+    std::atomic<uint32_t> next_group;
+    std::atomic<uint32_t> version;  // As its first reader found it, or 0.
+  };
   static constexpr uint32_t kFileDone = UINT32_MAX / 2;
 
-  // The next group to take.
-  std::atomic<uint32_t>& progress_of(size_t file) const {
-    return reinterpret_cast<std::atomic<uint32_t>*>(splits_ + 1)[file];
-  }
-  char* shared_list() const { return reinterpret_cast<char*>(&progress_of(splits_->files)); }
+  FileState* shared_states() const { return reinterpret_cast<FileState*>(splits_ + 1); }
+  std::atomic<uint32_t>& progress_of(size_t file) const { return shared_states()[file].next_group; }
+  char* shared_list() const { return reinterpret_cast<char*>(shared_states() + splits_->files); }
 
   void count(exec::Counter which, size_t amount = 1) const;
   void prepare();
@@ -48,6 +50,7 @@ class FileSource final : public ScanSource {
   std::optional<size_t> take_file();
   void open_ahead(const StretchTest& rules_out);
   bool open_next_file(const StretchTest& rules_out);
+  void check_version();
   void close_file();
   void expect_group_after(int group, const StretchTest& rules_out);
   bool open_next_group(const StretchTest& rules_out);
@@ -63,6 +66,7 @@ class FileSource final : public ScanSource {
   std::shared_ptr<FileAccess> access_;
   std::optional<FileList> list_;  // It stays for as long as the path does, so that each run has the same rows.
   std::optional<DeletedRows> deleted_;
+  std::map<size_t, std::atomic<uint32_t>> versions_;  // Without splits.
   Splits* splits_ = nullptr;
   std::string list_bytes_;
 

@@ -2,6 +2,8 @@
 
 #include "interchange/convert/array_vectors.h"
 #include "interchange/data/temporal.h"
+#include "vector/keys/key_index.h"
+#include "vector/row_selection.h"
 
 extern "C" {
 #include "catalog/pg_type_d.h"
@@ -108,8 +110,23 @@ Vector FlatColumn::fetch(SourceColumn source, VectorMaker& maker, int64_t first,
   if (const auto values =
           raw.codes == nullptr ? vector_of_array(source, attribute_, 0, raw.count, arena) : std::nullopt)
     return *values;
-  return maker.convert_each(source, *attribute_, 0, Rows::all(raw.count), metadata_->rows_before(group_) + first, rows,
-                            arena);
+  const auto convert = [&](Rows some) {
+    return maker.convert_each(source, *attribute_, 0, some, metadata_->rows_before(group_) + first,
+                              compose(rows, some, arena), arena);
+  };
+  if (raw.codes == nullptr) return convert(Rows::all(raw.count));
+  // Each entry is converted once for the batch, and only if a row has it.
+  Vector codes = Vector::of_words(raw.codes, raw.count).within({0, reader_.dictionary().length});
+  codes.nulls = raw.nulls;
+  KeyIndex entries({Equality(kBigintType)}, kExpansionBudget / 64);
+  const uint32_t* places = entries.insert({&codes, 1}, arena);
+  auto* ranks = arena.filled<uint32_t>(entries.size(), UINT32_MAX);
+  const Rows firsts = rows_where(raw.count, arena, [&, next = 0U](uint32_t row) mutable {
+    if (ranks[places[row]] != UINT32_MAX) return false;
+    ranks[places[row]] = next++;
+    return true;
+  });
+  return gather(convert(firsts), std::span<const uint32_t>(pick(ranks, places, raw.count, arena), raw.count), arena);
 }
 
 }  // namespace colonnade::interchange

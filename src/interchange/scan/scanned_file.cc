@@ -2,6 +2,7 @@
 
 #include "interchange/convert/array_vectors.h"
 #include "interchange/scan/listed_facts.h"
+#include "vector/keys/equality.h"
 
 namespace colonnade::interchange {
 namespace {
@@ -22,6 +23,15 @@ size_t string_bytes(const Array& array) {
   for (const Array& child : array.children)
     bytes += string_bytes(child) + (child.layout == ArrayLayout::kFixed ? child.length * child.width : 0);
   return bytes;
+}
+
+// A list's element has one name in a mapping whatever the file calls it, and a map's entry has none.
+void give_ids(Field& field, std::span<const MappedName> names, const char* name = nullptr) {
+  const auto mapped = std::ranges::find(names, name != nullptr ? name : field.name, &MappedName::name);
+  if (mapped == names.end()) return;
+  field.id = mapped->field_id;
+  for (Field& child : field.kind == Kind::kMap ? field.children.at(0).children : field.children)
+    give_ids(child, mapped->members, field.kind == Kind::kList ? "element" : nullptr);
 }
 
 uint32_t batch_rows_for(double bytes, int64_t rows) {
@@ -81,18 +91,30 @@ std::vector<int> ScannedFile::match_by_id(std::span<const Field> fields) const {
 
 void ScannedFile::match(std::span<const Field> fields) {
   std::vector<int> by_id;
-  std::span<int> field_of;
+  std::span<const int> field_of;
   std::vector<FolderValue> folders = file_.folder_values;
   std::vector<Field> all(fields.begin(), fields.end());
   drop_values_of(fields, folders);
   for (const FolderValue& value : folders) all.push_back(value.field());
   if (list_.is_iceberg) field_of = by_id = match_by_id(fields);
-  if (!list_.is_iceberg) maker_.in_context([&] { field_of = scan_.match(all, {}); });
+  if (!list_.is_iceberg) {
+    std::vector<std::string> names;
+    for (const Field& field : all) names.push_back(field.name);
+    std::span<int> matched;
+    if (scan_.last_match.empty() || names != scan_.last_names) {
+      maker_.in_context([&] { matched = scan_.match(all, {}); });
+      scan_.last_match.assign(matched.begin(), matched.end());
+      scan_.last_names = std::move(names);
+    }
+    field_of = scan_.last_match;
+  }
 
   for (const int index : scan_.used) {
     Column& column = columns_[index];
     column.type = ValueType::of(scan_[index].atttypid);
     column.constant = listed_value(list_, file_, scan_, index, maker_, constants_);
+    if (!list_.is_iceberg && field_of[index] != kNoField && field_of[index] < std::ssize(fields))
+      column.folder_value = std::exchange(column.constant, std::nullopt);
     if (!column.constant && field_of[index] == kNoField) column.constant = absent_value(index);
     if (!column.constant && field_of[index] >= std::ssize(fields))
       column.constant = maker_.constant(all[field_of[index]], folders[field_of[index] - fields.size()].text,
@@ -119,6 +141,7 @@ void ScannedFile::bind_to_library() {
     if (column.index == kNoField) continue;
     selected.push_back(column.index);
     column.field = library_->fields().at(column.index);
+    if (column.field.id == 0) give_ids(column.field, list_.name_mapping);
     if (list_.is_iceberg) column.reshaping.emplace(column.field, wanted_[index]);
     column.source = maker_.bind(&column.field, column.index, scan_[index]);
     column.source.array = &column.array;
@@ -141,7 +164,8 @@ void ScannedFile::open_group(int group) {
   for (const int index : scan_.used) {
     if (columns_[index].flat == nullptr) continue;
     columns_[index].flat->open_group(group);
-    bytes += double(std::max<int64_t>(columns_[index].flat->chunk().decoded_bytes, 0));
+    const double with_nulls = double(rows_in(group)) * metadata_->column(columns_[index].index).stored_width;
+    bytes += std::max(double(columns_[index].flat->chunk().decoded_bytes), with_nulls);
   }
   most_rows_ = batch_rows_for(bytes, rows_in(group));
   if (library_ != nullptr && metadata_ != nullptr) library_->start_group(group);
@@ -229,8 +253,16 @@ Vector ScannedFile::fetch_from_library(int index, Rows rows, Arena& arena) {
 Vector ScannedFile::fetch(int index, Rows rows, Arena& arena) {
   Column& column = columns_[index];
   if (column.constant) return repeat(*column.constant, rows.size, arena);
-  if (library_ != nullptr) return fetch_from_library(index, rows, arena);
-  return column.flat->fetch(column.source, maker_, first_row_, rows_, rows, arena);
+  const Vector values = library_ != nullptr ? fetch_from_library(index, rows, arena)
+                                            : column.flat->fetch(column.source, maker_, first_row_, rows_, rows, arena);
+  if (!column.folder_value) return values;
+  auto* differs = arena.filled<uint8_t>(rows.size, 0);
+  Equality(column.type).flag_differences(values, repeat(*column.folder_value, rows.size, arena), differs, arena);
+  if (std::count(differs, differs + rows.size, 0) == rows.size) return values;
+  throw Error{.code = ERRCODE_AMBIGUOUS_COLUMN,
+              .message = input_->name() + " and its folder have different values for column \"" +
+                         NameStr(scan_[index].attname) + '"',
+              .detail = "Other files of the data set have that column only in their folders' names."};
 }
 
 }  // namespace colonnade::interchange

@@ -37,6 +37,7 @@ class ScannedFile final : public DescribedBatch {
     int index = kNoField;
     std::optional<Vector> constant{};
     std::optional<ColumnFacts> constant_facts{};
+    std::optional<Vector> folder_value{};  // Files are skipped by it, so the file's own values must agree.
     SourceColumn source{};
     std::unique_ptr<FlatColumn> flat{};
 

@@ -43,6 +43,17 @@ void skip_destructors_at_exit() {
   if (!std::exchange(is_registered, true)) pg_call([&] { on_proc_exit(register_handler, 0); });
 }
 
+class Retries final : public arrow::fs::S3RetryStrategy {
+ public:
+  bool ShouldRetry(const AWSErrorDetail& error, int64_t retries) override {
+    return error.should_retry && retries + 1 < kAttempts && (own_given_up == nullptr || !*own_given_up);
+  }
+  int64_t CalculateDelayBeforeNextRetry(const AWSErrorDetail& /*error*/, int64_t retries) override {
+    constexpr int64_t kFirstMilliseconds = 25;
+    return kFirstMilliseconds << retries;
+  }
+};
+
 arrow::Result<std::shared_ptr<arrow::fs::FileSystem>> make_client(const StoreSettings& settings) {
   using arrow::fs::S3Options;
   if (!arrow::fs::IsS3Initialized())
@@ -58,7 +69,7 @@ arrow::Result<std::shared_ptr<arrow::fs::FileSystem>> make_client(const StoreSet
   options.endpoint_override = settings.endpoint.substr(scheme_end == std::string::npos ? 0 : scheme_end + 3);
   options.connect_timeout = kConnectSeconds;
   options.request_timeout = kStallSeconds;
-  options.retry_strategy = arrow::fs::S3RetryStrategy::GetAwsDefaultRetryStrategy(kAttempts - 1);
+  options.retry_strategy = std::make_shared<Retries>();
   options.background_writes = false;
   options.allow_delayed_open = true;
   return arrow::fs::S3FileSystem::Make(options);

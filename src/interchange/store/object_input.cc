@@ -59,6 +59,9 @@ class ObjectInput final : public Input {
   std::string name() const override { return "file \"" + file_.path + '"'; }
   uint64_t size() override { return file_.size; }
   bool is_remote() const override { return true; }
+  size_t version() override {
+    return std::hash<std::string>()(connection_->check(wait_for(opened_), "open", file_.path).tag);
+  }
   size_t read(uint64_t offset, std::span<char> out) override;
   void expect(std::span<const ByteRange> ranges) override;
 

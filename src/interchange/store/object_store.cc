@@ -1,10 +1,12 @@
 #include "interchange/store/object_store.h"
 
 #include <arrow/io/interfaces.h>
+#include <arrow/util/io_util.h>
 
 #include <map>
 #include <set>
 
+#include "interchange/data/describe.h"
 #include "interchange/store/object_input.h"
 #include "interchange/store/requests.h"
 
@@ -16,10 +18,13 @@ class ObjectOutput final : public Output {
  public:
   ObjectOutput(std::shared_ptr<Connection> connection, const std::string& path)
       : connection_(std::move(connection)), path_(path) {
+    if (path.ends_with('/')) throw Error{ERRCODE_WRONG_OBJECT_TYPE, '"' + printable(path) + "\" is a folder"};
     const auto stream = run_request(
         [client = connection_->client(), key = Connection::key_of(path)] { return open_upload(*client, key); });
     stream_ = connection_->check(stream, "write to", path);
   }
+
+  ~ObjectOutput() override { *given_up_ = true; }
 
   void write(std::string_view bytes) override {
     constexpr size_t kPartBytes = size_t{16} << 20;
@@ -58,10 +63,11 @@ class ObjectOutput final : public Output {
   template <class Then>
   void send(Then then) {
     if (sending_.valid()) connection_->check(wait_for(sending_), "write to", path_);
-    sending_ = start_request([stream = stream_, part = std::exchange(part_, {}), then]() mutable {
+    sending_ = start_request([stream = stream_, part = std::exchange(part_, {}), then, flag = given_up_]() mutable {
+      own_given_up = flag;
       const auto own = std::move(stream);
       const arrow::Status status = own->Write(part);
-      return status.ok() ? then(*own) : status;
+      return status.ok() && !*flag ? then(*own) : status;
     });
   }
 
@@ -69,8 +75,13 @@ class ObjectOutput final : public Output {
   std::string path_;
   std::shared_ptr<arrow::io::OutputStream> stream_;
   std::string part_;
+  GivenUp given_up_ = std::make_shared<std::atomic<bool>>();
   std::shared_future<arrow::Status> sending_;
 };
+
+[[noreturn]] void refuse_name(const std::string& key, const char* reason) {
+  throw Error{.code = ERRCODE_INVALID_NAME, .message = "cannot read \"s3://" + printable(key) + '"', .detail = reason};
+}
 
 // A folder is listed to any depth at once, in far fewer requests than its parts would take.
 class ObjectStore final : public FileSystem {
@@ -87,6 +98,7 @@ class ObjectStore final : public FileSystem {
     if (found == known_.end() || found->second.type() == arrow::fs::FileType::NotFound) return std::nullopt;
     const arrow::fs::FileInfo& info = found->second;
     // Some tools mark a folder by an empty object of its name.
+    if (info.IsFile() && info.size() == 0 && !is_listed(key + '/')) list(key, path);
     if (!info.IsFile() || (info.size() == 0 && children_.contains(key)))
       return {{PathStatus::Type::kFolder, {path}, key}};
     return path.ends_with('/') ? std::nullopt
@@ -107,14 +119,28 @@ class ObjectStore final : public FileSystem {
     return std::make_unique<ObjectOutput>(connection_, path);
   }
 
-  // It waits only briefly, since an error or a cancel is on its way to the client.
+  // An error or a cancel is on its way to the client, so it waits only for as long as there is progress.
   void discard(std::span<const std::string> files) noexcept override try {
-    if (files.empty()) return;
-    const auto remove_all = [client = connection_->client(), paths = std::vector(files.begin(), files.end())] {
-      return std::ranges::count_if(
-          paths, [&](const std::string& path) { return client->DeleteFile(Connection::key_of(path)).ok(); });
+    constexpr size_t kThreads = 8;
+    constexpr std::chrono::seconds kPatience{2};
+    struct Work {
+      std::vector<std::string> paths;
+      std::atomic<size_t> next;
     };
-    start_request(remove_all).wait_for(std::chrono::seconds(2));
+    const auto work = std::make_shared<Work>(std::vector(files.begin(), files.end()));
+    const auto remove_some = [client = connection_->client(), work] {
+      size_t removed = 0;
+      for (size_t i = 0; (i = work->next++) < work->paths.size();)
+        removed += client->DeleteFile(Connection::key_of(work->paths[i])).ok() ? 1 : 0;
+      return removed;
+    };
+    std::vector<std::shared_future<size_t>> threads(std::min(kThreads, files.size()));
+    std::ranges::generate(threads, [&] { return start_request(remove_some); });
+    for (const auto& thread : threads) {
+      for (size_t seen = work->next; thread.wait_for(kPatience) != std::future_status::ready;) {
+        if (std::exchange(seen, work->next) == work->next) return;
+      }
+    }
   } catch (const std::exception&) {
     return;
   }
@@ -131,13 +157,22 @@ class ObjectStore final : public FileSystem {
     const auto listing = run_request([client = connection_->client(), key] {
       arrow::fs::FileSelector all;
       all.base_dir = key;
-      all.recursive = all.allow_not_found = true;
+      all.recursive = true;
       return client->GetFileInfo(all);
     });
-    for (const arrow::fs::FileInfo& info : connection_->check(listing, "list", folder)) {
+    // libarrow's own way to allow this would also hide a page that fails.
+    const bool is_empty = arrow::internal::ErrnoFromStatus(listing.status()) == ENOENT;
+    for (const auto& info :
+         is_empty ? std::span<const arrow::fs::FileInfo>() : connection_->check(listing, "list", folder)) {
       check_interrupts();
+      if (info.path().find("//") != std::string::npos) refuse_name(info.path(), "It has two slashes in a row.");
       if (info.IsFile() || !known_.contains(info.path())) known_[info.path()] = info;
       children_[info.dir_name()].insert(info.base_name());
+    }
+    for (auto inner = children_.lower_bound(key + '/'); inner != children_.end() && inner->first.starts_with(key + '/');
+         ++inner) {
+      if (const arrow::fs::FileInfo& info = known_[inner->first]; info.IsFile() && info.size() > 0)
+        refuse_name(inner->first, "It is both a file and a folder.");
     }
     listed_.insert(key);
   }

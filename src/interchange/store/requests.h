@@ -2,6 +2,7 @@
 // that is given up goes on to its own timeout, and so must own all that it uses. Ordinary C++.
 #pragma once
 
+#include <atomic>
 #include <future>
 #include <thread>
 
@@ -9,6 +10,11 @@
 #include "pg/threads.h"
 
 namespace colonnade::interchange {
+
+// Set by the backend once it no longer waits for a write, which must then not be tried again.
+using GivenUp = std::shared_ptr<std::atomic<bool>>;
+// That of the thread's own call, or null.
+inline thread_local GivenUp own_given_up;
 
 template <class Call>
 auto start_request(Call call) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "pg/boundary.h"
 #include "pg/options/stored.h"
@@ -14,6 +15,7 @@ extern "C" {
 #include "catalog/pg_user_mapping_d.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
+#include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -139,10 +141,21 @@ ScanColumns columns_of_table(Relation table, std::vector<int> used) {
         const std::string_view name = option->defname;
         if (name == "field_id") columns.options[column].field_id = pg_strtoint32(defGetString(option));
         if (name == "file_name") columns.options[column].is_file_name = defGetBoolean(option);
-        if (name == "column_name")
-          namestrcpy(&TupleDescAttr(columns.descriptor, column)->attname, defGetString(option));
+        if (name != "column_name") continue;
+        char* shortened = pstrdup(defGetString(option));
+        truncate_identifier(shortened, int(strlen(shortened)), false);
+        namestrcpy(&TupleDescAttr(columns.descriptor, column)->attname, shortened);
       }
     }
+  });
+  std::unordered_map<std::string_view, int> firsts;
+  for (int column = 0; column < columns.descriptor->natts; ++column) {
+    if (columns.options[column].is_file_name) continue;
+    const auto [first, is_new] = firsts.emplace(NameStr(columns[column].attname), column);
+    if (!is_new) columns.options[column].same_as = first->second;
+  }
+  std::erase_if(columns.used, [table](int column) {
+    return TupleDescAttr(RelationGetDescr(table), column)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL;
   });
   return columns;
 }

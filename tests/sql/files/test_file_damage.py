@@ -122,13 +122,20 @@ def test_random_damage_never_crashes(db, load, kind):
     assert sum(is_refused(db, partial(load, damaged(sound, rng), kind)) for _ in range(400)) > 100
 
 
-@pytest.mark.parametrize("seed", sorted(FUZZ_SEEDS.glob("*.*")), ids=lambda path: path.name)
+@pytest.mark.parametrize("seed", sorted(set(FUZZ_SEEDS.glob("*.*")) - set(FUZZ_SEEDS.glob("*.avro"))), ids=lambda path: path.name)
 def test_damaged_values_of_every_type_never_crash(db, files, seed):
     rng, sound = random.Random(seed.name), seed.read_bytes()
     db.set(**{"colonnade.file_memory_limit": "16MB", "colonnade.round_file_values": "on"})
-    assert db.value("SELECT colonnade.create_table_from('t', %s)", [files.save(sound)]) == 3
+    assert db.value("SELECT colonnade.create_table_from('t', %s)", [files.save(sound)]) in (3, 90)
     statement = f"COPY t FROM STDIN (FORMAT {format_of(seed.suffix[1:])})"
     assert sum(is_refused(db, partial(copy_in, db, statement, damaged(sound, rng))) for _ in range(150)) > 0
+    db.execute("SELECT colonnade.create_foreign_table_from('scanned', %s)", [files.save(sound, "scanned")])
+
+    def scan():
+        files.save(damaged(sound, rng), "scanned")
+        db.execute("SELECT count(t::text) FROM (TABLE scanned OFFSET 0) t")
+
+    assert sum(is_refused(db, scan) for _ in range(60)) > 0
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -9,7 +9,7 @@ import psycopg
 import pyarrow as pa
 import pytest
 
-from support import raises
+from support import needs_18, raises
 from support.files import copy_in, copy_out, decode, encode
 from support.vectors import MODES, PARALLEL, SERIAL
 
@@ -140,6 +140,46 @@ def test_columns_can_be_renamed_missing_or_the_name_of_the_file(db, files):
         db.execute("TABLE t")
 
 
+def test_two_columns_may_read_one_of_the_file(db, files):
+    columns, path = "x int, shown text OPTIONS (column_name 'x')", files.write({"x": [7]})
+    db.execute(f"CREATE FOREIGN TABLE t ({columns}) SERVER colonnade_local OPTIONS (path '{path}')")
+    assert db.rows("TABLE t") == [(7, "7")]
+
+
+@needs_18("virtual columns")
+def test_a_virtual_column_is_not_looked_for(db, files):
+    columns, path = "x int, y int GENERATED ALWAYS AS (x * 2) VIRTUAL", files.write({"x": [7]})
+    db.execute(f"CREATE FOREIGN TABLE t ({columns}) SERVER colonnade_local OPTIONS (path '{path}'); ANALYZE t")
+    assert db.rows("SELECT * FROM t FOR UPDATE") == [(7, 14)]
+
+
+def test_an_infinite_bound_in_nanoseconds_hides_no_row(db, files):
+    foreign(files, files.write({"at": pa.array([0, 10**18, 2**63 - 1], pa.timestamp("ns"))}))
+    assert db.value("SELECT count(*) FROM t WHERE at > '1980-01-01'") == 2
+
+
+def test_a_files_own_column_must_agree_with_its_folder(db, files):
+    files.write({"x": [1]}, name="y=1/a")
+    files.write({"x": [2], "y": [2]}, name="y=2/a")
+    foreign(files, str(files.folder))
+    assert db.rows("SELECT x, y FROM t") == [(1, 1), (2, 2)]
+    files.write({"x": [2], "y": [20]}, name="y=2/a")
+    with raises("ambiguous_column"):
+        db.execute("TABLE t")
+
+
+def test_long_values_that_take_no_room_in_the_file_take_little_memory(db, files):
+    rows = {
+        "fixed": pa.nulls(1024, pa.binary(500_000)),
+        "coded": pa.DictionaryArray.from_arrays([0, 1] * 512, [f'"{letter * 300_000}"' for letter in "ab"]),
+    }
+    path = files.write(rows, use_dictionary=["coded"], store_schema=False, write_statistics=False)
+    for column in ("fixed bytea", "coded jsonb"):
+        db.execute(f"SELECT count(t.{column.split()[0]}) FROM colonnade.read_parquet('{path}') AS t ({column})")
+    peak = "SELECT substring(pg_read_file('/proc/self/status'), 'VmHWM:\\s*(\\d+)')::int"
+    assert db.value(peak) < 150_000
+
+
 def test_a_table_of_files_can_be_a_partition(db, files):
     path = files.write({"day": range(100), "n": [1] * 100})
     db.execute(f"""
@@ -204,11 +244,17 @@ def test_an_export_is_split_into_folders(db, files, method):
                   date '2024-01-01' + n % 2 AS day FROM generate_series(1, 100) n""")
     export = f"COPY t TO '{files.path('out')}' (FORMAT parquet, PARTITION_BY (day, k))"
     assert db.execute(export).rowcount == 100
-    assert len(list(files.folder.glob("out/day=2024-01-0[12]/k=*/data.parquet"))) == 10
+    assert len(list(files.folder.glob("out/day=2024-01-0[12]/k=*/data-*.parquet"))) == 10
     foreign(files, files.path("out"), "back")
     assert db.rows("SELECT n, k, day FROM back ORDER BY n") == db.rows("SELECT * FROM t ORDER BY n")
     with raises("duplicate_file"):
         db.execute(export)
+
+
+def test_a_folder_keeps_the_word_null_apart_from_null(db, files):
+    db.execute(f"COPY (VALUES (1, 'NULL'), (2, '5')) TO '{files.folder}' (FORMAT parquet, PARTITION_BY (column2))")
+    foreign(files, str(files.folder))
+    assert db.rows("SELECT * FROM t ORDER BY 1") == [(1, "NULL"), (2, "5")]
 
 
 def test_an_export_into_folders_that_fails_leaves_no_file(db, files):

@@ -27,7 +27,7 @@ def events(first, last):
     return pa.table(
         {
             "id": pa.array(numbers, pa.int32()),
-            "kind": [["a", "é/b", None][n % 3] for n in numbers],
+            "kind": pa.array([["a", "é/b", None][n % 3] for n in numbers], pa.string()),
             "at": [datetime.datetime(1969, 12, 30) + datetime.timedelta(minutes=n) for n in numbers],
             "price": pa.array([decimal.Decimal(n - 50) / 4 for n in numbers], pa.decimal128(10, 2)),
             "ratio": pa.array([n / 4 for n in numbers], pa.float32()),
@@ -113,18 +113,22 @@ def test_changed_schemas_and_partitionings(lake, version):
     with table.update_spec() as spec:
         spec.add_identity("kind")
     table.append(events(3000, 6000))
+    table.delete("id < 100")
     with table.update_schema() as schema:
         schema.update_column("id", LongType()).update_column("ratio", DoubleType()).rename_column("price", "cost")
     with table.update_schema() as schema:
         schema.add_column("price", StringType())
     more = events(6000, 7000).rename_columns({"price": "cost"}).append_column("price", pa.array(["new"] * 1000))
     table.append(more)
-    table.delete("id < 100")
     assert lake.db.value("SELECT sum(price) FROM t") == sum(events(100, 7000)["price"].to_pylist())
     lake.open()
-    for condition in ("true", "kind IS NULL", "price IS NULL", "cost >= 1400.25", "ratio < 30"):
+    for condition in ("true", "kind IS NULL", "price IS NULL", "cost >= 1400.25"):
         lake.check(condition)
-    assert lake.check("id >= 6500")["Files Skipped"] == 4
+    # pyiceberg itself can't read the bounds of a column that has been widened.
+    widened = "SELECT count(*) FROM t WHERE id >= 6500"
+    assert lake.db.value(widened) == 500
+    assert lake.db.plan(widened, analyze=True)["ColonnadeFileScan"]["Files Skipped"] == 4
+    assert lake.db.value("SELECT count(*) FROM t WHERE ratio < 30") == 20
     assert lake.check("kind = 'é/b'")["Files Skipped"] == 4
 
 
@@ -176,6 +180,16 @@ def test_files_without_field_ids_go_by_the_name_mapping(lake, files):
     lake.check("sort = 'a'")
 
 
+def test_the_name_mapping_reaches_into_structs(lake, files):
+    rows = pa.table({"id": [1], "places": [[{"x": 1, "y": 2}]]})
+    table = lake.create(rows)
+    table.add_files([files.write(rows, name="added.parquet")])
+    with table.update_schema() as schema:
+        schema.rename_column("places.element.x", "z")
+    lake.open()
+    lake.check()
+
+
 def test_position_deletes(lake):
     table = lake.create(events(0, 1), **{"write.parquet.row-group-limit": "1500"})
     table.append(events(0, 5000))
@@ -204,8 +218,8 @@ def test_equality_deletes_apply_to_older_files_only(lake):
 
 def test_a_copied_table_reads_its_own_files(lake, files):
     lake.create(events(0, 1)).append(events(0, 10))
-    shutil.move(lake.folder, files.path("copy"))
-    lake.open(files.path("copy"))
+    shutil.move(lake.folder, files.path("copy [1]"))
+    lake.open(files.path("copy [1]"))
     assert lake.db.value("SELECT count(*) FROM t") == 10
 
 

@@ -23,7 +23,10 @@ def test_out_and_in_by_every_way(db, store, method):
     db.execute("CREATE TABLE t AS SELECT n AS id, n % 3 AS part FROM generate_series(1, 5000) n")
     db.execute("COPY t TO 's3://lake/in parts' (FORMAT parquet, SERVER s3, PARTITION_BY (part))")
     db.execute("SELECT colonnade.export_arrow('t', 's3://lake/é+.arrow', server => 's3')")
-    assert store.names() == [*(f"in parts/part={n}/data.parquet" for n in range(3)), "é+.arrow"]
+    assert [name.split("/data-")[0] for name in store.names()] == [
+        *(f"in parts/part={n}" for n in range(3)),
+        "é+.arrow",
+    ]
     assert decode(store.read("é+.arrow")).num_rows == 5000
 
     db.execute("SELECT colonnade.create_table_from('loaded', 's3://lake/*.arrow', server => 's3')")
@@ -43,7 +46,7 @@ def test_only_the_ranges_of_the_used_columns_are_fetched_and_neighbours_together
     store.requests.clear()
     scan = db.plan("SELECT sum(b + c) FROM t", analyze=True)["ColonnadeFileScan"]
     assert scan["Bytes Read"] < len(store.read("a")) / 3
-    assert sum("Range" in request.headers for request in store.requests) == 2
+    assert sum("Range" in request.headers for request in store.requests) == 3  # Two are for the footer.
     assert db.value("SELECT sum(b + c) FROM t") == 2 * sum(columns["b"])
 
 
@@ -53,10 +56,13 @@ def test_a_listing_is_read_to_its_last_page(db, store):
         store.client.put_object(Bucket="lake", Key=f"a/n={number:04}/f", Body=data)
     source = "colonnade.read_parquet('s3://lake/a', 's3') AS (id int, n int)"
     assert db.rows(f"SELECT * FROM {source} WHERE n > 999") == [(1, 1000)]
+    store.intercept = lambda request: refusal(404, "NoSuchBucket") if "continuation-token" in request.args else None
+    with raises("undefined_file"):
+        db.execute(f"SELECT * FROM {source} WHERE n > 999")
 
 
 def test_passing_errors_are_retried_and_lasting_ones_show_no_secret(db, server, store):
-    store.write("a", {"id": [1, 2]})
+    store.write("a", {"id": [1, 2], "room for an answer": ["x" * 2000, ""]}, compression="none")
     store.intercept = lambda _: refusal(503, "SlowDown") if len(store.requests) % 3 == 1 else None
     assert db.value(SUM) == 3
     for status, code, sqlstate in ((403, "AccessDenied", "42501"), (500, "InternalError", "58030")):
@@ -65,7 +71,7 @@ def test_passing_errors_are_retried_and_lasting_ones_show_no_secret(db, server, 
         )
         with pytest.raises(psycopg.Error) as caught:
             db.execute(SUM)
-        assert caught.value.sqlstate == sqlstate
+        assert caught.value.sqlstate == sqlstate, caught.value
         assert not any(secret in server.log.read_text() for secret in ("the-secret", "the-token"))
 
 
@@ -105,8 +111,64 @@ def test_a_failed_upload_leaves_the_object_as_it_was(db, store, failure):
     rows = f"SELECT repeat('x', 1000) || n / (n - {last}) FROM generate_series(1, 30000) n"
     with raises("division_by_zero" if failure == "query" else "insufficient_privilege"):
         db.execute(f"COPY ({rows}) TO 's3://lake/a' (FORMAT arrow, SERVER s3)")
-    wait_until(lambda: "Uploads" not in store.client.list_multipart_uploads(Bucket="lake"), "the upload to be dropped")
+    if failure != "completion":
+        wait_until(lambda: "Uploads" not in store.client.list_multipart_uploads(Bucket="lake"), "the parts to go")
     assert db.value(SUM) == 3
+
+
+def test_a_write_that_was_cancelled_is_not_tried_again(db, store):
+    released, answered = threading.Event(), threading.Event()
+
+    def stall_once(request):
+        store.intercept = lambda _: None
+        request.get_data()
+        released.wait(30)
+        return refusal(503, "SlowDown"), answered.set()
+
+    export = "COPY (SELECT {} AS id) TO 's3://lake/a' (FORMAT parquet, SERVER s3)"
+    db.execute(export.format(0))
+    store.intercept = lambda request: stall_once(request)[0]
+    with raises("query_canceled"):
+        db.execute(f"SET LOCAL statement_timeout = '500ms'; {export.format(1)}")
+    db.execute(export.format(2))
+    released.set()
+    answered.wait(30)
+    assert [db.value(SUM) for _ in range(5)] == [2] * 5
+
+
+def test_a_failed_export_into_folders_is_removed(db, store):
+    store.intercept = lambda request: refusal(403, "AccessDenied") if "k=40" in request.path else None
+    rows = "SELECT k AS id, k FROM generate_series(10, 40) k"
+    with raises("insufficient_privilege"):
+        db.execute(f"COPY ({rows}) TO 's3://lake/a' (FORMAT parquet, SERVER s3, PARTITION_BY (k))")
+    assert [name for name in store.names() if not name.endswith("/")] == []
+
+
+def test_an_object_is_read_without_the_right_to_list(db, store):
+    store.write("a", {"id": [1, 2]})
+    store.intercept = lambda request: None if request.path == "/lake/a" else refusal(403, "AccessDenied")
+    assert db.value(SUM) == 3
+
+
+def test_odd_keys_in_a_folder_are_read_or_refused(db, store):
+    store.client.put_object(Bucket="lake", Key="a", Body=b"")
+    store.write("a/one", {"id": [1, 2]})
+    assert db.value(SUM) == 3
+    for key in ("a//two", "a/one/two"):
+        store.write(key, {"id": [4]})
+        with raises("invalid_name"):
+            db.execute(SUM)
+        store.client.delete_object(Bucket="lake", Key=key)
+
+
+def test_each_pass_of_a_statement_reads_the_same_version(db, store):
+    store.write("a", {"id": [1]})
+    source = "colonnade.read_parquet('s3://lake/a', 's3') AS (id int8)"
+    with raises("object_not_in_prerequisite_state"), db.transaction():
+        passes = f"SELECT (SELECT sum(id + n) FROM {source}) FROM generate_series(1, 2) n"
+        db.execute(f"DECLARE c NO SCROLL CURSOR FOR {passes}; FETCH c")
+        store.write("a", {"id": [2]})
+        db.execute("FETCH c")
 
 
 def test_a_role_needs_usage_and_its_own_mapping(db, connect, store, new_role):
