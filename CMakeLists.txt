@@ -49,7 +49,7 @@ else()
 endif()
 add_library(colonnade MODULE ${sources})
 # The engine's plain loops count on the compiler to vectorize them.
-file(GLOB_RECURSE engine_sources src/exec/*.cc src/vector/*.cc src/text_copy/*.cc
+file(GLOB_RECURSE engine_sources src/exec/*.cc src/vector/*.cc src/text_copy/*.cc src/rollup/*.cc
      src/storage/stored_batch.cc src/storage/vector_decoder.cc src/interchange/data/array*.cc
      src/interchange/convert/array_vectors.cc src/interchange/convert/word_casts.cc src/interchange/parquet/*.cc
      src/interchange/scan/*.cc)

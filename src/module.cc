@@ -8,6 +8,7 @@
 #include "nodes/ddl.h"
 #include "nodes/visibility.h"
 #include "nodes/wrapper.h"
+#include "partitioning/guards.h"
 #include "pg/boundary.h"
 #include "pg/frozen_loads.h"
 #include "pg/index_settings.h"
@@ -15,6 +16,7 @@
 #include "planner/fetch_columns.h"
 #include "planner/index_cost.h"
 #include "planner/vector/planning.h"
+#include "rollup/access_method.h"
 #include "sql_fetch/fetch_bytes.h"
 #include "vector/malloc_keep.h"
 
@@ -39,6 +41,8 @@ void load() {
   interchange_loader::install_file_formats();
   access::install_access_method();
   compact_index::install_compact_index();
+  rollup::install_rollups();
+  partitioning::install_policies();
   pg::install_table_options();
   admin::install_schema_hooks();
   pg::install_index_settings();

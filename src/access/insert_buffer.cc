@@ -3,6 +3,7 @@
 #include "access/insert_buffer.h"
 #include "access/load_memory.h"
 #include "access/logical_decoding.h"
+#include "access/written_groups.h"
 #include "mvcc/row_write.h"
 #include "storage/reservation.h"
 #include "vector/datums.h"
@@ -211,6 +212,7 @@ void InsertBuffer::write_group(Relation table, storage::GroupBuilder& builder, R
   HeapTupleHeaderSetXmin(header.get(), builder.first_xmin());
   fill_reservation(table, reserved, header, shape, bytes);
   builder.clear();
+  note_written_group(table, shape.base);
 }
 
 void InsertBuffer::write_full_group(Relation table) {

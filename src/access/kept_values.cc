@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "access/kept_values.h"
+#include "pg/index_kind.h"
 #include "pg/memory.h"
 
 extern "C" {
@@ -153,7 +154,7 @@ void compress_for_indexes(Relation table, TupleTableSlot* slot, const Bitmapset*
   std::copy_n(slot->tts_values, columns->natts, values);
   foreach_oid(id, RelationGetIndexList(table)) {
     Relation index = index_open(id, AccessShareLock);
-    for (int place = 0; place < IndexRelationGetNumberOfAttributes(index); ++place) {
+    for (int place = 0; !pg::is_rollup(index) && place < IndexRelationGetNumberOfAttributes(index); ++place) {
       const AttrNumber attnum = index->rd_index->indkey.values[place];
       if (bms_is_member(member_for(attnum), kept) && !slot->tts_isnull[attnum - 1])
         values[attnum - 1] = fitted(table, index, place, values[attnum - 1]);

@@ -294,7 +294,8 @@ TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot
   }
   // A row that keeps its number keeps its index entries, which is worth more than its place in a row group.
   const bool is_buffered =
-      !toasts && (changed.indexed || RelationGetIndexList(table) == NIL) && is_dense_update(table, command);
+      !toasts && (changed.indexed || RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_HOT_BLOCKING) == nullptr) &&
+      is_dense_update(table, command);
   InsertBuffer* buffer = is_buffered ? buffer_for_versions(table, command, 1) : nullptr;
   const TM_Result result = buffer != nullptr
                                ? write_buffered_version(table, tid, request, *buffer, slot, next, *failure)

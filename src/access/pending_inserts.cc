@@ -5,7 +5,9 @@
 #include "access/load_memory.h"
 #include "access/pending_inserts.h"
 #include "access/table_cache.h"
+#include "access/written_groups.h"
 #include "pg/boundary.h"
+#include "pg/index_kind.h"
 
 extern "C" {
 #include "access/amapi.h"
@@ -130,7 +132,7 @@ bool can_buffer_rows(Relation table) {
   bool found = false;
   for (int at = 0; !found && at < list_length(indexes); ++at) {
     Relation index = index_open(list_nth_oid(indexes, at), AccessShareLock);
-    found = index->rd_index->indisexclusion || index->rd_indam->amsummarizing ||
+    found = index->rd_index->indisexclusion || (index->rd_indam->amsummarizing && !pg::is_rollup(index)) ||
             (index->rd_index->indisunique && RelationGetIndexExpressions(index) != NIL);
     index_close(index, AccessShareLock);
   }

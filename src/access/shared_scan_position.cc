@@ -29,7 +29,7 @@ RowNumber end_of_leaf(Relation table, RowNumber row) {
 
 // A whole row group while plenty is left, since each process that enters a group decodes its dictionaries. Towards the
 // end the shares shrink, so that all processes finish together.
-RowNumber share_end(Relation table, storage::RowRange left) {
+RowNumber share_end(Relation table, storage::RowRange left, bool keeps_groups_whole) {
   const uint64_t share = std::max(kLeastShare, (left.end - left.begin) / 4 / kVectorRows * kVectorRows);
   storage::DirectoryCursor directory(table);
   const storage::GroupEntry* entry = directory.find(left);
@@ -38,7 +38,8 @@ RowNumber share_end(Relation table, storage::RowRange left) {
     const RowNumber end = left.begin + std::min(share, kMostUnsealedShare);
     return end < gap_end ? std::min(end_of_leaf(table, end), gap_end) : gap_end;
   }
-  return std::min(left.end, entry->end - left.begin < share + kLeastShare ? entry->end : left.begin + share);
+  const bool takes_rest = keeps_groups_whole || entry->end - left.begin < share + kLeastShare;
+  return std::min(left.end, takes_rest ? entry->end : left.begin + share);
 }
 
 }  // namespace
@@ -47,13 +48,14 @@ void SharedScanPosition::reset(Relation table, Snapshot snapshot) {
   if (snapshot != nullptr) PredicateLockRelation(table, snapshot);
   flush_inserts(table);
   end_row = uint64_t(storage::end_row(table));
+  keeps_groups_whole = false;
   pg_atomic_init_u64(&next_row, 0);
 }
 
 storage::RowRange SharedScanPosition::claim(Relation table) {
   uint64 begin = pg_atomic_read_u64(&next_row);
   while (begin < end_row) {
-    const RowNumber end = share_end(table, {RowNumber{begin}, RowNumber{end_row}});
+    const RowNumber end = share_end(table, {RowNumber{begin}, RowNumber{end_row}}, keeps_groups_whole);
     if (pg_atomic_compare_exchange_u64(&next_row, &begin, uint64_t(end))) return {RowNumber{begin}, end};
   }
   return {};

@@ -16,6 +16,7 @@ namespace colonnade::access {
 struct SharedScanPosition {
   pg_atomic_uint64 next_row;
   uint64_t end_row;
+  bool keeps_groups_whole;  // It may be set after reset().
 
   // By the leader, before the workers start, and again for a rescan. A serializable `snapshot` gets its lock on the
   // table first: no process will see a later row, so its writer must find that lock.

@@ -6,6 +6,7 @@
 #include "access/pending_inserts.h"
 #include "access/scan_columns.h"
 #include "access/slot.h"
+#include "access/written_groups.h"
 #include "pg/boundary.h"
 
 extern "C" {
@@ -33,6 +34,7 @@ void finish_executor(QueryDesc* query) {
   if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE) {
     flush_inserts_of_command(query->estate->es_output_cid);
   }
+  hand_over_written_groups();
 }
 
 void run_utility(PlannedStmt* statement, const char* text, bool read_only_tree, ProcessUtilityContext context,
@@ -46,11 +48,13 @@ void run_utility(PlannedStmt* statement, const char* text, bool read_only_tree, 
   utility_statement = outer;
   PG_END_TRY();
   flush_all_inserts();
+  hand_over_written_groups();
 }
 
 }  // namespace
 
 void install_statement_hooks() {
+  install_written_groups();
   next_start = ExecutorStart_hook != nullptr ? ExecutorStart_hook : standard_ExecutorStart;
   next_finish = ExecutorFinish_hook != nullptr ? ExecutorFinish_hook : standard_ExecutorFinish;
   next_utility = ProcessUtility_hook != nullptr ? ProcessUtility_hook : standard_ProcessUtility;

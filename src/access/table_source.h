@@ -14,6 +14,7 @@ namespace colonnade::access {
 
 // The rows that an MVCC snapshot sees. Only `columns`, which ascend from 0, can be read. The source takes the predicate
 // lock and counts the statistics of a sequential scan. The current memory context must outlive it. Ordinary C++.
+// Its encoded batches and stretches are of the class storage::StoredBatch, and its splits are a SharedScanPosition.
 std::unique_ptr<ScanSource> table_source(Relation table, Snapshot snapshot, const std::vector<int>& columns);
 
 }  // namespace colonnade::access

@@ -165,7 +165,7 @@ void GroupBuilder::encode_column(int index) {
   columns_[index].segment = std::move(segment);
 }
 
-GroupBuilder::Encoded GroupBuilder::encode() {
+GroupBuilder::Encoded GroupBuilder::encode(uint32_t serial) {
   // A reader takes a missing generation for 0, so one that all rows share needs its segment too.
   if (HiddenColumn& generations = hidden_[kGenerationSegment]; generations.first != 0 && !generations.builder) {
     generations.start_segment(rows_);
@@ -190,6 +190,7 @@ GroupBuilder::Encoded GroupBuilder::encode() {
     column.builder.encode(encoded_);
   }
   note_offset(segment);
+  if (serial != 0) std::ranges::copy(bytes_of(serial), std::back_inserter(encoded_));
 
   const auto flag = [](bool is_set, GroupShape::Flag bit) { return is_set ? bit : 0; };
   const uint16_t flags = flag(hidden_[kRowNumberSegment].builder != nullptr, GroupShape::kSparse) |

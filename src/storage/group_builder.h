@@ -51,7 +51,7 @@ class GroupBuilder {
   // Does a part of encode() ahead, after the last row. Any thread may, each for a column of its own.
   void encode_column(int index);
   // The bytes last until the next call. The rows stay.
-  Encoded encode();
+  Encoded encode(uint32_t serial = 0);
   void clear();
 
  private:

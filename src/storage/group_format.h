@@ -5,6 +5,8 @@
 //
 // A *patch* has a BaseLink between the offsets and the segments. Where its segment for a column is empty, that of the
 // base holds. The base is an older group of the same rows, which is no patch, and which nothing else links.
+//
+// A group that VACUUM wrote ends with a serial number, after the last segment.
 #pragma once
 
 #include <cstdint>

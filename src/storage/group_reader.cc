@@ -75,6 +75,16 @@ void GroupReader::abandon() {
   pages_.forget_pins();
 }
 
+uint32_t GroupReader::serial() {
+  const auto word_at = [this](uint32_t offset) {
+    uint32_t word = 0;
+    memcpy(&word, pages_.view(offset, sizeof word), sizeof word);
+    return word;
+  };
+  const uint32_t end = word_at(offsets_bytes(shape_.columns) - sizeof(uint32_t));
+  return end < shape_.bytes ? word_at(end) : 0;
+}
+
 BaseLink GroupReader::base() {
   BaseLink link{shape_.start, shape_.bytes};
   if (shape_.has(GroupShape::kPatch))

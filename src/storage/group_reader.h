@@ -34,6 +34,10 @@ class GroupReader {
   // Changes with each group that is opened. No two readers of a process have the same.
   uint64_t visit() const { return visit_; }
 
+  // With its first row's number, this names the group's values for as long as the file lasts. It is 0 unless VACUUM
+  // wrote the group, since only that gives rows which have had a group another.
+  uint32_t serial();
+
   // The first position whose row is `row` or later.
   uint32_t position_from(RowNumber row);
   RowNumber row_at(uint32_t position) {

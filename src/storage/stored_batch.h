@@ -20,13 +20,16 @@ class StoredBatch final : public EncodedBatch {
   void release_memory();
 
   const ValueType& type(int index) const { return columns_[index]->type; }
+  GroupReader& reader() const { return *group_; }
   uint32_t vector() const { return vector_; }
   Summary summary(int index) override;
   std::optional<CodedColumn> coded(int index, Rows rows, Arena& arena) override;
   void conceal_entries() override { conceals_entries_ = true; }
 
   uint64_t group() const override { return visit_; }
-  bool has_opaque(int index) override { return state(index).reader != nullptr && state(index).info.has_opaque; }
+  bool has_opaque(int index) override {
+    return index < std::ssize(columns_) && state(index).reader != nullptr && state(index).info.has_opaque;
+  }
   const codec::VectorInfo* statistics(int index) override;
   std::optional<std::pair<uint64_t, uint64_t>> byte_bounds(int index) override;
   bool may_contain(int index, int64_t word) override { return state(index).reader->may_contain(word); }

@@ -107,7 +107,7 @@ RowRange Sealer::collect(RowRange rows, SealGoal goal) {
 bool Sealer::publish(RowRange rows, Sealed& totals) {
   if (builder_->rows() == 0) return replace_groups(table_, rows, nullptr);
 
-  auto [shape, bytes] = builder_->encode();
+  auto [shape, bytes] = builder_->encode(storage::advance_epoch(table_));
   shape.start = storage::allocate_pages(table_, shape.extent().count).start;
   storage::write_data_pages(table_, shape.start, bytes);
   pg::injection_point("seal written");

@@ -66,6 +66,8 @@ class Accumulator {
 
   // There is at least one value, and none is NULL or opaque.
   virtual void add(const Vector& values, Groups groups, Arena& arena) = 0;
+  // In place of add(), for one that takes pairs. The second of a pair may be NULL.
+  virtual void add_pairs(const Vector& /*firsts*/, const Vector& /*seconds*/, Groups /*groups*/, Arena& /*arena*/) {}
   // Does the work of add() without the values, if it can.
   virtual bool add_summary(const Summary& /*summary*/, Groups /*groups*/) { return false; }
   // Like add(), for what states() gave in another table.

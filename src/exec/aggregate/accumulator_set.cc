@@ -22,6 +22,27 @@ Summary summary_of(const Expression& expression, Expr* node, Batch& batch) {
 
 }  // namespace
 
+void add_present(Accumulator& accumulator, const Vector& values, Groups groups, Arena& arena) {
+  const Rows rows = rows_not_null(values.nulls, values.size, arena);
+  if (rows.size > 0) accumulator.add(without_nulls(values, rows, arena), subset(groups, rows, arena), arena);
+}
+
+void add_present(Accumulator& accumulator, const Vector& firsts, const Vector& seconds, Groups groups, Arena& arena) {
+  const Rows rows = rows_not_null(firsts.nulls, firsts.size, arena);
+  if (rows.size > 0)
+    accumulator.add_pairs(without_nulls(firsts, rows, arena), gather(seconds, rows, arena), subset(groups, rows, arena),
+                          arena);
+}
+
+AggregateResult count_of_values(const AggregateResult& rows, const AggregateResult& nulls) {
+  return [=](std::span<const uint32_t> groups, Arena& arena) {
+    auto* counts = arena.array<int64_t>(groups.size());
+    simd::calculate(simd::Operation::kSubtract, rows(groups, arena).words, nulls(groups, arena).words, groups.size(),
+                    counts);
+    return Vector::of_words(counts, groups.size());
+  };
+}
+
 AccumulatorSet::AccumulatorSet(Expr* filter, Grouping& groups, Driver& driver)
     : groups_(groups),
       driver_(driver),
@@ -42,14 +63,9 @@ AggregateResult AccumulatorSet::row_count() {
   return std::bind_front(&Accumulator::states, row_count_);
 }
 
-// Counting NULLs costs nothing where there are none, and the count of rows is shared.
 AggregateResult AccumulatorSet::value_count(Expr* argument) {
-  return [rows = row_count(), nulls = states({make_count}, argument)](std::span<const uint32_t> groups, Arena& arena) {
-    auto* counts = arena.array<int64_t>(groups.size());
-    simd::calculate(simd::Operation::kSubtract, rows(groups, arena).words, nulls(groups, arena).words, groups.size(),
-                    counts);
-    return Vector::of_words(counts, groups.size());
-  };
+  const AggregateResult rows = row_count();
+  return count_of_values(rows, states({make_count}, argument));
 }
 
 AccumulatorSet::Argument& AccumulatorSet::argument_for(Expr* node) {
@@ -67,6 +83,14 @@ AggregateResult AccumulatorSet::states(const AccumulatorKind& kind, Expr* argume
           ? *known
           : source.uses.emplace_back(kind, &groups_.add_accumulator(kind.for_type(source.expression->type())));
   return std::bind_front(&Accumulator::states, use.accumulator);
+}
+
+AggregateResult AccumulatorSet::states_of_pairs(const AccumulatorKind& kind, Expr* first, Expr* second) {
+  Compiler& compiler = driver_.compiler();
+  Paired& added =
+      paired_.emplace_back(compiler.compile(first), compiler.compile(second), Cutter(compiler.speculation()));
+  added.accumulator = &groups_.add_accumulator(kind.for_type(added.second->type()));
+  return std::bind_front(&Accumulator::states, added.accumulator);
 }
 
 Collection& AccumulatorSet::collection_for(const Reduction& reduction) {
@@ -98,12 +122,24 @@ void AccumulatorSet::consume(Batch& batch, std::span<const Vector> keys, Groups 
   groups = subset(groups, rows, arena);
   count_rows(groups, arena);
   for (Argument& argument : arguments_) accumulate(argument, passed, groups);
+  for (Paired& paired : paired_) {
+    for (paired.pieces.start(passed, Rows::all(passed.size())); !paired.pieces.done();) {
+      std::array<Vector, 2> values;
+      const auto evaluate = [&](Batch& piece) {
+        values = {paired.first->evaluate(piece), paired.second->evaluate(piece)};
+      };
+      Arena& own = paired.pieces.next(false, evaluate).arena();
+      add_present(*paired.accumulator, values[0], expand(values[1], paired.second->type(), own),
+                  subset(groups, paired.pieces.rows(), own), own);
+    }
+  }
   for (Collected& collected : collected_) collect(collected, passed, groups);
 }
 
 bool AccumulatorSet::may_take_summaries() const {
   const auto is_column = [](const Argument& argument) { return argument.expression->column().has_value(); };
-  return filter_.empty() && !seen_ && collected_.empty() && std::ranges::all_of(arguments_, is_column);
+  return filter_.empty() && !seen_ && paired_.empty() && collected_.empty() &&
+         std::ranges::all_of(arguments_, is_column);
 }
 
 bool AccumulatorSet::take_summaries(const SummaryOf& summary_of, Groups groups) {

@@ -9,6 +9,13 @@
 
 namespace colonnade::exec {
 
+// Both leave out the rows whose first value is NULL.
+void add_present(Accumulator& accumulator, const Vector& values, Groups groups, Arena& arena);
+void add_present(Accumulator& accumulator, const Vector& firsts, const Vector& seconds, Groups groups, Arena& arena);
+
+// Counting NULLs costs nothing where there are none, and the count of rows is shared.
+AggregateResult count_of_values(const AggregateResult& rows, const AggregateResult& nulls);
+
 // The accumulators that see the same rows: all rows, those that pass a FILTER, or one for each distinct value of an
 // argument. Aggregates that need the same accumulator share it.
 class AccumulatorSet final : public Accumulators {
@@ -24,6 +31,7 @@ class AccumulatorSet final : public Accumulators {
   AggregateResult row_count() override;
   AggregateResult value_count(Expr* argument) override;
   AggregateResult states(const AccumulatorKind& kind, Expr* argument) override;
+  AggregateResult states_of_pairs(const AccumulatorKind& kind, Expr* first, Expr* second) override;
   AggregateResult reduce(Reduction reduction) override;
 
   void consume(Batch& batch, std::span<const Vector> keys, Groups groups);
@@ -60,6 +68,13 @@ class AccumulatorSet final : public Accumulators {
     Collection* rows;
   };
 
+  struct Paired {
+    Expression* first;
+    Expression* second;
+    Cutter pieces;
+    Accumulator* accumulator;
+  };
+
   Argument& argument_for(Expr* node);
   Collection& collection_for(const Reduction& reduction);
   void collect(Collected& collected, Batch& batch, Groups groups);
@@ -74,6 +89,7 @@ class AccumulatorSet final : public Accumulators {
   std::unique_ptr<Grouping> seen_;
   Accumulator* row_count_ = nullptr;
   std::vector<Argument> arguments_;
+  std::vector<Paired> paired_;
   std::vector<Collected> collected_;
 };
 

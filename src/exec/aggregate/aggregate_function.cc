@@ -19,7 +19,7 @@ namespace colonnade::exec {
 using Find = std::optional<AggregateFunction>(const AggregateCall& call);
 Find find_count, find_exact_aggregate, find_exact_spread, find_float_aggregate, find_interval_aggregate,
     find_bit_aggregate, find_extreme, find_order_statistic, find_string_aggregate, find_array_aggregate,
-    find_transition;
+    find_timed_value, find_sketch, find_transition;
 
 namespace {
 
@@ -46,8 +46,9 @@ std::optional<AggregateFunction> look_up(const Aggref* node) {
   ReleaseSysCache(row);
   for (Find* find : {find_count, find_exact_aggregate, find_exact_spread, find_float_aggregate, find_interval_aggregate,
                      find_bit_aggregate, find_extreme, find_order_statistic, find_string_aggregate,
-                     find_array_aggregate, find_transition}) {
-    auto function = node->aggfnoid < FirstGenbkiObjectId || find == find_transition ? find(call) : std::nullopt;
+                     find_array_aggregate, find_timed_value, find_sketch, find_transition}) {
+    const bool takes_others = find == find_timed_value || find == find_sketch || find == find_transition;
+    auto function = node->aggfnoid < FirstGenbkiObjectId || takes_others ? find(call) : std::nullopt;
     if (!function) continue;
     function->call = call;
     if (node->aggdistinct == NIL) function->distinct = Distinct::kMakesNoDifference;

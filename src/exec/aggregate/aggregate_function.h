@@ -38,8 +38,13 @@ class Accumulators {
   // Of the values that are not NULL.
   virtual AggregateResult value_count(Expr* argument) = 0;
   virtual AggregateResult states(const AccumulatorKind& kind, Expr* argument) = 0;
-  // Not over frames.
-  virtual AggregateResult reduce(Reduction reduction) = 0;
+  // These two are not for frames. The first leaves out a row whose `first` is NULL, and has the type of `second`.
+  virtual AggregateResult states_of_pairs(const AccumulatorKind& /*kind*/, Expr* /*first*/, Expr* /*second*/) {
+    throw Error{ERRCODE_INTERNAL_ERROR, "a planned aggregate has no vector form"};
+  }
+  virtual AggregateResult reduce(Reduction /*reduction*/) {
+    throw Error{ERRCODE_INTERNAL_ERROR, "a planned aggregate has no vector form"};
+  }
 
  protected:
   ~Accumulators() = default;
@@ -54,7 +59,8 @@ struct AggregateFunction {
   enum class Keeps : uint8_t {
     kSummary,  // Of a fixed size.
     kText,
-    kRows,  // For a Reduction, which also sees to DISTINCT and ORDER BY.
+    kBytes,  // A value or a sketch.
+    kRows,   // For a Reduction, which also sees to DISTINCT and ORDER BY.
   };
 
   // Asks for the accumulators that it needs.

@@ -24,6 +24,14 @@ Expr* last_of(List* nodes) { return static_cast<Expr*>(llast(nodes)); }
 
 }  // namespace
 
+ScanState* stand_in_for_scan(Relation table, EState& executor) {
+  auto* scan = makeNode(SeqScanState);
+  scan->ss.ps.state = &executor;
+  scan->ss.ps.plan = &makeNode(SeqScan)->scan.plan;
+  scan->ss.ss_ScanTupleSlot = ExecInitExtraTupleSlot(&executor, RelationGetDescr(table), &TTSOpsVirtual);
+  return &scan->ss;
+}
+
 void forget_repeated_subqueries(PlanState& node) {
   Bitmapset* seen = nullptr;
   List* kept = NIL;

@@ -21,6 +21,9 @@ class FunctionCall;
 // as often. Server-style.
 void forget_repeated_subqueries(PlanState& node);
 
+// For compiling expressions over a table where there is no plan. Server-style.
+ScanState* stand_in_for_scan(Relation table, EState& executor);
+
 // Turns the expressions of a plan node into vector expressions, and owns them. Their Vars refer to the node's scan
 // tuple, whose attribute n is a batch's column n - 1.
 class Compiler {

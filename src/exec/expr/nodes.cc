@@ -5,9 +5,15 @@
 
 #include "pg/boundary.h"
 
+#include "vector/keys/comparison.h"
+
 extern "C" {
+#include "catalog/pg_aggregate_d.h"
+#include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
 }
 
 namespace colonnade::exec {
@@ -87,6 +93,36 @@ const Const* literal_in(void* expression) {
 Expr* without_relabeling(Expr* node) {
   while (IsA(node, RelabelType)) node = castNode(RelabelType, node)->arg;
   return node;
+}
+
+Aggref* aggregate_call(Oid function, Oid type, Expr* argument, Expr* second, Expr* third) {
+  Aggref* call = makeNode(Aggref);
+  call->aggfnoid = function;
+  call->aggtype = type;
+  call->aggkind = AGGKIND_NORMAL;
+  call->aggno = call->aggtransno = call->location = -1;
+  call->aggstar = argument == nullptr;
+  call->inputcollid = exprCollation(as_node(argument));
+  call->aggcollid = type_is_collatable(type) ? call->inputcollid : InvalidOid;
+  for (Expr* next : {argument, second, third}) {
+    if (next == nullptr) break;
+    call->aggargtypes = lappend_oid(call->aggargtypes, exprType(as_node(next)));
+    call->args = lappend(call->args, makeTargetEntry(next, AttrNumber(list_length(call->aggargtypes)), nullptr, false));
+  }
+  return call;
+}
+
+Expr* integer_constant(int32 value) {
+  return &makeConst(INT4OID, -1, InvalidOid, sizeof value, Int32GetDatum(value), false, true)->xpr;
+}
+
+bool is_told_by_equality(Oid type, int32 modifier, Oid collation) {
+  type = getBaseTypeAndTypmod(type, &modifier);
+  const Oid equals = lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr;
+  auto comparison = OidIsValid(equals) ? Comparison::of_operator(equals) : std::nullopt;
+  if (comparison) comparison = comparison->without_collation(collation);
+  return comparison && comparison->domain != Domain::kFloat &&
+         (comparison->domain != Domain::kNumeric || modifier >= 0);
 }
 
 }  // namespace colonnade::exec

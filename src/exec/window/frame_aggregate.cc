@@ -152,10 +152,6 @@ class FrameAggregate final : public WindowFunction, Accumulators {
     };
   }
 
-  AggregateResult reduce(Reduction /*reduction*/) override {
-    throw Error{ERRCODE_INTERNAL_ERROR, "a planned window function has no vector form"};
-  }
-
   Compiler& compiler_;
   Expr* filter_;
   ValueType type_;

@@ -8,7 +8,7 @@ namespace {
 
 std::unique_ptr<WindowFunction> make_function(const Aggref* call, std::span<Expr* const> inputs, Compiler& compiler) {
   pg_call([call] { check_permission(call); });
-  for (MakeWindowFunction* make : {make_ranking, make_value_function, make_frame_aggregate}) {
+  for (MakeWindowFunction* make : {make_ranking, make_value_function, make_gap_filler, make_frame_aggregate}) {
     if (auto function = make(call, inputs, compiler)) return function;
   }
   throw Error{ERRCODE_INTERNAL_ERROR, "a planned window function has no vector form"};

@@ -41,10 +41,11 @@ class WindowFunction {
 // kind of function.
 using MakeWindowFunction = std::unique_ptr<WindowFunction>(const Aggref* call, std::span<Expr* const> inputs,
                                                            Compiler& compiler);
-MakeWindowFunction make_ranking, make_value_function, make_frame_aggregate;
+MakeWindowFunction make_ranking, make_value_function, make_gap_filler, make_frame_aggregate;
 
-// Whether the first two of those take it.
+// Whether the first three of those take it.
 bool is_ranking(Oid function);
 bool is_value_function(Oid function);
+bool is_gap_filler(Oid function);  // Server-style.
 
 }  // namespace colonnade::exec

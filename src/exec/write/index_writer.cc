@@ -1,7 +1,8 @@
 #include "exec/write/index_writer.h"
 
 #include "access/pending_inserts.h"
-#include "exec/expr/nodes.h"
+#include "exec/expr/traits.h"
+#include "pg/index_kind.h"
 
 extern "C" {
 #include "access/amapi.h"
@@ -12,6 +13,7 @@ extern "C" {
 #include "catalog/pg_language_d.h"
 #include "catalog/pg_proc_d.h"
 #include "executor/executor.h"
+#include "optimizer/optimizer.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 }
@@ -62,6 +64,18 @@ IndexWriter::IndexWriter(Relation table, const Conflicts& conflicts, EState& exe
     : executor_(&executor), target_(makeNode(ResultRelInfo)) {
   InitResultRelInfo(target_, table, 0, nullptr, 0);
   ExecOpenIndices(target_, conflicts.action != ONCONFLICT_NONE);
+  for (int i = 0; i < target_->ri_NumIndices; ++i) {
+    IndexInfo& info = *target_->ri_IndexRelationInfo[i];
+    // All that a rollup does for a row is to refuse one for which a key can't be computed.
+    const bool is_idle =
+        pg::is_rollup(target_->ri_IndexRelationDescs[i]) && hazard_of(info.ii_Expressions, NIL) < Hazard::kErrors;
+    if (is_idle) info.ii_ReadyForInserts = false;
+    if (is_idle) continue;
+    is_empty_ = false;
+    pull_varattnos(as_node(list_concat_copy(info.ii_Expressions, info.ii_Predicate)), 1, &columns_);
+    for (const AttrNumber column : std::span(info.ii_IndexAttrNumbers, info.ii_NumIndexAttrs))
+      columns_ = bms_add_member(columns_, column - FirstLowInvalidHeapAttributeNumber);
+  }
   if (conflicts.action == ONCONFLICT_NONE) return;
   for (int i = 0; i < target_->ri_NumIndices; ++i) {
     Relation index = target_->ri_IndexRelationDescs[i];

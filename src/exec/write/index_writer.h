@@ -24,7 +24,9 @@ class IndexWriter {
 
   IndexWriter(Relation table, const Conflicts& conflicts, EState& executor);
 
-  bool empty() const { return target_->ri_NumIndices == 0; }
+  bool empty() const { return is_empty_; }
+  // Those that a row must have, as pull_varattnos() gives them.
+  const Bitmapset* columns() const { return columns_; }
   bool has_arbiters() const { return !arbiters_.empty(); }
   // False while one is being built or replaced, when only PostgreSQL knows which count.
   bool knows_arbiters() const { return knows_arbiters_; }
@@ -56,6 +58,8 @@ class IndexWriter {
 
   EState* executor_;
   ResultRelInfo* target_;
+  bool is_empty_ = true;
+  Bitmapset* columns_ = nullptr;
   pg::Array<Arbiter> arbiters_;
   List* arbiter_ids_ = NIL;
   bool knows_arbiters_ = true;

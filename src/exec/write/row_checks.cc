@@ -32,15 +32,6 @@ size_t room_in_row(Relation table) {
   return storage::ValuesItem::kMaxPlainTuple - std::min(overhead, storage::ValuesItem::kMaxPlainTuple);
 }
 
-// Expressions are compiled for a plan node.
-ScanState* stand_in_for_scan(Relation table, EState& executor) {
-  auto* scan = makeNode(SeqScanState);
-  scan->ss.ps.state = &executor;
-  scan->ss.ps.plan = &makeNode(SeqScan)->scan.plan;
-  scan->ss.ss_ScanTupleSlot = ExecInitExtraTupleSlot(&executor, RelationGetDescr(table), &TTSOpsVirtual);
-  return &scan->ss;
-}
-
 const uint8_t* false_rows(const Vector& results, Arena& arena) {
   auto* flags = arena.array<uint8_t>(results.size);
   for (uint32_t row = 0; row < results.size; ++row)

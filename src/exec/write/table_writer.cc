@@ -36,8 +36,7 @@ TableWriter::TableWriter(Relation table, const WriteOptions& options, bool check
       })) {
   options_.is_frozen = options.operation == CMD_INSERT && (options.is_frozen || pg::loads_frozen(table));
   slot_->tts_tableOid = RelationGetRelid(table);
-  const Bitmapset* indexed =
-      pg_call([table] { return RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_HOT_BLOCKING); });
+  const Bitmapset* indexed = indexes_.columns();
   for (int i = 0; i < RelationGetNumberOfAttributes(table); ++i) {
     const FormData_pg_attribute& attribute = *TupleDescAttr(RelationGetDescr(table), i);
     if (!attribute.attisdropped && (is_decoded_ || bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, indexed)))

@@ -2,13 +2,11 @@
 // the rest of the query uses. `SELECT b.kind, sum(a.x) FROM a JOIN b USING (k) GROUP BY 1` becomes
 //
 //   SELECT b.kind, sum(a.part) FROM (SELECT k, sum(x) AS part FROM a GROUP BY k) a JOIN b USING (k) GROUP BY 1
-//
-// The subquery has each column in the table's own place, so no reference to one need change.
 
 #include "pg/version/differences.h"
 #include "planner/rewrite/queries.h"
 #include "planner/rewrite/rewrites.h"
-#include "planner/rewrite/scope.h"
+#include "planner/rewrite/table_below.h"
 #include "planner/vector/node.h"
 
 extern "C" {
@@ -29,7 +27,6 @@ namespace {
 using exec::call_of;
 
 // A row has room for the table's columns, and for two parts of each aggregate.
-constexpr int kMostColumns = 1000;
 constexpr int kMostUses = 300;
 
 bool is_count(const Aggref& call) { return call.aggfnoid == F_COUNT_ || call.aggfnoid == F_COUNT_ANY; }
@@ -56,37 +53,22 @@ bool is_extreme(const Aggref& call) {
 
 bool ignores_repeats(const Aggref& call) { return is_extreme(call) || (is_count(call) && call.aggdistinct != NIL); }
 
-bool has_only_inner_joins(const Query& query) {
-  return std::ranges::none_of(items<RangeTblEntry>(query.rtable), [](const RangeTblEntry* entry) {
-    return entry->lateral || (entry->rtekind == RTE_JOIN && entry->jointype != JOIN_INNER);
-  });
-}
-
-class EarlyGrouping {
+class EarlyGrouping : TableBelow {
  public:
-  EarlyGrouping(const Scope& scope, int table) : scope_(scope), query_(*scope.query), table_(table) {}
+  using TableBelow::TableBelow;
 
   bool is_possible() {
     List** grouping = pg::grouping_expressions_of(query_);
-    List* uses = list_of({query_.targetList, query_.havingQual, grouping != nullptr ? *grouping : NIL});
-    for_each_condition(as_node(query_.jointree), [&](Node*& condition) {
-      for (Node* part : items<Node>(conjuncts_of(condition))) {
-        if (!is_about_table(part)) uses = lappend(uses, part);
-      }
-    });
+    List* uses =
+        list_of({query_.targetList, query_.havingQual, grouping != nullptr ? *grouping : NIL, shared_conditions()});
     const auto parts = items<Node>(pull_var_clause(flattened(uses), PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS));
     return parts.size() <= kMostUses && std::ranges::all_of(parts, [&](Node* use) { return note(use); }) &&
            keys_ != NIL;
   }
 
   void apply() {
-    RangeTblEntry*& entry = reinterpret_cast<RangeTblEntry*&>(list_nth_cell(query_.rtable, table_ - 1)->ptr_value);
-    below_ = make_select();
-    below_->rteperminfos = list_of({copy_of_node(getRTEPermissionInfo(query_.rteperminfos, entry))});
-    entry->perminfoindex = 1;
-    below_->jointree->fromlist = list_of({reference_to(add_entry(*below_, entry))});
-    move_conditions();
-    for (int number = 1; number <= list_length(entry->eref->colnames); ++number) {
+    start_subquery();
+    for (int number = 1; number <= column_count(); ++number) {
       const auto key = std::ranges::find(items<Var>(keys_), number, &Var::varattno);
       if (key == items<Var>(keys_).end()) {
         add_output(*below_, makeNullConst(INT4OID, -1, InvalidOid), "unused");
@@ -96,31 +78,10 @@ class EarlyGrouping {
     }
     query_.targetList = castNode(List, with_parts(as_node(query_.targetList), this));
     query_.havingQual = with_parts(query_.havingQual, this);
-    entry = entry_for(below_);
+    finish_subquery();
   }
 
  private:
-  template <class Visit>
-  static void for_each_condition(Node* from, Visit visit) {
-    check_stack_depth();
-    if (IsA(from, RangeTblRef)) return;
-    JoinExpr* join = IsA(from, JoinExpr) ? castNode(JoinExpr, from) : nullptr;
-    for (Node* child : items<Node>(join ? list_of({join->larg, join->rarg}) : castNode(FromExpr, from)->fromlist))
-      for_each_condition(child, visit);
-    visit(join != nullptr ? join->quals : castNode(FromExpr, from)->quals);
-  }
-
-  Node* flattened(void* tree) const { return flatten_join_alias_vars(nullptr, &query_, as_node(tree)); }
-  Node* moved(void* tree) const {
-    Node* copy = copy_of_node(flattened(tree));
-    ChangeVarNodes(copy, table_, 1, 0);
-    return copy;
-  }
-  bool is_about_table(void* tree) const {
-    return !exec::any_node(flattened(tree),
-                           [&](Node* node) { return IsA(node, Var) && castNode(Var, node)->varno != table_; });
-  }
-
   // Its arguments will be computed also for rows that the join would have dropped.
   bool can_be_split(Aggref* call) const {
     return (is_count(*call) || OidIsValid(exact_sum_in(*call)) || (is_extreme(*call) && has_exact_equality(*call))) &&
@@ -142,21 +103,8 @@ class EarlyGrouping {
               std::ranges::all_of(items<Node>(pull_var_clause(use, PVC_RECURSE_AGGREGATES)), is_noted));
     }
     if (!IsA(use, Var) || castNode(Var, use)->varno != table_) return true;
-    Var* column = castNode(Var, use);
-    keys_ = lappend(keys_, column);
-    return column->varattno > 0 && !is_risky(scope_, column) &&
-           is_told_by_equality(column->vartype, column->vartypmod, column->varcollid);
-  }
-
-  void move_conditions() {
-    List* own = NIL;
-    for_each_condition(as_node(query_.jointree), [&](Node*& condition) {
-      List* others = NIL;
-      for (Node* part : items<Node>(conjuncts_of(condition)))
-        is_about_table(part) ? own = lappend(own, moved(part)) : others = lappend(others, part);
-      condition = as_node(make_ands_explicit(others));
-    });
-    below_->jointree->quals = as_node(make_ands_explicit(own));
+    keys_ = lappend(keys_, use);
+    return can_be_key(castNode(Var, use));
   }
 
   // What the subquery gives for the call's arguments with this function.
@@ -199,11 +147,7 @@ class EarlyGrouping {
     return self.can_be_split(call) ? as_node(self.from_parts(call)) : node;
   }
 
-  const Scope& scope_;
-  Query& query_;
-  int table_;
   List* keys_ = NIL;
-  Query* below_ = nullptr;
 };
 
 }  // namespace
@@ -211,20 +155,8 @@ class EarlyGrouping {
 void group_before_joins(Query* statement, Choice& choice) {
   if (!choice.aggregates_multiplied_rows) return;
   for_each_query(statement, [&](const Scope& scope) {
-    Query& query = *scope.query;
-    const auto is_source = [](const RangeTblEntry* entry) { return entry->inFromCl && entry->rtekind != RTE_JOIN; };
-    if (query.commandType != CMD_SELECT || !query.hasAggs || query.hasSubLinks ||
-        std::ranges::count_if(items<RangeTblEntry>(query.rtable), is_source) < 2 || !may_read_our_tables(scope) ||
-        !has_only_inner_joins(query) || refers_outwards(&query) || is_risky(scope, query.jointree) ||
-        contain_volatile_functions(as_node(&query)))
-      return;
-    for (int table = 1; table <= list_length(query.rtable); ++table) {
-      const RangeTblEntry& entry = *items<RangeTblEntry>(query.rtable)[table - 1];
-      // Another server would aggregate by its own types and collations.
-      if (entry.rtekind != RTE_RELATION || is_on_another_server(entry) || !entry.inFromCl ||
-          entry.securityQuals != NIL || entry.tablesample != nullptr ||
-          list_length(entry.eref->colnames) > kMostColumns)
-        continue;
+    if (!scope.query->hasAggs) return;
+    foreach_int(table, TableBelow::candidates(scope)) {
       EarlyGrouping grouping(scope, table);
       if (grouping.is_possible() && choice.takes()) return grouping.apply();
     }

@@ -1,4 +1,5 @@
 #include "planner/rewrite/lookup.h"
+#include "pg/own_functions.h"
 
 #include "pg/boundary.h"
 #include "planner/rewrite/queries.h"
@@ -24,13 +25,7 @@ Datum refuse_rows(FunctionCallInfo /*call*/) {
           errmsg("more than one row returned by a subquery used as an expression"));
 }
 
-// Invalid until the extension has been updated. The user needs no right to its schema.
-Oid function_that_refuses() {
-  const Oid argument = INT8OID;
-  return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("refuse_rows"),
-                         PointerGetDatum(buildoidvector(&argument, 1)),
-                         ObjectIdGetDatum(get_namespace_oid("colonnade", true)));
-}
+Oid function_that_refuses() { return pg::own_function("refuse_rows", {INT8OID}); }
 
 Expr* row_count() { return &aggregate_call(F_COUNT_, INT8OID, nullptr)->xpr; }
 

@@ -77,24 +77,6 @@ Var* column_of_subquery(const Query& query, int column) {
       1, items<TargetEntry>(items<RangeTblEntry>(query.rtable)[0]->subquery->targetList)[column]);
 }
 
-Aggref* aggregate_call(Oid function, Oid type, Expr* argument) {
-  Aggref* call = makeNode(Aggref);
-  call->aggfnoid = function;
-  call->aggtype = type;
-  call->aggkind = AGGKIND_NORMAL;
-  call->aggno = call->aggtransno = call->location = -1;
-  call->aggstar = argument == nullptr;
-  if (argument == nullptr) return call;
-  call->aggcollid = call->inputcollid = exprCollation(as_node(argument));
-  call->aggargtypes = lappend_oid(NIL, exprType(as_node(argument)));
-  call->args = lappend(NIL, makeTargetEntry(argument, 1, nullptr, false));
-  return call;
-}
-
-Expr* integer_constant(int32 value) {
-  return &makeConst(INT4OID, -1, InvalidOid, sizeof value, Int32GetDatum(value), false, true)->xpr;
-}
-
 Expr* bigint_constant(int64 value) {
   return &makeConst(INT8OID, -1, InvalidOid, sizeof value, Int64GetDatum(value), false, true)->xpr;
 }
@@ -105,15 +87,6 @@ Expr* exists(Query* subquery) {
   link->subselect = as_node(subquery);
   link->location = -1;
   return &link->xpr;
-}
-
-bool is_told_by_equality(Oid type, int32 modifier, Oid collation) {
-  type = getBaseTypeAndTypmod(type, &modifier);
-  const Oid equals = lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr;
-  auto comparison = OidIsValid(equals) ? Comparison::of_operator(equals) : std::nullopt;
-  if (comparison) comparison = comparison->without_collation(collation);
-  return comparison && comparison->domain != Domain::kFloat &&
-         (comparison->domain != Domain::kNumeric || modifier >= 0);
 }
 
 }  // namespace colonnade::planner

@@ -9,7 +9,10 @@ extern "C" {
 
 namespace colonnade::planner {
 
+using exec::aggregate_call;
 using exec::copy_of_node;
+using exec::integer_constant;
+using exec::is_told_by_equality;
 
 // A SELECT with no columns and nothing in FROM.
 Query* make_select();
@@ -27,13 +30,7 @@ void add_group_key(Query& query, Var* column);
 // Of a query's first entry, which is a subquery. It counts from 0.
 Var* column_of_subquery(const Query& query, int column);
 
-// With at most one argument.
-Aggref* aggregate_call(Oid function, Oid type, Expr* argument);
-Expr* integer_constant(int32 value);
 Expr* bigint_constant(int64 value);
 Expr* exists(Query* subquery);
-
-// Whether equal values of a type are the same in every way.
-bool is_told_by_equality(Oid type, int32 modifier, Oid collation);
 
 }  // namespace colonnade::planner

@@ -6,7 +6,7 @@ namespace colonnade::planner {
 namespace {
 
 void apply(Query* statement, Choice& choice) {
-  for (Rewrite* rewrite : {inline_ctes, join_subqueries, group_before_joins, group_set_operations})
+  for (Rewrite* rewrite : {inline_ctes, join_subqueries, group_before_joins, pick_before_joins, group_set_operations})
     rewrite(statement, choice);
 }
 

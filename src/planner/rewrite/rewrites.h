@@ -21,6 +21,7 @@ struct Choice {
 
   int offered = 0;
   bool has_changes = false;
+  bool suits_any_plan = false;  // Otherwise the changes are only for the sake of vector nodes.
 
   // For a place that has been found, before anything is changed.
   bool takes(bool is_worth_it = true) {
@@ -36,7 +37,7 @@ Query* rewritten(const Query* statement, Choice& choice);
 
 // One for each kind of rewrite.
 using Rewrite = void(Query* statement, Choice& choice);
-Rewrite inline_ctes, join_subqueries, group_before_joins, group_set_operations;
+Rewrite inline_ctes, join_subqueries, group_before_joins, pick_before_joins, group_set_operations;
 
 // Corrects the final paths of a query that group_set_operations() has made, and leaves any other's alone.
 void estimate_set_operation(const Query& query, RelOptInfo& paths);

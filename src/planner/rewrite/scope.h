@@ -47,8 +47,8 @@ bool refers_outwards(void* tree, Index levels = 1);
 
 List* conjuncts_of(Node* condition);
 
-// Calls `visit(scope)` for each query of a statement that has aggregates, or has or reads subqueries. Inner ones come
-// first.
+// Calls `visit(scope)` for each query of a statement that has aggregates or DISTINCT ON, or has or reads subqueries.
+// Inner ones come first.
 template <class Visit>
 void for_each_query(Query* statement, Visit visit) {
   struct Walk {
@@ -63,7 +63,8 @@ void for_each_query(Query* statement, Visit visit) {
       const auto is_query = [](const RangeTblEntry* entry) {
         return entry->rtekind == RTE_SUBQUERY || entry->rtekind == RTE_CTE;
       };
-      if (!scope.query->hasAggs && !scope.query->hasSubLinks && scope.query->cteList == NIL &&
+      if (!scope.query->hasAggs && !scope.query->hasDistinctOn && !scope.query->hasSubLinks &&
+          scope.query->cteList == NIL &&
           std::ranges::none_of(exec::items<RangeTblEntry>(scope.query->rtable), is_query))
         return false;
       Walk inner{outer.visit, &scope};

@@ -2,6 +2,7 @@
 #include "access/logical_decoding.h"
 #include "exec/write/delete.h"
 #include "exec/write/update.h"
+#include "pg/index_kind.h"
 #include "pg/table_kind.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/plan_tree.h"
@@ -78,6 +79,7 @@ void revise_deletes(PlannedStmt& statement, bool /*may_substitute*/) {
 bool can_move_rows(Relation table, const Bitmapset* assigned) {
   if (access::is_logged_for_decoding(table, 0) && table->rd_rel->relreplident == REPLICA_IDENTITY_FULL) return false;
   bool changes_index = false;
+  bool has_entries = false;
   foreach_oid(id, RelationGetIndexList(table)) {
     Relation index = index_open(id, AccessShareLock);
     Bitmapset* used = nullptr;
@@ -86,11 +88,14 @@ bool can_move_rows(Relation table, const Bitmapset* assigned) {
     for (const int16 column : std::span(index->rd_index->indkey.values, index->rd_index->indnatts))
       used = bms_add_member(used, column - FirstLowInvalidHeapAttributeNumber);
     const bool is_unique = index->rd_index->indisunique;
+    const bool is_rollup = pg::is_rollup(index);
     index_close(index, AccessShareLock);
+    if (is_rollup) continue;
     if (bms_overlap(used, assigned) && is_unique) return false;
+    has_entries = true;
     changes_index = changes_index || bms_overlap(used, assigned);
   }
-  return changes_index || RelationGetIndexList(table) == NIL;
+  return changes_index || !has_entries;
 }
 
 void revise_updates(PlannedStmt& statement, bool /*may_substitute*/) {

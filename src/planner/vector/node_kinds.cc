@@ -4,13 +4,13 @@
 
 namespace colonnade::planner {
 
-extern const NodeKind kScanNode, kFileScanNode, kCteNode, kJoinNode, kAggregateNode, kWindowNode, kTopNNode, kSortNode,
-    kProjectNode, kProjectSetNode, kDeleteNode, kUpdateNode, kInsertNode;
+extern const NodeKind kScanNode, kRollupScanNode, kFileScanNode, kCteNode, kJoinNode, kAggregateNode, kWindowNode,
+    kTopNNode, kSortNode, kProjectNode, kProjectSetNode, kDeleteNode, kUpdateNode, kInsertNode;
 
 std::span<const NodeKind* const> node_kinds() {
-  static constexpr std::array kKinds{&kScanNode,   &kFileScanNode, &kCteNode,   &kJoinNode,    &kAggregateNode,
-                                     &kWindowNode, &kTopNNode,     &kSortNode,  &kProjectNode, &kProjectSetNode,
-                                     &kDeleteNode, &kUpdateNode,   &kInsertNode};
+  static constexpr std::array kKinds{&kScanNode,       &kRollupScanNode, &kFileScanNode, &kCteNode,   &kJoinNode,
+                                     &kAggregateNode,  &kWindowNode,     &kTopNNode,     &kSortNode,  &kProjectNode,
+                                     &kProjectSetNode, &kDeleteNode,     &kUpdateNode,   &kInsertNode};
   return kKinds;
 }
 

@@ -4,6 +4,7 @@
 #include "planner/estimate/columns.h"
 #include "planner/estimate/joins.h"
 #include "planner/rewrite/rewrites.h"
+#include "planner/rollup_match.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/node.h"
 #include "planner/vector/row_identity.h"
@@ -13,6 +14,7 @@ extern "C" {
 #include "jit/jit.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/plancat.h"
 #include "optimizer/planner.h"
 #include "utils/guc.h"
 }
@@ -24,6 +26,7 @@ bool vectorize = true;
 Planning current;
 
 planner_hook_type next_planner = nullptr;
+get_relation_info_hook_type next_relation_hook = nullptr;
 set_rel_pathlist_hook_type next_scan_hook = nullptr;
 set_join_pathlist_hook_type next_join_hook = nullptr;
 create_upper_paths_hook_type next_upper_hook = nullptr;
@@ -76,7 +79,7 @@ PlannedStmt* plan_statement(Query* query, const char* text, int options, ParamLi
     if (other == nullptr) return;
     const Outcome outcome = plan_as_written(other, text, options, parameters);
     const Cost cost = full_cost_of(*outcome.plan);
-    if (cost >= lowest || !outcome.planning.has_vector_plan) return;
+    if (cost >= lowest || !(outcome.planning.has_vector_plan || choice.suits_any_plan)) return;
     best = outcome.plan;
     lowest = cost;
     best_choice = taken;
@@ -111,6 +114,13 @@ void remember_if_last(PlannerInfo* root, const RelOptInfo* rel) {
     if (Path* copy = shallow_copy(path)) copies = lappend(copies, copy);
   }
   if (Path* best = cheapest_input(root, copies)) current.last_inputs = lcons(best, current.last_inputs);
+}
+
+void note_relation(PlannerInfo* root, Oid table, bool has_children, RelOptInfo* rel) {
+  if (next_relation_hook != nullptr) next_relation_hook(root, table, has_children, rel);
+  if (!vectorize || rel->indexlist == NIL || rel->reloptkind != RELOPT_BASEREL) return;
+  if (const std::optional<RollupUse> use = use_rollup(root, rel))
+    current.rollup_uses = lappend(current.rollup_uses, pg::make<RollupUse>(CurrentMemoryContext, *use));
 }
 
 void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry* table) {
@@ -182,6 +192,7 @@ void install_vector_plans() {
   install_reasons_against();
   install_statistics();
   next_planner = std::exchange(planner_hook, kCallback<plan_statement>);
+  next_relation_hook = std::exchange(get_relation_info_hook, kCallback<note_relation>);
   next_scan_hook = std::exchange(set_rel_pathlist_hook, kCallback<add_scan_paths>);
   next_join_hook = std::exchange(set_join_pathlist_hook, kCallback<add_join_paths>);
   next_upper_hook = std::exchange(create_upper_paths_hook, kCallback<add_upper_paths>);

@@ -17,6 +17,7 @@ struct Planning {
   bool aggregates_multiplied_rows = false;  // Those of a join that is far larger than any of its tables.
   List* last_inputs = NIL;
   List* batch_ctes = NIL;  // The relations for CTEs that will be read as batches.
+  List* rollup_uses = NIL;
   List* composite_keys = NIL;
   const RelOptInfo* last_corrected = nullptr;
 };

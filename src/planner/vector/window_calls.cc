@@ -84,7 +84,8 @@ bool has_vector_form(PlannerInfo* root, const WindowFunc& call, const WindowClau
   if (exec::any_node(inputs, can_fail) && (may_stop_early || (call.winagg && !has_every_row_in_some_frame(window))))
     return false;
   if (!call.winagg)
-    return exec::is_value_function(call.winfnoid) || (exec::is_ranking(call.winfnoid) && !contain_var_clause(inputs));
+    return exec::is_value_function(call.winfnoid) || exec::is_gap_filler(call.winfnoid) ||
+           (exec::is_ranking(call.winfnoid) && !contain_var_clause(inputs));
   const auto function = exec::AggregateFunction::of(as_aggregate_call(call));
   return function && function->keeps == exec::AggregateFunction::Keeps::kSummary;
 }

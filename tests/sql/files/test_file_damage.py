@@ -122,7 +122,9 @@ def test_random_damage_never_crashes(db, load, kind):
     assert sum(is_refused(db, partial(load, damaged(sound, rng), kind)) for _ in range(400)) > 100
 
 
-@pytest.mark.parametrize("seed", sorted(set(FUZZ_SEEDS.glob("*.*")) - set(FUZZ_SEEDS.glob("*.avro"))), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "seed", sorted(set(FUZZ_SEEDS.glob("*.*")) - set(FUZZ_SEEDS.glob("*.avro"))), ids=lambda path: path.name
+)
 def test_damaged_values_of_every_type_never_crash(db, files, seed):
     rng, sound = random.Random(seed.name), seed.read_bytes()
     db.set(**{"colonnade.file_memory_limit": "16MB", "colonnade.round_file_values": "on"})

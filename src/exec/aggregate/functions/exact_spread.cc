@@ -18,6 +18,7 @@ extern "C" {
 #include "nodes/execnodes.h"
 #include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
+#include "utils/numeric.h"
 #include "varatt.h"
 }
 
@@ -212,6 +213,20 @@ AggregateResult start(const AggregateCall& call, Accumulators& accumulators) {
       };
 }
 
+// Of a count, a sum, a sum of squares and the flags of a SpreadSketch. Server-style.
+Datum spread_of_sums(FunctionCallInfo fcinfo) {
+  constexpr std::array kFinals = {numeric_var_pop, numeric_var_samp, numeric_stddev_pop, numeric_stddev_samp};
+  const uint32 flags = PG_GETARG_UINT32(3) % kFinals.size();
+  if (PG_GETARG_INT64(0) <= flags % 2) PG_RETURN_NULL();
+  for (const int place : {1, 2}) {
+    if (numeric_is_nan(PG_GETARG_NUMERIC(place)) || numeric_is_inf(PG_GETARG_NUMERIC(place)))
+      return DirectFunctionCall2(numeric_sub, PG_GETARG_DATUM(place), PG_GETARG_DATUM(place));
+  }
+  ServerState state;
+  state.merge(ServerState::serialize(PG_GETARG_INT64(0), PG_GETARG_DATUM(1), PG_GETARG_DATUM(2)));
+  return state.finish(kFinals[flags]).value;
+}
+
 }  // namespace
 
 std::optional<AggregateFunction> find_exact_spread(const AggregateCall& call) {
@@ -228,3 +243,5 @@ std::optional<AggregateFunction> find_exact_spread(const AggregateCall& call) {
 }
 
 }  // namespace colonnade::exec
+
+COLONNADE_SQL_FUNCTION(colonnade_spread_of_sums, colonnade::exec::spread_of_sums)

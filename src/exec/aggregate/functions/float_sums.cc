@@ -4,6 +4,7 @@
 #include "exec/aggregate/aggregate_function.h"
 #include "exec/aggregate/functions/value_per_group.h"
 #include "pg/boundary.h"
+#include "series/moments.h"
 
 extern "C" {
 #include "catalog/pg_type_d.h"
@@ -14,11 +15,10 @@ extern "C" {
 namespace colonnade::exec {
 namespace {
 
-struct Moments {
-  double count = 0;
-  double sum = 0;
-  double squared_deviations = 0;  // From the mean.
-};
+using series::check_overflow;
+using series::checked_sum;
+using series::joint_deviations;
+using series::Moments;
 
 // In the order in which PostgreSQL's final functions take them.
 struct PairMoments {
@@ -29,18 +29,6 @@ struct PairMoments {
   double y_squared_deviations = 0;
   double deviation_products = 0;
 };
-
-[[gnu::cold]] void check_overflow(double a, double b) {
-  if (!std::isinf(a) && !std::isinf(b)) throw Error{ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: overflow"};
-}
-
-template <class Float>
-Float checked_sum(Float a, Float b) {
-  const Float sum = a + b;
-  if (std::isinf(sum)) [[unlikely]]
-    check_overflow(a, b);
-  return sum;
-}
 
 template <class Float>
 class FloatSum final : public ValuePerGroup<Float> {
@@ -73,19 +61,7 @@ class FloatSum final : public ValuePerGroup<Float> {
   }
 };
 
-// The updates of Youngs and Cramer for one more value, and of Chan, Golub and LeVeque for two sets.
-void add_value(Moments& moments, const Vector& values, uint32_t row) {
-  const Moments before = moments;
-  const double value = values.reals()[row];
-  moments.count += 1;
-  moments.sum += value;
-  const double distance = value * moments.count - moments.sum;
-  moments.squared_deviations += distance * distance / (moments.count * std::max(before.count, 1.0));
-  if (std::isinf(moments.sum) || std::isinf(moments.squared_deviations)) [[unlikely]] {
-    check_overflow(before.sum, value);
-    moments.squared_deviations = NAN;
-  }
-}
+void add_value(Moments& moments, const Vector& values, uint32_t row) { moments.add(values.reals()[row]); }
 
 void add_value(PairMoments& moments, const Vector& points, uint32_t row) {
   const PairMoments before = moments;
@@ -108,19 +84,6 @@ void add_value(PairMoments& moments, const Vector& points, uint32_t row) {
   for (double* sum : {&moments.x_squared_deviations, &moments.y_squared_deviations, &moments.deviation_products}) {
     if (std::isinf(*sum)) *sum = NAN;
   }
-}
-
-// Of two sets with these counts, whose means are so far apart in two variables.
-double joint_deviations(double a, double b, double a_count, double b_count, double distance, double other_distance) {
-  const double deviations = a + b + a_count * b_count * distance * other_distance / (a_count + b_count);
-  if (std::isinf(deviations)) check_overflow(a, b);
-  return deviations;
-}
-
-Moments joined(const Moments& a, const Moments& b) {
-  const double distance = a.sum / a.count - b.sum / b.count;
-  return {a.count + b.count, checked_sum(a.sum, b.sum),
-          joint_deviations(a.squared_deviations, b.squared_deviations, a.count, b.count, distance, distance)};
 }
 
 PairMoments joined(const PairMoments& a, const PairMoments& b) {
@@ -197,11 +160,7 @@ AggregateResult start_spread(const AggregateCall& call, Accumulators& accumulato
              std::span<const uint32_t> groups, Arena& arena) {
     const Vector states = moments_of(groups, arena);
     return doubles(groups.size(), arena, [&](uint32_t i) -> std::optional<double> {
-      const auto moments = from_bytes<Moments>(states.bytes[i]);
-      const double freedom = moments.count - (kOfSample ? 1 : 0);
-      if (freedom <= 0) return std::nullopt;
-      const double variance = moments.squared_deviations / freedom;
-      return kSquareRoot ? std::sqrt(variance) : variance;
+      return from_bytes<Moments>(states.bytes[i]).spread(kOfSample, kSquareRoot);
     });
   };
 }

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace colonnade::partitioning {
+
+void install_policies();
+
+}  // namespace colonnade::partitioning

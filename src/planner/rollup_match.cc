@@ -1,0 +1,422 @@
+#include "planner/rollup_match.h"
+
+#include <cmath>
+
+#include "exec/aggregate/aggregate_function.h"
+#include "pg/index_kind.h"
+#include "pg/own_functions.h"
+#include "planner/vector/node.h"
+#include "rollup/definition.h"
+#include "series/sketches.h"
+
+extern "C" {
+#include "access/table.h"
+#include "catalog/index.h"
+#include "catalog/pg_type_d.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/placeholder.h"
+#include "optimizer/prep.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
+}
+
+namespace colonnade::planner {
+namespace {
+
+using exec::aggregate_call;
+using exec::call_of;
+using rollup::Definition;
+using rollup::PartKind;
+using series::SpreadSketch;
+
+// Less than this gain is not worth the other form of the aggregates.
+constexpr double kMostShareLeft = 0.8;
+
+Definition definition_of(Oid table_id, Oid index_id) {
+  Relation table = table_open(table_id, NoLock);
+  Relation index = index_open(index_id, NoLock);
+  const Definition definition = Definition::of(table, index);
+  index_close(index, NoLock);
+  table_close(table, NoLock);
+  return definition;
+}
+
+// Whether a row that stood for several would reach the aggregates just as often as each of those.
+bool is_counted(Node* from, Index table) {
+  check_stack_depth();
+  if (IsA(from, RangeTblRef)) return std::cmp_equal(castNode(RangeTblRef, from)->rtindex, table);
+  if (IsA(from, FromExpr))
+    return std::ranges::any_of(items<Node>(castNode(FromExpr, from)->fromlist),
+                               [table](Node* part) { return is_counted(part, table); });
+  const JoinExpr& join = *castNode(JoinExpr, from);
+  return (join.jointype != JOIN_FULL && join.jointype != JOIN_RIGHT && is_counted(join.larg, table)) ||
+         (join.jointype == JOIN_INNER && is_counted(join.rarg, table));
+}
+
+bool may_take_cells(PlannerInfo* root, const RelOptInfo& table) {
+  const Query& query = *root->parse;
+  const bool ignores_repeats = query.distinctClause != NIL && !query.hasDistinctOn && !query.hasWindowFuncs;
+  const Oid id = planner_rt_fetch(table.relid, root)->relid;
+  // A table that is joined to itself may be merged with the other. Indexes may already have a plan for min() and max().
+  return query.commandType == CMD_SELECT && root->rowMarks == NIL && !root->hasLateralRTEs &&
+         (query.hasAggs || query.groupClause != NIL || query.groupingSets != NIL || ignores_repeats) &&
+         planner_rt_fetch(table.relid, root)->tablesample == nullptr && root->upper_rels[UPPERREL_GROUP_AGG] == NIL &&
+         std::ranges::count_if(items<RangeTblEntry>(query.rtable),
+                               [id](const RangeTblEntry* entry) { return entry->relid == id; }) == 1 &&
+         is_counted(as_node(query.jointree), table.relid);
+}
+
+Expr* real_constant(double value) {
+  return &makeConst(FLOAT8OID, -1, InvalidOid, sizeof value, Float8GetDatum(value), false, true)->xpr;
+}
+
+// As a SpreadSketch has them, for the final function of a variance or a standard deviation.
+std::optional<int> spread_flags(Oid final_function) {
+  // clang-format off
+  switch (final_function) {
+    case F_FLOAT8_VAR_POP: case F_NUMERIC_VAR_POP: case F_NUMERIC_POLY_VAR_POP: return 0;
+    case F_FLOAT8_VAR_SAMP: case F_NUMERIC_VAR_SAMP: case F_NUMERIC_POLY_VAR_SAMP: return SpreadSketch::kOfSample;
+    case F_FLOAT8_STDDEV_POP: case F_NUMERIC_STDDEV_POP: case F_NUMERIC_POLY_STDDEV_POP: return SpreadSketch::kSquareRoot;
+    case F_FLOAT8_STDDEV_SAMP: case F_NUMERIC_STDDEV_SAMP: case F_NUMERIC_POLY_STDDEV_SAMP:
+      return SpreadSketch::kOfSample | SpreadSketch::kSquareRoot;
+    default: return std::nullopt;
+  }
+  // clang-format on
+}
+
+class Match {
+ public:
+  Match(PlannerInfo* root, const RelOptInfo* table, Oid index)
+      : root_(root),
+        definition_(definition_of(planner_rt_fetch(table->relid, root)->relid, index)),
+        use_{table, index} {}
+
+  // It changes nothing in the query.
+  bool is_possible() {
+    const Query& query = *root_->parse;
+    List* policies = planner_rt_fetch(use_.table->relid, root_)->securityQuals;
+    List* others = list_of({root_->processed_tlist, query.havingQual, query.jointree});
+    if (has_effects(root_, list_of({policies, others}))) return false;
+    is_in_policy_ = true;
+    if (!allows(as_node(policies))) return false;
+    is_in_policy_ = false;
+    return allows(as_node(others));
+  }
+
+  // Fewer keys, and then wider buckets, are likely to make fewer cells.
+  double fineness() const {
+    double keys = list_length(definition_.keys);
+    for (const rollup::Bucketed& bucketed : definition_.bucketed) keys -= std::log2(bucketed.width) / 100;
+    return keys;
+  }
+  const RollupUse& use() const { return use_; }
+
+  void apply() {
+    for (TargetEntry* output : items<TargetEntry>(root_->processed_tlist))
+      output->expr = reinterpret_cast<Expr*>(replaced(as_node(output->expr), this));
+    root_->parse->havingQual = replaced(root_->parse->havingQual, this);
+    root_->agginfos = root_->aggtransinfos = NIL;
+    root_->numOrderedAggs = 0;
+    root_->hasNonPartialAggs = root_->hasNonSerialAggs = false;
+    preprocess_aggrefs(root_, as_node(root_->processed_tlist));
+    preprocess_aggrefs(root_, root_->parse->havingQual);
+  }
+
+ private:
+  struct Replacement {
+    const Node* call;
+    Expr* from_parts;
+  };
+
+  // The planner has pointers to the calls of window functions, so those stay in place.
+  static Node* replaced(Node* node, void* context) {
+    const Match& self = *static_cast<Match*>(context);
+    if (node == nullptr) return nullptr;
+    if (const auto* found = std::ranges::find(self.replacements_, node, &Replacement::call);
+        found != self.replacements_.end())
+      return as_node(copy_of_node(found->from_parts));
+    Node* copy = expression_tree_mutator_impl(node, replaced, context);
+    if (!IsA(node, WindowFunc)) return copy;
+    *castNode(WindowFunc, node) = *castNode(WindowFunc, copy);
+    return node;
+  }
+
+  template <class T>
+  T* in_query(const T* expression) const {
+    T* copy = copy_of_node(expression);
+    ChangeVarNodes(as_node(copy), 1, int(use_.table->relid), 0);
+    return copy;
+  }
+
+  // Grouping sets mark their columns.
+  static Node* unmarked(Node* node) {
+    Node* copy = copy_of_node(node);
+    exec::any_node(copy, [](Node* part) {
+      if (IsA(part, Var)) castNode(Var, part)->varnullingrels = nullptr;
+      return false;
+    });
+    return copy;
+  }
+
+  // 0 unless it is a column of the table.
+  AttrNumber column_in(void* expression) const {
+    Node* node = as_node(exec::without_relabeling(static_cast<Expr*>(expression)));
+    return IsA(node, Var) && std::cmp_equal(castNode(Var, node)->varno, use_.table->relid)
+               ? castNode(Var, node)->varattno
+               : 0;
+  }
+
+  const rollup::Bucketed* bucketed(AttrNumber column) const {
+    const auto* found = std::ranges::find(definition_.bucketed, column, &rollup::Bucketed::column);
+    return found == definition_.bucketed.end() ? nullptr : found;
+  }
+
+  bool is_key(Node* node) const {
+    return std::ranges::any_of(items<Node>(definition_.keys), [&](const Node* key) {
+      return nodeTag(key) == nodeTag(node) && equal(in_query(key), unmarked(node));
+    });
+  }
+
+  bool takes_step(Node* node) {
+    const std::optional<rollup::Step> step = rollup::step_of(node);
+    const rollup::Bucketed* key = step ? bucketed(column_in(step->column)) : nullptr;
+    if (key == nullptr || step->width < key->width) return false;
+    Node* witness = unmarked(as_node(step->witness));
+    if (list_member(use_.steps, witness)) return true;
+    use_.steps = lappend(use_.steps, witness);
+    use_.witnesses.push_back({key->column - 1, definition_.find(PartKind::kLeast, key->column),
+                              definition_.find(PartKind::kGreatest, key->column), step->zones, is_in_policy_});
+    return true;
+  }
+
+  // Whether it is the same for all rows of a cell, or has been made so.
+  bool allows(Node* node) {
+    if (node == nullptr || is_key(node) || takes_step(node)) return true;
+    if (IsA(node, Var)) return std::cmp_not_equal(castNode(Var, node)->varno, use_.table->relid);
+    if (IsA(node, NullTest) && bucketed(column_in(castNode(NullTest, node)->arg)) != nullptr) return true;
+    if (IsA(node, Aggref)) return allows_call(castNode(Aggref, node));
+    const auto refuses = [](Node* part, void* self) { return !static_cast<Match*>(self)->allows(part); };
+    return !expression_tree_walker_impl(node, refuses, this);
+  }
+
+  bool allows_call(Aggref* call) {
+    const auto function = exec::AggregateFunction::of(call);
+    if (!function || !allows(as_node(call->aggfilter))) return false;
+    call_ = call;
+    arguments_ = items<TargetEntry>(call->args);
+    const bool is_extreme = OidIsValid(function->call.sort_operator);
+    if (Expr* from_parts =
+            call->aggorder == NIL && (call->aggdistinct == NIL || is_extreme) ? split(*function) : nullptr) {
+      replacements_.push_back({as_node(call), from_parts});
+      return true;
+    }
+    const bool ignores_repeats = is_extreme || call->aggdistinct != NIL ||
+                                 is_own("approx_count_distinct", {ANYELEMENTOID}) || is_timed("first") ||
+                                 is_timed("last");
+    return ignores_repeats && allows(as_node(call->args));
+  }
+
+  bool is_own(const char* name, std::initializer_list<Oid> types) const {
+    return call_->aggfnoid >= FirstNormalObjectId && call_->aggfnoid == pg::own_function(name, types);
+  }
+  bool is_timed(const char* name) const {
+    return arguments_.size() == 2 && is_own(name, {ANYELEMENTOID, exprType(as_node(arguments_[1]->expr))});
+  }
+
+  Expr* placeholder(int part, const Expr* of_row) {
+    for (size_t i = 0; i < use_.parts.size(); ++i) {
+      PlaceHolderVar* known = items<PlaceHolderVar>(use_.placeholders)[i];
+      if (use_.parts[i] == part && equal(known->phexpr, in_query(of_row))) return &known->xpr;
+    }
+    PlaceHolderVar* added = make_placeholder_expr(root_, in_query(of_row), bms_make_singleton(int(use_.table->relid)));
+    use_.placeholders = lappend(use_.placeholders, added);
+    use_.parts.push_back(part);
+    use_.optional_parts |= part == rollup::CellBatch::kNull ? 0 : definition_.bit_of(part);
+    return &added->xpr;
+  }
+  Expr* part(int place) { return placeholder(place, definition_.parts[place].of_row); }
+
+  Expr* aggregated(Oid function, Oid type, Expr* argument, Expr* second = nullptr, Expr* third = nullptr) const {
+    Aggref* call = aggregate_call(function, type, argument, second, third);
+    call->aggfilter = call_->aggfilter;
+    return &call->xpr;
+  }
+
+  Expr* total(int place) {
+    const Oid type = exprType(as_node(definition_.parts[place].of_row));
+    if (type == INT4OID) return aggregated(F_SUM_INT4, INT8OID, part(place));
+    if (type == INT8OID) return aggregated(F_SUM_INT8, NUMERICOID, part(place));
+    return aggregated(type == NUMERICOID  ? F_SUM_NUMERIC
+                      : type == FLOAT8OID ? F_SUM_FLOAT8
+                                          : F_SUM_INTERVAL,
+                      type, part(place));
+  }
+
+  // The place of the first argument's part, or -1.
+  int find(PartKind kind) const {
+    const int place = definition_.find(kind, column_in(arguments_[0]->expr));
+    return place >= 0 && exprCollation(as_node(definition_.parts[place].argument)) ==
+                             exprCollation(as_node(arguments_[0]->expr))
+               ? place
+               : -1;
+  }
+
+  Expr* count() {
+    const int own = arguments_.empty() ? -1 : find(PartKind::kCount);
+    Expr* sum = total(own >= 0 ? own : definition_.find(PartKind::kRows, 0));
+    if (own < 0 && !arguments_.empty()) {
+      Expr* is_present = exec::null_test(arguments_[0]->expr, IS_NOT_NULL);
+      Expr* filter = call_->aggfilter;
+      if (!allows(as_node(is_present))) return nullptr;
+      castNode(Aggref, sum)->aggfilter =
+          filter == nullptr ? is_present
+                            : exec::choice_of(filter, is_present, reinterpret_cast<Expr*>(makeBoolConst(false, false)));
+    }
+    CoalesceExpr* count = makeNode(CoalesceExpr);
+    count->coalescetype = INT8OID;
+    count->args = list_of({sum, makeConst(INT8OID, -1, InvalidOid, sizeof(int64), 0, false, true)});
+    return &count->xpr;
+  }
+
+  Expr* sum_or_average(Oid final_function) {
+    const int place = find(PartKind::kSum);
+    if (place < 0) return nullptr;
+    const Oid own_sum = definition_.parts[place].call->aggfnoid;
+    if (call_->aggfnoid == F_SUM_FLOAT4) return call_of(F_FLOAT4_FLOAT8, FLOAT4OID, {total(place)});
+    if (call_->aggfnoid == own_sum)
+      return call_->aggtype == INT8OID ? call_of(F_INT8_NUMERIC, INT8OID, {total(place)}) : total(place);
+    const auto count_as = [&](Oid cast, Oid type) { return call_of(cast, type, {total(find(PartKind::kCount))}); };
+    switch (final_function) {
+      case F_INT8_AVG:
+      case F_NUMERIC_POLY_AVG:
+      case F_NUMERIC_AVG:
+        return call_of(F_NUMERIC_DIV, NUMERICOID, {total(place), count_as(F_NUMERIC_INT8, NUMERICOID)});
+      case F_INTERVAL_AVG:
+        return call_of(F_INTERVAL_DIV, INTERVALOID, {total(place), count_as(F_FLOAT8_INT8, FLOAT8OID)});
+      case F_FLOAT8_AVG:
+        // Its sum is never -0.
+        return call_of(
+            F_FLOAT8DIV, FLOAT8OID,
+            {call_of(F_FLOAT8PL, FLOAT8OID, {total(place), real_constant(0)}), count_as(F_FLOAT8_INT8, FLOAT8OID)});
+      default: return nullptr;
+    }
+  }
+
+  Expr* merged(int place, Oid function, Expr* parameter) {
+    if (place < 0 || !OidIsValid(function)) return nullptr;
+    Expr* value = placeholder(rollup::CellBatch::kNull, definition_.parts[place].argument);
+    return parameter != nullptr ? aggregated(function, call_->aggtype, value, parameter, part(place))
+                                : aggregated(function, call_->aggtype, value, part(place));
+  }
+
+  Expr* spread(int flags) {
+    const int squares = find(PartKind::kSquares);
+    if (squares < 0)
+      return merged(find(PartKind::kSpread), pg::own_function("_merged_spread", {FLOAT8OID, FLOAT8OID, BYTEAOID}),
+                    real_constant(flags));
+    return call_of(
+        pg::own_function("_spread_of_sums", {INT8OID, NUMERICOID, NUMERICOID, INT4OID}), NUMERICOID,
+        {total(find(PartKind::kCount)), total(find(PartKind::kSum)), total(squares), exec::integer_constant(flags)});
+  }
+
+  Expr* percentile() {
+    const auto is_it = [this](const rollup::Part& part) {
+      return part.kind == PartKind::kQuantiles && equal(in_query(part.argument), arguments_[0]->expr);
+    };
+    const rollup::Part* found = std::ranges::find_if(definition_.parts, is_it);
+    if (found == definition_.parts.end() || contain_var_clause(as_node(arguments_[1]->expr))) return nullptr;
+    return merged(int(found - definition_.parts.begin()),
+                  pg::own_function("_merged_percentile", {FLOAT8OID, FLOAT8OID, BYTEAOID}), arguments_[1]->expr);
+  }
+
+  Expr* timed_value(bool is_last) {
+    const Aggref* call = call_;
+    Expr* value = arguments_[0]->expr;
+    Expr* time = arguments_[1]->expr;
+    if (definition_.time == nullptr || column_in(time) != definition_.time->varattno) return nullptr;
+    const int own = find(is_last ? PartKind::kLast : PartKind::kFirst);
+    if (own >= 0 && exprType(as_node(value)) == definition_.parts[own].call->aggtype) {
+      value = part(own);
+    } else if (!allows(as_node(value))) {
+      return nullptr;
+    }
+    const int end = definition_.find(is_last ? PartKind::kGreatest : PartKind::kLeast, definition_.time->varattno);
+    return aggregated(call->aggfnoid, call->aggtype, value, end >= 0 ? part(end) : time);
+  }
+
+  // Null if the parts don't give it.
+  Expr* split(const exec::AggregateFunction& function) {
+    if (call_->aggfnoid == F_COUNT_ || call_->aggfnoid == F_COUNT_ANY) return count();
+    if (arguments_.empty()) return nullptr;
+    if (is_own("approx_count_distinct", {ANYELEMENTOID})) {
+      const int place = find(PartKind::kDistinct);
+      return merged(place, pg::own_function("_merged_count_distinct", {ANYELEMENTOID, BYTEAOID}), nullptr);
+    }
+    if (is_own("approx_percentile", {FLOAT8OID, FLOAT8OID})) return percentile();
+    if (is_timed("first") || is_timed("last")) return timed_value(is_timed("last"));
+    if (call_->aggfnoid >= FirstGenbkiObjectId) return nullptr;
+    for (const int place : {find(PartKind::kLeast), find(PartKind::kGreatest)}) {
+      if (place >= 0 && definition_.parts[place].call->aggfnoid == call_->aggfnoid)
+        return aggregated(call_->aggfnoid, call_->aggtype, part(place));
+    }
+    const std::optional<int> flags = spread_flags(function.call.final_function);
+    return flags ? spread(*flags) : sum_or_average(function.call.final_function);
+  }
+
+  PlannerInfo* root_;
+  Definition definition_;
+  RollupUse use_;
+  bool is_in_policy_ = false;
+  pg::Array<Replacement> replacements_;
+  const Aggref* call_ = nullptr;  // The one at hand.
+  std::span<TargetEntry* const> arguments_;
+};
+
+}  // namespace
+
+bool is_usable_rollup(const IndexOptInfo& index) {
+  if (index.relam < FirstNormalObjectId || index.hypothetical || ReindexIsProcessingIndex(index.indexoid)) return false;
+  Relation opened = index_open(index.indexoid, NoLock);
+  const bool is_rollup = opened->rd_rel->relkind == RELKIND_INDEX
+                             ? pg::is_rollup(opened)
+                             : index.relam == get_index_am_oid("colonnade_rollup", true);
+  const bool is_whole = index.indpred == NIL;
+  index_close(opened, NoLock);
+  return is_rollup && is_whole;
+}
+
+Coverage Coverage::of(Oid table, Oid index, uint64_t optional_parts) {
+  const uint32_t fingerprint = definition_of(table, index).fingerprint;
+  Relation opened = index_open(index, NoLock);
+  Coverage coverage;
+  for (const rollup::Entry& entry : rollup::list_partials(opened)) {
+    if (entry.cells == 0 || entry.fingerprint != fingerprint || (optional_parts & ~entry.optional_parts) != 0) continue;
+    coverage = {coverage.groups + 1, coverage.rows + entry.rows_in_cells, coverage.cells + entry.cells};
+  }
+  index_close(opened, NoLock);
+  return coverage;
+}
+
+// The partitions of a table are not known yet.
+std::optional<RollupUse> use_rollup(PlannerInfo* root, const RelOptInfo* table) {
+  const RangeTblEntry& entry = *planner_rt_fetch(table->relid, root);
+  Match* best = nullptr;
+  double least = entry.inh ? INFINITY : kMostShareLeft;
+  for (const IndexOptInfo* index : items<IndexOptInfo>(table->indexlist)) {
+    if (!is_usable_rollup(*index) || !may_take_cells(root, *table)) continue;
+    auto* match = pg::make<Match>(CurrentMemoryContext, root, table, index->indexoid);
+    if (!match->is_possible()) continue;
+    const double left =
+        entry.inh ? match->fineness()
+                  : Coverage::of(entry.relid, index->indexoid, match->use().optional_parts).share_of(table->tuples);
+    if (left < least) best = match;
+    least = std::min(least, left);
+  }
+  if (best == nullptr) return std::nullopt;
+  best->apply();
+  return best->use();
+}
+
+}  // namespace colonnade::planner

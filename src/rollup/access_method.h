@@ -1,0 +1,7 @@
+#pragma once
+
+namespace colonnade::rollup {
+
+void install_rollups();
+
+}  // namespace colonnade::rollup
