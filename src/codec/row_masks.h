@@ -15,6 +15,14 @@ inline void trim(RowMask& mask, uint32_t rows) {
   }
 }
 
+inline void unite(RowMask& mask, const RowMask& other) {
+  for (uint32_t word = 0; word < RowMask::kWords; ++word) mask.words[word] |= other.words[word];
+}
+
+inline void intersect(RowMask& mask, const RowMask& other) {
+  for (uint32_t word = 0; word < RowMask::kWords; ++word) mask.words[word] &= other.words[word];
+}
+
 inline uint32_t count_rows(const RowMask& mask) {
   uint32_t count = 0;
   for (const uint64_t word : mask.words) count += std::popcount(word);

@@ -67,6 +67,12 @@ void note_delta_growth(Relation table) {
     pg::Listed<Thresholds>::add(TopTransactionContext, thresholds_of(table));
 }
 
+void request_vacuum(Relation table) {
+  Thresholds thresholds = thresholds_of(table);
+  thresholds.changed_rows = 0;
+  pg::Listed<Thresholds>::add(TopTransactionContext, thresholds);
+}
+
 void note_work_left(Relation table, uint64_t unsealed_rows) { update_counts(thresholds_of(table), 0, unsealed_rows); }
 
 void install_vacuum_requests() { RegisterXactCallback(kCallback<on_transaction>, nullptr); }

@@ -12,6 +12,9 @@ namespace colonnade::mvcc {
 // The delta tree has grown by a page. The table's counts are looked at when the transaction commits.
 void note_delta_growth(Relation table);
 
+// Whatever the counts are, if the transaction commits.
+void request_vacuum(Relation table);
+
 // After VACUUM has reported its counts, so that autovacuum comes back for what an older snapshot has kept it from
 // doing.
 void note_work_left(Relation table, uint64_t unsealed_rows);

@@ -10,7 +10,6 @@
 #include "series/sketches.h"
 
 extern "C" {
-#include "access/table.h"
 #include "catalog/index.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
@@ -33,15 +32,6 @@ using series::SpreadSketch;
 
 // Less than this gain is not worth the other form of the aggregates.
 constexpr double kMostShareLeft = 0.8;
-
-Definition definition_of(Oid table_id, Oid index_id) {
-  Relation table = table_open(table_id, NoLock);
-  Relation index = index_open(index_id, NoLock);
-  const Definition definition = Definition::of(table, index);
-  index_close(index, NoLock);
-  table_close(table, NoLock);
-  return definition;
-}
 
 // Whether a row that stood for several would reach the aggregates just as often as each of those.
 bool is_counted(Node* from, Index table) {
@@ -90,7 +80,7 @@ class Match {
  public:
   Match(PlannerInfo* root, const RelOptInfo* table, Oid index)
       : root_(root),
-        definition_(definition_of(planner_rt_fetch(table->relid, root)->relid, index)),
+        definition_(Definition::of(planner_rt_fetch(table->relid, root)->relid, index)),
         use_{table, index} {}
 
   // It changes nothing in the query.
@@ -388,7 +378,7 @@ bool is_usable_rollup(const IndexOptInfo& index) {
 }
 
 Coverage Coverage::of(Oid table, Oid index, uint64_t optional_parts) {
-  const uint32_t fingerprint = definition_of(table, index).fingerprint;
+  const uint32_t fingerprint = Definition::of(table, index).fingerprint;
   Relation opened = index_open(index, NoLock);
   Coverage coverage;
   for (const rollup::Entry& entry : rollup::list_partials(opened)) {

@@ -1,15 +1,11 @@
 // One pass finds each row's cell, and a second feeds the parts. Ordinary C++, unless it says otherwise.
 #include "rollup/builder.h"
 
-#include <deque>
-
-#include "exec/aggregate/accumulator_set.h"
-#include "exec/aggregate/functions/sketches.h"
 #include "pg/subtransaction.h"
+#include "rollup/part_sums.h"
 #include "storage/group_builder.h"
 #include "storage/stored_batch.h"
 #include "vector/keys/key_index.h"
-#include "vector/scaled.h"
 
 extern "C" {
 #include "catalog/pg_type_d.h"
@@ -20,10 +16,7 @@ extern "C" {
 namespace colonnade::rollup {
 namespace {
 
-using exec::Accumulator;
-using exec::AggregateResult;
 using exec::Expression;
-using exec::Groups;
 
 constexpr uint32_t kLeastRowsPerCell = 4;
 // An optional part is tried from so many rows for each cell on, and kept if it takes a byte for so many rows.
@@ -36,7 +29,7 @@ pg::TableOptions storing_options() {
                        .bloom = codec::BloomMode::kOff}};
 }
 
-class Builder final : exec::Accumulators {
+class Builder {
  public:
   Builder(ScanState* scan, const Definition& definition, std::span<const codec::RowMask> rows, Entry& entry)
       : definition_(definition),
@@ -51,11 +44,16 @@ class Builder final : exec::Accumulators {
   // Empty if the partial is not worth having.
   std::vector<uint8_t> build(storage::GroupReader& group) {
     if (!find_cells(group)) return {};
-    const std::vector<AggregateResult> results = start_parts();
-    if (!feed_parts(group)) return {};
-    for (int part = 0; part < std::ssize(results); ++part) {
-      if (definition_.parts[part].kind != PartKind::kSample) store_part(part, results[part]);
+    const bool tries_sketches = entry_.rows_in_cells / entry_.cells >= kRowsPerCellForSketches;
+    std::vector<int> parts;
+    for (int part = 0; part < std::ssize(definition_.parts); ++part) {
+      if (definition_.parts[part].kind == PartKind::kSample) continue;
+      tries_sketches || !definition_.parts[part].is_optional() ? parts.push_back(part) : leave_out(part);
     }
+    PartSums sums(compiler_, definition_, parts);
+    sums.start(entry_.cells, parts);
+    if (!add_rows(group, sums)) return {};
+    for (const int part : parts) store_part(part, sums);
     cells_.append_rows(storage::kFirstRow, entry_.cells, InvalidTransactionId);
     row_cells_.append_rows(storage::kFirstRow, entry_.rows, InvalidTransactionId);
     const std::span<const uint8_t> cells = cells_.encode().bytes;
@@ -66,13 +64,6 @@ class Builder final : exec::Accumulators {
   }
 
  private:
-  struct Feed {
-    exec::AccumulatorKind kind;
-    Expression* argument;  // Null for a count of rows.
-    Expression* second;    // Of a pair.
-    std::unique_ptr<Accumulator> accumulator;
-  };
-
   static std::vector<int> used_columns(const Definition& definition) {
     return exec::columns_of(pg_call([&] {
       List* expressions = NIL;
@@ -146,102 +137,35 @@ class Builder final : exec::Accumulators {
     row_cells_.append_values(0, {.size = stored_.size(), .words = words, .nulls = nulls}, 0, stored_.size());
   }
 
-  // A result is empty for a part that is not computed.
-  std::vector<AggregateResult> start_parts() {
-    std::vector<AggregateResult> results;
-    for (const Part& part : definition_.parts) {
-      AggregateResult& result = results.emplace_back();
-      if (part.kind == PartKind::kSample ||
-          (part.is_optional() && entry_.rows_in_cells / entry_.cells < kRowsPerCellForSketches))
-        continue;
-      if (part.call == nullptr) {
-        const Oid collation = pg_call([&] { return exprCollation(exec::as_node(part.argument)); });
-        result =
-            states(part.kind == PartKind::kDistinct ? exec::distinct_sketches(exec::type_of(part.argument), collation)
-                   : part.kind == PartKind::kQuantiles ? exec::quantile_sketches()
-                                                       : exec::spread_sketches(),
-                   part.argument);
-      } else if (const auto function = exec::AggregateFunction::of(part.call)) {
-        const List* inputs = pg_call([&] { return exec::AggregateFunction::inputs_of(part.call); });
-        result = function->start(function->call_with(exec::items<Expr>(inputs), compiler_.node()), *this);
-      }
-    }
-    return results;
-  }
-
-  bool feed_parts(storage::GroupReader& group) {
-    Groups groups{numbers_.data()};
-    for (uint32_t vector = 0; vector < rows_.size(); ++vector, groups.numbers += groups.size) {
+  bool add_rows(storage::GroupReader& group, PartSums& sums) {
+    const uint32_t* cells = numbers_.data();
+    for (uint32_t vector = 0; vector < rows_.size() && sums.bytes() <= memory_limit(); ++vector) {
       Rows rows;
-      Batch* batch = open(group, vector, rows);
-      groups.size = rows.size;
-      if (batch == nullptr) continue;
-      groups.single =
-          std::all_of(groups.numbers, groups.numbers + groups.size, [&](uint32_t cell) { return cell == groups[0]; });
-      size_t bytes = 0;
-      for (Feed& feed : feeds_) {
-        add_rows(feed, *batch, groups);
-        bytes += feed.accumulator->bytes();
-      }
-      if (bytes > memory_limit()) return false;
+      if (Batch* batch = open(group, vector, rows)) sums.add(*batch, std::exchange(cells, cells + rows.size));
     }
-    return true;
+    return sums.bytes() <= memory_limit();
   }
 
-  static void add_rows(Feed& feed, Batch& batch, Groups groups) {
-    Accumulator& accumulator = *feed.accumulator;
-    Arena& arena = batch.arena();
-    if (feed.argument == nullptr) return accumulator.add({}, groups, arena);
-    const Vector values =
-        accumulator.takes_wide() ? feed.argument->evaluate_wide(batch) : feed.argument->evaluate(batch);
-    if (feed.second != nullptr)
-      return exec::add_present(accumulator, values, feed.second->evaluate(batch), groups, arena);
-    if (feed.kind.make != exec::make_count) return exec::add_present(accumulator, values, groups, arena);
-    if (values.nulls == nullptr) return;
-    const Rows absent = rows_where(values.size, arena, [&](uint32_t row) { return values.nulls[row] != 0; });
-    accumulator.add({}, subset(groups, absent, arena), arena);
-  }
-
-  void store_part(int part, const AggregateResult& result) {
+  void store_part(int part, const PartSums& sums) {
     Arena arena;
     std::vector<Vector> pieces;
     size_t bytes = 0;
-    for (uint32_t first = 0; result && first < entry_.cells; first += kBatchRows) {
+    for (uint32_t first = 0; first < entry_.cells; first += kBatchRows) {
       const Vector& values = pieces.emplace_back(
-          copy_of(narrowed(result(consecutive(first, std::min(kBatchRows, entry_.cells - first), arena), arena), arena),
-                  arena));
+          sums.values(part, consecutive(first, std::min(kBatchRows, entry_.cells - first), arena), arena));
       for (uint32_t cell = 0; definition_.parts[part].is_optional() && cell < values.size; ++cell)
         bytes += expanded_size(values, cell);
     }
-    if (result && bytes <= entry_.rows_in_cells / kRowsPerSketchByte) {
-      entry_.optional_parts |= definition_.bit_of(part);
-      for (const Vector& values : pieces) cells_.append_values(part, values, 0, values.size);
-    } else {
-      for (uint32_t cell = 0; cell < entry_.cells; ++cell) cells_.append_value(part, 0, true);
-    }
+    if (bytes > entry_.rows_in_cells / kRowsPerSketchByte) return leave_out(part);
+    entry_.optional_parts |= definition_.bit_of(part);
+    for (const Vector& values : pieces) cells_.append_values(part, values, 0, values.size);
+  }
+
+  void leave_out(int part) {
+    for (uint32_t cell = 0; cell < entry_.cells; ++cell) cells_.append_value(part, 0, true);
   }
 
   static size_t memory_limit() { return size_t(maintenance_work_mem) << 10; }
-
-  AggregateResult feed(const exec::AccumulatorKind& kind, Expr* argument, Expr* second = nullptr) {
-    const auto compiled = [this](Expr* node) { return node != nullptr ? compiler_.compile(node) : nullptr; };
-    Feed& added = feeds_.emplace_back(kind, compiled(argument), compiled(second));
-    const Expression* typed = second != nullptr ? added.second : added.argument;
-    added.accumulator = kind.for_type(typed != nullptr ? typed->type() : kBigintType);
-    added.accumulator->grow(entry_.cells);
-    return std::bind_front(&Accumulator::states, added.accumulator.get());
-  }
-
-  AggregateResult row_count() override {
-    return row_count_ ? row_count_ : row_count_ = feed({exec::make_count}, nullptr);
-  }
-  AggregateResult value_count(Expr* argument) override {
-    return exec::count_of_values(row_count(), feed({exec::make_count}, argument));
-  }
-  AggregateResult states(const exec::AccumulatorKind& kind, Expr* argument) override { return feed(kind, argument); }
-  AggregateResult states_of_pairs(const exec::AccumulatorKind& kind, Expr* first, Expr* second) override {
-    return feed(kind, first, second);
-  }
 
   const Definition& definition_;
   std::span<const codec::RowMask> rows_;
@@ -251,8 +175,6 @@ class Builder final : exec::Accumulators {
   storage::StoredBatch stored_;
   Selection selection_;
   GrowingArray<uint32_t> numbers_;  // The cell of each row that has one.
-  std::deque<Feed> feeds_;
-  AggregateResult row_count_;
   storage::GroupBuilder cells_;
   storage::GroupBuilder row_cells_;
 };

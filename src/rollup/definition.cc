@@ -8,6 +8,8 @@
 #include "rollup/steps.h"
 
 extern "C" {
+#include "access/genam.h"
+#include "access/table.h"
 #include "catalog/pg_namespace_d.h"
 #include "catalog/pg_type_d.h"
 #include "common/hashfn.h"
@@ -58,7 +60,13 @@ class Parts {
   void add(PartKind kind, const Var* column, Expr* argument, Aggref* call, Expr* of_row) {
     const AttrNumber attnum = column != nullptr ? column->varattno : 0;
     if (definition_.find(kind, attnum) >= 0) return;
-    definition_.parts.push_back({kind, attnum, argument, call, of_row});
+    int32 modifier = column != nullptr ? column->vartypmod : -1;
+    const Oid type = column != nullptr ? getBaseTypeAndTypmod(column->vartype, &modifier) : InvalidOid;
+    const bool is_exact =
+        type == INT2OID || type == INT4OID || type == INT8OID || (type == NUMERICOID && modifier >= 0);
+    const bool subtracts = kind == PartKind::kRows || kind == PartKind::kCount ||
+                           (is_exact && (kind == PartKind::kSum || kind == PartKind::kSquares));
+    definition_.parts.push_back({kind, attnum, argument, call, of_row, subtracts});
     for (const Oid fact :
          {Oid(kind), exprType(as_node(of_row)), exprType(as_node(argument)), exprCollation(as_node(argument))})
       definition_.fingerprint = hash_combine(definition_.fingerprint, hash_bytes_uint32(fact));
@@ -160,6 +168,15 @@ Definition Definition::of(Relation table, Relation index) {
   parts.add(PartKind::kRows, nullptr, nullptr, aggregate_call(F_COUNT_, INT8OID, nullptr), exec::integer_constant(1));
   for (const AttrNumber attnum : std::span(form.indkey.values, form.indnatts).subspan(form.indnkeyatts))
     parts.add_measure(column_of(table, attnum));
+  return definition;
+}
+
+Definition Definition::of(Oid table, Oid index) {
+  Relation opened_table = table_open(table, NoLock);
+  Relation opened_index = index_open(index, AccessShareLock);
+  const Definition definition = of(opened_table, opened_index);
+  index_close(opened_index, NoLock);
+  table_close(opened_table, NoLock);
   return definition;
 }
 

@@ -29,10 +29,11 @@ enum class PartKind : uint8_t {
 // Its expressions have the table as relation 1.
 struct Part {
   PartKind kind;
-  AttrNumber column;  // 0 for kRows.
-  Expr* argument;     // What is aggregated.
-  Aggref* call;       // Null for a sample or a sketch.
-  Expr* of_row;       // The part for a single row. For a sketch it is NULL, and the row gives `argument` instead.
+  AttrNumber column;       // 0 for kRows.
+  Expr* argument;          // What is aggregated.
+  Aggref* call;            // Null for a sample or a sketch.
+  Expr* of_row;            // The part for a single row. For a sketch it is NULL, and the row gives `argument` instead.
+  bool subtracts = false;  // Taking the part of some rows from it gives just that of the others.
 
   // It is stored only where it is much smaller than the values.
   bool is_optional() const { return kind > PartKind::kSpread; }
@@ -54,6 +55,8 @@ struct Definition {
 
   // Raises an error for an index that can't be a rollup.
   static Definition of(Relation table, Relation index);
+  // The table is locked.
+  static Definition of(Oid table, Oid index);
 
   // Its place among the parts, or -1.
   int find(PartKind kind, AttrNumber column) const;

@@ -4,6 +4,7 @@
 #include "storage/group_format.h"
 #include "storage/value_check.h"
 #include "storage/vector_decoder.h"
+#include "vector/assembler.h"
 #include "vector/datum_parts.h"
 #include "vector/scaled.h"
 
@@ -40,6 +41,8 @@ bool Partial::open(Relation index, const Entry& entry, std::span<const int> part
   require(entry.bytes <= kMostPartialBytes && entry.cells <= entry.rows);
   index_ = index;
   entry_ = entry;
+  replaced_.clear();
+  replacements_.reset();
   bytes_.clear();
   bytes_.extend(entry.bytes);
   return load(0, storage::offsets_bytes(std::ranges::max(parts) + 1)) &&
@@ -54,7 +57,16 @@ bool Partial::open_row_cells() {
   return true;
 }
 
+void Partial::replace(int part, const ValueType& type, uint32_t piece, Rows cells, const Vector& values) {
+  const Vector before = this->values(part, type, piece, replacements_);
+  Assembler after(type);
+  after.add(Rows::all(before.size), before);
+  after.add(cells, values);
+  replaced_[{part, piece}] = copy_of(after.finish(before.size, replacements_), replacements_);
+}
+
 Vector Partial::values(int part, const ValueType& type, uint32_t piece, Arena& arena) {
+  if (const auto found = replaced_.find({part, piece}); found != replaced_.end()) return found->second;
   codec::ColumnReader& reader = parts_[part];
   const codec::VectorInfo info = reader.info(piece);
   if (info.null_count == info.rows) return all_null(type, info.rows, arena);

@@ -18,11 +18,15 @@ class Partial final : codec::ByteSource {
   void release_memory() {
     bytes_ = {};
     parts_.clear();
+    replaced_.clear();
+    replacements_ = {};
   }
 
   const Entry& entry() const { return entry_; }
   // For the cells from `piece * kBatchRows` on.
   Vector values(int part, const ValueType& type, uint32_t piece, Arena& arena);
+  // From now on, values() gives these for some cells of a piece.
+  void replace(int part, const ValueType& type, uint32_t piece, Rows cells, const Vector& values);
   // Each row's cell, or NULL. The numbers are not checked.
   codec::ColumnReader& row_cells() { return row_cells_; }
 
@@ -35,6 +39,8 @@ class Partial final : codec::ByteSource {
   Entry entry_{};
   GrowingArray<uint8_t> bytes_;
   std::map<int, codec::ColumnReader> parts_;
+  std::map<std::pair<int, uint32_t>, Vector> replaced_;
+  Arena replacements_;
   codec::ColumnReader row_cells_;
 };
 

@@ -1,6 +1,7 @@
 #include "rollup/upkeep.h"
 
 #include "codec/row_masks.h"
+#include "mvcc/vacuum_request.h"
 #include "mvcc/window.h"
 #include "pg/index_kind.h"
 #include "pg/table_kind.h"
@@ -11,6 +12,7 @@ extern "C" {
 #include "access/xact.h"
 #include "commands/vacuum.h"
 #include "storage/procarray.h"
+#include "utils/timestamp.h"
 }
 
 namespace colonnade::rollup {
@@ -19,6 +21,10 @@ namespace {
 using storage::GroupEntry;
 
 constexpr uint32_t kLeastGroupRows = 256;
+// A load sums up so many rows, and then more until that has taken such a share of its own time. Autovacuum does the
+// rest.
+constexpr uint64_t kRowsOfAnyLoad = 1'000'000;
+constexpr double kShareOfLoad = 0.25;
 
 // Any choice of rows is right. Those that nobody has deleted or updated are the likeliest to be visible.
 class LiveJudge final : public mvcc::Judge {
@@ -45,8 +51,7 @@ struct Survey {
       const mvcc::Window& window = windows.read(left);
       left.begin = window.plain_vectors > 0 ? window.plain_end : window.rows.end;
       if (!window.has_group || window.group != group.shape) continue;
-      std::ranges::transform(rows[window.vector].words, window.unlisted.words, rows[window.vector].words.begin(),
-                             std::bit_or());
+      codec::unite(rows[window.vector], window.unlisted);
       std::ranges::fill(rows.subspan(window.vector + 1, window.plain_vectors),
                         codec::RowMask::of_range(0, codec::kVectorRows));
     }
@@ -91,6 +96,14 @@ bool is_whole(Relation index, const Entry& entry) {
 }  // namespace
 
 void roll_up_new_groups(Relation table, std::span<const storage::RowNumber> groups) {
+  // One statement may load many partitions.
+  static TimestampTz start = 0;
+  static uint64_t rows_done = 0;
+  if (start < GetCurrentStatementStartTimestamp()) {
+    start = GetCurrentTimestamp();
+    rows_done = 0;
+  }
+  bool leaves_some = false;
   foreach_oid(id, pg::is_colonnade(table) ? RelationGetIndexList(table) : NIL) {
     Relation index = index_open(id, RowExclusiveLock);
     if (pg::is_rollup(index) && index->rd_index->indisready) {
@@ -100,12 +113,19 @@ void roll_up_new_groups(Relation table, std::span<const storage::RowNumber> grou
         for_each_entry(table, storage::RowRange{first, first + 1},
                        [&](const GroupEntry& entry) { entries.push_back(entry); });
       for_each_group(entries, [&](const GroupEntry& group) {
+        const TimestampTz now = GetCurrentTimestamp();
+        leaves_some =
+            leaves_some || (rows_done >= kRowsOfAnyLoad &&
+                            double(now - start) > kShareOfLoad * double(start - GetCurrentStatementStartTimestamp()));
+        if (leaves_some) return;
         const Survey survey(table, group, definition);
         build_partial(table, index, definition, group.shape, survey.rows, survey.entry);
+        rows_done += group.shape.rows;
       });
     }
     index_close(index, RowExclusiveLock);
   }
+  if (leaves_some) mvcc::request_vacuum(table);
 }
 
 // A running load makes its own partials. Its groups are found first, so that none of those counts as lost.

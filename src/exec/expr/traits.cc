@@ -11,9 +11,11 @@ extern "C" {
 #include "catalog/pg_type_d.h"
 #include "nodes/extensible.h"
 #include "optimizer/optimizer.h"
+#include "pgtime.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 }
 
 namespace colonnade::exec {
@@ -33,8 +35,30 @@ bool divides_by_positive_integer(Oid function, List* args) {
                                                                        : DatumGetInt64(divisor->constvalue)) > 0;
 }
 
+bool takes_sound_bucket(Oid function, List* args) {
+  const auto literal = [args](int place) {
+    const Const* value = place < list_length(args) ? literal_in(list_nth(args, place)) : nullptr;
+    return value == nullptr || value->constisnull ? 0 : value->constvalue;
+  };
+  const auto has_unit = [&] {
+    constexpr std::array<std::string_view, 8> kUnits = {"second", "minute", "hour",    "day",
+                                                        "week",   "month",  "quarter", "year"};
+    return literal(0) != 0 && std::ranges::count(kUnits, std::string_view(TextDatumGetCString(literal(0)))) > 0;
+  };
+  if (function == F_DATE_TRUNC_TEXT_TIMESTAMP || function == F_DATE_TRUNC_TEXT_TIMESTAMPTZ) return has_unit();
+  if (function == F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT)
+    return has_unit() && literal(2) != 0 && pg_tzset(TextDatumGetCString(literal(2))) != nullptr;
+  if (function != F_DATE_BIN_INTERVAL_TIMESTAMP_TIMESTAMP && function != F_DATE_BIN_INTERVAL_TIMESTAMPTZ_TIMESTAMPTZ)
+    return false;
+  const Interval* stride = DatumGetIntervalP(literal(0));
+  const Const* origin = stride != nullptr ? literal_in(llast(args)) : nullptr;
+  return origin != nullptr && !TIMESTAMP_NOT_FINITE(DatumGetTimestamp(origin->constvalue)) && stride->month == 0 &&
+         stride->day >= 0 && stride->day < SHRT_MAX && stride->time >= 0 && stride->time < SHRT_MAX * USECS_PER_DAY &&
+         stride->day + stride->time > 0;
+}
+
 Hazard hazard_of_call(Oid function, List* args, Oid collation) {
-  if (fails_only_for_huge_values(function, args)) return Hazard::kHugeValues;
+  if (fails_only_for_huge_values(function, args) || takes_sound_bucket(function, args)) return Hazard::kHugeValues;
   if (function == F_LOWER_ANYRANGE || function == F_UPPER_ANYRANGE) return Hazard::kNone;
   if (const auto kernel = find_kernel(function)) {
     const bool is_safe =

@@ -12,22 +12,18 @@ extern "C" {
 
 namespace colonnade::exec {
 
-namespace {
-
-bool is_strangers(Relation table) {
-  return table != nullptr &&
+bool is_watched_by_stranger(const ScanState& node) {
+  Relation table = node.ss_currentRelation;
+  return node.ps.state->es_instrument != 0 && table != nullptr &&
          !pg_call([table] { return object_ownercheck(RelationRelationId, RelationGetRelid(table), GetUserId()); });
 }
-
-}  // namespace
 
 TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& open_source)
     : driver_(driver),
       plan_(plan),
       columns_(columns_of(driver.own_expressions())),
       always_read_(plan.hides_rows ? columns_of(driver.node().ps.plan->qual) : std::vector<int>()),
-      is_watched_by_stranger_(driver.node().ps.state->es_instrument != 0 &&
-                              is_strangers(driver.node().ss_currentRelation)),
+      is_watched_by_stranger_(is_watched_by_stranger(driver.node())),
       source_(open_source(columns_)) {
   TupleDesc descriptor = driver.node().ss_ScanTupleSlot->tts_tupleDescriptor;
   for (const int column : columns_) {

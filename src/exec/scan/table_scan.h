@@ -34,6 +34,9 @@ struct ScanPlan {
   auto fields() { return std::tie(may_skip_by, hides_rows, indexes, expected_microseconds, rows_may_vary); }
 };
 
+// It is instrumented, for someone other than the table's owner.
+bool is_watched_by_stranger(const ScanState& node);
+
 // The visible rows of a source, less those that tests on the encoded columns rule out. It tells the driver's
 // filter which conditions need no other test.
 class TableScan final : public Operator {
@@ -80,7 +83,7 @@ class TableScan final : public Operator {
   std::vector<int> columns_;
   std::vector<int> varlena_columns_;
   std::vector<int> always_read_;
-  bool is_watched_by_stranger_;  // It is instrumented, for someone other than the table's owner.
+  bool is_watched_by_stranger_;
   uint64_t examined_group_ = UINT64_MAX;
   bool group_has_changes_ = false;
   std::unique_ptr<ScanSource> source_;
