@@ -27,7 +27,7 @@ Vector key_column(const KeyBuffer& entries, int key, const ValueType& type, Aren
     if (words != nullptr) {
       words[i] = type.is_float4() ? widen_float(int64_t(value)) : int64_t(value);
     } else {
-      bytes[i] = is_null           ? std::string_view(reinterpret_cast<const char*>(nulls), 0)
+      bytes[i] = is_null           ? std::string_view("")
                  : type.length > 0 ? std::string_view(DatumGetPointer(value), type.length)
                                    : payload_of(reinterpret_cast<const varlena*>(DatumGetPointer(value)));
     }

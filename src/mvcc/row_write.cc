@@ -64,8 +64,9 @@ size_t add_rows(PageChange& change, Buffer leaf, RowNumber first, std::span<cons
     HeapTupleHeaderSetXmin(header.get(), HeapTupleHeaderGetRawXmin(tuples[done]->t_data));
     header->t_ctid = tuples[done]->t_self = make_tid(row);
     add_version(change, leaf, row, item.finish(row, 0, header));
+    ++done;
     // No error can come from a tuple that needs no compression.
-    if (++done == tuples.size() || row + 1 == node.range().end || tuples[done]->t_len > ValuesItem::kMaxPlainTuple)
+    if (done == tuples.size() || row + 1 == node.range().end || tuples[done]->t_len > ValuesItem::kMaxPlainTuple)
       return done;
     std::construct_at(&item, *tuples[done]);
     if (node.free_space() < item.space() + gap_space(node, row + 1) || !change.has_room(leaf, item.space()))

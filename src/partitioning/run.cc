@@ -29,6 +29,8 @@ struct Failure {
   const char* message;
 };
 
+bool is_to(std::string_view action, std::string_view step) { return step.starts_with(action); }
+
 class Run {
  public:
   // `commit` ends the transaction and starts the next.
@@ -43,8 +45,8 @@ class Run {
                                                     return shared.run_of(table_, true)->cold_state;
                                                   }) == cold_state;
     std::optional<Failure> first;
-    for (const std::string_view step : std::span(steps).subspan(1)) {
-      if (is_in_order && !step.starts_with("(create") && !step.starts_with("(drop")) continue;
+    for (const char* step : std::span(steps).subspan(1)) {
+      if (is_in_order && !is_to("(create", step) && !is_to("(drop", step)) continue;
       const std::optional<Failure> failure = take(step);
       if (!first) first = failure;
     }
@@ -79,18 +81,18 @@ class Run {
     return texts;
   }
 
-  std::optional<Failure> take(std::string_view step) const {
+  std::optional<Failure> take(const char* step) const {
     constexpr int kAttempts = 5;
     constexpr long kPauseMilliseconds = 300;
     for (int attempt = 1;; ++attempt) {
       commit_();
-      const pg::Array<const char*> outcome = call("_take_step", step.data());
+      const pg::Array<const char*> outcome = call("_take_step", step);
       commit_();
       if (outcome.empty()) return std::nullopt;
       const char* state = outcome[0];
       const Failure failure{MAKE_SQLSTATE(state[0], state[1], state[2], state[3], state[4]), outcome[1]};
       if (failure.code != ERRCODE_LOCK_NOT_AVAILABLE || attempt == kAttempts) return failure;
-      if (is_in_background_ && step.starts_with("(drop") && drop_patiently(step)) return std::nullopt;
+      if (is_in_background_ && is_to("(drop", step) && drop_patiently(step)) return std::nullopt;
       if (is_in_background_) return failure;
       WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, kPauseMilliseconds, PG_WAIT_EXTENSION);
       CHECK_FOR_INTERRUPTS();
@@ -99,8 +101,8 @@ class Run {
 
   // A concurrent detach can't run inside a function. The partition is dropped in its last transaction, and so is never
   // left behind as a table of its own.
-  bool drop_patiently(std::string_view step) const {
-    const pg::Array<const char*> statements = call("_patient_drop", step.data());
+  bool drop_patiently(const char* step) const {
+    const pg::Array<const char*> statements = call("_patient_drop", step);
     for (const char* text : statements) {
       MemoryContextSwitchTo(PortalContext = memory_);
       auto* statement = makeNode(PlannedStmt);

@@ -220,7 +220,8 @@ class Launcher {
       const Finding finding = with_board([](Board& shared) { return shared.finding; });
       pause = std::min(pause, finding.is_known ? finding.shortest_period / 2 : kRestartSeconds);
       if (finding.is_known && !OidIsValid(finding.owner) && !OidIsValid(owner)) database.id = InvalidOid;
-      if (!OidIsValid(owner = finding.owner)) break;
+      owner = finding.owner;
+      if (!OidIsValid(owner)) break;
       if (!run_job({database.id, owner, false})) pause = kShortestPause;
     }
     database.due = GetCurrentTimestamp() + int64(std::max(pause, kShortestPause) * USECS_PER_SEC);

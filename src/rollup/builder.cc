@@ -100,6 +100,7 @@ class Builder {
       const uint32_t* numbers = nullptr;
       if (batch != nullptr) {
         std::vector<Vector> values;
+        values.reserve(keys.size());
         for (Expression* key : keys) values.push_back(expand(key->evaluate(*batch), key->type(), batch->arena()));
         numbers = index.insert(values, batch->arena());
         if (index.size() > entry_.rows_in_cells / kLeastRowsPerCell || index.bytes() > memory_limit()) return false;

@@ -1,5 +1,6 @@
-// Counts and exact sums lose what the removed rows had, and an extreme stays unless one of those had it. Any other part
-// is computed from the cell's visible rows, for which only its own column is read.
+// Counts and exact sums lose what the removed rows had, and an extreme stays unless one of those had it and
+// it could reach the result. Any other part is computed from the cell's visible rows, for which only its own column is
+// read.
 #include "rollup/repair.h"
 
 #include "codec/row_masks.h"
@@ -102,10 +103,13 @@ void Repair::subtract(int part, uint32_t piece, Rows cells, const Vector& remove
                      {.size = cells.size, .form = rest.form, .scale = rest.scale, .words = words, .nulls = rest.nulls});
 }
 
+Ordering Repair::ordering_of(int part) {
+  const auto function = exec::AggregateFunction::of(definition_.parts[part].call);
+  return {function ? function->call.sort_operator : InvalidOid, InvalidOid, types_[part]};
+}
+
 void Repair::compare(int part, uint32_t piece, Rows cells, const Vector& removed, uint8_t* fails) {
-  const Part& what = definition_.parts[part];
-  const auto function = exec::AggregateFunction::of(what.call);
-  Ordering ordering(function ? function->call.sort_operator : InvalidOid, InvalidOid, types_[part]);
+  Ordering ordering = ordering_of(part);
   const Vector best = stored(part, piece, cells);
   for (uint32_t i = 0; i < cells.size; ++i)
     fails[i] = !removed.is_null(i) && (best.is_null(i) || ordering.compare(best, i, removed, i) == 0) ? 1 : 0;
@@ -118,16 +122,53 @@ void Repair::correct(uint32_t piece, Rows cells, CellSet& scanned) {
   const int64_t* removed_counts = sums_.values(count_part, numbers, arena_).words;
   for (const int part : parts_) {
     const bool is_correctable = std::ranges::count(correctable_, part) > 0;
+    // first() and last() use the extremes of the time.
+    const Part& what = definition_.parts[part];
+    const bool may_stay =
+        is_correctable && !what.subtracts && (definition_.time == nullptr || what.column != definition_.time->varattno);
     auto* fails = arena_.filled<uint8_t>(cells.size, is_correctable ? 0 : 1);
     if (is_correctable)
-      (this->*(definition_.parts[part].subtracts ? &Repair::subtract : &Repair::compare))(
-          part, piece, cells, sums_.values(part, numbers, arena_), fails);
+      (this->*(what.subtracts ? &Repair::subtract : &Repair::compare))(part, piece, cells,
+                                                                       sums_.values(part, numbers, arena_), fails);
     for (uint32_t i = 0; i < cells.size; ++i) {
       if (counts[i] == removed_counts[i]) scanned.add(numbers[i]);
       if (counts[i] == removed_counts[i] || fails[i] == 0) continue;
-      failed_cells_.add(numbers[i]);
-      if (std::ranges::count(failed_parts_, part) == 0) failed_parts_.push_back(part);
+      may_stay ? doubted_.try_emplace(part, partial_.entry().cells).first->second.add(numbers[i])
+               : fail(part, numbers[i]);
     }
+  }
+}
+
+void Repair::fail(int part, uint32_t cell) {
+  failed_cells_.add(cell);
+  if (std::ranges::count(failed_parts_, part) == 0) failed_parts_.push_back(part);
+}
+
+// An extreme that is gone does no harm beside a twin's that is better.
+void Repair::fail_unless_outdone(int part, CellSet& doubted, CellSet& scanned, std::span<const uint32_t> twins) {
+  constexpr uint32_t kNone = UINT32_MAX;
+  const uint32_t count = partial_.entry().cells;
+  arena_.reset();
+  std::vector<Vector> pieces(codec::divide_up(count, kBatchRows));
+  for (uint32_t piece = 0; piece < pieces.size(); ++piece)
+    pieces[piece] = partial_.values(part, types_[part], piece, arena_);
+  Ordering ordering = ordering_of(part);
+  // Only words that tie are sure to be spelled alike.
+  const int most = types_[part].physical == PhysicalType::kWord ? 0 : -1;
+  const auto outdoes = [&](uint32_t one, uint32_t other) {
+    return ordering.compare(pieces[one / kBatchRows], one % kBatchRows, pieces[other / kBatchRows],
+                            other % kBatchRows) <= most;
+  };
+  const auto is_null = [&](uint32_t cell) { return pieces[cell / kBatchRows].is_null(cell % kBatchRows); };
+  std::vector<uint32_t> best(twins.size(), kNone);
+  for (uint32_t cell = 0; cell < twins.size(); ++cell) {
+    uint32_t& own = best[twins[cell]];
+    if (!doubted.has(cell) && !scanned.has(cell) && !is_null(cell) && (own == kNone || outdoes(cell, own))) own = cell;
+  }
+  for (uint32_t cell = 0; cell < count; ++cell) {
+    if (doubted.has(cell) &&
+        (twins.empty() || is_null(cell) || best[twins[cell]] == kNone || !outdoes(best[twins[cell]], cell)))
+      fail(part, cell);
   }
 }
 
@@ -148,12 +189,13 @@ void Repair::recompute() {
   }
 }
 
-void Repair::run(CellSet& changed, CellSet& scanned) {
+void Repair::run(CellSet& changed, CellSet& scanned, const std::function<std::vector<uint32_t>()>& number_twins) {
   const uint32_t cell_count = partial_.entry().cells;
   sums_.start(cell_count, correctable_);
   for (const auto& [vector, rows] : removed_) add_rows(vector, rows);
   failed_cells_.clear(cell_count);
   failed_parts_.clear();
+  doubted_.clear();
   for (uint32_t piece = 0; piece * kBatchRows < cell_count; ++piece) {
     arena_.reset();
     const std::span<const uint8_t> has_changed = changed.flags_of(piece);
@@ -162,6 +204,8 @@ void Repair::run(CellSet& changed, CellSet& scanned) {
         rows_where(has_changed.size(), arena_, [&](uint32_t cell) { return has_changed[cell] > is_scanned[cell]; });
     if (cells.size > 0) correct(piece, cells, scanned);
   }
+  const std::vector<uint32_t> twins = doubted_.empty() ? std::vector<uint32_t>() : number_twins();
+  for (auto& [part, doubted] : doubted_) fail_unless_outdone(part, doubted, scanned, twins);
   if (failed_cells_.finish() > 0) recompute();
 }
 

@@ -1,6 +1,8 @@
 // Corrects the cells of a partial for the rows that a scan doesn't see. Ordinary C++.
 #pragma once
 
+#include <functional>
+
 #include "rollup/part_sums.h"
 #include "rollup/visible_rows.h"
 
@@ -15,7 +17,7 @@ class Repair {
   // Adds the cells that lack rows to a set, and returns the number of those rows.
   uint32_t find_changes(CellSet& changed);
   // For the cells that have changed and are not to be scanned. Those that have no row left join `scanned`.
-  void run(CellSet& changed, CellSet& scanned);
+  void run(CellSet& changed, CellSet& scanned, const std::function<std::vector<uint32_t>()>& number_twins);
 
  private:
   struct Removed {
@@ -30,7 +32,10 @@ class Repair {
   void subtract(int part, uint32_t piece, Rows cells, const Vector& removed, uint8_t* fails);
   void compare(int part, uint32_t piece, Rows cells, const Vector& removed, uint8_t* fails);
   void correct(uint32_t piece, Rows cells, CellSet& scanned);
+  void fail(int part, uint32_t cell);
+  void fail_unless_outdone(int part, CellSet& doubted, CellSet& scanned, std::span<const uint32_t> twins);
   void recompute();
+  Ordering ordering_of(int part);
 
   Definition definition_;
   std::vector<int> parts_;
@@ -41,6 +46,7 @@ class Repair {
   PartSums sums_;
 
   std::vector<Removed> removed_;
+  std::map<int, CellSet> doubted_;  // By part: the cells that may have lost their extreme.
   CellSet failed_cells_;
   std::vector<int> failed_parts_;
   Arena arena_;

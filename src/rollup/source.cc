@@ -119,6 +119,18 @@ std::vector<int> table_columns_of(exec::Driver& driver, std::vector<int> columns
   return columns;
 }
 
+// Server-style.
+List* keys_within(const Definition& definition, std::span<const int> columns) {
+  List* keys = NIL;
+  for (Node* key : exec::items<Node>(definition.keys)) {
+    const auto is_unread = [columns](Node* part) {
+      return IsA(part, Var) && std::ranges::count(columns, castNode(Var, part)->varattno - 1) == 0;
+    };
+    if (!exec::any_node(key, is_unread)) keys = lappend(keys, key);
+  }
+  return keys;
+}
+
 RollupSource::RollupSource(exec::Driver& driver, const SourcePlan& plan, const std::vector<int>& columns)
     : driver_(driver),
       table_(driver.node().ss_currentRelation),
@@ -127,7 +139,7 @@ RollupSource::RollupSource(exec::Driver& driver, const SourcePlan& plan, const s
       table_columns_(table_columns_of(driver, columns)),
       table_source_(access::table_source(table_, driver.node().ps.state->es_snapshot, table_columns_)),
       tests_(driver, plan.witnesses, exec::items<Expr>(driver.plan().custom_exprs).subspan(plan.parts.size()),
-             plan.is_policy),
+             plan.is_policy, pg_call([this] { return keys_within(definition_, table_columns_); })),
       visible_(table_, table_columns_),
       hides_changes_(exec::is_watched_by_stranger(driver.node())) {
   table_source_->allow_any_order();
@@ -143,8 +155,8 @@ RollupSource::RollupSource(exec::Driver& driver, const SourcePlan& plan, const s
     if (const Part& what = definition_.parts[part]; what.subtracts && what.column != 0)
       stored_parts_.push_back(definition_.find(PartKind::kCount, what.column));
   }
-  std::vector<ValueType> types;
-  for (int column = 0; column < std::ssize(parts); ++column) types.push_back(driver.column_type(column));
+  std::vector<ValueType> types(parts.size());
+  for (int column = 0; column < std::ssize(parts); ++column) types[column] = driver.column_type(column);
   std::ranges::copy_if(parts, std::back_inserter(stored_parts_), [](int part) { return part != CellBatch::kNull; });
   stored_parts_.push_back(count_part_ = definition_.find(PartKind::kRows, 0));
   std::ranges::sort(stored_parts_);
@@ -204,7 +216,8 @@ bool RollupSource::choose_cells() {
   corrects ? scanned_cells_.clear(entry_.cells) : void(scanned_cells_ = changed_cells_);
   for (uint32_t piece = 0; piece * kBatchRows < entry_.cells; ++piece)
     tests_.flag_split_cells(*cells_, piece, scanned_cells_.flags_of(piece));
-  if (corrects) repair_->run(changed_cells_, scanned_cells_);
+  if (corrects)
+    repair_->run(changed_cells_, scanned_cells_, [this] { return tests_.number_twins(*cells_, entry_.cells); });
   const uint32_t scanned = scanned_cells_.finish();
   if (scanned == 0 && entry_.rows_in_cells == shape_.rows) next_vector_ = visible_.vectors();
   return scanned < entry_.cells && (!is_as_stored || scanned == 0 || partial_.open_row_cells());

@@ -10,6 +10,9 @@ namespace colonnade::rollup {
 // Some cells of a partial.
 class CellSet {
  public:
+  explicit CellSet(uint32_t cells = 0) : flags_(cells) {}
+
+  bool has(uint32_t cell) const { return flags_[cell] != 0; }
   void clear(uint32_t cells) { flags_.assign(cells, 0); }
   void add(int64_t cell) { flags_.at(cell) = 1; }
   // A byte for each cell.

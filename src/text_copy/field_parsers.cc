@@ -137,7 +137,7 @@ class Calendar {
     const std::string_view date = text.substr(0, kLength);
     text.remove_prefix(kLength);
     if (date == last_date_) return last_day_;
-    fields_.tm_year = 100 * two_digits(date.data()) + two_digits(&date[2]);
+    fields_.tm_year = 100 * two_digits(&date[0]) + two_digits(&date[2]);
     fields_.tm_mon = two_digits(&date[5]);
     fields_.tm_mday = two_digits(&date[8]);
     if (date[4] != '-' || date[7] != '-' || fields_.tm_year < 1 || fields_.tm_mon < 1 ||
@@ -176,7 +176,7 @@ class Calendar {
     const bool is_west = take(text, '-');
     if ((!is_west && !take(text, '+')) || (text.size() != 2 && (text.size() != 5 || text[2] != ':')))
       return std::nullopt;
-    const int hours = two_digits(text.data());
+    const int hours = two_digits(&text[0]);
     const int minutes = text.size() == 2 ? 0 : two_digits(&text[3]);
     if ((hours | minutes) < 0 || hours > MAX_TZDISP_HOUR || minutes >= MINS_PER_HOUR) return std::nullopt;
     return (is_west ? -1 : 1) * (hours * MINS_PER_HOUR + minutes) * SECS_PER_MINUTE;

@@ -76,7 +76,7 @@ class ScanSource {
   // Gives up pins and memory, after which next() starts from the beginning. Not needed after an error.
   virtual void end() = 0;
   // A test whose answers hold for every run of the scan.
-  virtual void set_lasting_test(StretchTest /*rules_out*/) {}
+  virtual void set_lasting_test(const StretchTest& /*rules_out*/) {}
   // Two wishes, before the first batch. Otherwise the rows come close to the order in which they were stored.
   virtual void allow_any_order() {}
   virtual void prefer_newest() {}

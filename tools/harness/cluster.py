@@ -18,6 +18,8 @@ from harness.waiting import wait_until
 
 SUPERUSER = "postgres"
 SHUTDOWN_SIGNALS = {"fast": signal.SIGINT, "immediate": signal.SIGQUIT}
+BUSY_POLICY_WORKERS = """SELECT pid FROM pg_stat_activity
+                         WHERE backend_type = 'colonnade policy launcher' AND wait_event IS DISTINCT FROM 'Extension'"""
 
 
 class Cluster:
@@ -86,6 +88,9 @@ class Cluster:
                 "postgres", "-D", self.data, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
         wait_until(self._has_started, "the server to start", seconds=300)
+        # While the workers look for policies, their snapshots would hold back a VACUUM.
+        with self.connect() as session:
+            wait_until(lambda: not session.rows(BUSY_POLICY_WORKERS), "the search for policies")
 
     def stop(self, mode: str = "fast") -> None:
         """An `immediate` stop skips the checkpoint, so the next start replays WAL."""

@@ -54,8 +54,8 @@ text* folder_of(TupleTableSlot* row, std::span<const ExportColumn> keys, std::sp
 // With two more columns: the folder, and the row's number, which keeps the order within that.
 TupleDesc with_folder(TupleDesc descriptor) {
   TupleDesc longer = CreateTemplateTupleDesc(descriptor->natts + 2);
-  for (AttrNumber attnum = 1; attnum <= descriptor->natts; ++attnum)
-    TupleDescCopyEntry(longer, attnum, descriptor, attnum);
+  for (int attnum = 1; attnum <= descriptor->natts; ++attnum)
+    TupleDescCopyEntry(longer, AttrNumber(attnum), descriptor, AttrNumber(attnum));
   TupleDescInitEntry(longer, AttrNumber(descriptor->natts + 1), "folder", TEXTOID, -1, 0);
   TupleDescInitEntry(longer, AttrNumber(descriptor->natts + 2), "number", INT8OID, -1, 0);
   return longer;
@@ -162,8 +162,9 @@ uint64_t write_folders(FileAccess& access, Tuplestorestate* rows, TupleDesc desc
       pg_call([] { return AllocSetContextCreate(CurrentMemoryContext, "colonnade folder", ALLOCSET_SMALL_SIZES); });
   for (std::string_view next = pg_call(next_folder); !next.empty(); MemoryContextReset(file_memory)) {
     const std::string folder(next);
-    const std::string path = root + folder + name;
-    written.system.create_folders(root + folder);
+    std::string path = root + folder;
+    written.system.create_folders(path);
+    path += name;
     MemoryContext outer = MemoryContextSwitchTo(file_memory);
     FileCollector file(columns.first(in_files), written.system.create(path), options);
     MemoryContextSwitchTo(outer);

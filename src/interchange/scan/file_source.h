@@ -17,7 +17,7 @@ class FileSource final : public ScanSource {
 
   const ScannedBatch* next(const StretchTest& rules_out) override;
   void end() override;
-  void set_lasting_test(StretchTest rules_out) override { lasting_test_ = std::move(rules_out); }
+  void set_lasting_test(const StretchTest& rules_out) override { lasting_test_ = rules_out; }
   void identify(uint32_t /*row*/, TupleTableSlot* /*slot*/) override {}
   bool may_describe_deleted_rows() override { return !list_ || !list_->deletes.empty(); }
 

@@ -98,8 +98,8 @@ void ScannedFile::match(std::span<const Field> fields) {
   for (const FolderValue& value : folders) all.push_back(value.field());
   if (list_.is_iceberg) field_of = by_id = match_by_id(fields);
   if (!list_.is_iceberg) {
-    std::vector<std::string> names;
-    for (const Field& field : all) names.push_back(field.name);
+    std::vector<std::string> names(all.size());
+    std::ranges::transform(all, names.begin(), &Field::name);
     std::span<int> matched;
     if (scan_.last_match.empty() || names != scan_.last_names) {
       maker_.in_context([&] { matched = scan_.match(all, {}); });

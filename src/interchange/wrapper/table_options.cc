@@ -84,7 +84,7 @@ void check_value(DefElem* option, Oid catalog) {
       std::ranges::any_of(value, [](unsigned char letter) { return letter < ' ' || letter > '~'; }))
     refuse_value(option, "printable ASCII");
   if (name == "format" && value != "parquet" && value != "arrow") refuse_value(option, "parquet or arrow");
-  if (name == "field_id" && pg_strtoint32(value.data()) <= 0) refuse_value(option, "a positive number");
+  if (name == "field_id" && pg_strtoint32(defGetString(option)) <= 0) refuse_value(option, "a positive number");
   if (name == "file_name") defGetBoolean(option);
   if (name == "path" && !is_remote(value)) check_may_read_local_files(GetUserId());
 }

@@ -240,7 +240,8 @@ def test_bad_options_are_refused(db, options, condition):
 
 
 def test_an_export_is_split_into_folders(db, files, method):
-    db.execute("""CREATE TABLE t AS SELECT n, (ARRAY['a/b', '..', NULL, '', '__HIVE_DEFAULT_PARTITION__'])[n % 5 + 1] AS k,
+    db.execute("""CREATE TABLE t AS
+                  SELECT n, (ARRAY['a/b', '..', NULL, '', '__HIVE_DEFAULT_PARTITION__'])[n % 5 + 1] AS k,
                   date '2024-01-01' + n % 2 AS day FROM generate_series(1, 100) n""")
     export = f"COPY t TO '{files.path('out')}' (FORMAT parquet, PARTITION_BY (day, k))"
     assert db.execute(export).rowcount == 100

@@ -151,7 +151,8 @@ class TestCompactKeys:
     def test_conversion_leaves_what_it_must_and_keeps_statistics_targets(self, db):
         db.execute(f"""{CITEXT}; CREATE TABLE t (id int, mail citext UNIQUE) USING colonnade;
             CREATE INDEX as_text ON t (mail text_ops); CREATE INDEX whole ON t ((t IS NULL));
-            CREATE INDEX doubled ON t ((2 * id)) WITH (fillfactor = 70); ALTER INDEX doubled ALTER 1 SET STATISTICS 500""")
+            CREATE INDEX doubled ON t ((2 * id)) WITH (fillfactor = 70);
+            ALTER INDEX doubled ALTER 1 SET STATISTICS 500""")
         assert db.value("SELECT colonnade.compact_keys('t')") == 1
         assert db.value("SELECT attstattarget FROM pg_attribute WHERE attrelid = 'doubled'::regclass") == 500
 
@@ -160,7 +161,8 @@ class TestCompactKeys:
         [
             (f"{TABLE}; ALTER TABLE t DROP CONSTRAINT t_pkey, ALTER id TYPE int, ADD PRIMARY KEY (id)", "btree"),
             (
-                """CREATE TYPE shape AS (id int); CREATE TABLE t OF shape (PRIMARY KEY (id) WITH (compact)) USING colonnade;
+                """CREATE TYPE shape AS (id int);
+                CREATE TABLE t OF shape (PRIMARY KEY (id) WITH (compact)) USING colonnade;
                    ALTER TYPE shape ALTER ATTRIBUTE id TYPE bigint CASCADE""",
                 COMPACT,
             ),
@@ -213,13 +215,15 @@ class TestCompactKeys:
 
     def test_every_type_with_a_class(self, twin):
         values = {
-            "bool": "i % 2 = 0", "date": "date '2026-01-01' + i", "interval": "i * interval '7 h'", "money": "i::numeric",
-            "float8": "CASE i % 9 WHEN 0 THEN 'NaN' WHEN 1 THEN '-0' ELSE i / 7.0::float8 END", "name": "md5(i::text)",
-            "char(5)": "i % 700", "varchar": "i", '"char"': "chr(33 + i % 90)", "oid": "i * 2000000::bigint", "bytea": "int4send(-i)",
-            "inet": "inet '10.0.0.0' + i * 999", "int[]": "ARRAY[i % 5, -i]", "jsonb": "to_jsonb(i % 99)", "mood": "'sad'",
-            "int4range": "int4range(i % 9, i + 9)", "timetz": "timetz '1:00+2' + i * interval '1 min'", "varbit": "i::bit(12)",
-            'text COLLATE "und-x-icu"': "(ARRAY['a', 'B', 'é'])[i % 3 + 1] || i", "pair": "ROW(i % 3, i)", "positive": "i",
-            "macaddr": "lpad(to_hex(i), 12, '0')", "tid": "format('(%s,1)', i)", "xid8": "i::text", "pg_lsn": "'0/' || i",
+            "bool": "i % 2 = 0", "date": "date '2026-01-01' + i", "interval": "i * interval '7 h'",
+            "money": "i::numeric", "name": "md5(i::text)", "char(5)": "i % 700", "varchar": "i",
+            "float8": "CASE i % 9 WHEN 0 THEN 'NaN' WHEN 1 THEN '-0' ELSE i / 7.0::float8 END",
+            '"char"': "chr(33 + i % 90)", "oid": "i * 2000000::bigint", "bytea": "int4send(-i)", "mood": "'sad'",
+            "inet": "inet '10.0.0.0' + i * 999", "int[]": "ARRAY[i % 5, -i]", "jsonb": "to_jsonb(i % 99)",
+            "int4range": "int4range(i % 9, i + 9)", "timetz": "timetz '1:00+2' + i * interval '1 min'",
+            'text COLLATE "und-x-icu"': "(ARRAY['a', 'B', 'é'])[i % 3 + 1] || i", "pair": "ROW(i % 3, i)",
+            "macaddr": "lpad(to_hex(i), 12, '0')", "tid": "format('(%s,1)', i)", "xid8": "i::text",
+            "pg_lsn": "'0/' || i", "varbit": "i::bit(12)", "positive": "i",
         }  # fmt: skip
         twin.execute(
             "CREATE TYPE mood AS ENUM ('sad'); CREATE TYPE pair AS (a int, b int); CREATE DOMAIN positive AS int"

@@ -186,7 +186,7 @@ def test_a_fault_in_a_split_or_a_shift(new_cluster, action):
         db = primary.connect()
         db.execute(f"DROP TABLE IF EXISTS t; {LONG_KEYS}; {long_rows(1, 1200, 4)}")
         inject(db, point, action, skip)
-        with pytest.raises(psycopg.Error, match="closed the connection|injected error"):
+        with pytest.raises(psycopg.Error, match=r"closed the connection|injected error"):
             db.execute(long_rows(2, 6000, 2))
         if action == "crash":
             primary.restart("immediate")

@@ -63,6 +63,25 @@ def test_takes_one_search_for_each_host(twin):
     assert 0 < searches_for(twin.colonnade, LAST_READINGS) <= 14
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT DISTINCT ON (host) name, at, value FROM t JOIN hosts USING (host) ORDER BY host, at DESC, name",
+        "SELECT DISTINCT ON (name) name, value FROM t JOIN hosts USING (host) ORDER BY name, at DESC",
+        "SELECT DISTINCT ON (h.host) h.host, at FROM hosts h, t WHERE t.host = h.host AND value > 9 ORDER BY 1, 2 DESC",
+    ],
+)
+def test_below_a_join(twin, sql):
+    load(twin, "(host, at DESC)")
+    twin.execute("""CREATE TABLE hosts AS SELECT n % 11 AS host, 'name ' || n % 9 AS name FROM generate_series(1, 15) n;
+                    ANALYZE hosts""")
+    twin.colonnade.execute("RESET ALL")
+    check(twin, sql)
+    assert searches_for(twin.colonnade, sql) <= 14
+    for other in (sql.replace("at DESC", "at * length(name) DESC"), sql.replace(" JOIN", " RIGHT JOIN")):
+        twin.execute(other)
+
+
 @pytest.mark.parametrize("order", ["ASC", "DESC", "ASC NULLS FIRST", "DESC NULLS LAST"])
 def test_directions_and_nulls(twin, order):
     load(twin, f"(host {order}, at)")

@@ -10,7 +10,9 @@ from support import needs_18, raises
 RELEASES = sorted(Path(__file__).with_name("releases").glob("colonnade--*.sql"))
 # Each member, with its definition, its privileges now and at first, its comment, and what it depends on.
 MEMBERS = """
-    SELECT pg_describe_object(classid, objid, 0), pg_get_functiondef(p.oid), pg_get_viewdef(c.oid), c.reloptions,
+    SELECT pg_describe_object(classid, objid, 0), pg_get_viewdef(c.oid), c.reloptions,
+           CASE prokind WHEN 'a' THEN (SELECT a::text FROM pg_aggregate a WHERE aggfnoid = p.oid)
+                        ELSE pg_get_functiondef(p.oid) END,
            coalesce(p.proacl, c.relacl)::text, obj_description(objid, classid::regclass::name),
            (SELECT initprivs::text FROM pg_init_privs WHERE (classoid, objoid, objsubid) = (classid, objid, 0)),
            ARRAY(SELECT pg_describe_object(refclassid, refobjid, refobjsubid) FROM pg_depend d

@@ -112,7 +112,8 @@ def test_upserts(source, table, rows, action, least_by_vector):
 
 
 def test_nulls_and_conditions_in_arbiters(source):
-    source.execute(f"""CREATE TABLE t ({COLUMNS}); CREATE UNIQUE INDEX ON t (kind, level) NULLS NOT DISTINCT WHERE id > 9000;
+    source.execute(f"""CREATE TABLE t ({COLUMNS});
+                   CREATE UNIQUE INDEX ON t (kind, level) NULLS NOT DISTINCT WHERE id > 9000;
                        CREATE UNIQUE INDEX ON t (note)""")
     rows = "SELECT id, nullif(kind, 4), nullif(level, 2), CASE WHEN id % 5 > 0 THEN note END FROM source"
     check(source, f"INSERT INTO t {rows} ON CONFLICT DO NOTHING", "Insert")

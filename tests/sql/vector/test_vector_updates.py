@@ -69,7 +69,8 @@ def test_a_scattered_update_or_one_of_no_indexed_column_keeps_its_rows_in_place(
 def test_toasted_added_and_dropped_columns(table):
     table.execute(f"""
         ALTER TABLE t ADD gone text;
-        INSERT INTO t SELECT n, 0, 0, CASE WHEN n % 5000 = 0 THEN {LONG_TEXT} END, CASE WHEN n % 7000 = 0 THEN {LONG_TEXT} END
+        INSERT INTO t SELECT n, 0, 0, CASE WHEN n % 5000 = 0 THEN {LONG_TEXT} END,
+                             CASE WHEN n % 7000 = 0 THEN {LONG_TEXT} END
         FROM generate_series(30001, 50000) n;
         ALTER TABLE t DROP gone, ADD later numeric DEFAULT 1.50""")
     assert rows_by_vector(table, "UPDATE t SET level = 1") > 40000
@@ -151,7 +152,8 @@ def test_an_older_snapshot_follows_versions_through_a_rewrite(table):
 def test_a_trigger_that_reads_the_table_makes_few_groups(table):
     table.execute("""
         CREATE FUNCTION look() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN
-            IF NEW.id % 50 = 0 THEN NEW.kind = (SELECT sum(level) FROM t WHERE id > NEW.id - 9); END IF; RETURN NEW; END';
+            IF NEW.id % 50 = 0 THEN NEW.kind = (SELECT sum(level) FROM t WHERE id > NEW.id - 9); END IF; RETURN NEW;
+            END';
         CREATE TRIGGER looking BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION look()""")
     table.execute("UPDATE t SET level = level + 1 WHERE id < 6000")
     table.execute(contents())

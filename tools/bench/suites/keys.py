@@ -9,14 +9,15 @@ from harness.timing import best_seconds
 
 # A tenth of the readings are missing, and the devices' clocks are off by up to two seconds.
 READINGS = """
-    i % 500 AS device, timestamp '2026-01-01' + i / 500 * interval '1 min' + abs(hashint4(i)) % 2000 * interval '1 ms' AS ts,
+    i % 500 AS device,
+    timestamp '2026-01-01' + i / 500 * interval '1 min' + abs(hashint4(i)) % 2000 * interval '1 ms' AS ts,
     abs(hashint4(-i)) % 1000 / 10::float8 AS value FROM generate_series(1, {}) i WHERE hashint8(7 * i) % 10 <> 0"""
 SHAPES = {
     "serial": ("i::bigint AS id, i % 7 AS value FROM generate_series(1, {}) i", "id"),
     "lines": ("i / 5 AS id, i % 5 AS line FROM generate_series(1, {}) i", "id, line"),
     "readings": (READINGS, "device, ts"),
     "uuids": ("md5(i::text)::uuid AS id FROM generate_series(1, {} / 2) i", "id"),
-    "names": ("'user-' || abs(hashint8extended(i, 1)) % 10::bigint ^ 12 AS id FROM generate_series(1, {} / 2) i", "id"),
+    "names": ("'user-' || abs(hashint8extended(i, 1)) % 1e12 AS id FROM generate_series(1, {} / 2) i", "id"),
 }
 SCRIPTS = {
     "one row by serial number": "\\set id random(1, {rows})\nSELECT value FROM serial_{method} WHERE id = :id;",

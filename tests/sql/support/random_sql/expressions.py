@@ -134,6 +134,12 @@ class ExpressionMaker:
         elif not plain and self.chance(0.15):
             function = self.pick("mode()", "percentile_disc(0.3)", "percentile_disc(1)")
             call = f"{function} WITHIN GROUP (ORDER BY {value}{self.pick('', ' DESC')})"
+        elif self.chance(0.15) and scope.get("time"):
+            call = f"colonnade.{self.pick('first', 'last')}({value}, {self.value(scope, 'time', 0)})"
+        elif self.chance(0.1) and kind == "integer":
+            call = f"colonnade.approx_count_distinct({self.value(scope, self.kind(scope))})"
+        elif self.chance(0.2) and kind == "float":
+            call = f"colonnade.approx_percentile({value}, {self.pick(0, 0.5, 0.99)})"
         else:
             call = f"{self.pick('min', 'max')}({value})"
         return f"{call} FILTER (WHERE {self.condition(scope, 1)})" if self.chance(0.2) else call

@@ -162,6 +162,8 @@ class SelectMaker(ExpressionMaker):
             return Select(f"({left.sql}) {operation} ({self.select(depth - 1, left.kinds).sql})", left.kinds)
         if depth > 0 and self.chance(0.05):
             return self.multiplied(kinds)
+        if self.chance(0.08):
+            return self.rolled_up(kinds)
         prefix, source = self.with_cte(depth - 1) if depth > 0 and self.chance(0.15) else ("", self.source(depth))
         rest = f"FROM {source.sql}{self.where(source, depth)}"
         has_key = kinds is None and source.key is not None and self.chance(0.6)
@@ -180,6 +182,30 @@ class SelectMaker(ExpressionMaker):
         values = [self.value(merged(left.scope, right.scope), kind, 0) for kind in kinds]
         rest = f"FROM {left.sql} JOIN {right.sql} USING (shop) WHERE {self.condition(left.scope, 1)}"
         return Select(self.grouped(values, kinds, left.scope, rest), kinds)
+
+    def rolled_up(self, kinds):
+        """A grouping that needs only what the table's rollup has."""
+        alias = (source := self.table(self.pick("sale", "ledger", "secret"))).sql.split()[1]
+        bucket = self.pick("{}::date", "date_trunc('month', {})", "date_trunc('year', {})").format(f"{alias}.at")
+        keys = {"text": [f"{alias}.kind"], "time": [f"date_trunc('month', {bucket})", bucket]}
+        if self.chance(0.3):
+            shop = self.table("shop")
+            source.sql += f" JOIN {shop.sql} ON {shop.scope['text'][1]} = {alias}.kind AND {shop.key} < 40"
+        measures = {"integer": ["big", "change"], "numeric": ["price", "rate"], "float": ["weight"], "time": ["at"]}
+        kinds = kinds or [self.pick("text", "time"), self.kind(measures), self.kind(measures)]
+        outputs, groups = [], []
+        for kind in kinds:
+            if kind == "text" or (kind == "time" and self.chance(0.7)):
+                groups.append(self.rng.choice(keys[kind]))
+                outputs.append(groups[-1])
+                continue
+            calls = ["min({})", "max({})", f"colonnade.last({{}}, {alias}.at)"]
+            calls += {"integer": ["count({})"], "numeric": ["sum({})", "avg({})", "var_samp({})"]}.get(kind, [])
+            outputs.append(self.rng.choice(calls).format(f"{alias}.{self.rng.choice(measures[kind])}"))
+        where = f"{self.condition(keys, 0)} OR {alias}.at {self.pick('<', '>=')} {self.constant('time')}"
+        return Select(
+            f"SELECT {', '.join(outputs)} FROM {source.sql} WHERE {where} GROUP BY {', '.join(groups) or '()'}", kinds
+        )
 
     def with_cte(self, depth):
         name, body = next(self.names), self.select(depth)
@@ -234,6 +260,7 @@ class SelectMaker(ExpressionMaker):
                 f"lead({value}, 2, {self.constant(kind)})",
                 f"first_value({value})",
                 f"nth_value({value}, 2)",
+                f"colonnade.{'interpolate' if kind == 'float' else 'locf'}({value})",
             )
             if kind == "integer" and self.chance(0.4):
                 call = self.pick("ntile(5)", "dense_rank()")

@@ -37,6 +37,9 @@ def load_tables(twin, reader, folder, *, partitioned):
         CREATE VIEW shown AS SELECT id, url FROM sale WHERE shop > 9;
         GRANT ALL ON shown, sale, shop, ledger, secret, archive, copied, ticket TO {reader};
         ANALYZE""")
+    for table in ("sale", "ledger", "secret"):
+        twin.colonnade.execute(f"""CREATE INDEX ON {table} USING colonnade_rollup (kind, date_trunc('month', at))
+                                   INCLUDE (big, change, price, rate, weight)""")
 
 
 @dataclass
