@@ -13,6 +13,9 @@ CREATE OR REPLACE FUNCTION colonnade.segments(table_name regclass)
   LANGUAGE c STRICT COST 100 ROWS 100 AS 'MODULE_PATHNAME', 'colonnade_segments';
 COMMENT ON FUNCTION colonnade.segments IS 'each column of each row group, and with no column name the whole group';
 
+CREATE OR REPLACE FUNCTION colonnade._paths(table_name regclass) RETURNS TABLE (column_name text, path text[], bytes bigint)
+  LANGUAGE c STRICT COST 100 ROWS 100 AS 'MODULE_PATHNAME', 'colonnade_paths';
+
 CREATE OR REPLACE FUNCTION colonnade.estimate(table_name regclass)
   RETURNS TABLE (column_name text, heap_bytes bigint, bytes bigint, encodings text[])
   LANGUAGE c STRICT ROWS 10 AS 'MODULE_PATHNAME', 'colonnade_estimate';
@@ -31,7 +34,10 @@ FROM colonnade.candidates t, colonnade.table_summary(t.table_name) s;
 COMMENT ON VIEW colonnade.tables IS 'each colonnade table, and each partitioned table that has some';
 
 CREATE OR REPLACE VIEW colonnade.columns AS
-SELECT t.table_name, c.*
+SELECT t.table_name, c.*, (
+  SELECT jsonb_object_agg(path::text, bytes)
+  FROM (SELECT path, sum(p.bytes) AS bytes FROM colonnade._paths(t.table_name) p
+        WHERE 'paths' = ANY (c.encodings) AND p.column_name = c.column_name GROUP BY path) sums) AS paths
 FROM colonnade.candidates t, LATERAL (
   SELECT column_name, sum(bytes) FILTER (WHERE place = 1)::bigint AS bytes,
          round(8 * sum(bytes) FILTER (WHERE place = 1) / sum(rows) FILTER (WHERE place = 1), 2) AS bits_per_value,

@@ -79,11 +79,13 @@ BEGIN ATOMIC
   WHERE inhparent = parent AND ends IS NOT NULL;
 END;
 
--- As a bound: a moment, moved along the calendar of the policy's zone.
+-- As a bound: a moment, moved along the calendar of the policy's zone. A change of clocks makes no time look older.
 CREATE OR REPLACE FUNCTION colonnade._shifted(policy colonnade.policies, time_type regtype, moment timestamptz, shift interval)
 RETURNS timestamptz STABLE LANGUAGE sql
 RETURN CASE WHEN time_type = 'timestamptz'::regtype THEN date_add(moment, shift, policy.time_zone)
-            ELSE (moment AT TIME ZONE policy.time_zone + shift) AT TIME ZONE 'UTC' END;
+            ELSE least(moment AT TIME ZONE policy.time_zone + shift,
+                       CASE WHEN shift < '0' THEN date_add(moment, shift, policy.time_zone) AT TIME ZONE policy.time_zone END)
+                 AT TIME ZONE 'UTC' END;
 
 -- The parts of its periods, from `first` to `ahead`, that no partition has. Days and months follow the zone's calendar, and
 -- anything else is of equal length.
@@ -127,8 +129,14 @@ DECLARE
   parent pg_class;
   stem text;
   new_table text;
+  identity_index name;
 BEGIN
   SELECT * INTO parent FROM pg_class WHERE oid = policy.table_name;
+  -- Attaching runs the functions in that one's constraints.
+  IF EXISTS (SELECT FROM pg_partitioned_table, pg_partition_tree(nullif(partdefid, 0)) JOIN pg_class c ON c.oid = relid
+             WHERE partrelid = parent.oid AND NOT pg_has_role(c.relowner, parent.relowner, 'USAGE')) THEN
+    RAISE insufficient_privilege USING MESSAGE = format('the default partition of %s has another owner', policy.table_name);
+  END IF;
   LOOP
     stem = parent.relname;
     WHILE octet_length(stem || suffix) > current_setting('max_identifier_length')::int LOOP
@@ -149,23 +157,39 @@ BEGIN
        SELECT relam FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
        WHERE inhparent = parent.oid AND relam <> 0 ORDER BY c.oid DESC LIMIT 1))),
     (SELECT format('TABLESPACE %I', spcname) FROM pg_tablespace WHERE oid = parent.reltablespace));
-  EXECUTE format('ALTER TABLE %s OWNER TO %s %s', new_table, parent.relowner::regrole,
-                 CASE parent.relreplident WHEN 'f' THEN ', REPLICA IDENTITY FULL' END);
+  EXECUTE format('ALTER TABLE %s OWNER TO %s %s %s', new_table, parent.relowner::regrole,
+                 CASE parent.relreplident WHEN 'f' THEN ', REPLICA IDENTITY FULL' END,
+                 CASE WHEN parent.relrowsecurity THEN ', ENABLE ROW LEVEL SECURITY' END);
   EXECUTE format('ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM (%L) TO (%L)',
                  policy.table_name, new_table, lower(during), upper(during));
+  SELECT relname INTO identity_index
+  FROM pg_index own JOIN pg_class c ON c.oid = own.indexrelid JOIN pg_inherits ON inhrelid = c.oid
+  JOIN pg_index above ON above.indexrelid = inhparent
+  WHERE own.indrelid = new_table::regclass AND above.indisreplident;
+  IF FOUND THEN
+    EXECUTE format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', new_table, identity_index);
+  END IF;
 END $$;
 
--- The statements that detach and drop a partition. There are none unless the policy, as it is now, has no more use for it.
-CREATE OR REPLACE FUNCTION colonnade._dropping(parent regclass, expired regclass, concurrently_if_possible boolean)
-RETURNS text[] LANGUAGE sql STABLE
-RETURN coalesce((
-  SELECT ARRAY[
-    format('ALTER TABLE %s DETACH PARTITION %s %s', parent, expired,
-           CASE WHEN inhdetachpending THEN 'FINALIZE' WHEN concurrently_if_possible THEN 'CONCURRENTLY' END),
-    format('DROP %s TABLE %s', CASE relkind WHEN 'f' THEN 'FOREIGN' END, expired)]
-  FROM colonnade._policy_of(parent) policy, colonnade._partitions(parent) p, pg_inherits, pg_class c
-  WHERE p.partition = expired AND inhrelid = expired AND c.oid = expired
-    AND upper(during) <= colonnade._shifted(policy, colonnade._time_type(parent), now(), -policy.keep)), '{}');
+-- Lets the next locks wait a moment. Queries would queue behind them, and a parallel dump fail, so it first makes sure that
+-- those who have locked a table are quick.
+CREATE OR REPLACE FUNCTION colonnade._wait_briefly(locked regclass, is_overdue boolean) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  milliseconds CONSTANT int = CASE WHEN is_overdue THEN 1000 ELSE 100 END;
+  holders text[];
+BEGIN
+  FOR waited IN 0 .. milliseconds BY 50 LOOP
+    holders = ARRAY(SELECT virtualtransaction FROM pg_locks JOIN pg_database d ON d.oid = database AND datname = current_database()
+                    WHERE relation = locked AND granted AND pid IS DISTINCT FROM pg_backend_pid()
+                      AND (waited = 0 OR virtualtransaction = ANY (holders)));
+    IF holders = '{}' THEN
+      PERFORM set_config('lock_timeout', milliseconds::text, true);
+      RETURN;
+    END IF;
+    PERFORM pg_sleep(0.05);
+  END LOOP;
+  RAISE lock_not_available USING MESSAGE = format('a long transaction is using %s', locked);
+END $$;
 
 -- A hash of what the cold partitions have been through, and then each step, as the text of a row.
 CREATE OR REPLACE FUNCTION colonnade._policy_steps(parent regclass) RETURNS text[] LANGUAGE plpgsql AS $$
@@ -184,8 +208,9 @@ DECLARE
     SELECT id FROM tree JOIN pg_class c ON c.oid = id JOIN pg_am a ON a.oid = relam
     WHERE amname = 'colonnade' AND relkind = 'r' ORDER BY id);
   -- After a long pause, the time since the last partition needs some too.
-  first CONSTANT timestamptz = coalesce(
-    oldest, (SELECT max(upper(during)) FROM colonnade._partitions(parent) WHERE lower(during) <= present), present);
+  first CONSTANT timestamptz = coalesce(oldest, greatest(
+    coalesce((SELECT max(upper(during)) FROM colonnade._partitions(parent) WHERE lower(during) <= present), present),
+    present - least(policy.every, '1 year') * 1000));
 BEGIN
   IF NOT policy.enabled THEN
     RETURN '{0}';
@@ -195,7 +220,7 @@ BEGIN
             pg_stat_get_tuples_deleted(id)), ','), (SELECT string_agg(o::text, '') FROM colonnade.options(parent) o WHERE cold <> '{}')), 0)
           FROM unnest(cold) id)::text
     || ARRAY(SELECT ('create', lower(r), upper(r))::text FROM colonnade._missing_ranges(policy, time_type, first) r
-             ORDER BY upper(r) <= present, r)
+             ORDER BY upper(r) <= present AND oldest IS NOT NULL, r)
     || ARRAY(SELECT ('drop', partition::oid)::text FROM colonnade._partitions(parent) WHERE upper(during) <= oldest ORDER BY during)
     || ARRAY(SELECT (action, id::oid)::text FROM unnest(cold) id, unnest('{sort, compact}'::text[]) action ORDER BY id, action DESC);
 END $$;
@@ -205,16 +230,24 @@ CREATE OR REPLACE FUNCTION colonnade._take_step(parent regclass, step text) RETU
 DECLARE
   words CONSTANT text[] = string_to_array(translate(step, '()"', ''), ',');
   subject regclass;
-  statement text;
+  policy colonnade.policies;
+  time_type regtype;
+  ends timestamptz;
 BEGIN
   -- This is long enough for autovacuum to give way, and holds up no query.
   SET LOCAL lock_timeout = '3s';
   IF words[1] IN ('create', 'drop') THEN
     EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', parent);
+    policy = colonnade._policy_of(parent);
+    time_type = colonnade._time_type(parent);
+    IF NOT policy.enabled OR (SELECT pg_get_userbyid(relowner) <> current_user FROM pg_class WHERE oid = parent) THEN
+      RETURN '{}';
+    END IF;
   END IF;
   IF words[1] = 'create' THEN
-    SET LOCAL lock_timeout = '100ms';
-    PERFORM colonnade._create_partition(colonnade._policy_of(parent), tstzrange(words[2]::timestamptz, words[3]::timestamptz));
+    PERFORM colonnade._wait_briefly((SELECT partdefid FROM pg_partitioned_table WHERE partrelid = parent),
+                                    words[2]::timestamptz <= colonnade._shifted(policy, time_type, now(), 2 * policy.every));
+    PERFORM colonnade._create_partition(policy, tstzrange(words[2]::timestamptz, words[3]::timestamptz));
     RETURN '{}';
   END IF;
   SELECT oid INTO subject FROM pg_class WHERE oid = words[2]::oid;
@@ -224,10 +257,12 @@ BEGIN
     IF (SELECT relkind <> 'f' FROM pg_class WHERE oid = subject) THEN
       EXECUTE format('LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE', subject);
     END IF;
-    SET LOCAL lock_timeout = '100ms';
-    FOREACH statement IN ARRAY colonnade._dropping(parent, subject, false) LOOP
-      EXECUTE statement;
-    END LOOP;
+    SELECT upper(during) INTO ends FROM colonnade._partitions(parent) WHERE partition = subject;
+    IF ends <= colonnade._shifted(policy, time_type, now(), -policy.keep) THEN
+      PERFORM colonnade._wait_briefly(parent, ends <= colonnade._shifted(policy, time_type, now(), -policy.keep - policy.every));
+      EXECUTE format('ALTER TABLE %s DETACH PARTITION %s', parent, subject);
+      EXECUTE format('DROP %s TABLE %s', (SELECT 'FOREIGN' FROM pg_foreign_table WHERE ftrelid = subject), subject);
+    END IF;
   ELSIF words[1] = 'sort' THEN
     PERFORM colonnade.recluster(subject) FROM colonnade.table_summary(subject) WHERE sortedness < 1;
   ELSE
@@ -238,11 +273,6 @@ EXCEPTION WHEN OTHERS THEN
   RETURN ARRAY[SQLSTATE, format('could not %s %s of %s: %s', words[1],
                                 coalesce('partition ' || subject, 'the partition from ' || words[2]), parent, SQLERRM)];
 END $$;
-
--- For a table that is never idle. PostgreSQL can't do that where there is a default partition.
-CREATE OR REPLACE FUNCTION colonnade._patient_drop(parent regclass, step text) RETURNS text[] LANGUAGE sql
-RETURN CASE WHEN (SELECT partdefid = 0 FROM pg_partitioned_table WHERE partrelid = parent)
-            THEN colonnade._dropping(parent, substring(step, '\d+')::oid, true) ELSE '{}' END;
 
 CREATE OR REPLACE FUNCTION colonnade.partition_by_time(
   table_name regclass, every interval DEFAULT '1 day', keep interval DEFAULT NULL, sort_after interval DEFAULT NULL,
@@ -262,7 +292,11 @@ BEGIN
   EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', parent);
   SELECT p.* INTO policy FROM colonnade.policies p WHERE p.table_name = parent;
   policy = (parent, every, keep, sort_after, coalesce(ahead, 4 * every),
-            coalesce(time_zone, policy.time_zone, current_setting('TimeZone')), true, NULL, NULL);
+            coalesce(time_zone, policy.time_zone, current_setting('TimeZone')), policy.enabled IS NOT FALSE, NULL, NULL);
+  -- AT TIME ZONE would take these for abbreviations, which have no summer time.
+  policy.time_zone = coalesce(
+    '{"CET": "Europe/Brussels", "MET": "Europe/Brussels", "EET": "Europe/Athens", "WET": "Europe/Lisbon"}'::jsonb
+    ->> upper(policy.time_zone), policy.time_zone);
   PERFORM colonnade._check_policy(policy, time_type);
   oldest = colonnade._shifted(policy, time_type, now(), -keep);
   first = colonnade._shifted(policy, time_type, start, '0');
@@ -276,16 +310,27 @@ COMMENT ON FUNCTION colonnade.partition_by_time IS 'sets a policy that creates, 
 CREATE OR REPLACE FUNCTION colonnade._set_policy(policy colonnade.policies, first timestamptz) RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
-  created CONSTANT integer = (
-    SELECT count(colonnade._create_partition(policy, r)::text)
-    FROM colonnade._missing_ranges(policy, colonnade._time_type(policy.table_name), first) r);
+  -- Each takes several locks until the transaction ends.
+  most CONSTANT integer = current_setting('max_locks_per_transaction')::int * current_setting('max_connections')::int / 8;
+  missing CONSTANT tstzrange[] = ARRAY(
+    SELECT r FROM colonnade._missing_ranges(policy, colonnade._time_type(policy.table_name), first) r
+    ORDER BY abs(extract(epoch FROM lower(r) - now())));
+  trigger_name CONSTANT name = coalesce(
+    (SELECT min(tgname) FROM pg_trigger WHERE tgrelid = policy.table_name AND tgfoid = 'colonnade._policy'::regproc),
+    'colonnade_policy');
 BEGIN
+  IF cardinality(missing) > most AND policy.keep IS NULL AND first IS NOT NULL THEN
+    RAISE program_limit_exceeded USING MESSAGE = format('one call can create only %s partitions', most),
+      HINT = 'Go back with "start" in several calls.';
+  END IF;
+  PERFORM colonnade._create_partition(policy, r) FROM unnest(missing[:most]) r;
   EXECUTE format(
-    'CREATE OR REPLACE TRIGGER %I AFTER TRUNCATE ON %s EXECUTE FUNCTION colonnade._policy(%L, %L, %L, %L, %L)',
-    coalesce((SELECT min(tgname) FROM pg_trigger WHERE tgrelid = policy.table_name AND tgfoid = 'colonnade._policy'::regproc),
-             'colonnade_policy'),
+    'CREATE OR REPLACE TRIGGER %I AFTER TRUNCATE ON %s EXECUTE FUNCTION colonnade._policy(%L, %L, %L, %L, %L)', trigger_name,
     policy.table_name, policy.every, concat(policy.keep), concat(policy.sort_after), policy.ahead, policy.time_zone);
-  RETURN created;
+  IF NOT policy.enabled THEN
+    EXECUTE format('ALTER TABLE %s DISABLE TRIGGER %I', policy.table_name, trigger_name);
+  END IF;
+  RETURN least(cardinality(missing), most);
 END $$;
 
 CREATE OR REPLACE FUNCTION colonnade.remove_policy(table_name regclass) RETURNS boolean STRICT LANGUAGE plpgsql AS $$
@@ -309,10 +354,11 @@ BEGIN
   FOREACH name IN ARRAY '{partition_by_time, remove_policy}'::text[] LOOP
     EXECUTE format('ALTER FUNCTION colonnade.%I SET search_path = pg_catalog, pg_temp', name);
   END LOOP;
-  FOREACH name IN ARRAY '{_policy_steps, _take_step, _patient_drop, _set_policy}'::text[] LOOP
+  FOREACH name IN ARRAY '{_policy_steps, _take_step, _set_policy}'::text[] LOOP
     EXECUTE format('ALTER FUNCTION colonnade.%I SET search_path = pg_catalog, pg_temp SET TimeZone = UTC SET DateStyle = ISO
                     SET IntervalStyle = iso_8601', name);
   END LOOP;
   -- So that what it sets ends with it.
   ALTER FUNCTION colonnade._take_step SET lock_timeout = 0;
+  ALTER FUNCTION colonnade._set_policy SET lock_timeout = '2s';
 END $$;

@@ -1,5 +1,7 @@
 #include "access/changed_columns.h"
 
+#include "access/indexed_columns.h"
+
 extern "C" {
 #include "access/htup_details.h"
 #include "access/sysattr.h"
@@ -25,7 +27,7 @@ bool same_value(const CompactAttribute& column, Datum a, Datum b) {
 
 WatchedColumns::WatchedColumns(Relation table)
     : table_(table),
-      indexed_(RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_HOT_BLOCKING)),
+      indexed_(indexed_columns(table)),
       summarized_(RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_SUMMARIZED)),
       key_(RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_KEY)),
       identity_(RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_IDENTITY_KEY)),

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "access/indexed_columns.h"
 #include "access/kept_values.h"
 #include "pg/index_kind.h"
 #include "pg/memory.h"
@@ -127,7 +128,7 @@ HeapTuple toast_kept_values(Relation table, HeapTuple tuple, const Bitmapset* ke
 
 Bitmapset* columns_to_keep(Relation table) {
   Bitmapset* columns = uncompressed_columns(table);
-  Bitmapset* indexed = RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_HOT_BLOCKING);
+  Bitmapset* indexed = columns_in_entries(table);
   for (int index = 0; index < RelationGetNumberOfAttributes(table); ++index) {
     const FormData_pg_attribute& column = *TupleDescAttr(RelationGetDescr(table), index);
     if (column.attlen == -1 && allows_compression(column.attstorage) && bms_is_member(member_for(index + 1), indexed))

@@ -5,6 +5,7 @@
 #include "access/lone_row.h"
 
 #include "access/changed_columns.h"
+#include "access/indexed_columns.h"
 #include "access/logical_decoding.h"
 #include "access/pending_inserts.h"
 #include "access/row_fetch.h"
@@ -294,8 +295,7 @@ TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot
   }
   // A row that keeps its number keeps its index entries, which is worth more than its place in a row group.
   const bool is_buffered =
-      !toasts && (changed.indexed || RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_HOT_BLOCKING) == nullptr) &&
-      is_dense_update(table, command);
+      !toasts && (changed.indexed || columns_in_entries(table) == nullptr) && is_dense_update(table, command);
   InsertBuffer* buffer = is_buffered ? buffer_for_versions(table, command, 1) : nullptr;
   const TM_Result result = buffer != nullptr
                                ? write_buffered_version(table, tid, request, *buffer, slot, next, *failure)

@@ -7,7 +7,6 @@
 #include "access/table_cache.h"
 #include "access/written_groups.h"
 #include "pg/boundary.h"
-#include "pg/index_kind.h"
 
 extern "C" {
 #include "access/amapi.h"
@@ -132,7 +131,7 @@ bool can_buffer_rows(Relation table) {
   bool found = false;
   for (int at = 0; !found && at < list_length(indexes); ++at) {
     Relation index = index_open(list_nth_oid(indexes, at), AccessShareLock);
-    found = index->rd_index->indisexclusion || (index->rd_indam->amsummarizing && !pg::is_rollup(index)) ||
+    found = index->rd_index->indisexclusion || index->rd_indam->amsummarizing ||
             (index->rd_index->indisunique && RelationGetIndexExpressions(index) != NIL);
     index_close(index, AccessShareLock);
   }

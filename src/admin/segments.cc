@@ -1,4 +1,4 @@
-// colonnade.segments(), which is behind the views colonnade.columns and colonnade.row_groups.
+// colonnade.segments() and _paths(), which are behind the views colonnade.columns and colonnade.row_groups.
 #include "admin/insert_outcome.h"
 #include "admin/result_rows.h"
 #include "admin/segment_summary.h"
@@ -10,6 +10,9 @@
 
 extern "C" {
 #include "access/table.h"
+#include "catalog/pg_type_d.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/snapmgr.h"
 }
 
@@ -87,7 +90,33 @@ void describe_group(Relation table, const GroupEntry& entry, storage::GroupReade
   }
 }
 
-Datum segments(FunctionCallInfo fcinfo) {
+// A row for each leaf, and one with no keys for the remainder.
+void describe_paths(Relation table, const GroupEntry& entry, storage::GroupReader& group, const ReadRights& rights,
+                    ResultRows& result) {
+  group.open(table, entry.shape);
+  for (const ShownColumn& column : readable_columns(table, rights)) {
+    const codec::ColumnReader* reader = group.column(column.index);
+    if (reader == nullptr || reader->documents() == nullptr) continue;
+    pg::Array<Datum> keys;
+    const auto add = [&](uint32_t bytes) {
+      result.add({text_or_null(column.name),
+                  {PointerGetDatum(construct_array_builtin(keys.begin(), int(keys.size()), TEXTOID)), false},
+                  bigint(bytes)});
+    };
+    add(reader->documents()->remainder_region().size());
+    const std::span nodes = reader->documents()->nodes();
+    std::array<uint32_t, codec::kMostPathKeys> ends{};
+    for (uint32_t number = 1; number < nodes.size(); ++number) {
+      while (!keys.empty() && ends[keys.size() - 1] == number) keys.truncate(keys.size() - 1);
+      ends[keys.size()] = nodes[number].end;
+      keys.push_back(PointerGetDatum(cstring_to_text_with_len(nodes[number].key.data(), nodes[number].key_bytes)));
+      if (nodes[number].type != codec::NodeType::kObject) add(nodes[number].values.bytes + nodes[number].states.bytes);
+    }
+  }
+}
+
+template <auto kDescribe>
+Datum describe_groups(FunctionCallInfo fcinfo) {
   ResultRows result(fcinfo);
   List* parts = lock_for_reader(PG_GETARG_OID(0));
   const ReadRights rights(PG_GETARG_OID(0));
@@ -100,7 +129,7 @@ Datum segments(FunctionCallInfo fcinfo) {
       CHECK_FOR_INTERRUPTS();
       if (!entry.is_group() || !is_insert_done(entry.header.get())) continue;
       MemoryContext caller = MemoryContextSwitchTo(memory);
-      describe_group(table, entry, groups.get(), rights, result);
+      kDescribe(table, entry, groups.get(), rights, result);
       MemoryContextSwitchTo(caller);
       MemoryContextReset(memory);
     }
@@ -113,4 +142,5 @@ Datum segments(FunctionCallInfo fcinfo) {
 }  // namespace
 }  // namespace colonnade::admin
 
-COLONNADE_SQL_FUNCTION(colonnade_segments, colonnade::admin::segments)
+COLONNADE_SQL_FUNCTION(colonnade_segments, colonnade::admin::describe_groups<colonnade::admin::describe_group>)
+COLONNADE_SQL_FUNCTION(colonnade_paths, colonnade::admin::describe_groups<colonnade::admin::describe_paths>)

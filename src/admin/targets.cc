@@ -105,11 +105,11 @@ bool ReadRights::column(const char* name) const {
   return attnum > 0 && pg_attribute_aclcheck(table_, attnum, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
 }
 
-void run_as_owner(Relation table, void (*work)(void*), void* state) {
+void run_as(Oid owner, void (*work)(void*), void* state) {
   Oid user = InvalidOid;
   int security = 0;
   GetUserIdAndSecContext(&user, &security);
-  SetUserIdAndSecContext(table->rd_rel->relowner, security | SECURITY_RESTRICTED_OPERATION);
+  SetUserIdAndSecContext(owner, security | SECURITY_RESTRICTED_OPERATION);
   const int level = NewGUCNestLevel();
   RestrictSearchPath();
   work(state);

@@ -41,12 +41,17 @@ class ReadRights {
   bool any_column_ = false;
 };
 
-// Runs `work()` as the table's owner, with the limits of VACUUM, since it may run the owner's functions.
-void run_as_owner(Relation table, void (*work)(void*), void* state);
+// Runs `work()` as a table's owner, with the limits of VACUUM, since it may run the owner's functions.
+void run_as(Oid owner, void (*work)(void*), void* state);
+
+template <class Work>
+void run_as(Oid owner, Work work) {
+  run_as(owner, [](void* state) { (*static_cast<Work*>(state))(); }, &work);
+}
 
 template <class Work>
 void run_as_owner(Relation table, Work work) {
-  run_as_owner(table, [](void* state) { (*static_cast<Work*>(state))(); }, &work);
+  run_as(table->rd_rel->relowner, work);
 }
 
 }  // namespace colonnade::admin

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "codec/document/document_writer.h"
 #include "codec/numeric.h"
 #include "codec/write/segment_writer.h"
 
@@ -104,9 +105,21 @@ size_t ColumnBuilder::memory_bytes() const {
 }
 
 void ColumnBuilder::encode(std::vector<uint8_t>& out) const {
+  if (options_.splits_documents && write_documents(column_, options_, out)) return;
   ByteBuffer segment;
   write_segment(column_, options_, segment);
   out.insert(out.end(), segment.data(), segment.data() + segment.size());
+}
+
+void ColumnBuilder::finish_part(const EncodeOptions& options, std::vector<uint8_t>& out) {
+  uint32_t integers = 0;
+  while (integers < column_.scales.size() && column_.scales[integers] == 0) ++integers;
+  if (kind() == ValueKind::kNumeric && integers == rows()) {
+    column_.kind = ValueKind::kInteger;
+    column_.scales.clear();
+  }
+  options_ = options;
+  encode(out);
 }
 
 void ColumnBuilder::clear() {

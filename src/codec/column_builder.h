@@ -37,6 +37,8 @@ class ColumnBuilder {
 
   // Appends the segment to `out`. The rows stay, so a failed write can be repeated.
   void encode(std::vector<uint8_t>& out) const;
+  // For a part of a segment of documents. Numerics that are all integers are stored as such.
+  void finish_part(const EncodeOptions& options, std::vector<uint8_t>& out);
   // Forgets the rows, and keeps the memory for the next row group.
   void clear();
 

@@ -2,6 +2,7 @@
 
 #include "codec/bloom_filter.h"
 #include "codec/dictionary_reader.h"
+#include "codec/document/document_reader.h"
 #include "codec/encoding.h"
 #include "codec/hash.h"
 #include "codec/row_masks.h"
@@ -29,14 +30,32 @@ std::pair<uint32_t, uint32_t> to_extent(const Region& region) { return {region.o
 
 }  // namespace
 
+ColumnReader::ColumnReader() = default;
+ColumnReader::ColumnReader(ColumnReader&&) noexcept = default;
+ColumnReader& ColumnReader::operator=(ColumnReader&&) noexcept = default;
+ColumnReader::~ColumnReader() = default;
+
 void ColumnReader::open(ByteSource& source, uint32_t offset, uint32_t length) {
-  segment_.open(Region(source, offset, length));
+  const Region region(source, offset, length);
+  if (region.get<uint8_t>(offsetof(DocumentHeader, kind)) != kDocumentKind) return open_part(region);
+  if (!documents_) documents_ = std::make_unique<DocumentReader>();
+  has_documents_ = false;
+  documents_->open(region);
+  segment_.open(documents_->remainder_region());
+  has_documents_ = true;
 }
+
+void ColumnReader::open_part(const Region& region) {
+  has_documents_ = false;
+  segment_.open(region);
+}
+
+Value ColumnReader::get_document(uint32_t row) { return documents_->get(row); }
 
 VectorInfo ColumnReader::info(uint32_t vector) {
   const StoredVector& stored = segment_.vector(vector);
   const VectorDescriptor& descriptor = stored.descriptor;
-  const VectorForm form = stored.encoding->traits().form;
+  const VectorForm form = has_documents_ ? VectorForm::kBytes : stored.encoding->traits().form;
   const bool ordered = form == VectorForm::kWords || form == VectorForm::kScaled;
   const uint8_t scale = form == VectorForm::kScaled ? descriptor.parameter : 0;
   const bool is_float = can_hold(Input::kFloats, kind());
@@ -107,6 +126,7 @@ void ColumnReader::decode_words(uint32_t vector, std::span<const uint16_t> rows,
 }
 
 void ColumnReader::decode_bytes(uint32_t vector, std::string_view* out) {
+  if (has_documents_) return documents_->decode(vector, {}, ~DocumentReader::NodeSet(), decoded_bytes_, out);
   const StoredVector& stored = segment_.vector(vector);
   stored.encoding->decode_bytes(segment_, stored, decoded_bytes_, out);
 }
@@ -114,6 +134,7 @@ void ColumnReader::decode_bytes(uint32_t vector, std::string_view* out) {
 void ColumnReader::decode_bytes(uint32_t vector, std::span<const uint16_t> rows, std::string_view* out) {
   const StoredVector& stored = segment_.vector(vector);
   check_rows(stored, rows);
+  if (has_documents_) return documents_->decode(vector, rows, ~DocumentReader::NodeSet(), decoded_bytes_, out);
   stored.encoding->gather_bytes(segment_, stored, rows, decoded_bytes_, out);
 }
 
@@ -139,7 +160,9 @@ void ColumnReader::select_between(uint32_t vector, int64_t low, int64_t high, Ro
   }
 }
 
-uint32_t ColumnReader::dictionary_size() const { return is_word(kind()) ? 0 : segment_.header().dictionary_size; }
+uint32_t ColumnReader::dictionary_size() const {
+  return is_word(kind()) || has_documents_ ? 0 : segment_.header().dictionary_size;
+}
 
 std::span<const std::string_view> ColumnReader::dictionary() {
   if (dictionary_size() == 0) return {};
@@ -153,7 +176,8 @@ std::span<const std::string_view> ColumnReader::dictionary_piece(uint32_t piece)
 std::optional<std::pair<uint64_t, uint64_t>> ColumnReader::byte_bounds(uint32_t vector) {
   const StoredVector& stored = segment_.vector(vector);
   const VectorDescriptor& descriptor = stored.descriptor;
-  if (kind() != ValueKind::kBytes || descriptor.has_opaque || descriptor.null_count == stored.rows) return std::nullopt;
+  if (kind() != ValueKind::kBytes || has_documents_ || descriptor.has_opaque || descriptor.null_count == stored.rows)
+    return std::nullopt;
   return std::pair<uint64_t, uint64_t>(descriptor.min, descriptor.max);
 }
 
@@ -162,7 +186,7 @@ bool ColumnReader::may_contain(int64_t word) {
 }
 
 bool ColumnReader::may_contain(std::string_view bytes) {
-  return kind() != ValueKind::kBytes || bloom_may_contain(segment_.bloom_region(), hash_bytes(bytes));
+  return kind() != ValueKind::kBytes || has_documents_ || bloom_may_contain(segment_.bloom_region(), hash_bytes(bytes));
 }
 
 std::pair<uint32_t, uint32_t> ColumnReader::extent(uint32_t first, uint32_t end) {
@@ -174,6 +198,7 @@ std::pair<uint32_t, uint32_t> ColumnReader::shared_extent() {
 }
 
 std::string_view ColumnReader::encoding_name(uint32_t vector) {
+  if (has_documents_) return "paths";
   const StoredVector& stored = segment_.vector(vector);
   const Encoding::Traits& traits = stored.encoding->traits();
   encoding_name_ = stored.integers().name();

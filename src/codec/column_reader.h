@@ -13,6 +13,8 @@
 
 namespace colonnade::codec {
 
+class DocumentReader;
+
 struct VectorInfo {
   VectorForm form;
   uint16_t rows;
@@ -30,14 +32,23 @@ struct VectorInfo {
 class ColumnReader {
  public:
   // Opening and get() allocate nothing that grows with the segment. A reader may be opened again on another one.
-  ColumnReader() = default;
+  ColumnReader();
+  ColumnReader(ColumnReader&&) noexcept;
+  ColumnReader& operator=(ColumnReader&&) noexcept;
+  ~ColumnReader();
   void open(ByteSource& source, uint32_t offset, uint32_t length);
+  // The same for a segment that can't be one of documents.
+  void open_part(const Region& region);
+
+  // Null unless it is a segment of documents. That reads as one of bytes with no bounds, dictionary or bloom filter,
+  // and its extents are those of its remainder.
+  DocumentReader* documents() const { return has_documents_ ? documents_.get() : nullptr; }
 
   ValueKind kind() const { return segment_.header().kind; }
   uint32_t rows() const { return segment_.header().rows; }
 
   // One row, in near-constant time. The bytes last until the next call on this reader or on its source.
-  Value get(uint32_t row) { return segment_.get(row); }
+  Value get(uint32_t row) { return has_documents_ ? get_document(row) : segment_.get(row); }
 
   // A row of a vector is numbered from the vector's start. An output has room for kVectorRows values, and row i goes
   // to out[i] whether all rows are decoded or only the ascending `rows`. NULL rows get a word that is within the
@@ -81,7 +92,11 @@ class ColumnReader {
   std::string_view encoding_name(uint32_t vector);
 
  private:
+  Value get_document(uint32_t row);
+
   Segment segment_;
+  bool has_documents_ = false;
+  std::unique_ptr<DocumentReader> documents_;
   ByteBuffer decoded_bytes_;
   std::string encoding_name_;
 };

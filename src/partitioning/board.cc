@@ -28,9 +28,9 @@ Datum last_run(FunctionCallInfo fcinfo) {
   get_call_result_type(fcinfo, nullptr, &columns);
   const Oid owner = GetSysCacheOid1(RELOID, Anum_pg_class_relowner, ObjectIdGetDatum(table));
   const bool may_see = has_privs_of_role(GetUserId(), owner) || has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
-  const std::array values = {TimestampTzGetDatum(run.time),
-                             CStringGetTextDatum(may_see ? run.error.data() : "<hidden>")};
-  const std::array nulls = {!OidIsValid(run.table), run.error[0] == 0};
+  const char* error = run.errors[run.errors[0][0] != 0 ? 0 : 1].data();
+  const std::array values = {TimestampTzGetDatum(run.time), CStringGetTextDatum(may_see ? error : "<hidden>")};
+  const std::array nulls = {run.time == 0, *error == 0};
   return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values.data(), nulls.data()));
 }
 

@@ -17,8 +17,9 @@ struct LastRun {
   Oid database;
   Oid table;
   TimestampTz time;
-  int64 cold_state;             // A hash of the cold partitions when they were last found in order, or 0.
-  std::array<char, 256> error;  // In the database's encoding. Empty if there was none.
+  int64 cold_state;  // A hash of the cold partitions when they were last found in order, or 0.
+  // In the database's encoding, and empty if there was none. The second is from sorting.
+  std::array<std::array<char, 256>, 2> errors;
 };
 
 // A database that has a policy once this transaction commits.
@@ -32,12 +33,14 @@ struct Finding {
   bool is_known;
   Oid owner;
   double shortest_period;  // In seconds.
+  bool needs_sorting;      // That is what an owner's worker finds.
 };
 
 struct Board {
   LWLock lock;
   pid_t launcher;
   bool knows_all_databases;
+  bool template_has_policy;  // It is template1.
   Finding finding;
   std::array<Request, 64> requests;
   std::array<LastRun, 1024> runs;

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "partitioning/board.h"
 #include "partitioning/workers.h"
 #include "pg/boundary.h"
 #include "pg/own_functions.h"
@@ -30,19 +31,34 @@ namespace {
 object_access_hook_type next_access_hook = nullptr;
 ProcessUtility_hook_type next_utility_hook = nullptr;
 
+struct Trigger {
+  Oid table = InvalidOid;
+  bool is_policy = false;
+  bool has_its_name = false;
+
+  static Trigger of(Oid id, Snapshot snapshot) {
+    ScanKeyData key;
+    ScanKeyInit(&key, Anum_pg_trigger_oid, BTEqualStrategyNumber, F_OIDEQ, id);
+    Relation catalog = table_open(TriggerRelationId, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(catalog, TriggerOidIndexId, true, snapshot, 1, &key);
+    Trigger found;
+    if (HeapTuple row = systable_getnext(scan)) {
+      const auto* trigger = static_cast<Form_pg_trigger>(static_cast<void*>(GETSTRUCT(row)));
+      found = {trigger->tgrelid,
+               trigger->tgfoid >= FirstNormalObjectId && trigger->tgfoid == pg::own_function("_policy", {}),
+               strcmp(NameStr(trigger->tgname), "colonnade_policy") == 0};
+    }
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    return found;
+  }
+};
+
 // The privilege TRIGGER would let a role drop the table's data, or replace its policy.
 void check_trigger(Oid id) {
-  ScanKeyData key;
-  ScanKeyInit(&key, Anum_pg_trigger_oid, BTEqualStrategyNumber, F_OIDEQ, id);
-  Relation catalog = table_open(TriggerRelationId, AccessShareLock);
-  SysScanDesc scan = systable_beginscan(catalog, TriggerOidIndexId, true, SnapshotSelf, 1, &key);
-  const auto* trigger = static_cast<Form_pg_trigger>(static_cast<void*>(GETSTRUCT(systable_getnext(scan))));
-  const Oid table = trigger->tgrelid;
-  const bool is_policy = trigger->tgfoid >= FirstNormalObjectId && trigger->tgfoid == pg::own_function("_policy", {});
-  const bool has_its_name = strcmp(NameStr(trigger->tgname), "colonnade_policy") == 0;
-  systable_endscan(scan);
-  table_close(catalog, AccessShareLock);
-  if ((is_policy || has_its_name) && !object_ownercheck(RelationRelationId, table, GetUserId()))
+  const auto [table, is_policy, has_its_name] = Trigger::of(id, SnapshotSelf);
+  if ((is_policy || has_its_name || Trigger::of(id, nullptr).is_policy) &&
+      !object_ownercheck(RelationRelationId, table, GetUserId()))
     aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(table));
   if (!is_policy) return;
   // The rest of a dump may still name the partitions.
@@ -60,7 +76,7 @@ bool copies_a_database(const CreatedbStmt& statement) {
     if (strcmp(option->defname, "template") == 0 && option->arg != nullptr)
       return strcmp(defGetString(option), "template0") != 0;
   }
-  return false;
+  return with_board([](Board& shared) { return shared.template_has_policy; });
 }
 
 void process_utility(PlannedStmt* statement, const char* text, bool read_only_tree, ProcessUtilityContext context,

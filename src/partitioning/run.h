@@ -1,12 +1,14 @@
-// Carries out a table's policy, each step in a transaction of its own. sql/62_time_partitions.sql has the steps.
-// Server-style.
+// One run of a policy. Its steps are in SQL, and each has a transaction of its own. Server-style.
 #pragma once
 
 #include "pg/server.h"
 
 namespace colonnade::partitioning {
 
-// In a background worker, between transactions. An error is noted, and not raised.
-void run_in_background(Oid table);
+// Sorting can take long, and so has a worker of its own.
+enum class Steps : uint8_t { kAll, kPartitions, kSorting };
+
+// Outside of any transaction. It logs errors, and raises none. Returns whether some partitions may need sorting.
+bool run_in_background(Oid table, Steps steps);
 
 }  // namespace colonnade::partitioning

@@ -1,5 +1,7 @@
 #include "partitioning/workers.h"
 
+#include <optional>
+
 #include <cmath>
 
 #include <csignal>
@@ -40,7 +42,7 @@ constexpr int kRestartSeconds = 10;
 struct Job {
   Oid database;
   Oid owner;
-  bool is_scout;  // It looks for the owner after that one.
+  std::optional<Steps> steps;  // Without any it is a scout, which looks for the owner after that one.
 };
 
 BackgroundWorker describe(const char* name, const char* function, int restart_seconds) {
@@ -69,10 +71,11 @@ LOCKTAG restore_lock(Oid table) {
 void connect(Oid database, Oid role) {
   pqsignal(SIGTERM, die);
   BackgroundWorkerUnblockSignals();
-  BackgroundWorkerInitializeConnectionByOid(database, role, BGWORKER_BYPASS_ROLELOGINCHECK);
-  for (const auto& [name, value] : {std::pair("search_path", "pg_catalog, pg_temp"), std::pair("lock_timeout", "30s"),
-                                    std::pair("default_transaction_isolation", "read committed"),
-                                    std::pair("role", "none"), std::pair("transaction_timeout", "0")})
+  BackgroundWorkerInitializeConnectionByOid(database, role, BGWORKER_BYPASS_ROLELOGINCHECK | BGWORKER_BYPASS_ALLOWCONN);
+  for (const auto& [name, value] :
+       {std::pair("search_path", "pg_catalog, pg_temp"), std::pair("lock_timeout", "3s"),
+        std::pair("default_transaction_isolation", "read committed"), std::pair("default_transaction_read_only", "off"),
+        std::pair("role", "none"), std::pair("transaction_timeout", "0")})
     SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
 }
 
@@ -109,22 +112,31 @@ pg::Array<Policy> list_policies() {
   return policies;
 }
 
+// It may be creating one.
+bool has_prepared_definition() {
+  const LockData& locks = *GetLockStatusData();
+  return std::ranges::any_of(std::span(locks.locks, locks.nelements), [](const LockInstanceData& lock) {
+    return lock.pid == 0 && lock.locktag.locktag_field1 == MyDatabaseId &&
+           (lock.holdMask & LOCKBIT_ON(ShareRowExclusiveLock)) != 0;
+  });
+}
+
 void work(Datum /*unused*/) {
   Job job{};
   memcpy(&job, MyBgworkerEntry->bgw_extra, sizeof job);
-  connect(job.database, job.is_scout ? InvalidOid : job.owner);
-  Finding finding{.is_known = true, .shortest_period = INFINITY};
+  connect(job.database, job.steps ? job.owner : InvalidOid);
+  Finding finding{.is_known = !has_prepared_definition(), .shortest_period = INFINITY};
   for (const Policy& policy : list_policies()) {
     finding.shortest_period = std::min(finding.shortest_period, policy.period);
     if (policy.owner > job.owner && !OidIsValid(finding.owner)) finding.owner = policy.owner;
-    if (job.is_scout || policy.owner != job.owner) continue;
+    if (!job.steps || policy.owner != job.owner) continue;
     const LOCKTAG tag = restore_lock(policy.table);
     if (LockAcquire(&tag, ExclusiveLock, true, true) == LOCKACQUIRE_NOT_AVAIL) continue;
     LockRelease(&tag, ExclusiveLock, true);
     pgstat_report_activity(STATE_RUNNING, psprintf("CALL colonnade.maintain(%u)", policy.table));
-    run_in_background(policy.table);
+    finding.needs_sorting = run_in_background(policy.table, *job.steps) || finding.needs_sorting;
   }
-  if (job.is_scout) with_board([&](Board& shared) { return shared.finding = finding; });
+  if (job.steps != Steps::kSorting) with_board([&](Board& shared) { return shared.finding = finding; });
 }
 
 class Launcher {
@@ -153,6 +165,8 @@ class Launcher {
   struct Database {
     Oid id;
     TimestampTz due;
+    Oid sorted_owner;  // The owners take turns at the one worker that sorts.
+    BackgroundWorkerHandle* sorter;
   };
 
   // The next launcher must look for the databases that this one knew.
@@ -199,13 +213,14 @@ class Launcher {
     TableScanDesc scan = table_beginscan_catalog(catalog, 0, nullptr);
     while (HeapTuple row = heap_getnext(scan, ForwardScanDirection)) {
       auto* database = static_cast<Form_pg_database>(static_cast<void*>(GETSTRUCT(row)));
-      if (database->datistemplate || !database->datallowconn || database_is_invalid_form(database)) continue;
+      if ((database->datistemplate && database->oid != Template1DbOid) || !database->datallowconn ||
+          database_is_invalid_form(database))
+        continue;
       const Database* known = std::ranges::find(databases_, database->oid, &Database::id);
-      if (wants_all || std::ranges::count(requested, database->oid) > 0) {
-        kept.push_back({database->oid, 0});
-      } else if (known != databases_.end()) {
-        kept.push_back(*known);
-      }
+      const bool is_wanted = wants_all || std::ranges::count(requested, database->oid) > 0;
+      if (known == databases_.end() && !is_wanted) continue;
+      kept.push_back(known != databases_.end() ? *known : Database{database->oid});
+      if (is_wanted) kept.back().due = 0;
     }
     table_endscan(scan);
     table_close(catalog, AccessShareLock);
@@ -214,30 +229,53 @@ class Launcher {
 
   void visit(Database& database) {
     double pause = kLongestPause;
+    pg::Array<Oid> unsorted(TopMemoryContext);
     for (Oid owner = InvalidOid;;) {
-      with_board([](Board& shared) { return shared.finding = {}; });
-      run_job({database.id, owner, true});
-      const Finding finding = with_board([](Board& shared) { return shared.finding; });
+      const Finding finding = run_job({database.id, owner});
       pause = std::min(pause, finding.is_known ? finding.shortest_period / 2 : kRestartSeconds);
-      if (finding.is_known && !OidIsValid(finding.owner) && !OidIsValid(owner)) database.id = InvalidOid;
+      if (database.id == Template1DbOid && OidIsValid(finding.owner))
+        with_board([](Board& shared) { return shared.template_has_policy = true; });
+      if (database.id == Template1DbOid || (finding.is_known && !OidIsValid(finding.owner) && !OidIsValid(owner)))
+        database.id = InvalidOid;
       owner = finding.owner;
-      if (!OidIsValid(owner)) break;
-      if (!run_job({database.id, owner, false})) pause = kShortestPause;
+      if (!OidIsValid(owner) || !OidIsValid(database.id)) break;
+      if (run_job({database.id, owner, Steps::kPartitions}).needs_sorting) unsorted.push_back(owner);
     }
+    pid_t pid = 0;
+    if (database.sorter != nullptr && GetBackgroundWorkerPid(database.sorter, &pid) == BGWH_STOPPED)
+      pfree(std::exchange(database.sorter, nullptr));
+    if (database.sorter == nullptr && !unsorted.empty() && OidIsValid(database.id)) {
+      const Oid* next = std::ranges::upper_bound(unsorted, database.sorted_owner);
+      database.sorted_owner = next != unsorted.end() ? *next : unsorted[0];
+      database.sorter = start_job({database.id, database.sorted_owner, Steps::kSorting});
+    }
+    unsorted.release();
     database.due = GetCurrentTimestamp() + int64(std::max(pause, kShortestPause) * USECS_PER_SEC);
   }
 
-  // False if all of max_worker_processes are in use.
-  static bool run_job(Job job) {
+  // Null if all of max_worker_processes are in use.
+  static BackgroundWorkerHandle* start_job(Job job) {
     BackgroundWorker worker = describe("colonnade policy worker", "colonnade_policy_worker", BGW_NEVER_RESTART);
     worker.bgw_notify_pid = MyProcPid;
     memcpy(worker.bgw_extra, &job, sizeof job);
     BackgroundWorkerHandle* handle = nullptr;
-    if (!RegisterDynamicBackgroundWorker(&worker, &handle)) return false;
+    MemoryContextSwitchTo(TopMemoryContext);
+    return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : nullptr;
+  }
+
+  // Under a load of parallel queries, a worker is free only now and then.
+  static Finding run_job(Job job) {
+    constexpr int kAttempts = 50;
+    constexpr long kPauseMicroseconds = 20'000;
+    with_board([](Board& shared) { return shared.finding = {}; });
+    BackgroundWorkerHandle* handle = start_job(job);
+    for (int attempt = 0; handle == nullptr && attempt < kAttempts; ++attempt, handle = start_job(job))
+      pg_usleep(kPauseMicroseconds);
+    if (handle == nullptr) return {};
     if (WaitForBackgroundWorkerShutdown(handle) == BGWH_POSTMASTER_DIED) proc_exit(1);
     pfree(handle);
     SetLatch(MyLatch);  // The wait may have taken a request's signal.
-    return true;
+    return with_board([](Board& shared) { return shared.finding; });
   }
 
   pg::Array<Database> databases_{TopMemoryContext};
@@ -264,6 +302,7 @@ void request_visit(Oid database) {
     });
     if (place == shared.requests.end()) place = std::ranges::find(shared.requests, InvalidOid, &Request::database);
     place != shared.requests.end() ? void(*place = request) : void(shared.knows_all_databases = false);
+    shared.template_has_policy = shared.template_has_policy || database == Template1DbOid;
     return shared.launcher;
   });
   BackgroundWorker worker = describe_launcher();

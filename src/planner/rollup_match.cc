@@ -5,12 +5,15 @@
 #include "exec/aggregate/aggregate_function.h"
 #include "pg/index_kind.h"
 #include "pg/own_functions.h"
+#include "pg/table_kind.h"
 #include "planner/vector/node.h"
 #include "rollup/definition.h"
 #include "series/sketches.h"
 
 extern "C" {
 #include "catalog/index.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_proc_d.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
@@ -18,7 +21,9 @@ extern "C" {
 #include "optimizer/prep.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/acl.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 }
 
 namespace colonnade::planner {
@@ -58,6 +63,22 @@ bool may_take_cells(PlannerInfo* root, const RelOptInfo& table) {
          is_counted(as_node(query.jointree), table.relid);
 }
 
+bool may_call(Oid function) {
+  return OidIsValid(function) &&
+         object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
+}
+
+// The other form of the aggregates is slower on heap, and can't be sent to a foreign server.
+bool has_mostly_own_partitions(Oid parent) {
+  int balance = 0;
+  foreach_oid(partition, find_all_inheritors(parent, NoLock, nullptr)) {
+    const char kind = get_rel_relkind(partition);
+    if (kind == RELKIND_FOREIGN_TABLE) return false;
+    if (kind == RELKIND_RELATION) balance += pg::is_colonnade(partition) ? 1 : -1;
+  }
+  return balance >= 0;
+}
+
 Expr* real_constant(double value) {
   return &makeConst(FLOAT8OID, -1, InvalidOid, sizeof value, Float8GetDatum(value), false, true)->xpr;
 }
@@ -88,7 +109,7 @@ class Match {
     const Query& query = *root_->parse;
     List* policies = planner_rt_fetch(use_.table->relid, root_)->securityQuals;
     List* others = list_of({root_->processed_tlist, query.havingQual, query.jointree});
-    if (has_effects(root_, list_of({policies, others}))) return false;
+    if (definition_.keys == NIL || has_effects(root_, list_of({policies, others}))) return false;
     is_in_policy_ = true;
     if (!allows(as_node(policies))) return false;
     is_in_policy_ = false;
@@ -172,7 +193,9 @@ class Match {
   bool takes_step(Node* node) {
     const std::optional<rollup::Step> step = rollup::step_of(node);
     const rollup::Bucketed* key = step ? bucketed(column_in(step->column)) : nullptr;
-    if (key == nullptr || step->width < key->width) return false;
+    if (key == nullptr || step->width < key->width || within_subqueries_ > 0) return false;
+    // The scan computes it for every cell.
+    if (within_choices_ > 0 && exec::hazard_of(step->witness, NIL) >= exec::Hazard::kErrors) return false;
     Node* witness = unmarked(as_node(step->witness));
     if (list_member(use_.steps, witness)) return true;
     use_.steps = lappend(use_.steps, witness);
@@ -188,7 +211,14 @@ class Match {
     if (IsA(node, NullTest) && bucketed(column_in(castNode(NullTest, node)->arg)) != nullptr) return true;
     if (IsA(node, Aggref)) return allows_call(castNode(Aggref, node));
     const auto refuses = [](Node* part, void* self) { return !static_cast<Match*>(self)->allows(part); };
-    return !expression_tree_walker_impl(node, refuses, this);
+    const int is_subquery = IsA(node, SubPlan) ? 1 : 0;
+    const int is_choice = IsA(node, CaseExpr) || IsA(node, CoalesceExpr) || IsA(node, BoolExpr) ? 1 : 0;
+    within_subqueries_ += is_subquery;
+    within_choices_ += is_choice;
+    const bool is_allowed = !expression_tree_walker_impl(node, refuses, this);
+    within_subqueries_ -= is_subquery;
+    within_choices_ -= is_choice;
+    return is_allowed;
   }
 
   bool allows_call(Aggref* call) {
@@ -295,7 +325,7 @@ class Match {
   }
 
   Expr* merged(int place, Oid function, Expr* parameter) {
-    if (place < 0 || !OidIsValid(function)) return nullptr;
+    if (place < 0 || !may_call(function)) return nullptr;
     Expr* value = placeholder(rollup::CellBatch::kNull, definition_.parts[place].argument);
     return parameter != nullptr ? aggregated(function, call_->aggtype, value, parameter, part(place))
                                 : aggregated(function, call_->aggtype, value, part(place));
@@ -306,8 +336,10 @@ class Match {
     if (squares < 0)
       return merged(find(PartKind::kSpread), pg::own_function("_merged_spread", {FLOAT8OID, FLOAT8OID, BYTEAOID}),
                     real_constant(flags));
+    const Oid function = pg::own_function("_spread_of_sums", {INT8OID, NUMERICOID, NUMERICOID, INT4OID});
+    if (!may_call(function)) return nullptr;
     return call_of(
-        pg::own_function("_spread_of_sums", {INT8OID, NUMERICOID, NUMERICOID, INT4OID}), NUMERICOID,
+        function, NUMERICOID,
         {total(find(PartKind::kCount)), total(find(PartKind::kSum)), total(squares), exec::integer_constant(flags)});
   }
 
@@ -342,6 +374,8 @@ class Match {
     if (arguments_.empty()) return nullptr;
     if (is_own("approx_count_distinct", {ANYELEMENTOID})) {
       const int place = find(PartKind::kDistinct);
+      if (place < 0 || exprType(as_node(arguments_[0]->expr)) != exprType(as_node(definition_.parts[place].argument)))
+        return nullptr;
       return merged(place, pg::own_function("_merged_count_distinct", {ANYELEMENTOID, BYTEAOID}), nullptr);
     }
     if (is_own("approx_percentile", {FLOAT8OID, FLOAT8OID})) return percentile();
@@ -359,6 +393,8 @@ class Match {
   Definition definition_;
   RollupUse use_;
   bool is_in_policy_ = false;
+  int within_subqueries_ = 0;
+  int within_choices_ = 0;
   pg::Array<Replacement> replacements_;
   const Aggref* call_ = nullptr;  // The one at hand.
   std::span<TargetEntry* const> arguments_;
@@ -395,7 +431,9 @@ std::optional<RollupUse> use_rollup(PlannerInfo* root, const RelOptInfo* table) 
   Match* best = nullptr;
   double least = entry.inh ? INFINITY : kMostShareLeft;
   for (const IndexOptInfo* index : items<IndexOptInfo>(table->indexlist)) {
-    if (!is_usable_rollup(*index) || !may_take_cells(root, *table)) continue;
+    if (!is_usable_rollup(*index) || !may_take_cells(root, *table) ||
+        (entry.inh && !has_mostly_own_partitions(entry.relid)))
+      continue;
     auto* match = pg::make<Match>(CurrentMemoryContext, root, table, index->indexoid);
     if (!match->is_possible()) continue;
     const double left =

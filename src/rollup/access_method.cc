@@ -7,7 +7,7 @@
 #include "pg/boundary.h"
 #include "pg/index_kind.h"
 #include "pg/table_kind.h"
-#include "rollup/definition.h"
+#include "rollup/creation_check.h"
 #include "rollup/store.h"
 #include "rollup/upkeep.h"
 #include "storage/meta_page.h"
@@ -24,14 +24,9 @@ namespace {
 
 bool has_groups(Relation table) { return pg::is_colonnade(table) && storage::has_pages(table); }
 
-// On a heap partition it stays empty, so that the partitioned table can have one.
+// On heap it stays empty, so that a table can go there and come back, and a partitioned one can have it.
 IndexBuildResult* build(Relation table, Relation index, IndexInfo* info) {
   pg::require_preloading();
-  if (!pg::is_colonnade(table) && !table->rd_rel->relispartition) {
-    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("only a colonnade table can have a rollup"),
-            errdetail("\"%s\" has no row groups to sum up.", RelationGetRelationName(table)));
-  }
-  Definition::of(table, index);
   create_store(index, MAIN_FORKNUM);
   auto* result = pg::make_zeroed<IndexBuildResult>(1);
   result->heap_tuples = -1;  // This leaves the table's estimate as it is.
@@ -58,10 +53,9 @@ bytea* parse_options(Datum options, bool validates) {
   return nullptr;
 }
 
-// It says that it summarizes, so that an update of its columns keeps a row's number and index entries.
 Datum handler(FunctionCallInfo /*call*/) {
   auto* routine = makeNode(IndexAmRoutine);
-  routine->amcanmulticol = routine->amcaninclude = routine->amstorage = routine->amsummarizing = true;
+  routine->amcanmulticol = routine->amcaninclude = routine->amstorage = true;
   routine->amparallelvacuumoptions = VACUUM_OPTION_NO_PARALLEL;
   routine->ambuild = kCallback<build>;
   routine->ambuildempty = kCallback<build_empty>;
@@ -77,6 +71,7 @@ Datum handler(FunctionCallInfo /*call*/) {
 }  // namespace
 
 void install_rollups() {
+  install_creation_check();
   pg::rollup_build = kCallback<build>;
   access::take_written_groups = roll_up_new_groups;
 }

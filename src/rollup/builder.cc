@@ -43,7 +43,7 @@ class Builder {
 
   // Empty if the partial is not worth having.
   std::vector<uint8_t> build(storage::GroupReader& group) {
-    if (!find_cells(group)) return {};
+    if (!find_cells(group) || entry_.cells == 0) return {};
     const bool tries_sketches = entry_.rows_in_cells / entry_.cells >= kRowsPerCellForSketches;
     std::vector<int> parts;
     for (int part = 0; part < std::ssize(definition_.parts); ++part) {
@@ -91,7 +91,7 @@ class Builder {
     std::vector<Expression*> keys;
     std::vector<Equality> equalities;
     for (Expr* key : exec::items<Expr>(definition_.keys))
-      equalities.emplace_back(keys.emplace_back(compiler_.compile(key))->type());
+      equalities.push_back(equality_of_keys(keys.emplace_back(compiler_.compile(key))->type()));
     KeyIndex index(std::move(equalities), memory_limit());
     for (uint32_t vector = 0; vector < rows_.size(); ++vector) {
       Rows rows;

@@ -1,6 +1,7 @@
 #include "rollup/cell_tests.h"
 
 #include "pg/boundary.h"
+#include "rollup/part_sums.h"
 #include "vector/keys/key_index.h"
 
 extern "C" {
@@ -48,14 +49,12 @@ Vector CellBatch::fetch(int index, Rows rows, Arena& arena) {
 }
 
 CellTests::CellTests(exec::Driver& driver, std::span<const Witness> witnesses, std::span<Expr* const> expressions,
-                     std::span<const bool> is_policy, const List* keys)
+                     std::span<const bool> is_policy)
     : driver_(driver), is_policy_(is_policy) {
-  for (Expr* key : exec::items<Expr>(keys)) keys_and_steps_.push_back(driver.compiler().compile(key));
   for (size_t i = 0; i < witnesses.size(); ++i) {
     const Oid type = TupleDescAttr(driver.node().ss_ScanTupleSlot->tts_tupleDescriptor, witnesses[i].column)->atttypid;
     tests_.push_back(
         {witnesses[i], driver.compiler().compile(expressions[i]), pg_call([type] { return getBaseType(type); })});
-    keys_and_steps_.push_back(tests_.back().expression);
   }
 }
 
@@ -118,18 +117,19 @@ void CellTests::flag_split_cells(CellBatch& cells, uint32_t piece, std::span<uin
   }
 }
 
-std::vector<uint32_t> CellTests::number_twins(CellBatch& cells, uint32_t count) {
+std::vector<uint32_t> CellTests::number_twins(CellBatch& cells, uint32_t count, std::vector<exec::Expression*> keys) {
+  std::ranges::transform(tests_, std::back_inserter(keys), &Test::expression);
   std::vector<uint32_t> numbers(is_policy_.empty() ? count : 0);
-  if (keys_and_steps_.empty()) return numbers;
+  if (keys.empty()) return numbers;
   std::vector<Equality> equalities;
-  equalities.reserve(keys_and_steps_.size());
-  for (const exec::Expression* key : keys_and_steps_) equalities.emplace_back(key->type());
+  equalities.reserve(keys.size());
+  for (const exec::Expression* key : keys) equalities.push_back(equality_of_keys(key->type()));
   KeyIndex index(std::move(equalities), kMostPartialBytes);
-  std::vector<Vector> values(keys_and_steps_.size());
+  std::vector<Vector> values(keys.size());
   for (uint32_t first = 0; first < numbers.size(); first += kBatchRows) {
     arena_.reset();
     Batch& batch = cells.open(first / kBatchRows, arena_);
-    std::ranges::transform(keys_and_steps_, values.begin(),
+    std::ranges::transform(keys, values.begin(),
                            [&](exec::Expression* key) { return expand(key->evaluate(batch), key->type(), arena_); });
     std::copy_n(index.insert(values, arena_), batch.size(), &numbers[first]);
   }

@@ -49,15 +49,15 @@ class CellBatch final : public Batch {
 class CellTests {
  public:
   // `is_policy` is empty, or says which of the driver's conditions are those of row security.
-  // `keys` are all those that the query may use.
   CellTests(exec::Driver& driver, std::span<const Witness> witnesses, std::span<Expr* const> expressions,
-            std::span<const bool> is_policy, const List* keys);
+            std::span<const bool> is_policy);
 
   // Sets the flags of such cells of one piece. It looks only at those whose flags are 0.
   void flag_split_cells(CellBatch& cells, uint32_t piece, std::span<uint8_t> flags);
   // A number for each cell, which it shares with its twins: those that the query can't tell from it unless they are
-  // split. Empty under row security, where no step may be computed for a hidden cell.
-  std::vector<uint32_t> number_twins(CellBatch& cells, uint32_t count);
+  // split. Empty under row security, where no step may be computed for a hidden cell. `keys` are all those that the
+  // query may use.
+  std::vector<uint32_t> number_twins(CellBatch& cells, uint32_t count, std::vector<exec::Expression*> keys);
 
  private:
   struct Test {
@@ -73,7 +73,6 @@ class CellTests {
   exec::Driver& driver_;
   std::vector<Test> tests_;
   std::span<const bool> is_policy_;
-  std::vector<exec::Expression*> keys_and_steps_;
   Arena arena_;
 };
 

@@ -42,17 +42,6 @@ Expr* cast_to(Oid type, Var* column) {
 
 bool is_time(Oid type) { return type == TIMESTAMPOID || type == TIMESTAMPTZOID || type == DATEOID; }
 
-void check_key(Node* key) {
-  if (exec::any_node(key, [](Node* node) { return IsA(node, Var) && castNode(Var, node)->varattno <= 0; }))
-    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("a rollup's key cannot use the whole row"));
-  if (exec::is_told_by_equality(exprType(key), exprTypmod(key), exprCollation(key))) return;
-  ereport(
-      ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-      errmsg("a value of type %s cannot be a rollup's key", format_type_with_typemod(exprType(key), exprTypmod(key))),
-      errdetail("Two values that count as equal must be the same in every way."),
-      errhint("Use integers, times, uuid, text with a deterministic collation, or numeric with a scale."));
-}
-
 class Parts {
  public:
   explicit Parts(Definition& definition) : definition_(definition) {}
@@ -140,17 +129,20 @@ class Parts {
 
 }  // namespace
 
+bool can_be_key(Node* key) {
+  return !exec::any_node(key, [](Node* node) { return IsA(node, Var) && castNode(Var, node)->varattno <= 0; }) &&
+         exec::is_told_by_equality(exprType(key), exprTypmod(key), exprCollation(key));
+}
+
 Definition Definition::of(Relation table, Relation index) {
-  if (RelationGetIndexPredicate(index) != NIL)
-    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("a rollup cannot have a WHERE clause"),
-            errhint("Make the condition's columns keys."));
+  if (RelationGetIndexPredicate(index) != NIL) return {};
   Definition definition;
   Parts parts(definition);
   const FormData_pg_index& form = *index->rd_index;
   auto expressions = items<Node>(RelationGetIndexExpressions(index));
   for (const AttrNumber attnum : std::span(form.indkey.values, form.indnkeyatts)) {
     Node* key = attnum != 0 ? as_node(column_of(table, attnum)) : std::exchange(expressions, expressions.subspan(1))[0];
-    check_key(key);
+    if (!can_be_key(key)) return {};
     definition.keys = lappend(definition.keys, key);
     for (Var* column : items<Var>(pull_var_clause(key, 0)))
       parts.add(PartKind::kSample, column, &column->xpr, nullptr, &column->xpr);

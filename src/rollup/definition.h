@@ -45,6 +45,8 @@ struct Bucketed {
   double width;
 };
 
+bool can_be_key(Node* key);
+
 struct Definition {
   List* keys = NIL;
   pg::Array<Bucketed> bucketed;
@@ -53,7 +55,7 @@ struct Definition {
   // A type or a collation can change without a new build.
   uint32_t fingerprint = 0;
 
-  // Raises an error for an index that can't be a rollup.
+  // It has no keys if the index can't work as a rollup.
   static Definition of(Relation table, Relation index);
   // The table is locked.
   static Definition of(Oid table, Oid index);

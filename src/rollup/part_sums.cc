@@ -4,10 +4,20 @@
 #include "exec/aggregate/functions/sketches.h"
 #include "vector/scaled.h"
 
+extern "C" {
+#include "catalog/pg_type_d.h"
+#include "utils/typcache.h"
+}
+
 namespace colonnade::rollup {
 
 using exec::AccumulatorKind;
 using exec::AggregateResult;
+
+Equality equality_of_keys(const ValueType& type) {
+  if (type.physical != PhysicalType::kNumeric) return Equality(type);
+  return {pg_call([] { return lookup_type_cache(NUMERICOID, TYPECACHE_EQ_OPR)->eq_opr; }), InvalidOid, type};
+}
 
 PartSums::PartSums(exec::Compiler& compiler, const Definition& definition, std::span<const int> parts)
     : compiler_(compiler) {

@@ -6,8 +6,12 @@
 #include "exec/aggregate/aggregate_function.h"
 #include "exec/expr/compiler.h"
 #include "rollup/definition.h"
+#include "vector/keys/equality.h"
 
 namespace colonnade::rollup {
+
+// For the keys of cells, whose equal values are the same in every way.
+Equality equality_of_keys(const ValueType& type);
 
 // Computes parts for cells, from batches of the table's rows. Ordinary C++.
 class PartSums final : exec::Accumulators {

@@ -33,6 +33,9 @@ class RowsWithParts final : public Batch {
   }
 
   Summary summary(int index) override { return index < columns_ ? rows_->summary(index) : Summary{}; }
+  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
+    return index < columns_ ? rows_->documents(index, rows, arena) : std::nullopt;
+  }
 
  private:
   Vector fetch(int index, Rows rows, Arena& arena) override {
@@ -77,6 +80,8 @@ class RollupSource final : public ScanSource {
   Relation table_;
   Oid index_id_;
   Definition definition_;
+  exec::Compiler own_compiler_{&driver_.node()};  // For its expressions, which are not those of the plan.
+  std::optional<std::vector<exec::Expression*>> used_keys_;
   std::vector<int> table_columns_;
   std::unique_ptr<ScanSource> table_source_;
   void* splits_ = nullptr;
@@ -119,6 +124,15 @@ std::vector<int> table_columns_of(exec::Driver& driver, std::vector<int> columns
   return columns;
 }
 
+// The reader may have no right to call it, and its owner none to run as the reader. Server-style.
+bool has_users_function(List* keys) {
+  return exec::any_node(keys, [](Node* node) {
+    return IsA(node, CoerceToDomain) ||
+           check_functions_in_node(
+               node, [](Oid function, void* /*unused*/) { return function >= FirstGenbkiObjectId; }, nullptr);
+  });
+}
+
 // Server-style.
 List* keys_within(const Definition& definition, std::span<const int> columns) {
   List* keys = NIL;
@@ -139,7 +153,7 @@ RollupSource::RollupSource(exec::Driver& driver, const SourcePlan& plan, const s
       table_columns_(table_columns_of(driver, columns)),
       table_source_(access::table_source(table_, driver.node().ps.state->es_snapshot, table_columns_)),
       tests_(driver, plan.witnesses, exec::items<Expr>(driver.plan().custom_exprs).subspan(plan.parts.size()),
-             plan.is_policy, pg_call([this] { return keys_within(definition_, table_columns_); })),
+             plan.is_policy),
       visible_(table_, table_columns_),
       hides_changes_(exec::is_watched_by_stranger(driver.node())) {
   table_source_->allow_any_order();
@@ -161,7 +175,12 @@ RollupSource::RollupSource(exec::Driver& driver, const SourcePlan& plan, const s
   stored_parts_.push_back(count_part_ = definition_.find(PartKind::kRows, 0));
   std::ranges::sort(stored_parts_);
   stored_parts_.erase(std::unique(stored_parts_.begin(), stored_parts_.end()), stored_parts_.end());
-  repair_.emplace(driver.compiler(), definition_, stored_parts_, partial_, visible_);
+  if (List* keys = pg_call([this] { return keys_within(definition_, table_columns_); });
+      !pg_call([keys] { return has_users_function(keys); })) {
+    used_keys_.emplace();
+    for (Expr* key : exec::items<Expr>(keys)) used_keys_->push_back(own_compiler_.compile(key));
+  }
+  repair_.emplace(own_compiler_, definition_, stored_parts_, partial_, visible_);
   for (const Witness& witness : plan.witnesses) {
     for (const int part : {witness.least, witness.greatest}) {
       if (std::ranges::count(stored_parts_, part) == 0) stored_parts_.push_back(part);
@@ -217,7 +236,9 @@ bool RollupSource::choose_cells() {
   for (uint32_t piece = 0; piece * kBatchRows < entry_.cells; ++piece)
     tests_.flag_split_cells(*cells_, piece, scanned_cells_.flags_of(piece));
   if (corrects)
-    repair_->run(changed_cells_, scanned_cells_, [this] { return tests_.number_twins(*cells_, entry_.cells); });
+    repair_->run(changed_cells_, scanned_cells_, [this] {
+      return used_keys_ ? tests_.number_twins(*cells_, entry_.cells, *used_keys_) : std::vector<uint32_t>();
+    });
   const uint32_t scanned = scanned_cells_.finish();
   if (scanned == 0 && entry_.rows_in_cells == shape_.rows) next_vector_ = visible_.vectors();
   return scanned < entry_.cells && (!is_as_stored || scanned == 0 || partial_.open_row_cells());

@@ -118,7 +118,9 @@ bool is_extraction(Oid function) {
 
 std::optional<Rising> rising(Node* node) {
   check_stack_depth();
-  node = as_node(exec::without_relabeling(reinterpret_cast<Expr*>(node)));
+  Node* inner = as_node(exec::without_relabeling(reinterpret_cast<Expr*>(node)));
+  if (getBaseType(exprType(inner)) != getBaseType(exprType(node))) return std::nullopt;
+  node = inner;
   if (IsA(node, Var)) return {{castNode(Var, node), 1, {}}};
   const Call call(node);
   if (is_extraction(call.function) && field_named(call.string_at(0)) == DTK_EPOCH)

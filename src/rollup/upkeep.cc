@@ -1,5 +1,6 @@
 #include "rollup/upkeep.h"
 
+#include "admin/targets.h"
 #include "codec/row_masks.h"
 #include "mvcc/vacuum_request.h"
 #include "mvcc/window.h"
@@ -106,8 +107,10 @@ void roll_up_new_groups(Relation table, std::span<const storage::RowNumber> grou
   bool leaves_some = false;
   foreach_oid(id, pg::is_colonnade(table) ? RelationGetIndexList(table) : NIL) {
     Relation index = index_open(id, RowExclusiveLock);
-    if (pg::is_rollup(index) && index->rd_index->indisready) {
+    // The statement that ends here may be any that another role's function ran.
+    const auto roll_up = [&] {
       const Definition definition = Definition::of(table, index);
+      if (definition.keys == NIL) return;
       pg::Array<GroupEntry> entries;
       for (const storage::RowNumber first : groups)
         for_each_entry(table, storage::RowRange{first, first + 1},
@@ -122,7 +125,8 @@ void roll_up_new_groups(Relation table, std::span<const storage::RowNumber> grou
         build_partial(table, index, definition, group.shape, survey.rows, survey.entry);
         rows_done += group.shape.rows;
       });
-    }
+    };
+    if (pg::is_rollup(index) && index->rd_index->indisready) admin::run_as_owner(table, roll_up);
     index_close(index, RowExclusiveLock);
   }
   if (leaves_some) mvcc::request_vacuum(table);
@@ -135,7 +139,7 @@ IndexBulkDeleteResult refresh(Relation table, Relation index, BufferAccessStrate
   pg::Array<storage::RowRange> loading;
   loading.push_back({end, storage::kRowLimit});
   pg::Array<GroupEntry> groups;
-  for (const GroupEntry& group : storage::list_entries(table, end))
+  for (const GroupEntry& group : storage::list_entries(table, definition.keys != NIL ? end : storage::kFirstRow))
     is_being_loaded(group) ? loading.push_back(group.range()) : groups.push_back(group);
 
   const pg::Array<Entry> stored = list_partials(index);

@@ -10,6 +10,8 @@
 #include "vector/scaled.h"
 
 extern "C" {
+#include "catalog/pg_operator_d.h"
+#include "catalog/pg_type_d.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
@@ -50,6 +52,7 @@ double weight_of_empty(double share) {
 }  // namespace
 
 Oid ValueHasher::equality_of(Oid type) {
+  if (type == RECORDOID) return RECORD_EQ_OP;  // Its hash function finds out about the fields.
   const TypeCacheEntry* entry = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC);
   if (!OidIsValid(entry->eq_opr) || !OidIsValid(entry->hash_proc)) {
     ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),

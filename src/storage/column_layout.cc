@@ -16,4 +16,8 @@ codec::ValueKind value_kind(Form_pg_attribute attribute) {
   }
 }
 
+bool holds_documents(Form_pg_attribute attribute) {
+  return !attribute->attisdropped && attribute->attlen == -1 && getBaseType(attribute->atttypid) == JSONBOID;
+}
+
 }  // namespace colonnade::storage

@@ -11,5 +11,7 @@ namespace colonnade::storage {
 // A stored segment may have another kind, since a type can change without a rewrite. Words then stay words and bytes
 // stay bytes, but bounds and bloom filters hold only for the stored kind.
 codec::ValueKind value_kind(Form_pg_attribute attribute);
+// Server-style.
+bool holds_documents(Form_pg_attribute attribute);
 
 }  // namespace colonnade::storage

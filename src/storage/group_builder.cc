@@ -32,7 +32,8 @@ GroupBuilder::GroupBuilder(TupleDesc columns, const pg::TableOptions& options) {
   for (int index = 0; index < columns->natts; ++index) {
     Form_pg_attribute attribute = TupleDescAttr(columns, index);
     const codec::ValueKind kind = pg_call([&] { return value_kind(attribute); });
-    const codec::EncodeOptions encoding = pg_call([&] { return options.for_column(AttrNumber(index + 1)); });
+    codec::EncodeOptions encoding = pg_call([&] { return options.for_column(AttrNumber(index + 1)); });
+    encoding.splits_documents = pg_call([&] { return holds_documents(attribute); });
     columns_.push_back({{kind, encoding}, attribute->attlen, attribute->attbyval, attribute->attisdropped});
   }
 }

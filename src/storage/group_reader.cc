@@ -57,6 +57,7 @@ void GroupReader::switch_to(Relation table, const GroupShape& shape) {
   shape_ = shape;
   last_search_ = {shape.base, 0};
   base_offset_ = 0;
+  open_parts_.clear();
   is_open_ = true;
   static uint64_t visits = 0;
   visit_ = ++visits;
@@ -68,6 +69,7 @@ void GroupReader::close() {
   // An Append keeps each partition's reader until the query ends. One that fetches single values is small, and is
   // reused.
   if (std::exchange(has_decoded_, false)) std::ranges::fill(segments_, nullptr);
+  parts_.clear();
 }
 
 void GroupReader::abandon() {
@@ -109,8 +111,22 @@ std::pair<uint32_t, uint32_t> GroupReader::bounds_of(uint32_t number) {
 
 GroupReader::Segment& GroupReader::open_segment(uint32_t number) {
   if (!segments_[number]) segments_[number] = std::make_unique<Segment>();
-  Segment& opened = *segments_[number];
   const auto [offset, bytes] = bounds_of(number);
+  start_segment(*segments_[number], offset, bytes);
+  return *segments_[number];
+}
+
+int GroupReader::open_part(int index, codec::Part part) {
+  const codec::Region region = stored(index).reader.documents()->region_of(part);
+  if (const auto known = open_parts_.find(region.offset()); known != open_parts_.end()) return known->second;
+  const size_t number = open_parts_.size();
+  if (number == parts_.size()) parts_.push_back(std::make_unique<Segment>());
+  start_segment(*parts_[number], region.offset(), region.size());
+  if (parts_[number]->reader.documents() != nullptr) throw codec::CorruptData("A part of a segment has parts.");
+  return open_parts_[region.offset()] = kFirstPart + int(number);
+}
+
+void GroupReader::start_segment(Segment& opened, uint32_t offset, uint32_t bytes) {
   opened.reader.open(pages_, offset, bytes);
   if (opened.reader.rows() != shape_.rows) throw codec::CorruptData("A segment has the wrong number of rows.");
 
@@ -121,7 +137,6 @@ GroupReader::Segment& GroupReader::open_segment(uint32_t number) {
   opened.is_decoded = false;
   opened.is_word = codec::is_word(opened.reader.kind());
   opened.read_ahead_end = 0;
-  return opened;
 }
 
 inline codec::Value GroupReader::value(uint32_t number, uint32_t position) {
@@ -246,18 +261,29 @@ void GroupReader::plan_read_ahead(Segment& segment, uint32_t vector) {
   segment.read_ahead_end = vector + count;
 }
 
-// The distance doubles, so that a scan that stops early reads little in vain.
 void GroupReader::will_decode(int index, uint32_t vector) {
-  if (index >= shape_.columns) return;
-  Segment& wanted = segment(kHiddenSegments + index);
+  if (!has(index)) return;
+  Segment& wanted = stored(index);
+  wanted.reader.documents() != nullptr ? will_decode(index, vector, ~codec::DocumentReader::NodeSet())
+                                       : read_segment_ahead(wanted, vector);
+}
+
+void GroupReader::will_decode(int index, uint32_t vector, const codec::DocumentReader::NodeSet& leaves) {
+  read_segment_ahead(stored(index), vector);
+  for_each_part(index, leaves, [&](int part) { read_segment_ahead(stored(part), vector); });
+}
+
+// The distance doubles, so that a scan that stops early reads little in vain.
+void GroupReader::read_segment_ahead(Segment& wanted, uint32_t vector) {
   if (vector < wanted.read_ahead_end) return;
 
   // Other columns that run out at this vector are being read too, and share the stream.
   read_ahead_.clear();
   plan_read_ahead(wanted, vector);
-  for (const std::unique_ptr<Segment>& other : segments_) {
-    if (other && other->visit == visit_ && vector > 0 && other->read_ahead_end == vector) {
-      plan_read_ahead(*other, vector);
+  for (const auto* others : {&segments_, &parts_}) {
+    for (const std::unique_ptr<Segment>& other : *others) {
+      if (other && other->visit == visit_ && vector > 0 && other->read_ahead_end == vector)
+        plan_read_ahead(*other, vector);
     }
   }
   read_ahead_vectors_ = std::min(2 * read_ahead_vectors_, kMaxReadAheadVectors);
@@ -269,7 +295,7 @@ void GroupReader::prefetch(int index, uint32_t vector) {
   if (vector * kVectorRows >= shape_.rows) return;
   const auto [offset, length] = column(index)->extent(vector, vector + 1);
   pages_.prefetch(offset, length);
-  pages_.prefetch(segment(kHiddenSegments + index).offset + codec::descriptor_offset(vector + 4), 1);
+  pages_.prefetch(stored(index).offset + codec::descriptor_offset(vector + 4), 1);
 }
 
 GroupReader& LazyGroupReader::create() {

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <map>
+
 #include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "codec/column_reader.h"
+#include "codec/document/document_reader.h"
 #include "storage/data_pages.h"
 #include "storage/directory.h"
 #include "storage/group_format.h"
@@ -54,8 +56,21 @@ class GroupReader {
   Datum datum(TupleDesc columns, int index, uint32_t position, bool& is_null);
 
   // Null if the group is older than the column.
-  codec::ColumnReader* column(int index) {
-    return index < shape_.columns ? &segment(kHiddenSegments + index).reader : nullptr;
+  codec::ColumnReader* column(int index) { return has(index) ? &stored(index).reader : nullptr; }
+
+  // While the group is open, a part of a column of documents is a column too, for all but datum() and the sizes. This
+  // gives its index, which is kFirstPart or more.
+  static constexpr int kFirstPart = MaxTupleAttributeNumber;
+  int open_part(int index, codec::Part part);
+  // Calls `visit(part's index)` for the values and states of some leaves, if the column has any.
+  template <class Visit>
+  void for_each_part(int index, const codec::DocumentReader::NodeSet& leaves, Visit visit) {
+    const codec::DocumentReader* documents = stored(index).reader.documents();
+    for (size_t number = 0; documents != nullptr && number < documents->nodes().size(); ++number) {
+      for (const codec::Part part : {documents->nodes()[number].values, documents->nodes()[number].states}) {
+        if (leaves[number] && part.bytes > 0) visit(open_part(index, part));
+      }
+    }
   }
 
   // The size of the column's segment, which the group has.
@@ -71,6 +86,8 @@ class GroupReader {
 
   // Reads pages of the column ahead, from this vector on. Cheap to repeat.
   void will_decode(int index, uint32_t vector);
+  // The same for only some leaves of documents.
+  void will_decode(int index, uint32_t vector, const codec::DocumentReader::NodeSet& leaves);
   // Asks for the bytes of a vector to be brought into the processor's cache.
   void prefetch(int index, uint32_t vector);
   // Makes datum() read ahead by itself.
@@ -111,6 +128,12 @@ class GroupReader {
     Segment* found = segments_[number].get();
     return found != nullptr && found->visit == visit_ ? *found : open_segment(number);
   }
+  bool has(int index) const { return index < shape_.columns || index >= kFirstPart; }
+  Segment& stored(int index) {
+    return index >= kFirstPart ? *parts_[index - kFirstPart] : segment(kHiddenSegments + index);
+  }
+  void start_segment(Segment& segment, uint32_t offset, uint32_t bytes);
+  void read_segment_ahead(Segment& wanted, uint32_t vector);
   // Both give an offset and a length.
   std::pair<uint32_t, uint32_t> stored_bounds(uint32_t group_offset, uint32_t number);
   std::pair<uint32_t, uint32_t> bounds_of(uint32_t number);
@@ -130,6 +153,8 @@ class GroupReader {
   uint64_t visit_ = 0;
   uint32_t read_ahead_vectors_ = 4;
   std::vector<std::unique_ptr<Segment>> segments_;
+  std::vector<std::unique_ptr<Segment>> parts_;
+  std::map<uint32_t, int> open_parts_;  // By their offsets.
   std::vector<Extent> read_ahead_;
   PageSource pages_;
 };

@@ -42,7 +42,8 @@ void check_bytes(const Vector& vector, const ValueType& type) {
 
 }  // namespace
 
-StoredBatch::StoredBatch(TupleDesc descriptor, const std::vector<int>& columns) : columns_(descriptor->natts) {
+StoredBatch::StoredBatch(TupleDesc descriptor, const std::vector<int>& columns)
+    : width_(descriptor->natts), columns_(width_) {
   for (const int index : columns) {
     Form_pg_attribute attribute = TupleDescAttr(descriptor, index);
     Column& column = *(columns_[index] = std::make_unique<Column>());
@@ -69,6 +70,7 @@ void StoredBatch::open(GroupReader& group, uint32_t vector, uint32_t vectors) {
 
 void StoredBatch::release_memory() {
   arena_ = {};
+  pruned_ = {};
   visit_ = 0;
   for (const auto& column : columns_) {
     if (!column) continue;
@@ -80,7 +82,7 @@ void StoredBatch::release_memory() {
 StoredBatch::Column& StoredBatch::state(int index) {
   Column& column = *columns_[index];
   if (column.described_batch == batch_number_) return column;
-  column.reader = group_->column(index);
+  column.reader = group_->column(index_in_group(index));
   if (column.visit != visit_) {
     column.visit = visit_;
     column.dictionary = new_dictionary();
@@ -100,13 +102,14 @@ StoredBatch::Column& StoredBatch::state(int index) {
 }
 
 codec::ColumnReader& StoredBatch::read_ahead(int index) {
-  group_->will_decode(index, vector_);
+  group_->will_decode(index_in_group(index), vector_);
   return *state(index).reader;
 }
 
 // A column that was read for two vectors in a row will be for the next, whose bytes can arrive while this one is used.
 void StoredBatch::prefetch_next(int index) {
-  if (std::exchange(columns_[index]->last_vector_read, vector_) + 1 == vector_) group_->prefetch(index, vector_ + 1);
+  if (std::exchange(columns_[index]->last_vector_read, vector_) + 1 == vector_)
+    group_->prefetch(index_in_group(index), vector_ + 1);
 }
 
 // A type can change without a rewrite, and the old one's bounds say nothing about the new one.
@@ -150,6 +153,60 @@ std::optional<CodedColumn> StoredBatch::coded(int index, Rows rows, Arena& arena
              const auto entries = reader.dictionary_piece(piece);
              return Vector::of_bytes(entries.data(), entries.size());
            }}};
+}
+
+std::optional<SplitDocuments> StoredBatch::documents(int index, Rows rows, Arena& /*arena*/) {
+  const codec::ColumnReader* reader = state(index).reader;
+  return statistics(index) != nullptr && reader->documents() != nullptr
+             ? std::optional<SplitDocuments>({this, index, rows})
+             : std::nullopt;
+}
+
+int StoredBatch::add_part(int index, codec::Part part) {
+  const int opened = group_->open_part(index, part);
+  const size_t own = width_ + opened - GroupReader::kFirstPart;
+  columns_.resize(std::max(columns_.size(), own + 1));
+  if (!columns_[own]) columns_[own] = std::make_unique<Column>();
+  const codec::ValueKind kind = columns_[own]->kind = group_->column(opened)->kind();
+  columns_[own]->type = codec::is_word(kind)                 ? kBigintType
+                        : kind == codec::ValueKind::kNumeric ? kNumericType
+                                                             : kByteaType;
+  return int(own);
+}
+
+std::optional<Leaf> StoredBatch::leaf(int index, const codec::Path& path) {
+  const codec::PathNode* node =
+      documents(index, {}, arena_) ? state(index).reader->documents()->leaf_at(path) : nullptr;
+  if (node == nullptr) return std::nullopt;
+  Leaf leaf{.type = node->type, .values = add_part(index, node->values)};
+  leaf.has_integers = columns_[leaf.values]->kind == codec::ValueKind::kInteger;
+  if (node->states.bytes > 0) leaf.states = add_part(index, node->states);
+  if (!codec::can_be_stored_as(node->type, columns_[leaf.values]->kind) ||
+      (node->states.bytes > 0 && columns_[leaf.states]->kind != codec::ValueKind::kInteger))
+    throw codec::CorruptData("A part of a segment does not match its path's type.");
+  if (node->states.bytes > 0)
+    leaf.greatest_state =
+        codec::LeafState(std::clamp<int64_t>(state(leaf.states).info.max, 0, int64_t(codec::LeafState::kInRemainder)));
+  return leaf;
+}
+
+Vector StoredBatch::pruned(int index, std::span<const codec::Path> paths, Rows rows, Arena& arena) {
+  if (!documents(index, rows, arena) || rows.size == 0) return column(index, rows, arena);
+  codec::ColumnReader& reader = *state(index).reader;
+  const codec::DocumentReader::NodeSet leaves = reader.documents()->leaves_for(paths);
+  group_->will_decode(index, vector_, leaves);
+  // A join repeats rows, and the reader takes each only once.
+  const std::span wanted(arena.array<uint16_t>(rows.size), rows.is_all() ? 0 : rows.size);
+  const auto end = std::unique_copy(rows.positions, rows.positions + wanted.size(), wanted.begin());
+  auto* bytes = arena.array<std::string_view>(kBatchRows);
+  reader.documents()->decode(vector_, {wanted.begin(), end}, leaves, pruned_, bytes);
+  const char* copy = arena.copy(codec::as_text(pruned_.data(), pruned_.size())).data();
+  if (!rows.is_all()) bytes = pick(bytes, rows.positions, rows.size, arena);
+  for (std::string_view& own : std::span(bytes, rows.size))
+    own = {copy + (own.data() - reinterpret_cast<const char*>(pruned_.data())), own.size()};
+  const Vector vector = with_flags(Vector::of_bytes(bytes, rows.size), reader, vector_, rows, arena);
+  if (vector.opaque != nullptr) check_bytes(vector, kByteaType);
+  return vector;
 }
 
 Summary StoredBatch::summary(int index) {

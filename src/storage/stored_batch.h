@@ -28,7 +28,7 @@ class StoredBatch final : public EncodedBatch {
 
   uint64_t group() const override { return visit_; }
   bool has_opaque(int index) override {
-    return index < std::ssize(columns_) && state(index).reader != nullptr && state(index).info.has_opaque;
+    return index < width_ && state(index).reader != nullptr && state(index).info.has_opaque;
   }
   const codec::VectorInfo* statistics(int index) override;
   std::optional<std::pair<uint64_t, uint64_t>> byte_bounds(int index) override;
@@ -39,7 +39,13 @@ class StoredBatch final : public EncodedBatch {
     read_ahead(index).select_between(vector_, range.min, range.max, out);
     prefetch_next(index);
   }
-  void select_nulls(int index, codec::RowMask& out) override { read_ahead(index).decode_nulls(vector_, out); }
+  void select_nulls(int index, codec::RowMask& out) override {
+    group_->will_decode(index_in_group(index), vector_, {});
+    state(index).reader->decode_nulls(vector_, out);
+  }
+  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override;
+  std::optional<Leaf> leaf(int index, const codec::Path& path) override;
+  Vector pruned(int index, std::span<const codec::Path> paths, Rows rows, Arena& arena) override;
 
  private:
   struct Column {
@@ -62,6 +68,9 @@ class StoredBatch final : public EncodedBatch {
     uint32_t last_vector_read = 0;
   };
 
+  // After the table's columns come the parts of documents, which differ from group to group.
+  int index_in_group(int index) const { return index < width_ ? index : index - width_ + GroupReader::kFirstPart; }
+  int add_part(int index, codec::Part part);
   Column& state(int index);
   codec::ColumnReader& read_ahead(int index);
   void prefetch_next(int index);
@@ -70,6 +79,7 @@ class StoredBatch final : public EncodedBatch {
   Vector decode(Column& column, Rows rows, Arena& arena) const;
   static Vector look_up(Column& column, Vector codes, Arena& arena);
 
+  int width_;
   std::vector<std::unique_ptr<Column>> columns_;
   GroupReader* group_ = nullptr;
   uint64_t visit_ = 0;
@@ -79,6 +89,7 @@ class StoredBatch final : public EncodedBatch {
   bool conceals_entries_ = false;
   Arena arena_;
   Arena constants_;
+  codec::ByteBuffer pruned_;
 };
 
 }  // namespace colonnade::storage

@@ -41,6 +41,11 @@ Vector decode_vector(codec::ColumnReader& reader, uint32_t vector, Rows rows, bo
   const codec::VectorInfo info = reader.info(vector);
   Vector result =
       as_words ? decode_words(reader, vector, info, rows, arena) : decode_bytes(reader, vector, rows, arena);
+  return info.null_count > 0 || info.has_opaque ? with_flags(result, reader, vector, rows, arena) : result;
+}
+
+Vector with_flags(Vector result, codec::ColumnReader& reader, uint32_t vector, Rows rows, Arena& arena) {
+  const codec::VectorInfo info = reader.info(vector);
   const auto flags = [&](auto decode_mask) -> const uint8_t* {
     codec::RowMask mask;
     (reader.*decode_mask)(vector, mask);

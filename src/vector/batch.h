@@ -21,6 +21,15 @@ struct CodedColumn {
   std::function<Vector(uint32_t piece)> entries;
 };
 
+class EncodedBatch;
+
+// Where the rows of a column of documents are stored by their paths.
+struct SplitDocuments {
+  EncodedBatch* batch;
+  int column;
+  Rows rows;
+};
+
 // From 1 to kBatchRows rows, whose columns are decoded or computed only when somebody asks for them.
 class Batch {
  public:
@@ -39,6 +48,9 @@ class Batch {
   virtual Vector origin_rows(int /*index*/, Rows /*rows*/, Arena& /*arena*/) { return {}; }
   // Only for nearly all rows of a stored vector, since the entries of the others would be read too.
   virtual std::optional<CodedColumn> coded(int /*index*/, Rows /*rows*/, Arena& /*arena*/) { return std::nullopt; }
+  virtual std::optional<SplitDocuments> documents(int /*index*/, Rows /*rows*/, Arena& /*arena*/) {
+    return std::nullopt;
+  }
 
  protected:
   ~Batch() = default;
@@ -74,12 +86,37 @@ class Selection final : public Batch {
   std::optional<CodedColumn> coded(int index, Rows rows, Arena& arena) override {
     return parent_->coded(index, compose(rows_, rows, arena), arena);
   }
+  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
+    return parent_->documents(index, compose(rows_, rows, arena), arena);
+  }
 
  private:
   Vector fetch(int index, Rows rows, Arena& arena) override;
 
   Batch* parent_ = nullptr;
   Rows rows_;
+};
+
+// Another batch, with one column added or replaced.
+class WithColumn final : public Batch {
+ public:
+  WithColumn(Batch& parent, int index, const Vector& values) : parent_(parent), index_(index), values_(values) {
+    start(parent.size(), parent.arena(), parent.is_heavy());
+  }
+
+  Summary summary(int index) override { return index == index_ ? Summary{} : parent_.summary(index); }
+  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
+    return index == index_ ? std::nullopt : parent_.documents(index, rows, arena);
+  }
+
+ private:
+  Vector fetch(int index, Rows rows, Arena& arena) override {
+    return index == index_ ? gather(values_, rows, arena) : parent_.column(index, rows, arena);
+  }
+
+  Batch& parent_;
+  int index_;
+  Vector values_;
 };
 
 // Columns that are already there.

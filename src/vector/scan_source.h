@@ -6,14 +6,25 @@
 #include <utility>
 
 #include "codec/column_reader.h"
+#include "codec/document/format.h"
 #include "pg/server.h"
 #include "vector/batch.h"
+#include "vector/row_selection.h"
 
 extern "C" {
 #include "executor/tuptable.h"
 }
 
 namespace colonnade {
+
+// The values that documents have at a path, as further columns of their batch.
+struct Leaf {
+  codec::NodeType type;
+  bool has_integers;  // The numbers are words, and not numerics.
+  int values;
+  codec::LeafState greatest_state;
+  int states;  // Only if that is not kAbsent.
+};
 
 // A batch that can answer questions about a column without decoding it. The answers cover all of its rows, also those
 // that the scan may not see.
@@ -38,6 +49,22 @@ class EncodedBatch : public Batch {
   // The rows that are not NULL and whose word or code is in the range.
   virtual void select_between(int column, Bounds range, codec::RowMask& out) = 0;
   virtual void select_nulls(int column, codec::RowMask& out) = 0;
+
+  // As Vector::nulls, for a column that has statistics.
+  const uint8_t* null_flags(int column, Rows rows, Arena& arena) {
+    if (statistics(column)->null_count == 0) return nullptr;
+    codec::RowMask mask;
+    select_nulls(column, mask);
+    const uint8_t* flags = flags_of(mask, size(), arena);
+    return rows.is_all() ? flags : pick(flags, rows.positions, rows.size, arena);
+  }
+
+  // Empty unless the column's documents are split, and the path is one of their leaves.
+  virtual std::optional<Leaf> leaf(int /*column*/, const codec::Path& /*path*/) { return std::nullopt; }
+  // Documents that are the column's at these paths, and may lack anything else.
+  virtual Vector pruned(int index, std::span<const codec::Path> /*paths*/, Rows rows, Arena& arena) {
+    return column(index, rows, arena);
+  }
 
  protected:
   ~EncodedBatch() = default;

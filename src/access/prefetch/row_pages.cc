@@ -64,11 +64,15 @@ void for_each_column(Relation table, const GroupShape& group, ColumnChoice colum
 // For the positions [first, end), which lie in one vector. True if the pages serve for all of that vector.
 template <class Pages>
 bool want_values(GroupReader& group, int column, uint32_t first, uint32_t end, Pages& pages) {
+  bool serves_all = true;
+  if (group.column(column)->documents() != nullptr)
+    group.for_each_part(column, ~codec::DocumentReader::NodeSet(),
+                        [&](int part) { serves_all = want_values(group, part, first, end, pages) && serves_all; });
   if (const Extent shared = group.shared_pages_of(column); shared.count <= kCheapPages) pages.want(shared);
   const Extent data = group.pages_of(column, first / kVectorRows);
   if (data.count <= kCheapPages) {
     pages.want(data);
-    return true;
+    return serves_all;
   }
   // Long values. Their offsets come first, and each is about where it would be if all had one length.
   const uint32_t vector_start = first - first % kVectorRows;

@@ -39,24 +39,7 @@ Vector Case::evaluate(Batch& batch) {
 }
 
 Vector WithOperand::evaluate(Batch& batch) {
-  // The batch's columns, and the operand as one more.
-  class Extended final : public Batch {
-   public:
-    Extended(Batch& parent, int index, const Vector& values) : parent_(parent), index_(index), values_(values) {
-      start(parent.size(), parent.arena(), parent.is_heavy());
-    }
-
-    Summary summary(int index) override { return index == index_ ? Summary{} : parent_.summary(index); }
-
-   private:
-    Vector fetch(int index, Rows rows, Arena& arena) override {
-      return index == index_ ? gather(values_, rows, arena) : parent_.column(index, rows, arena);
-    }
-
-    Batch& parent_;
-    int index_;
-    Vector values_;
-  } extended(batch, column_, operand_->evaluate(batch));
+  WithColumn extended(batch, column_, operand_->evaluate(batch));
   return body_->evaluate(extended);
 }
 

@@ -1,5 +1,6 @@
 #include "exec/expr/compiler.h"
 
+#include "exec/expr/array_elements.h"
 #include "exec/expr/cached_subquery.h"
 #include "exec/expr/choice.h"
 #include "exec/expr/equivalents.h"
@@ -92,11 +93,56 @@ Expression* Compiler::translate(Expr* node) {
   if (IsA(node, Var)) return make<ColumnReference>(type, castNode(Var, node)->varattno - 1 - first_column_);
   if (IsA(node, CaseTestExpr)) return make<ColumnReference>(type, case_operand_->column);
   pg_call(check_stack_depth);
-  if (Expr* equivalent = pg_call([node] { return with_vector_form(node); })) return translate(equivalent);
+  Expression* by_paths = is_within_path_ ? nullptr : translate_paths(node);
+  if (by_paths == nullptr) return translate_generally(node);
+  by_paths->set_traits(dependencies_.of(node));
+  return translations_[node] = by_paths;
+}
 
+// Null unless it is a use of paths, or a cast of one to a number.
+Expression* Compiler::translate_paths(Expr* node) {
+  ParamListInfo parameters = node_->ps.state->es_param_list_info;
+  if (const auto cast = pg_call([=] { return number_cast_in(as_node(node), parameters); }))
+    return make<CastByPath>(*cast, cast->access.column->varattno - 1 - first_column_, translate_generally(node));
+  const std::optional<PathUse> use = pg_call([=] { return path_use_in(as_node(node), parameters); });
+  if (!use) return nullptr;
+  is_within_path_ = true;
+  Expression* general = translate_generally(use->is_access() ? pg_call([&] { return by_single_keys(*use); }) : node);
+  is_within_path_ = false;
+  ByPaths::Conversions conversions{};
+  for (size_t i = 0; use->is_access() && i < conversions.size(); ++i) {
+    conversions[i] = make<Memoized>(make<LeafConversion>(codec::NodeType(i + 1), use->kind == PathUse::Kind::kText),
+                                    make<ColumnReference>(kByteaType, 0), cache_budget_, speculation_);
+  }
+  cache_budget_.users += use->is_access() ? 1 : 0;
+  return make<ByPaths>(*use, use->column->varattno - 1 - first_column_, general, conversions);
+}
+
+// What an expression of one column depends on: the column, or else one path of it. Null for several paths, each of
+// whose uses is then remembered by itself, and for a cast that is quicker than its path's text.
+Expr* Compiler::memo_key_of(Expr* node, Var& column) const {
+  if (is_within_path_ || !is_document(column.vartype)) return &column.xpr;
+  return pg_call([&, parameters = node_->ps.state->es_param_list_info]() -> Expr* {
+    List* uses = NIL;
+    bool is_keyed = true;
+    if (uses_whole_documents(node, column, parameters, [&](Node* part, const PathUse& use) {
+          uses = list_append_unique(uses, part);
+          is_keyed = is_keyed && use.is_access();
+        }))
+      return &column.xpr;
+    const auto is_cast = [=](Node* part) { return part != as_node(node) && number_cast_in(part, parameters); };
+    return is_keyed && list_length(uses) == 1 && !any_node(node, is_cast) ? first_of(uses) : nullptr;
+  });
+}
+
+Expression* Compiler::translate_generally(Expr* node) {
+  if (Expr* equivalent = pg_call([node] { return with_vector_form(node); })) return translate(equivalent);
+  const ValueType type = ValueType::of(type_of(node));
   const Dependencies dependencies = dependencies_.of(node);
-  const std::optional<int> sole_column = sole_column_of(dependencies);
-  const bool memoizable = sole_column && !memoizing_;
+  const std::optional<int> sole_column = memoizing_ ? std::nullopt : sole_column_of(dependencies);
+  const std::vector<Var*> variables = sole_column ? variables_of(node) : std::vector<Var*>();
+  Expr* key = variables.empty() ? nullptr : memo_key_of(node, *variables[0]);
+  const bool memoizable = sole_column && (variables.empty() || key != nullptr);
   if (memoizable) memoizing_ = true;
   // The parts of a volatile expression must run row by row, in their order.
   Expression* expression = dependencies.is_constant()                ? make<Constant>(type, node, interpreter())
@@ -114,7 +160,8 @@ Expression* Compiler::translate(Expr* node) {
   memoizing_ = false;
   if (!expression->is_costly()) return expression;
   ++cache_budget_.users;
-  expression = make<Memoized>(expression, *sole_column, cache_budget_, speculation_);
+  expression = make<Memoized>(expression, key != nullptr ? translate(key) : make<ColumnReference>(type, *sole_column),
+                              cache_budget_, speculation_);
   expression->set_traits(dependencies);
   return expression;
 }
@@ -139,6 +186,7 @@ Expression* Compiler::translate_by_kind(Expr* node, const ValueType& type) {
     case T_DistinctExpr:
     case T_NullIfExpr: return translate_operator(reinterpret_cast<OpExpr*>(node), type);
     case T_ScalarArrayOpExpr: return translate_array_operator(castNode(ScalarArrayOpExpr, node));
+    case T_SubscriptingRef: return translate_subscripts(castNode(SubscriptingRef, node));
     case T_SubPlan: return translate_subplan(castNode(SubPlan, node));
     case T_BoolExpr: return translate_boolean(castNode(BoolExpr, node));
     case T_BooleanTest: return translate_boolean_test(castNode(BooleanTest, node));
@@ -187,10 +235,28 @@ Expression* Compiler::translate_array_operator(ScalarArrayOpExpr* node) {
   Expr* array = last_of(node->args);
   const Oid equals = node->useOr ? node->opno : pg_call([&] { return get_negator(node->opno); });
   if (!OidIsValid(equals) || !Equality::supports(equals, type_of(operand))) return nullptr;
-  if (!dependencies_.of(array).is_constant()) return nullptr;
+  if (!dependencies_.of(array).is_constant()) {
+    std::optional<Comparison> comparison = Comparison::of_operator(equals);
+    if (comparison) comparison = comparison->without_collation(node->inputcollid);
+    const auto element = ElementType::of(pg_call([array] { return get_base_element_type(exprType(as_node(array))); }));
+    if (!comparison || !element || (comparison->domain != Domain::kInteger && comparison->domain != Domain::kBytes))
+      return nullptr;
+    return make<InArray>(*element, translate(operand), translate(array), !node->useOr);
+  }
   Expression* values = translate(operand);
   const Equality equality(equals, node->inputcollid, values->type());
   return make<InList>(values, static_cast<Constant*>(translate(array)), equality, !node->useOr, speculation_);
+}
+
+Expression* Compiler::translate_subscripts(SubscriptingRef* node) {
+  const bool is_element = node->refassgnexpr == nullptr && node->reflowerindexpr == NIL &&
+                          list_length(node->refupperindexpr) == 1 && pg_call([node] {
+                            return get_element_type(node->refcontainertype) == node->refelemtype &&
+                                   get_typlen(node->refcontainertype) == -1;
+                          });
+  const auto element = is_element && OidIsValid(node->refelemtype) ? ElementType::of(node->refelemtype) : std::nullopt;
+  return element ? make<ArrayElement>(*element, translate(node->refexpr), translate(first_of(node->refupperindexpr)))
+                 : nullptr;
 }
 
 Expression* Compiler::translate_subplan(SubPlan* node) {
@@ -255,10 +321,7 @@ Expression* Compiler::translate_min_max(MinMaxExpr* node, const ValueType& type)
 
 RowExpression* Compiler::interpret(Expr* node, const ValueType& type) {
   SlotFiller inputs;
-  for (const Var* variable : variables_of(node)) {
-    const int attribute = variable->varattno - 1;
-    inputs.add(attribute - first_column_, attribute, ValueType::of(variable->vartype));
-  }
+  inputs.add_inputs(node, first_column_, node_->ps);
   const auto case_operand = case_operand_ && dependencies_.of(node).on_case_operand ? case_operand_ : std::nullopt;
   auto* expression = make<RowExpression>(type, node, std::move(inputs), case_operand, interpreter());
   expression->set_traits(dependencies_.of(node));

@@ -54,12 +54,16 @@ class Compiler {
 
  private:
   Expression* translate(Expr* node);
+  Expression* translate_paths(Expr* node);
+  Expression* translate_generally(Expr* node);
+  Expr* memo_key_of(Expr* node, Var& column) const;
   std::optional<int> sole_column_of(Dependencies dependencies) const;
   Expression* translate_by_kind(Expr* node, const ValueType& type);
   std::vector<Expression*> translate_all(List* nodes);
   FunctionCall* translate_call(Expr* node, const ValueType& type, Oid function, Oid collation, List* args);
   Expression* translate_operator(OpExpr* node, const ValueType& type);
   Expression* translate_array_operator(ScalarArrayOpExpr* node);
+  Expression* translate_subscripts(SubscriptingRef* node);
   Expression* translate_subplan(SubPlan* node);
   Expression* with_cache(Expression* subquery, Expr* node);
   Expression* translate_boolean(BoolExpr* node);
@@ -84,6 +88,7 @@ class Compiler {
   std::optional<RowExpression::CaseOperand> case_operand_;
   int case_depth_ = 0;
   bool memoizing_ = false;
+  bool is_within_path_ = false;
   std::vector<std::unique_ptr<Expression>> expressions_;
   std::unordered_map<const Expr*, Expression*> translations_;
   std::vector<std::pair<Expr*, const FunctionCall*>> calls_;

@@ -9,6 +9,7 @@ extern "C" {
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 }
 
 namespace colonnade::exec {
@@ -82,9 +83,24 @@ Expr* as_concatenation(const FuncExpr* call) {
   return joined;
 }
 
+Expr* as_input_call(const CoerceViaIO* cast) {
+  const Oid source = exprType(as_node(cast->arg));
+  if (source != TEXTOID && source != VARCHAROID) return nullptr;
+  Oid input = InvalidOid;
+  Oid element = InvalidOid;
+  getTypeInputInfo(cast->resulttype, &input, &element);
+  if (builtin_name(input).empty() || !func_strict(input)) return nullptr;
+  Expr* text = call_of(F_TEXTOUT, CSTRINGOID, {cast->arg});
+  if (get_func_nargs(input) == 1) return call_of(input, cast->resulttype, {text});
+  return call_of(
+      input, cast->resulttype,
+      {text, &makeConst(OIDOID, -1, InvalidOid, sizeof element, element, false, true)->xpr, integer_constant(-1)});
+}
+
 }  // namespace
 
 Expr* with_vector_form(Expr* node) {
+  if (IsA(node, CoerceViaIO)) return as_input_call(castNode(CoerceViaIO, node));
   if (IsA(node, OpExpr)) return as_like(castNode(OpExpr, node));
   return IsA(node, FuncExpr) ? as_concatenation(castNode(FuncExpr, node)) : nullptr;
 }

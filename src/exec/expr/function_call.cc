@@ -2,6 +2,7 @@
 
 #include "exec/expr/huge_values.h"
 #include "pg/boundary.h"
+#include "vector/assembler.h"
 #include "vector/scaled.h"
 
 extern "C" {
@@ -46,14 +47,21 @@ Vector FunctionCall::evaluate_wide(Batch& batch) {
     always_null = always_null || (values_[i].constant && values_[i].is_null(0));
   }
   if (always_null || speculation_.is_out_of_room(arena)) return all_null(type(), batch.size(), arena);
+  const uint8_t* left_rows = nullptr;
+  const Result result = kernel_ ? run_kernel(nulls, batch.size(), arena, left_rows) : std::nullopt;
+  if (result && left_rows == nullptr) return *result;
   if (kernel_) {
-    if (const Result result = run_kernel(nulls, batch.size(), arena)) return *result;
     declined_ = true;
     for (Vector& values : values_) values = narrowed(values, arena);
   }
   if (may_fail_for_values() && speculation_.refuses(Speculation::Outcome::kNeedsSteps))
     return all_null(type(), batch.size(), arena);
-  return call_for_each_row(nulls, batch.size(), arena);
+  if (!result) return call_for_each_row(nulls, Rows::all(batch.size()), arena);
+  const Rows left = rows_where(batch.size(), arena, [left_rows](uint32_t row) { return left_rows[row] != 0; });
+  Assembler assembler(type());
+  assembler.add(Rows::all(batch.size()), *result);
+  assembler.add(left, call_for_each_row(nulls, left, arena));
+  return assembler.finish(batch.size(), arena);
 }
 
 bool FunctionCall::may_fail_for_values() const {
@@ -64,14 +72,15 @@ bool FunctionCall::may_fail_for_values() const {
   return false;
 }
 
-Result FunctionCall::run_kernel(const uint8_t* nulls, uint32_t size, Arena& arena) {
+Result FunctionCall::run_kernel(const uint8_t* nulls, uint32_t size, Arena& arena, const uint8_t*& left_rows) {
   auto* plain = arena.array<Vector>(values_.size());
   for (size_t i = 0; i < values_.size(); ++i) {
     if (values_[i].opaque != nullptr) return std::nullopt;
     plain[i] = without_codes(values_[i], arena);
   }
-  Result result =
-      kernel_->run({function_.fn_oid, call_->fncollation, type(), size, {plain, values_.size()}, nulls, arena});
+  const Call call{function_.fn_oid, call_->fncollation, type(), size, {plain, values_.size()}, nulls, arena};
+  Result result = kernel_->run(call);
+  left_rows = call.left_rows;
   if (result) {
     result->nulls = either(result->nulls, nulls, size, arena);
     result->constant = false;
@@ -79,7 +88,8 @@ Result FunctionCall::run_kernel(const uint8_t* nulls, uint32_t size, Arena& aren
   return result;
 }
 
-Vector FunctionCall::call_for_each_row(const uint8_t* nulls, uint32_t size, Arena& arena) {
+Vector FunctionCall::call_for_each_row(const uint8_t* nulls, Rows rows, Arena& arena) {
+  const uint32_t size = rows.size;
   VectorBuilder results(type(), size, arena);
   // A long value that many rows share is copied for one row at a time.
   auto* constants = arena.array<Datum>(args_.size());
@@ -101,7 +111,7 @@ Vector FunctionCall::call_for_each_row(const uint8_t* nulls, uint32_t size, Aren
     for (uint32_t row = 0; row < size && !speculation_.is_out_of_room(arena); ++row) {
       CHECK_FOR_INTERRUPTS();
       if (row_arena_.bytes() > kRowArenaBytes) row_arena_.reset();
-      scratch_.run([&] { call(row); });
+      scratch_.run([&] { call(rows[row]); });
     }
   });
   return speculation_.has_failed() ? all_null(type(), size, arena) : results.finish();

@@ -36,8 +36,8 @@ class FunctionCall final : public Expression {
 
  private:
   bool may_fail_for_values() const;
-  Result run_kernel(const uint8_t* nulls, uint32_t size, Arena& arena);
-  Vector call_for_each_row(const uint8_t* nulls, uint32_t size, Arena& arena);
+  Result run_kernel(const uint8_t* nulls, uint32_t size, Arena& arena, const uint8_t*& left_rows);
+  Vector call_for_each_row(const uint8_t* nulls, Rows rows, Arena& arena);
 
   std::vector<Expression*> args_;
   std::vector<Vector> values_;

@@ -48,9 +48,18 @@ void Constant::rescan() {
   repeated_ = {};
 }
 
+void SlotFiller::add_inputs(void* expressions, int first_column, const PlanState& node) {
+  for (const Var* variable : variables_of(expressions)) {
+    const int attribute = variable->varattno - 1;
+    if (attribute >= 0)
+      columns_.push_back({attribute - first_column, attribute, ValueType::of(variable->vartype),
+                          paths_used(expressions, *variable, node)});
+  }
+}
+
 void SlotFiller::load(Batch& batch) {
   for (Column& column : columns_) {
-    const Vector& vector = batch.column(column.index);
+    const Vector vector = column_at_paths(batch, column.index, column.paths);
     column.datums = to_datums(vector, column.type, batch.arena());
     column.nulls = vector.nulls;
   }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "exec/expr/by_paths.h"
 #include "exec/expr/expression.h"
 #include "exec/expr/speculation.h"
 #include "vector/datums.h"
@@ -48,6 +49,8 @@ class Constant final : public Expression {
 class SlotFiller {
  public:
   void add(int column, int attribute, const ValueType& type) { columns_.push_back({column, attribute, type}); }
+  // Those that some expressions use, and of documents only what they look at. `first_column` is as for the compiler.
+  void add_inputs(void* expressions, int first_column, const PlanState& node);
 
   void load(Batch& batch);
   // Leaves the slot's other attributes as they are. Raises no error.
@@ -63,6 +66,7 @@ class SlotFiller {
     int index;
     int attribute;
     ValueType type;
+    std::optional<Paths> paths{};
     const Datum* datums = nullptr;
     const uint8_t* nulls = nullptr;
   };

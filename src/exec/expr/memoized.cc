@@ -5,10 +5,10 @@
 
 namespace colonnade::exec {
 
-Memoized::Memoized(Expression* expression, int column, const CacheBudget& budget, const Speculation& speculation)
+Memoized::Memoized(Expression* expression, Expression* key, const CacheBudget& budget, const Speculation& speculation)
     : Expression(expression->type()),
       expression_(adopt(expression)),
-      column_(column),
+      key_(key),
       budget_(budget),
       speculation_(speculation),
       cache_(0),
@@ -23,9 +23,9 @@ void Memoized::release_memory() {
   piece_arena_ = {};
 }
 
-bool Memoized::add_results(const Vector& values) {
+bool Memoized::add_results(int column, const Vector& values) {
   ReadyBatch piece;
-  const std::span columns(piece_arena_.filled(column_ + 1, values), column_ + 1);
+  const std::span columns(piece_arena_.filled(column + 1, values), column + 1);
   const Vector results = expression_->evaluate(piece.of(columns, values.size, piece_arena_));
   if (speculation_.has_failed()) return false;
   by_entry_.append(results, piece_arena_);
@@ -34,9 +34,10 @@ bool Memoized::add_results(const Vector& values) {
 
 // Codes are given out as values first appear, so the entries up to a vector's greatest are mostly those seen so far.
 std::optional<Vector> Memoized::evaluate_by_entries(Batch& batch) {
-  if (can_fail() || runs_subquery() || may_outgrow_batch() || !type().by_value()) return std::nullopt;
+  const std::optional<int> index = key_->column();
+  if (!index || can_fail() || runs_subquery() || may_outgrow_batch() || !type().by_value()) return std::nullopt;
   Arena& arena = batch.arena();
-  const std::optional<CodedColumn> column = batch.coded(column_, Rows::all(batch.size()), arena);
+  const std::optional<CodedColumn> column = batch.coded(*index, Rows::all(batch.size()), arena);
   if (!column) return std::nullopt;
   const Vector& codes = column->codes;
   if (std::exchange(dictionary_, codes.dictionary) != codes.dictionary) {
@@ -49,8 +50,8 @@ std::optional<Vector> Memoized::evaluate_by_entries(Batch& batch) {
   while (by_entry_.size() <= wanted) {
     check_interrupts();
     piece_arena_.reset();
-    if (!add_results(by_entry_.size() == 0 ? all_null(kByteaType, 1, piece_arena_)
-                                           : column->entries(by_entry_.size() / kBatchRows)))
+    if (!add_results(*index, by_entry_.size() == 0 ? all_null(kByteaType, 1, piece_arena_)
+                                                   : column->entries(by_entry_.size() / kBatchRows)))
       return std::nullopt;
   }
   auto* __restrict places = arena.array<uint32_t>(codes.size);
@@ -63,7 +64,9 @@ std::optional<Vector> Memoized::evaluate_by_entries(Batch& batch) {
 Vector Memoized::evaluate(Batch& batch) {
   if (const auto results = evaluate_by_entries(batch)) return *results;
   Arena& arena = batch.arena();
-  const std::span<const Vector> key(&batch.column(column_), 1);
+  const Vector keys = key_->evaluate(batch);
+  if (speculation_.has_failed()) return all_null(type(), batch.size(), arena);
+  const std::span<const Vector> key(&keys, 1);
   constexpr size_t kMaxCacheBytes = size_t{4} << 20;
   cache_.set_max_bytes(std::min(budget_.share() / 2, kMaxCacheBytes));
   if (results_.bytes() > budget_.share() / 2) release_memory();

@@ -19,7 +19,8 @@ struct CacheBudget {
 // where that can do no harm, and many rows come, a large dictionary is taken in its own order and never held whole.
 class Memoized final : public Expression {
  public:
-  Memoized(Expression* expression, int column, const CacheBudget& budget, const Speculation& speculation);
+  // `key` is the column, or all that the expression uses of it.
+  Memoized(Expression* expression, Expression* key, const CacheBudget& budget, const Speculation& speculation);
 
   Vector evaluate(Batch& batch) override;
   void rescan() override {
@@ -30,10 +31,10 @@ class Memoized final : public Expression {
 
  private:
   std::optional<Vector> evaluate_by_entries(Batch& batch);
-  bool add_results(const Vector& values);
+  bool add_results(int column, const Vector& values);
 
   Expression* expression_;
-  int column_;
+  Expression* key_;
   const CacheBudget& budget_;
   const Speculation& speculation_;
   DenseCache cache_;

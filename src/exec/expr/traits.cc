@@ -59,7 +59,7 @@ bool takes_sound_bucket(Oid function, List* args) {
 
 Hazard hazard_of_call(Oid function, List* args, Oid collation) {
   if (fails_only_for_huge_values(function, args) || takes_sound_bucket(function, args)) return Hazard::kHugeValues;
-  if (function == F_LOWER_ANYRANGE || function == F_UPPER_ANYRANGE) return Hazard::kNone;
+  if (function == F_NOW || function == F_LOWER_ANYRANGE || function == F_UPPER_ANYRANGE) return Hazard::kNone;
   if (const auto kernel = find_kernel(function)) {
     const bool is_safe =
         !kernel->can_fail || has_safe_pattern(function, args, collation) || divides_by_positive_integer(function, args);
@@ -67,6 +67,11 @@ Hazard hazard_of_call(Oid function, List* args, Oid collation) {
   }
   if (func_volatile(function) == PROVOLATILE_VOLATILE) return Hazard::kEffects;
   return get_func_leakproof(function) ? Hazard::kNone : Hazard::kErrors;
+}
+
+bool is_builtin_fetch(const SubscriptingRef& subscripts) {
+  return subscripts.refassgnexpr == nullptr && subscripts.reflowerindexpr == NIL &&
+         (subscripts.refcontainertype == JSONBOID || type_is_array(subscripts.refcontainertype));
 }
 
 bool is_volatile(Oid function, void* /*context*/) { return func_volatile(function) == PROVOLATILE_VOLATILE; }
@@ -203,6 +208,7 @@ Hazard own_hazard(Node* node) {
     }
     // The first use of such a parameter may run a subquery.
     case T_Param: return castNode(Param, node)->paramkind == PARAM_EXTERN ? Hazard::kNone : Hazard::kErrors;
+    case T_SubscriptingRef: return is_builtin_fetch(*castNode(SubscriptingRef, node)) ? Hazard::kNone : Hazard::kErrors;
     case T_NextValueExpr: return Hazard::kEffects;
     case T_BoolExpr:
     case T_BooleanTest:

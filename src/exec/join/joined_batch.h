@@ -53,6 +53,11 @@ class JoinedBatch final : public Batch {
     return codes.within({0, int64_t{from_probe ? probe_->size() : table_.rows().size()} - 1});
   }
 
+  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
+    if (index >= probe_width_ || probe_ == nullptr) return std::nullopt;
+    return probe_->documents(index, compose(probe_rows_, rows, arena), arena);
+  }
+
  private:
   Vector fetch(int index, Rows rows, Arena& arena) override {
     const bool from_probe = index < probe_width_;

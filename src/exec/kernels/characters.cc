@@ -11,7 +11,6 @@ extern "C" {
 }
 
 namespace colonnade::exec {
-namespace {
 
 // Turkish, for one, has other partners for I and i.
 bool has_usual_ascii_case(Oid collation) {
@@ -25,8 +24,6 @@ bool has_usual_ascii_case(Oid collation) {
     return usual;
   });
 }
-
-}  // namespace
 
 std::optional<Characters> Characters::of_database() {
   if (GetDatabaseEncoding() == PG_UTF8) return Characters(true);
@@ -51,15 +48,7 @@ Result change_case(const Call& call, const Vector& texts, LetterCase letter_case
   if (!std::all_of(texts.bytes, texts.bytes + call.size, is_ascii) || !has_usual_ascii_case(call.collation)) {
     return std::nullopt;
   }
-  const char first = letter_case == LetterCase::kLower ? 'A' : 'a';
-  return generate(call, [&](uint32_t row) {
-    const std::string_view text = texts.bytes[row];
-    char* changed = call.arena.allocate(text.size(), 1);
-    std::ranges::transform(text, changed, [first](char c) {
-      return static_cast<char>(static_cast<uint8_t>(c - first) < 26 ? c ^ 0x20 : c);
-    });
-    return std::string_view(changed, text.size());
-  });
+  return generate(call, [&](uint32_t row) { return with_ascii_case(texts.bytes[row], letter_case, call.arena); });
 }
 
 }  // namespace colonnade::exec

@@ -40,6 +40,18 @@ class Characters {
 
 enum class LetterCase : uint8_t { kLower, kUpper };
 
+bool has_usual_ascii_case(Oid collation);
+
+// Other bytes stay as they are.
+inline std::string_view with_ascii_case(std::string_view text, LetterCase letter_case, Arena& arena) {
+  const char first = letter_case == LetterCase::kLower ? 'A' : 'a';
+  char* changed = arena.allocate(text.size(), 1);
+  std::ranges::transform(text, changed, [first](char c) {
+    return static_cast<char>(static_cast<uint8_t>(c - first) < 26 ? c ^ 0x20 : c);
+  });
+  return {changed, text.size()};
+}
+
 // As lower() and upper(). Empty unless the texts are ASCII and the collation treats it in the usual way.
 Result change_case(const Call& call, const Vector& texts, LetterCase letter_case);
 

@@ -1,17 +1,18 @@
 // jsonb: members, elements and containment.
-#include "codec/numeric.h"
-#include "exec/kernels/document.h"
-#include "exec/kernels/kernel.h"
+#include "exec/kernels/documents.h"
+
 #include "pg/boundary.h"
 
 extern "C" {
 #include "utils/fmgroids.h"
+#include "varatt.h"
 }
 
 namespace colonnade::exec {
-namespace {
 
-using Value = DocumentValue;
+using codec::Document;
+using codec::JsonType;
+using Value = codec::JsonValue;
 
 // The server keeps a number in a document with the length word that it came with, which may be a short one.
 std::optional<codec::Scaled<int64_t>> number_in(const Value& value) {
@@ -20,31 +21,41 @@ std::optional<codec::Scaled<int64_t>> number_in(const Value& value) {
 }
 
 std::string_view as_document(const Value& value, Arena& arena) {
-  if (value.type == JENTRY_ISCONTAINER) return value.bytes;
-  const std::array<uint32_t, 2> head{1 | JB_FARRAY | JB_FSCALAR,
-                                     value.type | JENTRY_HAS_OFF | static_cast<uint32_t>(value.bytes.size())};
+  if (value.type == JsonType::kContainer) return value.bytes;
+  const auto head = codec::scalar_head(value);
   char* bytes = arena.allocate(sizeof head + value.bytes.size(), 1);
   std::ranges::copy(value.bytes, std::ranges::copy(bytes_of(head), bytes).out);
   return {bytes, sizeof head + value.bytes.size()};
 }
 
+std::string_view number_as_document(std::string_view numeric, Arena& arena) {
+  char* number = arena.allocate(VARHDRSZ + numeric.size(), 1);
+  codec::store(number, codec::jsonb::number_head(VARHDRSZ + numeric.size()));
+  numeric.copy(number + VARHDRSZ, numeric.size());
+  return as_document({JsonType::kNumber, {number, VARHDRSZ + numeric.size()}}, arena);
+}
+
+std::string_view decimal_text(codec::Scaled<int64_t> number, Arena& arena) {
+  std::array<char, 24> text{};
+  char* first = text.end();
+  uint64_t left = number.unscaled < 0 ? -static_cast<uint64_t>(number.unscaled) : number.unscaled;
+  for (int place = 0; left > 0 || place <= number.scale; left /= 10) {
+    *--first = static_cast<char>('0' + left % 10);
+    if (++place == number.scale) *--first = '.';
+  }
+  if (number.unscaled < 0) *--first = '-';
+  return arena.copy({first, text.end()});
+}
+
+namespace {
+
 // Nothing for what is left to PostgreSQL.
 std::optional<std::string_view> as_text(const Value& value, Arena& arena) {
-  if (value.type == JENTRY_ISSTRING) return value.bytes;
-  if (value.type == JENTRY_ISCONTAINER) return std::nullopt;
-  if (value.type != JENTRY_ISNUMERIC) return arena.copy(value.type == JENTRY_ISBOOL_TRUE ? "true" : "false");
-  constexpr int kDigits = 20;
+  if (value.type == JsonType::kString) return value.bytes;
+  if (value.type == JsonType::kContainer) return std::nullopt;
+  if (value.type != JsonType::kNumber) return arena.copy(value.type == JsonType::kTrue ? "true" : "false");
   const auto number = number_in(value);
-  if (!number || number->scale >= kDigits) return std::nullopt;
-  std::array<char, kDigits + 2> text{};
-  char* first = text.end();
-  uint64_t left = number->unscaled < 0 ? -static_cast<uint64_t>(number->unscaled) : number->unscaled;
-  for (int place = 0; left > 0 || place <= number->scale; left /= 10) {
-    *--first = static_cast<char>('0' + left % 10);
-    if (++place == number->scale) *--first = '.';
-  }
-  if (number->unscaled < 0) *--first = '-';
-  return arena.copy({first, text.end()});
+  return number && number->scale <= codec::kMaxScale ? std::optional(decimal_text(*number, arena)) : std::nullopt;
 }
 
 std::optional<Value> member(const Document& document, const Vector& keys, uint32_t row) {
@@ -64,10 +75,9 @@ Result extract(const Call& call) {
   for (uint32_t row = 0; row < call.size; ++row) {
     call[0].prefetch_ahead_of(row);
     const auto value = call.is_null(row) ? std::nullopt : kFind(Document(call[0].bytes[row]), call[1], row);
-    if (!value || (value->type == JENTRY_ISNULL && kAsText)) continue;
+    if (!value || (value->type == JsonType::kNull && kAsText)) continue;
     const auto result = kAsText ? as_text(*value, call.arena) : as_document(*value, call.arena);
-    if (!result) return std::nullopt;
-    results[row] = *result;
+    result ? void(results[row] = *result) : call.leave(row);
     nulls[row] = 0;
   }
   Vector vector = Vector::of_bytes(results, call.size);
@@ -102,8 +112,8 @@ class Containment {
  private:
   bool covers(const Value& whole, const Value& part, int depth) {
     if (whole.type != part.type) return false;
-    if (part.type == JENTRY_ISCONTAINER) return holds(Document(whole.bytes), Document(part.bytes), depth + 1);
-    if (part.type != JENTRY_ISNUMERIC || whole.bytes == part.bytes) return whole.bytes == part.bytes;
+    if (part.type == JsonType::kContainer) return holds(Document(whole.bytes), Document(part.bytes), depth + 1);
+    if (part.type != JsonType::kNumber || whole.bytes == part.bytes) return whole.bytes == part.bytes;
     const auto a = without_trailing_zeros(number_in(whole));
     const auto b = without_trailing_zeros(number_in(part));
     has_declined_ = has_declined_ || !a || !b;
@@ -133,7 +143,7 @@ Result has_key(const Call& call) {
     if (call.is_null(row)) return false;
     const Document document(call[0].bytes[row]);
     return document.find(call[1].bytes[row]) ||
-           Containment().has_element(document, {JENTRY_ISSTRING, call[1].bytes[row]});
+           Containment().has_element(document, {JsonType::kString, call[1].bytes[row]});
   });
 }
 

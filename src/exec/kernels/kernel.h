@@ -1,7 +1,7 @@
 // Kernels do for a vector what one of PostgreSQL's strict functions does for a value.
 //
-// A kernel never raises an error. It declines a vector that it cannot finish, for an overflow or an unusual value,
-// and PostgreSQL's own function then takes the rows one by one. So results and errors are PostgreSQL's.
+// A kernel never raises an error. It declines a vector or a row that it cannot finish, for an overflow or an unusual
+// value, and PostgreSQL's own function then takes the rows one by one. So results and errors are PostgreSQL's.
 #pragma once
 
 #include <optional>
@@ -20,7 +20,13 @@ struct Call {
   std::span<const Vector> args;
   const uint8_t* nulls;
   Arena& arena;
+  mutable uint8_t* left_rows = nullptr;
 
+  // Declines one row.
+  void leave(uint32_t row) const {
+    if (left_rows == nullptr) left_rows = arena.filled<uint8_t>(size, 0);
+    left_rows[row] = 1;
+  }
   const Vector& operator[](size_t index) const { return args[index]; }
   bool is_null(size_t row) const { return nulls != nullptr && nulls[row] != 0; }
 };
@@ -48,6 +54,8 @@ std::optional<Kernel> find_text_kernel(Oid function);
 std::optional<Kernel> find_like_kernel(Oid function);
 std::optional<Kernel> find_regex_kernel(Oid function);
 std::optional<Kernel> find_document_kernel(Oid function);
+std::optional<Kernel> find_array_kernel(Oid function);
+std::optional<Kernel> find_input_kernel(Oid function);
 
 // A vector of `compute(row)`, which gives words, doubles or bytes.
 template <class Compute>

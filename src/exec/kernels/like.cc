@@ -101,27 +101,6 @@ bool matches(std::string_view text, const std::vector<Segment>& segments, Charac
   return used == text.size();
 }
 
-// Flags the rows that may have a literal. Texts that lie one after the other are searched as one.
-const uint8_t* flag_candidates(const Vector& texts, std::string_view literal, Arena& arena) {
-  auto* flags = arena.filled<uint8_t>(texts.size, literal.empty() ? 1 : 0);
-  const std::string_view* bytes = texts.bytes;
-  for (uint32_t row = 0, end = 0; row < texts.size && !literal.empty();) {
-    if (row == end) {
-      for (++end; end < texts.size && bytes[end].begin() == bytes[end - 1].end();) ++end;
-      texts.prefetch_ahead_of(row);
-    }
-    const char* start = bytes[row].begin();
-    const size_t place = simd::find({start, bytes[end - 1].end()}, literal);
-    if (place == kNoMatch) {
-      row = end;
-      continue;
-    }
-    while (bytes[row].end() <= start + place) ++row;
-    flags[row++] = 1;
-  }
-  return flags;
-}
-
 template <bool kWanted, bool kIgnoreCase>
 Result like(const Call& call) {
   const auto characters = Characters::of_database();
@@ -145,6 +124,27 @@ Result like(const Call& call) {
 }
 
 }  // namespace
+
+// Texts that lie one after the other are searched as one.
+const uint8_t* flag_candidates(const Vector& texts, std::string_view literal, Arena& arena) {
+  auto* flags = arena.filled<uint8_t>(texts.size, literal.empty() ? 1 : 0);
+  const std::string_view* bytes = texts.bytes;
+  for (uint32_t row = 0, end = 0; row < texts.size && !literal.empty();) {
+    if (row == end) {
+      for (++end; end < texts.size && bytes[end].begin() == bytes[end - 1].end();) ++end;
+      texts.prefetch_ahead_of(row);
+    }
+    const char* start = bytes[row].begin();
+    const size_t place = simd::find({start, bytes[end - 1].end()}, literal);
+    if (place == kNoMatch) {
+      row = end;
+      continue;
+    }
+    while (bytes[row].end() <= start + place) ++row;
+    flags[row++] = 1;
+  }
+  return flags;
+}
 
 bool is_safe_like(Oid function, std::string_view pattern, Oid collation) {
   return find_like_kernel(function) && !pattern.ends_with('\\') && Collation::of(collation).deterministic;

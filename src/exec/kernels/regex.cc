@@ -1,46 +1,121 @@
 // Functions of a regular expression that is a constant.
 #include <string>
 
+#include "codec/bytes.h"
+#include "exec/kernels/like.h"
 #include "exec/kernels/regex_program.h"
 #include "vector/keys/comparison.h"
 
 extern "C" {
+#include "catalog/pg_type_d.h"
 #include "utils/fmgroids.h"
+#include "varatt.h"
 }
 
 namespace colonnade::exec {
 namespace {
 
-// A vector of `compute(program, text, row)`, for the rows that are not NULL.
+struct Flags {
+  bool ignores_case = false;
+  bool is_global = false;
+
+  // Those in the argument at `place`, if the call has so many.
+  static std::optional<Flags> in(const Call& call, size_t place, bool may_be_global = false) {
+    if (call.args.size() <= place) return Flags{};
+    const std::string_view letters = call[place].bytes[0];
+    if (!call[place].constant || letters.find_first_not_of(may_be_global ? "gi" : "i") != std::string_view::npos)
+      return std::nullopt;
+    return {{letters.find('i') != std::string_view::npos, letters.find('g') != std::string_view::npos}};
+  }
+};
+
+// A vector of `compute(program, text, row)`. The program is null for a text that can't match. Those that may are left
+// to PostgreSQL if there is no program for the pattern, and so is the first, since the pattern may have an error.
 template <class Compute>
-Result with_program(const Call& call, Compute compute) {
+Result with_program(const Call& call, std::optional<Flags> flags, Compute compute) {
   const auto characters = Characters::of_database();
-  if (!call[1].constant || !characters || !Collation::of(call.collation).deterministic) return std::nullopt;
-  auto program = RegexProgram::of(call[1].bytes[0], *characters);
-  if (!program) return std::nullopt;
-  const Vector results = generate(call, [&](uint32_t row) {
+  if (!call[1].constant || !flags || !characters || !Collation::of(call.collation).deterministic) return std::nullopt;
+  std::string_view pattern = call[1].bytes[0];
+  const bool ignores_case = flags->ignores_case || pattern.starts_with("(?i)");
+  if (ignores_case && !has_usual_ascii_case(call.collation)) return std::nullopt;
+  if (pattern.starts_with("(?i)") && !pattern.starts_with("(?i)*")) pattern.remove_prefix(4);
+  auto program = RegexProgram::of(pattern, *characters, ignores_case);
+  std::string_view literal = call.arena.copy(required_literal(pattern, ignores_case));
+  if (!program && literal.empty()) return std::nullopt;
+  if (program && literal.size() < 2) literal = {};
+
+  Vector texts = call[0];
+  if (ignores_case && !literal.empty()) {
+    literal = with_ascii_case(literal, LetterCase::kLower, call.arena);
+    texts = generate(call,
+                     [&](uint32_t row) { return with_ascii_case(call[0].bytes[row], LetterCase::kLower, call.arena); });
+  }
+  const uint8_t* may_match = flag_candidates(texts, literal, call.arena);
+  bool is_checked = program.has_value();
+  return generate(call, [&](uint32_t row) {
+    const std::string_view text = call[0].bytes[row];
+    if (call.is_null(row) || (may_match[row] == 0 && is_checked)) return compute(nullptr, text, row);
     call[0].prefetch_ahead_of(row);
-    return compute(*program, call.is_null(row) ? call[1].bytes[0].substr(0, 0) : call[0].bytes[row], row);
+    is_checked = true;
+    const auto result = compute(program ? &*program : nullptr, text, row);
+    if (!program || program->has_given_up()) call.leave(row);
+    return result;
   });
-  return program->has_given_up() ? std::nullopt : Result(results);
 }
 
-template <bool kWanted>
+std::optional<RegexProgram::Match> first_match(RegexProgram* program, std::string_view text) {
+  return program != nullptr ? program->find(text, 0, false) : std::nullopt;
+}
+
+std::optional<RegexProgram::Match> next_match(RegexProgram& program, std::string_view text,
+                                              const RegexProgram::Match& last) {
+  return program.find(text, last.end() + (last.begin == last.end() ? 1 : 0), false);
+}
+
+template <bool kWanted, bool kIgnoresCase>
 Result matches(const Call& call) {
-  return with_program(call, [](RegexProgram& program, std::string_view text, uint32_t /*row*/) {
-    return program.find(text, 0, true).has_value() == kWanted;
+  return with_program(call, kIgnoresCase ? Flags{true} : Flags::in(call, 2),
+                      [](RegexProgram* program, std::string_view text, uint32_t /*row*/) {
+                        return (program != nullptr && program->find(text, 0, true)) == kWanted;
+                      });
+}
+
+Result count(const Call& call) {
+  return with_program(call, Flags{}, [](RegexProgram* program, std::string_view text, uint32_t /*row*/) {
+    int64_t count = 0;
+    for (auto match = first_match(program, text); match; match = next_match(*program, text, *match)) ++count;
+    return count;
   });
 }
 
-// The first group, if there is one.
-Result substring(const Call& call) {
+enum class Part : uint8_t { kWhole, kFirstGroup, kAllGroups };
+
+// The whole match stands in where there are no groups.
+std::string_view array_of_groups(const RegexProgram::Match& match, size_t groups, std::string_view text, Arena& arena) {
+  codec::ByteBuffer bytes;
+  bytes.put(std::array<uint32_t, 5>{1, 0, TEXTOID, uint32_t(std::max<size_t>(groups, 1)), 1});
+  for (size_t number = std::min<size_t>(groups, 1); number <= groups; ++number) {
+    const std::string_view group = match.group(number, text);
+    SET_VARSIZE(bytes.extend(VARHDRSZ), VARHDRSZ + group.size());
+    bytes.append(group);
+    bytes.append("\0\0\0", INTALIGN(group.size()) - group.size());
+  }
+  return arena.copy(codec::as_text(bytes.data(), bytes.size()));
+}
+
+template <Part kPart>
+Result part_of_match(const Call& call) {
   auto* nulls = call.arena.array<uint8_t>(call.size);
-  const Result parts = with_program(call, [nulls](RegexProgram& program, std::string_view text, uint32_t row) {
-    if (!program.has_plain_groups()) program.give_up();
-    const auto match = program.find(text, 0, false);
-    nulls[row] = match ? 0 : 1;
-    return match ? match->group(std::min<size_t>(program.groups(), 1), text) : text;
-  });
+  const Result parts =
+      with_program(call, Flags::in(call, 2), [&](RegexProgram* program, std::string_view text, uint32_t row) {
+        const auto match = first_match(program, text);
+        nulls[row] = match ? 0 : 1;
+        if (!match) return text;
+        if (kPart != Part::kWhole && !program->has_plain_groups()) program->give_up();
+        if (program->has_given_up()) return text;
+        if (kPart == Part::kAllGroups) return array_of_groups(*match, program->groups(), text, call.arena);
+        return match->group(kPart == Part::kWhole ? 0 : std::min<size_t>(program->groups(), 1), text);
+      });
   return parts ? Result(with_nulls(*parts, nulls, call.arena)) : parts;
 }
 
@@ -64,21 +139,19 @@ void append_replacement(std::string_view replacement, RegexProgram& program, con
 }
 
 Result replace(const Call& call) {
-  const bool is_global = call.args.size() > 3;
-  if (is_global && (!call[3].constant || call[3].bytes[0] != "g")) return std::nullopt;
+  const std::optional<Flags> flags = Flags::in(call, 3, true);
   std::string out;
-  return with_program(call, [&](RegexProgram& program, std::string_view text, uint32_t row) {
-    auto match = call.is_null(row) ? std::nullopt : program.find(text, 0, false);
+  return with_program(call, flags, [&](RegexProgram* program, std::string_view text, uint32_t row) {
+    auto match = first_match(program, text);
     if (!match) return text;
     out.clear();
     size_t copied = 0;
-    while (match) {
+    for (; match; match = flags->is_global ? next_match(*program, text, *match) : std::nullopt) {
       out += text.substr(copied, match->begin - copied);
-      append_replacement(call[2].bytes[row], program, *match, text, out);
+      append_replacement(call[2].bytes[row], *program, *match, text, out);
       copied = match->end();
-      match = is_global ? program.find(text, copied + (match->begin == copied ? 1 : 0), false) : std::nullopt;
     }
-    return program.has_given_up() ? text : call.arena.copy(out += text.substr(copied));
+    return program->has_given_up() ? text : call.arena.copy(out += text.substr(copied));
   });
 }
 
@@ -87,9 +160,16 @@ Result replace(const Call& call) {
 std::optional<Kernel> find_regex_kernel(Oid function) {
   // clang-format off
   switch (function) {
-    case F_TEXTREGEXEQ: case F_BPCHARREGEXEQ: case F_REGEXP_LIKE_TEXT_TEXT: return Kernel{.run = matches<true>, .costly = true};
-    case F_TEXTREGEXNE: case F_BPCHARREGEXNE: return Kernel{.run = matches<false>, .costly = true};
-    case F_SUBSTRING_TEXT_TEXT: return Kernel{.run = substring, .costly = true};
+    case F_TEXTREGEXEQ: case F_BPCHARREGEXEQ: case F_REGEXP_LIKE_TEXT_TEXT: case F_REGEXP_LIKE_TEXT_TEXT_TEXT:
+      return Kernel{.run = matches<true, false>, .costly = true};
+    case F_TEXTREGEXNE: case F_BPCHARREGEXNE: return Kernel{.run = matches<false, false>, .costly = true};
+    case F_TEXTICREGEXEQ: case F_BPCHARICREGEXEQ: return Kernel{.run = matches<true, true>, .costly = true};
+    case F_TEXTICREGEXNE: case F_BPCHARICREGEXNE: return Kernel{.run = matches<false, true>, .costly = true};
+    case F_REGEXP_COUNT_TEXT_TEXT: return Kernel{.run = count, .costly = true};
+    case F_REGEXP_SUBSTR_TEXT_TEXT: return Kernel{.run = part_of_match<Part::kWhole>, .costly = true};
+    case F_SUBSTRING_TEXT_TEXT: return Kernel{.run = part_of_match<Part::kFirstGroup>, .costly = true};
+    case F_REGEXP_MATCH_TEXT_TEXT: case F_REGEXP_MATCH_TEXT_TEXT_TEXT:
+      return Kernel{.run = part_of_match<Part::kAllGroups>, .costly = true, .lengthens = true};
     case F_REGEXP_REPLACE_TEXT_TEXT_TEXT: case F_REGEXP_REPLACE_TEXT_TEXT_TEXT_TEXT:
       return Kernel{.run = replace, .costly = true, .lengthens = true};
     default: return std::nullopt;

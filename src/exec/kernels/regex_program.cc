@@ -23,12 +23,62 @@ bool is_plain(std::string_view text) {
   return is_ascii(text) && std::ranges::count_if(text, [](char byte) { return byte >= 0x1c && byte <= 0x1f; }) == 0;
 }
 
+// The place after the bracket expression whose contents begin at `at`.
+size_t end_of_bracket(std::string_view pattern, size_t at) {
+  at += pattern.substr(at).starts_with('^') ? 1 : 0;
+  for (const size_t first = at; at < pattern.size() && (pattern[at] != ']' || at == first); ++at) {
+    const std::string_view two = pattern.substr(at, 2);
+    if (two == "[:" || two == "[." || two == "[=")
+      at = std::min(pattern.find(std::string{two[1], ']'}, at + 2), pattern.size()) + 1;
+    if (two[0] == '\\') ++at;
+  }
+  return at + 1;
+}
+
 }  // namespace
+
+// Only characters outside of all parentheses count. An escape with a letter may go on with more letters and digits.
+std::string required_literal(std::string_view pattern, bool is_ascii_only) {
+  if (pattern.starts_with("***") || pattern.find("(?#") != std::string_view::npos ||
+      pattern.find("\\c") != std::string_view::npos ||
+      (pattern.starts_with("(?") && pattern.size() > 2 && is_letter_or_digit(pattern[2])))
+    return {};
+  std::string best;
+  std::string run;
+  for (size_t at = 0, depth = 0; at <= pattern.size();) {
+    const char byte = at < pattern.size() ? pattern[at] : '$';
+    const bool is_escape = byte == '\\' && at + 1 < pattern.size();
+    const char own = is_escape ? pattern[++at] : byte;
+    ++at;
+    const bool is_literal = is_escape ? is_ascii_byte(own) && !is_letter_or_digit(own)
+                                      : std::string_view("^$.*+?()[{|\\").find(own) == std::string_view::npos &&
+                                            (is_ascii_byte(own) || !is_ascii_only);
+    if (is_literal && depth == 0) {
+      run += own;
+      continue;
+    }
+    if (byte == '|' && depth == 0) return {};
+    if (byte == '*' || byte == '?' || byte == '{') {
+      while (!run.empty() && !is_ascii_byte(run.back())) run.pop_back();
+      if (!run.empty()) run.pop_back();
+    }
+    if (run.size() > best.size()) best = run;
+    run.clear();
+    depth += byte == '(' ? 1 : byte == ')' && depth > 0 ? -1 : 0;
+    if (byte == '[') at = end_of_bracket(pattern, at);
+    if (byte == '{') at = std::min(pattern.find_first_not_of("0123456789,}", at), pattern.size());
+    while (is_escape && !is_literal && at < pattern.size() &&
+           (is_letter_or_digit(pattern[at]) || !is_ascii_byte(pattern[at])))
+      ++at;
+  }
+  return best;
+}
 
 // Each method returns false for what it doesn't know.
 class RegexProgram::Parser {
  public:
-  Parser(std::string_view pattern, RegexProgram& program) : rest_(pattern), program_(program), steps_(program.steps_) {}
+  Parser(std::string_view pattern, RegexProgram& program, bool ignores_case)
+      : rest_(pattern), program_(program), steps_(program.steps_), ignores_case_(ignores_case) {}
 
   bool parse() {
     if (!alternatives(0) || !rest_.empty()) return false;
@@ -75,11 +125,20 @@ class RegexProgram::Parser {
       steps_.push_back({is_start ? Kind::kAtStart : Kind::kAtEnd});
       return true;
     }
+    // Bit 2 * before + after, for whether those characters are of a word.
+    for (const auto& [sign, bits] : {std::pair("\\m", 0b0010U), {"\\M", 0b0100U}, {"\\y", 0b0110U}}) {
+      if (!take(sign)) continue;
+      steps_.push_back({Kind::kAtBoundary, bits});
+      return program_.needs_plain_text_ = true;
+    }
     Step step{is_ascii_byte(rest_[0]) ? Kind::kRepeat : Kind::kByte};
     if (step.kind == Kind::kByte) {
+      if (ignores_case_) return false;
       step.bytes.set(static_cast<uint8_t>(take_byte()));
     } else if (!character(step.bytes) || !counts(step)) {
       return false;
+    } else if (take("?")) {
+      program_.is_greedy_ = false;
     }
     if (step.least == 1 && step.most == 1 && !step.bytes[UINT8_MAX]) step.kind = Kind::kByte;
     steps_.push_back(step);
@@ -104,13 +163,40 @@ class RegexProgram::Parser {
     if (take(".")) return bytes.set().all();
     if (std::string_view("*+?{").find(rest_[0]) != std::string_view::npos) return false;
     char byte = 0;
-    return shorthand(bytes) || (literal(byte) && bytes.set(byte).any());
+    if (!shorthand(bytes) && !(literal(byte) && bytes.set(byte).any())) return false;
+    add_other_case(bytes);
+    return true;
+  }
+
+  void add_other_case(Bytes& bytes) const {
+    for (char letter = 'a'; ignores_case_ && letter <= 'z'; ++letter)
+      bytes[letter] = bytes[letter ^ 0x20] = bytes[letter] || bytes[letter ^ 0x20];
+  }
+
+  bool named_class(Bytes& bytes) {
+    for (const auto& [name, ranges] :
+         std::initializer_list<std::pair<std::string_view, std::string_view>>{{"[:alpha:]", "azAZ"},
+                                                                              {"[:digit:]", "09"},
+                                                                              {"[:alnum:]", "azAZ09"},
+                                                                              {"[:lower:]", "az"},
+                                                                              {"[:upper:]", "AZ"},
+                                                                              {"[:xdigit:]", "09afAF"},
+                                                                              {"[:space:]", "\t\r  "}}) {
+      if (!take(name)) continue;
+      for (size_t i = 0; i < ranges.size(); i += 2) {
+        for (char byte = ranges[i]; byte <= ranges[i + 1]; ++byte) bytes.set(byte);
+      }
+      return program_.needs_plain_text_ = true;
+    }
+    return false;
   }
 
   bool literal(char& byte) {
     const bool is_escaped = take("\\");
     if (rest_.empty()) return false;
     byte = take_byte();
+    const size_t control = is_escaped ? std::string_view("tnvfr").find(byte) : std::string_view::npos;
+    if (control != std::string_view::npos) byte = char('\t' + control);
     return is_ascii_byte(byte) && !(is_escaped && is_letter_or_digit(byte));
   }
 
@@ -133,6 +219,7 @@ class RegexProgram::Parser {
   bool bracket(Bytes& bytes) {
     const bool is_negated = take("^");
     do {
+      if (named_class(bytes)) continue;
       if (rest_.empty() || rest_[0] == '[' || rest_[0] == ']') return false;
       const bool is_bare_dash = rest_[0] == '-';
       if (is_bare_dash && bytes.any() && !rest_.starts_with("-]")) return false;
@@ -144,6 +231,7 @@ class RegexProgram::Parser {
       if (is_range && (is_bare_dash || rest_.starts_with('[') || !literal(high) || high < low)) return false;
       for (auto byte = static_cast<uint8_t>(low); byte <= high; ++byte) bytes.set(byte);
     } while (!take("]"));
+    add_other_case(bytes);
     if (is_negated) bytes.flip();
     return true;
   }
@@ -170,11 +258,12 @@ class RegexProgram::Parser {
   std::string_view rest_;
   RegexProgram& program_;
   std::vector<Step>& steps_;
+  bool ignores_case_;
 };
 
-std::optional<RegexProgram> RegexProgram::of(std::string_view pattern, Characters characters) {
+std::optional<RegexProgram> RegexProgram::of(std::string_view pattern, Characters characters, bool ignores_case) {
   RegexProgram program(characters);
-  if (pattern.size() > kMaxPatternBytes || !Parser(pattern, program).parse()) return std::nullopt;
+  if (pattern.size() > kMaxPatternBytes || !Parser(pattern, program, ignores_case).parse()) return std::nullopt;
   program.find_first_bytes();
   return program;
 }
@@ -187,7 +276,8 @@ void RegexProgram::find_first_bytes() {
       step.first_bytes |= next.first_bytes;
       step.may_take_none = step.may_take_none || next.may_take_none;
     };
-    step.first_bytes = step.kind == Kind::kAtStart ? ~Bytes() : step.bytes;  // It may need a shorter repeat before it.
+    // These may need a shorter repeat before them.
+    step.first_bytes = step.kind == Kind::kAtStart || step.kind == Kind::kAtBoundary ? ~Bytes() : step.bytes;
     step.may_take_none = step.kind == Kind::kAccept;
     if (step.kind == Kind::kFork || step.kind == Kind::kJump) may_go_to(steps_[i + step.target]);
     if (step.kind == Kind::kFork || step.kind == Kind::kMark || step.least == 0) may_go_to(steps_[i + 1]);
@@ -200,8 +290,10 @@ inline bool RegexProgram::can_go_on(const Step& step, size_t at) const {
 }
 
 std::optional<RegexProgram::Match> RegexProgram::find(std::string_view text, size_t from, bool any) {
-  if (from == 0 && !has_given_up())
-    steps_left_ = needs_plain_text_ && !is_plain(text) ? -1 : kStepsPerByte * (std::ssize(text) + std::ssize(steps_));
+  if (from == 0)
+    steps_left_ = (needs_plain_text_ && !is_plain(text)) || !(is_greedy_ || any)
+                      ? -1
+                      : kStepsPerByte * (std::ssize(text) + std::ssize(steps_));
   text_ = text;
   takes_any_ = any;
   best_.reset();
@@ -212,6 +304,13 @@ std::optional<RegexProgram::Match> RegexProgram::find(std::string_view text, siz
     if (best_) return {{static_cast<uint32_t>(begin), *best_}};
   }
   return std::nullopt;
+}
+
+bool RegexProgram::is_at_boundary(const Step& step, size_t at) const {
+  const auto is_of_word = [this](size_t place) {
+    return place < text_.size() && (is_letter_or_digit(text_[place]) || text_[place] == '_');
+  };
+  return (step.target >> ((is_of_word(at - 1) ? 2 : 0) + (is_of_word(at) ? 1 : 0)) & 1) != 0;
 }
 
 void RegexProgram::run(const Step* step, size_t at) {
@@ -231,6 +330,9 @@ void RegexProgram::run(const Step* step, size_t at) {
       case Kind::kAtStart:
       case Kind::kAtEnd:
         if (at != (step->kind == Kind::kAtEnd ? text_.size() : 0)) return;
+        break;
+      case Kind::kAtBoundary:
+        if (!is_at_boundary(*step, at)) return;
         break;
       case Kind::kAccept:
         marks_[0] = at;

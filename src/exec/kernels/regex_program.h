@@ -1,9 +1,12 @@
 // The regular expressions that people mostly write, matched by backtracking.
 //
-// It has characters, classes of ASCII, `.`, anchors, alternatives, groups that may be optional, and greedy repeats of
-// one character. PostgreSQL takes the match that starts first, then the longest, and then lets each group begin and end
-// as late as it can, from left to right. So all ways to match are tried, but for those that can't be the best.
+// It has characters, classes of ASCII, `.`, anchors, word boundaries, alternatives, groups that may be optional, and
+// repeats of one character. PostgreSQL takes the match that starts first, then the longest, and then lets each group
+// begin and end as late as it can, from left to right. So all ways to match are tried, but for those that can't be the
+// best.
 #pragma once
+
+#include <string>
 
 #include <array>
 #include <bitset>
@@ -14,6 +17,9 @@
 #include "exec/kernels/characters.h"
 
 namespace colonnade::exec {
+
+// The longest run of bytes that every match must have. It takes any pattern without embedded options, and may be empty.
+std::string required_literal(std::string_view pattern, bool is_ascii_only);
 
 class RegexProgram {
  public:
@@ -34,7 +40,7 @@ class RegexProgram {
   };
 
   // Empty for a pattern with anything else, or with an error.
-  static std::optional<RegexProgram> of(std::string_view pattern, Characters characters);
+  static std::optional<RegexProgram> of(std::string_view pattern, Characters characters, bool ignores_case);
 
   size_t groups() const { return groups_; }
   // Otherwise only group 0 of a match means something: another is optional, nested, or one of several alternatives.
@@ -42,7 +48,7 @@ class RegexProgram {
 
   // The first from `from` on. With `any`, it need not be the best.
   std::optional<Match> find(std::string_view text, size_t from, bool any);
-  // A search took too long, or depended on the locale. Its result and later ones mean nothing.
+  // The search of this text took too long, or depended on the locale. Its results mean nothing.
   bool has_given_up() const { return steps_left_ < 0; }
   void give_up() { steps_left_ = -1; }
 
@@ -51,11 +57,11 @@ class RegexProgram {
   using Bytes = std::bitset<256>;
 
   struct Step {
-    enum class Kind : uint8_t { kByte, kRepeat, kFork, kJump, kMark, kAtStart, kAtEnd, kAccept };
+    enum class Kind : uint8_t { kByte, kRepeat, kFork, kJump, kMark, kAtStart, kAtEnd, kAtBoundary, kAccept };
     static constexpr uint32_t kMany = UINT32_MAX;
 
     Kind kind;
-    uint32_t target = 0;  // How many steps ahead, or which mark.
+    uint32_t target = 0;  // How many steps ahead, which mark, or a bit for each kind of boundary.
     uint32_t least = 1;
     uint32_t most = 1;
     Bytes bytes;
@@ -68,6 +74,7 @@ class RegexProgram {
 
   void find_first_bytes();
   bool can_go_on(const Step& step, size_t at) const;
+  bool is_at_boundary(const Step& step, size_t at) const;
   void run(const Step* step, size_t at);
   void repeat(const Step* step, size_t at);
 
@@ -76,6 +83,7 @@ class RegexProgram {
   size_t groups_ = 0;
   bool has_plain_groups_ = true;
   bool needs_plain_text_ = false;
+  bool is_greedy_ = true;
 
   std::string_view text_;
   int64_t steps_left_ = 0;

@@ -37,7 +37,7 @@ Driver::Driver(ScanState* node, int flags)
       memory_(node->ps.state->es_instrument != 0 ? std::make_shared<MemoryAccount>() : nullptr),
       outputs_(compiler_.speculation()),
       batch_slot_{.slot = {.type = T_TupleTableSlot, .tts_ops = &kBatchSlotOps}} {
-  for (const int column : columns_of(node->ps.plan->targetlist)) row_filler_.add(column, column, column_type(column));
+  row_filler_.add_inputs(node->ps.plan->targetlist, 0, node->ps);
   pg_call([node] { ExecClearTuple(ExecStoreAllNullTuple(node->ss_ScanTupleSlot)); });
   if ((flags & EXEC_FLAG_BACKWARD) != 0 && node->ss_currentRelation != nullptr)
     history_ = std::make_unique<ScanHistory>(*node);

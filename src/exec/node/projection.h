@@ -46,6 +46,11 @@ class Projection final : public Batch {
     return source ? input_->coded(*source, rows, arena) : std::nullopt;
   }
 
+  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
+    const auto source = source_of(index);
+    return source ? input_->documents(*source, rows, arena) : std::nullopt;
+  }
+
  private:
   // An expression is evaluated once for the whole batch, however many times its values are asked for.
   Vector fetch(int index, Rows rows, Arena& arena) override {

@@ -253,9 +253,9 @@ class OrNull final : public ColumnTest {
 
 }  // namespace
 
-Pruning ColumnTest::apply(EncodedBatch& batch, EncodedFilter& encoded) {
-  const codec::VectorInfo* info = batch.statistics(column_);
-  return info == nullptr ? Pruning::kInexact : judge({batch, column_, *info}, encoded);
+Pruning ColumnTest::apply_to(int column, EncodedBatch& batch, EncodedFilter& encoded) {
+  const codec::VectorInfo* info = batch.statistics(column);
+  return info == nullptr ? Pruning::kInexact : judge({batch, column, *info}, encoded);
 }
 
 std::unique_ptr<ColumnTest> comparison_test(int column, Comparison comparison, Operand operand, UnitRatio ratio) {

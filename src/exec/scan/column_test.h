@@ -23,7 +23,9 @@ class ColumnTest {
   explicit ColumnTest(int column) : column_(column) {}
   virtual ~ColumnTest() = default;
 
-  Pruning apply(EncodedBatch& batch, EncodedFilter& encoded);
+  Pruning apply(EncodedBatch& batch, EncodedFilter& encoded) { return apply_to(column_, batch, encoded); }
+  // To another column than its own, which is the same one throughout a group.
+  Pruning apply_to(int column, EncodedBatch& batch, EncodedFilter& encoded);
   // The operand may have changed.
   virtual void rescan() {}
 

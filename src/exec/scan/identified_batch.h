@@ -27,6 +27,10 @@ class IdentifiedBatch final : public Batch {
     return index < width_ ? scanned_->coded(index, rows, arena) : std::nullopt;
   }
 
+  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
+    return index < width_ ? scanned_->documents(index, rows, arena) : std::nullopt;
+  }
+
  private:
   Vector fetch(int index, Rows rows, Arena& arena) override {
     if (index < width_) return scanned_->column(index, rows, arena);

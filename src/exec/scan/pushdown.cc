@@ -3,6 +3,7 @@
 #include "exec/expr/in_list.h"
 #include "exec/kernels/calendar.h"
 #include "exec/kernels/comparisons.h"
+#include "exec/scan/path_test.h"
 
 namespace colonnade::exec {
 namespace {
@@ -13,6 +14,23 @@ std::optional<int> column_in(void* expression) {
   if (!IsA(inner, Var) || ValueType::of(type_of(inner)) != ValueType::of(type_of(node))) return std::nullopt;
   return castNode(Var, inner)->varattno - 1;
 }
+
+// What a test is about: a column, or the values at a path of one.
+struct Target {
+  int column;
+  const Expression* path = nullptr;
+
+  static std::optional<Target> in(void* expression, const Compiler& compiler) {
+    if (const auto column = column_in(expression)) return {{*column}};
+    const Expression* path = compiler.compiled(without_relabeling(static_cast<Expr*>(expression)));
+    const auto column = documents_behind(path);
+    return column ? std::optional<Target>({*column, path}) : std::nullopt;
+  }
+
+  std::unique_ptr<ColumnTest> bind(std::unique_ptr<ColumnTest> test, bool is_of_nulls = false) const {
+    return path != nullptr && test ? test_at_path(*path, std::move(test), is_of_nulls) : std::move(test);
+  }
+};
 
 std::unique_ptr<ColumnTest> test_for_boolean(void* operand, bool wanted) {
   static constexpr int64_t kZero = 0;
@@ -25,10 +43,10 @@ std::unique_ptr<ColumnTest> test_for_boolean(void* operand, bool wanted) {
 
 std::unique_ptr<ColumnTest> test_for_operator(const OpExpr* node, const Compiler& compiler, bool eager) {
   if (list_length(node->args) != 2) return nullptr;
-  const bool column_first = column_in(linitial(node->args)).has_value();
-  const auto column = column_in(list_nth(node->args, column_first ? 0 : 1));
+  const bool column_first = Target::in(linitial(node->args), compiler).has_value();
+  const auto target = Target::in(list_nth(node->args, column_first ? 0 : 1), compiler);
   auto* constant = dynamic_cast<Constant*>(compiler.compiled(items<Expr>(node->args)[column_first ? 1 : 0]));
-  if (!column || constant == nullptr) return nullptr;
+  if (!target || constant == nullptr) return nullptr;
 
   std::optional<Comparison> comparison = Comparison::of_function(node->opfuncid);
   UnitRatio ratio;
@@ -39,22 +57,24 @@ std::unique_ptr<ColumnTest> test_for_operator(const OpExpr* node, const Compiler
   if (comparison) comparison = comparison->without_collation(node->inputcollid);
   if (!comparison) return nullptr;
   if (!column_first) comparison->sign = mirrored(comparison->sign);
-  return comparison_test(
-      *column, *comparison, [=] { return eager ? &constant->value() : constant->known_value(); }, ratio);
+  return target->bind(comparison_test(
+      target->column, *comparison, [=] { return eager ? &constant->value() : constant->known_value(); }, ratio));
 }
 
 std::unique_ptr<ColumnTest> test_for_list(const ScalarArrayOpExpr* node, const Compiler& compiler, bool eager) {
   auto* list = dynamic_cast<InList*>(compiler.compiled(&node->xpr));
-  const auto column = column_in(linitial(node->args));
+  const auto target = Target::in(linitial(node->args), compiler);
   std::optional<Comparison> comparison = Comparison::of_function(node->opfuncid);
   if (comparison) comparison = comparison->without_collation(node->inputcollid);
-  if (list == nullptr || !column || !comparison || !node->useOr) return nullptr;
-  return list_test(*column, comparison->domain, [=] { return eager ? &list->elements() : list->known_elements(); });
+  if (list == nullptr || !target || !comparison || !node->useOr) return nullptr;
+  return target->bind(list_test(target->column, comparison->domain,
+                                [=] { return eager ? &list->elements() : list->known_elements(); }));
 }
 
 }  // namespace
 
 std::unique_ptr<ColumnTest> test_for_condition(Expr* condition, const Compiler& compiler, bool eager) {
+  if (auto test = test_of_documents(compiler.compiled(condition))) return test;
   switch (nodeTag(condition)) {
     case T_Var: return test_for_boolean(condition, true);
     case T_BoolExpr: {
@@ -65,8 +85,9 @@ std::unique_ptr<ColumnTest> test_for_condition(Expr* condition, const Compiler& 
     case T_ScalarArrayOpExpr: return test_for_list(castNode(ScalarArrayOpExpr, condition), compiler, eager);
     case T_NullTest: {
       const NullTest* node = castNode(NullTest, condition);
-      const auto column = column_in(node->arg);
-      return column && !node->argisrow ? null_test(*column, node->nulltesttype == IS_NULL) : nullptr;
+      const auto target = Target::in(node->arg, compiler);
+      return target && !node->argisrow ? target->bind(null_test(target->column, node->nulltesttype == IS_NULL), true)
+                                       : nullptr;
     }
     default: return nullptr;
   }

@@ -22,7 +22,6 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& ope
     : driver_(driver),
       plan_(plan),
       columns_(columns_of(driver.own_expressions())),
-      always_read_(plan.hides_rows ? columns_of(driver.node().ps.plan->qual) : std::vector<int>()),
       is_watched_by_stranger_(is_watched_by_stranger(driver.node())),
       source_(open_source(columns_)) {
   TupleDesc descriptor = driver.node().ss_ScanTupleSlot->tts_tupleDescriptor;
@@ -30,6 +29,8 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& ope
     if (TupleDescAttr(descriptor, column)->attlen == -1) varlena_columns_.push_back(column);
   }
   const Plan& node = *driver.node().ps.plan;
+  for (const Var* column : variables_of(plan.hides_rows ? node.qual : NIL))
+    always_read_.emplace_back(column->varattno - 1, paths_used(node.qual, *column, driver.node().ps));
   if (driver.returns_identity()) identified_.emplace(*source_, descriptor->natts);
   // A cursor that can be rewound must identify each row too.
   if (node.extParam != nullptr && !plan.rows_may_vary && !identified_ && !node.parallel_aware &&
@@ -118,7 +119,7 @@ Batch* TableScan::next() {
     if (rows.size == 0) continue;
     // EXPLAIN would show whether a kernel had declined one of them.
     if (plan_.hides_rows || hides_deleted_values(*scanned->encoded)) scanned->encoded->conceal_entries();
-    for (const int column : always_read_) scanned->batch->column(column);
+    for (const auto& [column, paths] : always_read_) column_at_paths(*scanned->batch, column, paths);
     measure_expansions(*scanned->encoded, rows);
     start_slices(*scanned->batch, rows);
   }
@@ -198,7 +199,7 @@ void TableScan::measure_expansions(EncodedBatch& batch, Rows rows) {
   for (const int column : varlena_columns_) {
     if (!batch.has_opaque(column)) continue;
     expansions_.resize(rows.size);
-    const Vector& values = batch.column(column);
+    const Vector values = batch.pruned(column, {}, Rows::all(batch.size()), batch.arena());
     for (uint32_t i = 0; i < rows.size; ++i) {
       if (values.is_opaque(rows[i])) expansions_[i] += expanded_size(values.bytes[rows[i]]);
     }

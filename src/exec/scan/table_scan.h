@@ -82,7 +82,7 @@ class TableScan final : public Operator {
   ScanPlan plan_;
   std::vector<int> columns_;
   std::vector<int> varlena_columns_;
-  std::vector<int> always_read_;
+  std::vector<std::pair<int, std::optional<Paths>>> always_read_;
   bool is_watched_by_stranger_;
   uint64_t examined_group_ = UINT64_MAX;
   bool group_has_changes_ = false;

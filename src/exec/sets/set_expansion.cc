@@ -37,12 +37,10 @@ SetExpansion::SetExpansion(Driver& driver, PlanState* child, const ExpansionPlan
         ExecInitExtraTupleSlot(state.ps.state, state.ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsVirtual));
     argument_memory_ = AllocSetContextCreate(CurrentMemoryContext, "colonnade set arguments", ALLOCSET_DEFAULT_SIZES);
     call_ = ExecInitFunctionResultSet(&call->xpr, context_, &state.ps);
-    element_type_.element_type = shown->funcresulttype;
-    get_typlenbyvalalign(shown->funcresulttype, &element_type_.typlen, &element_type_.typbyval,
-                         &element_type_.typalign);
   });
-  for (const int column : columns_of(node.custom_exprs)) arguments_.add(column, column, driver.column_type(column));
-  if (shown->funcid == F_UNNEST_ANYARRAY) array_ = driver.compiler().compile(items<Expr>(node.custom_exprs)[0]);
+  arguments_.add_inputs(node.custom_exprs, 0, driver.node().ps);
+  if (shown->funcid == F_UNNEST_ANYARRAY) element_type_ = ElementType::of(shown->funcresulttype);
+  if (element_type_) array_ = driver.compiler().compile(items<Expr>(node.custom_exprs)[0]);
 }
 
 bool SetExpansion::read_batch() {
@@ -55,24 +53,11 @@ bool SetExpansion::read_batch() {
   parents_ = &pieces_.next(!driver_.demand().all_rows, [this](Batch& piece) {
     if (array_ != nullptr) arrays_ = array_->evaluate(piece);
   });
-  if (array_ == nullptr) arguments_.load(*parents_);
+  array_ == nullptr ? arguments_.load(*parents_) : void(arrays_ = expand(arrays_, array_->type(), parents_->arena()));
   return true;
 }
 
-// These two are server-style, and false at the end of the present row's set.
-bool SetExpansion::next_element(NullableDatum& value) {
-  if (!std::exchange(is_set_open_, true)) {
-    if (arrays_->is_null(parent_)) return false;
-    array_arena_.reset();
-    MemoryContextReset(argument_memory_);
-    MemoryContext outer = MemoryContextSwitchTo(argument_memory_);
-    elements_ = array_create_iterator(DatumGetArrayTypeP(to_datum(*arrays_, parent_, array_->type(), array_arena_)), 0,
-                                      &element_type_);
-    MemoryContextSwitchTo(outer);
-  }
-  return array_iterate(elements_, &value.value, &value.isnull);
-}
-
+// False at the end of the present row's set. Server-style.
 bool SetExpansion::next_value(NullableDatum& value) {
   if (!std::exchange(is_set_open_, true)) {
     MemoryContextReset(argument_memory_);
@@ -88,44 +73,72 @@ bool SetExpansion::next_value(NullableDatum& value) {
   return state != ExprEndResult;
 }
 
+// `append(takes_null)` adds the next value of the present set. At the set's end it gives false, and adds a NULL if
+// asked to.
+template <class Append>
+uint32_t SetExpansion::take_values(uint32_t capacity, Append append) {
+  auto* parents = arena_.array<uint16_t>(capacity);
+  auto* ordinals = arena_.array<int64_t>(capacity);
+  auto* is_empty = arena_.array<uint8_t>(capacity);
+  uint32_t count = 0;
+  while (count < capacity && parent_ < parents_->size() && arena_.bytes() < kExpansionBudget) {
+    const bool takes_null = plan_.keeps_empty_sets && values_of_parent_ == 0;
+    const bool has_value = append(takes_null);
+    if (has_value || takes_null) {
+      parents[count] = parent_;
+      is_empty[count] = has_value ? 0 : 1;
+      ordinals[count++] = ++values_of_parent_;
+    }
+    if (has_value) continue;
+    ++parent_;
+    values_of_parent_ = 0;
+    is_set_open_ = false;
+  }
+  parent_rows_ = {parents, count};
+  ordinals_ = with_nulls(Vector::of_words(ordinals, count), is_empty, arena_);
+  return count;
+}
+
 Batch* SetExpansion::next() {
-  // A consumer that may stop must get the values so far before another call can fail.
-  const uint32_t capacity = array_ == nullptr && !driver_.demand().all_rows ? 1 : kBatchRows;
-  for (;;) {
+  for (uint32_t count = 0;;) {
     if ((parents_ == nullptr || parent_ == parents_->size()) && !read_batch()) {
       parents_ = nullptr;
       return nullptr;
     }
     arena_.reset();
-    VectorBuilder values(type_, capacity, arena_);
-    auto* parents = arena_.array<uint16_t>(capacity);
-    auto* ordinals = arena_.array<int64_t>(capacity);
-    auto* is_empty = arena_.array<uint8_t>(capacity);
-    uint32_t count = 0;
-    pg_call([&] {
-      while (count < capacity && parent_ < parents_->size() && arena_.bytes() < kExpansionBudget) {
-        CHECK_FOR_INTERRUPTS();
-        NullableDatum value{};
-        const bool has_value = array_ != nullptr ? next_element(value) : next_value(value);
-        if (has_value || (plan_.keeps_empty_sets && values_of_parent_ == 0)) {
-          values.append(value.value, value.isnull || !has_value);
-          parents[count] = parent_;
-          is_empty[count] = has_value ? 0 : 1;
-          ordinals[count++] = ++values_of_parent_;
-        }
-        if (has_value) continue;
-        ++parent_;
-        values_of_parent_ = 0;
-        is_set_open_ = false;
-      }
-    });
+    if (element_type_) {
+      ElementCollector values(*element_type_, kBatchRows, arena_);
+      count = take_values(kBatchRows, [&](bool takes_null) {
+        if (!std::exchange(is_set_open_, true))
+          elements_ = {arrays_.is_null(parent_) ? "" : arrays_.bytes_at(parent_), *element_type_};
+        const bool has_value = !elements_.done();
+        if (has_value || takes_null) values.append(has_value ? elements_.next() : std::nullopt);
+        return has_value;
+      });
+      if (count > 0) values_ = values.finish();
+    } else {
+      // A consumer that may stop must get the values so far before another call can fail.
+      const uint32_t capacity = driver_.demand().all_rows ? kBatchRows : 1;
+      VectorBuilder values(type_, capacity, arena_);
+      count = pg_call([&] {
+        return take_values(capacity, [&](bool takes_null) {
+          CHECK_FOR_INTERRUPTS();
+          NullableDatum value{};
+          const bool has_value = next_value(value);
+          if (has_value || takes_null) values.append(value.value, value.isnull || !has_value);
+          return has_value;
+        });
+      });
+      if (count > 0) values_ = values.finish();
+    }
     if (count == 0) continue;
-    parent_rows_ = {parents, count};
-    values_ = values.finish();
-    ordinals_ = with_nulls(Vector::of_words(ordinals, count), is_empty, arena_);
     start(count, arena_, parents_->is_heavy());
     return this;
   }
+}
+
+std::optional<SplitDocuments> SetExpansion::documents(int index, Rows rows, Arena& arena) {
+  return index < child_width_ ? parents_->documents(index, compose(parent_rows_, rows, arena), arena) : std::nullopt;
 }
 
 Vector SetExpansion::fetch(int index, Rows rows, Arena& arena) {

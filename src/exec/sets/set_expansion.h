@@ -3,11 +3,8 @@
 // unnest() of an array reads the elements itself. Any other function is called as PostgreSQL's nodes call it.
 #pragma once
 
+#include "exec/kernels/stored_array.h"
 #include "exec/node/input.h"
-
-extern "C" {
-#include "utils/array.h"
-}
 
 namespace colonnade::exec {
 
@@ -31,7 +28,9 @@ class SetExpansion final : public Operator, private Batch {
  private:
   bool read_batch();
   bool next_value(NullableDatum& value);
-  bool next_element(NullableDatum& value);
+  template <class Append>
+  uint32_t take_values(uint32_t capacity, Append append);
+  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override;
   Vector fetch(int index, Rows rows, Arena& arena) override;
 
   Driver& driver_;
@@ -48,13 +47,12 @@ class SetExpansion final : public Operator, private Batch {
   Cutter pieces_;
 
   Batch* parents_ = nullptr;
-  std::optional<Vector> arrays_;  // Of the parents, if their elements are read here.
+  Vector arrays_;  // Of the parents, if their elements are read here.
   uint32_t parent_ = 0;
   int64_t values_of_parent_ = 0;
   bool is_set_open_ = false;
-  ArrayIterator elements_ = nullptr;
-  ArrayMetaState element_type_{};
-  Arena array_arena_;
+  std::optional<ElementType> element_type_;
+  StoredArray elements_;
 
   Rows parent_rows_;
   Vector values_;

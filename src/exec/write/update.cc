@@ -1,6 +1,7 @@
 #include "exec/write/update.h"
 
 #include "access/dense_updates.h"
+#include "access/indexed_columns.h"
 #include "access/modify.h"
 #include "access/pending_inserts.h"
 #include "exec/write/delete.h"
@@ -39,8 +40,7 @@ const uint8_t* find_longer(const Vector& values, size_t bytes, Arena& arena) {
 Update::Writing::Writing(Relation table, const UpdatePlan& plan, CommandId command)
     : stored(RelationGetDescr(table), readable_columns(RelationGetDescr(table))) {
   const WritingExecutor::Scope scope(executor);
-  const Bitmapset* indexed =
-      pg_call([table] { return RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_HOT_BLOCKING); });
+  const Bitmapset* indexed = pg_call([table] { return access::columns_in_entries(table); });
   for (int i = 0; i < RelationGetNumberOfAttributes(table); ++i) {
     if (TupleDescAttr(RelationGetDescr(table), i)->attlen == -1 &&
         bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, indexed))

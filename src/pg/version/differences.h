@@ -45,6 +45,9 @@ inline Locale locale_of(Oid collation) {
   return {locale->deterministic, locale->collate_is_c, locale};
 }
 
+// Whether a cast of the jsonb null to a number gives NULL, and no error.
+inline constexpr bool kCastsJsonNull = true;
+
 // Tables.
 inline auto& tid_range_of(TableScanDesc scan) { return scan->st.tidrange; }
 inline void set_table(ParallelTableScanDesc scan, Relation table) { scan->phs_locator = table->rd_locator; }
@@ -105,6 +108,8 @@ inline Locale locale_of(Oid collation) {
   pg_locale_t locale = pg_newlocale_from_collation(collation);
   return {pg_locale_deterministic(locale), false, locale};
 }
+
+inline constexpr bool kCastsJsonNull = false;
 
 inline auto& tid_range_of(TableScanDesc scan) { return *scan; }
 inline void set_table(ParallelTableScanDesc scan, Relation table) { scan->phs_relid = RelationGetRelid(table); }

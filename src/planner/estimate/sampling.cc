@@ -2,6 +2,7 @@
 
 #include "access/row_sample.h"
 #include "access/scan_columns.h"
+#include "codec/hash.h"
 #include "exec/expr/nodes.h"
 #include "pg/boundary.h"
 #include "pg/table_kind.h"
@@ -13,10 +14,16 @@ extern "C" {
 #include "access/tableam.h"
 #include "access/transam.h"
 #include "access/xact.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/miscnodes.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 }
@@ -26,13 +33,14 @@ namespace {
 
 constexpr double kLargeTableRows = 100'000;
 constexpr int kStatisticsTarget = 25;
+constexpr int kPathStatisticsTarget = 7;  // Each row costs a whole document.
 constexpr size_t kMostRemembered = 400;
 constexpr size_t kLongValue = 1024;  // ANALYZE only counts longer ones.
 constexpr double kStaleGrowth = 1.25;
 
 struct Remembered {
   Oid table;
-  AttrNumber number;
+  uint64 value;  // A column's number, or the hash of an expression.
   double rows;
   HeapTuple statistics;  // Null for a column of which nothing can be said.
 };
@@ -92,15 +100,15 @@ void count_small_table(PlannerInfo* root, Oid table, bool is_parent, RelOptInfo*
   table_close(relation, NoLock);
 }
 
-// The owner may have turned a column's statistics off. A type of one's own could run any code.
+// The owner may have turned a column's statistics off.
 bool may_sample(Oid table, AttrNumber number) {
   HeapTuple row = SearchSysCache2(ATTNUM, ObjectIdGetDatum(table), Int16GetDatum(number));
   if (!HeapTupleIsValid(row)) return false;
   const auto* column = static_cast<Form_pg_attribute>(static_cast<void*>(GETSTRUCT(row)));
   bool has_no_target = false;
   const Datum target = SysCacheGetAttr(ATTNUM, row, Anum_pg_attribute_attstattarget, &has_no_target);
-  const bool is_fit = column->atttypid < FirstGenbkiObjectId && column->attndims == 0 && column->attgenerated == '\0' &&
-                      (has_no_target || DatumGetInt16(target) != 0);
+  const bool is_fit =
+      column->attndims == 0 && column->attgenerated == '\0' && (has_no_target || DatumGetInt16(target) != 0);
   ReleaseSysCache(row);
   return is_fit;
 }
@@ -116,38 +124,84 @@ struct Sample {
   }
 };
 
-// False if the type can't be compared, or has an analysis of its own.
-bool prepare(VacAttrStats& statistics, Form_pg_attribute column) {
-  HeapTuple type = SearchSysCacheCopy1(TYPEOID, ObjectIdGetDatum(column->atttypid));
-  statistics.attstattarget = kStatisticsTarget;
-  statistics.attrtypid = column->atttypid;
-  statistics.attrtypmod = column->atttypmod;
-  statistics.attrcollid = column->attcollation;
+// False if the type can't be compared, or has an analysis of its own. A user's type could run any code.
+bool prepare(VacAttrStats& statistics, Node* value, Oid collation) {
+  HeapTuple type = SearchSysCacheCopy1(TYPEOID, ObjectIdGetDatum(exprType(value)));
+  statistics.attstattarget = IsA(value, Var) ? kStatisticsTarget : kPathStatisticsTarget;
+  statistics.attrtypid = exprType(value);
+  statistics.attrtypmod = exprTypmod(value);
+  statistics.attrcollid = collation;
   statistics.attrtype = static_cast<Form_pg_type>(static_cast<void*>(GETSTRUCT(type)));
   statistics.anl_context = CurrentMemoryContext;
-  std::ranges::fill(statistics.statypid, column->atttypid);
-  std::ranges::fill(statistics.statyplen, column->attlen);
-  std::ranges::fill(statistics.statypbyval, column->attbyval);
-  std::ranges::fill(statistics.statypalign, column->attalign);
-  return !OidIsValid(statistics.attrtype->typanalyze) && std_typanalyze(&statistics);
+  std::ranges::fill(statistics.statypid, statistics.attrtypid);
+  std::ranges::fill(statistics.statyplen, statistics.attrtype->typlen);
+  std::ranges::fill(statistics.statypbyval, statistics.attrtype->typbyval);
+  std::ranges::fill(statistics.statypalign, statistics.attrtype->typalign);
+  return statistics.attrtypid < FirstGenbkiObjectId && !OidIsValid(statistics.attrtype->typanalyze) &&
+         std_typanalyze(&statistics);
 }
 
+Var& column_of(Expr* value) { return *linitial_node(Var, pull_var_clause(exec::as_node(value), 0)); }
+
+// Raises no error for a row that the query would leave out: a cast that fails gives NULL, and so does a huge document.
+class Evaluation {
+ public:
+  Evaluation(Expr* value, TupleTableSlot* row)
+      : column_(column_of(value).varattno),
+        cast_(IsA(value, CoerceViaIO) ? exprType(exec::as_node(value)) : InvalidOid),
+        state_(IsA(value, Var) ? nullptr
+                               : ExecInitExpr(OidIsValid(cast_) ? castNode(CoerceViaIO, value)->arg : value, nullptr)) {
+    context_->ecxt_scantuple = row;
+    if (!OidIsValid(cast_)) return;
+    Oid input = InvalidOid;
+    getTypeInputInfo(cast_, &input, &input_parameter_);
+    fmgr_info(input, &input_);
+  }
+
+  // It lasts until the next call.
+  NullableDatum next() {
+    ResetExprContext(context_);
+    NullableDatum value{};
+    value.value = slot_getattr(context_->ecxt_scantuple, column_, &value.isnull);
+    if (state_ == nullptr || value.isnull) return value;
+    if (toast_raw_datum_size(value.value) > kLongDocument) return {0, true};
+    MemoryContext outer = MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
+    value.value = ExecEvalExpr(state_, context_, &value.isnull);
+    ErrorSaveContext errors{T_ErrorSaveContext};
+    if (OidIsValid(cast_) && !value.isnull)
+      value.isnull = !InputFunctionCallSafe(&input_, TextDatumGetCString(value.value), input_parameter_, -1,
+                                            exec::as_node(&errors), &value.value);
+    MemoryContextSwitchTo(outer);
+    return value;
+  }
+
+ private:
+  static constexpr size_t kLongDocument = 32 << 10;
+
+  AttrNumber column_;
+  Oid cast_;
+  ExprState* state_;
+  ExprContext* context_ = CreateStandaloneExprContext();
+  FmgrInfo input_{};
+  Oid input_parameter_ = InvalidOid;
+};
+
 // Null if there is nothing to go by.
-HeapTuple sample_column(Relation table, AttrNumber number, double rows) {
-  Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), number - 1);
+HeapTuple sample_values(Relation table, Expr* expression, Oid collation, double rows) {
   Sample sample{};
-  if (!prepare(sample.statistics, column)) return nullptr;
+  if (!prepare(sample.statistics, exec::as_node(expression), collation)) return nullptr;
+  const FormData_pg_type& type = *sample.statistics.attrtype;
   TupleTableSlot* slot = table_slot_create(table, nullptr);
-  access::limit_to_columns_of(slot, access::scan_using({&number, 1}, NIL));
+  access::limit_to_columns_of(slot, access::scan_using({&column_of(expression).varattno, 1}, NIL));
+  Evaluation evaluation(expression, slot);
   void* any_long = palloc0(2 * kLongValue);
   SET_VARSIZE(any_long, 2 * kLongValue);
   const auto take_value = [&] {
     CHECK_FOR_INTERRUPTS();
-    NullableDatum value{};
-    value.value = slot_getattr(slot, number, &value.isnull);
+    NullableDatum value = evaluation.next();
     if (!value.isnull) {
-      const bool is_long = column->attlen == -1 && toast_raw_datum_size(value.value) > kLongValue;
-      value.value = is_long ? PointerGetDatum(any_long) : datumCopy(value.value, column->attbyval, column->attlen);
+      const bool is_long = type.typlen == -1 && toast_raw_datum_size(value.value) > kLongValue;
+      value.value = is_long ? PointerGetDatum(any_long) : datumCopy(value.value, type.typbyval, type.typlen);
     }
     sample.values.push_back(value);
   };
@@ -160,16 +214,16 @@ HeapTuple sample_column(Relation table, AttrNumber number, double rows) {
   return sample.statistics.stats_valid ? row_of_statistics(sample.statistics) : nullptr;
 }
 
-HeapTuple sample_and_remember(Oid table, AttrNumber number, double rows) {
+HeapTuple sample_and_remember(Oid table, Expr* value, Oid collation, uint64 key, double rows) {
   MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "colonnade sample", ALLOCSET_DEFAULT_SIZES);
   MemoryContext outer = MemoryContextSwitchTo(scratch);
   Relation relation = table_open(table, NoLock);
-  HeapTuple statistics = sample_column(relation, number, rows);
+  HeapTuple statistics = sample_values(relation, value, collation, rows);
   table_close(relation, NoLock);
 
   MemoryContextSwitchTo(CacheMemoryContext);
   if (remembered->size() == kMostRemembered) forget_table(0, InvalidOid);
-  remembered->push_back({table, number, rows, statistics = heap_copytuple(statistics)});
+  remembered->push_back({table, key, rows, statistics = heap_copytuple(statistics)});
   MemoryContextSwitchTo(outer);
   MemoryContextDelete(scratch);
   return statistics;
@@ -184,6 +238,28 @@ HeapTuple sampled_statistics(PlannerInfo* root, const RelOptInfo& rel, AttrNumbe
   if (SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(entry.relid), Int16GetDatum(number), BoolGetDatum(false)) ||
       !is_worth_sampling(root, rel))
     return nullptr;
+  Oid type = InvalidOid;
+  int32 modifier = -1;
+  Oid collation = InvalidOid;
+  get_atttypetypmodcoll(entry.relid, number, &type, &modifier, &collation);
+  return sampled_statistics(root, rel, &makeVar(1, number, type, modifier, collation, 0)->xpr, collation);
+}
+
+// A lookup by an index is over sooner than the sampling would be.
+bool is_worth_sampling_paths(const PlannerInfo* root, const RelOptInfo& rel) {
+  const auto is_indexed = [&](Node* node) {
+    return IsA(node, Var) && std::cmp_equal(castNode(Var, node)->varno, rel.relid) &&
+           std::ranges::any_of(exec::items<IndexOptInfo>(rel.indexlist), [node](const IndexOptInfo* index) {
+             return index->indexkeys[0] == castNode(Var, node)->varattno;
+           });
+  };
+  return is_worth_sampling(root, rel) ||
+         (rel.tuples >= kLargeTableRows && !exec::any_node(root->parse->jointree, is_indexed));
+}
+
+HeapTuple sampled_statistics(PlannerInfo* root, const RelOptInfo& rel, Expr* value, Oid collation) {
+  const RangeTblEntry& entry = *root->simple_rte_array[rel.relid];
+  const AttrNumber number = column_of(value).varattno;
   // Reading rows that the query doesn't could fail a serializable transaction. An estimate must not show hidden ones.
   if (!pg::is_colonnade(entry.relid) || !ActiveSnapshotSet() || IsolationIsSerializable() ||
       entry.securityQuals != NIL ||
@@ -196,10 +272,13 @@ HeapTuple sampled_statistics(PlannerInfo* root, const RelOptInfo& rel, AttrNumbe
     CacheRegisterRelcacheCallback(kCallback<forget_table>, 0);
   }
   forget_if([&](const Remembered& one) { return one.table == entry.relid && rel.tuples > kStaleGrowth * one.rows; });
+  const std::string_view text = IsA(value, Var) ? "" : nodeToString(value);
+  const uint64 key = text.empty() ? number : codec::hash_bytes(text) + collation;
   const auto* known = std::ranges::find_if(
-      *remembered, [&](const Remembered& one) { return one.table == entry.relid && one.number == number; });
-  return heap_copytuple(known != remembered->end() ? known->statistics
-                                                   : sample_and_remember(entry.relid, number, rel.tuples));
+      *remembered, [&](const Remembered& one) { return one.table == entry.relid && one.value == key; });
+  return heap_copytuple(known != remembered->end()
+                            ? known->statistics
+                            : sample_and_remember(entry.relid, value, collation, key, rel.tuples));
 }
 
 }  // namespace colonnade::planner

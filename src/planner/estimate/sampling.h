@@ -17,4 +17,8 @@ void install_sampling();
 // A row of pg_statistic for the caller to free. Null if the column has its own, or is not worth sampling.
 HeapTuple sampled_statistics(PlannerInfo* root, const RelOptInfo& rel, AttrNumber number);
 
+// The same for an access to a path of documents, or a cast of its text. Its Var has the table as relation 1.
+HeapTuple sampled_statistics(PlannerInfo* root, const RelOptInfo& rel, Expr* value, Oid collation);
+bool is_worth_sampling_paths(const PlannerInfo* root, const RelOptInfo& rel);
+
 }  // namespace colonnade::planner

@@ -3,6 +3,8 @@
 #include "pg/boundary.h"
 #include "planner/estimate/columns.h"
 #include "planner/estimate/joins.h"
+#include "planner/estimate/paths.h"
+#include "planner/path_placement.h"
 #include "planner/rewrite/rewrites.h"
 #include "planner/rollup_match.h"
 #include "planner/vector/cost.h"
@@ -118,9 +120,13 @@ void remember_if_last(PlannerInfo* root, const RelOptInfo* rel) {
 
 void note_relation(PlannerInfo* root, Oid table, bool has_children, RelOptInfo* rel) {
   if (next_relation_hook != nullptr) next_relation_hook(root, table, has_children, rel);
-  if (!vectorize || rel->indexlist == NIL || rel->reloptkind != RELOPT_BASEREL) return;
-  if (const std::optional<RollupUse> use = use_rollup(root, rel))
-    current.rollup_uses = lappend(current.rollup_uses, pg::make<RollupUse>(CurrentMemoryContext, *use));
+  if (!vectorize || rel->reloptkind != RELOPT_BASEREL) return;
+  const std::optional<RollupUse> use = rel->indexlist != NIL ? use_rollup(root, rel) : std::nullopt;
+  if (use) current.rollup_uses = lappend(current.rollup_uses, pg::make<RollupUse>(CurrentMemoryContext, *use));
+  for (const Var* column : items<Var>(use ? NIL : document_columns_of(root, *rel))) {
+    place_paths(root, *rel, *column);
+    offer_path_statistics(root, rel, *column);
+  }
 }
 
 void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Index index, RangeTblEntry* table) {
@@ -191,6 +197,7 @@ void install_vector_plans() {
   install_vector_nodes();
   install_reasons_against();
   install_statistics();
+  install_path_statistics();
   next_planner = std::exchange(planner_hook, kCallback<plan_statement>);
   next_relation_hook = std::exchange(get_relation_info_hook, kCallback<note_relation>);
   next_scan_hook = std::exchange(set_rel_pathlist_hook, kCallback<add_scan_paths>);

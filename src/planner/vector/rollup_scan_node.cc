@@ -13,6 +13,7 @@ extern "C" {
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/appendinfo.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -103,9 +104,11 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
                     rows_read * expression_cost(root, skipping.other_conditions);
   const double all_rows = std::exchange(rel->rows, clamp_row_est(rel->rows * share));
   List* details = pack(details_for(root, rel, *use, index));
+  const bool is_safe = rel->consider_parallel && is_parallel_safe(root, as_node(use->steps));
   const auto path_for = [&](int workers) {
     CustomPath* path = make_scan_path(kRollupScanNode, rel, nanoseconds(kStartupTime), work, workers);
     path->custom_private = details;
+    path->path.parallel_safe = is_safe;
     if (!enable_seqscan) pg::disable(path->path);
     return &path->path;
   };
@@ -120,8 +123,7 @@ void offer_scan(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* table) {
   // It may turn out that many rows have changed, which only a scan finds out.
   const double heap_pages =
       rel->tuples * std::max(share, 1.0 / 64) * (rel->reltarget->width + SizeofHeapTupleHeader) / BLCKSZ;
-  const int workers =
-      rel->consider_parallel ? compute_parallel_worker(rel, heap_pages, -1, max_parallel_workers_per_gather) : 0;
+  const int workers = is_safe ? compute_parallel_worker(rel, heap_pages, -1, max_parallel_workers_per_gather) : 0;
   if (workers > 0) add_partial_path(rel, path_for(workers));
   if (items<Path>(rel->pathlist)[0] != serial) rel->rows = all_rows;
 }

@@ -2,13 +2,14 @@
 
 import pytest
 
-from support import raises, wait_until
+from support import blocked, raises, wait_until
 
 TABLE = (
     "CREATE TABLE m (device int, ts {}, v int) PARTITION BY RANGE (ts) USING colonnade WITH (order_by = 'device, ts')"
 )
 BOUNDS = "SELECT pg_get_expr(relpartbound, 0) FROM pg_partition_tree('m') JOIN pg_class ON oid = relid WHERE isleaf"
 WORKERS = "SELECT count(*) FROM pg_stat_activity WHERE backend_type LIKE 'colonnade policy%'"
+NEWEST = "SELECT max(relname) FROM pg_class WHERE relname LIKE 'm_p%'"
 OLD = "CREATE TABLE old PARTITION OF m FOR VALUES FROM ('2001-01-01') TO ('2001-02-01')"
 
 
@@ -137,12 +138,13 @@ def test_other_tables_are_refused(db):
         "SELECT colonnade.partition_by_time('m', keep => '0')",
         "SELECT colonnade.remove_policy('m')",
         "CALL colonnade.maintain('m')",
+        "CREATE OR REPLACE TRIGGER renamed AFTER TRUNCATE ON m EXECUTE FUNCTION suppress_redundant_updates_trigger()",
         "CREATE TRIGGER other AFTER TRUNCATE ON m EXECUTE FUNCTION colonnade._policy('1 day', '0', '', '0', 'UTC')",
     ],
 )
 def test_only_the_owner(db, owner, sql):
     set_policy(db)
-    db.execute("GRANT ALL ON m TO PUBLIC")
+    db.execute("GRANT ALL ON m TO PUBLIC; ALTER TRIGGER colonnade_policy ON m RENAME TO renamed")
     with raises("insufficient_privilege"):
         owner.execute(sql)
 
@@ -181,9 +183,95 @@ def test_a_long_reader_holds_up_the_drop_and_nobody_else(db, connect):
     with reader.transaction():
         reader.execute("SELECT count(*) FROM m")
         set_policy(db, "keep => '1 day'")
-        wait_until(lambda: db.value("SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = 'old'::regclass"))
-        db.execute("INSERT INTO m VALUES (1, now(), 1); SELECT count(*) FROM m")
-    wait_until(lambda: is_gone(db, "old"), "the drop")
+
+        def has_given_up():
+            db.execute("BEGIN; LOCK m IN ACCESS SHARE MODE NOWAIT; COMMIT")
+            return "long transaction" in str(db.value("SELECT last_error FROM colonnade.policies"))
+
+        wait_until(has_given_up)
+    db.execute("CALL colonnade.maintain('m')")
+    assert is_gone(db, "old")
+
+
+@pytest.mark.parametrize("isolation", ["read committed", "serializable"])
+@pytest.mark.parametrize(
+    "change", ["SELECT colonnade.partition_by_time('m')", "ALTER TABLE m DISABLE TRIGGER colonnade_policy"]
+)
+def test_a_drop_goes_by_the_policy_that_it_finds_under_its_lock(new_cluster, isolation, change):
+    server = new_cluster(max_worker_processes=0, default_transaction_isolation=isolation)
+    with server.connect() as db, server.connect() as other:
+        set_policy(db, "keep => '1 day'")
+        db.execute(OLD)
+        with db.transaction():
+            db.execute(change)
+            run = blocked(other, "CALL colonnade.maintain('m')")
+        run.result()
+        assert not is_gone(db, "old")
+        with raises("active_sql_transaction"):
+            db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; CALL colonnade.maintain('m')")
+
+
+def test_a_paused_policy_stays_paused(db):
+    set_policy(db)
+    db.execute("ALTER TABLE m DISABLE TRIGGER colonnade_policy")
+    set_policy(db, "keep => '1 day'")
+    assert db.value("SELECT enabled FROM colonnade.policies") is False
+
+
+def test_steps_run_as_the_owner_whoever_asks(no_workers):
+    db = no_workers
+    db.execute(f"""CREATE ROLE keeper; GRANT CREATE ON SCHEMA public TO keeper; SET ROLE keeper; {TABLE.format("date")};
+                   CREATE FUNCTION who() RETURNS int IMMUTABLE LANGUAGE plpgsql AS
+                     'BEGIN ASSERT current_user = ''keeper''; RETURN 0; END';
+                   ALTER TABLE m ADD CHECK (v >= public.who()); CREATE TABLE rest PARTITION OF m DEFAULT""")
+    set_policy(db)
+    db.execute(f"DROP TABLE {db.value(NEWEST)}; RESET ROLE")
+    db.execute("CALL colonnade.maintain('m')")
+    assert len(db.column(BOUNDS)) == 6
+    db.execute(f"DROP TABLE {db.value(NEWEST)}; ALTER TABLE m OWNER TO CURRENT_USER")
+    with raises("insufficient_privilege", "default partition"):
+        db.execute("CALL colonnade.maintain('m')")
+
+
+def test_new_partitions_hide_rows_and_have_the_replica_identity(db):
+    db.execute(f"""{TABLE.format("date NOT NULL")}; CREATE UNIQUE INDEX own ON m (ts);
+                   ALTER TABLE m REPLICA IDENTITY USING INDEX own, ENABLE ROW LEVEL SECURITY""")
+    set_policy(db)
+    kinds = "SELECT DISTINCT relreplident, relrowsecurity FROM pg_class WHERE relispartition AND relkind = 'r'"
+    assert db.rows(kinds) == [("i", True)]
+
+
+def test_a_zone_whose_name_is_an_abbreviation_too(db):
+    db.set(timezone="CET")
+    set_policy(db, "every => '1 month', start => '2026-07-15'")
+    assert "FOR VALUES FROM ('2026-07-01 00:00:00+02') TO ('2026-08-01 00:00:00+02')" in db.column(BOUNDS)
+
+
+def test_a_long_pause_and_a_long_history(new_cluster):
+    with new_cluster(max_worker_processes=0, max_locks_per_transaction=10, max_connections=16).connect() as db:
+        assert set_policy(db, "keep => '30 days'") == 20
+        db.execute("INSERT INTO m VALUES (1, now(), 1)")
+        db.execute("CALL colonnade.maintain('m')")
+        assert len(db.column(BOUNDS)) == 35
+        with raises("program_limit_exceeded", "several calls"):
+            set_policy(db, "start => now() - interval '99 days'")
+
+
+def test_the_worker_finds_copies_of_the_usual_template_and_sorts(new_cluster):
+    server = new_cluster()
+    with server.connect("template1") as template:
+        set_policy(template, "keep => '9 days', sort_after => '0'")
+        fill(template, 2)
+        template.execute(OLD)
+    server.restart()
+    with server.connect() as admin:
+        admin.execute("CREATE DATABASE copy")
+    with server.connect("copy") as copy, server.connect("template1") as template:
+        wait_until(lambda: is_gone(copy, "old"), "the drop")
+        wait_until(
+            lambda: copy.value("SELECT max(sortedness) FROM colonnade.tables WHERE rows > 1000") == 1, "the sort"
+        )
+        assert not is_gone(template, "old")
 
 
 def test_a_restore_is_left_alone_until_it_ends(server, no_workers, new_database):

@@ -38,6 +38,7 @@ def test_aggregates_keys_and_joins(twin, mode):
         *QUERIES,
         "SELECT extract(dow FROM ts), stddev(load), sum(load), count(DISTINCT device) FROM readings GROUP BY 1",
         "SELECT owner, ts::date, avg(bytes), count(*) FROM readings JOIN devices USING (device) GROUP BY 1, 2",
+        "SELECT count(*) FROM (SELECT device FROM devices OFFSET 0) d JOIN readings USING (device) GROUP BY ts::date",
         "SELECT owner, count(*), count(owner) FROM readings LEFT JOIN devices USING (device) GROUP BY 1",
         "SELECT site, device, sum(cpu) FILTER (WHERE device > 1) FROM readings GROUP BY CUBE (1, 2) HAVING count(*) > 9",
         "SELECT device, rank() OVER (ORDER BY sum(bytes)) FROM readings GROUP BY 1",
@@ -77,6 +78,9 @@ def test_buckets_in_any_zone(twin, zone):
         "SELECT sum(bytes * 2), sum(device) FROM readings",
         "SELECT count(DISTINCT bytes) FROM readings",
         "SELECT count(*) FROM readings WHERE random() >= 0",
+        "SELECT count(*) FROM readings WHERE ts > ALL (SELECT timestamptz '2026-03-29' FROM devices)",
+        """SELECT (SELECT count(*) FROM readings WHERE CASE WHEN owner ~ '^2' THEN ts > owner::timestamptz ELSE true END)
+           FROM devices""",
         "SELECT owner, count(*) FROM devices LEFT JOIN readings USING (device) GROUP BY 1",
     ],
 )
@@ -102,6 +106,21 @@ def test_sketches_are_the_same_from_cells_as_from_rows(twin):
     check(twin, sql)
     twin.execute("DELETE FROM readings WHERE device = 3 AND ts < '2026-03-28 04:00+00'")
     check(twin, sql)
+
+
+def test_outer_values_in_a_filter_keep_it_from_workers(twin):
+    twin.colonnade.set(**MODES["parallel"], parallel_leader_participation="off")
+    check(
+        twin,
+        """SELECT (SELECT count(*) FILTER (WHERE ts > t) FROM readings)
+                   FROM unnest('{2026-03-28 10:30+00, 2026-03-29 12:10+00}'::timestamptz[]) t""",
+    )
+
+
+def test_its_own_functions_may_be_forbidden(twin, new_role):
+    twin.execute(f"""GRANT SELECT ON readings TO {(role := new_role())};
+                     REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA colonnade FROM PUBLIC; SET ROLE {role}""")
+    twin.execute("SELECT variance(bytes), stddev(load) FROM readings", tolerance=1e-9)
 
 
 def test_parameters_and_rescans(twin):
@@ -164,6 +183,7 @@ def test_a_lost_extreme_stays_only_where_another_cell_has_a_better(twin, device)
         "date_trunc('hour', ts, 'UTC')",
         "extract(hour FROM ts) < 7",
         "device, ts::date",
+        "floor(extract(epoch FROM ts) / 86400)",
     ):
         check(twin, f"SELECT {key}, max(bytes), min(cpu), min(load), max(ts) FROM readings GROUP BY {key}")
 

@@ -35,6 +35,8 @@ def check_is_whole(db):
         ["ALTER TABLE readings ALTER bytes TYPE int"],
         ["ALTER TABLE readings ALTER cpu TYPE numeric(9, 2)"],
         ["ALTER TABLE readings ADD more int DEFAULT 3", "ALTER TABLE readings SET UNLOGGED"],
+        [f"ALTER TABLE readings SET ACCESS METHOD {method}" for method in ("heap", "colonnade")],
+        ["DELETE FROM readings", "REINDEX INDEX hourly", f"INSERT INTO readings {readings(1, 9000)}", "ANALYZE"],
         ["TRUNCATE readings", f"INSERT INTO readings {readings(7, 20_000)}"],
         ["UPDATE readings SET bytes = -bytes", "VACUUM readings"],
         ["UPDATE readings SET cpu = 1 WHERE bytes % 50 = 0", "VACUUM readings"],
@@ -116,6 +118,41 @@ def test_the_planner_leaves_one_that_is_as_large_as_the_table(db):
     assert SCAN not in db.plan("SELECT bytes, sum(cpu) FROM readings GROUP BY 1")
 
 
+def test_a_numeric_key_until_it_loses_its_scale(db):
+    load(db)
+    db.execute("UPDATE readings SET cpu = device; CREATE INDEX ON readings USING colonnade_rollup (cpu); ANALYZE")
+    sql = "SELECT cpu::text, count(*) FROM readings GROUP BY cpu ORDER BY 1"
+    assert coverage(db, sql)[0] > 0
+    expected = db.rows(sql)
+    for statement in ("ALTER TABLE readings ALTER cpu TYPE numeric", "VACUUM readings", "REINDEX TABLE readings"):
+        db.execute(statement)
+        assert db.rows(sql) == expected
+
+
+def test_an_update_of_its_columns_needs_no_index_entry(db):
+    load(db)
+    db.execute("CREATE INDEX ON readings (note); BEGIN; UPDATE readings SET cpu = 1, device = 2 WHERE bytes < 99")
+    assert db.value("SELECT n_tup_hot_upd = n_tup_upd AND n_tup_upd > 0 FROM pg_stat_xact_user_tables")
+
+
+def test_keys_run_only_as_the_owner(db, connect, new_role):
+    owner = connect(user=(role := new_role()))
+    db.execute("""CREATE FUNCTION lookup(n int) RETURNS int SECURITY DEFINER LANGUAGE plpgsql AS
+                  'BEGIN RETURN (SELECT n FROM pg_am LIMIT 1); END'""")
+    owner.execute("""
+        CREATE FUNCTION who(k int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS
+          'BEGIN RAISE NOTICE ''%'', current_user; RETURN k; END';
+        CREATE TABLE t (k int, v int) USING colonnade WITH (stripe_row_limit = 2000);
+        CREATE INDEX ON t USING colonnade_rollup (k, public.who(k)) INCLUDE (v)""")
+    users = set()
+    for session in (db, owner):
+        session.add_notice_handler(lambda notice: users.add(notice.message_primary))
+    owner.execute("INSERT INTO t SELECT n % 3, lookup(n) FROM generate_series(1, 9000) n; ANALYZE t")
+    owner.execute("DELETE FROM t WHERE v % 1999 < 9")
+    assert coverage(db, "SELECT k, min(v), max(v) FROM t GROUP BY 1")[0] > 0
+    assert users == {role}
+
+
 def test_a_key_that_fails_is_an_error_as_in_any_index(db):
     load(db)
     with raises("division_by_zero"):
@@ -133,12 +170,12 @@ def test_a_key_that_fails_is_an_error_as_in_any_index(db):
         ("feature_not_supported", "CREATE INDEX ON readings USING colonnade_rollup (load)"),
         ("feature_not_supported", "CREATE INDEX ON readings USING colonnade_rollup (device) WHERE cpu > 0"),
         ("feature_not_supported", "CREATE UNIQUE INDEX ON readings USING colonnade_rollup (device)"),
-        ("feature_not_supported", "ALTER TABLE readings SET ACCESS METHOD heap"),
+        ("feature_not_supported", "CREATE INDEX ON parted USING colonnade_rollup (load)"),
         ("invalid_parameter_value", "CREATE INDEX ON readings USING colonnade_rollup (device) WITH (fillfactor = 50)"),
     ],
 )
 def test_refusals(db, condition, sql):
     create_readings(db)
-    db.execute(f"CREATE TABLE plain ({COLUMNS})")
+    db.execute(f"CREATE TABLE plain ({COLUMNS}); CREATE TABLE parted (LIKE plain) PARTITION BY LIST (device)")
     with raises(condition):
         db.execute(sql)

@@ -53,6 +53,7 @@ def test_equal_values_count_once(db):
     assert db.value("SELECT colonnade.approx_count_distinct(v) FROM unnest('{1, 1.0, 1.00, NULL}'::numeric[]) v") == 1
     assert db.value("SELECT colonnade.approx_count_distinct(v) FROM unnest('{0, -0, NaN, NaN}'::float8[]) v") == 2
     assert db.value("SELECT colonnade.approx_count_distinct(1) WHERE false") == 0
+    assert db.value("SELECT colonnade.approx_count_distinct((n % 3, n % 2)) FROM generate_series(1, 99) n") == 6
     with raises("undefined_function"):
         db.execute("SELECT colonnade.approx_count_distinct(json '1')")
 
