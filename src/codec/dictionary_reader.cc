@@ -26,6 +26,8 @@ void DictionaryReader::close() {
 std::string_view DictionaryReader::entry(uint64_t code) {
   require(code < segment_.header().rows, "a code lies outside its dictionary");
   if (decoded_) return entries_[code];
+  constexpr uint32_t kFewEntries = 256;
+  if (segment_.header().rows <= kFewEntries && ++entries_wanted_ > segment_.header().rows) return entries()[code];
   const StoredVector& vector = segment_.vector(code / kVectorRows);
   return vector.encoding->bytes_at(segment_, vector, code % kVectorRows);
 }

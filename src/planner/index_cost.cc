@@ -2,6 +2,9 @@
 // own estimate, the one place where it counts before paths are compared.
 #include <algorithm>
 
+#include <utility>
+
+#include "exec/expr/nodes.h"
 #include "pg/boundary.h"
 #include "pg/index_kind.h"
 #include "pg/table_kind.h"
@@ -9,8 +12,10 @@
 
 extern "C" {
 #include "access/amapi.h"
+#include "catalog/pg_type_d.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
+#include "utils/lsyscache.h"
 }
 
 namespace colonnade::planner {
@@ -34,6 +39,20 @@ amcostestimate_function own_estimate_of(const IndexOptInfo& index) {
   return estimate;
 }
 
+// Each path of a document is a value of its own.
+double paths_fetched(const RelOptInfo& table, Oid table_id) {
+  constexpr double kBytesPerPath = 20;
+  constexpr double kMostPaths = 100;
+  double paths = 0;
+  exec::any_node(table.reltarget->exprs, [&](Node* node) {
+    const Var* column = IsA(node, Var) ? castNode(Var, node) : nullptr;
+    if (column != nullptr && column->vartype == JSONBOID && std::cmp_equal(column->varno, table.relid))
+      paths = std::max(paths, std::min(get_attavgwidth(table_id, column->varattno) / kBytesPerPath, kMostPaths));
+    return false;
+  });
+  return paths;
+}
+
 void estimate_with_fetches(PlannerInfo* root, IndexPath* path, double loops, Cost* startup_cost, Cost* total_cost,
                            Selectivity* selectivity, double* correlation, double* pages) {
   const IndexOptInfo& index = *path->indexinfo;
@@ -49,7 +68,8 @@ void estimate_with_fetches(PlannerInfo* root, IndexPath* path, double loops, Cos
   const double value_cost = in_order * kAdjacentValueCost + (1 - in_order) * kScatteredValueCost;
   *total_cost += clamp_row_est(*selectivity * table.tuples) * columns * value_cost * cpu_operator_cost;
   const double coldness = std::min(table.tuples / kLargeTableRows, 1.0) * std::min((loops - 1) / kManyLoops, 1.0);
-  *total_cost += coldness * (kProbeCost + columns * kProbedValueCost) * cpu_operator_cost;
+  const double values = columns + (coldness > 0 ? paths_fetched(table, root->simple_rte_array[table.relid]->relid) : 0);
+  *total_cost += coldness * (kProbeCost + values * kProbedValueCost) * cpu_operator_cost;
 }
 
 void wrap_estimates(PlannerInfo* root, Oid table, bool is_parent, RelOptInfo* rel) {

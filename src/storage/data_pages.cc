@@ -178,18 +178,28 @@ void PageSource::copy(uint32_t offset, uint32_t length, uint8_t* out) {
 }
 
 inline const uint8_t* PageSource::contents(BlockNumber block) {
-  uint8_t& likely = likely_pin_[block % likely_pin_.size()];
-  if (likely >= pin_count_ || pins_[likely].block != block) [[unlikely]]
-    likely = find_pin(block);
-  pins_[likely].used = true;
-  return pins_[likely].contents;
+  uint32_t pin = guesses_[block & (guesses_.size() - 1)].pin;
+  if (pin >= pin_count_ || pins_[pin].block != block) [[unlikely]]
+    pin = find_pin(block);
+  pins_[pin].used = true;
+  return pins_[pin].contents;
 }
 
+// Among many pins, a second one on a page costs less than a search.
 uint32_t PageSource::find_pin(BlockNumber block) {
-  for (uint32_t index = 0; index < pin_count_; ++index) {
-    if (pins_[index].block == block) return index;
+  uint32_t pin = pin_count_ <= kUsualPins ? 0 : pin_count_;
+  while (pin < pin_count_ && pins_[pin].block != block) ++pin;
+  if (pin == pin_count_) {
+    if (pin_count_ >= kUsualPins && pages_read_in_order_ == 0 &&
+        guesses_[block & (guesses_.size() - 1)].block == block) {
+      ++pages_missed_;
+      guesses_.resize(2 * kMaxPins);
+    }
+    pins_.resize(std::max<size_t>(pins_.size(), pin_count_ + 1));
+    pin = pg_call([&] { return add_pin(block); });
   }
-  return pg_call([&] { return add_pin(block); });
+  guesses_[block & (guesses_.size() - 1)] = {block, pin};
+  return pin;
 }
 
 uint32_t PageSource::add_pin(BlockNumber block) {
@@ -200,8 +210,10 @@ uint32_t PageSource::add_pin(BlockNumber block) {
   constexpr uint32_t kFewPins = 3;
   constexpr uint32_t kPinsOfOneFetch = 64;
   pins_taken_ = pin_count_ == 0 ? 1 : std::min(pins_taken_ + 1, kPinsOfOneFetch);
-  const uint32_t limit = pins_taken_ < kPinsOfOneFetch ? kFewPins : kMaxPins;
-  const bool grow = pin_count_ == 0 || (pin_count_ < limit && allowed > kSparePins);
+  // Scattered fetches come back to their pages, and may keep up to three quarters of that share.
+  if (pin_count_ == 0) pages_missed_ = 0;
+  const uint32_t limit = pins_taken_ < kPinsOfOneFetch ? kFewPins : std::min(kUsualPins + 4 * pages_missed_, kMaxPins);
+  const bool grow = pin_count_ == 0 || (pin_count_ < limit && allowed > std::max(kSparePins, pin_count_ / 3));
   const uint32_t index = grow ? pin_count_ : least_used_pin();
 
   ResourceOwner caller = std::exchange(CurrentResourceOwner, owner_);

@@ -55,13 +55,20 @@ class PageSource final : public codec::ByteSource {
   void forget_pins() { pin_count_ = 0; }
 
  private:
-  static constexpr uint32_t kMaxPins = 48;
+  static constexpr uint32_t kUsualPins = 48;
+  static constexpr uint32_t kMaxPins = 2048;
 
   struct Pin {
     BlockNumber block;
     Buffer buffer;
     const uint8_t* contents;
     bool used;
+  };
+
+  // The page that was last pinned with these low bits in its number, even if it no longer is.
+  struct Guess {
+    BlockNumber block = InvalidBlockNumber;
+    uint32_t pin = 0;
   };
 
   void check_bounds(uint32_t offset, uint32_t length) const;
@@ -82,8 +89,9 @@ class PageSource final : public codec::ByteSource {
   uint32_t pin_count_ = 0;
   uint32_t pins_taken_ = 0;  // Since there were none.
   uint32_t clock_ = 0;
-  std::array<uint8_t, 256> likely_pin_{};  // By the block number's low byte.
-  std::array<Pin, kMaxPins> pins_;
+  uint32_t pages_missed_ = 0;  // That were wanted again after their pins had been given up.
+  std::vector<Guess> guesses_{128};
+  std::vector<Pin> pins_;
   std::vector<uint8_t> joined_;
 };
 

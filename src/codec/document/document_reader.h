@@ -42,12 +42,18 @@ class DocumentReader {
   };
   struct Node {
     Held held;  // For an object, only whether a leaf below has anything.
+    NodeType type = NodeType::kObject;
     uint32_t parent = 0;
     bool is_open = false;
-    ColumnReader values;
-    ColumnReader states;
+    std::unique_ptr<ColumnReader> values;
+    std::unique_ptr<ColumnReader> states;
+
+    // Those of an object.
+    std::vector<uint16_t> children;
     std::vector<Member> rest;
     std::vector<std::pair<uint32_t, const Member*>> members;  // Each has a node, a member of the rest, or both.
+    uint64_t last_shape = 0;  // A bit for each of the children that `last_head` has the keys of.
+    ByteBuffer last_head;
   };
   struct DecodedLeaf;
 
@@ -55,13 +61,15 @@ class DocumentReader {
   Node& opened(uint32_t leaf);
   void decode_leaf(uint32_t vector, std::span<const uint16_t> rows, DecodedLeaf& out);
   void mark_ancestors(uint32_t leaf);
-  void write_document(std::string_view rest, ByteBuffer& out);
-  void write_object(uint32_t number, std::string_view rest, ByteBuffer& out);
-  static void write_leaf(NodeType type, const Held& held, ObjectWriter& object, ByteBuffer& out);
+  void write_document(std::string_view rest, size_t held_bytes, ByteBuffer& out);
+  // These two return the end of what they have written.
+  uint8_t* write_object(uint32_t number, std::string_view rest, uint8_t* out);
+  uint8_t* merge_object(Node& node, uint8_t* out);
+  void write_value(uint32_t number, std::string_view rest, ObjectWriter& object);
 
   Region region_;
   DocumentHeader header_;
-  std::vector<uint8_t> tree_;  // As it is stored, with the keys.
+  ByteBuffer tree_;  // As it is stored, with the keys.
   std::vector<PathNode> paths_;
   std::vector<Node> nodes_;
   ColumnReader remainder_;

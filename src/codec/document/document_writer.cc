@@ -182,12 +182,11 @@ class Splitter {
     for (; child < end; child = paths_[child].end) pass_over(child, LeafState::kAbsent);
     if (!takes_any) return std::nullopt;
 
-    ByteBuffer& rest = nodes_[number].buffer;
-    rest.clear();
+    uint8_t* rest = nodes_[number].buffer.reset(2 * bytes.size());
     ObjectWriter object(rest, kept);
     for (uint32_t i = 0; i < kept; ++i) object.add_key(members[i].key);
     for (uint32_t i = 0; i < kept; ++i) object.add(members[i].value);
-    return as_text(rest.data(), rest.size());
+    return as_text(rest, object.end() - rest);
   }
 
   std::vector<PathNode> paths_;

@@ -15,34 +15,50 @@ struct Member {
 // False unless it is an object, and ObjectWriter would write just these bytes for its members.
 bool read_object(std::string_view bytes, std::vector<Member>& members);
 
-// Takes all keys, in their order, and then their values.
+// Takes all keys, in their order, and then their values. ByteSource::kSlack bytes after each are loaded, and as many
+// after the object's end stored.
 class ObjectWriter {
  public:
-  ObjectWriter(ByteBuffer& out, uint32_t members) : out_(out), entries_(out.size() + jsonb::kWord) {
-    store(out.extend(jsonb::kWord * (1 + 2 * members)), members | jsonb::kObject);
-    data_ = out.size();
+  // What a member takes at most, beyond its key and its value.
+  static constexpr size_t kMemberBytes = 3 * jsonb::kWord;
+
+  ObjectWriter(uint8_t* out, uint32_t members)
+      : entries_(out + jsonb::kWord), data_(entries_ + jsonb::kWord * 2 * members) {
+    store(out, members | jsonb::kObject);
+  }
+
+  uint8_t* end() const { return data_ + size_; }
+
+  static uint8_t* copy(std::string_view bytes, uint8_t* to) {
+    bytes.size() <= ByteSource::kSlack ? std::memcpy(to, bytes.data(), ByteSource::kSlack)
+                                       : std::memcpy(to, bytes.data(), bytes.size());
+    return to + bytes.size();
   }
 
   void add_key(std::string_view key) { add({JsonType::kString, key}); }
   void add(const JsonValue& value) {
-    add(value.type, [&] { out_.append(value.bytes); });
+    add(value.type, [&](uint8_t* to) { return value.bytes.empty() ? to : copy(value.bytes, to); });
   }
-  // `append()` writes its bytes.
-  template <class Append>
-  void add(JsonType type, Append append) {
-    const auto start = static_cast<uint32_t>(out_.size() - data_);
-    if (const uint32_t padding = jsonb::first_byte(type, start) - start; padding != 0)
-      store(out_.extend(padding), uint32_t{0});
-    append();
-    store(out_.data() + entries_ + jsonb::kWord * children_,
-          jsonb::entry_for(children_, type, start, out_.size() - data_));
+  // `write(place)` puts its bytes there, and returns their end.
+  template <class Write>
+  void add(JsonType type, Write write) {
+    store(end(), uint32_t{0});
+    const auto size = static_cast<uint32_t>(write(data_ + jsonb::first_byte(type, size_)) - data_);
+    store(entries_ + jsonb::kWord * children_, jsonb::entry_for(children_, type, size_, size));
+    size_ = size;
     ++children_;
   }
 
+  // In place of the keys: what another writer had made of the same ones.
+  void take_keys(std::string_view head, uint32_t members) {
+    size_ = copy(head, entries_ - jsonb::kWord) - data_;
+    children_ = members;
+  }
+
  private:
-  ByteBuffer& out_;
-  size_t entries_;
-  size_t data_;
+  uint8_t* entries_;
+  uint8_t* data_;
+  uint32_t size_ = 0;
   uint32_t children_ = 0;
 };
 

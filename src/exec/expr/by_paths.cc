@@ -94,23 +94,27 @@ Vector LeafConversion::evaluate(Batch& batch) {
   return with_nulls(Vector::of_bytes(results, values.size), values.nulls, arena);
 }
 
-ByPaths::ByPaths(const PathUse& use, int column, Expression* general, Conversions conversions)
+ByPaths::ByPaths(const PathUse& use, int column, Expression* general, Expression* for_pruned, Conversions conversions)
     : Expression(general->type()),
       kind_(use.kind),
       column_(column),
       paths_(paths_of(use.paths)),
+      leaves_(paths_of(use.leaves)),
+      subject_keys_(list_length(use.subject)),
       general_(general),
+      for_pruned_(for_pruned),
       conversions_(conversions),
       assembler_(type()) {
   mark_long_values(general->may_outgrow_batch());
   const auto has_terms = [&](const codec::Path& path) { return add_terms(path, use.operand); };
-  if (kind_ == Kind::kContains && (paths_.empty() || !std::ranges::all_of(paths_, has_terms))) kind_ = Kind::kOther;
+  if (kind_ == Kind::kContains && (leaves_.empty() || !std::ranges::all_of(leaves_, has_terms))) kind_ = Kind::kOther;
   mark_costly(kind_ == Kind::kOther);
 }
 
 bool ByPaths::add_terms(const codec::Path& path, std::string_view operand) {
   codec::JsonValue value{JsonType::kContainer, operand};
-  for (const std::string& key : path) value = codec::Document(value.bytes).find(key).value_or(value);
+  for (const std::string& key : std::span(path).subspan(subject_keys_))
+    value = codec::Document(value.bytes).find(key).value_or(value);
   if (value.type == JsonType::kString) {
     terms_.push_back({NodeType::kString, Vector::of_bytes(constants_.filled(1, constants_.copy(value.bytes)), 1)});
   } else if (value.type == JsonType::kFalse || value.type == JsonType::kTrue) {
@@ -130,7 +134,7 @@ Vector ByPaths::on_pruned(Batch& batch) {
   const auto split = batch.documents(column_, Rows::all(batch.size()), batch.arena());
   if (!split) return general_->evaluate(batch);
   WithColumn pruned(batch, column_, split->batch->pruned(split->column, paths_, split->rows, batch.arena()));
-  return general_->evaluate(pruned);
+  return for_pruned_->evaluate(pruned);
 }
 
 std::optional<Vector> ByPaths::access(const SplitDocuments& split, const Leaf& leaf, Arena& arena) {
@@ -157,11 +161,12 @@ std::optional<Vector> ByPaths::test(const SplitDocuments& split, const uint8_t*&
   const auto require = [&](auto condition) {
     for (uint32_t row = 0; row < size; ++row) holds[row] &= condition(row) ? 1 : 0;
   };
-  for (size_t i = 0; i < paths_.size(); ++i) {
-    const std::optional<Leaf> leaf = split.batch->leaf(split.column, paths_[i]);
+  for (size_t i = 0; i < leaves_.size(); ++i) {
+    const std::optional<Leaf> leaf = split.batch->leaf(split.column, leaves_[i]);
     if (!leaf || (kind_ == Kind::kContains && leaf->type != terms_[i].type)) return std::nullopt;
     misfits = either(misfits, rows_in_state(split, *leaf, LeafState::kInRemainder, arena), size, arena);
     const uint8_t* absent = split.batch->null_flags(leaf->values, split.rows, arena);
+    if (is_nested()) misfits = either(misfits, absent, size, arena);
     const uint8_t* json_nulls =
         kind_ == Kind::kHasKey ? rows_in_state(split, *leaf, LeafState::kJsonNull, arena) : nullptr;
     if (absent != nullptr)

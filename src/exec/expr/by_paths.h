@@ -41,14 +41,17 @@ class ByPaths final : public Expression {
   // For each type of leaf but kObject and kAny, in their order.
   using Conversions = std::array<Expression*, 3>;
 
-  ByPaths(const PathUse& use, int column, Expression* general, Conversions conversions);
+  // `for_pruned` is the general form too. Pruned documents repeat, so it may remember its results.
+  ByPaths(const PathUse& use, int column, Expression* general, Expression* for_pruned, Conversions conversions);
 
   Vector evaluate(Batch& batch) override;
 
   PathUse::Kind kind() const { return kind_; }
   int document_column() const { return column_; }
-  const Paths& paths() const { return paths_; }
-  // For kContains: one for each path.
+  const Paths& leaves() const { return leaves_; }
+  // A test is not about the whole document.
+  bool is_nested() const { return subject_keys_ > 0; }
+  // For kContains: one for each leaf.
   std::span<const Term> terms() const { return terms_; }
 
  private:
@@ -60,8 +63,11 @@ class ByPaths final : public Expression {
   PathUse::Kind kind_;
   int column_;
   Paths paths_;
+  Paths leaves_;
+  size_t subject_keys_;
   std::vector<Term> terms_;
   Expression* general_;
+  Expression* for_pruned_;
   Conversions conversions_;
   Assembler assembler_;
   Arena constants_;

@@ -1,7 +1,7 @@
 #include "exec/expr/compiler.h"
 
 #include "exec/expr/array_elements.h"
-#include "exec/expr/cached_subquery.h"
+#include "exec/expr/cached_by_value.h"
 #include "exec/expr/choice.h"
 #include "exec/expr/equivalents.h"
 #include "exec/expr/function_call.h"
@@ -114,8 +114,13 @@ Expression* Compiler::translate_paths(Expr* node) {
     conversions[i] = make<Memoized>(make<LeafConversion>(codec::NodeType(i + 1), use->kind == PathUse::Kind::kText),
                                     make<ColumnReference>(kByteaType, 0), cache_budget_, speculation_);
   }
-  cache_budget_.users += use->is_access() ? 1 : 0;
-  return make<ByPaths>(*use, use->column->varattno - 1 - first_column_, general, conversions);
+  const int column = use->column->varattno - 1 - first_column_;
+  Expression* for_pruned = general;
+  if (use->kind == PathUse::Kind::kOther)
+    for_pruned = make<CachedByValue>(general, std::vector<Expression*>{make<ColumnReference>(kByteaType, column)},
+                                     cache_budget_, speculation_);
+  cache_budget_.users += use->is_access() || for_pruned != general ? 1 : 0;
+  return make<ByPaths>(*use, column, general, for_pruned, conversions);
 }
 
 // What an expression of one column depends on: the column, or else one path of it. Null for several paths, each of
@@ -276,7 +281,7 @@ Expression* Compiler::with_cache(Expression* subquery, Expr* node) {
   for (Var* column : variables_of(node)) columns.push_back(translate(&column->xpr));
   if (columns.empty() || castNode(SubPlan, node)->useHashTable) return subquery;
   ++cache_budget_.users;
-  return make<CachedSubquery>(subquery, std::move(columns), cache_budget_, speculation_);
+  return make<CachedByValue>(subquery, std::move(columns), cache_budget_, speculation_);
 }
 
 Expression* Compiler::translate_boolean(BoolExpr* node) {

@@ -181,23 +181,31 @@ class Finder {
     return with_keys(use);
   }
 
+  // Whether a value below the root is there at all depends on all of its members.
+  static PathUse test_of(Kind kind, const PathUse& base, List* leaves, std::string_view operand = {}) {
+    auto* subject = static_cast<List*>(linitial(base.paths));
+    return {kind, base.column, subject == NIL ? leaves : base.paths, subject, leaves, operand};
+  }
+
   std::optional<PathUse> in_key_test(std::span<Node* const> arguments, bool has_many_keys) const {
-    Var* column = column_in(arguments[0]);
-    const std::optional<Datum> keys = column != nullptr ? value_of(arguments[1]) : std::nullopt;
-    if (!keys) return std::nullopt;
-    if (!has_many_keys) return {{Kind::kHasKey, column, lappend(NIL, with_key(NIL, TextDatumGetCString(*keys)))}};
-    List* paths = NIL;
-    for (const char* key : texts_in(*keys)) paths = key != nullptr ? lappend(paths, with_key(NIL, key)) : paths;
-    return {{Kind::kOther, column, paths}};
+    const std::optional<Datum> keys = value_of(arguments[1]);
+    const std::optional<PathUse> base = keys ? base_of(arguments[0]) : std::nullopt;
+    if (!base) return std::nullopt;
+    const char* only = has_many_keys ? nullptr : TextDatumGetCString(*keys);
+    List* leaves = NIL;
+    for (const char* key : has_many_keys ? texts_in(*keys) : std::span(&only, 1)) {
+      if (key != nullptr) leaves = lappend(leaves, with_key(static_cast<List*>(linitial(base->paths)), key));
+    }
+    return test_of(has_many_keys ? Kind::kOther : Kind::kHasKey, *base, leaves);
   }
 
   std::optional<PathUse> in_containment(Node* whole, Node* part) const {
-    Var* column = column_in(whole);
-    const std::optional<Datum> value = column != nullptr ? value_of(part) : std::nullopt;
-    if (!value) return std::nullopt;
-    const std::string_view bytes = payload_of(PG_DETOAST_DATUM(*value));
+    const std::optional<Datum> value = value_of(part);
+    const std::optional<PathUse> base = value ? base_of(whole) : std::nullopt;
+    const std::string_view bytes = base ? payload_of(PG_DETOAST_DATUM(*value)) : "";
     if (!codec::Document(bytes).is_object()) return std::nullopt;
-    return {{Kind::kContains, column, paths_in(codec::Document(bytes), NIL), bytes}};
+    return test_of(Kind::kContains, *base, paths_in(codec::Document(bytes), static_cast<List*>(linitial(base->paths))),
+                   bytes);
   }
 
   // A strict path tells a missing object from a missing member of it.

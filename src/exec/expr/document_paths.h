@@ -20,14 +20,16 @@ struct PathUse {
   enum class Kind : uint8_t {
     kValue,     // The value at its one path.
     kText,      // The same as text.
-    kHasKey,    // Whether it has its one path.
-    kContains,  // Whether it contains `operand`, which is an object.
+    kHasKey,    // Whether the value at `subject` has the last key of its one leaf.
+    kContains,  // Whether that value contains `operand`, an object whose own values are at the leaves.
     kOther,
   };
 
   Kind kind;
   Var* column;
   List* paths;
+  List* subject = NIL;  // A path, which may have no keys.
+  List* leaves = paths;
   std::string_view operand{};
 
   bool is_access() const { return kind <= Kind::kText; }

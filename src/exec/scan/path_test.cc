@@ -69,7 +69,7 @@ std::unique_ptr<ColumnTest> test_at_path(const Expression& expression, std::uniq
       return leaf.has_integers && values.has_bounds && range.min <= values.min && values.max <= range.max;
     });
   } else {
-    whole->add(static_cast<const ByPaths&>(expression).paths()[0], std::move(test),
+    whole->add(static_cast<const ByPaths&>(expression).leaves()[0], std::move(test),
                [is_of_nulls](const Leaf& leaf, const codec::VectorInfo& /*values*/) {
                  return is_of_nulls || leaf.type == NodeType::kString;
                });
@@ -83,7 +83,8 @@ std::unique_ptr<ColumnTest> test_of_documents(const Expression* condition) {
   const int column = use->document_column();
   auto whole = std::make_unique<PathTest>(column);
   if (use->kind() == Kind::kHasKey) {
-    whole->add(use->paths()[0], null_test(column, false), [](const Leaf& leaf, const codec::VectorInfo& /*values*/) {
+    if (use->is_nested()) return nullptr;  // An array's strings count too.
+    whole->add(use->leaves()[0], null_test(column, false), [](const Leaf& leaf, const codec::VectorInfo& /*values*/) {
       return leaf.greatest_state == LeafState::kAbsent;
     });
   }
@@ -92,7 +93,7 @@ std::unique_ptr<ColumnTest> test_of_documents(const Expression* condition) {
     const Domain domain = term.type == NodeType::kString   ? Domain::kBytes
                           : term.type == NodeType::kNumber ? Domain::kNumeric
                                                            : Domain::kInteger;
-    whole->add(use->paths()[i], comparison_test(column, {domain, Sign::kEqual}, [&term] { return &term.value; }),
+    whole->add(use->leaves()[i], comparison_test(column, {domain, Sign::kEqual}, [&term] { return &term.value; }),
                [&term](const Leaf& leaf, const codec::VectorInfo& /*values*/) { return leaf.type == term.type; });
   }
   return whole;

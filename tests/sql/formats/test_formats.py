@@ -108,6 +108,23 @@ def test_stored_patches_and_successors_open(new_cluster):
         check_contents(db)
 
 
+def test_stored_documents_open(new_cluster):
+    cluster, _ = open_stored_file(new_cluster, 2, script="documents")
+    with cluster.connect() as db:
+        assert len(db.value("SELECT paths FROM colonnade.columns")) == 7
+        check_contents(db)
+
+
+def test_compact_splits_the_documents_of_an_older_group(db):
+    db.execute("""CREATE CAST (bytea AS jsonb) WITHOUT FUNCTION; CREATE CAST (jsonb AS bytea) WITHOUT FUNCTION;
+                  CREATE TABLE t USING colonnade AS SELECT jsonb_build_object('a', n)::bytea AS doc FROM generate_series(1, 3000) n;
+                  ALTER TABLE t ALTER doc TYPE jsonb USING doc::jsonb""")
+    assert db.value("SELECT paths FROM colonnade.columns") is None
+    db.execute("SELECT colonnade.compact('t')")
+    assert set(db.value("SELECT paths FROM colonnade.columns")) == {"{}", "{a}"}
+    assert db.value("SELECT sum((doc -> 'a')::int) FROM t") == 3000 * 3001 / 2
+
+
 @needs_compact
 def test_a_stored_compact_index_opens(new_cluster):
     cluster, file = open_stored_file(new_cluster, 2, script="keys")

@@ -7,11 +7,25 @@ import pytest
 from support.vectors import SERIAL, check
 
 CHARACTERS = ["a", "a", "b", "/", r"\.", ".", "[ab]", "[^a/]", "[a-c.-]", r"\w", r"\d", r"\S", r"[\s1]", "é", " "]
-COUNTS = ["", "", "", "*", "*", "+", "?", "{2}", "{1,2}", "{2,}", "{0}"]
+CHARACTERS += ["A", "[^B]", "[[:upper:]1]", "[^[:alpha:]]", r"\n", "ab", "a/b"]
+COUNTS = ["", "", "", "*", "*", "+", "?", "{2}", "{1,2}", "{2,}", "{0}"] * 3 + ["*?", "+?"]
 ODDITIES = [
     "(?i)",
     "a*?",
     "(a)*",
+    "(?i)Ab",
+    "(?i)*ab",
+    "(?x)a b",
+    "***=a.",
+    "ab(?#c)*",
+    r"\x61b",
+    r"\141ab",
+    "ab{,",
+    "a{b|1}",
+    "[]|]ab",
+    "[[.a.]|]ab",
+    "aé?b",
+    "ab(",
     r"\m",
     "[[:alpha:]]",
     "[]a]",
@@ -30,9 +44,11 @@ def random_pattern(rng, depth=2):
     pieces = []
     for _ in range(rng.randrange(1 if depth == 2 else 0, 5)):
         if depth > 0 and rng.random() < 0.35:
-            pieces.append(f"({rng.choice(['', '', '?:'])}{random_pattern(rng, depth - 1)}){rng.choice(['', '', '?'])}")
+            pieces.append(
+                f"({rng.choice(['', '', '?:'])}{random_pattern(rng, depth - 1)}){rng.choice(['', '', '?'] * 3 + ['+'])}"
+            )
         elif rng.random() < 0.15:
-            pieces.append(rng.choice("^$||"))
+            pieces.append(rng.choice([*"^$||", r"\m", r"\M", r"\y"]))
         else:
             character = rng.choice(CHARACTERS)
             pieces.append(character + (rng.choice(COUNTS) if character.isascii() else ""))
@@ -43,7 +59,7 @@ def random_pattern(rng, depth=2):
 def texts(twin):
     """The first vector has only ASCII."""
     rng = random.Random(1)
-    values = ["".join(rng.choices("aaabb/. 1\n" + "é日" * (i > 1100), k=rng.randrange(9))) for i in range(2200)]
+    values = ["".join(rng.choices("aaabbAB/. 1\n" + "é日" * (i > 1100), k=rng.randrange(9))) for i in range(2200)]
     twin.execute("CREATE TABLE t AS SELECT nullif(text, 'b') AS text FROM unnest(%s::text[]) text", [values])
     twin.execute("ANALYZE t")
     twin.set(**SERIAL)
@@ -57,6 +73,10 @@ def digest_of(*values):
 def uses_of(pattern):
     return digest_of(
         f"text ~ '{pattern}'",
+        f"text !~* '{pattern}'",
+        f"regexp_count(text, '{pattern}')",
+        f"regexp_substr(text, '{pattern}')",
+        f"regexp_match(text, '{pattern}', 'i')",
         f"substring(text FROM '{pattern}')",
         rf"regexp_replace(text, '{pattern}', '<\&\\\x>', 'g')",
         rf"regexp_replace(text, '{pattern}', '<\1|\2|\3>')",
@@ -69,7 +89,8 @@ def test_random_regular_expressions(texts, pattern_count=150):
     for _ in range(pattern_count):
         query = uses_of(random_pattern(rng))
         texts.execute(query)
-        by_kernel += "beyond its kernel" not in str(texts.plan(query, analyze=True).explained)
+        ascii_only = query.replace("FROM t", "FROM t WHERE octet_length(text) = length(text)")
+        by_kernel += "beyond its kernel" not in str(texts.plan(ascii_only, analyze=True).explained)
     assert by_kernel > pattern_count / 5
 
 

@@ -18,6 +18,9 @@ add_fuzzer(key_block)
 add_fuzzer(numeric)
 add_fuzzer(parquet_footer ${interchange}/format/parquet_footer.cc)
 
+add_fuzzer(document)
+target_link_libraries(document_fuzzer PRIVATE sanitized_reads)
+
 add_fuzzer(segment)
 target_link_libraries(segment_fuzzer PRIVATE sanitized_reads)
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from bench import Bench
 from harness import Session
-from harness.timing import best_seconds
+from harness.timing import best_seconds, seconds
 
 READINGS = """SELECT i % 250 AS device, timestamp '2026-01-01' + i / 250 * interval '6 s' AS ts,
                      abs(hashint4(i)) % 50000 AS bytes, (abs(hashint4(-i)) % 1000 / 10.0)::numeric(4, 1) AS cpu
@@ -26,8 +26,8 @@ AGGREGATES = [
 TABLES = ("plain", "rolled")
 
 
-def ratio(db: Session, sql: str, runs: int = 5) -> float:
-    times = best_seconds({table: partial(db.execute, sql.format(table)) for table in TABLES}, runs)
+def ratio(db: Session, sql: str) -> float:
+    times = best_seconds({table: partial(db.execute, sql.format(table)) for table in TABLES}, 5)
     return times["rolled"] / times["plain"]
 
 
@@ -39,8 +39,8 @@ def run(bench: Bench) -> None:
             CREATE TABLE plain (LIKE source) USING colonnade; CREATE TABLE rolled (LIKE source) USING colonnade;
             CREATE INDEX hourly ON rolled USING colonnade_rollup (device, date_trunc('hour', ts)) INCLUDE (bytes, cpu);
             CREATE TABLE devices AS SELECT i AS device, 'rack ' || i % 9 AS rack FROM generate_series(0, 249) i""")
-        load = ratio(db, "TRUNCATE {0}; INSERT INTO {0} TABLE source", 2)
-        vacuum = ratio(db, "VACUUM {}", 1)
+        load = ratio(db, "TRUNCATE {0}; INSERT INTO {0} TABLE source")
+        vacuum = seconds(partial(db.execute, "VACUUM rolled"))
         db.execute("ANALYZE")
         size = db.value("SELECT pg_relation_size('hourly')::float8 / pg_relation_size('rolled')")
         fresh = [ratio(db, sql) for sql in QUERIES.values()]
@@ -53,7 +53,7 @@ def run(bench: Bench) -> None:
         )
         bench.say(
             f"The rollup takes {size:.2f} of the table's space. With it the load takes {load:.1f} times as long, and "
-            f"the first VACUUM, which completes it, {vacuum:.0f} times."
+            f"the first VACUUM, which completes it, takes {vacuum:.1f} s."
         )
         times = best_seconds(
             {call: partial(db.execute, f"SELECT {call} FROM source GROUP BY device") for call in AGGREGATES}, 3

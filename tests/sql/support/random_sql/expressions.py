@@ -38,6 +38,7 @@ FUNCTIONS = {
         "md5(@)",
         r"regexp_replace(@, '(a|/+)[^.]?', '<\1>', 'g')",
         r"substring(@ FROM '([ep]\w*)/?.$')",
+        r"(regexp_match(@, '(A|P)(\w+)', 'i'))[2]",
         "{integer}::text",
         "(jsonb_build_object('a', @, 'pear', {integer}) ->> coalesce(nullif(@, 'Apple'), 'a'))",
         "CASE lower(@) WHEN 'pear' THEN @ WHEN 'apple' THEN 'x' END",

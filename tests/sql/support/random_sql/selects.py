@@ -13,8 +13,25 @@ SALE = {
     "text": ["kind", "url"],
 }
 SHOP = {"integer": ["number"], "numeric": ["tax"], "text": ["town", "favourite"]}
+EVENT = {
+    "integer": [
+        "id",
+        "({}.doc ->> 'shop')::int",
+        "({}.doc @> '{{\"shop\": 7}}')::int",
+        "list[2]",
+        "(7 = ANY ({}.list))::int",
+    ],
+    "numeric": ["({}.doc #>> '{{price}}')::numeric"],
+    "float": ["({}.doc ->> 'price')::float8"],
+    "text": [
+        "({}.doc -> 'web' ->> 'kind')",
+        "({}.doc #>> '{{web,url}}')",
+        "({}.doc ->> 'odd')",
+        "({}.doc['key 7'])::text",
+    ],
+}
 # The first integer of each has few rows for a value, so that a join on it stays small.
-TABLES = {"sale": SALE, "ledger": SALE, "secret": SALE, "archive": SALE, "shop": SHOP}
+TABLES = {"sale": SALE, "ledger": SALE, "secret": SALE, "archive": SALE, "event": EVENT, "shop": SHOP}
 
 
 @dataclass
@@ -40,8 +57,14 @@ class SelectMaker(ExpressionMaker):
         self.outer = {}  # Columns that are the same for a whole scan.
 
     def table(self, name=None):
-        name, alias = name or self.pick("sale", "sale", "ledger", "secret", "archive", "shop"), next(self.names)
-        scope = {kind: [f"{alias}.{column}" for column in columns] for kind, columns in TABLES[name].items()}
+        name, alias = (
+            name or self.pick("sale", "sale", "ledger", "secret", "archive", "event", "shop"),
+            next(self.names),
+        )
+        scope = {
+            kind: [column.format(alias) if "{}" in column else f"{alias}.{column}" for column in columns]
+            for kind, columns in TABLES[name].items()
+        }
         return Source(f"{name} {alias}", scope, scope["integer"][0])
 
     def derived(self, select, sql=None):

@@ -32,10 +32,15 @@ def load_tables(twin, reader, folder, *, partitioned):
         ALTER TABLE secret ENABLE ROW LEVEL SECURITY;
         CREATE POLICY few ON secret USING (change::text <> '0' AND id <> 77);
         CREATE INDEX ON sale (id); CREATE INDEX ON shop (number); CREATE INDEX ON secret (id);
+        CREATE TABLE event AS
+        SELECT id, ARRAY[shop, change] AS list, jsonb_build_object('shop', shop, 'price', price, 'key ' || id % 999, 1,
+            'web', CASE WHEN id % 70 > 0 THEN jsonb_build_object('url', url, 'kind', kind) END,
+            'odd', CASE WHEN id % 30 > 0 THEN to_jsonb(kind) ELSE to_jsonb(id) END) AS doc
+        FROM ledger WHERE id <= 6000;
         CREATE TABLE copied (a bigint PRIMARY KEY, n int);
         CREATE SEQUENCE ticket;
         CREATE VIEW shown AS SELECT id, url FROM sale WHERE shop > 9;
-        GRANT ALL ON shown, sale, shop, ledger, secret, archive, copied, ticket TO {reader};
+        GRANT ALL ON shown, sale, shop, ledger, secret, archive, event, copied, ticket TO {reader};
         ANALYZE""")
     for table in ("sale", "ledger", "secret"):
         twin.colonnade.execute(f"""CREATE INDEX ON {table} USING colonnade_rollup (kind, date_trunc('month', at))

@@ -5,19 +5,19 @@
 
 namespace colonnade::exec {
 
-// A subquery that is run once for each combination of the columns that it uses, when a row first has it. Values count
-// as the same only if their bytes are, since a subquery can tell 1.0 from 1.00.
-class CachedSubquery final : public Expression {
+// A costly expression, such as a subquery, that is run once for each combination of the columns that it uses, when a
+// row first has it. Values count as the same only if their bytes are, since it may tell 1.0 from 1.00.
+class CachedByValue final : public Expression {
  public:
-  CachedSubquery(Expression* subquery, std::vector<Expression*> columns, const CacheBudget& budget,
-                 const Speculation& speculation);
+  CachedByValue(Expression* expression, std::vector<Expression*> columns, const CacheBudget& budget,
+                const Speculation& speculation);
 
   Vector evaluate(Batch& batch) override;
   void rescan() override;
   void release_memory() override;
 
  private:
-  Expression* subquery_;
+  Expression* expression_;
   std::vector<Expression*> columns_;
   const CacheBudget& budget_;
   const Speculation& speculation_;

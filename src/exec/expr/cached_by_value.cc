@@ -1,4 +1,4 @@
-#include "exec/expr/cached_subquery.h"
+#include "exec/expr/cached_by_value.h"
 
 #include "vector/scaled.h"
 
@@ -16,23 +16,23 @@ std::vector<Equality> identities_of(std::span<Expression* const> columns) {
 
 }  // namespace
 
-CachedSubquery::CachedSubquery(Expression* subquery, std::vector<Expression*> columns, const CacheBudget& budget,
-                               const Speculation& speculation)
-    : Expression(subquery->type()),
-      subquery_(adopt(subquery)),
+CachedByValue::CachedByValue(Expression* expression, std::vector<Expression*> columns, const CacheBudget& budget,
+                             const Speculation& speculation)
+    : Expression(expression->type()),
+      expression_(adopt(expression)),
       columns_(std::move(columns)),
       budget_(budget),
       speculation_(speculation),
       keys_(identities_of(columns_), 0),
-      results_(subquery->type()) {}
+      results_(expression->type()) {}
 
-Vector CachedSubquery::evaluate(Batch& batch) {
+Vector CachedByValue::evaluate(Batch& batch) {
   Arena& arena = batch.arena();
   if (keys_.bytes() + entries_.bytes() + results_.bytes() > budget_.share()) rescan();
   const std::span keys(arena.array<Vector>(columns_.size()), columns_.size());
   for (size_t i = 0; i < keys.size(); ++i) {
     keys[i] = columns_[i]->evaluate(batch);
-    if (keys[i].opaque != nullptr) return subquery_->evaluate(batch);
+    if (keys[i].opaque != nullptr) return expression_->evaluate(batch);
     if (keys[i].form == Form::kScaled) keys[i] = as_bytes(keys[i], arena);
   }
   const uint32_t* numbers = keys_.insert(keys, arena);
@@ -45,7 +45,7 @@ Vector CachedSubquery::evaluate(Batch& batch) {
   });
   if (firsts.size > 0) {
     Selection selection;
-    const Vector values = subquery_->evaluate(selection.of(batch, firsts));
+    const Vector values = expression_->evaluate(selection.of(batch, firsts));
     if (speculation_.has_failed()) {
       for (uint32_t i = 0; i < firsts.size; ++i) entries_[numbers[firsts[i]]] = kUnknown;
       return all_null(type(), batch.size(), arena);
@@ -55,13 +55,13 @@ Vector CachedSubquery::evaluate(Batch& batch) {
   return results_.gather({pick(entries_.data(), numbers, batch.size(), arena), batch.size()}, arena);
 }
 
-void CachedSubquery::rescan() {
+void CachedByValue::rescan() {
   keys_.clear();
   entries_.clear();
   results_.clear();
 }
 
-void CachedSubquery::release_memory() {
+void CachedByValue::release_memory() {
   keys_.release_memory();
   entries_ = {};
   results_ = ColumnStore(type());
