@@ -117,7 +117,8 @@ def test_stored_documents_open(new_cluster):
 
 def test_compact_splits_the_documents_of_an_older_group(db):
     db.execute("""CREATE CAST (bytea AS jsonb) WITHOUT FUNCTION; CREATE CAST (jsonb AS bytea) WITHOUT FUNCTION;
-                  CREATE TABLE t USING colonnade AS SELECT jsonb_build_object('a', n)::bytea AS doc FROM generate_series(1, 3000) n;
+                  CREATE TABLE t USING colonnade AS SELECT jsonb_build_object('a', n)::bytea AS doc
+                    FROM generate_series(1, 3000) n;
                   ALTER TABLE t ALTER doc TYPE jsonb USING doc::jsonb""")
     assert db.value("SELECT paths FROM colonnade.columns") is None
     db.execute("SELECT colonnade.compact('t')")

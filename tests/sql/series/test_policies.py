@@ -94,7 +94,8 @@ def test_a_step_that_fails_leaves_the_others(no_workers):
 
 
 def test_new_partitions_get_the_keys_rollups_and_owner(db, new_role):
-    db.execute(f"""{TABLE.format("timestamptz")}; ALTER TABLE m OWNER TO {(role := new_role())}, ADD UNIQUE (device, ts);
+    db.execute(f"""{TABLE.format("timestamptz")};
+                   ALTER TABLE m OWNER TO {(role := new_role())}, ADD UNIQUE (device, ts);
                    CREATE INDEX ON m USING colonnade_rollup (device) INCLUDE (v)""")
     assert set_policy(db) == 5
     assert db.value("SELECT count(*) FROM pg_class WHERE relispartition AND relowner = %s::regrole", [role]) == 15

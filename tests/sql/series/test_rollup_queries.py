@@ -16,7 +16,8 @@ def twin(twin):
     twin.heap.execute(f"CREATE TABLE readings ({COLUMNS})")
     create_readings(twin.colonnade)
     twin.execute(f"""INSERT INTO readings {readings(1, ROWS)};
-                     CREATE TABLE devices AS SELECT n % 4 AS device, 'owner ' || n AS owner FROM generate_series(1, 6) n;
+                     CREATE TABLE devices AS SELECT n % 4 AS device, 'owner ' || n AS owner
+                       FROM generate_series(1, 6) n;
                      ANALYZE""")
     twin.colonnade.execute("VACUUM FULL readings")  # A load leaves its first few rows unsealed.
     twin.set(**SERIAL)
@@ -40,7 +41,8 @@ def test_aggregates_keys_and_joins(twin, mode):
         "SELECT owner, ts::date, avg(bytes), count(*) FROM readings JOIN devices USING (device) GROUP BY 1, 2",
         "SELECT count(*) FROM (SELECT device FROM devices OFFSET 0) d JOIN readings USING (device) GROUP BY ts::date",
         "SELECT owner, count(*), count(owner) FROM readings LEFT JOIN devices USING (device) GROUP BY 1",
-        "SELECT site, device, sum(cpu) FILTER (WHERE device > 1) FROM readings GROUP BY CUBE (1, 2) HAVING count(*) > 9",
+        """SELECT site, device, sum(cpu) FILTER (WHERE device > 1) FROM readings GROUP BY CUBE (1, 2)
+           HAVING count(*) > 9""",
         "SELECT device, rank() OVER (ORDER BY sum(bytes)) FROM readings GROUP BY 1",
         "SELECT count(*), max(cpu) FROM readings WHERE device IN (SELECT device FROM devices)",
         "SELECT DISTINCT upper(site), date_bin('6 hours', ts, '2026-01-01 00:20+00') FROM readings",
@@ -79,7 +81,8 @@ def test_buckets_in_any_zone(twin, zone):
         "SELECT count(DISTINCT bytes) FROM readings",
         "SELECT count(*) FROM readings WHERE random() >= 0",
         "SELECT count(*) FROM readings WHERE ts > ALL (SELECT timestamptz '2026-03-29' FROM devices)",
-        """SELECT (SELECT count(*) FROM readings WHERE CASE WHEN owner ~ '^2' THEN ts > owner::timestamptz ELSE true END)
+        """SELECT (SELECT count(*) FROM readings WHERE CASE WHEN owner ~ '^2' THEN ts > owner::timestamptz ELSE true
+           END)
            FROM devices""",
         "SELECT owner, count(*) FROM devices LEFT JOIN readings USING (device) GROUP BY 1",
     ],
@@ -92,7 +95,8 @@ def test_steps_aside_for_what_its_cells_do_not_know(twin, sql):
 def test_empty_ranges_and_odd_values(twin):
     twin.execute("""INSERT INTO readings
                     SELECT 9, (ARRAY[NULL, 'infinity', '-infinity'])[1 + n % 3]::timestamptz, NULL, 9223372036854775807,
-                           CASE WHEN n % 3 = 0 THEN 'NaN'::numeric END, (ARRAY['-0', 'Infinity', 'NaN'])[1 + n % 3]::float8
+                           CASE WHEN n % 3 = 0 THEN 'NaN'::numeric
+                             END, (ARRAY['-0', 'Infinity', 'NaN'])[1 + n % 3]::float8
                     FROM generate_series(1, 3000) n""")
     assert coverage(twin.colonnade)[0] > ROWS + 2900
     check(twin, *QUERIES, "SELECT ts::date, sum(load), avg(load), stddev(load), avg(cpu) FROM readings GROUP BY 1")
@@ -190,7 +194,8 @@ def test_a_lost_extreme_stays_only_where_another_cell_has_a_better(twin, device)
 
 def test_row_security(twin, new_role):
     twin.execute(f"""GRANT SELECT ON readings TO {(role := new_role())}; ALTER TABLE readings ENABLE ROW LEVEL SECURITY;
-                     CREATE POLICY own ON readings USING (device <> 1 AND ts > '2026-03-28 05:05+00'); SET ROLE {role}""")
+                     CREATE POLICY own ON readings USING (device <> 1 AND ts > '2026-03-28 05:05+00');
+                       SET ROLE {role}""")
     check(twin, *QUERIES, "SELECT sum(bytes) FROM readings WHERE 1 / (device - 1) <> 7")
     twin.execute(f"RESET ROLE; ALTER POLICY own ON readings USING (cpu > 50); SET ROLE {role}")
     assert SCAN not in twin.plan(QUERIES[0])
@@ -224,7 +229,8 @@ def test_partitions_of_any_kind(twin, by_partition):
                             ts timestamptz, device int);
         ALTER TABLE early DROP gone;
         ALTER TABLE readings ATTACH PARTITION early FOR VALUES FROM (MINVALUE) TO ('2026-03-28 20:30+00');
-        CREATE TABLE plain PARTITION OF readings FOR VALUES FROM ('2026-03-28 20:30+00') TO ('2026-03-29+00') USING heap;
+        CREATE TABLE plain PARTITION OF readings FOR VALUES FROM ('2026-03-28 20:30+00') TO ('2026-03-29+00')
+          USING heap;
         CREATE TABLE late PARTITION OF readings DEFAULT""")
     twin.colonnade.execute(f"CREATE INDEX ON readings {ROLLUP}")
     twin.execute("INSERT INTO readings TABLE source; ANALYZE readings")

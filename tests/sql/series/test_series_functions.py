@@ -43,7 +43,8 @@ def test_sketches_are_the_same_by_any_plan(sales, mode):
 
 def test_error_of_distinct_counts(db):
     errors = db.column("""SELECT colonnade.approx_count_distinct(size::bigint * 1000000 + n) / size::float8 - 1
-                          FROM (SELECT (1.3 ^ k)::int FROM generate_series(0, 48) k) s (size), generate_series(1, size) n
+                          FROM (SELECT (1.3 ^ k)::int FROM generate_series(0, 48) k) s (size),
+                            generate_series(1, size) n
                           GROUP BY size""")
     assert max(map(abs, errors)) < 0.025
     assert (sum(error**2 for error in errors) / len(errors)) ** 0.5 < 0.0081
@@ -76,7 +77,8 @@ def test_fraction_out_of_range(db, fraction):
 def test_gaps_are_filled_within_each_partition(db):
     rows = db.rows("""
         SELECT colonnade.locf(v) OVER w, colonnade.interpolate(v) OVER w, colonnade.interpolate(v, t) OVER w
-        FROM (VALUES (1, 0::bigint, NULL), (1, 1, 10), (1, 2, NULL), (1, 11, 30), (1, 12, NULL), (2, 0, NULL)) s (k, t, v)
+        FROM (VALUES (1, 0::bigint, NULL), (1, 1, 10), (1, 2, NULL), (1, 11, 30), (1, 12, NULL), (2, 0, NULL)) s (k, t,
+          v)
         WINDOW w AS (PARTITION BY k ORDER BY t) ORDER BY k, t""")
     assert rows == [(None,) * 3, (10, 10, 10), (10, 20, 12), (30, 30, 30), (30, None, None), (None,) * 3]
 

@@ -54,8 +54,10 @@ def load_logs(twin, rng):
     for first, oddity in ((0, 0), (3000, 0.02)):
         twin.execute(insert, [first, [log_document(rng, first + n, oddity) for n in range(1, 3001)]])
     twin.execute("""
-        INSERT INTO logs SELECT id + 6000, jsonb_build_object('seq', id::text, 'http', ARRAY[id], 'level', doc -> 'http',
-            'pad', CASE WHEN id % 500 = 0 THEN (SELECT string_agg(md5(id || '' || n), '') FROM generate_series(1, 400) n) END)
+        INSERT INTO logs SELECT id + 6000,
+          jsonb_build_object('seq', id::text, 'http', ARRAY[id], 'level', doc -> 'http',
+            'pad', CASE WHEN id % 500 = 0 THEN (SELECT string_agg(md5(id || '' || n), '')
+              FROM generate_series(1, 400) n) END)
         FROM logs WHERE id <= 2000;
         DELETE FROM logs WHERE id % 101 = 0 AND id > 3000;
         UPDATE logs SET doc = doc || '{"level": "new"}' WHERE id % 211 = 0 AND id > 3000;

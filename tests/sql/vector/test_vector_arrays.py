@@ -20,12 +20,15 @@ ELEMENTS = {
 @pytest.mark.parametrize("element", ELEMENTS)
 def test_operators_give_what_postgresql_does(twin, element):
     twin.execute(f"""
-        CREATE FUNCTION one(n int) RETURNS {element} RETURN CASE WHEN n % 23 > 0 THEN ({ELEMENTS[element]})::{element} END;
+        CREATE FUNCTION one(n int) RETURNS {element} RETURN CASE WHEN n % 23 > 0 THEN ({ELEMENTS[element]})::{element}
+          END;
         CREATE FUNCTION many(n int) RETURNS {element}[] RETURN CASE n % 40
           WHEN 0 THEN NULL WHEN 1 THEN ARRAY[[one(n), one(n + 1)], [one(n / 7), one(1)]]
           WHEN 2 THEN array_fill(one(n), '{{3}}', '{{-1}}')
-          ELSE ARRAY(SELECT one(abs(hashint4(n * 99 + i))) FROM generate_series(1, CASE n WHEN 2503 THEN 9000 ELSE n % 9 END) i) END;
-        CREATE TABLE t AS SELECT n, one(n) AS v, many(n) AS a, many(n / 3) AS b FROM generate_series(1, 3000) n; ANALYZE t""")
+          ELSE ARRAY(SELECT one(abs(hashint4(n * 99 + i)))
+            FROM generate_series(1, CASE n WHEN 2503 THEN 9000 ELSE n % 9 END) i) END;
+        CREATE TABLE t AS SELECT n, one(n) AS v, many(n) AS a, many(n / 3) AS b FROM generate_series(1, 3000) n;
+          ANALYZE t""")
     twin.set(**SERIAL)
     values = ["a @> b", "a <@ b", "a && b", "a[n % 7 - 2]", "cardinality(a)", "array_length(a, n % 4)"]
     values += ["v = ANY (a)", "v <> ALL (a)"]
@@ -36,7 +39,8 @@ def test_operators_give_what_postgresql_does(twin, element):
     twin.execute(f"SELECT {', '.join(values)} FROM t WHERE n BETWEEN 2500 AND 2510 ORDER BY n OFFSET 1")
     check(
         twin,
-        "SELECT e, place, count(*) FROM t LEFT JOIN unnest(a) WITH ORDINALITY u (e, place) ON true GROUP BY 1, 2, e::text",
+        """SELECT e, place, count(*) FROM t LEFT JOIN unnest(a) WITH ORDINALITY u (e, place) ON true
+           GROUP BY 1, 2, e::text""",
     )
 
 

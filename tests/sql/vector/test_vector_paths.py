@@ -103,11 +103,13 @@ def test_casts_and_their_errors(logs, type_name):
 def test_groupings_joins_windows_and_sets(logs, mode):
     logs.colonnade.set(**MODES[mode])
     for sql in (
-        "SELECT doc ->> 'level', doc #>> '{http,status}', count(DISTINCT doc ->> 'trace') FROM logs GROUP BY CUBE (1, 2)",
+        """SELECT doc ->> 'level', doc #>> '{http,status}', count(DISTINCT doc ->> 'trace') FROM logs
+           GROUP BY CUBE (1, 2)""",
         """SELECT a.doc ->> 'level', b.doc ? 'retry', count(*), max(b.doc ->> 'ms') FROM logs a
            LEFT JOIN logs b ON a.doc ->> 'seq' = b.doc #>> '{http,status}' AND b.id % 50 = 0
            WHERE b.doc ->> 'error' IS NULL GROUP BY ROLLUP (1, 2)""",
-        "SELECT a.doc -> 'ms', b.doc ->> 'tags' FROM logs a FULL JOIN logs b ON a.doc ->> 'trace' = b.doc ->> 'trace' AND a.id < 99",
+        """SELECT a.doc -> 'ms', b.doc ->> 'tags' FROM logs a FULL JOIN logs b ON a.doc ->> 'trace' = b.doc ->> 'trace'
+           AND a.id < 99""",
         "SELECT id, lag(doc ->> 'trace') OVER (PARTITION BY doc ->> 'level' ORDER BY id) FROM logs",
         "SELECT doc ->> 'level', tag FROM logs, jsonb_path_query(doc, '$.tags[*]') tag",
         "SELECT doc ->> 'seq', k FROM logs, jsonb_object_keys(doc -> 'labels') k WHERE id <= 3000",
@@ -148,7 +150,8 @@ def test_indexes_on_paths_still_serve_joins_and_orders(logs):
 
 def test_estimates(db, connect, new_role):
     db.execute("""CREATE TABLE t USING colonnade AS
-                  SELECT jsonb_build_object('k', 'v' || n % 4, 'n', CASE n % 100 WHEN 0 THEN 'x' ELSE (n % 1000)::text END) AS doc
+                  SELECT jsonb_build_object('k', 'v' || n % 4, 'n', CASE n % 100 WHEN 0 THEN 'x' ELSE (n % 1000)::text
+                    END) AS doc
                   FROM generate_series(1, 120000) n; ANALYZE t""")
     db.set(**SERIAL)
     for sql, rows in (

@@ -11,11 +11,13 @@ from harness.timing import best_seconds
 
 EVENTS = f"""
     CREATE TABLE events AS
-    SELECT i AS id, 'cache miss for /item/' || {noise("i", 1, 50000)} || ' after ' || {noise("i", 2, 2000)} || ' ms' AS line,
+    SELECT i AS id, 'cache miss for /item/' || {noise("i", 1, 50000)} || ' after ' || {noise("i", 2, 2000)} || ' ms' AS
+      line,
            jsonb_build_object(
                'type', (ARRAY['view', 'cart', 'order'])[1 + {noise("i", 3, 3)}], 'session', md5((i / 6)::text),
                'total', round({noise("i", 4, 90000)} / 100.0, 2), 'trial_' || {noise("i", 5, 2000)}, true,
-               'client', jsonb_build_object('os', 'os ' || {noise("i / 6", 6, 9)}, 'build', {noise("i / 6", 7, 400)})) AS doc
+               'client', jsonb_build_object('os', 'os ' || {noise("i / 6", 6, 9)}, 'build', {noise("i / 6", 7, 400)}))
+                 AS doc
     FROM generate_series(1, {{}}) i"""
 QUERIES = {
     "group by a key": "SELECT doc ->> 'type', sum((doc ->> 'total')::float8) FROM events GROUP BY 1",
@@ -25,7 +27,8 @@ QUERIES = {
     "a regular expression": r"SELECT count(*) FROM events WHERE regexp_replace(line, '.*/(\d+) .*', '\1') = '77'",
 }
 FETCHES = {
-    "5,000 whole documents by index": """SELECT sum(length((SELECT doc::text FROM events WHERE id = abs(hashint4(n)) % {})))
+    "5,000 whole documents by index": """SELECT sum(length((SELECT doc::text FROM events
+                                         WHERE id = abs(hashint4(n)) % {})))
                                          FROM generate_series(1, 5000) n""",
     "all documents as text": "SELECT sum(length(doc::text)) FROM events WHERE id <= {}",
     "a load": "CREATE TEMP TABLE copy AS SELECT * FROM public.events WHERE id <= {}; DROP TABLE copy",
