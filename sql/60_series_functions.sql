@@ -21,6 +21,7 @@ BEGIN
       ('quantile_step', 'internal, float8, float8', 'internal'),
       ('quantile_step', 'internal, float8, float8, bytea', 'internal'),
       ('spread_step', 'internal, float8, float8, bytea', 'internal'),
+      ('spread_sketch', 'bigint, float8, float8', 'bytea STRICT'),
       ('spread_of_sums', 'bigint, numeric, numeric, integer', 'numeric STRICT')) plain (name, arguments, result)
     UNION ALL
     SELECT timed.name, 'internal, anyelement, ' || type, result

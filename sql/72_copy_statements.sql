@@ -29,32 +29,46 @@ LANGUAGE sql STABLE AS $$
   WHERE t.oid = a.atttypid
 $$;
 
+-- As WITH and SET take them. Null if there are none.
+CREATE OR REPLACE FUNCTION colonnade._option_list(partition regclass) RETURNS text LANGUAGE sql STABLE AS $$
+  SELECT '(' || string_agg(format('%I = %L', name, value), ', ') || ')' FROM (
+    SELECT name, value FROM colonnade.options(partition)
+    UNION
+    SELECT option_name, option_value FROM pg_class, pg_options_to_table(reloptions) WHERE oid = partition) options
+$$;
+
 -- Before the rows: a colonnade table with the partition's columns and options.
 CREATE OR REPLACE FUNCTION colonnade._statement_to_create(partition regclass, default_collation text) RETURNS text
 LANGUAGE sql STABLE AS $$
-  WITH options AS (
-    SELECT name, value FROM colonnade.options(partition)
-    UNION
-    SELECT option_name, option_value FROM pg_class, pg_options_to_table(reloptions) WHERE oid = partition
-  )
   SELECT concat(
     format('CREATE TABLE %s (%s) USING colonnade', partition,
            (SELECT string_agg(colonnade._column_definition(a, default_collation), ', ' ORDER BY attnum)
             FROM pg_attribute a WHERE attrelid = partition AND attnum > 0 AND NOT attisdropped)),
-    (SELECT ' WITH (' || string_agg(format('%I = %L', name, value), ', ') || ')' FROM options))
+    ' WITH ' || colonnade._option_list(partition))
 $$;
 
--- After the rows: constraints and indexes.
-CREATE OR REPLACE FUNCTION colonnade._statements_to_complete(partition regclass) RETURNS SETOF text LANGUAGE sql STABLE AS $$
-  SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', partition, conname,
+-- What gives `copy` the partition's indexes, and the constraints that rest on them.
+CREATE OR REPLACE FUNCTION colonnade._statements_to_index(partition regclass, copy text) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
+  SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', copy, conname,
                 -- A constraint's text leaves out the options of its index.
                 CASE WHEN contype <> 'x' AND
                           (SELECT amname = 'colonnade_index' FROM pg_class c JOIN pg_am a ON a.oid = relam WHERE c.oid = conindid)
                      THEN regexp_replace(pg_get_constraintdef(oid), '( DEFERRABLE( INITIALLY DEFERRED)?)?$', ' WITH (compact)\1')
                      ELSE pg_get_constraintdef(oid) END)
   FROM pg_constraint
-  WHERE conrelid = partition AND (contype IN ('p', 'u', 'x') OR colonnade._check_goes_to_node(partition, oid))
+  WHERE conrelid = partition AND contype IN ('p', 'u', 'x')
   UNION ALL
-  SELECT pg_get_indexdef(indexrelid) FROM pg_index
+  SELECT start || copy || substr(pg_get_indexdef(indexrelid), length(start || partition) + 1)
+  FROM pg_index JOIN pg_class ON oid = indexrelid,
+    format('CREATE %sINDEX %I ON ', CASE WHEN indisunique THEN 'UNIQUE ' END, relname) start
   WHERE indrelid = partition AND indisvalid AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid)
+$$;
+
+-- After the rows: constraints and indexes.
+CREATE OR REPLACE FUNCTION colonnade._statements_to_complete(partition regclass) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+  SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', partition, conname, pg_get_constraintdef(oid))
+  FROM pg_constraint WHERE conrelid = partition AND colonnade._check_goes_to_node(partition, oid)
+  UNION ALL
+  SELECT colonnade._statements_to_index(partition, partition::text)
 $$;

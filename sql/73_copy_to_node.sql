@@ -62,19 +62,28 @@ BEGIN
   END IF;
 END $$;
 
+CREATE OR REPLACE FUNCTION colonnade._pack_rows(source refcursor, bytes integer) RETURNS bytea
+  LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'colonnade_pack_rows';
+CREATE OR REPLACE FUNCTION colonnade._unpack_rows(pack bytea) RETURNS SETOF record
+  LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'colonnade_unpack_rows';
+
 CREATE OR REPLACE FUNCTION colonnade._send_rows(partition regclass) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  columns text := (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
-                   WHERE attrelid = partition AND attnum > 0 AND NOT attisdropped AND attgenerated = '');
+  names text;
+  definitions text;
   source refcursor;
-  batch text[];
+  pack bytea;
 BEGIN
-  OPEN source NO SCROLL FOR EXECUTE format('SELECT (p.*)::text FROM %s p', partition);
+  SELECT string_agg(quote_ident(attname), ', '), string_agg(format('%I %s', attname, format_type(atttypid, atttypmod)), ', ')
+  INTO names, definitions
+  FROM pg_attribute WHERE attrelid = partition AND attnum > 0 AND NOT attisdropped AND attgenerated = '';
+  OPEN source NO SCROLL FOR EXECUTE format('SELECT %s FROM %s', names, partition);
   LOOP
-    batch := ARRAY(SELECT * FROM colonnade.fetch(source, 32 * 1024 * 1024) AS (line text));
-    EXIT WHEN batch = '{}';
-    PERFORM colonnade._dblink('exec',
-      format('INSERT INTO %1$s (%2$s) SELECT %2$s FROM unnest(%3$L::%1$s[])', partition, columns, batch));
+    pack := colonnade._pack_rows(source, 32 * 1024 * 1024);
+    EXIT WHEN pack IS NULL;
+    PERFORM colonnade._dblink('exec', format(
+      $q$INSERT INTO %s (%s) SELECT * FROM colonnade._unpack_rows(decode(%L, 'base64')) AS (%s)$q$,
+      partition, names, encode(pack, 'base64'), definitions));
   END LOOP;
   CLOSE source;
 END $$;

@@ -1,5 +1,5 @@
 
--- Putting a foreign table in a partition's place, with all that belongs to the partition.
+-- Putting another table in a partition's place, with all that belongs to the partition.
 
 CREATE OR REPLACE FUNCTION colonnade._take_over(partition regclass, foreign_table regclass) RETURNS void
   LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'colonnade_take_over';
@@ -26,7 +26,7 @@ CREATE OR REPLACE FUNCTION colonnade._statements_to_hand_over(partition regclass
   FROM colonnade._views_on(partition)
 $$;
 
--- Once the foreign table is attached: the objects that went with the old table, ...
+-- Once the new table is attached: the objects that went with the old table, ...
 CREATE OR REPLACE FUNCTION colonnade._statements_to_recreate(partition regclass) RETURNS SETOF text LANGUAGE sql STABLE AS $$
   SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = partition AND tgparentid = 0 AND NOT tgisinternal
   UNION ALL
@@ -37,7 +37,8 @@ CREATE OR REPLACE FUNCTION colonnade._statements_to_recreate(partition regclass)
 $$;
 
 -- ... and then their settings and its own.
-CREATE OR REPLACE FUNCTION colonnade._statements_to_adjust(partition regclass) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION colonnade._statements_to_adjust(partition regclass, new_kind text) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
   SELECT format('ALTER TABLE %s %s TRIGGER %I; COMMENT ON TRIGGER %3$I ON %1$s IS %L', partition,
                 CASE tgenabled WHEN 'O' THEN 'ENABLE' WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA'
                                ELSE 'ENABLE ALWAYS' END, tgname, obj_description(oid, 'pg_trigger'))
@@ -52,39 +53,53 @@ CREATE OR REPLACE FUNCTION colonnade._statements_to_adjust(partition regclass) R
   SELECT format('COMMENT ON CONSTRAINT %I ON %s IS ', conname, partition) || quote_literal(obj_description(oid, 'pg_constraint'))
   FROM pg_constraint WHERE conrelid = partition AND contype = 'c'
   UNION ALL
-  SELECT format('COMMENT ON FOREIGN TABLE %s IS %L', partition, obj_description(partition, 'pg_class'))
+  SELECT format('COMMENT ON %s %s IS %L', new_kind, partition, obj_description(partition, 'pg_class'))
   UNION ALL
   SELECT format('SECURITY LABEL FOR %L ON %s IS %L', provider,
-                CASE objsubid WHEN 0 THEN format('FOREIGN TABLE %s', partition) ELSE format('COLUMN %s.%I', partition, attname) END,
+                CASE objsubid WHEN 0 THEN format('%s %s', new_kind, partition) ELSE format('COLUMN %s.%I', partition, attname) END,
                 label)
   FROM pg_seclabel LEFT JOIN pg_attribute ON (attrelid, attnum) = (objoid, objsubid)
   WHERE (classoid, objoid) = ('pg_class'::regclass, partition)
 $$;
 
--- The new table inherits from the old one for a moment. That gives it the same columns in the same order, and defaults
--- and constraints that have not been through text, which ATTACH PARTITION might not recognize as the parent's.
-CREATE OR REPLACE FUNCTION colonnade._statements_to_switch(partition regclass, node name) RETURNS text LANGUAGE sql STABLE AS $$
+-- While the partition is called this, its name is free for the new table.
+CREATE OR REPLACE FUNCTION colonnade._name_in_switch(partition regclass) RETURNS text LANGUAGE sql STABLE AS $$
+  SELECT format('%s.colonnade_moved_%s', relnamespace::regnamespace, oid) FROM pg_class WHERE oid = partition
+$$;
+
+-- `to_create` makes a table of the partition's name, and `new_kind` is TABLE or FOREIGN TABLE.
+CREATE OR REPLACE FUNCTION colonnade._statements_to_switch(partition regclass, to_create text, new_kind text) RETURNS text
+LANGUAGE sql STABLE AS $$
   SELECT concat_ws('; ',
     -- Readers lock a view before its tables, so we do too. LOCK would go on to the view's other tables.
     (SELECT string_agg(format('ALTER VIEW %s OWNER TO %s', oid::regclass, relowner::regrole), '; ')
      FROM colonnade._views_on(partition)),
     format('ALTER TABLE %s DETACH PARTITION %s', parent, partition),
-    format('ALTER TABLE %s RENAME TO %I', partition, old_name),
-    format('CREATE FOREIGN TABLE %s () INHERITS (%s) SERVER %I OPTIONS (schema_name %L, table_name %L, updatable %L)',
-           partition, old_table, node, nspname, relname, 'tRUE'),  -- The spelling is the mark of a move.
-    format('ALTER FOREIGN TABLE %s NO INHERIT %s, OWNER TO %s', partition, old_table, relowner::regrole),
-    -- So that renaming a column here doesn't break the link.
-    (SELECT format('ALTER FOREIGN TABLE %s ', partition) || string_agg(format('ALTER %I OPTIONS (column_name %1$L)', attname), ', ')
-     FROM pg_attribute WHERE attrelid = partition AND attnum > 0 AND NOT attisdropped),
+    format('ALTER TABLE %s RENAME TO %I', partition, (parse_ident(old_table))[2]),
+    to_create,
+    format('ALTER TABLE %s OWNER TO %s', partition, relowner::regrole),
     (SELECT string_agg(statement, '; ') FROM colonnade._statements_to_hand_over(partition) statement),
     format('SELECT colonnade._take_over(%L, %L)', old_table, partition),
-    format('DROP TABLE %s', old_table),
+    format('DROP %s %s', CASE relkind WHEN 'f' THEN 'FOREIGN TABLE' ELSE 'TABLE' END, old_table),
     format('ALTER TABLE %s ATTACH PARTITION %s %s', parent, partition, pg_get_expr(relpartbound, c.oid)),
     (SELECT string_agg(statement, '; ') FROM colonnade._statements_to_recreate(partition) statement),
-    (SELECT string_agg(statement, '; ') FROM colonnade._statements_to_adjust(partition) statement))
-  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_inherits ON inhrelid = c.oid,
-    CAST(inhparent AS regclass) parent, format('colonnade_moved_%s', c.oid) old_name,
-    format('%I.%I', nspname, old_name) old_table
+    (SELECT string_agg(statement, '; ') FROM colonnade._statements_to_adjust(partition, new_kind) statement))
+  FROM pg_class c JOIN pg_inherits ON inhrelid = c.oid, CAST(inhparent AS regclass) parent,
+    colonnade._name_in_switch(partition) old_table
+  WHERE c.oid = partition
+$$;
+
+-- The foreign table inherits from the old one for a moment. That gives it the same columns in the same order, and defaults
+-- and constraints that have not been through text, which ATTACH PARTITION might not recognize as the parent's.
+CREATE OR REPLACE FUNCTION colonnade._statements_to_link(partition regclass, node name) RETURNS text LANGUAGE sql STABLE AS $$
+  SELECT concat_ws('; ',
+    format('CREATE FOREIGN TABLE %s () INHERITS (%s) SERVER %I OPTIONS (schema_name %L, table_name %L, updatable %L)',
+           partition, old_table, node, nspname, relname, 'tRUE'),  -- The spelling is the mark of a move.
+    format('ALTER FOREIGN TABLE %s NO INHERIT %s', partition, old_table),
+    -- So that renaming a column here doesn't break the link.
+    (SELECT format('ALTER FOREIGN TABLE %s ', partition) || string_agg(format('ALTER %I OPTIONS (column_name %1$L)', attname), ', ')
+     FROM pg_attribute WHERE attrelid = partition AND attnum > 0 AND NOT attisdropped))
+  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, colonnade._name_in_switch(partition) old_table
   WHERE c.oid = partition
 $$;
 

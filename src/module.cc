@@ -6,6 +6,7 @@
 #include "index_scans/skip/distinct_paths.h"
 #include "interchange_loader/file_formats.h"
 #include "nodes/ddl.h"
+#include "nodes/plan/hooks.h"
 #include "nodes/visibility.h"
 #include "nodes/wrapper.h"
 #include "partitioning/guards.h"
@@ -55,6 +56,7 @@ void load() {
   sql_fetch::install_fetch_bytes();
   pg::install_frozen_loads();
   nodes::install_wrapper();
+  nodes::install_planning();
   nodes::install_visibility();
   nodes::install_ddl();
 

@@ -11,4 +11,5 @@ ALTER FUNCTION colonnade.export_parquet RENAME TO _export_parquet;
 ALTER FUNCTION colonnade.export_arrow RENAME TO _export_arrow;
 
 DROP FUNCTION colonnade._column_definition, colonnade._statement_to_create, colonnade._check_movable,
-  colonnade._copy_to_node, colonnade._has_used, colonnade._transactions_on, colonnade._wait_for_older_snapshots;
+  colonnade._copy_to_node, colonnade._has_used, colonnade._transactions_on, colonnade._wait_for_older_snapshots,
+  colonnade._statements_to_switch;

@@ -11,6 +11,7 @@
 extern "C" {
 #include "access/table.h"
 #include "catalog/pg_type_d.h"
+#include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
@@ -90,9 +91,10 @@ void describe_group(Relation table, const GroupEntry& entry, storage::GroupReade
   }
 }
 
-// A row for each leaf, and one with no keys for the remainder.
+// A row for each leaf, and one with no keys for the remainder. A key may be known only from rows that are deleted.
 void describe_paths(Relation table, const GroupEntry& entry, storage::GroupReader& group, const ReadRights& rights,
                     ResultRows& result) {
+  if (!object_ownercheck(RelationRelationId, RelationGetRelid(table), GetUserId())) return;
   group.open(table, entry.shape);
   for (const ShownColumn& column : readable_columns(table, rights)) {
     const codec::ColumnReader* reader = group.column(column.index);
@@ -109,7 +111,8 @@ void describe_paths(Relation table, const GroupEntry& entry, storage::GroupReade
     for (uint32_t number = 1; number < nodes.size(); ++number) {
       while (!keys.empty() && ends[keys.size() - 1] == number) keys.truncate(keys.size() - 1);
       ends[keys.size()] = nodes[number].end;
-      keys.push_back(PointerGetDatum(cstring_to_text_with_len(nodes[number].key.data(), nodes[number].key_bytes)));
+      const std::string_view key = nodes[number].key;
+      keys.push_back(PointerGetDatum(cstring_to_text_with_len(key.data(), int(key.size()))));
       if (nodes[number].type != codec::NodeType::kObject) add(nodes[number].values.bytes + nodes[number].states.bytes);
     }
   }

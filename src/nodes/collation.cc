@@ -83,7 +83,8 @@ bool is_equality_test(const Node* node) {
 
 bool finds_collation(Node* node, void* /*context*/) {
   if (node == nullptr) return false;
-  if (OidIsValid(exprInputCollation(node)) && !is_equality_test(node)) return true;
+  const bool is_count = IsA(node, Aggref) && castNode(Aggref, node)->aggfnoid == F_COUNT_ANY;
+  if (OidIsValid(exprInputCollation(node)) && !is_equality_test(node) && !is_count) return true;
   return expression_tree_walker_impl(node, finds_collation, nullptr);
 }
 
@@ -102,6 +103,11 @@ char* query_for_our_locale() {
       locale.provider, quote_literal_cstr(locale.collate), quote_literal_cstr(locale.ctype),
       quote_literal_cstr(locale.name), quote_literal_cstr(locale.rules),
       quote_literal_cstr(version != nullptr ? version : ""), GetDatabaseEncodingName());
+}
+
+bool node_sorts_alike(const PlannerInfo* root, const RelOptInfo& partition) {
+  return node_sorts_alike(root->simple_rte_array[partition.relid]->relid,
+                          OidIsValid(partition.userid) ? partition.userid : GetUserId());
 }
 
 bool node_sorts_alike(Oid partition, Oid user) {

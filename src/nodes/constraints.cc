@@ -99,17 +99,6 @@ char* query_for_exclusion(Oid partition, const char* definition) {
 }
 
 // A definition as text has the columns' names here, so it is of use only if they are the same there.
-void refuse_if_renamed(Oid partition) {
-  for (AttrNumber attribute = 0; const ColumnShape& column : present_shape(partition).columns) {
-    const char* name = get_attname(partition, ++attribute, false);
-    if (!column.exists || strcmp(name, column.name_on_node) == 0) continue;
-    ereport(
-        ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-        errmsg("cannot add an exclusion constraint to partition \"%s\", which is on a node", get_rel_name(partition)),
-        errdetail("Column \"%s\" is called \"%s\" there.", name, column.name_on_node),
-        errhint("Rename it on the node, and set its option column_name."));
-  }
-}
 
 }  // namespace
 
@@ -198,7 +187,10 @@ char* script_to_add_exclusions(Relation partition) {
                    get_partition_parent(oid, true), nullptr, [&](HeapTuple row, TupleDesc /*descriptor*/) {
                      const auto* constraint = reinterpret_cast<Form_pg_constraint>(GETSTRUCT(row));
                      if (constraint->contype != CONSTRAINT_EXCLUSION) return;
-                     refuse_if_renamed(oid);
+                     for (AttrNumber attribute = 0; const ColumnShape& column : present_shape(oid).columns) {
+                       ++attribute;
+                       if (column.exists) refuse_if_renamed(oid, attribute, "an exclusion constraint");
+                     }
                      const char* definition = exclusion_text(constraint->oid);
                      appendStringInfo(script, "IF NOT EXISTS (%s) THEN ALTER TABLE %s ADD %s; END IF;\n",
                                       query_for_exclusion(oid, definition), name_on_node(oid), definition);

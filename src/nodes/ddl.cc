@@ -6,6 +6,7 @@
 #include "nodes/columns.h"
 #include "nodes/conflicts.h"
 #include "nodes/constraints.h"
+#include "nodes/indexes.h"
 #include "nodes/moved_partition.h"
 #include "nodes/privileges.h"
 #include "nodes/reach.h"
@@ -16,6 +17,7 @@ extern "C" {
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
+#include "catalog/index.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "catalog/partition.h"
@@ -38,7 +40,8 @@ struct Touched {
   Oid table;
   bool has_new_bounds;
   bool has_new_exclusions;
-  const char* script_to_drop_exclusions;
+  Oid new_index;
+  const char* script_to_drop_indexes;  // With the exclusion constraints that have them.
 };
 
 // A utility statement that is running.
@@ -48,6 +51,7 @@ struct Running {
   CommandId first_command;
   MemoryContext memory;
   pg::Array<Touched> touched;
+  Oid first_new_relation;
 };
 
 ProcessUtility_hook_type next_utility_hook = nullptr;
@@ -68,7 +72,7 @@ Touched& touch(Oid table) {
       if (touched.table == table) return touched;
     }
   }
-  running->touched.push_back({.table = table, .script_to_drop_exclusions = ""});
+  running->touched.push_back({.table = table, .script_to_drop_indexes = ""});
   return running->touched.back();
 }
 
@@ -92,18 +96,27 @@ void on_constraint(ObjectAccessType event, Oid oid) {
                    });
 }
 
-// An index goes before its constraint, whose definition can't be printed without it.
+// An index goes before its constraint, whose definition can't be printed without it. Where a change of a column drops
+// or rebuilds a plain index, it does so on the node too.
 void on_partitioned_index_drop(Oid index) {
   const Oid constraint = get_index_constraint(index);
-  HeapTuple row = SearchSysCacheCopy1(CONSTROID, ObjectIdGetDatum(constraint));
-  const auto* fields = row != nullptr ? reinterpret_cast<Form_pg_constraint>(GETSTRUCT(row)) : nullptr;
-  if (fields == nullptr || fields->contype != CONSTRAINT_EXCLUSION) return;
-  List* tables = moved_within(fields->conrelid);
+  const bool is_named = IsA(running->statement, DropStmt) && !get_rel_relispartition(index) &&
+                        castNode(DropStmt, running->statement)->removeType == OBJECT_INDEX;
+  if (!OidIsValid(constraint) && !is_named) return;
+  List* tables = moved_within(IndexGetRelation(index, false));
   foreach_oid(table, tables) {
-    const char*& script = touch(table).script_to_drop_exclusions;
-    script =
-        MemoryContextStrdup(running->memory, psprintf("%s%s", script, script_to_drop_exclusion(table, constraint)));
+    const char*& script = touch(table).script_to_drop_indexes;
+    const char* more =
+        OidIsValid(constraint) ? script_to_drop_exclusion(table, constraint) : script_to_drop_index(table, index);
+    script = MemoryContextStrdup(running->memory, psprintf("%s%s", script, more));
   }
+}
+
+void on_new_index(Oid index) {
+  CommandCounterIncrement();
+  if (get_rel_relkind(index) != RELKIND_PARTITIONED_INDEX) return;
+  List* tables = moved_within(IndexGetRelation(index, false));
+  foreach_oid(table, tables) touch(table).new_index = index;
 }
 
 void on_object_access(ObjectAccessType event, Oid catalog, Oid object, int attribute, void* argument) {
@@ -121,6 +134,8 @@ void on_object_access(ObjectAccessType event, Oid catalog, Oid object, int attri
     if (is_moved(object)) touch(object);
   } else if (catalog == RelationRelationId && event == OAT_DROP) {
     if (get_rel_relkind(object) == RELKIND_PARTITIONED_INDEX) on_partitioned_index_drop(object);
+  } else if (catalog == RelationRelationId && event == OAT_POST_CREATE) {
+    if (!OidIsValid(running->first_new_relation)) running->first_new_relation = object;
   }
 }
 
@@ -140,9 +155,10 @@ void send_changes(const Touched& touched, const Running& statement) {
       !is_restoring() || (partition->rd_createSubid == InvalidSubTransactionId && adds_valid_constraint(before, after));
   const char* script = script_for_columns(partition, before, after, statement.statement);
   if (constrains) {
-    script = psprintf("%s%s%s%s%s", touched.script_to_drop_exclusions, script_to_loosen(partition, before, after),
+    script = psprintf("%s%s%s%s%s%s", touched.script_to_drop_indexes, script_to_loosen(partition, before, after),
                       script, script_to_tighten(partition, before, after),
-                      touched.has_new_exclusions ? script_to_add_exclusions(partition) : "");
+                      touched.has_new_exclusions ? script_to_add_exclusions(partition) : "",
+                      OidIsValid(touched.new_index) ? script_to_create_index(touched.table, touched.new_index) : "");
   }
   if (*script != '\0' && is_our_copy(partition)) {
     run_on_node(partition, keeper_of(partition), "SET LOCAL standard_conforming_strings = on");
@@ -185,6 +201,7 @@ void process_utility(PlannedStmt* planned, const char* text, bool read_only_tree
   List* conflicts = for_each_table(may_conflict, conflicts_of);
   List* privileges = for_each_table(may_be_granted, privileges_on_node);
 
+  const bool indexes_partitions = IsA(statement, IndexStmt) && castNode(IndexStmt, statement)->relation->inh;
   Running work{.outer = running,
                .statement = statement,
                .first_command = GetCurrentCommandId(false),
@@ -192,6 +209,7 @@ void process_utility(PlannedStmt* planned, const char* text, bool read_only_tree
   running = &work;
   PG_TRY();
   next_utility_hook(planned, text, read_only_tree, context, params, environment, receiver, completion);
+  if (indexes_partitions) on_new_index(work.first_new_relation);
   PG_FINALLY();
   running = work.outer;
   PG_END_TRY();

@@ -41,6 +41,8 @@ Datum check_goes_to_node(PG_FUNCTION_ARGS) {
   PG_RETURN_BOOL(false);
 }
 
+Datum has_moved(PG_FUNCTION_ARGS) { PG_RETURN_BOOL(is_moved(PG_GETARG_OID(0))); }
+
 Datum locale_query(FunctionCallInfo /*call*/) { return CStringGetTextDatum(query_for_our_locale()); }
 
 Datum collation_name(PG_FUNCTION_ARGS) { return CStringGetTextDatum(our_collation_in(NameStr(*PG_GETARG_NAME(0)))); }
@@ -65,11 +67,14 @@ void copy_not_valid(Oid from, Oid to) {
   CacheInvalidateRelcacheByRelid(to);
 }
 
-// Copies what no statement can from a partition to the foreign table that replaces it.
+// Copies what no statement can from a partition to the table that replaces it.
 Datum take_over(PG_FUNCTION_ARGS) {
   Relation from = open_owned(PG_GETARG_OID(0), AccessExclusiveLock);
   Relation to = open_owned(PG_GETARG_OID(1), AccessExclusiveLock);
-  if (from->rd_rel->relkind != RELKIND_RELATION || !is_moved(RelationGetRelid(to)) ||
+  const auto is_pair = [](Relation local, Relation moved) {
+    return local->rd_rel->relkind == RELKIND_RELATION && moved->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
+  };
+  if (!((is_pair(from, to) && is_moved(RelationGetRelid(to))) || is_pair(to, from)) ||
       to->rd_createSubid == InvalidSubTransactionId || from->rd_rel->relowner != to->rd_rel->relowner) {
     ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
             errmsg("\"%s\" is not replacing \"%s\"", RelationGetRelationName(to), RelationGetRelationName(from)));
@@ -107,6 +112,7 @@ Datum claim_copy(PG_FUNCTION_ARGS) {
 
 COLONNADE_SQL_FUNCTION(colonnade_first_conflict, colonnade::nodes::first_conflict)
 COLONNADE_SQL_FUNCTION(colonnade_check_goes_to_node, colonnade::nodes::check_goes_to_node)
+COLONNADE_SQL_FUNCTION(colonnade_is_moved, colonnade::nodes::has_moved)
 COLONNADE_SQL_FUNCTION(colonnade_locale_query, colonnade::nodes::locale_query)
 COLONNADE_SQL_FUNCTION(colonnade_collation_name, colonnade::nodes::collation_name)
 COLONNADE_SQL_FUNCTION(colonnade_collation_statement, colonnade::nodes::collation_statement)

@@ -43,21 +43,7 @@ bool has_options_of_a_move(Oid table) {
          table_option(table, "table_name") != nullptr && names_a_column_on_node(table);
 }
 
-}  // namespace
-
-char* option_value(List* options, const char* name) {
-  foreach_node(DefElem, option, options) {
-    if (strcmp(option->defname, name) == 0) return defGetString(option);
-  }
-  return nullptr;
-}
-
-bool is_from_add_node(Oid server) {
-  const char* settings = option_value(GetForeignServer(server)->options, "options");
-  return settings != nullptr && strstr(settings, "colonnade.fetch_bytes") != nullptr;
-}
-
-bool has_moved_partitions(Oid server) {
+List* servers_with_moved_partitions() {
   static bool is_watching = false;
   if (!std::exchange(is_watching, true)) {
     for (const int cache : {RELOID, FOREIGNTABLEREL, FOREIGNSERVEROID}) {
@@ -73,8 +59,26 @@ bool has_moved_partitions(Oid server) {
     MemoryContextSwitchTo(outer);
     knows_servers_in_use = true;
   }
-  return list_member_oid(servers_in_use, server);
+  return servers_in_use;
 }
+
+}  // namespace
+
+char* option_value(List* options, const char* name) {
+  foreach_node(DefElem, option, options) {
+    if (strcmp(option->defname, name) == 0) return defGetString(option);
+  }
+  return nullptr;
+}
+
+bool is_from_add_node(Oid server) {
+  const char* settings = option_value(GetForeignServer(server)->options, "options");
+  return settings != nullptr && strstr(settings, "colonnade.fetch_bytes") != nullptr;
+}
+
+bool has_moved_partitions(Oid server) { return list_member_oid(servers_with_moved_partitions(), server); }
+
+bool has_moved_partitions() { return servers_with_moved_partitions() != NIL; }
 
 bool is_moved(Oid table) {
   return has_options_of_a_move(table) && (get_rel_relispartition(table) || node_has_constraints(table));
@@ -129,6 +133,15 @@ char* name_on_node(Oid table) {
 char* column_on_node(Oid table, AttrNumber column) {
   char* name = option_value(GetForeignColumnOptions(table, column), "column_name");
   return name != nullptr ? name : get_attname(table, column, false);
+}
+
+void refuse_if_renamed(Oid table, AttrNumber column, const char* addition) {
+  const char* name = get_attname(table, column, false);
+  if (strcmp(name, column_on_node(table, column)) == 0) return;
+  ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+          errmsg("cannot add %s to partition \"%s\", which is on a node", addition, get_rel_name(table)),
+          errdetail("Column \"%s\" is called \"%s\" there.", name, column_on_node(table, column)),
+          errhint("Rename it on the node, and set its option column_name."));
 }
 
 }  // namespace colonnade::nodes

@@ -18,6 +18,7 @@ namespace colonnade::nodes {
 bool is_from_add_node(Oid server);
 
 bool has_moved_partitions(Oid server);
+bool has_moved_partitions();
 
 // True also after it has been detached, if node_has_constraints().
 bool is_moved(Oid table);
@@ -45,6 +46,8 @@ char* name_on_node(Oid table);
 // Not quoted.
 char* schema_on_node(Oid table);
 char* column_on_node(Oid table, AttrNumber column);
+// For an `addition` whose definition has the name that the column has here.
+void refuse_if_renamed(Oid table, AttrNumber column, const char* addition);
 
 // Calls visit(tuple, descriptor) for the rows of a catalog whose `column` is `value`. A null snapshot sees the present.
 template <class Visit>

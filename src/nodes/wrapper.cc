@@ -4,7 +4,7 @@
 
 #include "nodes/batching.h"
 #include "nodes/moved_partition.h"
-#include "nodes/pushdown.h"
+#include "nodes/plan/pushdown.h"
 #include "nodes/row_checks.h"
 #include "nodes/visibility.h"
 #include "pg/boundary.h"

@@ -2,6 +2,7 @@
 
 #include "exec/expr/document_paths.h"
 #include "pg/table_kind.h"
+#include "planner/aggregate_parts.h"
 #include "planner/vector/node.h"
 
 extern "C" {
@@ -12,11 +13,32 @@ extern "C" {
 #include "optimizer/optimizer.h"
 #include "optimizer/placeholder.h"
 #include "parser/parsetree.h"
+#include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
 }
 
 namespace colonnade::planner {
 namespace {
+
+// The newest partition stands for all, so that planning doesn't open the others.
+Oid last_leaf_of(Oid table) {
+  List* children = find_inheritance_children(table, NoLock);
+  return children != NIL ? last_leaf_of(llast_oid(children)) : table;
+}
+
+// Those are cheap to carry along, and dear to look into.
+bool has_mostly_toasted_values(Oid id) {
+  Relation table = try_table_open(id, AccessShareLock);
+  if (table == nullptr) return false;
+  bool is_so = false;
+  if (OidIsValid(table->rd_rel->reltoastrelid)) {
+    Relation toast = table_open(table->rd_rel->reltoastrelid, AccessShareLock);
+    is_so = RelationGetNumberOfBlocks(toast) > RelationGetNumberOfBlocks(table);
+    table_close(toast, AccessShareLock);
+  }
+  table_close(table, AccessShareLock);
+  return is_so;
+}
 
 class Placement {
  public:
@@ -24,7 +46,9 @@ class Placement {
 
   void apply() {
     Query& query = *root_->parse;
-    for (const RangeTblEntry* entry : items<RangeTblEntry>(query.rtable)) {
+    for (int number = 0; const RangeTblEntry* entry : items<RangeTblEntry>(query.rtable)) {
+      // The planner takes what a branch of UNION ALL needs from its own copy.
+      if (++number; root_->append_rel_array != nullptr && root_->append_rel_array[number] != nullptr) continue;
       for (RangeTblFunction* function : items<RangeTblFunction>(entry->functions))
         places_.push_back(&function->funcexpr);
     }
@@ -38,10 +62,26 @@ class Placement {
                                      [&](Node* /*node*/, const exec::PathUse& /*use*/) { is_used = true; }))
         return;
     }
-    for (Node** place : is_used ? std::span<Node**>(places_) : std::span<Node**>()) *place = replaced(*place, this);
+    const RangeTblEntry& table = *planner_rt_fetch(rel_.relid, root_);
+    if (!is_used || goes_on_from_group_key() ||
+        has_mostly_toasted_values(table.inh ? last_leaf_of(table.relid) : table.relid))
+      return;
+    for (Node** place : places_) *place = replaced(*place, this);
   }
 
  private:
+  // Such a use must be computed after the grouping, which may make the key NULL.
+  bool goes_on_from_group_key() const {
+    auto* keys = reinterpret_cast<List*>(
+        unmarked(as_node(get_sortgrouplist_exprs(root_->parse->groupClause, root_->processed_tlist))));
+    return keys != NIL &&
+           exec::any_node(
+               unmarked(as_node(list_of({root_->processed_tlist, root_->parse->havingQual}))), [keys](Node* use) {
+                 return exec::path_use_in(use, nullptr) &&
+                        exec::any_node(use, [keys, use](Node* part) { return part != use && list_member(keys, part); });
+               });
+  }
+
   // A partition may have an index for one, of which nothing is known yet.
   void add_join_conditions(Node* from) {
     if (IsA(from, RangeTblRef) || planner_rt_fetch(rel_.relid, root_)->inh) return;
@@ -109,11 +149,6 @@ class Placement {
   List* placeholders_ = NIL;
 };
 
-bool has_colonnade_partition(Oid parent) {
-  List* children = find_inheritance_children(parent, NoLock);
-  return children != NIL && (pg::is_colonnade(llast_oid(children)) || has_colonnade_partition(llast_oid(children)));
-}
-
 }  // namespace
 
 List* document_columns_of(PlannerInfo* root, const RelOptInfo& rel) {
@@ -126,7 +161,8 @@ List* document_columns_of(PlannerInfo* root, const RelOptInfo& rel) {
         (column.attlen == -1 && column.atttypid >= FirstNormalObjectId && getBaseType(column.atttypid) == JSONBOID))
       columns = lappend(columns, makeVar(int(rel.relid), column.attnum, column.atttypid, -1, InvalidOid, 0));
   }
-  const bool is_ours = columns != NIL && (entry.inh ? has_colonnade_partition(entry.relid) : pg::is_colonnade(table));
+  const bool is_ours =
+      columns != NIL && (entry.inh ? pg::is_colonnade(last_leaf_of(entry.relid)) : pg::is_colonnade(table));
   table_close(table, NoLock);
   return is_ours ? columns : NIL;
 }

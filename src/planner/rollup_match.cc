@@ -6,22 +6,19 @@
 #include "pg/index_kind.h"
 #include "pg/own_functions.h"
 #include "pg/table_kind.h"
+#include "planner/aggregate_parts.h"
 #include "planner/vector/node.h"
 #include "rollup/definition.h"
-#include "series/sketches.h"
 
 extern "C" {
 #include "catalog/index.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_proc_d.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/placeholder.h"
-#include "optimizer/prep.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/acl.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 }
@@ -29,44 +26,11 @@ extern "C" {
 namespace colonnade::planner {
 namespace {
 
-using exec::aggregate_call;
-using exec::call_of;
 using rollup::Definition;
 using rollup::PartKind;
-using series::SpreadSketch;
 
 // Less than this gain is not worth the other form of the aggregates.
 constexpr double kMostShareLeft = 0.8;
-
-// Whether a row that stood for several would reach the aggregates just as often as each of those.
-bool is_counted(Node* from, Index table) {
-  check_stack_depth();
-  if (IsA(from, RangeTblRef)) return std::cmp_equal(castNode(RangeTblRef, from)->rtindex, table);
-  if (IsA(from, FromExpr))
-    return std::ranges::any_of(items<Node>(castNode(FromExpr, from)->fromlist),
-                               [table](Node* part) { return is_counted(part, table); });
-  const JoinExpr& join = *castNode(JoinExpr, from);
-  return (join.jointype != JOIN_FULL && join.jointype != JOIN_RIGHT && is_counted(join.larg, table)) ||
-         (join.jointype == JOIN_INNER && is_counted(join.rarg, table));
-}
-
-bool may_take_cells(PlannerInfo* root, const RelOptInfo& table) {
-  const Query& query = *root->parse;
-  const bool ignores_repeats = query.distinctClause != NIL && !query.hasDistinctOn && !query.hasWindowFuncs;
-  const Oid id = planner_rt_fetch(table.relid, root)->relid;
-  // A table that is joined to itself may be merged with the other. Indexes may already have a plan for min() and max().
-  return query.commandType == CMD_SELECT && root->rowMarks == NIL && !root->hasLateralRTEs &&
-         (query.hasAggs || query.groupClause != NIL || query.groupingSets != NIL || ignores_repeats) &&
-         planner_rt_fetch(table.relid, root)->tablesample == nullptr && root->upper_rels[UPPERREL_GROUP_AGG] == NIL &&
-         std::ranges::count_if(items<RangeTblEntry>(query.rtable),
-                               [id](const RangeTblEntry* entry) { return entry->relid == id; }) == 1 &&
-         is_counted(as_node(query.jointree), table.relid);
-}
-
-bool may_call(Oid function) {
-  return OidIsValid(function) &&
-         object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
-}
 
 // The other form of the aggregates is slower on heap, and can't be sent to a foreign server.
 bool has_mostly_own_partitions(Oid parent) {
@@ -77,24 +41,6 @@ bool has_mostly_own_partitions(Oid parent) {
     if (kind == RELKIND_RELATION) balance += pg::is_colonnade(partition) ? 1 : -1;
   }
   return balance >= 0;
-}
-
-Expr* real_constant(double value) {
-  return &makeConst(FLOAT8OID, -1, InvalidOid, sizeof value, Float8GetDatum(value), false, true)->xpr;
-}
-
-// As a SpreadSketch has them, for the final function of a variance or a standard deviation.
-std::optional<int> spread_flags(Oid final_function) {
-  // clang-format off
-  switch (final_function) {
-    case F_FLOAT8_VAR_POP: case F_NUMERIC_VAR_POP: case F_NUMERIC_POLY_VAR_POP: return 0;
-    case F_FLOAT8_VAR_SAMP: case F_NUMERIC_VAR_SAMP: case F_NUMERIC_POLY_VAR_SAMP: return SpreadSketch::kOfSample;
-    case F_FLOAT8_STDDEV_POP: case F_NUMERIC_STDDEV_POP: case F_NUMERIC_POLY_STDDEV_POP: return SpreadSketch::kSquareRoot;
-    case F_FLOAT8_STDDEV_SAMP: case F_NUMERIC_STDDEV_SAMP: case F_NUMERIC_POLY_STDDEV_SAMP:
-      return SpreadSketch::kOfSample | SpreadSketch::kSquareRoot;
-    default: return std::nullopt;
-  }
-  // clang-format on
 }
 
 class Match {
@@ -124,50 +70,13 @@ class Match {
   }
   const RollupUse& use() const { return use_; }
 
-  void apply() {
-    for (TargetEntry* output : items<TargetEntry>(root_->processed_tlist))
-      output->expr = reinterpret_cast<Expr*>(replaced(as_node(output->expr), this));
-    root_->parse->havingQual = replaced(root_->parse->havingQual, this);
-    root_->agginfos = root_->aggtransinfos = NIL;
-    root_->numOrderedAggs = 0;
-    root_->hasNonPartialAggs = root_->hasNonSerialAggs = false;
-    preprocess_aggrefs(root_, as_node(root_->processed_tlist));
-    preprocess_aggrefs(root_, root_->parse->havingQual);
-  }
+  void apply() const { replace_in_outputs(root_, replacements_); }
 
  private:
-  struct Replacement {
-    const Node* call;
-    Expr* from_parts;
-  };
-
-  // The planner has pointers to the calls of window functions, so those stay in place.
-  static Node* replaced(Node* node, void* context) {
-    const Match& self = *static_cast<Match*>(context);
-    if (node == nullptr) return nullptr;
-    if (const auto* found = std::ranges::find(self.replacements_, node, &Replacement::call);
-        found != self.replacements_.end())
-      return as_node(copy_of_node(found->from_parts));
-    Node* copy = expression_tree_mutator_impl(node, replaced, context);
-    if (!IsA(node, WindowFunc)) return copy;
-    *castNode(WindowFunc, node) = *castNode(WindowFunc, copy);
-    return node;
-  }
-
   template <class T>
   T* in_query(const T* expression) const {
     T* copy = copy_of_node(expression);
     ChangeVarNodes(as_node(copy), 1, int(use_.table->relid), 0);
-    return copy;
-  }
-
-  // Grouping sets mark their columns.
-  static Node* unmarked(Node* node) {
-    Node* copy = copy_of_node(node);
-    exec::any_node(copy, [](Node* part) {
-      if (IsA(part, Var)) castNode(Var, part)->varnullingrels = nullptr;
-      return false;
-    });
     return copy;
   }
 
@@ -258,21 +167,7 @@ class Match {
   }
   Expr* part(int place) { return placeholder(place, definition_.parts[place].of_row); }
 
-  Expr* aggregated(Oid function, Oid type, Expr* argument, Expr* second = nullptr, Expr* third = nullptr) const {
-    Aggref* call = aggregate_call(function, type, argument, second, third);
-    call->aggfilter = call_->aggfilter;
-    return &call->xpr;
-  }
-
-  Expr* total(int place) {
-    const Oid type = exprType(as_node(definition_.parts[place].of_row));
-    if (type == INT4OID) return aggregated(F_SUM_INT4, INT8OID, part(place));
-    if (type == INT8OID) return aggregated(F_SUM_INT8, NUMERICOID, part(place));
-    return aggregated(type == NUMERICOID  ? F_SUM_NUMERIC
-                      : type == FLOAT8OID ? F_SUM_FLOAT8
-                                          : F_SUM_INTERVAL,
-                      type, part(place));
-  }
+  Combination combination() const { return {call_, call_->aggfilter}; }
 
   // The place of the first argument's part, or -1.
   int find(PartKind kind) const {
@@ -285,62 +180,40 @@ class Match {
 
   Expr* count() {
     const int own = arguments_.empty() ? -1 : find(PartKind::kCount);
-    Expr* sum = total(own >= 0 ? own : definition_.find(PartKind::kRows, 0));
+    Expr* filter = call_->aggfilter;
     if (own < 0 && !arguments_.empty()) {
       Expr* is_present = exec::null_test(arguments_[0]->expr, IS_NOT_NULL);
-      Expr* filter = call_->aggfilter;
       if (!allows(as_node(is_present))) return nullptr;
-      castNode(Aggref, sum)->aggfilter =
-          filter == nullptr ? is_present
-                            : exec::choice_of(filter, is_present, reinterpret_cast<Expr*>(makeBoolConst(false, false)));
+      filter = filter == nullptr
+                   ? is_present
+                   : exec::choice_of(filter, is_present, reinterpret_cast<Expr*>(makeBoolConst(false, false)));
     }
-    CoalesceExpr* count = makeNode(CoalesceExpr);
-    count->coalescetype = INT8OID;
-    count->args = list_of({sum, makeConst(INT8OID, -1, InvalidOid, sizeof(int64), 0, false, true)});
-    return &count->xpr;
+    return Combination{call_, filter}.count(part(own >= 0 ? own : definition_.find(PartKind::kRows, 0)));
   }
 
   Expr* sum_or_average(Oid final_function) {
-    const int place = find(PartKind::kSum);
-    if (place < 0) return nullptr;
-    const Oid own_sum = definition_.parts[place].call->aggfnoid;
-    if (call_->aggfnoid == F_SUM_FLOAT4) return call_of(F_FLOAT4_FLOAT8, FLOAT4OID, {total(place)});
-    if (call_->aggfnoid == own_sum)
-      return call_->aggtype == INT8OID ? call_of(F_INT8_NUMERIC, INT8OID, {total(place)}) : total(place);
-    const auto count_as = [&](Oid cast, Oid type) { return call_of(cast, type, {total(find(PartKind::kCount))}); };
-    switch (final_function) {
-      case F_INT8_AVG:
-      case F_NUMERIC_POLY_AVG:
-      case F_NUMERIC_AVG:
-        return call_of(F_NUMERIC_DIV, NUMERICOID, {total(place), count_as(F_NUMERIC_INT8, NUMERICOID)});
-      case F_INTERVAL_AVG:
-        return call_of(F_INTERVAL_DIV, INTERVALOID, {total(place), count_as(F_FLOAT8_INT8, FLOAT8OID)});
-      case F_FLOAT8_AVG:
-        // Its sum is never -0.
-        return call_of(
-            F_FLOAT8DIV, FLOAT8OID,
-            {call_of(F_FLOAT8PL, FLOAT8OID, {total(place), real_constant(0)}), count_as(F_FLOAT8_INT8, FLOAT8OID)});
-      default: return nullptr;
-    }
+    const int sum = find(PartKind::kSum);
+    if (sum < 0) return nullptr;
+    if (is_sum(call_->aggfnoid)) return combination().sum(part(sum));
+    return is_average(final_function) ? combination().average(part(sum), part(find(PartKind::kCount))) : nullptr;
   }
+
+  // Of a row that no sketch covers.
+  Expr* value_beside(int place) { return placeholder(rollup::CellBatch::kNull, definition_.parts[place].argument); }
 
   Expr* merged(int place, Oid function, Expr* parameter) {
     if (place < 0 || !may_call(function)) return nullptr;
-    Expr* value = placeholder(rollup::CellBatch::kNull, definition_.parts[place].argument);
-    return parameter != nullptr ? aggregated(function, call_->aggtype, value, parameter, part(place))
-                                : aggregated(function, call_->aggtype, value, part(place));
+    Expr* value = value_beside(place);
+    return parameter != nullptr ? combination().aggregated(function, call_->aggtype, value, parameter, part(place))
+                                : combination().aggregated(function, call_->aggtype, value, part(place));
   }
 
   Expr* spread(int flags) {
-    const int squares = find(PartKind::kSquares);
-    if (squares < 0)
-      return merged(find(PartKind::kSpread), pg::own_function("_merged_spread", {FLOAT8OID, FLOAT8OID, BYTEAOID}),
-                    real_constant(flags));
-    const Oid function = pg::own_function("_spread_of_sums", {INT8OID, NUMERICOID, NUMERICOID, INT4OID});
-    if (!may_call(function)) return nullptr;
-    return call_of(
-        function, NUMERICOID,
-        {total(find(PartKind::kCount)), total(find(PartKind::kSum)), total(squares), exec::integer_constant(flags)});
+    if (const int squares = find(PartKind::kSquares); squares >= 0)
+      return combination().spread_of_sums(flags, part(find(PartKind::kCount)), part(find(PartKind::kSum)),
+                                          part(squares));
+    const int sketch = find(PartKind::kSpread);
+    return sketch >= 0 ? combination().spread_of_sketches(flags, value_beside(sketch), part(sketch)) : nullptr;
   }
 
   Expr* percentile() {
@@ -365,7 +238,7 @@ class Match {
       return nullptr;
     }
     const int end = definition_.find(is_last ? PartKind::kGreatest : PartKind::kLeast, definition_.time->varattno);
-    return aggregated(call->aggfnoid, call->aggtype, value, end >= 0 ? part(end) : time);
+    return combination().aggregated(call->aggfnoid, call->aggtype, value, end >= 0 ? part(end) : time);
   }
 
   // Null if the parts don't give it.
@@ -383,7 +256,7 @@ class Match {
     if (call_->aggfnoid >= FirstGenbkiObjectId) return nullptr;
     for (const int place : {find(PartKind::kLeast), find(PartKind::kGreatest)}) {
       if (place >= 0 && definition_.parts[place].call->aggfnoid == call_->aggfnoid)
-        return aggregated(call_->aggfnoid, call_->aggtype, part(place));
+        return combination().aggregated(call_->aggfnoid, call_->aggtype, part(place));
     }
     const std::optional<int> flags = spread_flags(function.call.final_function);
     return flags ? spread(*flags) : sum_or_average(function.call.final_function);
@@ -431,7 +304,7 @@ std::optional<RollupUse> use_rollup(PlannerInfo* root, const RelOptInfo* table) 
   Match* best = nullptr;
   double least = entry.inh ? INFINITY : kMostShareLeft;
   for (const IndexOptInfo* index : items<IndexOptInfo>(table->indexlist)) {
-    if (!is_usable_rollup(*index) || !may_take_cells(root, *table) ||
+    if (!is_usable_rollup(*index) || !may_merge_rows(root, *table) ||
         (entry.inh && !has_mostly_own_partitions(entry.relid)))
       continue;
     auto* match = pg::make<Match>(CurrentMemoryContext, root, table, index->indexoid);

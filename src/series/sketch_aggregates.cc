@@ -124,13 +124,22 @@ Datum combine(FunctionCallInfo fcinfo) {
   return PointerGetDatum(state);
 }
 
-Datum serialize(FunctionCallInfo fcinfo) {
-  const State& state = *state_at(fcinfo, 0);
-  const std::string bytes =
-      std::string(bytes_of(state.header.parameter)).append(bytes_of(state.header.kind)).append(state.bytes());
+Datum as_bytea(std::string_view bytes) {
   auto* result = static_cast<bytea*>(pg_call([&] { return palloc(VARHDRSZ + bytes.size()); }));
   SET_VARSIZE(result, VARHDRSZ + bytes.copy(VARDATA(result), bytes.size()));
   PG_RETURN_BYTEA_P(result);
+}
+
+Datum serialize(FunctionCallInfo fcinfo) {
+  const State& state = *state_at(fcinfo, 0);
+  return as_bytea(
+      std::string(bytes_of(state.header.parameter)).append(bytes_of(state.header.kind)).append(state.bytes()));
+}
+
+// From the count, the sum and the population variance of some values.
+Datum spread_sketch(FunctionCallInfo fcinfo) {
+  const auto count = double(PG_GETARG_INT64(0));
+  return as_bytea(bytes_of(Moments{count, PG_GETARG_FLOAT8(1), PG_GETARG_FLOAT8(2) * count}));
 }
 
 Datum deserialize(FunctionCallInfo fcinfo) {
@@ -159,6 +168,7 @@ Datum finish_real(FunctionCallInfo fcinfo) {
 COLONNADE_SQL_FUNCTION(colonnade_distinct_step, colonnade::series::step<colonnade::series::Kind::kDistinct>)
 COLONNADE_SQL_FUNCTION(colonnade_quantile_step, colonnade::series::step<colonnade::series::Kind::kQuantile>)
 COLONNADE_SQL_FUNCTION(colonnade_spread_step, colonnade::series::step<colonnade::series::Kind::kSpread>)
+COLONNADE_SQL_FUNCTION(colonnade_spread_sketch, colonnade::series::spread_sketch)
 COLONNADE_SQL_FUNCTION(colonnade_sketch_combine, colonnade::series::combine)
 COLONNADE_SQL_FUNCTION(colonnade_sketch_serialize, colonnade::series::serialize)
 COLONNADE_SQL_FUNCTION(colonnade_sketch_deserialize, colonnade::series::deserialize)

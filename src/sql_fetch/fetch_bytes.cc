@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <string_view>
+#include <utility>
 
 #include "pg/table_kind.h"
 #include "sql_fetch/put_back.h"
@@ -10,6 +11,7 @@
 #include "sql_fetch/row_meter.h"
 
 extern "C" {
+#include "commands/portalcmds.h"
 #include "tcop/utility.h"
 #include "utils/guc.h"
 }
@@ -36,30 +38,52 @@ Portal cursor_of_postgres_fdw(const Node* statement, const char* text) {
   if (strcmp(text, psprintf("FETCH %ld FROM %s", fetch->howMany, fetch->portalname)) != 0) return nullptr;
 
   Portal cursor = GetPortalByName(fetch->portalname);
-  const bool is_plain = cursor != nullptr && cursor->strategy == PORTAL_ONE_SELECT && cursor->queryDesc != nullptr &&
+  const bool is_plain = cursor != nullptr && cursor->strategy == PORTAL_ONE_SELECT && cursor->status == PORTAL_READY &&
                         (cursor->cursorOptions & (CURSOR_OPT_HOLD | CURSOR_OPT_BINARY)) == 0;
   return is_plain ? cursor : nullptr;
 }
 
-// Whether the statement is postgres_fdw's, and opens a cursor on one colonnade table in no order.
-bool declares_scan_for_postgres_fdw(const Node* statement, std::string_view text) {
-  if (!IsA(statement, DeclareCursorStmt)) return false;
+// The query, if the statement is postgres_fdw's and opens a cursor.
+const Query* query_of_postgres_fdw(const Node* statement, std::string_view text) {
+  if (!IsA(statement, DeclareCursorStmt)) return nullptr;
   const auto* declare = reinterpret_cast<const DeclareCursorStmt*>(statement);
-  if (!is_named_by_postgres_fdw(declare->portalname)) return false;
-  if (!text.starts_with(psprintf("DECLARE %s CURSOR FOR\n", declare->portalname))) return false;
+  return is_named_by_postgres_fdw(declare->portalname) &&
+                 text.starts_with(psprintf("DECLARE %s CURSOR FOR\n", declare->portalname))
+             ? castNode(Query, declare->query)
+             : nullptr;
+}
 
-  const auto* query = castNode(Query, declare->query);
-  if (query->sortClause != NIL || list_length(query->rtable) != 1) return false;
-  const auto* table = linitial_node(RangeTblEntry, query->rtable);
+// Little is gained by stopping such a query early.
+bool returns_few_rows(const Query& query) {
+  return query.rowMarks == NIL &&
+         (query.hasAggs || query.groupClause != NIL || (query.limitCount != nullptr && query.sortClause != NIL));
+}
+
+bool is_scan_in_no_order(const Query& query) {
+  if (query.sortClause != NIL || list_length(query.rtable) != 1) return false;
+  const auto* table = linitial_node(RangeTblEntry, query.rtable);
   return table->rtekind == RTE_RELATION && pg::is_colonnade(table->relid);
 }
 
 // A cursor's scan is not vectorized, since it must be able to go backwards and to serve WHERE CURRENT OF.
 // postgres_fdw needs neither.
-PlannedStmt* planned_as_plain_query(const PlannedStmt* declare) {
+PlannedStmt* planned_as_plain_query(const PlannedStmt* declare, bool may_have_workers) {
   auto* copy = static_cast<PlannedStmt*>(copyObjectImpl(declare));
-  castNode(DeclareCursorStmt, copy->utilityStmt)->options &= ~CURSOR_OPT_FAST_PLAN;
+  int& options = castNode(DeclareCursorStmt, copy->utilityStmt)->options;
+  options &= ~CURSOR_OPT_FAST_PLAN;
+  if (may_have_workers) options |= CURSOR_OPT_PARALLEL_OK;
   return copy;
+}
+
+// Workers serve only a query that runs to its end in one go. That waits for the first FETCH, since postgres_fdw doesn't
+// turn to other servers while it waits for DECLARE.
+void store_rows_if_parallel(Portal cursor) {
+  if (cursor->queryDesc == nullptr || !cursor->atStart || !cursor->queryDesc->plannedstmt->parallelModeNeeded) return;
+  // A row that doesn't fit a reply is read again.
+  const int options = std::exchange(cursor->cursorOptions, CURSOR_OPT_SCROLL);
+  PortalCreateHoldStore(cursor);
+  cursor->cursorOptions = options;
+  PersistHoldablePortal(cursor);
 }
 
 // Calls run(statement, receiver) with a longer FETCH, and a receiver that ends it where the budget is spent.
@@ -72,18 +96,21 @@ void fill_reply(Portal cursor, const PlannedStmt* statement, DestReceiver* reply
 
   const RowMeter meter(cursor->tupDesc);
   int64_t rows = 0;
+  bool is_cut_short = false;
   int64_t bytes_left = budget;
   Receiver within_budget([&](TupleTableSlot* row) {
     bytes_left -= static_cast<int64_t>(meter.measure(row));
     if (++rows <= asked || bytes_left >= 0) return reply->receiveSlot(row, reply);
     put_back(cursor, row);
+    is_cut_short = true;
     return false;
   });
 
   reply->rStartup(reply, CMD_SELECT, cursor->tupDesc);
   run(longer, &within_budget);
   reply->rShutdown(reply);
-  reopen_if_put_back(cursor);
+  // PostgreSQL takes a refused row for the cursor's end, which would lose all the rest.
+  if (is_cut_short) cursor->atEnd = false;
 }
 
 void process_utility(PlannedStmt* statement, const char* text, bool read_only_tree, ProcessUtilityContext context,
@@ -93,10 +120,12 @@ void process_utility(PlannedStmt* statement, const char* text, bool read_only_tr
     next_utility_hook(what, text, read_only_tree, context, params, environment, into, completion);
   };
   const bool is_on = budget > 0 && context == PROCESS_UTILITY_TOPLEVEL;
+  const Query* query = is_on ? query_of_postgres_fdw(statement->utilityStmt, text) : nullptr;
   if (Portal cursor = is_on ? cursor_of_postgres_fdw(statement->utilityStmt, text) : nullptr) {
+    store_rows_if_parallel(cursor);
     fill_reply(cursor, statement, receiver, run);
-  } else if (is_on && declares_scan_for_postgres_fdw(statement->utilityStmt, text)) {
-    run(planned_as_plain_query(statement), receiver);
+  } else if (query != nullptr && (returns_few_rows(*query) || is_scan_in_no_order(*query))) {
+    run(planned_as_plain_query(statement, returns_few_rows(*query)), receiver);
   } else {
     run(statement, receiver);
   }

@@ -68,6 +68,10 @@ void run(QueryDesc* query, ScanDirection direction, uint64 count) {
 }  // namespace
 
 void put_back(Portal cursor, TupleTableSlot* row) {
+  if (cursor->holdStore != nullptr) {
+    tuplestore_advance(cursor->holdStore, false);
+    return;
+  }
   Pocket* pocket = pocket_of(cursor->queryDesc);
   if (pocket == nullptr) {
     MemoryContext outer = MemoryContextSwitchTo(cursor->queryDesc->estate->es_query_cxt);
@@ -77,11 +81,6 @@ void put_back(Portal cursor, TupleTableSlot* row) {
   }
   ExecCopySlot(pocket->row, row);
   pocket->is_full = true;
-}
-
-void reopen_if_put_back(Portal cursor) {
-  const Pocket* pocket = pocket_of(cursor->queryDesc);
-  if (pocket != nullptr && pocket->is_full) cursor->atEnd = false;
 }
 
 void install_put_back() { next_run_hook = pg::install_run_hook<kCallback<run>>(); }

@@ -12,11 +12,9 @@ extern "C" {
 
 namespace colonnade::sql_fetch {
 
-// For a row that the cursor's receiver refuses. The cursor must not be holdable.
+// For a row that the cursor's receiver refuses. If the cursor's rows are stored, the store must be able
+// to step back, and the row must not be its first.
 void put_back(Portal cursor, TupleTableSlot* row);
-
-// Call this after each fetch. PostgreSQL takes a refused row for the cursor's end, which would lose all the rest.
-void reopen_if_put_back(Portal cursor);
 
 void install_put_back();
 

@@ -59,6 +59,7 @@ StoredBatch::StoredBatch(TupleDesc descriptor, const std::vector<int>& columns)
 
 void StoredBatch::open(GroupReader& group, uint32_t vector, uint32_t vectors) {
   arena_.reset();
+  pruned_.clear();
   start(std::min(kBatchRows, group.shape().rows - vector * kBatchRows), arena_);
   group_ = &group;
   visit_ = group.visit();
@@ -71,6 +72,7 @@ void StoredBatch::open(GroupReader& group, uint32_t vector, uint32_t vectors) {
 void StoredBatch::release_memory() {
   arena_ = {};
   pruned_ = {};
+  assembled_ = {};
   visit_ = 0;
   for (const auto& column : columns_) {
     if (!column) continue;
@@ -194,16 +196,29 @@ Vector StoredBatch::pruned(int index, std::span<const codec::Path> paths, Rows r
   if (!documents(index, rows, arena) || rows.size == 0) return column(index, rows, arena);
   codec::ColumnReader& reader = *state(index).reader;
   const codec::DocumentReader::NodeSet leaves = reader.documents()->leaves_for(paths);
-  group_->will_decode(index, vector_, leaves);
+  auto known =
+      std::ranges::find_if(pruned_, [&](const Pruned& one) { return one.index == index && one.leaves == leaves; });
+  if (known == pruned_.end())
+    known = pruned_.insert(known, {index, leaves, arena_.filled(kBatchRows, std::string_view())});
+  std::string_view* bytes = known->bytes;
   // A join repeats rows, and the reader takes each only once.
-  const std::span wanted(arena.array<uint16_t>(rows.size), rows.is_all() ? 0 : rows.size);
-  const auto end = std::unique_copy(rows.positions, rows.positions + wanted.size(), wanted.begin());
-  auto* bytes = arena.array<std::string_view>(kBatchRows);
-  reader.documents()->decode(vector_, {wanted.begin(), end}, leaves, pruned_, bytes);
-  const char* copy = arena.copy(codec::as_text(pruned_.data(), pruned_.size())).data();
+  std::vector<uint16_t> wanted;
+  for (uint32_t i = 0; i < rows.size; ++i) {
+    const uint16_t row = rows.is_all() ? i : rows.positions[i];
+    if (!known->rows.test(row)) wanted.push_back(row);
+    known->rows.set(row);
+  }
+  if (!wanted.empty()) {
+    group_->will_decode(index, vector_, leaves);
+    auto* decoded = arena.array<std::string_view>(kBatchRows);
+    reader.documents()->decode(vector_, std::span(wanted).first(wanted.size() == size() ? 0 : wanted.size()), leaves,
+                               assembled_, decoded);
+    const std::string_view whole = codec::as_text(assembled_.data(), assembled_.size());
+    const std::string_view copy = arena_.copy(whole);
+    for (const uint16_t row : wanted)
+      bytes[row] = copy.substr(decoded[row].begin() - whole.begin(), decoded[row].size());
+  }
   if (!rows.is_all()) bytes = pick(bytes, rows.positions, rows.size, arena);
-  for (std::string_view& own : std::span(bytes, rows.size))
-    own = {copy + (own.data() - reinterpret_cast<const char*>(pruned_.data())), own.size()};
   const Vector vector = with_flags(Vector::of_bytes(bytes, rows.size), reader, vector_, rows, arena);
   if (vector.opaque != nullptr) check_bytes(vector, kByteaType);
   return vector;

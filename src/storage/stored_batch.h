@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "codec/document/document_reader.h"
 #include "storage/group_reader.h"
 #include "vector/scan_source.h"
 
@@ -68,6 +69,14 @@ class StoredBatch final : public EncodedBatch {
     uint32_t last_vector_read = 0;
   };
 
+  // Documents of this batch with only some leaves. All paths that have no leaf share one.
+  struct Pruned {
+    int index;
+    codec::DocumentReader::NodeSet leaves;
+    std::string_view* bytes;
+    std::bitset<kBatchRows> rows{};  // That have theirs.
+  };
+
   // After the table's columns come the parts of documents, which differ from group to group.
   int index_in_group(int index) const { return index < width_ ? index : index - width_ + GroupReader::kFirstPart; }
   int add_part(int index, codec::Part part);
@@ -89,7 +98,8 @@ class StoredBatch final : public EncodedBatch {
   bool conceals_entries_ = false;
   Arena arena_;
   Arena constants_;
-  codec::ByteBuffer pruned_;
+  std::vector<Pruned> pruned_;
+  codec::ByteBuffer assembled_;
 };
 
 }  // namespace colonnade::storage

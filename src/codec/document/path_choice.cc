@@ -49,6 +49,9 @@ class Chooser {
     add_members(root_, document, 0);
   }
 
+  // A leaf has a place for every row.
+  void pass_over() { ++documents_; }
+
   std::vector<PathNode> choose() {
     find_leaves(root_);
     std::ranges::stable_sort(leaves_, std::greater(), &Candidate::count);
@@ -108,7 +111,10 @@ std::vector<PathNode> choose_paths(const Column& documents) {
   const uint32_t wanted = std::clamp(documents.rows() / 8, 64U, 1024U);
   for (uint64_t tried = 0, taken = 0; taken < wanted && tried < documents.rows(); ++tried) {
     const uint32_t row = (tried * kGoldenRatio >> 32) * documents.rows() >> 32;
-    if (documents.nulls.contains(row) || documents.opaque.contains(row)) continue;
+    if (documents.nulls.contains(row) || documents.opaque.contains(row)) {
+      chooser.pass_over();
+      continue;
+    }
     allow_interruption();
     chooser.add(documents.strings[documents.codes[row]]);
     ++taken;

@@ -345,10 +345,12 @@ void RegexProgram::run(const Step* step, size_t at) {
 void RegexProgram::repeat(const Step* step, size_t at) {
   const auto matches = [&] { return at < text_.size() && step->bytes[static_cast<uint8_t>(text_[at])]; };
   const auto take_up_to = [&](uint32_t count) {
+    const size_t start = at;
     for (; count > 0 && matches(); --count) {
       ++at;
       while (at < text_.size() && !characters_.starts(text_[at])) ++at;
     }
+    steps_left_ -= static_cast<int64_t>(at - start) / 2;
     return count == 0;
   };
   if (!take_up_to(step->least)) return;

@@ -7,6 +7,7 @@
 
 extern "C" {
 #include "access/htup_details.h"
+#include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "utils/selfuncs.h"
 }
@@ -18,7 +19,11 @@ get_index_stats_hook_type next_hook = nullptr;
 
 // An access to a path, or a cast of its text, as the table alone would have it. Null for anything else.
 Expr* plain_form_of(Node* node) {
+  // Not every input function can be kept from raising an error.
+  constexpr Oid kSampledTypes[] = {BOOLOID, INT2OID, INT4OID,      INT8OID,        FLOAT4OID,   FLOAT8OID, NUMERICOID,
+                                   DATEOID, TIMEOID, TIMESTAMPOID, TIMESTAMPTZOID, INTERVALOID, UUIDOID,   INETOID};
   CoerceViaIO* cast = IsA(node, CoerceViaIO) ? castNode(CoerceViaIO, node) : nullptr;
+  if (cast != nullptr && std::ranges::count(kSampledTypes, cast->resulttype) == 0) return nullptr;
   Node* inner = cast != nullptr ? as_node(cast->arg) : node;
   if (IsA(inner, PlaceHolderVar)) inner = as_node(castNode(PlaceHolderVar, inner)->phexpr);
   std::optional<exec::PathUse> use = exec::path_use_in(inner, nullptr);
@@ -40,6 +45,12 @@ bool supply_statistics(PlannerInfo* root, Oid index, AttrNumber number, Variable
   return true;
 }
 
+// The planner makes a path if the conditions imply the predicate, as an empty list does. It then finds no use for it.
+void estimate_nothing(PlannerInfo* /*root*/, IndexPath* /*path*/, double /*loops*/, Cost* startup, Cost* total,
+                      Selectivity* share, double* correlation, double* pages) {
+  *startup = *total = *share = *correlation = *pages = 0;
+}
+
 }  // namespace
 
 void install_path_statistics() { next_hook = std::exchange(get_index_stats_hook, kCallback<supply_statistics>); }
@@ -47,7 +58,7 @@ void install_path_statistics() { next_hook = std::exchange(get_index_stats_hook,
 void offer_path_statistics(PlannerInfo* root, RelOptInfo* rel, const Var& column) {
   if (!is_worth_sampling_paths(root, *rel)) return;
   List* values = NIL;
-  exec::any_node(list_of({root->processed_tlist, root->parse->jointree}), [&](Node* node) {
+  exec::any_node(list_of({root->processed_tlist, root->parse->havingQual, root->parse->jointree}), [&](Node* node) {
     const auto is_other = [&](Node* part) {
       return IsA(part, Var) &&
              (castNode(Var, part)->varno != column.varno || castNode(Var, part)->varattno != column.varattno);
@@ -66,6 +77,7 @@ void offer_path_statistics(PlannerInfo* root, RelOptInfo* rel, const Var& column
   index->indexkeys = pg::make_zeroed<int>(index->ncolumns);
   index->canreturn = pg::make_zeroed<bool>(index->ncolumns);
   index->indexprs = values;
+  index->amcostestimate = reinterpret_cast<decltype(index->amcostestimate)>(estimate_nothing);
   index->indpred = list_of({makeBoolConst(false, false)});
   rel->indexlist = lappend(rel->indexlist, index);
 }

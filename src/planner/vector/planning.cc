@@ -120,7 +120,8 @@ void remember_if_last(PlannerInfo* root, const RelOptInfo* rel) {
 
 void note_relation(PlannerInfo* root, Oid table, bool has_children, RelOptInfo* rel) {
   if (next_relation_hook != nullptr) next_relation_hook(root, table, has_children, rel);
-  if (!vectorize || rel->reloptkind != RELOPT_BASEREL) return;
+  // CREATE INDEX and CLUSTER ask about a table without a query.
+  if (!vectorize || rel->reloptkind != RELOPT_BASEREL || root->parse->jointree == nullptr) return;
   const std::optional<RollupUse> use = rel->indexlist != NIL ? use_rollup(root, rel) : std::nullopt;
   if (use) current.rollup_uses = lappend(current.rollup_uses, pg::make<RollupUse>(CurrentMemoryContext, *use));
   for (const Var* column : items<Var>(use ? NIL : document_columns_of(root, *rel))) {
@@ -190,6 +191,8 @@ bool changes_rows(const PlannerInfo* root) {
 }
 
 Planning& planning() { return current; }
+
+void allow_vector_plans() { current.has_vector_scan = vectorize; }
 
 void install_vector_plans() {
   DefineCustomBoolVariable("colonnade.vectorize", "Lets the planner use vector nodes for colonnade tables.", nullptr,

@@ -18,11 +18,16 @@ struct Planning {
   List* last_inputs = NIL;
   List* batch_ctes = NIL;  // The relations for CTEs that will be read as batches.
   List* rollup_uses = NIL;
+  List* summaries = NIL;  // These two are for tables with partitions on nodes.
+  List* added_subqueries = NIL;
   List* composite_keys = NIL;
   const RelOptInfo* last_corrected = nullptr;
 };
 
 Planning& planning();
+
+// For a statement whose rows come from elsewhere than a vector scan.
+void allow_vector_plans();
 
 // It is an UPDATE, DELETE or MERGE, and not one of their subqueries.
 bool changes_rows(const PlannerInfo* root);

@@ -154,7 +154,7 @@ def test_a_node_that_is_down_stops_only_what_needs_it(moved, new_role):
     db.add_notice_handler(lambda notice: notices.append(notice.message_primary))
     db.execute(f"GRANT SELECT ON there TO {role}")
     assert notices == ['could not change the privileges of partition "there" on its node']
-    db.execute("""ALTER TABLE t RENAME note TO remark; ALTER TABLE t ALTER n SET DEFAULT 1; CREATE INDEX ON t (n);
+    db.execute("""ALTER TABLE t RENAME note TO remark; ALTER TABLE t ALTER n SET DEFAULT 1;
                   SELECT FROM t WHERE k = 0 * length(current_user) AND remark < 'a';
                   ALTER TABLE t DETACH PARTITION there; DROP FOREIGN TABLE there; DROP TABLE t""")
 

@@ -208,8 +208,8 @@ def test_an_account_loses_what_its_role_loses(db, node, new_role, change):
     assert not node.value(may_read)
 
 
-def test_groups_with_the_partition_key_run_on_the_node(db, node):
-    query = "SELECT day, count(*), sum(amount) FROM sales WHERE amount > 5 GROUP BY day"
+def test_any_aggregate_by_the_partition_key_runs_on_the_node(db, node):
+    query = "SELECT day, count(DISTINCT note), sum(amount) FROM sales WHERE amount > 5 GROUP BY day"
     expected = sorted(db.rows(query))
     db.execute("SELECT colonnade.move_partition(p, 'n1') FROM unnest('{early, late}'::regclass[]) p")
     db.execute("ANALYZE sales; SET enable_partitionwise_aggregate = on")

@@ -11,6 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from support.nodes import add_node, move, remote_sql
 from support.random_sql import StatementMaker, load_tables
 from support.vectors import MODES, SERIAL
 
@@ -98,3 +99,24 @@ def test_random_statements(server, twin, new_role, seed):
         if "REPORT_SLOW" in os.environ and not statement.is_sequential:
             report_if_slow(twin, sql, Path(os.environ["REPORT_SLOW"]))
     assert vectorized > STATEMENTS_PER_SEED / 2
+
+
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_random_queries_with_partitions_on_a_node(server, twin, new_role, new_database, seed):
+    reader, db = new_role(), twin.colonnade
+    load_tables(twin, reader, server.make_folder(reader), partitioned=True)
+    add_node(db, server, new_database()().info.dbname, "PUBLIC")
+    partitions = db.column("SELECT relid::text FROM pg_partition_tree('sale') WHERE isleaf ORDER BY 1")
+    move(db, *partitions[seed // 4 % 2 :])
+    db.execute("ANALYZE sale")
+    twin.set(**SERIAL, timezone="Europe/Lisbon", role=reader)
+    summarized = 0
+    for number in range(2 * STATEMENTS_PER_SEED):
+        rng = random.Random(f"nodes {seed} {number}")
+        maker = StatementMaker(rng, parameters=False)
+        statement = maker.query() if number % 8 else maker.rescanned()
+        choose_settings(twin, rng, statement)
+        if " sale " in statement.sql and is_affordable(twin.heap, statement.sql) and is_affordable(db, statement.sql):
+            twin.execute(statement.sql)
+            summarized += any("GROUP BY" in sql or "HAVING" in sql for sql in remote_sql(db, statement.sql))
+    assert summarized > 0

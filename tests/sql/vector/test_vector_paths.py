@@ -33,7 +33,12 @@ def buffers(twin, sql):
 def test_every_document_comes_back_byte_for_byte(twin, seed):
     load_logs(twin, random.Random(seed))
     twin.execute("CREATE CAST (jsonb AS bytea) WITHOUT FUNCTION; CREATE INDEX ON logs (hashint4(id))")
-    for statement in ("SELECT", "VACUUM logs", "SELECT colonnade.compact('logs')"):
+    for statement in (
+        "SELECT",
+        "VACUUM logs",
+        "SELECT colonnade.compact('logs')",
+        "CLUSTER logs USING logs_hashint4_idx",
+    ):
         twin.colonnade.execute(statement)
         for rest in ("", "WHERE id % 400 < 3", "WHERE id % 9 = 0", "ORDER BY hashint4(id) LIMIT 300"):
             twin.execute(f"SELECT id, md5(doc::bytea) FROM logs {rest}")
@@ -113,6 +118,10 @@ def test_groupings_joins_windows_and_sets(logs, mode):
         "SELECT id, lag(doc ->> 'trace') OVER (PARTITION BY doc ->> 'level' ORDER BY id) FROM logs",
         "SELECT doc ->> 'level', tag FROM logs, jsonb_path_query(doc, '$.tags[*]') tag",
         "SELECT doc ->> 'seq', k FROM logs, jsonb_object_keys(doc -> 'labels') k WHERE id <= 3000",
+        """SELECT a.doc -> 'http', a.doc -> 'http' ->> 'status', count(*) FROM logs a JOIN logs b USING (id)
+           GROUP BY ROLLUP (1) HAVING a.doc -> 'http' ->> 'deep' IS NULL""",
+        """SELECT x FROM logs, LATERAL (SELECT * FROM jsonb_path_query(doc -> 'tags', '$[*]')
+                                        UNION ALL SELECT * FROM jsonb_path_query(doc -> 'tags', '$[0]')) x""",
         "SELECT doc ->> 'trace', doc FROM logs ORDER BY 1, id LIMIT 20",
     ):
         check(logs, sql, "Scan")
@@ -148,9 +157,24 @@ def test_indexes_on_paths_still_serve_joins_and_orders(logs):
     assert "logs_expr_idx" in str(logs.plan(sql))
 
 
+def test_rare_documents_stay_whole(db):
+    db.execute("""CREATE TABLE t USING colonnade AS
+                  SELECT CASE n % 100 WHEN 0 THEN jsonb_build_object('a', n) END AS doc FROM generate_series(1, 9000) n""")
+    assert db.rows("SELECT paths FROM colonnade.columns") == [(None,)]
+
+
+def test_toasted_documents_are_opened_only_for_the_rows_of_a_join(twin):
+    twin.execute("""CREATE TABLE t (id int, doc jsonb); ALTER TABLE t ALTER doc SET STORAGE EXTERNAL;
+        INSERT INTO t SELECT n, jsonb_build_object('k', n, 'pad', repeat(md5(n::text), 900)) FROM generate_series(1, 300) n;
+        CREATE TABLE few AS SELECT 7 AS n; ANALYZE""")
+    sql = "SELECT doc ->> 'k' FROM t JOIN few ON id % 100 = n"
+    twin.execute(sql)
+    assert buffers(twin, sql) < 100
+
+
 def test_estimates(db, connect, new_role):
     db.execute("""CREATE TABLE t USING colonnade AS
-                  SELECT jsonb_build_object('k', 'v' || n % 4, 'n', CASE n % 100 WHEN 0 THEN 'x' ELSE (n % 1000)::text
+                  SELECT jsonb_build_object('k', 'v' || n % 4, 'n', CASE n % 100 WHEN 0 THEN 'a b(' ELSE (n % 1000)::text
                     END) AS doc
                   FROM generate_series(1, 120000) n; ANALYZE t""")
     db.set(**SERIAL)
@@ -160,9 +184,12 @@ def test_estimates(db, connect, new_role):
         ("SELECT FROM t GROUP BY doc -> 'k'", 4),
     ):
         assert db.plan(sql).nodes[0]["Plan Rows"] == pytest.approx(rows, rel=0.25), sql
-    db.execute(f"GRANT SELECT ON t TO {(role := new_role())}; ALTER TABLE t ENABLE ROW LEVEL SECURITY")
-    db.execute("CREATE POLICY few ON t USING (doc ? 'none')")
+    assert db.rows("SELECT FROM t WHERE doc ->> 'k' = ANY ('{}')") == []
+    assert db.rows("SELECT (doc ->> 'n')::regtype FROM t WHERE doc ? 'none' GROUP BY 1") == []
+    db.execute(f"GRANT SELECT ON t TO {(role := new_role())}")
     stranger = connect(user=role)
+    assert stranger.rows("SELECT paths FROM colonnade.columns") == [(None,)]
+    db.execute("ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON t USING (doc ? 'none')")
     estimates = {stranger.plan(f"SELECT FROM t WHERE doc ->> 'k' = '{v}'").nodes[0]["Plan Rows"] for v in ("v1", "x")}
     assert len(estimates) == 1
     assert stranger.rows("SELECT paths FROM colonnade.columns") == []

@@ -1,9 +1,9 @@
 
--- Moving a partition to a node.
+-- Moving a partition to a node, and back.
 --
 -- The node commits a complete copy first, and only then does the caller's transaction replace the partition with a
 -- foreign one. Until that commits, the local partition is the attached one, and the copy is a leftover that the next
--- attempt replaces.
+-- attempt replaces. The way back changes nothing on the node.
 
 CREATE OR REPLACE FUNCTION colonnade._first_conflict(partition regclass) RETURNS text
   LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'colonnade_first_conflict';
@@ -74,13 +74,37 @@ BEGIN
     RAISE insufficient_privilege USING MESSAGE = format('permission denied for schema %s', schema);
   END IF;
   -- dblink would take any other name for a connection string.
-  IF NOT EXISTS (SELECT FROM pg_foreign_server JOIN pg_foreign_data_wrapper w ON w.oid = srvfdw
-                 JOIN pg_proc p ON p.oid = fdwhandler WHERE srvname = node AND proname = 'postgres_fdw_handler') THEN
+  IF node IS NOT NULL AND NOT EXISTS (
+    SELECT FROM pg_foreign_server JOIN pg_foreign_data_wrapper w ON w.oid = srvfdw
+    JOIN pg_proc p ON p.oid = fdwhandler WHERE srvname = node AND proname = 'postgres_fdw_handler') THEN
     RAISE undefined_object USING MESSAGE = format('node %I does not exist', node), HINT = 'colonnade.add_node() adds one.';
   END IF;
 END $$;
 
-CREATE OR REPLACE FUNCTION colonnade.move_partition(partition regclass, node name) RETURNS void LANGUAGE plpgsql STRICT
+CREATE OR REPLACE FUNCTION colonnade._is_moved(partition regclass) RETURNS boolean
+  LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'colonnade_is_moved';
+
+CREATE OR REPLACE FUNCTION colonnade._bring_back(partition regclass, parent regclass, node name) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+  left_behind text := colonnade._name_on_node(partition);
+  copy regclass;
+BEGIN
+  IF NOT colonnade._is_moved(partition) THEN
+    RAISE wrong_object_type USING MESSAGE = format('partition %s was not made by a move', partition);
+  END IF;
+  -- LOCK reaches a foreign table only by way of its parent.
+  EXECUTE format('LOCK %s IN EXCLUSIVE MODE', parent);
+  PERFORM colonnade._check_movable(partition);
+  copy := colonnade._copy_from_node(partition, node);
+  PERFORM colonnade._declare(colonnade._statements_to_switch(
+    partition, format('ALTER TABLE %s RENAME TO %I', copy, relname), 'TABLE')) FROM pg_class WHERE oid = partition;
+  EXECUTE format('ANALYZE %s', copy);
+  RAISE NOTICE 'table % stays on node %', left_behind, quote_ident(node)
+    USING HINT = 'Drop it there once this transaction has committed.';
+END $$;
+
+CREATE OR REPLACE FUNCTION colonnade.move_partition(partition regclass, node name) RETURNS void LANGUAGE plpgsql
   SET search_path = pg_catalog, pg_temp
   -- Every row, in a text form that any server reads back exactly.
   SET row_security = off
@@ -97,7 +121,9 @@ DECLARE
   present_node name;
   copy oid;
 BEGIN
-  IF parent IS NULL THEN
+  IF partition IS NULL THEN
+    RETURN;
+  ELSIF parent IS NULL THEN
     RAISE wrong_object_type USING MESSAGE = format('%s is not a leaf partition of a permanent table', partition);
   END IF;
   -- An older snapshot would miss rows that were committed while we waited for the locks.
@@ -111,11 +137,14 @@ BEGIN
   partition := partition_name;  -- Another move may have replaced it meanwhile.
   present_node := (SELECT srvname FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver
                    WHERE ftrelid = partition);
-  IF present_node = node THEN
+  IF present_node IS NOT DISTINCT FROM node THEN
     RETURN;
   ELSIF present_node IS NOT NULL THEN
-    RAISE feature_not_supported USING MESSAGE = format('partition %s is already on node %I', partition, present_node),
-      HINT = 'Bring its rows back into a local partition first.';
+    PERFORM colonnade._bring_back(partition, parent, present_node);
+    partition := partition_name;
+  END IF;
+  IF node IS NULL THEN
+    RETURN;
   END IF;
   EXECUTE format('LOCK %s IN EXCLUSIVE MODE', partition);
 
@@ -123,7 +152,8 @@ BEGIN
   copy := colonnade._copy_to_node(partition, node);
   -- Again, since the locks don't keep out everything, such as a publication of all tables.
   PERFORM colonnade._check_movable(partition);
-  PERFORM colonnade._declare(colonnade._statements_to_switch(partition, node));
+  PERFORM colonnade._declare(colonnade._statements_to_switch(
+    partition, colonnade._statements_to_link(partition, node), 'FOREIGN TABLE'));
   PERFORM colonnade._claim_copy(partition_name::regclass, copy);
 END $$;
-COMMENT ON FUNCTION colonnade.move_partition IS 'move a partition to a node, and attach it as a foreign partition';
+COMMENT ON FUNCTION colonnade.move_partition IS 'move a partition to a node, or with NULL bring it back';

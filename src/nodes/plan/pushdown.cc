@@ -1,4 +1,4 @@
-#include "nodes/pushdown.h"
+#include "nodes/plan/pushdown.h"
 
 #include <string_view>
 #include <utility>
@@ -6,6 +6,9 @@
 #include "nodes/collation.h"
 #include "nodes/moved_partition.h"
 #include "nodes/other_writes.h"
+#include "nodes/plan/join_keys.h"
+#include "nodes/plan/ready_scan.h"
+#include "nodes/plan/sendable.h"
 #include "nodes/sample.h"
 #include "nodes/shape.h"
 #include "pg/boundary.h"
@@ -29,10 +32,6 @@ Oid table_of(PlannerInfo* root, const RelOptInfo* rel) { return planner_rt_fetch
 // Row-level security, or a security barrier that is being updated.
 bool hides_rows(const PlannerInfo* root, const RelOptInfo* rel) {
   return rel->baserestrict_min_security < root->qual_security_level;
-}
-
-bool sorts_alike(PlannerInfo* root, const RelOptInfo* rel) {
-  return node_sorts_alike(table_of(root, rel), OidIsValid(rel->userid) ? rel->userid : GetUserId());
 }
 
 LockWaitPolicy wait_policy(PlannerInfo* root, const RelOptInfo* rel) {
@@ -78,7 +77,7 @@ bool query_depends_on_collation(const PlannerInfo* root) {
 
 bool query_could_differ_on_node(PlannerInfo* root, Relids relids) {
   return query_depends_on_collation(root) &&
-         any_moved(root, relids, [&](const RelOptInfo* rel) { return !sorts_alike(root, rel); });
+         any_moved(root, relids, [&](const RelOptInfo* rel) { return !node_sorts_alike(root, *rel); });
 }
 
 // Calls plan() while the conditions that must stay here are inside COALESCE, which postgres_fdw never sends. Even if
@@ -89,7 +88,7 @@ void keeping_conditions_here(PlannerInfo* root, RelOptInfo* rel, List* condition
   if (IS_SIMPLE_REL(rel) && is_moved(table_of(root, rel))) {
     foreach_node(RestrictInfo, condition, conditions) {
       if (restriction_is_securely_promotable(condition, rel) &&
-          (!depends_on_collation(reinterpret_cast<Node*>(condition->clause)) || sorts_alike(root, rel))) {
+          (!depends_on_collation(reinterpret_cast<Node*>(condition->clause)) || node_sorts_alike(root, *rel))) {
         continue;
       }
       // Cached now, so that the estimate is that of the condition itself.
@@ -112,6 +111,10 @@ void estimate_size(PlannerInfo* root, RelOptInfo* rel, Oid table) {
   if (sample != nullptr && is_moved(table)) {
     rel->baserestrictinfo = lappend(rel->baserestrictinfo, sampling_condition(root, rel, sample));
   }
+  if (is_moved(table)) {
+    filter_by_join_keys(root, rel);
+    make_conditions_sendable(root, rel);
+  }
   keeping_conditions_here(root, rel, rel->baserestrictinfo, [&] { stock().GetForeignRelSize(root, rel, table); });
 }
 
@@ -121,11 +124,11 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Oid table) {
   const bool has_equality_joins = rel->has_eclass_joins;
   if (is_moved(table)) {
     const bool hides = hides_rows(root, rel);
-    if ((hides && order_could_leak(order)) || (orders_text(order) && !sorts_alike(root, rel))) {
+    if ((hides && order_could_leak(order)) || (orders_text(order) && !node_sorts_alike(root, *rel))) {
       root->query_pathkeys = NIL;
     }
     // With use_remote_estimate, joins give it further conditions and orders to send.
-    if (hides || ((joins != NIL || has_equality_joins) && !sorts_alike(root, rel))) {
+    if (hides || ((joins != NIL || has_equality_joins) && !node_sorts_alike(root, *rel))) {
       rel->joininfo = NIL;
       rel->has_eclass_joins = false;
     }
@@ -138,13 +141,14 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Oid table) {
 
 ForeignScan* make_plan(PlannerInfo* root, RelOptInfo* rel, Oid table, ForeignPath* path, List* targets,
                        List* conditions, Plan* outer_plan) {
-  ForeignScan* scan = nullptr;
+  ForeignScan* scan = ready_scan(*path, targets);
+  if (scan != nullptr) return scan;
   // The table's own conditions are already divided, but not those of a lateral join.
   keeping_conditions_here(root, rel, list_difference_ptr(conditions, rel->baserestrictinfo), [&] {
     scan = stock().GetForeignPlan(root, rel, table, path, targets, conditions, outer_plan);
   });
   if (!IS_SIMPLE_REL(rel) || wait_policy(root, rel) == LockWaitBlock || !is_moved(table)) return scan;
-  char*& query = castNode(String, linitial(scan->fdw_private))->sval;
+  char*& query = statement_of(*scan);
   if (const std::string_view text = query; text.ends_with(" FOR UPDATE") || text.ends_with(" FOR SHARE")) {
     query = psprintf("%s %s", query, wait_policy(root, rel) == LockWaitSkip ? "SKIP LOCKED" : "NOWAIT");
   }
@@ -176,7 +180,8 @@ bool plan_direct_modify(PlannerInfo* root, ModifyTable* plan, Index target, int 
   if (plan->operation == CMD_UPDATE && is_moved(table)) {
     RelOptInfo* rel = find_base_rel(root, static_cast<int>(target));
     if (bms_overlap(get_rel_all_updated_cols(root, rel), columns_checked_only_here(table))) return false;
-    if (depends_on_collation(reinterpret_cast<Node*>(root->parse->targetList)) && !sorts_alike(root, rel)) return false;
+    if (depends_on_collation(reinterpret_cast<Node*>(root->parse->targetList)) && !node_sorts_alike(root, *rel))
+      return false;
   }
   return stock().PlanDirectModify(root, plan, target, subplan);
 }

@@ -1,0 +1,14 @@
+// Puts expressions into forms that postgres_fdw sends, and that mean on a node what they mean in this session.
+#pragma once
+
+#include "nodes/plan/subqueries.h"
+
+namespace colonnade::nodes {
+
+// What is fixed for the statement, such as now(), becomes a parameter, and functions of local time name the zone.
+// Whatever has no such form stays as it is.
+Expr* sendable(PlannerInfo* root, Expr* expression);
+
+void make_conditions_sendable(PlannerInfo* root, RelOptInfo* rel);
+
+}  // namespace colonnade::nodes

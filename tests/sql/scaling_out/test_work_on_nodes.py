@@ -1,0 +1,218 @@
+"""Nodes aggregate, sort and filter their own rows, and the results are one server's."""
+
+import pytest
+
+from support import raises
+from support.nodes import add_node, move, remote_sql
+from support.vectors import MODES
+
+SALES = """
+    CREATE TABLE sales (day date NOT NULL, at timestamptz, shop int, small smallint, big bigint, price numeric(6, 2),
+                        rate numeric, weight float8, light real, wait interval, kind varchar(9), paid bool)
+      PARTITION BY RANGE (day);
+    CREATE TABLE old PARTITION OF sales FOR VALUES FROM (MINVALUE) TO ('2026-03-01') PARTITION BY RANGE (day);
+    CREATE TABLE none PARTITION OF old FOR VALUES FROM (MINVALUE) TO ('2026-01-01');
+    CREATE TABLE winter PARTITION OF old FOR VALUES FROM ('2026-01-01') TO ('2026-03-01');
+    CREATE TABLE march PARTITION OF sales FOR VALUES FROM ('2026-03-01') TO ('2026-04-01');
+    CREATE TABLE later (gone int, LIKE winter); ALTER TABLE later DROP gone;
+    ALTER TABLE sales ATTACH PARTITION later DEFAULT;
+    INSERT INTO sales
+    SELECT date '2026-01-01' + n / 50, timestamptz '2026-01-01+00' + n * interval '29 min', nullif(n % 40, 7), n % 300,
+           n::bigint << 50, n * 7 % 9999 + 0.25, round(n % 5, n % 3 * (n % 5 = 2)::int), nullif(n % 90, 3) / 4.0, n % 16, n * interval '1 h',
+           (ARRAY['Zoe', 'adam', 'Bea', NULL])[1 + n % 4], n % 3 = 0
+    FROM generate_series(1, 6000) n;
+    CREATE TABLE shops AS SELECT n % 50 AS shop, 'town ' || n % 6 AS town FROM generate_series(1, 60) n;
+    ANALYZE"""
+NUMBERS = ["shop", "small", "big", "price", "rate", "weight", "light"]
+SUMMARIES = [
+    *(
+        f"SELECT count({c}), sum({c}), avg({c}), min({c}), max({c}), var_samp({c}), stddev_pop({c}) FROM sales"
+        for c in NUMBERS
+    ),
+    "SELECT count(*), avg(wait), sum(wait), min(kind), max(at), bool_and(paid), count(kind) FROM sales WHERE shop > 3",
+    "SELECT count(*), sum(shop), avg(price), stddev(weight) FROM sales WHERE shop > 99",
+    "SELECT count(*) FROM sales WHERE shop > 99 GROUP BY 1 + 0",
+    "SELECT kind, paid, sum(price * (1 - rate)) FROM sales GROUP BY 1, 2 HAVING count(*) > 9 ORDER BY 3 LIMIT 3",
+    "SELECT kind, count(*) FILTER (WHERE paid), avg(100 / shop) FILTER (WHERE shop <> 0) FROM sales GROUP BY 1",
+    "SELECT shop % 3, kind, grouping(shop % 3), sum(coalesce(shop, 9)) FROM sales GROUP BY CUBE (1, 2)",
+    "SELECT paid, count(DISTINCT shop), count(DISTINCT rate), sum(DISTINCT small / 7), count(*) FROM sales GROUP BY 1",
+    "SELECT DISTINCT kind, shop / 10 FROM sales",
+    "SELECT kind, sum(sum(price)) OVER (ORDER BY kind) FROM sales GROUP BY 1",
+    "SELECT town, sum(price), count(*), count(DISTINCT kind), max(town) FROM sales JOIN shops USING (shop) GROUP BY 1",
+    "SELECT town, avg(small) FILTER (WHERE town > 'town 2') FROM sales LEFT JOIN shops USING (shop) GROUP BY 1",
+    "SELECT town, count(*) FROM sales, shops WHERE small > 999 GROUP BY 1",
+    "SELECT count(*) FROM sales WHERE day > current_date - 99999 AND at < now() + interval '900 years'",
+    "SELECT (SELECT sum(price) FROM sales WHERE sales.shop = shops.shop AND day > date '2026-03-20' - shops.shop) FROM shops",
+]
+BUCKETS = ["date_trunc('day', at)", "at::date", "extract(hour FROM at)", "date_part('epoch', at)::int8 / 99999"]
+BUCKETS += ["date_trunc('month', day)", "date_trunc('week', day::timestamp)", "at > day", "at AT TIME ZONE 'UTC' < at"]
+
+
+@pytest.fixture
+def sales(twin, server, new_database):
+    """Three partitions are on one node, and `later` is here."""
+    twin.node = new_database()()
+    twin.execute(SALES)
+    add_node(twin.colonnade, server, twin.node.info.dbname, "PUBLIC")
+    move(twin.colonnade, "none", "winter", "march")
+    twin.execute("ANALYZE sales")
+    return twin
+
+
+def sent(twin, sql, words):
+    twin.execute(sql, tolerance=1e-9)
+    statements = remote_sql(twin.colonnade, sql)
+    return statements and all(any(word in statement for word in words) for statement in statements)
+
+
+def is_summarized(twin, sql):
+    return sent(twin, sql, ["GROUP BY", "HAVING"])
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_aggregates(sales, mode):
+    sales.colonnade.set(**MODES[mode])
+    for sql in SUMMARIES:
+        assert is_summarized(sales, sql), sql
+
+
+def test_one_query_for_a_node_and_a_stage_for_what_is_here(sales):
+    plan = sales.plan("SELECT kind, avg(price) FROM sales GROUP BY 1", analyze=True)
+    (scan,) = plan.all("Foreign Scan")
+    assert (scan["Actual Rows"], scan["Async Capable"], plan["ColonnadeStage"]["Actual Rows"]) == (4, True, 4)
+
+
+def test_partitions_are_still_pruned_at_the_start(sales):
+    sales.set(plan_cache_mode="force_generic_plan")
+    sales.execute("PREPARE p (date) AS SELECT kind, count(*) FROM sales WHERE day >= $1 GROUP BY 1")
+    assert is_summarized(sales, "EXECUTE p ('2026-03-09')")
+    assert "winter" not in str(remote_sql(sales.colonnade, "EXECUTE p ('2026-03-09')"))
+
+
+def test_time_is_that_of_the_sessions_zone(sales):
+    sales.set(plan_cache_mode="force_generic_plan")
+    for number, bucket in enumerate(BUCKETS):
+        sales.execute(f"PREPARE p{number} AS SELECT {bucket}, count(*) FROM sales GROUP BY 1")
+        for zone in ("Europe/Lisbon", "CET", "Asia/Kathmandu", "-7", "UTC+3"):
+            sales.set(timezone=zone)
+            assert is_summarized(sales, f"EXECUTE p{number}"), bucket
+
+
+def test_what_a_summary_would_change_stays_here(sales):
+    sales.execute("CREATE FUNCTION odd(n int) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n % 2 = 1; END'")
+    for sql in (
+        "SELECT sum(100 / shop) FROM sales JOIN shops USING (shop) WHERE town <> 'town 0' AND town <> 'town 2'",
+        "SELECT paid, count(DISTINCT rate::text), count(DISTINCT rate) FILTER (WHERE scale(rate) = 1) FROM sales GROUP BY 1",
+        "SELECT odd(shop), count(*), avg(weight), stddev(weight), sum(price) FILTER (WHERE paid) FROM sales GROUP BY 1",
+        "SELECT count(*), sum(small) FROM sales WHERE odd(shop)",
+        "SELECT count(*), count(price) FROM shops LEFT JOIN sales USING (shop)",
+        "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY price), count(*) FROM sales",
+        "SELECT sum(length(town)), count(*) FROM sales JOIN shops USING (shop)",
+        "SELECT tableoid::regclass, count(*) FROM sales GROUP BY 1",
+        "SELECT count(*) FROM sales WHERE CASE WHEN shop > 99 THEN current_setting('no.such') = kind ELSE true END",
+    ):
+        sales.execute(sql, tolerance=1e-9)
+
+
+def test_top_rows(sales):
+    for sql in (
+        "SELECT big, kind FROM sales ORDER BY price DESC, big LIMIT 7",
+        "SELECT * FROM sales WHERE paid ORDER BY shop * 2 NULLS FIRST, big DESC OFFSET 20 LIMIT 3",
+        "SELECT day FROM sales ORDER BY day LIMIT 60",
+    ):
+        assert sent(sales, sql, ["LIMIT"]), sql
+    assert all(
+        scan["Async Capable"] for scan in sales.plan("SELECT FROM sales ORDER BY price LIMIT 3").all("Foreign Scan")
+    )
+    for sql in (
+        "SELECT big FROM sales ORDER BY shop FETCH FIRST 3 ROWS WITH TIES",
+        "SELECT big FROM sales WHERE to_char(at, 'DD') = '09' ORDER BY big LIMIT 3",
+        "SELECT big FROM sales JOIN shops USING (shop) WHERE town = 'town 3' ORDER BY big LIMIT 3",
+    ):
+        assert not sent(sales, sql, ["LIMIT"]), sql
+
+
+def test_keys_of_a_small_table_filter_the_rows(sales):
+    for sql in (
+        "SELECT big, town FROM sales JOIN shops USING (shop) WHERE town = 'town 3'",
+        "SELECT sum(price) FROM sales WHERE shop IN (SELECT shop FROM shops WHERE town = 'nowhere')",
+    ):
+        assert sent(sales, sql, ["= ANY ($1"]), sql
+    assert not sent(sales, "SELECT big FROM sales s LEFT JOIN shops p ON s.shop = p.shop AND town = 'town 3'", ["ANY"])
+
+
+def test_row_security(sales, new_role):
+    sales.execute(f"""GRANT SELECT ON sales, shops TO {(role := new_role())}; ALTER TABLE sales ENABLE ROW LEVEL SECURITY;
+                      CREATE POLICY own ON sales USING (shop > current_setting('app.least')::int);
+                      SET app.least = 0; SET ROLE {role}""")
+    assert is_summarized(sales, "SELECT kind, sum(100 / shop) FROM sales GROUP BY 1")
+    assert sent(sales, "SELECT big FROM sales ORDER BY shop, big LIMIT 5", ["LIMIT"])
+    assert not is_summarized(sales, "SELECT count(*) FROM sales WHERE 100 / shop > 3")
+
+
+def test_a_node_uses_its_workers(sales):
+    settings = {"parallel_setup_cost": 0, "parallel_tuple_cost": 0, "debug_parallel_query": "on"}
+    sales.colonnade.execute(f"""ALTER SERVER n1 OPTIONS (SET options '-c colonnade.fetch_bytes=900
+                                {" ".join(f"-c {name}={value}" for name, value in settings.items())}')""")
+    assert is_summarized(sales, "SELECT big, count(*) FROM sales GROUP BY 1")
+    with sales.colonnade.transaction(), sales.heap.transaction():
+        sales.execute("DELETE FROM sales WHERE shop = 3")
+        assert is_summarized(sales, "SELECT shop, sum(price) FROM sales GROUP BY 1")
+    sales.node.execute("""DROP TABLE none; CREATE TABLE one AS SELECT 1;
+        CREATE FUNCTION is_worker() RETURNS bool STABLE PARALLEL SAFE
+          RETURN pg_backend_pid() IN (SELECT pid FROM pg_stat_activity WHERE backend_type = 'parallel worker');
+        CREATE VIEW none AS SELECT date '2020-01-01' AS day, is_worker() AS paid FROM one""")
+    assert sales.colonnade.rows("SELECT paid, count(*) FROM sales WHERE day < '2021-01-01' GROUP BY 1") == [(True, 1)]
+
+
+def test_indexes_of_the_parent_reach_the_node(sales):
+    indexes = "SELECT split_part(indexdef, ' USING ', 2) FROM pg_indexes WHERE tablename = 'winter' ORDER BY 1"
+    sales.execute("""CREATE INDEX "a USING b" ON sales (lower(kind)) WHERE paid; CREATE INDEX ON old (shop);
+                     CREATE INDEX ON ONLY sales (big)""")
+    assert sales.node.column(indexes) == sales.heap.column(indexes) != []
+    sales.execute('DROP INDEX "a USING b"; ALTER TABLE sales ALTER shop TYPE bigint, DROP wait')
+    assert sales.node.column(indexes) == sales.heap.column(indexes) == ["btree (shop)"]
+    sales.execute("ALTER TABLE sales RENAME small TO little")
+    with raises("feature_not_supported"):
+        sales.colonnade.execute("CREATE INDEX ON sales (little)")
+    sales.colonnade.execute("CREATE INDEX ON sales USING colonnade_rollup (kind) INCLUDE (price)")
+    sql = "SELECT kind, avg(price) FROM sales GROUP BY 1"
+    assert is_summarized(sales, sql)
+    assert "ColonnadeRollupScan" in sales.plan(sql)
+    assert "ColonnadeRollupScan" in sales.node.plan(remote_sql(sales.colonnade, sql)[0])
+
+
+def test_partition_comes_back_or_goes_on(sales, server, new_database):
+    db, other = sales.colonnade, new_database()()
+    sales.node.execute("ALTER TABLE winter ADD PRIMARY KEY (big), SET (order_by = 'shop')")
+    sales.heap.execute("ALTER TABLE winter ADD PRIMARY KEY (big)")
+    sales.execute("""CREATE INDEX ON sales (small); ALTER TABLE sales RENAME small TO little;
+                     ALTER TABLE sales RENAME shop TO small; ALTER TABLE sales ADD CHECK (little > 9) NOT VALID;
+                     CREATE VIEW cold AS TABLE winter; GRANT SELECT ON winter TO PUBLIC""")
+    described = """SELECT relacl, conname, convalidated, (SELECT count(*) FROM pg_index WHERE indrelid = c.oid)
+                   FROM pg_class c JOIN pg_constraint ON conrelid = c.oid WHERE relname = 'winter' AND contype <> 'n'"""
+    db.execute("SELECT colonnade.move_partition('winter', NULL)")
+    for sql in ("TABLE cold", "TABLE sales", described):
+        sales.execute(sql)
+    assert db.value("SELECT value FROM colonnade.options('winter') WHERE name = 'order_by'") == "small"
+
+    db.execute("SELECT colonnade.add_node('n2', %s, dbname => %s)", [str(server.folder), other.info.dbname])
+    db.execute("CREATE USER MAPPING FOR PUBLIC SERVER n2 OPTIONS (user 'postgres')")
+    db.execute("SELECT colonnade.move_partition('march', 'n2')")
+    sales.node.execute("DROP TABLE winter, march")
+    sales.execute("TABLE sales")
+    assert other.value("SELECT count(*) FROM march") == 31 * 50
+
+
+def test_rows_travel_as_compressed_columns(db):
+    db.execute(
+        "BEGIN; DECLARE c CURSOR FOR SELECT n, 'é' || n % 3, ARRAY[n], NULL::date FROM generate_series(1, 900) n"
+    )
+    pack = db.value("SELECT colonnade._pack_rows('c', 1000000)")
+    unpack = "SELECT * FROM colonnade._unpack_rows(%s) AS (n int, t text, a int[], d date)"
+    assert db.rows(unpack, [pack]) == [(n, f"é{n % 3}", [n], None) for n in range(1, 901)]
+    assert len(pack) < 900 * 8
+    db.execute("COMMIT")
+    for damaged in (pack[:-9], b"", b"x" * 99):
+        with raises("invalid_binary_representation"):
+            db.execute(unpack, [damaged])
