@@ -48,9 +48,9 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- What gives `copy` the partition's indexes, and the constraints that rest on them.
-CREATE OR REPLACE FUNCTION colonnade._statements_to_index(partition regclass, copy text) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION colonnade._statements_to_index(partition regclass, copy text, with_names boolean) RETURNS SETOF text
 LANGUAGE sql STABLE AS $$
-  SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', copy, conname,
+  SELECT format('ALTER TABLE %s ADD %s %s', copy, CASE WHEN with_names THEN format('CONSTRAINT %I', conname) END,
                 -- A constraint's text leaves out the options of its index.
                 CASE WHEN contype <> 'x' AND
                           (SELECT amname = 'colonnade_index' FROM pg_class c JOIN pg_am a ON a.oid = relam WHERE c.oid = conindid)
@@ -59,10 +59,11 @@ LANGUAGE sql STABLE AS $$
   FROM pg_constraint
   WHERE conrelid = partition AND contype IN ('p', 'u', 'x')
   UNION ALL
-  SELECT start || copy || substr(pg_get_indexdef(indexrelid), length(start || partition) + 1)
-  FROM pg_index JOIN pg_class ON oid = indexrelid,
-    format('CREATE %sINDEX %I ON ', CASE WHEN indisunique THEN 'UNIQUE ' END, relname) start
-  WHERE indrelid = partition AND indisvalid AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid)
+  SELECT concat(verb, CASE WHEN with_names THEN quote_ident(relname) END, ' ON ', copy,
+                substr(pg_get_indexdef(indexrelid), length(format('%s%I ON %s', verb, relname, partition)) + 1))
+  FROM pg_index JOIN pg_class ON oid = indexrelid, format('CREATE %sINDEX ', CASE WHEN indisunique THEN 'UNIQUE ' END) verb
+  WHERE indrelid = partition AND indisvalid
+    AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid AND contype <> 'f')
 $$;
 
 -- After the rows: constraints and indexes.
@@ -70,5 +71,5 @@ CREATE OR REPLACE FUNCTION colonnade._statements_to_complete(partition regclass)
   SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', partition, conname, pg_get_constraintdef(oid))
   FROM pg_constraint WHERE conrelid = partition AND colonnade._check_goes_to_node(partition, oid)
   UNION ALL
-  SELECT colonnade._statements_to_index(partition, partition::text)
+  SELECT colonnade._statements_to_index(partition, partition::text, true)
 $$;

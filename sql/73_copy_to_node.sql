@@ -57,7 +57,7 @@ BEGIN
     obstacle := 'Its lc_monetary differs, so values of type money would be misread.';
   END IF;
   IF obstacle IS NOT NULL THEN
-    RAISE feature_not_supported USING MESSAGE = format('cannot move partition %s to node %I', partition, node),
+    RAISE feature_not_supported USING MESSAGE = format('cannot move partition %s to or from node %I', partition, node),
       DETAIL = obstacle;
   END IF;
 END $$;

@@ -1,7 +1,7 @@
 
 -- Putting another table in a partition's place, with all that belongs to the partition.
 
-CREATE OR REPLACE FUNCTION colonnade._take_over(partition regclass, foreign_table regclass) RETURNS void
+CREATE OR REPLACE FUNCTION colonnade._take_over(partition regclass, replacement regclass) RETURNS void
   LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'colonnade_take_over';
 
 -- The views that name the partition.

@@ -33,25 +33,27 @@ DECLARE
   columns text := (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
                    WHERE attrelid = partition AND attnum > 0 AND NOT attisdropped AND attgenerated = '');
   options text;
-  indexes text;
+  indexes text[];  -- With their names, and without.
   later text;
 BEGIN
   PERFORM colonnade._dblink('connect', node);
   BEGIN
     PERFORM colonnade._check_node(partition, node);
     PERFORM colonnade._dblink('exec', 'SET search_path = pg_catalog; SET standard_conforming_strings = on; '
-                                      'SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3');
+                                      'SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3; '
+                                      'SET lock_timeout = ''1 min''');
     options := colonnade._ask_node(format('SELECT colonnade._option_list(%L)', source));
-    indexes := colonnade._ask_node(format($q$SELECT string_agg(s, '; ') FROM colonnade._statements_to_index(%L, %L) s$q$,
-                                          source, copy));
+    indexes := ARRAY(SELECT colonnade._ask_node(format(
+      $q$SELECT string_agg(s, '; ') FROM colonnade._statements_to_index(%L, %L, %L) s$q$, source, copy, with_names))
+      FROM unnest(ARRAY[true, false]) with_names);
   EXCEPTION WHEN OTHERS OR query_canceled THEN
     PERFORM colonnade._dblink('disconnect');
     RAISE;
   END;
   PERFORM colonnade._dblink('disconnect');
 
-  EXECUTE format('CREATE TABLE %s (LIKE %s INCLUDING CONSTRAINTS INCLUDING DEFAULTS INCLUDING GENERATED) USING colonnade',
-                 copy, partition);
+  EXECUTE format('CREATE TABLE %s (LIKE %s INCLUDING CONSTRAINTS INCLUDING DEFAULTS INCLUDING GENERATED '
+                 'INCLUDING STORAGE INCLUDING COMPRESSION) USING colonnade', copy, partition);
   -- Old rows need not meet what is NOT VALID. The switch adds what is NO INHERIT.
   EXECUTE coalesce(string_agg(format('ALTER TABLE %s DROP CONSTRAINT %I', copy, conname), '; '), '')
   FROM pg_constraint WHERE conrelid = partition AND (connoinherit OR NOT convalidated);
@@ -61,10 +63,17 @@ BEGIN
   PERFORM colonnade._rename_columns(partition, copy, true);
   EXECUTE coalesce(format('ALTER TABLE %s SET ', copy) || options, '');
   PERFORM colonnade._rename_columns(partition, copy, false);
+  -- The node prints money as a new session here would.
+  PERFORM set_config('lc_monetary', reset_val, true) FROM pg_settings WHERE name = 'lc_monetary';
   EXECUTE format('INSERT INTO %1$s (%2$s) SELECT %2$s FROM %3$s', copy, columns, partition);
+  PERFORM set_config('lc_monetary', 'C', true);
   EXECUTE coalesce(later, '');
   PERFORM colonnade._rename_columns(partition, copy, true);
-  EXECUTE coalesce(indexes, '');
+  BEGIN
+    EXECUTE coalesce(indexes[1], '');
+  EXCEPTION WHEN duplicate_table THEN
+    EXECUTE indexes[2];
+  END;
   PERFORM colonnade._rename_columns(partition, copy, false);
   RETURN copy;
 END $$;

@@ -93,6 +93,12 @@ BEGIN
   IF NOT colonnade._is_moved(partition) THEN
     RAISE wrong_object_type USING MESSAGE = format('partition %s was not made by a move', partition);
   END IF;
+  -- The node has not committed those changes, and shows them only to the connection that made them.
+  IF EXISTS (SELECT FROM pg_locks WHERE (pid, relation) = (pg_backend_pid(), partition)
+             AND mode NOT IN ('AccessShareLock', 'ShareUpdateExclusiveLock', 'ExclusiveLock')) THEN
+    RAISE object_in_use USING MESSAGE = format('this transaction has already changed or locked partition %s', partition),
+      HINT = 'Move it in a transaction of its own.';
+  END IF;
   -- LOCK reaches a foreign table only by way of its parent.
   EXECUTE format('LOCK %s IN EXCLUSIVE MODE', parent);
   PERFORM colonnade._check_movable(partition);
@@ -113,6 +119,8 @@ CREATE OR REPLACE FUNCTION colonnade.move_partition(partition regclass, node nam
   SET IntervalStyle = postgres
   SET extra_float_digits = 3
   SET lc_monetary = 'C'
+  SET array_nulls = on
+  SET xmloption = content
 AS $$
 DECLARE
   partition_name text := partition;

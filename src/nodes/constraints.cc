@@ -189,7 +189,7 @@ char* script_to_add_exclusions(Relation partition) {
                      if (constraint->contype != CONSTRAINT_EXCLUSION) return;
                      for (AttrNumber attribute = 0; const ColumnShape& column : present_shape(oid).columns) {
                        ++attribute;
-                       if (column.exists) refuse_if_renamed(oid, attribute, "an exclusion constraint");
+                       if (column.exists) refuse_if_renamed(oid, attribute, "add an exclusion constraint to");
                      }
                      const char* definition = exclusion_text(constraint->oid);
                      appendStringInfo(script, "IF NOT EXISTS (%s) THEN ALTER TABLE %s ADD %s; END IF;\n",

@@ -38,6 +38,7 @@ namespace {
 // A moved partition that a statement may have changed.
 struct Touched {
   Oid table;
+  bool is_attached;
   bool has_new_bounds;
   bool has_new_exclusions;
   Oid new_index;
@@ -79,7 +80,8 @@ Touched& touch(Oid table) {
 void on_attach(Oid child, Oid parent) {
   if (get_rel_relkind(parent) != RELKIND_PARTITIONED_TABLE) return;
   List* attached = moved_once_attached(child);
-  foreach_oid(table, attached) touch(table).has_new_bounds = touch(table).has_new_exclusions = true;
+  foreach_oid(table, attached) touch(table).is_attached = touch(table).has_new_bounds =
+      touch(table).has_new_exclusions = true;
   const Oid default_partition = get_default_partition_oid(parent);
   List* narrowed = OidIsValid(default_partition) ? moved_within(default_partition) : NIL;
   foreach_oid(table, narrowed) touch(table).has_new_bounds = true;
@@ -100,14 +102,14 @@ void on_constraint(ObjectAccessType event, Oid oid) {
 // or rebuilds a plain index, it does so on the node too.
 void on_partitioned_index_drop(Oid index) {
   const Oid constraint = get_index_constraint(index);
-  const bool is_named = IsA(running->statement, DropStmt) && !get_rel_relispartition(index) &&
-                        castNode(DropStmt, running->statement)->removeType == OBJECT_INDEX;
-  if (!OidIsValid(constraint) && !is_named) return;
+  const ObjectType dropped =
+      IsA(running->statement, DropStmt) ? castNode(DropStmt, running->statement)->removeType : OBJECT_TABLE;
+  if (!OidIsValid(constraint) && (dropped == OBJECT_TABLE || get_rel_relispartition(index))) return;
   List* tables = moved_within(IndexGetRelation(index, false));
   foreach_oid(table, tables) {
     const char*& script = touch(table).script_to_drop_indexes;
-    const char* more =
-        OidIsValid(constraint) ? script_to_drop_exclusion(table, constraint) : script_to_drop_index(table, index);
+    const char* more = OidIsValid(constraint) ? script_to_drop_exclusion(table, constraint)
+                                              : script_to_drop_index(table, index, dropped == OBJECT_INDEX);
     script = MemoryContextStrdup(running->memory, psprintf("%s%s", script, more));
   }
 }
@@ -139,6 +141,11 @@ void on_object_access(ObjectAccessType event, Oid catalog, Oid object, int attri
   }
 }
 
+const char* script_for_new_indexes(const Touched& touched) {
+  if (touched.is_attached) return script_to_create_parents_indexes(touched.table);
+  return OidIsValid(touched.new_index) ? script_to_create_index(touched.table, touched.new_index, true) : "";
+}
+
 void send_changes(const Touched& touched, const Running& statement) {
   if (!is_moved(touched.table)) return;
   const Shape before = shape_before(touched.table, statement.first_command);
@@ -158,7 +165,7 @@ void send_changes(const Touched& touched, const Running& statement) {
     script = psprintf("%s%s%s%s%s%s", touched.script_to_drop_indexes, script_to_loosen(partition, before, after),
                       script, script_to_tighten(partition, before, after),
                       touched.has_new_exclusions ? script_to_add_exclusions(partition) : "",
-                      OidIsValid(touched.new_index) ? script_to_create_index(touched.table, touched.new_index) : "");
+                      script_for_new_indexes(touched));
   }
   if (*script != '\0' && is_our_copy(partition)) {
     run_on_node(partition, keeper_of(partition), "SET LOCAL standard_conforming_strings = on");

@@ -1,12 +1,15 @@
 #include "nodes/indexes.h"
 
+#include <span>
+
 #include "nodes/moved_partition.h"
 #include "nodes/shape.h"
 
 extern "C" {
-#include "access/htup_details.h"
+#include "catalog/dependency.h"
 #include "catalog/index.h"
-#include "catalog/pg_depend.h"
+#include "catalog/partition.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -25,31 +28,59 @@ const char* definition_of(Oid index) {
   return whole + strlen(start);
 }
 
-void refuse_renamed_columns(Oid partition, Oid index) {
-  for_catalog_rows(DependRelationId, InvalidOid, Anum_pg_depend_objid, index, nullptr,
-                   [&](HeapTuple row, TupleDesc /*descriptor*/) {
-                     const auto* use = reinterpret_cast<Form_pg_depend>(GETSTRUCT(row));
-                     if (use->classid != RelationRelationId || use->refobjsubid <= 0) return;
-                     const char* name = get_attname(use->refobjid, AttrNumber(use->refobjsubid), false);
-                     refuse_if_renamed(partition, get_attnum(partition, name), "an index");
-                   });
+bool has_same_columns(Oid partition, Oid index, bool is_named) {
+  Relation opened = index_open(index, AccessShareLock);
+  const Oid table = opened->rd_index->indrelid;
+  Bitmapset* columns = nullptr;
+  pull_varattnos(
+      reinterpret_cast<Node*>(list_concat(RelationGetIndexExpressions(opened), RelationGetIndexPredicate(opened))), 1,
+      &columns);
+  for (const AttrNumber column : std::span(opened->rd_index->indkey.values, opened->rd_index->indnatts))
+    columns = bms_add_member(columns, column - FirstLowInvalidHeapAttributeNumber);
+  index_close(opened, NoLock);
+  for (int member = -FirstLowInvalidHeapAttributeNumber; (member = bms_next_member(columns, member)) >= 0;) {
+    const char* name = get_attname(table, AttrNumber(member + FirstLowInvalidHeapAttributeNumber), false);
+    if (is_named) refuse_if_renamed(partition, get_attnum(partition, name), "change the indexes of");
+    if (strcmp(name, column_on_node(partition, get_attnum(partition, name))) != 0) return false;
+  }
+  return true;
+}
+
+char* query_for_index(Oid partition, Oid index) {
+  const char* definition = quote_literal_cstr(definition_of(index));
+  return psprintf(
+      "SELECT indexrelid FROM pg_index WHERE indrelid = %s::regclass AND NOT indisunique AND NOT indisexclusion\n"
+      "AND right(pg_get_indexdef(indexrelid), length(%s)) = %s LIMIT 1",
+      quote_literal_cstr(name_on_node(partition)), definition, definition);
 }
 
 }  // namespace
 
-char* script_to_create_index(Oid partition, Oid index) {
-  refuse_renamed_columns(partition, index);
-  return psprintf("CREATE INDEX ON %s%s;\n", name_on_node(partition), definition_of(index));
+const char* script_to_create_index(Oid partition, Oid index, bool is_named) {
+  if (!has_same_columns(partition, index, is_named)) return "";
+  return psprintf("IF NOT EXISTS (%s) THEN CREATE INDEX ON %s%s; END IF;\n", query_for_index(partition, index),
+                  name_on_node(partition), definition_of(index));
 }
 
-// The node chose its name.
-char* script_to_drop_index(Oid partition, Oid index) {
-  const char* definition = quote_literal_cstr(definition_of(index));
+// One that is not valid was made ON ONLY its table.
+const char* script_to_drop_index(Oid partition, Oid index, bool is_named) {
+  if (!get_index_isvalid(index) || !has_same_columns(partition, index, is_named)) return "";
   return psprintf(
-      "DECLARE found_index regclass := (SELECT indexrelid FROM pg_index WHERE indrelid = %s::regclass\n"
-      "AND NOT indisunique AND NOT indisexclusion AND right(pg_get_indexdef(indexrelid), length(%s)) = %s LIMIT 1);\n"
+      "DECLARE found_index regclass := (%s);\n"
       "BEGIN IF found_index IS NOT NULL THEN EXECUTE format('DROP INDEX %%s', found_index); END IF; END;\n",
-      quote_literal_cstr(name_on_node(partition)), definition, definition);
+      query_for_index(partition, index));
+}
+
+const char* script_to_create_parents_indexes(Oid partition) {
+  Relation parent = table_open(get_partition_parent(partition, true), AccessShareLock);
+  const char* script = "";
+  List* indexes = RelationGetIndexList(parent);
+  foreach_oid(index, indexes) {
+    if (!OidIsValid(get_index_constraint(index)))
+      script = psprintf("%s%s", script, script_to_create_index(partition, index, false));
+  }
+  table_close(parent, NoLock);
+  return script;
 }
 
 }  // namespace colonnade::nodes

@@ -135,11 +135,11 @@ char* column_on_node(Oid table, AttrNumber column) {
   return name != nullptr ? name : get_attname(table, column, false);
 }
 
-void refuse_if_renamed(Oid table, AttrNumber column, const char* addition) {
+void refuse_if_renamed(Oid table, AttrNumber column, const char* action) {
   const char* name = get_attname(table, column, false);
   if (strcmp(name, column_on_node(table, column)) == 0) return;
   ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-          errmsg("cannot add %s to partition \"%s\", which is on a node", addition, get_rel_name(table)),
+          errmsg("cannot %s partition \"%s\", which is on a node", action, get_rel_name(table)),
           errdetail("Column \"%s\" is called \"%s\" there.", name, column_on_node(table, column)),
           errhint("Rename it on the node, and set its option column_name."));
 }

@@ -46,8 +46,8 @@ char* name_on_node(Oid table);
 // Not quoted.
 char* schema_on_node(Oid table);
 char* column_on_node(Oid table, AttrNumber column);
-// For an `addition` whose definition has the name that the column has here.
-void refuse_if_renamed(Oid table, AttrNumber column, const char* addition);
+// For an `action` that needs the name that the column has here.
+void refuse_if_renamed(Oid table, AttrNumber column, const char* action);
 
 // Calls visit(tuple, descriptor) for the rows of a catalog whose `column` is `value`. A null snapshot sees the present.
 template <class Visit>

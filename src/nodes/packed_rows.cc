@@ -32,6 +32,11 @@ bool travels_in_binary(Oid type) {
   return std::ranges::count(kTypes, type) > 0;
 }
 
+void check(bool is_sound) {
+  if (!is_sound)
+    ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION), errmsg("these are not packed rows of this table"));
+}
+
 struct Column {
   StringInfoData bytes;
   FmgrInfo function;
@@ -59,10 +64,11 @@ struct Column {
     const char* start = pq_getmsgbytes(&bytes, length);
     initStringInfo(&form);
     appendBinaryStringInfo(&form, start, length);
-    return {.value = is_binary ? ReceiveFunctionCall(&function, &form, parameter, modifier)
-                               : InputFunctionCall(&function, pg_any_to_server(form.data, length, encoding), parameter,
-                                                   modifier),
-            .isnull = false};
+    if (!is_binary)
+      return {InputFunctionCall(&function, pg_any_to_server(form.data, length, encoding), parameter, modifier), false};
+    const Datum value = ReceiveFunctionCall(&function, &form, parameter, modifier);
+    check(form.cursor == form.len);
+    return {value, false};
   }
 };
 
@@ -80,11 +86,6 @@ std::span<Column> columns_for(TupleDesc descriptor, bool are_written) {
     initStringInfo(&column.bytes);
   }
   return columns;
-}
-
-void check(bool is_sound) {
-  if (!is_sound)
-    ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION), errmsg("these are not packed rows of this table"));
 }
 
 bytea* compressed(const StringInfoData& pack) {
@@ -127,7 +128,7 @@ Datum pack_rows(PG_FUNCTION_ARGS) {
     return true;
   });
   // Any one row may be huge.
-  while (bytes < PG_GETARG_INT32(1) && PortalRunFetch(cursor, FETCH_FORWARD, 1, &into_columns) > 0)
+  while (bytes <= std::max(PG_GETARG_INT32(1), 0) && PortalRunFetch(cursor, FETCH_FORWARD, 1, &into_columns) > 0)
     CHECK_FOR_INTERRUPTS();
   if (rows == 0) PG_RETURN_NULL();
 

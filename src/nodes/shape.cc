@@ -155,6 +155,8 @@ int print_for_node() {
   const int level = NewGUCNestLevel();
   for (const auto& [name, value] : {std::pair("search_path", "pg_catalog, pg_temp"),
                                     {"DateStyle", "ISO"},
+                                    {"TimeZone", "GMT"},
+                                    {"bytea_output", "hex"},
                                     {"IntervalStyle", "postgres"},
                                     {"extra_float_digits", "3"},
                                     {"standard_conforming_strings", "on"},

@@ -132,7 +132,7 @@ Expr* Combination::total(Expr* part) const {
 Expr* Combination::count(Expr* counts) const {
   CoalesceExpr* result = makeNode(CoalesceExpr);
   result->coalescetype = INT8OID;
-  result->args = list_of({as_bigint(total(counts)), makeConst(INT8OID, -1, InvalidOid, sizeof(int64), 0, false, true)});
+  result->args = list_of({as_bigint(total(counts)), exec::bigint_constant(0)});
   return &result->xpr;
 }
 

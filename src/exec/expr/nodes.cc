@@ -112,6 +112,10 @@ Aggref* aggregate_call(Oid function, Oid type, Expr* argument, Expr* second, Exp
   return call;
 }
 
+Expr* bigint_constant(int64 value) {
+  return &makeConst(INT8OID, -1, InvalidOid, sizeof value, Int64GetDatum(value), false, true)->xpr;
+}
+
 Expr* integer_constant(int32 value) {
   return &makeConst(INT4OID, -1, InvalidOid, sizeof value, Int32GetDatum(value), false, true)->xpr;
 }

@@ -62,6 +62,7 @@ Expr* call_of(Oid function, Oid type, std::initializer_list<Expr*> arguments);
 // These three are server-style too. The arguments end at the first that is null.
 Aggref* aggregate_call(Oid function, Oid type, Expr* argument, Expr* second = nullptr, Expr* third = nullptr);
 Expr* integer_constant(int32 value);
+Expr* bigint_constant(int64 value);
 // Whether equal values of a type are the same in every way.
 bool is_told_by_equality(Oid type, int32 modifier, Oid collation);
 // Null unless it is a literal. Before planning, one may still be inside its cast.

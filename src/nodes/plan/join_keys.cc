@@ -3,6 +3,7 @@
 extern "C" {
 #include "access/transam.h"
 #include "catalog/pg_collation_d.h"
+#include "catalog/pg_type_d.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
@@ -45,6 +46,9 @@ Expr* keys_of(PlannerInfo* root, const EquivalenceMember& member, double keys_on
 
 void add_filter(PlannerInfo* root, RelOptInfo* rel, const EquivalenceClass& equals, const EquivalenceMember& own,
                 const EquivalenceMember& other) {
+  // Keys of another type would be tried one by one.
+  const auto is_integer = [](Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; };
+  if (own.em_datatype != other.em_datatype && !(is_integer(own.em_datatype) && is_integer(other.em_datatype))) return;
   const Oid test = get_opfamily_member(linitial_oid(equals.ec_opfamilies), own.em_datatype, other.em_datatype,
                                        BTEqualStrategyNumber);
   if (!OidIsValid(test) || test >= FirstGenbkiObjectId || !OidIsValid(get_array_type(other.em_datatype)) ||

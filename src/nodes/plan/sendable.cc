@@ -9,8 +9,10 @@ extern "C" {
 #include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
 #include "parser/parse_oper.h"
 #include "utils/builtins.h"
+#include "utils/date.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 }
@@ -39,25 +41,58 @@ bool ignores_collation(Oid function) {
   return name == "date_trunc" || name == "date_part" || name == "extract" || name == "timezone";
 }
 
+// Each of these may become a parameter.
+constexpr NodeTag kValues[] = {
+    T_FuncExpr,          T_OpExpr,       T_SQLValueFunction, T_CoerceViaIO,  T_RelabelType,
+    T_ScalarArrayOpExpr, T_BoolExpr,     T_CaseExpr,         T_CoalesceExpr, T_MinMaxExpr,
+    T_NullIfExpr,        T_DistinctExpr, T_NullTest,         T_ArrayExpr,    T_SubscriptingRef};
+constexpr NodeTag kStructure[] = {T_List, T_TargetEntry, T_CaseWhen, T_Aggref};
+// Their parts may be computed for no row.
+constexpr NodeTag kChoices[] = {T_CaseExpr, T_CoalesceExpr, T_BoolExpr, T_Aggref};
+
+bool is_one_of(const Node* node, std::span<const NodeTag> kinds) {
+  return std::ranges::count(kinds, nodeTag(node)) > 0;
+}
+
+// Such as regclass, whose text would name something else on a node.
+bool names_object(Oid type) {
+  const Oid element = OidIsValid(get_element_type(type)) ? get_element_type(type) : type;
+  return element != INT4OID && element != OIDOID && IsBinaryCoercible(element, OIDOID);
+}
+
+// A key of a document has none. Nor does equality, as that of a column with current_user, whose collation is "C".
+void drop_needless_collation(OpExpr& call) {
+  if (call.opno >= FirstGenbkiObjectId || !OidIsValid(call.inputcollid) || list_length(call.args) != 2) return;
+  if (exprType(items<Node>(call.args)[0]) == JSONBOID) call.inputcollid = InvalidOid;
+  if (get_oprrest(call.opno) != F_EQSEL || !OidIsValid(call.inputcollid) ||
+      !get_collation_isdeterministic(call.inputcollid))
+    return;
+  const int place = IsA(linitial(call.args), Param) ? 0 : 1;
+  Node* value = items<Node>(call.args)[place];
+  const Oid own = exprCollation(as_node(exec::without_relabeling(items<Expr>(call.args)[1 - place])));
+  if (!IsA(value, Param) || !OidIsValid(own) || !get_collation_isdeterministic(own)) return;
+  Param* plain = copy_of_node(castNode(Param, value));
+  plain->paramcollid = DEFAULT_COLLATION_OID;
+  list_nth_cell(call.args, place)->ptr_value = plain;
+  call.inputcollid = own;
+}
+
 class Translation {
  public:
   explicit Translation(PlannerInfo* root) : root_(root) {}
 
   Expr* of(Expr* expression) {
     Node* node = as_node(expression);
-    if (node == nullptr || IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) || IsA(node, PlaceHolderVar))
-      return expression;
+    if (node == nullptr) return nullptr;
     if (is_fixed(node)) return result_of(root_, query_for(list_of({node})), EXPR_SUBLINK);
+    if (!is_one_of(node, kValues) && !is_one_of(node, kStructure)) return expression;
     if (IsA(node, FuncExpr)) {
       if (Expr* zoned = with_zone(*castNode(FuncExpr, node))) return of(zoned);
     }
     if (IsA(node, OpExpr)) {
       if (Expr* converted = with_conversion(*castNode(OpExpr, node))) return of(converted);
     }
-    const int is_choice = IsA(node, CaseExpr) || IsA(node, CoalesceExpr) || IsA(node, BoolExpr) ||
-                                  (IsA(node, Aggref) && castNode(Aggref, node)->aggfilter != nullptr)
-                              ? 1
-                              : 0;
+    const int is_choice = is_one_of(node, kChoices) ? 1 : 0;
     const auto translate = [](Node* part, void* self) {
       return as_node(static_cast<Translation*>(self)->of(reinterpret_cast<Expr*>(part)));
     };
@@ -66,13 +101,14 @@ class Translation {
     within_choices_ -= is_choice;
     if (IsA(copy, FuncExpr) && ignores_collation(castNode(FuncExpr, copy)->funcid))
       castNode(FuncExpr, copy)->inputcollid = InvalidOid;
+    if (IsA(copy, OpExpr)) drop_needless_collation(*castNode(OpExpr, copy));
     return IsA(copy, CoalesceExpr) ? as_case(castNode(CoalesceExpr, copy)) : reinterpret_cast<Expr*>(copy);
   }
 
  private:
   // A parameter is computed whether or not a row needs it.
   bool is_fixed(Node* node) {
-    if (IsA(node, List) || IsA(node, TargetEntry) || IsA(node, CaseWhen) || IsA(node, NamedArgExpr)) return false;
+    if (!is_one_of(node, kValues) || names_object(exprType(node))) return false;
     const auto varies = [](Node* part) {
       return IsA(part, Var) || IsA(part, Aggref) || IsA(part, CaseTestExpr) || IsA(part, CoerceToDomainValue);
     };
@@ -131,6 +167,9 @@ class Translation {
     op_input_types(test.opno, types.data(), &types[1]);
     const int local = types[0] == TIMESTAMPTZOID ? 1 : 0;
     if (types[1 - local] != TIMESTAMPTZOID || (types[local] != DATEOID && types[local] != TIMESTAMPOID)) return nullptr;
+    const Const* day = types[local] == DATEOID ? exec::literal_in(items<Expr>(test.args)[local]) : nullptr;
+    if (day != nullptr && DatumGetDateADT(day->constvalue) >= TIMESTAMP_END_JULIAN - POSTGRES_EPOCH_JDATE - 1)
+      return nullptr;
     OpExpr* converted = copy_of_node(&test);
     List* name = list_of({makeString(pstrdup("pg_catalog")), makeString(get_opname(test.opno))});
     converted->opno = LookupOperName(nullptr, name, TIMESTAMPTZOID, TIMESTAMPTZOID, false, -1);

@@ -65,6 +65,9 @@ Query* reading(PlannerInfo* root, const RelOptInfo& rel, const Query* outline) {
 }
 
 Expr* result_of(PlannerInfo* root, Query* subquery, SubLinkType kind) {
+  // The search for a minimum by an index works on a copy of its query's state, and its plan has no place for a
+  // subquery.
+  if (root->parent_root != nullptr && root->join_domains == root->parent_root->join_domains) root = root->parent_root;
   SubLink* link = makeNode(SubLink);
   link->subLinkType = kind;
   link->subselect = as_node(subquery);

@@ -20,18 +20,14 @@ extern "C" {
 namespace colonnade::nodes {
 namespace {
 
+using exec::bigint_constant;
 using exec::call_of;
+using exec::type_of;
 using planner::Combination;
-
-Oid type_of(Expr* expression) { return exprType(as_node(expression)); }
 
 Expr* cast_to(Oid type, Expr* value) {
   return reinterpret_cast<Expr*>(coerce_to_target_type(nullptr, as_node(value), type_of(value), type, -1,
                                                        COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1));
-}
-
-Expr* bigint(int64 value) {
-  return &makeConst(INT8OID, -1, InvalidOid, sizeof value, Int64GetDatum(value), false, true)->xpr;
 }
 
 class Split {
@@ -161,8 +157,10 @@ class Split {
   }
 
   Expr* counts(Expr* value) {
-    if (value == nullptr) return part(F_COUNT_, nullptr, bigint(1), bigint(0));
-    return part(F_COUNT_ANY, value, exec::choice_of(exec::null_test(value, IS_NULL), bigint(0), bigint(1)), bigint(0));
+    if (value == nullptr) return part(F_COUNT_, nullptr, bigint_constant(1), bigint_constant(0));
+    return part(F_COUNT_ANY, value,
+                exec::choice_of(exec::null_test(value, IS_NULL), bigint_constant(0), bigint_constant(1)),
+                bigint_constant(0));
   }
 
   Expr* sums(Expr* value) {

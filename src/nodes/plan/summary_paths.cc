@@ -1,7 +1,5 @@
 #include "nodes/plan/summary_paths.h"
 
-#include <string_view>
-
 #include "nodes/collation.h"
 #include "nodes/plan/local_stage.h"
 #include "nodes/plan/ready_scan.h"

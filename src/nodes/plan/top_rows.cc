@@ -5,8 +5,6 @@
 #include "nodes/wrapper.h"
 
 extern "C" {
-#include "catalog/pg_type_d.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -74,8 +72,7 @@ void limit_here(PlannerInfo* root, RelOptInfo* rel) {
     output->resjunk = true;
     outline->targetList = lappend(outline->targetList, output);
   }
-  outline->limitCount =
-      as_node(makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(int64(root->limit_tuples)), false, true));
+  outline->limitCount = as_node(exec::bigint_constant(int64(root->limit_tuples)));
   outline->limitOption = LIMIT_OPTION_COUNT;
   Path* path = local_stage_path(root, rel, outline);
   if (path == nullptr) return;

@@ -18,7 +18,8 @@ SALES = """
     ALTER TABLE sales ATTACH PARTITION later DEFAULT;
     INSERT INTO sales
     SELECT date '2026-01-01' + n / 50, timestamptz '2026-01-01+00' + n * interval '29 min', nullif(n % 40, 7), n % 300,
-           n::bigint << 50, n * 7 % 9999 + 0.25, round(n % 5, n % 3 * (n % 5 = 2)::int), nullif(n % 90, 3) / 4.0, n % 16, n * interval '1 h',
+           n::bigint << 50, n * 7 % 9999 + 0.25, round(n % 5, n % 3 * (n % 5 = 2)::int), nullif(n % 90, 3) / 4.0,
+             n % 16, n * interval '1 h',
            (ARRAY['Zoe', 'adam', 'Bea', NULL])[1 + n % 4], n % 3 = 0
     FROM generate_series(1, 6000) n;
     CREATE TABLE shops AS SELECT n % 50 AS shop, 'town ' || n % 6 AS town FROM generate_series(1, 60) n;
@@ -42,7 +43,8 @@ SUMMARIES = [
     "SELECT town, avg(small) FILTER (WHERE town > 'town 2') FROM sales LEFT JOIN shops USING (shop) GROUP BY 1",
     "SELECT town, count(*) FROM sales, shops WHERE small > 999 GROUP BY 1",
     "SELECT count(*) FROM sales WHERE day > current_date - 99999 AND at < now() + interval '900 years'",
-    "SELECT (SELECT sum(price) FROM sales WHERE sales.shop = shops.shop AND day > date '2026-03-20' - shops.shop) FROM shops",
+    """SELECT (SELECT sum(price) FROM sales WHERE sales.shop = shops.shop AND day > date '2026-03-20' - shops.shop)
+       FROM shops""",
 ]
 BUCKETS = ["date_trunc('day', at)", "at::date", "extract(hour FROM at)", "date_part('epoch', at)::int8 / 99999"]
 BUCKETS += ["date_trunc('month', day)", "date_trunc('week', day::timestamp)", "at > day", "at AT TIME ZONE 'UTC' < at"]
@@ -102,7 +104,8 @@ def test_what_a_summary_would_change_stays_here(sales):
     sales.execute("CREATE FUNCTION odd(n int) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n % 2 = 1; END'")
     for sql in (
         "SELECT sum(100 / shop) FROM sales JOIN shops USING (shop) WHERE town <> 'town 0' AND town <> 'town 2'",
-        "SELECT paid, count(DISTINCT rate::text), count(DISTINCT rate) FILTER (WHERE scale(rate) = 1) FROM sales GROUP BY 1",
+        """SELECT paid, count(DISTINCT rate::text), count(DISTINCT rate) FILTER (WHERE scale(rate) = 1) FROM sales
+           GROUP BY 1""",
         "SELECT odd(shop), count(*), avg(weight), stddev(weight), sum(price) FILTER (WHERE paid) FROM sales GROUP BY 1",
         "SELECT count(*), sum(small) FROM sales WHERE odd(shop)",
         "SELECT count(*), count(price) FROM shops LEFT JOIN sales USING (shop)",
@@ -112,6 +115,18 @@ def test_what_a_summary_would_change_stays_here(sales):
         "SELECT count(*) FROM sales WHERE CASE WHEN shop > 99 THEN current_setting('no.such') = kind ELSE true END",
     ):
         sales.execute(sql, tolerance=1e-9)
+
+
+def test_fixed_values_in_any_place(sales):
+    for sql in (
+        "SELECT min(day), max(at) FROM sales WHERE at > now() - interval '900 years'",
+        "SELECT (SELECT max(big) FROM winter WHERE at >= date '2026-01-05' AND shop = shops.shop) FROM shops",
+        "SELECT count(*) FROM sales WHERE json_value(to_jsonb(shop), '$.z' DEFAULT current_user::text ON EMPTY) <> ''",
+        "SELECT count(*) FROM sales WHERE at < date '300000-01-01'",
+        "SELECT sum(shop * current_setting('no.such')::int) FROM sales WHERE shop > 999",
+    ):
+        sales.execute(sql)
+    assert is_summarized(sales, "SELECT count(*) FROM sales WHERE kind = current_user OR shop = 3")
 
 
 def test_top_rows(sales):
@@ -138,11 +153,14 @@ def test_keys_of_a_small_table_filter_the_rows(sales):
         "SELECT sum(price) FROM sales WHERE shop IN (SELECT shop FROM shops WHERE town = 'nowhere')",
     ):
         assert sent(sales, sql, ["= ANY ($1"]), sql
+    sales.execute("CREATE TABLE noons AS SELECT timestamp '2026-01-09' AS noon; ANALYZE noons")
+    assert not sent(sales, "SELECT big FROM sales JOIN noons ON day = noon", ["ANY"])
     assert not sent(sales, "SELECT big FROM sales s LEFT JOIN shops p ON s.shop = p.shop AND town = 'town 3'", ["ANY"])
 
 
 def test_row_security(sales, new_role):
-    sales.execute(f"""GRANT SELECT ON sales, shops TO {(role := new_role())}; ALTER TABLE sales ENABLE ROW LEVEL SECURITY;
+    sales.execute(f"""GRANT SELECT ON sales, shops TO {(role := new_role())};
+                      ALTER TABLE sales ENABLE ROW LEVEL SECURITY;
                       CREATE POLICY own ON sales USING (shop > current_setting('app.least')::int);
                       SET app.least = 0; SET ROLE {role}""")
     assert is_summarized(sales, "SELECT kind, sum(100 / shop) FROM sales GROUP BY 1")
@@ -172,6 +190,16 @@ def test_indexes_of_the_parent_reach_the_node(sales):
     assert sales.node.column(indexes) == sales.heap.column(indexes) != []
     sales.execute('DROP INDEX "a USING b"; ALTER TABLE sales ALTER shop TYPE bigint, DROP wait')
     assert sales.node.column(indexes) == sales.heap.column(indexes) == ["btree (shop)"]
+    for statement in (
+        "SET timezone = 'Asia/Tokyo'; CREATE INDEX late ON sales (shop) WHERE at > '2026-02-01'",
+        "DROP INDEX late",
+        "CREATE INDEX ON sales (shop)",
+        "CREATE INDEX alone ON ONLY sales (shop); DROP INDEX alone",
+        "ALTER TABLE old DETACH PARTITION winter; CREATE INDEX ON old (paid)",
+        "ALTER TABLE old ATTACH PARTITION winter FOR VALUES FROM ('2026-01-01') TO ('2026-03-01')",
+    ):
+        sales.execute(statement)
+        assert len(sales.node.column(indexes)) == len(sales.heap.column(indexes)), statement
     sales.execute("ALTER TABLE sales RENAME small TO little")
     with raises("feature_not_supported"):
         sales.colonnade.execute("CREATE INDEX ON sales (little)")
@@ -204,6 +232,17 @@ def test_partition_comes_back_or_goes_on(sales, server, new_database):
     assert other.value("SELECT count(*) FROM march") == 31 * 50
 
 
+def test_the_way_back_loses_nothing(sales):
+    db = sales.colonnade
+    sales.execute("ALTER TABLE sales ADD tags text[] DEFAULT '{NULL}'; CREATE INDEX ON sales (shop)")
+    db.execute("BEGIN; DELETE FROM sales WHERE shop = 3")
+    with raises("object_in_use"):
+        db.execute("SELECT colonnade.move_partition('winter', NULL)")
+    db.execute("ROLLBACK; CREATE TABLE winter_shop_idx (); SET array_nulls = off")
+    db.execute("SELECT colonnade.move_partition(p, NULL) FROM unnest('{winter, march}'::regclass[]) p")
+    sales.execute("TABLE sales")
+
+
 def test_rows_travel_as_compressed_columns(db):
     db.execute(
         "BEGIN; DECLARE c CURSOR FOR SELECT n, 'é' || n % 3, ARRAY[n], NULL::date FROM generate_series(1, 900) n"
@@ -213,6 +252,8 @@ def test_rows_travel_as_compressed_columns(db):
     assert db.rows(unpack, [pack]) == [(n, f"é{n % 3}", [n], None) for n in range(1, 901)]
     assert len(pack) < 900 * 8
     db.execute("COMMIT")
+    with raises("invalid_binary_representation"):
+        db.execute(unpack.replace("n int", "n smallint"), [pack])
     for damaged in (pack[:-9], b"", b"x" * 99):
         with raises("invalid_binary_representation"):
             db.execute(unpack, [damaged])

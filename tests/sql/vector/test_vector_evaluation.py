@@ -45,7 +45,7 @@ def test_whole_vectors_where_nothing_fails(numbers, query):
     "query",
     [
         "SELECT id FROM number WHERE 1000 / (600 - id) > 0 LIMIT 5",
-        "SELECT id FROM number WHERE digits::int > 29990 LIMIT 5",
+        "SELECT id FROM number WHERE replace(digits, '600', 'x')::int > 300 LIMIT 5",
         "SELECT id FROM number WHERE id < 9 OR to_timestamp(id) > now() LIMIT 5",
         "SELECT EXISTS (SELECT FROM number WHERE 1000 / (600 - id) > 500)",
         "WITH few AS MATERIALIZED (SELECT id FROM number WHERE 1000 / (600 - id) > 0) TABLE few LIMIT 5",

@@ -159,13 +159,15 @@ def test_indexes_on_paths_still_serve_joins_and_orders(logs):
 
 def test_rare_documents_stay_whole(db):
     db.execute("""CREATE TABLE t USING colonnade AS
-                  SELECT CASE n % 100 WHEN 0 THEN jsonb_build_object('a', n) END AS doc FROM generate_series(1, 9000) n""")
+                  SELECT CASE n % 100 WHEN 0 THEN jsonb_build_object('a', n) END AS doc
+                    FROM generate_series(1, 9000) n""")
     assert db.rows("SELECT paths FROM colonnade.columns") == [(None,)]
 
 
 def test_toasted_documents_are_opened_only_for_the_rows_of_a_join(twin):
     twin.execute("""CREATE TABLE t (id int, doc jsonb); ALTER TABLE t ALTER doc SET STORAGE EXTERNAL;
-        INSERT INTO t SELECT n, jsonb_build_object('k', n, 'pad', repeat(md5(n::text), 900)) FROM generate_series(1, 300) n;
+        INSERT INTO t SELECT n, jsonb_build_object('k', n, 'pad', repeat(md5(n::text), 900))
+          FROM generate_series(1, 300) n;
         CREATE TABLE few AS SELECT 7 AS n; ANALYZE""")
     sql = "SELECT doc ->> 'k' FROM t JOIN few ON id % 100 = n"
     twin.execute(sql)
@@ -174,7 +176,8 @@ def test_toasted_documents_are_opened_only_for_the_rows_of_a_join(twin):
 
 def test_estimates(db, connect, new_role):
     db.execute("""CREATE TABLE t USING colonnade AS
-                  SELECT jsonb_build_object('k', 'v' || n % 4, 'n', CASE n % 100 WHEN 0 THEN 'a b(' ELSE (n % 1000)::text
+                  SELECT jsonb_build_object('k', 'v' || n % 4, 'n', CASE n % 100 WHEN 0 THEN 'a b('
+                    ELSE (n % 1000)::text
                     END) AS doc
                   FROM generate_series(1, 120000) n; ANALYZE t""")
     db.set(**SERIAL)

@@ -24,7 +24,8 @@ def create(db: Session, table: str, rows: int) -> None:
     for n in range(PARTITIONS):
         db.execute(f"""CREATE TABLE {table}_{n} PARTITION OF {table}
                        FOR VALUES WITH (MODULUS {PARTITIONS}, REMAINDER {n}) USING colonnade""")
-    db.execute(f"""INSERT INTO {table} SELECT i, {noise("i", 1, 100)}, {noise("i", 2, 10_000)}, {noise("i", 3, 99_999)} / 100.0
+    db.execute(f"""INSERT INTO {table} SELECT i, {noise("i", 1, 100)}, {noise("i", 2, 10_000)},
+                   {noise("i", 3, 99_999)} / 100.0
                    FROM generate_series(1, {rows}) i""")
 
 
