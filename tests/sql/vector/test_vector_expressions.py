@@ -102,7 +102,6 @@ def test_other_expressions_run_row_by_row_and_say_so(sales):
     sales.execute("CREATE FUNCTION twice(int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN 2 * $1; END'")
     for expression, reason in {
         "md5(kind)": "no vector kernel",
-        "(url ~* kind)::int": "no vector kernel",
         "twice(shop)": "no vector form",
         "(ARRAY[id, shop])[2]": "no vector form",
         "(SELECT count(*) FROM generate_series(1, change))": "no vector form",

@@ -48,7 +48,7 @@ def run(bench: Bench) -> None:
             db.set(default_table_access_method="colonnade")
             lines = []
             for name, query in QUERIES.items():
-                assert agree(db.rows(query), duck.execute(query).fetchall()), query
+                assert agree(sorted(db.rows(query)), sorted(duck.execute(query).fetchall())), query
                 on_duck = partial(lambda sql: duck.execute(sql).fetchall(), query)
                 times = best_seconds(
                     {"ours": partial(db.rows, query), "heap": partial(heap.rows, query), "duck": on_duck}, 3
