@@ -131,6 +131,14 @@ HeapTuple statistics_of_output(PlannerInfo* root, const RelOptInfo& rel, AttrNum
        .stadistinct = static_cast<float>(rel.tuples > 0 ? std::min(distinct, rel.tuples) : distinct)});
 }
 
+// PostgreSQL would take it for 200 values, and so for few lookups.
+bool is_series(const RangeTblEntry& entry) {
+  Node* call = list_length(entry.functions) == 1 ? linitial_node(RangeTblFunction, entry.functions)->funcexpr : nullptr;
+  const Oid function = call != nullptr && IsA(call, FuncExpr) ? castNode(FuncExpr, call)->funcid : InvalidOid;
+  return OidIsValid(function) && function < FirstGenbkiObjectId &&
+         strcmp(get_func_name(function), "generate_series") == 0;
+}
+
 bool supply_statistics(PlannerInfo* root, RangeTblEntry* entry, AttrNumber number, VariableStatData* statistics) {
   if (next_hook != nullptr && next_hook(root, entry, number, statistics)) return true;
   if (number <= 0) return false;
@@ -146,6 +154,8 @@ bool supply_statistics(PlannerInfo* root, RangeTblEntry* entry, AttrNumber numbe
     if (rel != nullptr && std::cmp_less(rel->relid, root->simple_rel_array_size) &&
         root->simple_rte_array[rel->relid] == entry)
       row = statistics_of_output(root, *rel, number);
+  } else if (planning().has_vector_scan && is_series(*entry)) {
+    row = row_of_statistics({.stadistinct = -1});
   }
   if (row == nullptr) return false;
   statistics->statsTuple = row;

@@ -185,6 +185,7 @@ def test_estimates(db, connect, new_role):
         ("SELECT FROM t WHERE doc ->> 'k' = 'v1'", 30_000),
         ("SELECT FROM t WHERE (doc ->> 'n')::int < 100", 12_000),
         ("SELECT FROM t GROUP BY doc -> 'k'", 4),
+        ("SELECT FROM t, generate_series(1, 3000) g GROUP BY g", 3000),
     ):
         assert db.plan(sql).nodes[0]["Plan Rows"] == pytest.approx(rows, rel=0.25), sql
     assert db.rows("SELECT FROM t WHERE doc ->> 'k' = ANY ('{}')") == []
