@@ -119,6 +119,7 @@ def test_changed_schemas_and_partitionings(lake, version):
     with table.update_schema() as schema:
         schema.add_column("price", StringType())
     more = events(6000, 7000).rename_columns({"price": "cost"}).append_column("price", pa.array(["new"] * 1000))
+    older_files = len(table.scan().plan_files())
     table.append(more)
     assert lake.db.value("SELECT sum(price) FROM t") == sum(events(100, 7000)["price"].to_pylist())
     lake.open()
@@ -127,7 +128,7 @@ def test_changed_schemas_and_partitionings(lake, version):
     # pyiceberg itself can't read the bounds of a column that has been widened.
     widened = "SELECT count(*) FROM t WHERE id >= 6500"
     assert lake.db.value(widened) == 500
-    assert lake.db.plan(widened, analyze=True)["ColonnadeFileScan"]["Files Skipped"] == 4
+    assert lake.db.plan(widened, analyze=True)["ColonnadeFileScan"]["Files Skipped"] == older_files > 0
     assert lake.db.value("SELECT count(*) FROM t WHERE ratio < 30") == 20
     assert lake.check("kind = 'é/b'")["Files Skipped"] == 4
 
