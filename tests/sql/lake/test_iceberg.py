@@ -130,7 +130,7 @@ def test_changed_schemas_and_partitionings(lake, version):
     assert lake.db.value(widened) == 500
     assert lake.db.plan(widened, analyze=True)["ColonnadeFileScan"]["Files Skipped"] == older_files > 0
     assert lake.db.value("SELECT count(*) FROM t WHERE ratio < 30") == 20
-    assert lake.check("kind = 'é/b'")["Files Skipped"] == 4
+    assert lake.check("kind = 'é/b'")["Files Skipped"] == 6  # Each of the three loads has a file for each kind.
 
 
 @pytest.mark.parametrize("transform", [DayTransform(), MonthTransform()])
