@@ -5,7 +5,6 @@
 #include "access/load_memory.h"
 #include "access/pending_inserts.h"
 #include "access/table_cache.h"
-#include "access/written_groups.h"
 #include "pg/boundary.h"
 
 extern "C" {

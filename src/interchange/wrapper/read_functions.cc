@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "interchange/scan/file_rows.h"
+#include "pg/own_functions.h"
 
 extern "C" {
 #include "funcapi.h"
@@ -50,10 +51,9 @@ std::optional<Format> format_read_by(const RangeTblEntry* entry) {
   if (entry->rtekind != RTE_FUNCTION || list_length(entry->functions) != 1) return std::nullopt;
   const auto* function = linitial_node(RangeTblFunction, entry->functions);
   if (function->funccolnames == NIL || !IsA(function->funcexpr, FuncExpr)) return std::nullopt;
-  FmgrInfo info;
-  fmgr_info(castNode(FuncExpr, function->funcexpr)->funcid, &info);
-  if (info.fn_addr == colonnade_read_parquet) return Format::kParquet;
-  if (info.fn_addr == colonnade_read_arrow) return Format::kArrow;
+  const PGFunction code = pg::code_of(castNode(FuncExpr, function->funcexpr)->funcid);
+  if (code == colonnade_read_parquet) return Format::kParquet;
+  if (code == colonnade_read_arrow) return Format::kArrow;
   return std::nullopt;
 }
 
