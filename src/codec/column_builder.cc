@@ -87,14 +87,14 @@ void ColumnBuilder::append_coded(std::span<const std::string_view> dictionary, s
   constexpr uint32_t kUnseen = UINT32_MAX;
   std::vector<uint32_t> numbers(dictionary.size(), kUnseen);
   const uint32_t first = rows();
-  const auto number_of = [&](int64_t code) {
-    if (numbers[code] == kUnseen) [[unlikely]]
-      numbers[code] = column_.number_for(dictionary[code]);
-    return numbers[code];
+  const auto number_of = [this, dictionary, known = numbers.data()](int64_t code) {
+    if (known[code] == kUnseen) [[unlikely]]
+      known[code] = column_.number_for(dictionary[code]);
+    return known[code];
   };
   column_.codes.append(codes.size(), [&](size_t from, std::span<uint32_t> out) {
-    for (size_t i = 0; i < out.size(); ++i)
-      out[i] = nulls != nullptr && nulls[from + i] != 0 ? 0 : number_of(codes[from + i]);
+    if (nulls == nullptr) return void(std::ranges::transform(codes.subspan(from, out.size()), out.begin(), number_of));
+    for (size_t i = 0; i < out.size(); ++i) out[i] = nulls[from + i] != 0 ? 0 : number_of(codes[from + i]);
   });
   mark_nulls(first, nulls);
 }

@@ -44,7 +44,8 @@ class Collector {
   // Counting the rows that have not been ended.
   uint64_t rows_in(size_t column) const { return rows_ - batch_rows_ + buffers_[column].length(); }
 
-  virtual void take_batch(std::span<const ArrayBuffer> batch) = 0;
+  // It may exchange the buffers for others of their types.
+  virtual void take_batch(std::vector<ArrayBuffer>& batch) = 0;
   // A value has no place in the column's mapping. If this returns, the batches are unusable.
   virtual void on_misfit(size_t column, Datum value) = 0;
 

@@ -42,7 +42,7 @@ class MisfitFinder final : public Collector {
   bool found_in(size_t column) const { return found_[column]; }
 
  private:
-  void take_batch(std::span<const ArrayBuffer> /*batch*/) override {}
+  void take_batch(std::vector<ArrayBuffer>& /*batch*/) override {}
   void on_misfit(size_t column, Datum /*value*/) override { found_[column] = true; }
 
   std::vector<bool> found_;

@@ -30,9 +30,9 @@ uint64_t FileCollector::finish() {
   return rows();
 }
 
-void FileCollector::take_batch(std::span<const ArrayBuffer> batch) {
-  writer_->write(batch);
+void FileCollector::take_batch(std::vector<ArrayBuffer>& batch) {
   pgstat_progress_incr_param(PROGRESS_COPY_TUPLES_PROCESSED, static_cast<int64>(batch[0].length()));
+  writer_->write(batch);
   pgstat_progress_incr_param(
       PROGRESS_COPY_BYTES_PROCESSED,
       static_cast<int64>(writer_->bytes_written() - std::exchange(reported_bytes_, writer_->bytes_written())));

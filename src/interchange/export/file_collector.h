@@ -13,7 +13,7 @@ class FileCollector final : public Collector {
   uint64_t finish();
 
  private:
-  void take_batch(std::span<const ArrayBuffer> batch) override;
+  void take_batch(std::vector<ArrayBuffer>& batch) override;
   void on_misfit(size_t column, Datum value) override;
 
   std::unique_ptr<Output> output_;

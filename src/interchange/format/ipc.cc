@@ -107,7 +107,7 @@ class IpcWriter final : public Writer {
 
   ~IpcWriter() override { sink_.abandon(); }
 
-  void write(std::span<const ArrayBuffer> columns) override {
+  void write(std::vector<ArrayBuffer>& columns) override {
     sink_.check(writer_->WriteRecordBatch(*to_arrow(schema_, columns)));
   }
 

@@ -42,10 +42,11 @@ class ParquetWriter final : public Writer {
                 int threads)
       : sink_(std::make_shared<ArrowSink>(output)),
         schema_(to_arrow(fields)),
+        most_group_rows_(row_group_rows),
         thread_count_(std::min({threads, schema_->num_fields(), int(std::thread::hardware_concurrency())})) {
     pages_.memory_pool(sink_->pool())
         ->compression(arrow_compression(compression, arrow::Compression::LZ4))
-        ->max_row_group_length(row_group_rows)
+        ->max_row_group_length(INT64_MAX)
         ->enable_store_decimal_as_integer()
         ->enable_page_checksum();
     limit_dictionaries(pages_, schema_->num_fields());
@@ -53,28 +54,43 @@ class ParquetWriter final : public Writer {
     if (row_group_bytes() / schema_->num_fields() < parquet::kDefaultDataPageSize) pages_.disable_write_page_index();
   }
 
-  ~ParquetWriter() override { sink_->abandon(); }
+  ~ParquetWriter() override {
+    rows_added_.Wait();  // It still needs the other threads.
+    if (rows_added_.status().IsOutOfMemory()) std::ignore = writer_.release();
+    sink_->abandon();
+  }
 
-  void write(std::span<const ArrayBuffer> columns) override {
+  void write(std::vector<ArrayBuffer>& columns) override {
     size_t bytes = 0;
     for (const ArrayBuffer& column : columns) bytes += column.size_in_bytes();
     encode([&] {
       if (writer_ == nullptr) open(columns, bytes >= kLeastBytesForThreads);
-      if (group_bytes_ >= row_group_bytes()) {
-        sink_->check(writer_->NewBufferedRowGroup());
-        group_bytes_ = 0;
+      await_rows();
+      const auto batch = to_arrow(schema_, columns);
+      if (!held_.empty()) held_.swap(columns);
+      for (int64_t first = 0; first < batch->num_rows();) {
+        await_rows();
+        // Only a group's end writes to the output, so that stays on this thread.
+        if (group_rows_ % most_group_rows_ == 0 || group_bytes_ >= row_group_bytes()) {
+          sink_->check(writer_->NewBufferedRowGroup());
+          group_rows_ = group_bytes_ = 0;
+        }
+        const auto rows = batch->Slice(first, most_group_rows_ - group_rows_);
+        first += rows->num_rows();
+        group_rows_ += rows->num_rows();
+        group_bytes_ += bytes * rows->num_rows() / batch->num_rows();
+        const auto add_rows = [writer = writer_.get(), rows] { return writer->WriteRecordBatch(*rows); };
+        rows_added_ =
+            held_.empty() ? arrow::Future<>::MakeFinished(add_rows()) : sink_->check(threads_->Submit(add_rows));
       }
-      const uint64_t position = sink_->position();
-      sink_->check(writer_->WriteRecordBatch(*to_arrow(schema_, columns)));
-      // Bytes come out only when a group ends, here at its limit of rows.
-      if (sink_->position() != position) group_bytes_ = 0;
+      if (held_.empty()) await_rows();
     });
-    group_bytes_ += bytes;
   }
 
   void finish() override {
     encode([&] {
       if (writer_ == nullptr) open({}, false);
+      await_rows();
       sink_->check(writer_->Close());
     });
     sink_->flush();
@@ -92,6 +108,8 @@ class ParquetWriter final : public Writer {
     throw;
   }
 
+  void await_rows() { sink_->check(rows_added_.status()); }
+
   void open(std::span<const ArrayBuffer> first_batch, bool is_large) {
     for (int i = 0; i < std::ssize(first_batch); ++i) {
       const std::string& name = schema_->field(i)->name();
@@ -99,18 +117,26 @@ class ParquetWriter final : public Writer {
     }
     parquet::ArrowWriterProperties::Builder arrays;
     arrays.store_schema();
-    if (is_large && thread_count_ > 1) threads_.emplace(thread_count_);
-    if (threads_ && threads_->GetCapacity() > 0) arrays.set_use_threads(true)->set_executor(&*threads_);
+    // One more only waits for the others.
+    if (is_large && thread_count_ > 1) threads_.emplace(thread_count_ + 1);
+    if (threads_ && threads_->GetCapacity() > 1) {
+      arrays.set_use_threads(true)->set_executor(&*threads_);
+      held_.assign(first_batch.begin(), first_batch.end());
+    }
     writer_ =
         sink_->check(parquet::arrow::FileWriter::Open(*schema_, sink_->pool(), sink_, pages_.build(), arrays.build()));
   }
 
   std::shared_ptr<ArrowSink> sink_;
   std::shared_ptr<arrow::Schema> schema_;
+  int64_t most_group_rows_;
   int thread_count_;
   parquet::WriterProperties::Builder pages_;
   std::unique_ptr<parquet::arrow::FileWriter> writer_;
-  std::optional<EncoderThreads> threads_;  // They end before the writer that they work on.
+  std::vector<ArrayBuffer> held_;          // What the threads encode. Empty without them.
+  std::optional<EncoderThreads> threads_;  // They end before the writer and the buffers that they work on.
+  arrow::Future<> rows_added_ = arrow::Future<>::MakeFinished();
+  int64_t group_rows_ = 0;
   size_t group_bytes_ = 0;
 };
 

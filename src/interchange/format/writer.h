@@ -18,15 +18,15 @@ class Writer {
  public:
   virtual ~Writer() = default;
 
-  // A buffer for each field, all of one length.
-  virtual void write(std::span<const ArrayBuffer> columns) = 0;
+  // A buffer for each field, all of one length. The writer may keep them, and leave others in their place.
+  virtual void write(std::vector<ArrayBuffer>& columns) = 0;
   // Ends the file. Without this call, what was written is not a valid file.
   virtual void finish() = 0;
   virtual uint64_t bytes_written() const = 0;
 };
 
 // `output` must outlive the writer, and is used on the calling thread alone. With more than one of `threads`, that many
-// encode the columns of a large batch while the caller waits. They end with the writer.
+// encode the columns of a large batch while the caller gathers the next. They end with the writer.
 std::unique_ptr<Writer> open_parquet_writer(Output& output, std::span<const Field> fields, FileCompression compression,
                                             int64_t row_group_rows, int threads);
 std::unique_ptr<Writer> open_ipc_writer(Output& output, std::span<const Field> fields, FileCompression compression,

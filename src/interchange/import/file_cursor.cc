@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interchange/io/client.h"
+#include "interchange/parquet/flat_reader.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
 
@@ -55,7 +56,8 @@ uint64_t FileCursor::bytes_read() const {
 bool FileCursor::next_batch() {
   earlier_rows_ += std::exchange(batch_rows_, 0);
   slice_start_ = 0;
-  const FileBatch* batch = open_.reader != nullptr ? open_.reader->next() : nullptr;
+  Reader* reader = flat_ != nullptr ? flat_.get() : open_.reader.get();
+  const FileBatch* batch = reader != nullptr ? reader->next() : nullptr;
   if (batch == nullptr) return false;
   batch_rows_ = batch->rows;
   for (SourceColumn& column : columns_) {
@@ -76,7 +78,9 @@ bool FileCursor::open_next_input() {
   open_input(inputs_opened_++);
   earlier_rows_ = 0;
   bind_columns();
-  open_.reader->select(fields_read_by(columns_));
+  const std::vector<int> selected = fields_read_by(columns_);
+  open_.reader->select(selected);
+  if (format_ == Format::kParquet) flat_ = open_flat_reader(*open_.input, open_.reader->fields(), selected);
   MemoryContextSwitchTo(outer);
   return true;
 }
@@ -89,6 +93,7 @@ void FileCursor::open_input(size_t index) {
 }
 
 void FileCursor::close_input() {
+  flat_.reset();
   open_.reader.reset();
   if (open_.input != nullptr) open_.input->close();
   open_.input.reset();

@@ -58,6 +58,7 @@ class FileCursor {
   size_t inputs_opened_ = 0;
   uint64_t earlier_bytes_ = 0;
   OpenFile open_;
+  std::unique_ptr<Reader> flat_;  // Reads the rows in its stead, where it can.
   std::vector<SourceColumn> columns_;
 
   int64_t earlier_rows_ = 0;  // Of this input, before the batch.

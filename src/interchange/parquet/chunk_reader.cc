@@ -172,10 +172,13 @@ void ChunkReader::open_values(const PageHeader& header, std::string_view page) {
 uint32_t ChunkReader::read_nulls(uint32_t count, const uint8_t*& nulls) {
   if (!field_->nullable || levels_.skip_repeats_of(1, count)) return count;
   std::array<int64_t, kBatchRows + RunDecoder::kSpareWords> levels;
-  levels_.read(levels.data(), count);
   auto* flags = arena_.array<uint8_t>(count);
   uint32_t present = count;
-  for (uint32_t row = 0; row < count; ++row) present -= flags[row] = levels[row] == 0 ? 1 : 0;
+  for (uint32_t first = 0; first < count; first += kBatchRows) {
+    const uint32_t some = std::min(count - first, kBatchRows);
+    levels_.read(levels.data(), some);
+    for (uint32_t row = 0; row < some; ++row) present -= flags[first + row] = levels[row] == 0 ? 1 : 0;
+  }
   nulls = present < count ? flags : nullptr;
   return present;
 }
@@ -224,7 +227,9 @@ RawRows ChunkReader::without_codes(const RawRows& raw) {
   RawRows plain{.count = raw.count, .nulls = raw.nulls};
   const auto code_of = [&](uint32_t row) { return raw.nulls != nullptr && raw.nulls[row] != 0 ? -1 : raw.codes[row]; };
   if (column_.stored_width > 0) {
-    plain.fixed = copy_fixed(entries_.fixed, field_->width, raw.count, arena_, code_of);
+    const auto code_at = [codes = raw.codes](uint32_t row) { return uint32_t(codes[row]); };
+    plain.fixed = raw.nulls == nullptr ? copy_fixed(entries_.fixed, field_->width, raw.count, arena_, code_at)
+                                       : copy_fixed(entries_.fixed, field_->width, raw.count, arena_, code_of);
     return plain;
   }
   auto* strings = arena_.array<std::string_view>(raw.count);
@@ -275,6 +280,18 @@ const RawRows& ChunkReader::read(int64_t first, uint32_t count) try {
   throw Error{.code = ERRCODE_BAD_COPY_FILE_FORMAT,
               .message = input_->name() + " is damaged",
               .detail = "A page of column \"" + printable(field_->name) + "\" cannot be decoded."};
+}
+
+Array ChunkReader::read_array(int64_t first, uint32_t count) {
+  const RawRows& raw = read(first, count);
+  const bool is_boolean = column_.physical == Physical::kBoolean;
+  const bool keeps_codes =
+      is_boolean || (column_.stored_width == 0 && dictionary_.length > 0 && dictionary_.length <= count);
+  Array array = array_of(raw.codes == nullptr || keeps_codes ? raw : without_codes(raw), arena_);
+  if (!is_boolean) return array;
+  auto* bits = arena_.filled<uint8_t>(count / 8 + 1, 0);
+  for (uint32_t row = 0; row < count; ++row) bits[row / 8] |= raw.codes[row] << row % 8;
+  return {.layout = ArrayLayout::kBits, .length = count, .validity = array.validity, .values = bits};
 }
 
 RawRows ChunkReader::pick_rows(const RawRows& raw, Rows rows, Arena& arena) const {

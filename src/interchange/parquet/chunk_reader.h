@@ -30,6 +30,8 @@ class ChunkReader {
   void open(const ColumnChunk& chunk);
   // They last until other rows are read. `first` counts from the start of the group.
   const RawRows& read(int64_t first, uint32_t count);
+  // The same as an array. Only strings that repeat keep their dictionary.
+  Array read_array(int64_t first, uint32_t count);
   // Once some rows had codes.
   const Array& dictionary() const { return dictionary_; }
 

@@ -158,6 +158,13 @@ void ParquetMetadata::parse() {
   }
 }
 
+bool ParquetMetadata::is_plain(int column) const {
+  for (int group = 0; group < group_count(); ++group) {
+    if (rows_in(group) > 0 && !chunk(group, column).is_plain) return false;
+  }
+  return columns_[column].is_flat;
+}
+
 ColumnChunk ParquetMetadata::chunk(int group, int column, int leaf_in_column) const try {
   const ParquetColumn& described = columns_[column];
   const int leaf = described.first_leaf + leaf_in_column;

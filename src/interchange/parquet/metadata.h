@@ -69,6 +69,8 @@ class ParquetMetadata {
   int64_t rows_before(int group) const { return groups_[group].rows_before; }
   int64_t rows() const { return groups_.empty() ? 0 : groups_.back().rows_before + groups_.back().rows; }
   ColumnChunk chunk(int group, int column, int leaf_in_column = 0) const;
+  // Whether the column is flat, and we can decode it in every group.
+  bool is_plain(int column) const;
 
  private:
   struct Group {

@@ -25,11 +25,7 @@ bool FlatColumn::can_be_read() const {
   const bool may_mean_more = (field().kind == Kind::kSigned && !is_number_type(type)) ||
                              (field().kind == Kind::kBinary && type != BYTEAOID) ||
                              metadata_->column(index_).physical == Physical::kInt96;
-  if (may_mean_more && metadata_->has_arrow_schema()) return false;
-  for (int group = 0; group < metadata_->group_count(); ++group) {
-    if (metadata_->rows_in(group) > 0 && !metadata_->chunk(group, index_).is_plain) return false;
-  }
-  return true;
+  return !(may_mean_more && metadata_->has_arrow_schema()) && metadata_->is_plain(index_);
 }
 
 void FlatColumn::open_group(int group) {
