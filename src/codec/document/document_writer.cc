@@ -58,7 +58,17 @@ class Splitter {
   }
   void add(std::string_view document) { remainder_.append(split(0, document).value_or(document)); }
 
+  // Strings are looked up one leaf at a time, since the tables of all leaves would not fit the processor's cache.
+  void take_in_strings() {
+    for (Node& leaf : nodes_) {
+      leaf.values.builder.append_strings(leaf.strings, leaf.string_nulls.data());
+      leaf.strings.clear();
+      leaf.string_nulls.clear();
+    }
+  }
+
   void write(const EncodeOptions& options, std::vector<uint8_t>& out) {
+    take_in_strings();
     const size_t start = out.size();
     DocumentHeader header{.nodes = uint16_t(paths_.size())};
     out.resize(start + sizeof header + paths_.size() * sizeof(StoredNode));
@@ -90,7 +100,15 @@ class Splitter {
     PartBuilder states{ValueKind::kInteger};  // It ends with the last that is not 0.
     std::vector<Member> members{};
     ByteBuffer buffer{};
+    // The rows of a leaf of strings that are not in `values` yet. They point into the documents.
+    std::vector<std::string_view> strings{};
+    std::vector<uint8_t> string_nulls{};
 
+    void add_string(std::string_view bytes, bool is_null) {
+      strings.push_back(bytes);
+      string_nulls.push_back(is_null ? 1 : 0);
+      values.bytes += bytes.size();
+    }
     void pad_states(uint32_t rows) {
       while (states.builder.rows() < rows) states.builder.append_word(0);
     }
@@ -102,17 +120,17 @@ class Splitter {
       if (paths_[below].type == NodeType::kObject) continue;
       Node& leaf = nodes_[below];
       if (state != LeafState::kAbsent) {
-        leaf.pad_states(leaf.values.builder.rows());
+        leaf.pad_states(leaf.values.builder.rows() + leaf.strings.size());
         leaf.states.builder.append_word(int64_t(state));
       }
-      leaf.values.builder.append_null();
+      paths_[below].type == NodeType::kString ? leaf.add_string({}, true) : leaf.values.builder.append_null();
     }
   }
 
   // False, with nothing done, if the leaf can't hold the value.
   static bool hold(NodeType type, Node& leaf, const JsonValue& value) {
     if (type == NodeType::kString && value.type == JsonType::kString) {
-      leaf.values.append(value.bytes);
+      leaf.add_string(value.bytes, false);
     } else if (type == NodeType::kNumber && value.type == JsonType::kNumber && value.bytes.size() > jsonb::kWord &&
                load<uint32_t>(value.bytes.data()) == jsonb::number_head(value.bytes.size())) {
       leaf.values.builder.append_bytes(value.bytes.substr(jsonb::kWord));
@@ -203,7 +221,10 @@ bool write_documents(const Column& documents, const EncodeOptions& options, std:
   if (paths.empty()) return false;
   Splitter splitter(std::move(paths));
   for (uint32_t row = 0; row < documents.rows(); ++row) {
-    if (row % kVectorRows == 0) allow_interruption();
+    if (row % kVectorRows == 0) {
+      allow_interruption();
+      splitter.take_in_strings();
+    }
     if (documents.nulls.contains(row)) {
       splitter.add_null();
       continue;
