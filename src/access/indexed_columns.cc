@@ -1,8 +1,8 @@
 #include "access/indexed_columns.h"
 
-#include <utility>
-
+#include <array>
 #include <span>
+#include <utility>
 
 #include "pg/boundary.h"
 #include "pg/index_kind.h"
@@ -17,17 +17,20 @@ extern "C" {
 namespace colonnade::access {
 namespace {
 
-// Of the table that was last asked about.
 struct Known {
   Oid table;
   Bitmapset* in_entries;
   Bitmapset* in_rollup_expressions;
-} known{};
+};
+// By the table's OID, since an UPDATE may alternate between partitions.
+std::array<Known, 509> known_tables{};
 uint64 invalidations = 0;
+
+Known& place_of(Oid table) { return known_tables[table % known_tables.size()]; }
 
 void forget(Datum /*unused*/, Oid table) {
   ++invalidations;
-  if (!OidIsValid(table) || table == known.table) known.table = InvalidOid;
+  for (Known& known : OidIsValid(table) ? std::span(&place_of(table), 1) : known_tables) known.table = InvalidOid;
 }
 
 Known look_up(Relation table) {
@@ -50,6 +53,7 @@ Known look_up(Relation table) {
 
 const Known& known_of(Relation table) {
   if (invalidations == 0) CacheRegisterRelcacheCallback(kCallback<forget>, ++invalidations);
+  Known& known = place_of(RelationGetRelid(table));
   while (known.table != RelationGetRelid(table)) {
     const uint64 before = invalidations;
     const Known found = look_up(table);
@@ -67,6 +71,8 @@ const Known& known_of(Relation table) {
 }  // namespace
 
 Bitmapset* columns_in_entries(Relation table) { return bms_copy(known_of(table).in_entries); }
+
+bool has_columns_in_entries(Relation table) { return known_of(table).in_entries != nullptr; }
 
 Bitmapset* indexed_columns(Relation table) {
   const Known& columns = known_of(table);

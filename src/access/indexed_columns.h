@@ -12,4 +12,6 @@ Bitmapset* columns_in_entries(Relation table);
 // Those, and the columns of rollups' expressions, which must be tried on a new value.
 Bitmapset* indexed_columns(Relation table);
 
+bool has_columns_in_entries(Relation table);
+
 }  // namespace colonnade::access

@@ -295,7 +295,7 @@ TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot
   }
   // A row that keeps its number keeps its index entries, which is worth more than its place in a row group.
   const bool is_buffered =
-      !toasts && (changed.indexed || columns_in_entries(table) == nullptr) && is_dense_update(table, command);
+      !toasts && (changed.indexed || !has_columns_in_entries(table)) && is_dense_update(table, command);
   InsertBuffer* buffer = is_buffered ? buffer_for_versions(table, command, 1) : nullptr;
   const TM_Result result = buffer != nullptr
                                ? write_buffered_version(table, tid, request, *buffer, slot, next, *failure)

@@ -86,6 +86,8 @@ void write_data_pages(Relation table, BlockNumber start, std::span<const uint8_t
     write_data_page(table, block, bytes.first(length));
     bytes = bytes.subspan(length);
   }
+  // The WAL writer then does meanwhile what the commit would have to wait for.
+  if (RelationNeedsWAL(table)) XLogSetAsyncXactLSN(XactLastRecEnd);
 }
 
 void copy_data_pages(Relation table, Extent from, BlockNumber to, uint32_t offset, std::span<const char> change) {

@@ -26,7 +26,7 @@ struct MetaPage {
 
   uint32_t format_version;
   BlockNumber block_count;  // Pages ever given out. The file may be longer or, after a crash, shorter.
-  uint32_t epoch;           // Counts the changes of row groups that made delta items needless.
+  uint32_t epoch;           // Grows with each change of row groups that makes delta items needless, and numbers them.
   uint32_t free_count;
   std::array<FreeExtent, kMaxFreeExtents> free;  // In block order. An extent that is used up stays, with no pages.
 };
