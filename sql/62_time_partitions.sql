@@ -191,8 +191,23 @@ BEGIN
   RAISE lock_not_available USING MESSAGE = format('a long transaction is using %s', locked);
 END $$;
 
--- A hash of what the cold partitions have been through, and then each step, as the text of a row.
-CREATE OR REPLACE FUNCTION colonnade._policy_steps(parent regclass) RETURNS text[] LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION colonnade._words_of(step text) RETURNS text[] IMMUTABLE LANGUAGE sql
+RETURN string_to_array(translate(step, '()"', ''), ',');
+
+-- Whether deleting its rows does no more than dropping it would, and nothing stands in the way of that.
+CREATE OR REPLACE FUNCTION colonnade._may_be_emptied(partition regclass) RETURNS boolean STABLE LANGUAGE sql
+RETURN NOT EXISTS (
+  SELECT FROM pg_partition_tree(partition) JOIN pg_class c ON c.oid = relid
+  WHERE relkind = 'f' OR relhasrules OR NOT pg_has_role(relowner, 'USAGE')
+     OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 8 <> 0)  -- It fires on DELETE.
+     OR EXISTS (SELECT FROM pg_depend d WHERE (refclassid, refobjid, deptype) = (c.tableoid, c.oid, 'n')
+                AND classid NOT IN ('pg_constraint'::regclass, 'pg_attrdef'::regclass))
+     OR EXISTS (SELECT FROM pg_publication p, pg_get_publication_tables(pubname::text) published
+                WHERE published.relid = c.oid OR published.relid IN (SELECT pg_partition_ancestors(c.oid))));
+
+-- A hash of what the cold partitions have been through, and then each step, as the text of a row. `failed_step` is the last
+-- run's first failure to create one, or empty.
+CREATE OR REPLACE FUNCTION colonnade._policy_steps(parent regclass, failed_step text) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
   policy CONSTANT colonnade.policies = colonnade._policy_of(parent);
   time_type CONSTANT regtype = colonnade._time_type(parent);
@@ -209,7 +224,8 @@ DECLARE
     WHERE amname = 'colonnade' AND relkind = 'r' ORDER BY id);
   -- After a long pause, the time since the last partition needs some too.
   first CONSTANT timestamptz = coalesce(oldest, greatest(
-    coalesce((SELECT max(upper(during)) FROM colonnade._partitions(parent) WHERE lower(during) <= present), present),
+    least(coalesce((SELECT max(upper(during)) FROM colonnade._partitions(parent) WHERE lower(during) <= present), present),
+          (colonnade._words_of(failed_step))[2]::timestamptz),
     present - least(policy.every, '1 year') * 1000));
 BEGIN
   IF NOT policy.enabled THEN
@@ -221,14 +237,15 @@ BEGIN
           FROM unnest(cold) id)::text
     || ARRAY(SELECT ('create', lower(r), upper(r))::text FROM colonnade._missing_ranges(policy, time_type, first) r
              ORDER BY upper(r) <= present AND oldest IS NOT NULL, r)
-    || ARRAY(SELECT ('drop', partition::oid)::text FROM colonnade._partitions(parent) WHERE upper(during) <= oldest ORDER BY during)
+    || ARRAY(SELECT (action, partition::oid)::text FROM colonnade._partitions(parent), unnest('{drop, empty}'::text[]) action
+             WHERE upper(during) <= oldest ORDER BY action, during)
     || ARRAY(SELECT (action, id::oid)::text FROM unnest(cold) id, unnest('{sort, compact}'::text[]) action ORDER BY id, action DESC);
 END $$;
 
 -- Empty, or else the SQLSTATE and message of its failure.
 CREATE OR REPLACE FUNCTION colonnade._take_step(parent regclass, step text) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
-  words CONSTANT text[] = string_to_array(translate(step, '()"', ''), ',');
+  words CONSTANT text[] = colonnade._words_of(step);
   subject regclass;
   policy colonnade.policies;
   time_type regtype;
@@ -236,7 +253,7 @@ DECLARE
 BEGIN
   -- This is long enough for autovacuum to give way, and holds up no query.
   SET LOCAL lock_timeout = '3s';
-  IF words[1] IN ('create', 'drop') THEN
+  IF words[1] IN ('create', 'drop', 'empty') THEN
     EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', parent);
     policy = colonnade._policy_of(parent);
     time_type = colonnade._time_type(parent);
@@ -262,6 +279,12 @@ BEGIN
       PERFORM colonnade._wait_briefly(parent, ends <= colonnade._shifted(policy, time_type, now(), -policy.keep - policy.every));
       EXECUTE format('ALTER TABLE %s DETACH PARTITION %s', parent, subject);
       EXECUTE format('DROP %s TABLE %s', (SELECT 'FOREIGN' FROM pg_foreign_table WHERE ftrelid = subject), subject);
+    END IF;
+  ELSIF words[1] = 'empty' THEN
+    SELECT upper(during) INTO ends FROM colonnade._partitions(parent) WHERE partition = subject;
+    IF ends <= colonnade._shifted(policy, time_type, now(), -policy.keep - policy.every) AND colonnade._may_be_emptied(subject) THEN
+      EXECUTE format('LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE', subject);
+      EXECUTE format('DELETE FROM %s', subject);
     END IF;
   ELSIF words[1] = 'sort' THEN
     PERFORM colonnade.recluster(subject) FROM colonnade.table_summary(subject) WHERE sortedness < 1;

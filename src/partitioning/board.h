@@ -20,6 +20,7 @@ struct LastRun {
   int64 cold_state;  // A hash of the cold partitions when they were last found in order, or 0.
   // In the database's encoding, and empty if there was none. The second is from sorting.
   std::array<std::array<char, 256>, 2> errors;
+  std::array<char, 96> failed_creation;  // A step. Later partitions would hide the gap that it left.
 };
 
 // A database that has a policy once this transaction commits.

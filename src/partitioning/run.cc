@@ -40,22 +40,31 @@ class Run {
   // Goes on after a step that fails, and returns the first such failure.
   std::optional<Failure> take_steps() {
     commit_();
-    const pg::Array<const char*> steps = call("_policy_steps", nullptr);
+    const LastRun last = with_board([&](Board& shared) { return *shared.run_of(table_, true); });
+    const pg::Array<const char*> steps = call("_policy_steps", last.failed_creation.data());
     const int64 cold_state = pg_strtoint64(steps[0]);
-    const bool has_changed =
-        with_board([&](Board& shared) { return shared.run_of(table_, true)->cold_state; }) != cold_state;
+    const bool has_changed = last.cold_state != cold_state;
+    const char* failed_creation = nullptr;
     std::optional<Failure> first;
     std::string_view held_up;
     for (const char* step : std::span(steps).subspan(1)) {
       const std::string_view action = std::string_view(step).substr(0, std::string_view(step).find(','));
-      const bool sorts = action != "(create" && action != "(drop";
+      const bool sorts = action == "(sort" || action == "(compact";
       needs_sorting_ = needs_sorting_ || (sorts && has_changed);
-      if (action == held_up ||
+      // A table that is never free for a drop must still shed its old rows.
+      if (action == held_up || (action == "(empty" && held_up != "(drop") ||
           (steps_ != Steps::kAll && (sorts != (steps_ == Steps::kSorting) || (sorts && !has_changed))))
         continue;
       const std::optional<Failure> failure = take(step);
       if (failure && failure->code == ERRCODE_LOCK_NOT_AVAILABLE && !sorts) held_up = action;
+      if (failure && action == "(create" && failed_creation == nullptr) failed_creation = step;
       if (!first) first = failure;
+    }
+    if (steps_ != Steps::kSorting) {
+      with_board([&](Board& shared) {
+        auto& noted = shared.run_of(table_, true)->failed_creation;
+        return strlcpy(noted.data(), failed_creation != nullptr ? failed_creation : "", noted.size());
+      });
     }
     note(table_, steps_, first ? first->message : "", first ? 0 : cold_state);
     return first;
@@ -78,16 +87,12 @@ class Run {
  private:
   // Each of those functions gives an array of texts. They run the owner's own functions, and so run as the owner.
   pg::Array<const char*> call(const char* name, const char* step) const {
-    const Oid function =
-        step == nullptr ? pg::own_function(name, {REGCLASSOID}) : pg::own_function(name, {REGCLASSOID, TEXTOID});
+    const Oid function = pg::own_function(name, {REGCLASSOID, TEXTOID});
     if (!object_ownercheck(RelationRelationId, table_, GetUserId()))
       aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(table_));
     const Oid owner = GetSysCacheOid1(RELOID, Anum_pg_class_relowner, ObjectIdGetDatum(table_));
     Datum result = 0;
-    const auto run = [&] {
-      result = step == nullptr ? OidFunctionCall1(function, table_)
-                               : OidFunctionCall2(function, table_, CStringGetTextDatum(step));
-    };
+    const auto run = [&] { result = OidFunctionCall2(function, table_, CStringGetTextDatum(step)); };
     PushActiveSnapshot(GetTransactionSnapshot());
     owner == GetUserId() ? run() : admin::run_as(owner, run);
     PopActiveSnapshot();

@@ -193,7 +193,8 @@ class Match {
 
   Expr* sum_or_average(Oid final_function) {
     const int sum = find(PartKind::kSum);
-    if (sum < 0) return nullptr;
+    // The part is in double precision, and a sum of `real` rounds at each row.
+    if (sum < 0 || call_->aggfnoid == F_SUM_FLOAT4) return nullptr;
     if (is_sum(call_->aggfnoid)) return combination().sum(part(sum));
     return is_average(final_function) ? combination().average(part(sum), part(find(PartKind::kCount))) : nullptr;
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "series/signs.h"
 #include "vector/keys/ordering.h"
 #include "vector/scaled.h"
 
@@ -70,6 +71,7 @@ ValueHasher::ValueHasher(Oid equality, Oid collation, const ValueType& type) : t
     RegProcedure function = InvalidOid;
     if (!get_op_hash_functions(equality, &function, nullptr)) elog(ERROR, "operator %u has no hash function", equality);
     fmgr_info(function, &function_);
+    op_input_types(equality, &compared_type_, &compared_type_);
   });
 }
 
@@ -81,7 +83,8 @@ const int64_t* ValueHasher::hash(const Vector& values, Arena& arena) {
   if (!domain_) {
     const Datum* datums = to_datums(values, type_, arena);
     const auto by_function = [&](uint32_t row) {
-      return DatumGetUInt32(FunctionCall1Coll(&function_, collation_, datums[row]));
+      const uint64_t signs = type_.length < 0 ? hash_of_signs(datums[row], compared_type_) : 0;
+      return signs ^ DatumGetUInt32(FunctionCall1Coll(&function_, collation_, datums[row]));
     };
     pg_call([&] { scratch_.run([&] { fill(by_function); }); });
   } else if (domain_ == Domain::kBytes) {

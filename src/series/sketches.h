@@ -29,6 +29,7 @@ class ValueHasher {
   Oid collation_;
   std::optional<Domain> domain_;
   FmgrInfo function_{};
+  Oid compared_type_ = InvalidOid;
   ScratchContext scratch_;
 };
 

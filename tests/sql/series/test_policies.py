@@ -194,6 +194,42 @@ def test_a_long_reader_holds_up_the_drop_and_nobody_else(db, connect):
     assert is_gone(db, "old")
 
 
+@pytest.mark.parametrize(
+    ("setup", "rows_left"),
+    [
+        ("", 0),
+        ("CREATE VIEW needs_it AS TABLE old", 1),
+        ("CREATE PUBLICATION archive FOR TABLE m; ALTER TABLE old REPLICA IDENTITY FULL", 1),
+        ("ALTER TABLE m ADD PRIMARY KEY (ts); CREATE TABLE notes (ts timestamptz REFERENCES m ON DELETE CASCADE)", 1),
+    ],
+)
+def test_a_partition_that_is_never_free_loses_its_rows(new_cluster, setup, rows_left):
+    cluster = new_cluster(max_worker_processes=0)
+    with cluster.connect() as db, cluster.connect() as reader:
+        set_policy(db, "keep => '1 day'")
+        db.execute(f"{OLD}; INSERT INTO m VALUES (1, '2001-01-09', 1), (1, now(), 1); {setup}")
+        reader.execute("BEGIN; LOCK m IN ACCESS SHARE MODE")
+        with raises("lock_not_available"):
+            db.execute("CALL colonnade.maintain('m')")
+        assert db.value("SELECT count(*) FROM m") == 1 + rows_left
+
+
+def test_a_gap_that_a_failure_left_is_filled_later(no_workers):
+    db = no_workers
+    db.set(timezone="UTC")
+    set_policy(db)
+    for name in db.column("SELECT relid::text FROM pg_partition_tree('m') WHERE isleaf"):
+        db.execute(f"DROP TABLE {name}")
+    start, end = db.rows("SELECT current_date - 9, current_date - 8")[0]
+    db.execute(f"""CREATE TABLE old PARTITION OF m FOR VALUES FROM ('{start}') TO ('{end}');
+                   CREATE TABLE rest PARTITION OF m DEFAULT; INSERT INTO m VALUES (1, now() - interval '5 days')""")
+    with raises("check_violation"):
+        db.execute("CALL colonnade.maintain('m')")
+    db.execute("DROP TABLE rest")
+    db.execute("CALL colonnade.maintain('m')")
+    assert len(db.column(BOUNDS)) == 14
+
+
 @pytest.mark.parametrize("isolation", ["read committed", "serializable"])
 @pytest.mark.parametrize(
     "change", ["SELECT colonnade.partition_by_time('m')", "ALTER TABLE m DISABLE TRIGGER colonnade_policy"]

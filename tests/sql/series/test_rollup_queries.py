@@ -103,6 +103,14 @@ def test_empty_ranges_and_odd_values(twin):
     twin.execute("SELECT count(*), sum(bytes), avg(cpu), variance(cpu) FROM readings WHERE device = 77")
 
 
+def test_floats_at_their_limits(twin):
+    twin.execute(f"""CREATE TABLE tiny AS SELECT n % 2 AS k, CASE n WHEN 9 THEN 5e-324 ELSE 0 END::float8 AS wide,
+                       CASE WHEN n < 3 THEN 1e8 ELSE 1 END::real AS narrow FROM generate_series(1, {ROWS}) n""")
+    twin.colonnade.execute("CREATE INDEX ON tiny USING colonnade_rollup (k) INCLUDE (wide, narrow); ANALYZE tiny")
+    check(twin, "SELECT k, avg(wide), avg(narrow) FROM tiny GROUP BY 1")
+    twin.execute("SELECT k, sum(narrow) FROM tiny GROUP BY 1")
+
+
 def test_sketches_are_the_same_from_cells_as_from_rows(twin):
     twin.colonnade.execute("DROP INDEX hourly; CREATE INDEX ON readings USING colonnade_rollup (site) INCLUDE (device)")
     sql = """SELECT site, colonnade.approx_count_distinct(device), colonnade.approx_percentile(device, 0.7)

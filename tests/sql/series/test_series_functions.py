@@ -50,6 +50,14 @@ def test_error_of_distinct_counts(db):
     assert (sum(error**2 for error in errors) / len(errors)) ** 0.5 < 0.0081
 
 
+@pytest.mark.parametrize(
+    "value", ["ARRAY[v]", "to_jsonb(v)", "jsonb_build_object('a', ARRAY[v])", "(1, ARRAY[v])", "numrange(v, NULL)"]
+)
+def test_numbers_inside_values_differ_by_sign(db, value):
+    numbers = "unnest('{1, -1, -1.0, 0, -0, 2}'::numeric[]) v"
+    assert db.value(f"SELECT colonnade.approx_count_distinct({value}) FROM {numbers}") == 4
+
+
 def test_equal_values_count_once(db):
     assert db.value("SELECT colonnade.approx_count_distinct(v) FROM unnest('{1, 1.0, 1.00, NULL}'::numeric[]) v") == 1
     assert db.value("SELECT colonnade.approx_count_distinct(v) FROM unnest('{0, -0, NaN, NaN}'::float8[]) v") == 2
