@@ -37,17 +37,21 @@ CREATE OR REPLACE FUNCTION colonnade._option_list(partition regclass) RETURNS te
     SELECT option_name, option_value FROM pg_class, pg_options_to_table(reloptions) WHERE oid = partition) options
 $$;
 
+CREATE OR REPLACE FUNCTION colonnade._persistence(partition regclass) RETURNS text LANGUAGE sql STABLE AS $$
+  SELECT CASE relpersistence WHEN 'u' THEN 'UNLOGGED' END FROM pg_class WHERE oid = partition
+$$;
+
 -- Before the rows: a colonnade table with the partition's columns and options.
 CREATE OR REPLACE FUNCTION colonnade._statement_to_create(partition regclass, default_collation text) RETURNS text
 LANGUAGE sql STABLE AS $$
   SELECT concat(
-    format('CREATE TABLE %s (%s) USING colonnade', partition,
+    format('CREATE %s TABLE %s (%s) USING colonnade', colonnade._persistence(partition), partition,
            (SELECT string_agg(colonnade._column_definition(a, default_collation), ', ' ORDER BY attnum)
             FROM pg_attribute a WHERE attrelid = partition AND attnum > 0 AND NOT attisdropped)),
     ' WITH ' || colonnade._option_list(partition))
 $$;
 
--- What gives `copy` the partition's indexes, and the constraints that rest on them.
+-- What gives `copy` the partition's indexes, and what rests on them.
 CREATE OR REPLACE FUNCTION colonnade._statements_to_index(partition regclass, copy text, with_names boolean) RETURNS SETOF text
 LANGUAGE sql STABLE AS $$
   SELECT format('ALTER TABLE %s ADD %s %s', copy, CASE WHEN with_names THEN format('CONSTRAINT %I', conname) END,
@@ -64,6 +68,17 @@ LANGUAGE sql STABLE AS $$
   FROM pg_index JOIN pg_class ON oid = indexrelid, format('CREATE %sINDEX ', CASE WHEN indisunique THEN 'UNIQUE ' END) verb
   WHERE indrelid = partition AND indisvalid
     AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid AND contype <> 'f')
+  UNION ALL
+  SELECT format('ALTER TABLE %s REPLICA IDENTITY %s', copy, CASE relreplident WHEN 'f' THEN 'FULL' ELSE 'NOTHING' END)
+  FROM pg_class WHERE oid = partition AND relreplident IN ('f', 'n')
+  UNION ALL
+  SELECT statement
+  FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+  LEFT JOIN pg_constraint key ON conindid = indexrelid AND contype <> 'f', unnest(ARRAY[
+    CASE WHEN indisreplident THEN format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', copy, relname) END,
+    format('COMMENT ON INDEX %I.%I IS ', (parse_ident(copy))[1], relname) || quote_literal(obj_description(c.oid, 'pg_class')),
+    format('COMMENT ON CONSTRAINT %I ON %s IS ', relname, copy) || quote_literal(obj_description(key.oid, 'pg_constraint'))]) statement
+  WHERE with_names AND indrelid = partition AND indisvalid AND statement IS NOT NULL
 $$;
 
 -- After the rows: constraints and indexes.

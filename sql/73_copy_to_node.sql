@@ -62,6 +62,28 @@ BEGIN
   END IF;
 END $$;
 
+-- Calls `work(partition)` within a transaction on the node, which ends with the connection unless it commits.
+CREATE OR REPLACE FUNCTION colonnade._on_node(partition regclass, node name, work regproc) RETURNS oid LANGUAGE plpgsql AS $$
+DECLARE
+  result oid;
+BEGIN
+  PERFORM colonnade._dblink('connect', node);
+  BEGIN
+    PERFORM colonnade._check_node(partition, node);
+    PERFORM colonnade._dblink('exec',
+      'BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL ' || string_agg(setting, '; SET LOCAL '))
+    FROM unnest(ARRAY['search_path = pg_catalog', 'standard_conforming_strings = on', 'lc_monetary = "C"', 'DateStyle = ISO',
+                      'IntervalStyle = postgres', 'extra_float_digits = 3', 'xmloption = content', 'array_nulls = on',
+                      'bytea_output = hex', 'idle_in_transaction_session_timeout = 0', 'colonnade.freeze_loads = on']) setting;
+    EXECUTE format('SELECT %s($1)', work) INTO result USING partition;
+  EXCEPTION WHEN OTHERS OR query_canceled THEN
+    PERFORM colonnade._dblink('disconnect');
+    RAISE;
+  END;
+  PERFORM colonnade._dblink('disconnect');
+  RETURN result;
+END $$;
+
 CREATE OR REPLACE FUNCTION colonnade._pack_rows(source refcursor, bytes integer) RETURNS bytea
   LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'colonnade_pack_rows';
 CREATE OR REPLACE FUNCTION colonnade._unpack_rows(pack bytea) RETURNS SETOF record
@@ -88,8 +110,8 @@ BEGIN
   CLOSE source;
 END $$;
 
--- Makes the copy in one transaction on the node, and returns its OID there.
-CREATE OR REPLACE FUNCTION colonnade._copy_to_node(partition regclass, node name) RETURNS oid LANGUAGE plpgsql AS $$
+-- Makes and commits the copy on the node, and returns its OID there.
+CREATE OR REPLACE FUNCTION colonnade._copy_to_node(partition regclass) RETURNS oid LANGUAGE plpgsql AS $$
 DECLARE
   schema name := (SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = partition);
   -- colonnade._claim_copy() replaces this comment. So a table that has it is attached nowhere.
@@ -99,43 +121,30 @@ DECLARE
   default_collation text;
   copy oid;
 BEGIN
-  PERFORM colonnade._dblink('connect', node);
-  BEGIN
-    PERFORM colonnade._check_node(partition, node);
-    PERFORM colonnade._dblink('exec',
-      'BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL ' || string_agg(setting, '; SET LOCAL '))
-    FROM unnest(ARRAY['search_path = pg_catalog', 'standard_conforming_strings = on', 'lc_monetary = ''C''',
-                      'IntervalStyle = postgres', 'xmloption = content', 'array_nulls = on',
-                      'colonnade.freeze_loads = on']) setting;
-    PERFORM colonnade._dblink('exec', format('DO %L', format($prepare$
-      BEGIN
-        IF current_setting('synchronous_commit') = 'off' THEN SET LOCAL synchronous_commit = on; END IF;
-        IF to_regnamespace(quote_ident(%1$L)) IS NULL THEN CREATE SCHEMA %1$I; END IF;
-        -- A claim may be about to commit, so the comment counts only under the lock.
-        IF obj_description(to_regclass(%2$L), 'pg_class') = %3$L THEN LOCK %2$s; END IF;
-        IF obj_description(to_regclass(%2$L), 'pg_class') = %3$L THEN
-          DROP TABLE %2$s;
-        ELSIF obj_description(to_regclass(%2$L), 'pg_class') LIKE 'colonnade: %%' THEN
-          RAISE duplicate_table USING MESSAGE = format('the node already has a table %%s from another move', %2$L),
-            DETAIL = 'It may have rows that exist nowhere else.',
-            HINT = 'If no coordinator uses it, drop or rename it on the node.';
-        END IF;
-      END $prepare$, schema, partition, unclaimed)));
-    IF colonnade._ask_node(colonnade._locale_query()) IS NULL AND EXISTS (
-      SELECT FROM pg_attribute WHERE attrelid = partition AND attcollation = '"default"'::regcollation
-    ) THEN
-      PERFORM colonnade._dblink('exec', colonnade._collation_statement(schema));
-      default_collation := colonnade._collation_name(schema);
-    END IF;
-    PERFORM colonnade._dblink('exec', colonnade._statement_to_create(partition, default_collation));
-    PERFORM colonnade._send_rows(partition);
-    PERFORM colonnade._dblink('exec', statement) FROM colonnade._statements_to_complete(partition) statement;
-    copy := colonnade._ask_node(format('SELECT %L::regclass::oid', partition));
-    PERFORM colonnade._dblink('exec', format('COMMENT ON TABLE %s IS %L; ANALYZE %1$s; COMMIT', partition, unclaimed));
-  EXCEPTION WHEN OTHERS OR query_canceled THEN
-    PERFORM colonnade._dblink('disconnect');
-    RAISE;
-  END;
-  PERFORM colonnade._dblink('disconnect');
+  PERFORM colonnade._dblink('exec', format('DO %L', format($prepare$
+    BEGIN
+      IF current_setting('synchronous_commit') = 'off' THEN SET LOCAL synchronous_commit = on; END IF;
+      IF to_regnamespace(quote_ident(%1$L)) IS NULL THEN CREATE SCHEMA %1$I; END IF;
+      -- A claim may be about to commit, so the comment counts only under the lock.
+      IF obj_description(to_regclass(%2$L), 'pg_class') = %3$L THEN LOCK %2$s; END IF;
+      IF obj_description(to_regclass(%2$L), 'pg_class') = %3$L THEN
+        DROP TABLE %2$s;
+      ELSIF obj_description(to_regclass(%2$L), 'pg_class') LIKE 'colonnade: %%' THEN
+        RAISE duplicate_table USING MESSAGE = format('the node already has a table %%s from another move', %2$L),
+          DETAIL = 'It may have rows that exist nowhere else.',
+          HINT = 'If no coordinator uses it, drop or rename it on the node.';
+      END IF;
+    END $prepare$, schema, partition, unclaimed)));
+  IF colonnade._ask_node(colonnade._locale_query()) IS NULL AND EXISTS (
+    SELECT FROM pg_attribute WHERE attrelid = partition AND attcollation = '"default"'::regcollation
+  ) THEN
+    PERFORM colonnade._dblink('exec', colonnade._collation_statement(schema));
+    default_collation := colonnade._collation_name(schema);
+  END IF;
+  PERFORM colonnade._dblink('exec', colonnade._statement_to_create(partition, default_collation));
+  PERFORM colonnade._send_rows(partition);
+  PERFORM colonnade._dblink('exec', statement) FROM colonnade._statements_to_complete(partition) statement;
+  copy := colonnade._ask_node(format('SELECT %L::regclass::oid', partition));
+  PERFORM colonnade._dblink('exec', format('COMMENT ON TABLE %s IS %L; ANALYZE %1$s; COMMIT', partition, unclaimed));
   RETURN copy;
 END $$;

@@ -1,6 +1,5 @@
 
--- Making a local copy of a moved partition. Its rows come through the foreign table, and its options and indexes are
--- those that it has on the node.
+-- Making a local copy of a moved partition. Its options and indexes are those that it has on the node.
 
 -- Swaps the names that the copy's columns have here for those on the node, or back.
 CREATE OR REPLACE FUNCTION colonnade._rename_columns(partition regclass, copy regclass, as_on_node boolean) RETURNS void
@@ -26,34 +25,48 @@ CREATE OR REPLACE FUNCTION colonnade._name_on_node(partition regclass) RETURNS t
   WHERE ftrelid = partition AND option_name IN ('schema_name', 'table_name')
 $$;
 
-CREATE OR REPLACE FUNCTION colonnade._copy_from_node(partition regclass, node name) RETURNS regclass LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION colonnade._receive_rows(partition regclass, copy regclass) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  names text;
+  names_on_node text;
+  definitions text;
+  pack bytea;
+BEGIN
+  SELECT string_agg(quote_ident(attname), ', '), string_agg(quote_ident(coalesce(option_value, attname)), ', '),
+         string_agg(format('%I %s', attname, format_type(atttypid, atttypmod)), ', ')
+  INTO names, names_on_node, definitions
+  FROM pg_attribute LEFT JOIN pg_options_to_table(attfdwoptions) ON option_name = 'column_name'
+  WHERE attrelid = partition AND attnum > 0 AND NOT attisdropped AND attgenerated = '';
+  PERFORM colonnade._dblink('exec', format('SET LOCAL row_security = off; DECLARE source NO SCROLL CURSOR FOR SELECT %s FROM %s',
+                                           names_on_node, colonnade._name_on_node(partition)));
+  LOOP
+    pack := colonnade._ask_node($q$SELECT colonnade._pack_rows('source', 32 * 1024 * 1024)$q$);
+    EXIT WHEN pack IS NULL;
+    EXECUTE format('INSERT INTO %s (%s) SELECT * FROM colonnade._unpack_rows($1) AS (%s)', copy, names, definitions) USING pack;
+  END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION colonnade._copy_from_node(partition regclass) RETURNS regclass LANGUAGE plpgsql AS $$
 DECLARE
   copy text := colonnade._name_in_switch(partition) || '_copy';
   source text := colonnade._name_on_node(partition);
-  columns text := (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
-                   WHERE attrelid = partition AND attnum > 0 AND NOT attisdropped AND attgenerated = '');
   options text;
   indexes text[];  -- With their names, and without.
   later text;
 BEGIN
-  PERFORM colonnade._dblink('connect', node);
-  BEGIN
-    PERFORM colonnade._check_node(partition, node);
-    PERFORM colonnade._dblink('exec', 'SET search_path = pg_catalog; SET standard_conforming_strings = on; '
-                                      'SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3; '
-                                      'SET lock_timeout = ''1 min''');
-    options := colonnade._ask_node(format('SELECT colonnade._option_list(%L)', source));
-    indexes := ARRAY(SELECT colonnade._ask_node(format(
-      $q$SELECT string_agg(s, '; ') FROM colonnade._statements_to_index(%L, %L, %L) s$q$, source, copy, with_names))
-      FROM unnest(ARRAY[true, false]) with_names);
-  EXCEPTION WHEN OTHERS OR query_canceled THEN
-    PERFORM colonnade._dblink('disconnect');
-    RAISE;
-  END;
-  PERFORM colonnade._dblink('disconnect');
+  PERFORM colonnade._dblink('exec', format($q$SET LOCAL lock_timeout = '1 min'; LOCK %s IN ACCESS SHARE MODE$q$, source));
+  options := colonnade._ask_node(format('SELECT colonnade._option_list(%L)', source));
+  indexes := ARRAY(SELECT colonnade._ask_node(format(
+    $q$SELECT string_agg(s, '; ') FROM colonnade._statements_to_index(%L, %L, %L) s$q$, source, copy, with_names))
+    FROM unnest(ARRAY[true, false]) with_names);
 
-  EXECUTE format('CREATE TABLE %s (LIKE %s INCLUDING CONSTRAINTS INCLUDING DEFAULTS INCLUDING GENERATED '
-                 'INCLUDING STORAGE INCLUDING COMPRESSION) USING colonnade', copy, partition);
+  EXECUTE format(
+    'CREATE %s TABLE %s (LIKE %s INCLUDING CONSTRAINTS INCLUDING DEFAULTS INCLUDING GENERATED INCLUDING STORAGE
+                         INCLUDING COMPRESSION) USING colonnade %s',
+    CASE colonnade._ask_node(format('SELECT colonnade._persistence(%L)', source)) WHEN 'UNLOGGED' THEN 'UNLOGGED' END,
+    copy, partition,
+    (SELECT format('TABLESPACE %I', spcname) FROM pg_inherits JOIN pg_class c ON c.oid = inhparent
+     JOIN pg_tablespace t ON t.oid = reltablespace WHERE inhrelid = partition));
   -- Old rows need not meet what is NOT VALID. The switch adds what is NO INHERIT.
   EXECUTE coalesce(string_agg(format('ALTER TABLE %s DROP CONSTRAINT %I', copy, conname), '; '), '')
   FROM pg_constraint WHERE conrelid = partition AND (connoinherit OR NOT convalidated);
@@ -63,10 +76,7 @@ BEGIN
   PERFORM colonnade._rename_columns(partition, copy, true);
   EXECUTE coalesce(format('ALTER TABLE %s SET ', copy) || options, '');
   PERFORM colonnade._rename_columns(partition, copy, false);
-  -- The node prints money as a new session here would.
-  PERFORM set_config('lc_monetary', reset_val, true) FROM pg_settings WHERE name = 'lc_monetary';
-  EXECUTE format('INSERT INTO %1$s (%2$s) SELECT %2$s FROM %3$s', copy, columns, partition);
-  PERFORM set_config('lc_monetary', 'C', true);
+  PERFORM colonnade._receive_rows(partition, copy);
   EXECUTE coalesce(later, '');
   PERFORM colonnade._rename_columns(partition, copy, true);
   BEGIN

@@ -102,7 +102,7 @@ BEGIN
   -- LOCK reaches a foreign table only by way of its parent.
   EXECUTE format('LOCK %s IN EXCLUSIVE MODE', parent);
   PERFORM colonnade._check_movable(partition);
-  copy := colonnade._copy_from_node(partition, node);
+  copy := colonnade._on_node(partition, node, 'colonnade._copy_from_node');
   PERFORM colonnade._declare(colonnade._statements_to_switch(
     partition, format('ALTER TABLE %s RENAME TO %I', copy, relname), 'TABLE')) FROM pg_class WHERE oid = partition;
   EXECUTE format('ANALYZE %s', copy);
@@ -157,7 +157,7 @@ BEGIN
   EXECUTE format('LOCK %s IN EXCLUSIVE MODE', partition);
 
   PERFORM colonnade._check_movable(partition);
-  copy := colonnade._copy_to_node(partition, node);
+  copy := colonnade._on_node(partition, node, 'colonnade._copy_to_node');
   -- Again, since the locks don't keep out everything, such as a publication of all tables.
   PERFORM colonnade._check_movable(partition);
   PERFORM colonnade._declare(colonnade._statements_to_switch(

@@ -50,23 +50,36 @@ char* query_for_index(Oid partition, Oid index) {
   const char* definition = quote_literal_cstr(definition_of(index));
   return psprintf(
       "SELECT indexrelid FROM pg_index WHERE indrelid = %s::regclass AND NOT indisunique AND NOT indisexclusion\n"
-      "AND right(pg_get_indexdef(indexrelid), length(%s)) = %s LIMIT 1",
+      "AND right(pg_get_indexdef(indexrelid), length(%s)) = %s",
       quote_literal_cstr(name_on_node(partition)), definition, definition);
+}
+
+// A local partition would have one for each of its parent's.
+int count_equal_indexes(Oid partition, Oid index) {
+  Relation parent = table_open(get_partition_parent(partition, true), AccessShareLock);
+  const char* definition = definition_of(index);
+  int count = 0;
+  List* indexes = RelationGetIndexList(parent);
+  foreach_oid(other, indexes) count +=
+      get_index_isvalid(other) && strcmp(definition_of(other), definition) == 0 ? 1 : 0;
+  table_close(parent, NoLock);
+  return std::max(count, 1);
 }
 
 }  // namespace
 
 const char* script_to_create_index(Oid partition, Oid index, bool is_named) {
   if (!has_same_columns(partition, index, is_named)) return "";
-  return psprintf("IF NOT EXISTS (%s) THEN CREATE INDEX ON %s%s; END IF;\n", query_for_index(partition, index),
-                  name_on_node(partition), definition_of(index));
+  return psprintf("IF (SELECT count(*) FROM (%s) found) < %d THEN CREATE INDEX ON %s%s; END IF;\n",
+                  query_for_index(partition, index), count_equal_indexes(partition, index), name_on_node(partition),
+                  definition_of(index));
 }
 
 // One that is not valid was made ON ONLY its table.
 const char* script_to_drop_index(Oid partition, Oid index, bool is_named) {
   if (!get_index_isvalid(index) || !has_same_columns(partition, index, is_named)) return "";
   return psprintf(
-      "DECLARE found_index regclass := (%s);\n"
+      "DECLARE found_index regclass := (%s ORDER BY 1 DESC LIMIT 1);\n"
       "BEGIN IF found_index IS NOT NULL THEN EXECUTE format('DROP INDEX %%s', found_index); END IF; END;\n",
       query_for_index(partition, index));
 }

@@ -1,4 +1,4 @@
-// Rows on their way to a node: column by column, and compressed.
+// Rows on their way to or from a node: column by column, and compressed.
 //
 // A pack is one zstd frame. It holds the sender's encoding and the numbers of rows and columns, and then for each
 // column its size and its values. A value is its length, or -1 for NULL, and its bytes. All numbers have 32 bits.

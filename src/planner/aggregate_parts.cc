@@ -8,6 +8,7 @@ extern "C" {
 #include "catalog/pg_proc_d.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/placeholder.h"
 #include "optimizer/prep.h"
 #include "parser/parsetree.h"
 #include "utils/acl.h"
@@ -81,6 +82,17 @@ Node* unmarked(Node* expression) {
   return copy;
 }
 
+PlaceHolderVar* shared_placeholder(PlannerInfo* root, Index table, Node* expression, const Bitmapset* nulling_rels,
+                                   List*& made) {
+  const auto is_same = [expression](const PlaceHolderVar* other) { return equal(other->phexpr, expression); };
+  if (std::ranges::none_of(items<PlaceHolderVar>(made), is_same))
+    made =
+        lappend(made, make_placeholder_expr(root, reinterpret_cast<Expr*>(expression), bms_make_singleton(int(table))));
+  PlaceHolderVar* placeholder = copy_of_node(*std::ranges::find_if(items<PlaceHolderVar>(made), is_same));
+  placeholder->phnullingrels = bms_copy(nulling_rels);
+  return placeholder;
+}
+
 void replace_in_outputs(PlannerInfo* root, std::span<const Replacement> replacements) {
   for (TargetEntry* output : items<TargetEntry>(root->processed_tlist))
     output->expr = reinterpret_cast<Expr*>(replaced(as_node(output->expr), &replacements));
@@ -126,6 +138,7 @@ Expr* Combination::total(Expr* part) const {
   const Oid type = exprType(as_node(part));
   if (type == INT4OID) return aggregated(F_SUM_INT4, INT8OID, part);
   if (type == INT8OID) return aggregated(F_SUM_INT8, NUMERICOID, part);
+  if (type == FLOAT4OID) return aggregated(F_SUM_FLOAT4, type, part);
   return aggregated(type == NUMERICOID ? F_SUM_NUMERIC : type == FLOAT8OID ? F_SUM_FLOAT8 : F_SUM_INTERVAL, type, part);
 }
 
@@ -136,10 +149,7 @@ Expr* Combination::count(Expr* counts) const {
   return &result->xpr;
 }
 
-Expr* Combination::sum(Expr* sums) const {
-  if (call->aggtype == FLOAT4OID) return call_of(F_FLOAT4_FLOAT8, FLOAT4OID, {total(sums)});
-  return call->aggtype == INT8OID ? as_bigint(total(sums)) : total(sums);
-}
+Expr* Combination::sum(Expr* sums) const { return call->aggtype == INT8OID ? as_bigint(total(sums)) : total(sums); }
 
 Expr* Combination::average(Expr* sums, Expr* counts) const {
   Expr* rows = as_bigint(total(counts));
@@ -148,7 +158,16 @@ Expr* Combination::average(Expr* sums, Expr* counts) const {
   rows = call_of(F_FLOAT8_INT8, FLOAT8OID, {rows});
   if (call->aggtype == INTERVALOID) return call_of(F_INTERVAL_DIV, INTERVALOID, {total(sums), rows});
   // Its sum is never -0.
-  return call_of(F_FLOAT8DIV, FLOAT8OID, {call_of(F_FLOAT8PL, FLOAT8OID, {total(sums), real_constant(0)}), rows});
+  Expr* sum = call_of(F_FLOAT8PL, FLOAT8OID, {total(sums), real_constant(0)});
+  // Division raises an error where the quotient is too small for its type, and the aggregate's own function does not.
+  ArrayExpr* state = makeNode(ArrayExpr);
+  state->array_typeid = FLOAT8ARRAYOID;
+  state->element_typeid = FLOAT8OID;
+  state->elements = copy_of_node(list_of({rows, sum, real_constant(0)}));
+  Expr* is_tiny =
+      call_of(F_FLOAT8LT, BOOLOID, {call_of(F_ABS_FLOAT8, FLOAT8OID, {copy_of_node(sum)}), real_constant(1e-280)});
+  return exec::choice_of(is_tiny, call_of(F_FLOAT8_AVG, FLOAT8OID, {&state->xpr}),
+                         call_of(F_FLOAT8DIV, FLOAT8OID, {sum, rows}));
 }
 
 Expr* Combination::spread_of_sums(int flags, Expr* counts, Expr* sums, Expr* squares) const {

@@ -18,6 +18,11 @@ bool may_merge_rows(PlannerInfo* root, const RelOptInfo& table);
 // A copy without the marks that grouping sets put on their columns.
 Node* unmarked(Node* expression);
 
+// A placeholder that has the table compute an expression, for a place whose columns are marked with `nulling_rels`.
+// Equal expressions share one of those `made`.
+PlaceHolderVar* shared_placeholder(PlannerInfo* root, Index table, Node* expression, const Bitmapset* nulling_rels,
+                                   List*& made);
+
 struct Replacement {
   const Node* original;  // Known by its address.
   Expr* substitute;
@@ -32,7 +37,7 @@ bool is_average(Oid final_function);
 std::optional<int> spread_flags(Oid final_function);
 
 // Gives the result of a call from its parts, in the call's type. Sums of integers come wider than their argument, and
-// those of `real` as double precision.
+// for an average, so do those of `real`.
 struct Combination {
   const Aggref* call;
   Expr* filter;

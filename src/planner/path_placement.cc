@@ -11,7 +11,6 @@ extern "C" {
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/placeholder.h"
 #include "parser/parsetree.h"
 #include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
@@ -118,16 +117,7 @@ class Placement {
     Node* below = copy_of_node(node);
     exec::path_use_in(below, nullptr).value_or(*use).column->varnullingrels = nullptr;
     if (is_known_to_table(below)) return node;
-    const auto made = items<PlaceHolderVar>(placeholders_);
-    const auto same =
-        std::ranges::find_if(made, [below](const PlaceHolderVar* other) { return equal(other->phexpr, below); });
-    PlaceHolderVar* placeholder = same != made.end() ? *same
-                                                     : make_placeholder_expr(root_, reinterpret_cast<Expr*>(below),
-                                                                             bms_make_singleton(column_.varno));
-    if (same == made.end()) placeholders_ = lappend(placeholders_, placeholder);
-    placeholder = copy_of_node(placeholder);
-    placeholder->phnullingrels = bms_copy(use->column->varnullingrels);
-    return as_node(placeholder);
+    return as_node(shared_placeholder(root_, column_.varno, below, use->column->varnullingrels, placeholders_));
   }
 
   // The planner has pointers to the calls of aggregates and window functions, so those stay in place. A placeholder of

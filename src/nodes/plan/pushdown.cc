@@ -9,6 +9,7 @@
 #include "nodes/plan/join_keys.h"
 #include "nodes/plan/ready_scan.h"
 #include "nodes/plan/sendable.h"
+#include "nodes/plan/wire_form.h"
 #include "nodes/sample.h"
 #include "nodes/shape.h"
 #include "pg/boundary.h"
@@ -111,11 +112,10 @@ void estimate_size(PlannerInfo* root, RelOptInfo* rel, Oid table) {
   if (sample != nullptr && is_moved(table)) {
     rel->baserestrictinfo = lappend(rel->baserestrictinfo, sampling_condition(root, rel, sample));
   }
-  if (is_moved(table)) {
-    filter_by_join_keys(root, rel);
-    make_conditions_sendable(root, rel);
-  }
-  keeping_conditions_here(root, rel, rel->baserestrictinfo, [&] { stock().GetForeignRelSize(root, rel, table); });
+  if (!is_moved(table)) return stock().GetForeignRelSize(root, rel, table);
+  filter_by_join_keys(root, rel);
+  make_conditions_sendable(root, rel);
+  keeping_conditions_here(root, rel, rel->baserestrictinfo, [&] { get_foreign_rel_size(root, rel, table); });
 }
 
 void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Oid table) {
@@ -144,9 +144,8 @@ ForeignScan* make_plan(PlannerInfo* root, RelOptInfo* rel, Oid table, ForeignPat
   ForeignScan* scan = ready_scan(*path, targets);
   if (scan != nullptr) return scan;
   // The table's own conditions are already divided, but not those of a lateral join.
-  keeping_conditions_here(root, rel, list_difference_ptr(conditions, rel->baserestrictinfo), [&] {
-    scan = stock().GetForeignPlan(root, rel, table, path, targets, conditions, outer_plan);
-  });
+  keeping_conditions_here(root, rel, list_difference_ptr(conditions, rel->baserestrictinfo),
+                          [&] { scan = get_foreign_plan(root, rel, table, path, targets, conditions, outer_plan); });
   if (!IS_SIMPLE_REL(rel) || wait_policy(root, rel) == LockWaitBlock || !is_moved(table)) return scan;
   char*& query = statement_of(*scan);
   if (const std::string_view text = query; text.ends_with(" FOR UPDATE") || text.ends_with(" FOR SHARE")) {

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "pg/own_functions.h"
+
 extern "C" {
 #include "access/transam.h"
 #include "catalog/pg_collation_d.h"
@@ -35,12 +37,6 @@ Expr* session_zone() {
   return name;
 }
 
-// Their text is the name of a field or a zone. postgres_fdw would see a collation that comes from no column.
-bool ignores_collation(Oid function) {
-  const std::string_view name = function < FirstGenbkiObjectId ? get_func_name(function) : "";
-  return name == "date_trunc" || name == "date_part" || name == "extract" || name == "timezone";
-}
-
 // Each of these may become a parameter.
 constexpr NodeTag kValues[] = {
     T_FuncExpr,          T_OpExpr,       T_SQLValueFunction, T_CoerceViaIO,  T_RelabelType,
@@ -58,23 +54,6 @@ bool is_one_of(const Node* node, std::span<const NodeTag> kinds) {
 bool names_object(Oid type) {
   const Oid element = OidIsValid(get_element_type(type)) ? get_element_type(type) : type;
   return element != INT4OID && element != OIDOID && IsBinaryCoercible(element, OIDOID);
-}
-
-// A key of a document has none. Nor does equality, as that of a column with current_user, whose collation is "C".
-void drop_needless_collation(OpExpr& call) {
-  if (call.opno >= FirstGenbkiObjectId || !OidIsValid(call.inputcollid) || list_length(call.args) != 2) return;
-  if (exprType(items<Node>(call.args)[0]) == JSONBOID) call.inputcollid = InvalidOid;
-  if (get_oprrest(call.opno) != F_EQSEL || !OidIsValid(call.inputcollid) ||
-      !get_collation_isdeterministic(call.inputcollid))
-    return;
-  const int place = IsA(linitial(call.args), Param) ? 0 : 1;
-  Node* value = items<Node>(call.args)[place];
-  const Oid own = exprCollation(as_node(exec::without_relabeling(items<Expr>(call.args)[1 - place])));
-  if (!IsA(value, Param) || !OidIsValid(own) || !get_collation_isdeterministic(own)) return;
-  Param* plain = copy_of_node(castNode(Param, value));
-  plain->paramcollid = DEFAULT_COLLATION_OID;
-  list_nth_cell(call.args, place)->ptr_value = plain;
-  call.inputcollid = own;
 }
 
 class Translation {
@@ -99,9 +78,6 @@ class Translation {
     within_choices_ += is_choice;
     Node* copy = expression_tree_mutator_impl(node, translate, this);
     within_choices_ -= is_choice;
-    if (IsA(copy, FuncExpr) && ignores_collation(castNode(FuncExpr, copy)->funcid))
-      castNode(FuncExpr, copy)->inputcollid = InvalidOid;
-    if (IsA(copy, OpExpr)) drop_needless_collation(*castNode(OpExpr, copy));
     return IsA(copy, CoalesceExpr) ? as_case(castNode(CoalesceExpr, copy)) : reinterpret_cast<Expr*>(copy);
   }
 
@@ -199,6 +175,30 @@ class Translation {
 }  // namespace
 
 Expr* sendable(PlannerInfo* root, Expr* expression) { return Translation(root).of(expression); }
+
+bool calls_unsendable_function(Node* expression) {
+  return exec::any_node(expression, [](Node* node) {
+    if (!IsA(node, FuncExpr)) return false;
+    const std::string_view name = pg::built_in_name(castNode(FuncExpr, node)->funcid);
+    return name.empty() || name == "to_char";
+  });
+}
+
+Expr* formatted_period(Node* expression) {
+  const Oid function = IsA(expression, FuncExpr) ? castNode(FuncExpr, expression)->funcid : InvalidOid;
+  if (function != F_TO_CHAR_TIMESTAMP_TEXT && function != F_TO_CHAR_TIMESTAMPTZ_TEXT) return nullptr;
+  const auto arguments = items<Expr>(castNode(FuncExpr, expression)->args);
+  const Const* pattern = exec::literal_in(arguments[1]);
+  if (pattern == nullptr || pattern->constisnull) return nullptr;
+  const char* layout = TextDatumGetCString(pattern->constvalue);
+  const auto shows = [layout](std::initializer_list<const char*> fields) {
+    return std::ranges::any_of(fields, [layout](const char* field) { return strcasestr(layout, field) != nullptr; });
+  };
+  if (shows({"MI", "SS", "MS", "US", "FF", "TZ", "OF"})) return nullptr;
+  return call_of(function == F_TO_CHAR_TIMESTAMP_TEXT ? F_DATE_TRUNC_TEXT_TIMESTAMP : F_DATE_TRUNC_TEXT_TIMESTAMPTZ,
+                 exec::type_of(arguments[0]),
+                 {text_constant(shows({"HH", "AM", "PM", ".M."}) ? "hour" : "day"), arguments[0]});
+}
 
 // A condition may be shared with an equivalence class, so it is replaced and not changed.
 void make_conditions_sendable(PlannerInfo* root, RelOptInfo* rel) {

@@ -1,6 +1,7 @@
 #include "nodes/plan/summary.h"
 
 #include "exec/aggregate/aggregate_function.h"
+#include "nodes/plan/sendable.h"
 #include "pg/own_functions.h"
 #include "planner/aggregate_parts.h"
 
@@ -82,16 +83,26 @@ class Split {
     return make_placeholder_expr(root_, of_row, bms_make_singleton(int(summary_.table->relid)));
   }
 
-  void compute_in_scan(Node* key) {
-    Node* below = planner::unmarked(key);
-    const auto made = items<PlaceHolderVar>(key_placeholders_);
-    const auto same =
-        std::ranges::find_if(made, [below](const PlaceHolderVar* one) { return equal(one->phexpr, below); });
-    PlaceHolderVar* placeholder = same != made.end() ? *same : new_placeholder(reinterpret_cast<Expr*>(below));
-    if (same == made.end()) key_placeholders_ = lappend(key_placeholders_, placeholder);
-    placeholder = copy_of_node(placeholder);
-    placeholder->phnullingrels = bms_copy(items<Var>(pull_var_clause(key, 0))[0]->varnullingrels);
-    replacements_.push_back({key, &placeholder->xpr});
+  // `value` serves as well as `key`, if it is given.
+  void compute_in_scan(Node* key, Node* value = nullptr) {
+    const Bitmapset* marks = items<Var>(pull_var_clause(key, 0))[0]->varnullingrels;
+    Node* below = planner::unmarked(value != nullptr ? value : key);
+    replacements_.push_back(
+        {key, &planner::shared_placeholder(root_, summary_.table->relid, below, marks, key_placeholders_)->xpr});
+  }
+
+  // Of a key that no node can compute, the scan computes the largest parts that it can.
+  void compute_parts_in_scan(Node* key) {
+    if (!calls_unsendable_function(key))
+      return is_computed_key(planner::unmarked(key), false) ? compute_in_scan(key) : void();
+    summary_.has_plain_keys = false;
+    List* parts = IsA(key, FuncExpr) ? castNode(FuncExpr, key)->args
+                  : IsA(key, OpExpr) ? castNode(OpExpr, key)->args
+                                     : NIL;
+    Node* period = as_node(formatted_period(key));
+    if (period != nullptr && !calls_unsendable_function(period) && is_computed_key(planner::unmarked(period), false))
+      return compute_in_scan(items<Node>(parts)[0], period);
+    for (Node* part : items<Node>(parts)) compute_parts_in_scan(part);
   }
 
   bool allows(Node* node) {
@@ -101,7 +112,7 @@ class Split {
       return nodeTag(key) == nodeTag(node) && equal(key, planner::unmarked(node));
     };
     if (std::ranges::any_of(items<Node>(computed_keys_), is_it)) {
-      compute_in_scan(node);
+      compute_parts_in_scan(node);
       return true;
     }
     const auto refuses = [](Node* part, void* self) { return !static_cast<Split*>(self)->allows(part); };
@@ -129,7 +140,7 @@ class Split {
     summary_.has_plain_keys = summary_.has_plain_keys && call->aggfilter == nullptr;
     for (const TargetEntry* argument : items<TargetEntry>(call->args)) {
       Node* key = as_node(argument->expr);
-      if (is_computed_key(key, call->aggfilter != nullptr)) compute_in_scan(key);
+      if (is_computed_key(key, call->aggfilter != nullptr)) compute_parts_in_scan(key);
     }
     return true;
   }
@@ -199,6 +210,7 @@ class Split {
       if (type_of(value) != call.aggtype || exprCollation(as_node(value)) != call.inputcollid) return nullptr;
       return combination.aggregated(call.aggfnoid, call.aggtype, part(call.aggfnoid, value, value));
     }
+    if (call.aggfnoid == F_SUM_FLOAT4) return combination.sum(part(F_SUM_FLOAT4, value, value));
     if (planner::is_sum(call.aggfnoid)) return combination.sum(sums(value));
     if (planner::is_average(function.call.final_function)) return combination.average(sums(value), counts(value));
     const std::optional<int> flags = planner::spread_flags(function.call.final_function);

@@ -4,6 +4,7 @@
 #include "nodes/plan/local_stage.h"
 #include "nodes/plan/ready_scan.h"
 #include "nodes/plan/sendable.h"
+#include "nodes/plan/wire_form.h"
 #include "nodes/wrapper.h"
 #include "planner/vector/planning.h"
 
@@ -177,6 +178,7 @@ void summarize_on_node(PlannerInfo* root, RelOptInfo* rel, Summary& summary) {
   if (outline == nullptr) return;
   for (TargetEntry* output : items<TargetEntry>(outline->targetList)) output->expr = sendable(root, output->expr);
   if (depends_on_collation(as_node(outline->targetList)) && !node_sorts_alike(root, *rel)) return;
+  for (TargetEntry* output : items<TargetEntry>(outline->targetList)) output->expr = wire_form(output->expr);
   Path* path = path_on_node(root, rel, *outline);
   if (path == nullptr) return;
   take_path(rel, path);

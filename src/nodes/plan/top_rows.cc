@@ -2,7 +2,7 @@
 
 #include "nodes/plan/local_stage.h"
 #include "nodes/plan/ready_scan.h"
-#include "nodes/wrapper.h"
+#include "nodes/plan/wire_form.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
@@ -45,8 +45,8 @@ bool is_limited(const PlannerInfo* root, const RelOptInfo& rel) {
 void limit_on_node(PlannerInfo* root, RelOptInfo* rel) {
   Path* sorted = get_cheapest_path_for_pathkeys(rel->pathlist, root->query_pathkeys, nullptr, TOTAL_COST, false);
   if (sorted == nullptr || !IsA(sorted, ForeignPath)) return;
-  ForeignScan* scan = stock().GetForeignPlan(root, rel, planner_rt_fetch(rel->relid, root)->relid,
-                                             castNode(ForeignPath, sorted), NIL, rel->baserestrictinfo, nullptr);
+  ForeignScan* scan = get_foreign_plan(root, rel, planner_rt_fetch(rel->relid, root)->relid,
+                                       castNode(ForeignPath, sorted), NIL, rel->baserestrictinfo, nullptr);
   if (scan->scan.plan.qual != NIL) return;
   statement_of(*scan) = psprintf("%s LIMIT %.0f", statement_of(*scan), root->limit_tuples);
 

@@ -7,6 +7,7 @@
 #include "exec/expr/nodes.h"
 #include "exec/kernels/calendar.h"
 #include "pg/boundary.h"
+#include "pg/own_functions.h"
 #include "planner/estimate/sampling.h"
 #include "planner/estimate/statistics_row.h"
 #include "planner/vector/planning.h"
@@ -135,8 +136,7 @@ HeapTuple statistics_of_output(PlannerInfo* root, const RelOptInfo& rel, AttrNum
 bool is_series(const RangeTblEntry& entry) {
   Node* call = list_length(entry.functions) == 1 ? linitial_node(RangeTblFunction, entry.functions)->funcexpr : nullptr;
   const Oid function = call != nullptr && IsA(call, FuncExpr) ? castNode(FuncExpr, call)->funcid : InvalidOid;
-  return OidIsValid(function) && function < FirstGenbkiObjectId &&
-         strcmp(get_func_name(function), "generate_series") == 0;
+  return pg::built_in_name(function) == "generate_series";
 }
 
 bool supply_statistics(PlannerInfo* root, RangeTblEntry* entry, AttrNumber number, VariableStatData* statistics) {

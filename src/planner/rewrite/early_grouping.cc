@@ -3,6 +3,7 @@
 //
 //   SELECT b.kind, sum(a.part) FROM (SELECT k, sum(x) AS part FROM a GROUP BY k) a JOIN b USING (k) GROUP BY 1
 
+#include "pg/own_functions.h"
 #include "pg/version/differences.h"
 #include "planner/rewrite/queries.h"
 #include "planner/rewrite/rewrites.h"
@@ -47,7 +48,7 @@ Oid exact_sum_in(const Aggref& call) {
 }
 
 bool is_extreme(const Aggref& call) {
-  const std::string_view name = call.aggfnoid < FirstGenbkiObjectId ? get_func_name(call.aggfnoid) : "";
+  const std::string_view name = pg::built_in_name(call.aggfnoid);
   return name == "min" || name == "max";
 }
 

@@ -2,6 +2,7 @@
 #include "pg/own_functions.h"
 
 #include "pg/boundary.h"
+#include "planner/aggregate_parts.h"
 #include "planner/rewrite/queries.h"
 #include "planner/vector/node.h"
 
@@ -37,9 +38,7 @@ bool aggregate_only_row(Query& subquery) {
   const Oid type = exprType(as_node(column));
   const Oid collation = exprCollation(as_node(column));
   const Oid refuse = function_that_refuses();
-  if (!OidIsValid(refuse) || object_aclcheck(ProcedureRelationId, refuse, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK ||
-      get_typtype(type) == TYPTYPE_PSEUDO)
-    return false;
+  if (!may_call(refuse) || get_typtype(type) == TYPTYPE_PSEUDO) return false;
 
   Expr* has_one = make_orclause(list_of({exec::call_of(F_INT8LT, BOOLOID, {row_count(), bigint_constant(2)}),
                                          exec::call_of(refuse, BOOLOID, {row_count()})}));

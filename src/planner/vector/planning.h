@@ -18,7 +18,8 @@ struct Planning {
   List* last_inputs = NIL;
   List* batch_ctes = NIL;  // The relations for CTEs that will be read as batches.
   List* rollup_uses = NIL;
-  List* summaries = NIL;  // These two are for tables with partitions on nodes.
+  List* summaries = NIL;  // These three are for tables with partitions on nodes.
+  List* wire_conditions = NIL;
   List* added_subqueries = NIL;
   List* composite_keys = NIL;
   const RelOptInfo* last_corrected = nullptr;

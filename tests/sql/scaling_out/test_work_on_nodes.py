@@ -117,6 +117,46 @@ def test_what_a_summary_would_change_stays_here(sales):
         sales.execute(sql, tolerance=1e-9)
 
 
+def test_types_and_texts_that_postgres_fdw_would_keep_here(twin, server, new_database):
+    types = "CREATE TYPE state AS ENUM ('new', 'paid', 'NULL'); CREATE DOMAIN amount AS int CHECK (VALUE >= 0)"
+    node = new_database()()
+    node.execute(types)
+    twin.execute(f"""{types};
+        CREATE TABLE orders (id int, state state, amount amount, doc jsonb, at timestamptz, tiny float8)
+          PARTITION BY RANGE (id);
+        CREATE TABLE early PARTITION OF orders FOR VALUES FROM (0) TO (700);
+        CREATE TABLE late PARTITION OF orders DEFAULT;
+        INSERT INTO orders
+        SELECT n, (enum_range(NULL::state))[n % 4], n % 9, jsonb_build_object('city', 'City ' || n % 5, 'n', n % 7),
+               timestamptz '2026-03-01' + n * interval '77 min', CASE n WHEN 9 THEN 5e-324 ELSE 0 END
+        FROM generate_series(1, 999) n;
+        CREATE FUNCTION odd(n int) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n % 2 = 1; END'""")
+    add_node(twin.colonnade, server, node.info.dbname, "PUBLIC")
+    move(twin.colonnade, "early")
+    twin.execute("ALTER TYPE state ADD VALUE 'lost' BEFORE 'new'")
+    twin.set(timezone="Europe/Lisbon")
+    for sql in (
+        "SELECT state::text, count(state), sum(amount), max(amount), avg(tiny) FROM orders GROUP BY state",
+        "SELECT count(*) FILTER (WHERE state <> 'lost') FROM orders WHERE amount > 2 GROUP BY amount",
+        "SELECT count(DISTINCT state) FROM orders WHERE state IN ('NULL', 'paid') OR state IS NULL",
+        "SELECT upper(doc ->> 'city'), sum((doc ->> 'n')::int), min(doc ->> 'city') FROM orders GROUP BY 1",
+        "SELECT amount::text || state::text, count(*) FROM orders WHERE doc ->> 'city' LIKE '%3' GROUP BY 1",
+        "SELECT to_char(at, 'YYYY-MM'), odd(id % 10), count(*) FROM orders GROUP BY ROLLUP (1, 2)",
+        "SELECT to_char(at, 'Dy HH24'), to_char(at, 'MI TZ'), count(*) FROM orders GROUP BY 1, 2",
+    ):
+        assert is_summarized(twin, sql), sql
+    assert sent(twin, "SELECT id FROM orders WHERE state = 'paid' ORDER BY id DESC LIMIT 400", ["LIMIT"])
+    assert sent(twin, "SELECT id FROM orders WHERE doc ->> 'city' = 'City 1' FOR UPDATE", ["City 1"])
+    for sql in (
+        "SELECT min(state)::text, count(*) FROM orders WHERE state < 'paid'",
+        "SELECT id FROM orders WHERE (state = 'paid' AND amount::text = '3') OR odd(id)",
+        "UPDATE orders SET amount = 1 WHERE state = 'new'",
+        "DELETE FROM orders WHERE doc ->> 'n' = '3'",
+        "SELECT orders::text FROM orders",
+    ):
+        twin.execute(sql)
+
+
 def test_fixed_values_in_any_place(sales):
     for sql in (
         "SELECT min(day), max(at) FROM sales WHERE at > now() - interval '900 years'",
@@ -194,6 +234,8 @@ def test_indexes_of_the_parent_reach_the_node(sales):
         "SET timezone = 'Asia/Tokyo'; CREATE INDEX late ON sales (shop) WHERE at > '2026-02-01'",
         "DROP INDEX late",
         "CREATE INDEX ON sales (shop)",
+        "CREATE INDEX twice ON sales (shop); CREATE INDEX thrice ON old (shop)",
+        "DROP INDEX twice, thrice",
         "CREATE INDEX alone ON ONLY sales (shop); DROP INDEX alone",
         "ALTER TABLE old DETACH PARTITION winter; CREATE INDEX ON old (paid)",
         "ALTER TABLE old ATTACH PARTITION winter FOR VALUES FROM ('2026-01-01') TO ('2026-03-01')",
@@ -241,6 +283,18 @@ def test_the_way_back_loses_nothing(sales):
     db.execute("ROLLBACK; CREATE TABLE winter_shop_idx (); SET array_nulls = off")
     db.execute("SELECT colonnade.move_partition(p, NULL) FROM unnest('{winter, march}'::regclass[]) p")
     sales.execute("TABLE sales")
+
+
+def test_a_round_trip_keeps_what_belongs_to_the_partition(sales):
+    sales.execute("""ALTER TABLE later ALTER big SET NOT NULL, ADD CONSTRAINT own_key UNIQUE (big), SET UNLOGGED;
+                     ALTER TABLE later REPLICA IDENTITY USING INDEX own_key; CREATE INDEX by_shop ON later (shop);
+                     COMMENT ON INDEX by_shop IS 'it''s'; COMMENT ON CONSTRAINT own_key ON later IS 'key'""")
+    for node in ("n1", None):
+        sales.colonnade.execute("SELECT colonnade.move_partition('later', %s)", [node])
+    sales.execute("TABLE later")
+    sales.execute("""SELECT relpersistence, relreplident, indisreplident, obj_description(indexrelid, 'pg_class'),
+                       (SELECT obj_description(oid, 'pg_constraint') FROM pg_constraint WHERE conindid = indexrelid)
+                     FROM pg_class JOIN pg_index ON indrelid = oid WHERE oid = 'later'::regclass""")
 
 
 def test_rows_travel_as_compressed_columns(db):
