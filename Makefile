@@ -91,7 +91,7 @@ format: $(ENV)/.ready ## Lay the code out as the linters want it.
 	ruff check --quiet --fix-only
 	ruff format --quiet
 
-psql: build ## Open a prompt on a throwaway server.
+psql: build ## Open a prompt on a throwaway server. DATA=folder keeps its data for the next time.
 	@$(PYTHON) -m harness.psql
 
 demo: build ## Compare heap and colonnade on real flights, or on FILE=your.parquet.
@@ -100,7 +100,7 @@ demo: build ## Compare heap and colonnade on real flights, or on FILE=your.parqu
 cluster-demo: build ## Spread the flights over two more servers.
 	@$(PYTHON) -m demo.cluster
 
-soak: build ## Run a mixed load for ten minutes, and check that it levels off. ARGS="--minutes 60" goes on longer.
+soak: build ## Run a mixed load for ten minutes, and check that it levels off. ARGS="--faults --minutes 20" kills servers instead.
 	@$(PYTHON) -m soak $(ARGS)
 
 bench: build ## Run the benchmarks. ARGS names some of them: ARGS="load lookup --scale 0.1".

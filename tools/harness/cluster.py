@@ -39,7 +39,6 @@ class Cluster:
         self._postmaster: subprocess.Popen[str] | None = None
         self._settings = {
             "listen_addresses": "",
-            "unix_socket_directories": self.folder,
             "shared_preload_libraries": "colonnade",
             "timezone": "UTC",
             **settings,
@@ -85,7 +84,15 @@ class Cluster:
         """Returns once the server takes connections, which is after any crash recovery."""
         with self.log.open("a") as log:
             self._postmaster = self.installation.spawn(
-                "postgres", "-D", self.data, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+                "postgres",
+                "-D",
+                self.data,
+                "-k",
+                self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
             )
         wait_until(self._has_started, "the server to start", seconds=300)
         # While the workers look for policies, their snapshots would hold back a VACUUM.

@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from harness.report import markdown_table
+from soak.ordeal import ordeal
 from soak.run import soak
 from soak.trend import still_growing
 
@@ -11,7 +12,13 @@ from soak.trend import still_growing
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make soak ARGS=", description=__doc__)
     parser.add_argument("--minutes", type=int, default=10)
-    minutes = parser.parse_args().minutes
+    parser.add_argument("--faults", action="store_true", help="instead, use every feature at once, and kill servers")
+    arguments = parser.parse_args()
+    minutes = arguments.minutes
+    if arguments.faults:
+        print(markdown_table(["what", "count"], sorted(ordeal(3 * minutes, 20).items())))
+        print("\nEvery copy had the heap twin's rows.")
+        return 0
     if minutes < 3:
         parser.error("a trend takes at least 3 minutes to show")
 

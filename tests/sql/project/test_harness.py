@@ -1,5 +1,6 @@
 """The tools that the other tests trust."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -55,6 +56,16 @@ def test_standby_follows_a_primary_that_was_killed(new_cluster):
     standby.catch_up()
     with standby.connect() as db:
         assert db.rows("TABLE t") == [(1,)]
+
+
+def test_a_prompt_can_keep_its_data(server):
+    def prompt(sql):
+        command = [sys.executable, "-m", "harness.psql", "-XAtqc", sql]
+        return subprocess.check_output(command, cwd=TOOLS, env=os.environ | {"DATA": str(kept)}, text=True)
+
+    kept = server.folder / "kept"
+    prompt("CREATE UNLOGGED TABLE t USING colonnade AS SELECT 7")
+    assert prompt("TABLE t") == "7\n"
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
