@@ -1,6 +1,7 @@
 #include "interchange/store/connection.h"
 
 #include <arrow/filesystem/s3fs.h>
+#include <arrow/util/config.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -15,10 +16,6 @@ extern "C" {
 
 namespace colonnade::interchange {
 namespace {
-
-constexpr int kAttempts = 4;
-constexpr double kConnectSeconds = 10;
-constexpr double kStallSeconds = 60;
 
 // The AWS library asks the machine's metadata address for a region and for keys, unless it is told not to.
 void allow_metadata_address(bool allows) {
@@ -42,6 +39,12 @@ void skip_destructors_at_exit() {
   static bool is_registered = false;
   if (!std::exchange(is_registered, true)) pg_call([&] { on_proc_exit(register_handler, 0); });
 }
+
+#ifdef ARROW_S3
+
+constexpr int kAttempts = 4;
+constexpr double kConnectSeconds = 10;
+constexpr double kStallSeconds = 60;
 
 class Retries final : public arrow::fs::S3RetryStrategy {
  public:
@@ -74,6 +77,14 @@ arrow::Result<std::shared_ptr<arrow::fs::FileSystem>> make_client(const StoreSet
   options.allow_delayed_open = true;
   return arrow::fs::S3FileSystem::Make(options);
 }
+
+#else  // As in Debian.
+
+arrow::Result<std::shared_ptr<arrow::fs::FileSystem>> make_client(const StoreSettings& /*settings*/) {
+  return arrow::Status::NotImplemented("This server's libarrow was built without S3");
+}
+
+#endif
 
 }  // namespace
 
@@ -115,9 +126,10 @@ void Connection::check(const arrow::Status& status, const char* action, const st
   const auto says = [&](const char* words) { return status.message().find(words) != std::string::npos; };
   const bool is_denied = says("ACCESS_DENIED") || says("INVALID_ACCESS_KEY_ID") || says("SIGNATURE_DOES_NOT_MATCH");
   const bool is_missing = says("NO_SUCH_") || says("does not exist") || says("RESOURCE_NOT_FOUND");
-  throw Error{.code = is_denied    ? ERRCODE_INSUFFICIENT_PRIVILEGE
-                      : is_missing ? ERRCODE_UNDEFINED_FILE
-                                   : ERRCODE_IO_ERROR,
+  throw Error{.code = is_denied                   ? ERRCODE_INSUFFICIENT_PRIVILEGE
+                      : status.IsNotImplemented() ? ERRCODE_FEATURE_NOT_SUPPORTED
+                      : is_missing                ? ERRCODE_UNDEFINED_FILE
+                                                  : ERRCODE_IO_ERROR,
               .message = std::string("could not ") + action + " \"" + printable(path) + '"',
               .detail = sentence(arrow::Status::IOError(text))};
 }
