@@ -196,12 +196,15 @@ RETURN string_to_array(translate(step, '()"', ''), ',');
 
 -- Whether deleting its rows does no more than dropping it would, and nothing stands in the way of that.
 CREATE OR REPLACE FUNCTION colonnade._may_be_emptied(partition regclass) RETURNS boolean STABLE LANGUAGE sql
-RETURN NOT EXISTS (
-  SELECT FROM pg_partition_tree(partition) JOIN pg_class c ON c.oid = relid
+RETURN NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D' AND evtevent NOT IN ('login', 'table_rewrite')) AND NOT EXISTS (
+  SELECT FROM pg_partition_tree(partition) JOIN pg_class c ON c.oid = relid JOIN pg_type t ON t.oid = reltype
   WHERE relkind = 'f' OR relhasrules OR NOT pg_has_role(relowner, 'USAGE')
      OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 8 <> 0)  -- It fires on DELETE.
-     OR EXISTS (SELECT FROM pg_depend d WHERE (refclassid, refobjid, deptype) = (c.tableoid, c.oid, 'n')
-                AND classid NOT IN ('pg_constraint'::regclass, 'pg_attrdef'::regclass))
+     OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (c.tableoid, c.oid, 'e'))
+     OR EXISTS (SELECT FROM pg_depend d
+                WHERE (refclassid, refobjid) IN ((c.tableoid, c.oid), (t.tableoid, t.oid), (t.tableoid, typarray)) AND deptype = 'n'
+                  AND NOT EXISTS (SELECT FROM pg_depend own WHERE (own.classid, own.objid) = (d.classid, d.objid)
+                                  AND (own.refclassid, own.refobjid) = (c.tableoid, c.oid) AND own.deptype IN ('a', 'i')))
      OR EXISTS (SELECT FROM pg_publication p, pg_get_publication_tables(pubname::text) published
                 WHERE published.relid = c.oid OR published.relid IN (SELECT pg_partition_ancestors(c.oid))));
 
@@ -284,7 +287,9 @@ BEGIN
     SELECT upper(during) INTO ends FROM colonnade._partitions(parent) WHERE partition = subject;
     IF ends <= colonnade._shifted(policy, time_type, now(), -policy.keep - policy.every) AND colonnade._may_be_emptied(subject) THEN
       EXECUTE format('LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE', subject);
-      EXECUTE format('DELETE FROM %s', subject);
+      IF colonnade._may_be_emptied(subject) THEN  -- Whoever held the lock may have changed that.
+        EXECUTE format('DELETE FROM %s', subject);
+      END IF;
     END IF;
   ELSIF words[1] = 'sort' THEN
     PERFORM colonnade.recluster(subject) FROM colonnade.table_summary(subject) WHERE sortedness < 1;

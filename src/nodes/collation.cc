@@ -81,8 +81,17 @@ bool is_equality_test(const Node* node) {
   return OidIsValid(op) && (get_oprrest(op) == F_EQSEL || get_oprrest(op) == F_NEQSEL);
 }
 
+bool has_default_column(Node* node, void* /*context*/) {
+  if (node != nullptr && IsA(node, Var)) return castNode(Var, node)->varcollid == DEFAULT_COLLATION_OID;
+  return expression_tree_walker_impl(node, has_default_column, nullptr);
+}
+
 bool finds_collation(Node* node, void* /*context*/) {
   if (node == nullptr) return false;
+  // The default collation gives way to any other, but the named one that stands for it on a node would clash.
+  if (is_equality_test(node) && OidIsValid(exprInputCollation(node)) &&
+      exprInputCollation(node) != DEFAULT_COLLATION_OID && has_default_column(node, nullptr))
+    return true;
   const bool is_count = IsA(node, Aggref) && castNode(Aggref, node)->aggfnoid == F_COUNT_ANY;
   if (OidIsValid(exprInputCollation(node)) && !is_equality_test(node) && !is_count) return true;
   return expression_tree_walker_impl(node, finds_collation, nullptr);

@@ -54,6 +54,7 @@ double weight_of_empty(double share) {
 
 Oid ValueHasher::equality_of(Oid type) {
   if (type == RECORDOID) return RECORD_EQ_OP;  // Its hash function finds out about the fields.
+  if (type == RECORDARRAYOID) return ARRAY_EQ_OP;
   const TypeCacheEntry* entry = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC);
   if (!OidIsValid(entry->eq_opr) || !OidIsValid(entry->hash_proc)) {
     ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),

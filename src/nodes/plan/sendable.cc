@@ -178,6 +178,7 @@ Expr* sendable(PlannerInfo* root, Expr* expression) { return Translation(root).o
 
 bool calls_unsendable_function(Node* expression) {
   return exec::any_node(expression, [](Node* node) {
+    if (IsA(node, CoerceViaIO)) return type_is_enum(exec::type_of(castNode(CoerceViaIO, node)->arg));
     if (!IsA(node, FuncExpr)) return false;
     const std::string_view name = pg::built_in_name(castNode(FuncExpr, node)->funcid);
     return name.empty() || name == "to_char";
@@ -195,9 +196,10 @@ Expr* formatted_period(Node* expression) {
     return std::ranges::any_of(fields, [layout](const char* field) { return strcasestr(layout, field) != nullptr; });
   };
   if (shows({"MI", "SS", "MS", "US", "FF", "TZ", "OF"})) return nullptr;
-  return call_of(function == F_TO_CHAR_TIMESTAMP_TEXT ? F_DATE_TRUNC_TEXT_TIMESTAMP : F_DATE_TRUNC_TEXT_TIMESTAMPTZ,
-                 exec::type_of(arguments[0]),
-                 {text_constant(shows({"HH", "AM", "PM", ".M."}) ? "hour" : "day"), arguments[0]});
+  Expr* local = function == F_TO_CHAR_TIMESTAMP_TEXT ? arguments[0]
+                                                     : call_of(F_TIMESTAMP_TIMESTAMPTZ, TIMESTAMPOID, {arguments[0]});
+  return call_of(F_DATE_TRUNC_TEXT_TIMESTAMP, TIMESTAMPOID,
+                 {text_constant(shows({"HH", "AM", "PM", ".M."}) ? "hour" : "day"), local});
 }
 
 // A condition may be shared with an equivalence class, so it is replaced and not changed.

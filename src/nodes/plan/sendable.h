@@ -11,7 +11,8 @@ Expr* sendable(PlannerInfo* root, Expr* expression);
 
 // Such as one of the user's, or one that depends on a locale.
 bool calls_unsendable_function(Node* expression);
-// For to_char() of a time, the start of the hour or the day if that gives the same text. Otherwise null.
+// For to_char() of a time, the start of the hour or the day, as a local time, if that gives the same text. Otherwise
+// null.
 Expr* formatted_period(Node* expression);
 
 void make_conditions_sendable(PlannerInfo* root, RelOptInfo* rel);

@@ -83,26 +83,29 @@ class Split {
     return make_placeholder_expr(root_, of_row, bms_make_singleton(int(summary_.table->relid)));
   }
 
-  // `value` serves as well as `key`, if it is given.
-  void compute_in_scan(Node* key, Node* value = nullptr) {
+  Expr* computed_in_scan(Node* key) {
     const Bitmapset* marks = items<Var>(pull_var_clause(key, 0))[0]->varnullingrels;
-    Node* below = planner::unmarked(value != nullptr ? value : key);
-    replacements_.push_back(
-        {key, &planner::shared_placeholder(root_, summary_.table->relid, below, marks, key_placeholders_)->xpr});
+    return &planner::shared_placeholder(root_, summary_.table->relid, planner::unmarked(key), marks, key_placeholders_)
+                ->xpr;
   }
 
   // Of a key that no node can compute, the scan computes the largest parts that it can.
-  void compute_parts_in_scan(Node* key) {
-    if (!calls_unsendable_function(key))
-      return is_computed_key(planner::unmarked(key), false) ? compute_in_scan(key) : void();
+  void compute_in_scan(Node* key) {
+    if (!calls_unsendable_function(key)) {
+      if (is_computed_key(planner::unmarked(key), false)) replacements_.push_back({key, computed_in_scan(key)});
+      return;
+    }
     summary_.has_plain_keys = false;
-    List* parts = IsA(key, FuncExpr) ? castNode(FuncExpr, key)->args
-                  : IsA(key, OpExpr) ? castNode(OpExpr, key)->args
-                                     : NIL;
     Node* period = as_node(formatted_period(key));
-    if (period != nullptr && !calls_unsendable_function(period) && is_computed_key(planner::unmarked(period), false))
-      return compute_in_scan(items<Node>(parts)[0], period);
-    for (Node* part : items<Node>(parts)) compute_parts_in_scan(part);
+    if (period != nullptr && !calls_unsendable_function(period) && is_computed_key(planner::unmarked(period), false)) {
+      FuncExpr* formatted = copy_of_node(castNode(FuncExpr, key));
+      formatted->funcid = F_TO_CHAR_TIMESTAMP_TEXT;
+      linitial(formatted->args) = computed_in_scan(period);
+      replacements_.push_back({key, &formatted->xpr});
+    } else if (IsA(key, FuncExpr) || IsA(key, OpExpr)) {
+      for (Node* part : items<Node>(IsA(key, FuncExpr) ? castNode(FuncExpr, key)->args : castNode(OpExpr, key)->args))
+        compute_in_scan(part);
+    }
   }
 
   bool allows(Node* node) {
@@ -112,7 +115,7 @@ class Split {
       return nodeTag(key) == nodeTag(node) && equal(key, planner::unmarked(node));
     };
     if (std::ranges::any_of(items<Node>(computed_keys_), is_it)) {
-      compute_parts_in_scan(node);
+      compute_in_scan(node);
       return true;
     }
     const auto refuses = [](Node* part, void* self) { return !static_cast<Split*>(self)->allows(part); };
@@ -140,7 +143,7 @@ class Split {
     summary_.has_plain_keys = summary_.has_plain_keys && call->aggfilter == nullptr;
     for (const TargetEntry* argument : items<TargetEntry>(call->args)) {
       Node* key = as_node(argument->expr);
-      if (is_computed_key(key, call->aggfilter != nullptr)) compute_parts_in_scan(key);
+      if (is_computed_key(key, call->aggfilter != nullptr)) compute_in_scan(key);
     }
     return true;
   }

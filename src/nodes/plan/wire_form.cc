@@ -6,12 +6,9 @@
 extern "C" {
 #include "access/transam.h"
 #include "catalog/pg_collation_d.h"
-#include "catalog/pg_operator_d.h"
 #include "catalog/pg_type_d.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/array.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 }
@@ -38,35 +35,30 @@ Node* cast_of(Node* value, Oid type) {
 // No setting changes these.
 bool is_plain_cast(Oid from, Oid to) {
   constexpr Oid kBothWays[] = {INT2OID, INT4OID, INT8OID, NUMERICOID, UUIDOID, JSONBOID};
-  if (to == TEXTOID || to == VARCHAROID) return std::ranges::count(kBothWays, from) > 0 || type_is_enum(from);
+  if (to == TEXTOID || to == VARCHAROID) return std::ranges::count(kBothWays, from) > 0;
   return (from == TEXTOID || from == VARCHAROID) &&
          (std::ranges::count(kBothWays, to) > 0 || to == BOOLOID || to == FLOAT4OID || to == FLOAT8OID);
 }
 
-// Enums are compared as text, since the node may not have every label yet. Null if this one has no such form.
-Node* as_text(Node* value) {
-  if (IsA(value, Var)) return cast_of(value, TEXTOID);
+// A literal goes without its type, which the node takes from the other side. A label that it lacks is an error there.
+Node* as_enum_operand(Node* value) {
   const Const* literal = IsA(value, Const) ? castNode(Const, value) : nullptr;
-  if (literal == nullptr || literal->constisnull) return nullptr;
-  const bool is_array = type_is_array(literal->consttype);
-  if (is_array && array_contains_nulls(DatumGetArrayTypeP(literal->constvalue))) return nullptr;
-  char* text = OidOutputFunctionCall(is_array ? F_ARRAY_OUT : F_ENUM_OUT, literal->constvalue);
-  const Datum datum = OidInputFunctionCall(is_array ? F_ARRAY_IN : F_TEXTIN, text, TEXTOID, -1);
-  return as_node(makeConst(is_array ? TEXTARRAYOID : TEXTOID, -1, InvalidOid, -1, datum, false, false));
+  if (literal == nullptr || literal->constisnull) return IsA(value, Var) ? as_any_column(value) : value;
+  const char* label =
+      OidOutputFunctionCall(type_is_array(literal->consttype) ? F_ARRAY_OUT : F_ENUM_OUT, literal->constvalue);
+  return as_node(makeConst(UNKNOWNOID, -1, InvalidOid, -2, CStringGetDatum(label), false, false));
 }
 
-// The node derives the same collation from the columns, or another that gives the same result.
+// The node derives the same collation from the columns, or another that gives the same result. A name has "C".
 void drop_collation(Oid& collation, List* arguments, bool only_compares_bytes) {
-  const auto is_harmless = [only_compares_bytes](Oid one) {
-    return !OidIsValid(one) || one == DEFAULT_COLLATION_OID ||
-           (only_compares_bytes && get_collation_isdeterministic(one));
+  const auto is_usual = [](Oid one) { return !OidIsValid(one) || one == DEFAULT_COLLATION_OID; };
+  const auto brings_another = [&](Node* node) {
+    if (IsA(node, CaseTestExpr)) return OidIsValid(exprCollation(node));
+    if (IsA(node, Param) || IsA(node, Const)) return exprType(node) == NAMEOID && !only_compares_bytes;
+    return IsA(node, Var) && !is_usual(exprCollation(node));
   };
-  const auto has_other = [&](Node* node) {
-    return (IsA(node, Var) || IsA(node, Param)) && !is_harmless(exprCollation(node));
-  };
-  const auto is_name = [](Node* node) { return IsA(node, Const) && exprType(node) == NAMEOID; };
-  if (is_harmless(collation) && !exec::any_node(arguments, has_other) &&
-      (only_compares_bytes || !exec::any_node(arguments, is_name)))
+  if ((is_usual(collation) || (only_compares_bytes && get_collation_isdeterministic(collation))) &&
+      !exec::any_node(arguments, brings_another))
     collation = InvalidOid;
 }
 
@@ -74,12 +66,7 @@ template <class Test>
 Node* converted_test(Test* test) {
   const Oid function = get_opcode(test->opno);
   if (function == F_ENUM_EQ || function == F_ENUM_NE) {
-    Node* left = as_text(items<Node>(test->args)[0]);
-    Node* right = as_text(items<Node>(test->args)[1]);
-    if (left == nullptr || right == nullptr) return as_node(test);
-    test->opno = function == F_ENUM_EQ ? TextEqualOperator : get_negator(TextEqualOperator);
-    test->opfuncid = get_opcode(test->opno);
-    test->args = list_of({left, right});
+    test->args = list_of({as_enum_operand(items<Node>(test->args)[0]), as_enum_operand(items<Node>(test->args)[1])});
   } else if (test->opno < FirstGenbkiObjectId) {
     drop_collation(test->inputcollid, test->args,
                    get_oprrest(test->opno) == F_EQSEL || get_oprrest(test->opno) == F_NEQSEL);
@@ -143,14 +130,17 @@ List* as_written(List* clauses) {
   return written;
 }
 
-}  // namespace
+bool parses_text(const RestrictInfo* condition) {
+  return exec::any_node(condition->clause, [](Node* node) {
+    return IsA(node, CoerceViaIO) && exprType(node) != TEXTOID && exprType(node) != VARCHAROID;
+  });
+}
 
-Expr* wire_form(Expr* output) { return reinterpret_cast<Expr*>(as_any_column(as_node(output))); }
-
-void get_foreign_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid table) {
+void show_conditions(PlannerInfo* root, RelOptInfo* rel, Oid table, bool also_those_that_parse) {
   List*& known = planner::planning().wire_conditions;
   for (RestrictInfo* condition : items<RestrictInfo>(rel->baserestrictinfo)) {
-    if (condition->pseudoconstant || IsA(condition->clause, CoalesceExpr) || !can_stand_in_subquery(condition->clause))
+    if (condition->pseudoconstant || IsA(condition->clause, CoalesceExpr) ||
+        !can_stand_in_subquery(condition->clause) || (!also_those_that_parse && parses_text(condition)))
       continue;
     Node* clause = converted(as_node(condition->clause));
     if (equal(clause, condition->clause)) continue;
@@ -163,6 +153,23 @@ void get_foreign_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid table) {
   List* conditions = std::exchange(rel->baserestrictinfo, as_shown(rel->baserestrictinfo));
   stock().GetForeignRelSize(root, rel, table);
   rel->baserestrictinfo = conditions;
+}
+
+}  // namespace
+
+Expr* wire_form(Expr* output) { return reinterpret_cast<Expr*>(as_any_column(as_node(output))); }
+
+// A cast from text may rely on another condition to keep bad text from it, so it goes only if all of them do.
+void get_foreign_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid table) {
+  List*& known = planner::planning().wire_conditions;
+  const int known_before = list_length(known);
+  show_conditions(root, rel, table, true);
+  if (std::ranges::none_of(items<RestrictInfo>(rel->baserestrictinfo), parses_text) ||
+      get_foreign_plan(root, rel, table, makeNode(ForeignPath), NIL, rel->baserestrictinfo, nullptr)->scan.plan.qual ==
+          NIL)
+    return;
+  known = list_truncate(known, known_before);
+  show_conditions(root, rel, table, false);
 }
 
 ForeignScan* get_foreign_plan(PlannerInfo* root, RelOptInfo* rel, Oid table, ForeignPath* path, List* targets,

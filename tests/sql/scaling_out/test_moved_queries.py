@@ -208,6 +208,8 @@ def test_text_is_ordered_as_here_whatever_the_node_does(twin, server, icu_node, 
         twin.execute("ALTER TABLE t ADD tag text DEFAULT 'Z' CHECK (tag < 'a'), ADD CHECK (note < 'b')")
     twin.set(enable_partitionwise_aggregate="on")
     twin.execute("SELECT count(*) FROM t WHERE note < 'a'")
+    twin.execute("SELECT count(*) FROM t WHERE note = current_user OR note = 'Zoe'")
+    twin.execute("SELECT count(*) FROM t WHERE note ~ '^[0-9]+$' AND note::int > 5")
     twin.execute("SELECT k, min(note), max(j ->> 0) FROM t GROUP BY k")
     twin.execute("SELECT note FROM there ORDER BY note LIMIT 9", ordered=True)
     twin.execute("SELECT j ->> 0 FROM there ORDER BY 1", ordered=True)

@@ -122,19 +122,22 @@ def test_types_and_texts_that_postgres_fdw_would_keep_here(twin, server, new_dat
     node = new_database()()
     node.execute(types)
     twin.execute(f"""{types};
-        CREATE TABLE orders (id int, state state, amount amount, doc jsonb, at timestamptz, tiny float8)
+        CREATE TABLE orders (id int, state state, amount amount, doc jsonb, at timestamptz, tiny float8,
+          past state[] DEFAULT '{{new}}',
+          code text GENERATED ALWAYS AS (CASE WHEN id % 4 = 2 THEN '7' ELSE 'no' END) STORED)
           PARTITION BY RANGE (id);
         CREATE TABLE early PARTITION OF orders FOR VALUES FROM (0) TO (700);
         CREATE TABLE late PARTITION OF orders DEFAULT;
         INSERT INTO orders
         SELECT n, (enum_range(NULL::state))[n % 4], n % 9, jsonb_build_object('city', 'City ' || n % 5, 'n', n % 7),
-               timestamptz '2026-03-01' + n * interval '77 min', CASE n WHEN 9 THEN 5e-324 ELSE 0 END
+               timestamptz '2026-09-29' + n * interval '17 min', CASE n WHEN 9 THEN 5e-324 ELSE 0 END
         FROM generate_series(1, 999) n;
         CREATE FUNCTION odd(n int) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n % 2 = 1; END'""")
     add_node(twin.colonnade, server, node.info.dbname, "PUBLIC")
     move(twin.colonnade, "early")
     twin.execute("ALTER TYPE state ADD VALUE 'lost' BEFORE 'new'")
-    twin.set(timezone="Europe/Lisbon")
+    node.execute("ALTER TYPE state ADD VALUE 'lost'")
+    twin.set(timezone="Australia/Lord_Howe")
     for sql in (
         "SELECT state::text, count(state), sum(amount), max(amount), avg(tiny) FROM orders GROUP BY state",
         "SELECT count(*) FILTER (WHERE state <> 'lost') FROM orders WHERE amount > 2 GROUP BY amount",
@@ -142,7 +145,8 @@ def test_types_and_texts_that_postgres_fdw_would_keep_here(twin, server, new_dat
         "SELECT upper(doc ->> 'city'), sum((doc ->> 'n')::int), min(doc ->> 'city') FROM orders GROUP BY 1",
         "SELECT amount::text || state::text, count(*) FROM orders WHERE doc ->> 'city' LIKE '%3' GROUP BY 1",
         "SELECT to_char(at, 'YYYY-MM'), odd(id % 10), count(*) FROM orders GROUP BY ROLLUP (1, 2)",
-        "SELECT to_char(at, 'Dy HH24'), to_char(at, 'MI TZ'), count(*) FROM orders GROUP BY 1, 2",
+        "SELECT to_char(at, 'DD HH24'), count(*) FROM orders GROUP BY 1",
+        "SELECT to_char(at, 'MI TZ'), count(*) FILTER (WHERE state = ANY (past)) FROM orders GROUP BY 1",
     ):
         assert is_summarized(twin, sql), sql
     assert sent(twin, "SELECT id FROM orders WHERE state = 'paid' ORDER BY id DESC LIMIT 400", ["LIMIT"])
@@ -150,11 +154,29 @@ def test_types_and_texts_that_postgres_fdw_would_keep_here(twin, server, new_dat
     for sql in (
         "SELECT min(state)::text, count(*) FROM orders WHERE state < 'paid'",
         "SELECT id FROM orders WHERE (state = 'paid' AND amount::text = '3') OR odd(id)",
+        "SELECT count(*) FROM orders WHERE state = 'paid' AND code::int > 5",
+        "SELECT count(*) FROM orders WHERE nullif(code, 'no') IS NOT NULL AND code::int > 5",
         "UPDATE orders SET amount = 1 WHERE state = 'new'",
         "DELETE FROM orders WHERE doc ->> 'n' = '3'",
         "SELECT orders::text FROM orders",
     ):
         twin.execute(sql)
+    twin.colonnade.execute("ALTER TYPE state RENAME VALUE 'new' TO 'open'")
+    with raises("invalid_text_representation"):
+        twin.colonnade.execute("DELETE FROM orders WHERE state <> 'open'")
+
+
+def test_collations_that_a_node_would_not_derive(twin, server, new_database):
+    blind = "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+    node = new_database()()
+    node.execute(blind)
+    twin.execute(f"""{blind};
+        CREATE TABLE t (n int, a text COLLATE blind, b text COLLATE "C", c text COLLATE "POSIX") PARTITION BY LIST (n);
+        CREATE TABLE there PARTITION OF t DEFAULT; INSERT INTO t VALUES (1, 'a', 'a', 'a'), (2, 'A', 'a', 'b')""")
+    add_node(twin.colonnade, server, node.info.dbname, "PUBLIC")
+    move(twin.colonnade, "there")
+    for test in ("""CASE a COLLATE "C" WHEN 'a' THEN true END""", 'b = c COLLATE "C"', "a = 'a'", 'a = b COLLATE "C"'):
+        twin.execute(f"SELECT count(*) FROM t WHERE {test}")
 
 
 def test_fixed_values_in_any_place(sales):

@@ -199,6 +199,12 @@ def test_a_long_reader_holds_up_the_drop_and_nobody_else(db, connect):
     [
         ("", 0),
         ("CREATE VIEW needs_it AS TABLE old", 1),
+        ("CREATE TABLE kept_rows (whole old[])", 1),
+        (
+            """CREATE FUNCTION guard() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END';
+            CREATE EVENT TRIGGER guard ON sql_drop EXECUTE FUNCTION guard()""",
+            1,
+        ),
         ("CREATE PUBLICATION archive FOR TABLE m; ALTER TABLE old REPLICA IDENTITY FULL", 1),
         ("ALTER TABLE m ADD PRIMARY KEY (ts); CREATE TABLE notes (ts timestamptz REFERENCES m ON DELETE CASCADE)", 1),
     ],
@@ -212,6 +218,21 @@ def test_a_partition_that_is_never_free_loses_its_rows(new_cluster, setup, rows_
         with raises("lock_not_available"):
             db.execute("CALL colonnade.maintain('m')")
         assert db.value("SELECT count(*) FROM m") == 1 + rows_left
+
+
+def test_a_foreign_key_that_comes_during_the_wait_keeps_the_rows(new_cluster):
+    cluster = new_cluster(max_worker_processes=0)
+    with cluster.connect() as db, cluster.connect() as reader, cluster.connect() as other:
+        set_policy(db, "keep => '1 day'")
+        db.execute(f"{OLD}; INSERT INTO m VALUES (1, '2001-01-09', 1); ALTER TABLE old ADD PRIMARY KEY (v)")
+        reader.execute("BEGIN; LOCK m IN ACCESS SHARE MODE")
+        other.execute(
+            "BEGIN; CREATE TABLE notes (v int REFERENCES old ON DELETE CASCADE); INSERT INTO notes VALUES (1)"
+        )
+        step = blocked(db, "SELECT colonnade._take_step('m', ('empty', 'old'::regclass::oid)::text)")
+        other.execute("COMMIT")
+        step.result()
+        assert db.value("SELECT count(*) FROM notes JOIN m USING (v)") == 1
 
 
 def test_a_gap_that_a_failure_left_is_filled_later(no_workers):

@@ -51,7 +51,15 @@ def test_error_of_distinct_counts(db):
 
 
 @pytest.mark.parametrize(
-    "value", ["ARRAY[v]", "to_jsonb(v)", "jsonb_build_object('a', ARRAY[v])", "(1, ARRAY[v])", "numrange(v, NULL)"]
+    "value",
+    [
+        "ARRAY[v]",
+        "to_jsonb(v)",
+        "jsonb_build_object('a', ARRAY[v])",
+        "(1, ARRAY[v])",
+        "ARRAY[(1, v)]",
+        "numrange(v, NULL)",
+    ],
 )
 def test_numbers_inside_values_differ_by_sign(db, value):
     numbers = "unnest('{1, -1, -1.0, 0, -0, 2}'::numeric[]) v"
