@@ -7,11 +7,11 @@ import pkgutil
 import re
 from pathlib import Path
 
-from bench import Bench, chart, folder, suites
+from bench import Bench, folder, suites
+from bench.chart import MANUAL_PAGE
 from harness.installation import find_installation
 
 SUITES = [module.name for module in pkgutil.iter_modules(suites.__path__)]
-MANUAL_PAGE = Path("docs/benchmarks.md")
 
 
 def describe_machine() -> str:
@@ -49,20 +49,13 @@ def main() -> None:
     if arguments.folder:
         folder.run(Bench(), arguments.folder)
         return
-    headlines: dict[str, dict[str, float]] = {}
     for name in arguments.suites or SUITES:
         suite = importlib.import_module(f"{suites.__name__}.{name}")
         bench = Bench(arguments.scale)
         bench.say(f"## {(suite.__doc__ or name).splitlines()[0].rstrip('.')}")
         suite.run(bench)
-        headlines |= bench.headlines
         if arguments.record:
             record(bench.section)
-    if headlines:
-        is_whole = arguments.record and not arguments.suites
-        path = MANUAL_PAGE.with_suffix(".svg") if is_whole else Path("build/bench.svg")
-        chart.draw(headlines, path)
-        print(f"The chart is in {path}.")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """What a suite gets from the runner."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from harness import Cluster
 from harness.report import markdown_table
@@ -20,7 +20,6 @@ SETTINGS = {
 @dataclass
 class Bench:
     scale: float = 1
-    headlines: dict[str, dict[str, float]] = field(default_factory=dict)
     section: str = ""  # All that the suite has said.
 
     def cluster(self, **settings: object) -> Cluster:
@@ -36,7 +35,3 @@ class Bench:
 
     def table(self, caption: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         self.say(f"{caption}\n\n{markdown_table(header, rows)}")
-
-    def headline(self, title: str, figures: dict[str, float]) -> None:
-        """A panel of the chart: a figure for each of "heap", "colonnade" and perhaps "DuckDB", where less is better."""
-        self.headlines[title] = figures

@@ -1,13 +1,12 @@
 """Runs the workload on a primary with a standby, and measures it period by period."""
 
-import re
 import statistics
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from random import Random
 from threading import Event
 
+from bench.usage import private_megabytes
 from harness import Cluster, Session
 from harness.timing import seconds
 from soak.workload import JOBS, Job, create_tables
@@ -36,11 +35,6 @@ class Worker:
     def take_median_ms(self) -> float:
         latencies, self._latencies = self._latencies, []
         return 1000 * statistics.median(latencies or [0])
-
-
-def private_megabytes(session: Session) -> float:
-    status = Path(f"/proc/{session.info.backend_pid}/status").read_text()
-    return int(re.findall(r"RssAnon:\s+(\d+)", status)[0]) / 1024
 
 
 class Soak:

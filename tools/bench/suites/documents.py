@@ -26,12 +26,21 @@ QUERIES = {
     "distinct values": "SELECT doc -> 'client' ->> 'os', count(DISTINCT doc ->> 'session') FROM events GROUP BY 1",
     "a regular expression": r"SELECT count(*) FROM events WHERE regexp_replace(line, '.*/(\d+) .*', '\1') = '77'",
 }
+WIDE = f"""
+    CREATE TABLE wide AS
+    SELECT i AS id, jsonb_object_agg('key_' || k, {noise("i * 100 + k", 1, 300)}) AS doc
+    FROM generate_series(1, {{}} / 50) i, generate_series(1, 100) k GROUP BY i ORDER BY i;
+    ALTER TABLE wide ADD PRIMARY KEY (id)"""
 FETCHES = {
     "5,000 whole documents by index": """SELECT sum(length((SELECT doc::text FROM events
                                          WHERE id = abs(hashint4(n)) % {})))
                                          FROM generate_series(1, 5000) n""",
+    "the same with 100 keys each": """SELECT sum(length((SELECT doc::text FROM wide
+                                      WHERE id = abs(hashint4(n)) % ({} / 50))))
+                                      FROM generate_series(1, 5000) n""",
     "all documents as text": "SELECT sum(length(doc::text)) FROM events WHERE id <= {}",
-    "a load": "CREATE TEMP TABLE copy AS SELECT * FROM public.events WHERE id <= {}; DROP TABLE copy",
+    "a copy into a temporary table": """CREATE TEMP TABLE copy AS SELECT * FROM public.events WHERE id <= {};
+                                        DROP TABLE copy""",
 }
 
 
@@ -57,6 +66,7 @@ def run(bench: Bench) -> None:
             bench.table(f"Events with seven keys each, in {sizes}.", ["query", "ms", "/ DuckDB's", "/ heap's"], lines)
             for session in (db, heap):
                 session.execute("ALTER TABLE events ADD PRIMARY KEY (id)")
+                session.execute(WIDE.format(rows))
             lines = []
             for name, statement in FETCHES.items():
                 sql = statement.format(rows)

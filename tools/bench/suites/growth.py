@@ -17,7 +17,7 @@ def lookups(column: str, rows: int, copies: int) -> str:
 
 
 def steps(cluster: Cluster, rows: int, copies: int) -> dict[str, str]:
-    """They run in this order, on one table."""
+    """They run in this order."""
     return {
         "load": f"""
             CREATE TABLE grown USING colonnade AS
@@ -28,6 +28,24 @@ def steps(cluster: Cluster, rows: int, copies: int) -> dict[str, str]:
         "scan, few groups": "SELECT status, sum(amount * (1 - rebate)) FROM grown GROUP BY 1",
         "scan, text search": "SELECT count(*) FROM grown WHERE note LIKE '%/ab%'",
         "scan, many groups": "SELECT buyer, sum(amount) FROM grown GROUP BY 1 ORDER BY 2 DESC LIMIT 10",
+        "window": """SELECT max(total) FROM (SELECT sum(amount) OVER (PARTITION BY buyer ORDER BY id) FROM grown)
+                     w (total)""",
+        "set operation": """SELECT count(*) FROM (SELECT buyer FROM grown WHERE status = 'paid'
+                            EXCEPT SELECT buyer FROM grown WHERE status = 'lost')""",
+        "self-join through a CTE": """WITH c AS MATERIALIZED (SELECT id, amount FROM grown)
+                                      SELECT sum(a.amount - b.amount) FROM c a JOIN c b ON a.id = b.id + 1""",
+        "join on a range": """SELECT low, count(*) FROM grown JOIN generate_series(0, 499) low
+                              ON amount >= low AND amount < low + 1 GROUP BY 1""",
+        "rollup": "CREATE INDEX ON grown USING colonnade_rollup (status, rebate) INCLUDE (amount)",
+        "insert with a compact key": """CREATE TABLE keyed (id bigint PRIMARY KEY WITH (compact), amount numeric)
+                                          USING colonnade;
+                                        INSERT INTO keyed SELECT id, amount FROM grown""",
+        "upsert 10%": """INSERT INTO keyed SELECT id, 0 FROM grown WHERE shop % 10 = 0
+                         ON CONFLICT (id) DO UPDATE SET amount = excluded.amount""",
+        "merge 10%": """MERGE INTO keyed k USING (SELECT id FROM grown WHERE shop % 10 = 1) g ON k.id = g.id
+                        WHEN MATCHED THEN UPDATE SET amount = 0""",
+        "load documents": """CREATE TABLE documents USING colonnade AS
+                             SELECT jsonb_build_object('shop', shop, 'note', note) FROM grown WHERE id % 4 = 0""",
         "lookups in the index alone": lookups("id", rows, copies),
         "lookups of a value": lookups("amount", rows, copies),
         "export to Parquet": f"SELECT colonnade.export_parquet('grown', '{cluster.folder}/grown.parquet')",
@@ -45,7 +63,7 @@ def measure(cluster: Cluster, rows: int, copies: int) -> tuple[dict[str, Usage],
             usages[name] = usage_of(db, statement)
     with cluster.connect() as db:
         megabytes = db.value("SELECT pg_total_relation_size('grown') >> 20")
-        db.execute("DROP TABLE grown; CHECKPOINT")
+        db.execute("DROP TABLE grown, keyed, documents; CHECKPOINT")
     return usages, megabytes
 
 

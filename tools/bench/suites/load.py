@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from bench import Bench, datasets
-from bench.pgbench import METHODS
 from harness import Session
 from harness.timing import in_turns, seconds
 
@@ -84,6 +83,3 @@ def run(bench: Bench) -> None:
         ["data", *TARGETS, "estimate, % off"],
         ([shape, *result.row_bytes, result.estimate_error] for shape, result in results.items()),
     )
-    flights = results["flights by COPY"]
-    bench.headline("Size of the flights, bytes per row", dict(zip(METHODS, flights.row_bytes, strict=False)))
-    bench.headline("Loading them by COPY, s", dict(zip(METHODS, flights.seconds, strict=False)))

@@ -54,4 +54,3 @@ def run(bench: Bench) -> None:
         ["query", "heap, µs", "colonnade / heap"],
         ([f"`SELECT {columns}`", time["heap"], time["colonnade"] / time["heap"]] for columns, time in times.items()),
     )
-    bench.headline("One value by primary key, µs", times["gauge_0"])

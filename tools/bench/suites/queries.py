@@ -113,6 +113,3 @@ def run(bench: Bench) -> None:
         ["query", "heap, ms", "colonnade, ms", "DuckDB, ms", "ratio", "defaults", "1% updated"],
         [*([name, *(column[name] for column in columns)] for name in QUERIES), ["geometric mean", *means]],
     )
-    bench.headline(
-        "Analytic query, geometric mean, ms", dict(zip(("heap", "colonnade", "DuckDB"), means, strict=False))
-    )
