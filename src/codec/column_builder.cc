@@ -69,6 +69,11 @@ void ColumnBuilder::append_scaled(std::span<const int64_t> unscaled, int scale, 
 }
 
 [[gnu::flatten]] void ColumnBuilder::append_strings(std::span<const std::string_view> strings, const uint8_t* nulls) {
+  if (kind() == ValueKind::kBytes && nulls == nullptr) {
+    return column_.codes.append(strings.size(), [this, strings](size_t from, std::span<uint32_t> out) {
+      for (size_t i = 0; i < out.size(); ++i) out[i] = column_.number_for(strings[from + i]);
+    });
+  }
   for (size_t i = 0; i < strings.size(); ++i) {
     nulls != nullptr&& nulls[i] != 0 ? append_null() : append_bytes(strings[i]);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "vector/vector.h"
@@ -21,9 +22,14 @@ inline size_t longest_value(const Vector& vector) {
     const double magnitude = std::max({-static_cast<double>(least), static_cast<double>(greatest), 1.0});
     return 2 + 2 * (static_cast<size_t>(std::log10(magnitude)) / 4 + 2);
   }
-  size_t longest = 0;
-  for (const std::string_view value : strings_in(vector)) longest = std::max(longest, value.size());
-  return longest;
+  // Several maxima, since each step of one must wait for the last.
+  std::array<size_t, 4> longest{};
+  std::span<const std::string_view> strings = strings_in(vector);
+  for (; strings.size() >= longest.size(); strings = strings.subspan(longest.size())) {
+    for (size_t i = 0; i < longest.size(); ++i) longest[i] = std::max(longest[i], strings[i].size());
+  }
+  for (const std::string_view value : strings) longest[0] = std::max(longest[0], value.size());
+  return std::ranges::max(longest);
 }
 
 }  // namespace colonnade

@@ -52,13 +52,18 @@ Result with_program(const Call& call, std::optional<Flags> flags, Compute comput
   }
   const uint8_t* may_match = flag_candidates(texts, literal, call.arena);
   bool is_checked = program.has_value();
+  // A search that gives up has cost as much as PostgreSQL's will. Once most do, the rest of the rows go straight there.
+  int credit = 4;
   return generate(call, [&](uint32_t row) {
     const std::string_view text = call[0].bytes[row];
     if (call.is_null(row) || (may_match[row] == 0 && is_checked)) return compute(nullptr, text, row);
     call[0].prefetch_ahead_of(row);
     is_checked = true;
-    const auto result = compute(program ? &*program : nullptr, text, row);
-    if (!program || program->has_given_up()) call.leave(row);
+    RegexProgram* own = program && credit > 0 ? &*program : nullptr;
+    const auto result = compute(own, text, row);
+    const bool is_left = own == nullptr || own->has_given_up();
+    credit += is_left ? -1 : 1;
+    if (is_left) call.leave(row);
     return result;
   });
 }
