@@ -88,7 +88,8 @@ def run(bench: Bench) -> None:
         f"{rows:,} orders and {LOOKUPS:,} random lookups, then ten times as many ({megabytes:,} MB with the index), "
         f"then the same with {SMALL_POOL} of shared buffers and the rest in the kernel's cache. Each step runs once, "
         "in one process, with 4MB of `work_mem` and 64MB of `maintenance_work_mem`. A ratio is time for each row, "
-        "against the first run. Memory is the backend's own, at its peak.",
+        "against the first run. Memory is the backend's own, at its peak. "
+        "The upsert's grows as on heap, since PostgreSQL keeps a few bytes for each conflict.",
         ["step", "seconds", "tenfold, ratio", "small pool, ratio", "MB", "tenfold, MB"],
         map(row, small),
     )
