@@ -94,10 +94,7 @@ void keeping_conditions_here(PlannerInfo* root, RelOptInfo* rel, List* condition
       }
       // Cached now, so that the estimate is that of the condition itself.
       clause_selectivity(root, reinterpret_cast<Node*>(condition), 0, JOIN_INNER, nullptr);
-      auto* cover = makeNode(CoalesceExpr);
-      cover->coalescetype = BOOLOID;
-      cover->args = list_make1(condition->clause);
-      condition->clause = &cover->xpr;
+      condition->clause = never_sent(condition->clause);
       kept = lappend(kept, condition);
     }
   }

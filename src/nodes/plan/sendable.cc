@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "nodes/plan/guards.h"
 #include "pg/own_functions.h"
 
 extern "C" {
@@ -204,9 +205,14 @@ Expr* formatted_period(Node* expression) {
 
 // A condition may be shared with an equivalence class, so it is replaced and not changed.
 void make_conditions_sendable(PlannerInfo* root, RelOptInfo* rel) {
+  List* written = in_testing_order(root, rel->baserestrictinfo);
+  List* clauses = NIL;
+  for (const RestrictInfo* condition : items<RestrictInfo>(written))
+    clauses = lappend(clauses, condition->pseudoconstant ? condition->clause : sendable(root, condition->clause));
+  clauses = with_guards(root, written, clauses);
   List* conditions = NIL;
-  for (RestrictInfo* condition : items<RestrictInfo>(rel->baserestrictinfo)) {
-    Expr* clause = condition->pseudoconstant ? condition->clause : sendable(root, condition->clause);
+  for (RestrictInfo* condition : items<RestrictInfo>(written)) {
+    Expr* clause = items<Expr>(clauses)[list_length(conditions)];
     if (!equal(clause, condition->clause)) {
       // Cached now, while the values can still be estimated.
       clause_selectivity(root, as_node(condition), 0, JOIN_INNER, nullptr);

@@ -15,6 +15,7 @@ bool calls_unsendable_function(Node* expression);
 // null.
 Expr* formatted_period(Node* expression);
 
+// Also puts them into the order in which they are tested.
 void make_conditions_sendable(PlannerInfo* root, RelOptInfo* rel);
 
 }  // namespace colonnade::nodes

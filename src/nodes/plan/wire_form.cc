@@ -1,5 +1,6 @@
 #include "nodes/plan/wire_form.h"
 
+#include "nodes/plan/guards.h"
 #include "nodes/wrapper.h"
 #include "planner/vector/planning.h"
 
@@ -130,19 +131,16 @@ List* as_written(List* clauses) {
   return written;
 }
 
-bool parses_text(const RestrictInfo* condition) {
-  return exec::any_node(condition->clause, [](Node* node) {
-    return IsA(node, CoerceViaIO) && exprType(node) != TEXTOID && exprType(node) != VARCHAROID;
-  });
-}
-
-void show_conditions(PlannerInfo* root, RelOptInfo* rel, Oid table, bool also_those_that_parse) {
+// Those from `first_held` on that need guards are shown in a form that is never sent.
+void show_conditions(PlannerInfo* root, RelOptInfo* rel, Oid table, size_t first_held) {
   List*& known = planner::planning().wire_conditions;
+  size_t place = 0;
   for (RestrictInfo* condition : items<RestrictInfo>(rel->baserestrictinfo)) {
+    const bool is_held = place++ >= first_held && needs_guards(condition->clause);
     if (condition->pseudoconstant || IsA(condition->clause, CoalesceExpr) ||
-        !can_stand_in_subquery(condition->clause) || (!also_those_that_parse && parses_text(condition)))
+        (!is_held && !can_stand_in_subquery(condition->clause)))
       continue;
-    Node* clause = converted(as_node(condition->clause));
+    Node* clause = is_held ? as_node(never_sent(condition->clause)) : converted(as_node(condition->clause));
     if (equal(clause, condition->clause)) continue;
     // Cached now, since only the true types can be estimated.
     clause_selectivity(root, as_node(condition), 0, JOIN_INNER, nullptr);
@@ -159,17 +157,26 @@ void show_conditions(PlannerInfo* root, RelOptInfo* rel, Oid table, bool also_th
 
 Expr* wire_form(Expr* output) { return reinterpret_cast<Expr*>(as_any_column(as_node(output))); }
 
-// A cast from text may rely on another condition to keep bad text from it, so it goes only if all of them do.
+Expr* never_sent(Expr* condition) {
+  auto* cover = makeNode(CoalesceExpr);
+  cover->coalescetype = BOOLOID;
+  cover->args = list_of({condition});
+  return &cover->xpr;
+}
+
+// A condition that can fail goes only if all its guards do.
 void get_foreign_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid table) {
   List*& known = planner::planning().wire_conditions;
   const int known_before = list_length(known);
-  show_conditions(root, rel, table, true);
-  if (std::ranges::none_of(items<RestrictInfo>(rel->baserestrictinfo), parses_text) ||
-      get_foreign_plan(root, rel, table, makeNode(ForeignPath), NIL, rel->baserestrictinfo, nullptr)->scan.plan.qual ==
-          NIL)
-    return;
+  const auto conditions = items<RestrictInfo>(rel->baserestrictinfo);
+  show_conditions(root, rel, table, conditions.size());
+  if (conditions.size() < 2 || std::ranges::none_of(conditions.subspan(1), needs_guards, &RestrictInfo::clause)) return;
+  const List* kept =
+      get_foreign_plan(root, rel, table, makeNode(ForeignPath), NIL, rel->baserestrictinfo, nullptr)->scan.plan.qual;
+  if (kept == NIL) return;
   known = list_truncate(known, known_before);
-  show_conditions(root, rel, table, false);
+  const auto first_kept = std::ranges::find(conditions, items<Expr>(kept)[0], &RestrictInfo::clause);
+  show_conditions(root, rel, table, first_kept - conditions.begin());
 }
 
 ForeignScan* get_foreign_plan(PlannerInfo* root, RelOptInfo* rel, Oid table, ForeignPath* path, List* targets,

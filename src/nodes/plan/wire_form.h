@@ -16,6 +16,9 @@ namespace colonnade::nodes {
 // Of an output of a grouping. The caller checks that the node's locale is ours, if the expression depends on that.
 Expr* wire_form(Expr* output);
 
+// The condition inside COALESCE, which postgres_fdw keeps here.
+Expr* never_sent(Expr* condition);
+
 // These two are postgres_fdw's functions of those names, for the scan of a moved partition, and show it the wire forms
 // of the conditions.
 void get_foreign_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid table);

@@ -166,6 +166,28 @@ def test_types_and_texts_that_postgres_fdw_would_keep_here(twin, server, new_dat
         twin.colonnade.execute("DELETE FROM orders WHERE state <> 'open'")
 
 
+@pytest.mark.parametrize(
+    ("guarded", "runs_on_node"),
+    [
+        ("at::date = '2026-01-09' AND note::int > 5", True),
+        ("extract(day FROM at) = 9 AND note::int > 5 AND 100 / (note::int - 1) > 5", True),
+        ("at > date '2026-01-09' AND 100 / amount > 5", True),
+        ("nullif(amount, 0) IS NOT NULL AND 100 / amount > 5", False),
+        ("greatest(amount, 0) > 0 AND 100 / amount > 5 AND id > 0", False),
+    ],
+)
+def test_a_condition_that_can_fail_stays_behind_its_guard(twin, server, new_database, guarded, runs_on_node):
+    twin.execute("""
+        CREATE TABLE t (id int, at timestamptz, note text, amount int) PARTITION BY RANGE (id);
+        CREATE TABLE early PARTITION OF t FOR VALUES FROM (0) TO (10);
+        INSERT INTO t VALUES (1, '2026-01-08 12:00+00', 'no', 0), (2, '2026-01-09 12:00+00', '7', 3)""")
+    add_node(twin.colonnade, server, new_database()().info.dbname, "PUBLIC")
+    move(twin.colonnade, "early")
+    assert twin.execute(f"SELECT id FROM t WHERE {guarded}") == [("2",)]
+    assert bool(is_summarized(twin, f"SELECT count(*) FROM t WHERE {guarded}")) == runs_on_node
+    twin.execute(f"DELETE FROM t WHERE {guarded}")
+
+
 def test_collations_that_a_node_would_not_derive(twin, server, new_database):
     blind = "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
     node = new_database()()
