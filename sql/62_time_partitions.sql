@@ -197,14 +197,17 @@ RETURN string_to_array(translate(step, '()"', ''), ',');
 -- Whether deleting its rows does no more than dropping it would, and nothing stands in the way of that.
 CREATE OR REPLACE FUNCTION colonnade._may_be_emptied(partition regclass) RETURNS boolean STABLE LANGUAGE sql
 RETURN NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D' AND evtevent NOT IN ('login', 'table_rewrite')) AND NOT EXISTS (
-  SELECT FROM pg_partition_tree(partition) JOIN pg_class c ON c.oid = relid JOIN pg_type t ON t.oid = reltype
+  SELECT FROM pg_partition_tree(partition) JOIN pg_class c ON c.oid = relid
   WHERE relkind = 'f' OR relhasrules OR NOT pg_has_role(relowner, 'USAGE')
      OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 8 <> 0)  -- It fires on DELETE.
      OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (c.tableoid, c.oid, 'e'))
-     OR EXISTS (SELECT FROM pg_depend d
-                WHERE (refclassid, refobjid) IN ((c.tableoid, c.oid), (t.tableoid, t.oid), (t.tableoid, typarray)) AND deptype = 'n'
-                  AND NOT EXISTS (SELECT FROM pg_depend own WHERE (own.classid, own.objid) = (d.classid, d.objid)
-                                  AND (own.refclassid, own.refobjid) = (c.tableoid, c.oid) AND own.deptype IN ('a', 'i')))
+     OR EXISTS (WITH RECURSIVE dropped (class, id) AS (  -- With its indexes, sequences, types and so on.
+                  SELECT c.tableoid, c.oid
+                  UNION
+                  SELECT classid, objid FROM pg_depend JOIN dropped ON (refclassid, refobjid) = (class, id)
+                  WHERE deptype IN ('a', 'i', 'S'))
+                SELECT FROM pg_depend JOIN dropped ON (refclassid, refobjid) = (class, id)
+                WHERE deptype = 'n' AND (classid, objid) NOT IN (TABLE dropped))
      OR EXISTS (SELECT FROM pg_publication p, pg_get_publication_tables(pubname::text) published
                 WHERE published.relid = c.oid OR published.relid IN (SELECT pg_partition_ancestors(c.oid))));
 
