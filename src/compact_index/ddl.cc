@@ -5,11 +5,14 @@
 #include "pg/boundary.h"
 #include "pg/index_kind.h"
 #include "pg/options/stored.h"
+#include "pg/restoring.h"
 #include "pg/table_kind.h"
 #include "pg/version/index_method.h"
 
 extern "C" {
+#include "catalog/index.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_inherits.h"
 #include "tcop/utility.h"
 #include "utils/lsyscache.h"
 }
@@ -45,9 +48,31 @@ List* keys_with_option(Node* statement) {
   return IsA(statement, AlterTableStmt) ? keys_with_option(castNode(AlterTableStmt, statement)->cmds) : NIL;
 }
 
-void choose_method(Constraint* key) {
+// As with pg_restore --no-table-access-method. The table must not lose its keys then.
+bool restores_onto_heap(Node* statement) {
+  const RangeVar* name = IsA(statement, IndexStmt)        ? castNode(IndexStmt, statement)->relation
+                         : IsA(statement, AlterTableStmt) ? castNode(AlterTableStmt, statement)->relation
+                                                          : nullptr;
+  const Oid table = name != nullptr && pg::is_restoring() ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
+  if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) return OidIsValid(table) && !pg::is_colonnade(table);
+  foreach_oid(member, find_all_inheritors(table, NoLock, nullptr)) {
+    if (get_rel_relkind(member) == RELKIND_RELATION && !pg::is_colonnade(member)) return true;
+  }
+  return false;
+}
+
+bool creates_compact_index(Node* statement) {
+  return IsA(statement, IndexStmt) && strcmp(castNode(IndexStmt, statement)->accessMethod, pg::kCompactMethodName) == 0;
+}
+
+void make_btree(IndexStmt* index) {
+  index->accessMethod = pstrdup(DEFAULT_INDEX_TYPE);
+  index->options = list_delete_ptr(index->options, pg::find_option(index->options, kCompactOption));
+}
+
+void choose_method(Constraint* key, bool needs_btree) {
   DefElem* option = pg::find_option(key->options, kCompactOption);
-  if (!defGetBoolean(option)) {
+  if (!defGetBoolean(option) || needs_btree) {
     key->options = list_delete_ptr(key->options, option);
     return;
   }
@@ -72,13 +97,15 @@ void check_resets(const AlterTableStmt* statement) {
 void process_utility(PlannedStmt* planned, const char* text, bool read_only_tree, ProcessUtilityContext context,
                      ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
                      QueryCompletion* completion) {
-  if (keys_with_option(planned->utilityStmt) != NIL) {
-    planned = static_cast<PlannedStmt*>(copyObjectImpl(planned));
-    foreach_node(Constraint, key, keys_with_option(planned->utilityStmt)) choose_method(key);
-  }
   Node* statement = planned->utilityStmt;
-  if (IsA(statement, IndexStmt) && strcmp(castNode(IndexStmt, statement)->accessMethod, pg::kCompactMethodName) == 0)
-    check_server();
+  if (keys_with_option(statement) != NIL || creates_compact_index(statement)) {
+    planned = static_cast<PlannedStmt*>(copyObjectImpl(planned));
+    statement = planned->utilityStmt;
+    const bool needs_btree = restores_onto_heap(statement);
+    foreach_node(Constraint, key, keys_with_option(statement)) choose_method(key, needs_btree);
+    if (needs_btree && IsA(statement, IndexStmt)) make_btree(castNode(IndexStmt, statement));
+    if (creates_compact_index(statement)) check_server();
+  }
   RebuiltKeys rebuilt;
   if (IsA(statement, AlterTableStmt)) {
     check_resets(castNode(AlterTableStmt, statement));

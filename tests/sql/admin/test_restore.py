@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import raises
+from support import ON_17, raises
 
 
 @pytest.fixture
@@ -57,6 +57,16 @@ def test_as_heap_tables(db, restore, target):
     db.execute("CREATE TABLE t USING colonnade WITH (compression = lz4, fillfactor = 50) AS SELECT 1 AS a")
     restore(target, "--no-table-access-method")
     assert target.rows("SELECT a, reloptions FROM t, pg_class WHERE relname = 't'") == [(1, ["fillfactor=50"])]
+
+
+@pytest.mark.skipif(ON_17, reason="compact keys need PostgreSQL 18")
+def test_compact_keys_become_btrees_on_heap(db, restore, target):
+    db.execute("""CREATE TABLE t (a int PRIMARY KEY WITH (compact), b int) PARTITION BY LIST (a) USING colonnade;
+                  CREATE TABLE rest PARTITION OF t DEFAULT; CREATE INDEX ON t USING colonnade_index (b)""")
+    restore(target, "--no-table-access-method")
+    assert target.value("SELECT count(*) FROM pg_indexes WHERE schemaname = 'public' AND indexdef ~ 'USING btree'") == 4
+    with raises("unique_violation"):
+        target.execute("INSERT INTO t VALUES (1), (1)")
 
 
 def test_after_the_extension_was_dropped(db, restore, target):
