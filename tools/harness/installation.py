@@ -46,7 +46,7 @@ def find_installation(pg_config: str | None = None) -> Installation:
     program = pg_config or os.environ.get("PG_CONFIG") or str(Path(sys.executable).with_name("pg_config"))
     paths = subprocess.check_output([program, "--bindir", "--pkglibdir", "--sharedir"], text=True)
     programs, modules, share = map(Path, paths.splitlines())
-    if subprocess.run(["test", "-x", programs / "postgres"], check=False, **_as_server_user()).returncode == 0:
+    if is_open_to_server_user(programs / "postgres"):
         return Installation(programs, _preloading(Path("/")))
     return _mirror(programs, modules, share)
 
@@ -54,6 +54,11 @@ def find_installation(pg_config: str | None = None) -> Installation:
 def environment_without_postgres() -> dict[str, str]:
     """This process's environment, less the variables that could lead a program to someone's own server."""
     return {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+
+
+def is_open_to_server_user(path: Path) -> bool:
+    """Whether that user may run the program, or enter the folder."""
+    return subprocess.run(["test", "-x", path], check=False, **_as_server_user()).returncode == 0
 
 
 def give_to_server_user(path: Path) -> None:

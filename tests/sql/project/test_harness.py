@@ -11,6 +11,7 @@ import pytest
 from support import Twin, blocked, raises, wait_until
 
 TOOLS = Path(__file__).parents[3] / "tools"
+PIPES = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
 
 
 @pytest.fixture
@@ -59,20 +60,24 @@ def test_standby_follows_a_primary_that_was_killed(new_cluster):
 
 
 def test_a_prompt_can_keep_its_data(server):
-    def prompt(sql):
-        command = [sys.executable, "-m", "harness.psql", "-XAtqc", sql]
-        return subprocess.check_output(command, cwd=TOOLS, env=os.environ | {"DATA": str(kept)}, text=True)
+    def prompt(data):
+        command = [sys.executable, "-m", "harness.psql", "-XAtq"]
+        return subprocess.Popen(command, cwd=TOOLS, env=os.environ | {"DATA": str(data)}, text=True, **PIPES)
 
     kept = server.folder / "kept"
-    prompt("CREATE UNLOGGED TABLE t USING colonnade AS SELECT 7")
-    assert prompt("TABLE t") == "7\n"
+    first = prompt(kept)
+    assert "stays in" in first.stderr.readline()
+    assert "Another" in prompt(kept).communicate()[1]
+    assert "other files" in prompt(server.data).communicate()[1]
+    first.communicate("CREATE UNLOGGED TABLE t USING colonnade AS SELECT 7")
+    assert prompt(kept).communicate("TABLE t")[0] == "7\n"
+    assert server.is_ready()
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_no_server_outlives_its_program(ending):
     program = "import harness\nwith harness.Cluster() as cluster:\n print(cluster.folder, flush=True)\n input()"
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen([sys.executable, "-c", program], cwd=TOOLS, text=True, **pipes) as process:
+    with subprocess.Popen([sys.executable, "-c", program], cwd=TOOLS, text=True, **PIPES) as process:
         folder = Path(process.stdout.readline().strip())
         postmaster = (folder / "data/postmaster.pid").read_text().split()[0]
         process.send_signal(ending)
