@@ -37,7 +37,7 @@ endif
 
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
-.PHONY: help build test test-unit test-sql test-lake test-upgrade test-sanitized fuzz lint format psql demo cluster-demo soak bench clean
+.PHONY: help build test test-unit test-sql test-lake test-upgrade test-sanitized fuzz lint format psql demo cluster-demo soak bench all install clean
 .DEFAULT_GOAL := build
 
 help: ## List these targets.
@@ -105,6 +105,14 @@ soak: build ## Run a mixed load for ten minutes, and check that it levels off. A
 
 bench: build ## Run the benchmarks. ARGS names some of them: ARGS="load lookup --scale 0.1".
 	@$(PYTHON) -m bench $(ARGS)
+
+# PGXN's client calls these two. They build with the system's compiler and libraries.
+all:
+	cmake -S . -B build/system -DPG_CONFIG=$(SERVER)
+	cmake --build build/system -j $(JOBS)
+
+install:
+	cmake --install build/system
 
 clean: ## Remove what was built, but not .env/.
 	rm -rf build
