@@ -16,7 +16,10 @@ def main() -> int:
     arguments = parser.parse_args()
     minutes = arguments.minutes
     if arguments.faults:
-        print(markdown_table(["what", "count"], sorted(ordeal(3 * minutes, 20).items())))
+        counts = ordeal(3 * minutes, 20)
+        print(markdown_table(["what", "count"], sorted(counts.items())))
+        if not counts["errors 53100"] or not counts["rows from the rollup"]:
+            sys.exit("No writer met a full disk, or no query used the rollup. Run it for longer.")
         print("\nEvery copy had the heap twin's rows.")
         return 0
     if minutes < 3:

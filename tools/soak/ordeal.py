@@ -118,6 +118,7 @@ def check_copies(primary: Cluster, standby: Cluster, subscriber: Cluster) -> Non
     """Also a restored dump and an upgraded cluster. This stops the primary."""
     with primary.connect() as db:
         db.execute("CALL colonnade.maintain('readings')")
+        assert db.column("SELECT last_error FROM colonnade.policies") == [None]
         db.execute("ALTER TABLE readings DISABLE TRIGGER colonnade_policy")
         since = db.value(readings.RECENT)
         expected: list[object] = [readings.answer(db, query, "twin", since) for query in readings.QUERIES]
