@@ -35,7 +35,7 @@ def test_examples_run(server, db, page):
         script = re.sub(r" WITH \(compact\)|(?m:^SELECT colonnade.compact_keys.*)", "", script).replace(
             "colonnade_index", "btree"
         )
-    if "CREATE EXTENSION colonnade" in script:
+    if re.search("CREATE EXTENSION (IF NOT EXISTS )?colonnade", script):
         db.execute("DROP EXTENSION colonnade")
     server.client("psql", "-X", "-v", "ON_ERROR_STOP=1", db.info.dbname, stdin=f"\\cd {folder}\n{script}")
 
