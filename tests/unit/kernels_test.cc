@@ -13,8 +13,8 @@
 namespace colonnade::codec {
 namespace {
 
-class Kernels : public testing::TestWithParam<bool> {
-  void SetUp() override { hwy::DisableTargets(GetParam() ? 0 : HWY_AVX2 | HWY_AVX3_DL); }
+class Kernels : public testing::TestWithParam<int64_t> {
+  void SetUp() override { hwy::DisableTargets(GetParam()); }
   void TearDown() override { hwy::DisableTargets(0); }
 };
 
@@ -84,8 +84,7 @@ TEST_P(Kernels, RoundTripEveryShape) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Targets, Kernels, testing::Bool(),
-                         [](const auto& test) { return test.param ? "best" : "baseline"; });
+INSTANTIATE_TEST_SUITE_P(WithoutTargets, Kernels, testing::Values<int64_t>(0, HWY_AVX3_DL, HWY_AVX3_DL | HWY_AVX2));
 
 }  // namespace
 }  // namespace colonnade::codec

@@ -38,19 +38,22 @@ template <class Note>
 size_t SymbolTable::expand_noting(const uint8_t* codes, size_t count, uint8_t* out, Note note) const {
   size_t written = 0;
   size_t i = 0;
-  const auto put_symbol = [&] {
-    const uint8_t code = codes[i];
-    note(i++, lengths_[code]);
-    store(out + written, bytes_[code]);
-    written += lengths_[code];
+  const auto put_symbol = [&](uint8_t length) {
+    store(out + written, bytes_[codes[i]]);
+    note(i++, length);
+    written += length;
   };
   while (i < count) {
     if (i + 8 <= count && !has_escape(load<uint64_t>(codes + i))) {
+      // Loaded first, since some processors hold a load back until the stores before it have their addresses.
+      std::array<uint32_t, 8> lengths;
 #pragma GCC unroll 8
-      for (int step = 0; step < 8; ++step) put_symbol();
+      for (int step = 0; step < 8; ++step) lengths[step] = lengths_[codes[i + step]];
+#pragma GCC unroll 8
+      for (const uint32_t length : lengths) put_symbol(length);
       continue;
     }
-    while (i < count && codes[i] != kEscape) put_symbol();
+    while (i < count && codes[i] != kEscape) put_symbol(lengths_[codes[i]]);
     if (i == count) break;
     require(i + 1 < count, "a compressed string ends in an escape");
     note(i++, 0);
@@ -65,7 +68,7 @@ size_t SymbolTable::expand(const uint8_t* codes, size_t count, uint8_t* out) con
 }
 
 void SymbolTable::expand(const uint8_t* codes, size_t count, uint8_t* out, uint8_t* lengths) const {
-  constexpr size_t kManyCodes = 2048;  // The kernel first rearranges the table.
+  constexpr size_t kManyCodes = 512;  // The kernel first rearranges the table.
   kernels::Expanded done;
   if (count >= kManyCodes)
     done = kernels::expand_symbols({bytes_.data(), lengths_.data()}, {codes, count}, out, lengths);
