@@ -55,7 +55,7 @@ size_t KeyIndex::bytes() const {
 
 void KeyIndex::clear() {
   for (ColumnStore& column : columns_) column.clear();
-  expected_size_ = size();
+  expected_slots_ = slots_.empty() ? 2 * size_t{size()} : std::min(slots_.size(), size_t{size()} * 5 / 2);
   hashes_.clear();
   slots_.clear();
   hashes_present_.clear();
@@ -70,7 +70,7 @@ void KeyIndex::clear() {
 void KeyIndex::release_memory() {
   clear();
   for (ColumnStore& column : columns_) column = ColumnStore(column.type());
-  expected_size_ = 0;
+  expected_slots_ = 0;
   hashes_ = {};
   slots_ = {};
   hashes_present_ = {};
@@ -88,37 +88,45 @@ void KeyIndex::reserve(size_t count) {
   if (2 * count < slots_.size()) return;
   // Growing costs more than a sparse table does, as long as that is small.
   const size_t leap = std::min({4 * slots_.size(), roomy_slots_, kMaxLeapSlots});
-  const size_t capacity = std::bit_ceil(std::max({2 * count + 1, leap, expected_size_, kMinSlots}));
+  const size_t capacity = std::bit_ceil(std::max({2 * count + 1, leap, expected_slots_, kMinSlots}));
   GrowingArray<Slot> old = slots_.empty() ? GrowingArray<Slot>() : std::exchange(slots_, {});
   size_t taken = 0;
-  for (const Slot slot : old) {
+  Slot* const entries = old.data();
+  for (size_t first = 0; first < old.size(); first += kMinSlots) {
     check_interrupts();
-    old[taken] = slot;
-    taken += slot.number != kAbsent ? 1 : 0;
+    for (const Slot slot : std::span(entries + first, kMinSlots)) {
+      entries[taken] = slot;
+      taken += slot.number != kAbsent ? 1 : 0;
+    }
   }
   if (std::exchange(ascending_, false)) {
     for (; taken < size(); ++taken) *old.extend(1) = {hashes_[taken], static_cast<uint32_t>(taken)};
   }
   slots_.assign(capacity, {0, kAbsent});
   shift_ = 32 - std::countr_zero(capacity);
-  for (size_t i = 0; i < taken; ++i) {
+  for (size_t first = 0; first < taken; first += kBatchRows) {
     check_interrupts();
-    if (i + kPrefetchDistance < taken) __builtin_prefetch(&slots_[old[i + kPrefetchDistance].hash >> shift_]);
-    place(old[i]);
+    place({&old[first], std::min<size_t>(kBatchRows, taken - first)});
   }
 }
 
-void KeyIndex::place(Slot slot) {
-  size_t place = slot.hash >> shift_;
-  while (slots_[place].number != kAbsent) place = (place + 1) & (slots_.size() - 1);
-  slots_[place] = slot;
+void KeyIndex::place(std::span<const Slot> entries) {
+  Slot* __restrict slots = slots_.data();
+  const size_t mask = slots_.size() - 1;
+  const int shift = shift_;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (i + kPrefetchDistance < entries.size()) __builtin_prefetch(&slots[entries[i + kPrefetchDistance].hash >> shift]);
+    size_t place = entries[i].hash >> shift;
+    while (slots[place].number != kAbsent) place = (place + 1) & mask;
+    slots[place] = entries[i];
+  }
 }
 
 void KeyIndex::expect_only(const Vector& keys) {
   const Bounds range = bounds_of(keys);
   if (is_narrow(range) || std::is_sorted(keys.words, keys.words + keys.size)) return;
   if (!WordSet::pays(keys, 2 * uint64_t{keys.size}, cache_bytes_)) {
-    expected_size_ = keys.size;
+    expected_slots_ = keys.size;
     return;
   }
   ascending_ = false;

@@ -67,7 +67,7 @@ class KeyIndex {
   Rows advance(const Probe& probe, Rows rows, std::span<const Vector> keys, bool inserting, Arena& arena);
   Rows mismatches(const Probe& probe, Rows candidates, std::span<const Vector> keys, Arena& arena);
   void reserve(size_t count);
-  void place(Slot slot);
+  void place(std::span<const Slot> entries);
 
   std::vector<Equality> equalities_;
   size_t roomy_slots_;  // So many are a small part of the memory allowed.
@@ -75,7 +75,7 @@ class KeyIndex {
   GrowingArray<uint32_t> hashes_;
   GrowingArray<Slot> slots_;
   int shift_ = 0;
-  size_t expected_size_ = 0;  // What fills the table after clear() is likely to be as much again.
+  size_t expected_slots_ = 0;  // What fills the table after clear() is likely to be as much again.
   size_t cache_bytes_;
   DenseCache cache_{cache_bytes_};
   // For each key that has had few values so far: numbers for those, which the cache can take in the key's place.
