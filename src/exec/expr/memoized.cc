@@ -28,6 +28,7 @@ bool Memoized::add_results(int column, const Vector& values) {
   const std::span columns(piece_arena_.filled(column + 1, values), column + 1);
   const Vector results = expression_->evaluate(piece.of(columns, values.size, piece_arena_));
   if (speculation_.has_failed()) return false;
+  has_null_entry_ = by_entry_.size() > 0 && (has_null_entry_ || results.nulls != nullptr);
   by_entry_.append(results, piece_arena_);
   return true;
 }
@@ -58,7 +59,9 @@ std::optional<Vector> Memoized::evaluate_by_entries(Batch& batch) {
   for (uint32_t row = 0; row < codes.size; ++row) places[row] = codes.words[row] + 1;
   for (uint32_t row = 0; codes.nulls != nullptr && row < codes.size; ++row)
     places[row] *= codes.nulls[row] == 0 ? 1 : 0;
-  return by_entry_.gather({places, codes.size}, arena);
+  Vector results = by_entry_.all(arena);
+  if (codes.nulls == nullptr && !has_null_entry_) results.nulls = nullptr;
+  return gather(results, std::span<const uint32_t>(places, codes.size), arena);
 }
 
 Vector Memoized::evaluate(Batch& batch) {
