@@ -1,4 +1,3 @@
-#include <numeric>
 #include <string>
 #include <vector>
 
@@ -23,6 +22,18 @@ using codec::Int128;
 constexpr Int128 kLargestTotal = Int128{1} << 125;
 // That of most quotients.
 constexpr int kMaxSumScale = 24;
+
+// In halves, which can't overflow, so that the loop has no carries and is vectorized.
+Int128 wide_sum(const Vector& values) {
+  constexpr uint64_t kBias = uint64_t{1} << 63;
+  uint64_t low = 0;
+  uint64_t high = 0;
+  for (const uint64_t word : std::span(values.words, values.size)) {
+    low += word & UINT32_MAX;
+    high += (word ^ kBias) >> 32;
+  }
+  return (Int128{high} << 32) + low - Int128{kBias} * values.size;
+}
 
 // A group's sum has up to three parts, of which most sums need only the first: a word, the carries out of that word,
 // and a numeric for whatever fits neither, such as NaN. The first two have one scale for all groups.
@@ -105,8 +116,7 @@ class ExactSum final : public Accumulator {
     const Int128 reach = std::max(-Int128{bounds.min}, Int128{bounds.max}) * values.size;
     reach_ += reach;
     if (groups.single) {
-      const Int128 sum = reach <= INT64_MAX ? simd::sum(values.words, values.size)
-                                            : std::accumulate(values.words, values.words + values.size, Int128{0});
+      const Int128 sum = reach <= INT64_MAX ? simd::sum(values.words, values.size) : wide_sum(values);
       return set_total(groups[0], total(groups[0]) + sum);
     }
     int64_t* __restrict sums = words_.data();
