@@ -112,8 +112,8 @@ class LengthTables {
  public:
   explicit LengthTables(const uint8_t* lengths) {
     for (size_t i = 0; i < tables_.size(); ++i) {
-      tables_[i] = hn::LoadDup128(kBytes, lengths + 16 * i) |
-                   hn::ShiftLeft<4>(hn::LoadDup128(kBytes, lengths + 128 + 16 * i));
+      tables_[i] =
+          hn::LoadDup128(kBytes, lengths + 16 * i) | hn::ShiftLeft<4>(hn::LoadDup128(kBytes, lengths + 128 + 16 * i));
     }
   }
 

@@ -12,7 +12,7 @@ namespace colonnade::exec {
 // An expression that is evaluated for all rows of a batch, and for no others.
 class Expression {
  public:
-  explicit Expression(const ValueType& type) : type_(type) {}
+  explicit Expression(const ValueType& type, std::optional<int> column = {}) : type_(type), column_(column) {}
   virtual ~Expression() = default;
 
   const ValueType& type() const { return type_; }
@@ -38,7 +38,7 @@ class Expression {
   // Frees what it has kept to be quick.
   virtual void release_memory() {}
   // Set if the expression is nothing but a column.
-  virtual std::optional<int> column() const { return std::nullopt; }
+  std::optional<int> column() const { return column_; }
 
   // For the compiler.
   void set_traits(const Dependencies& dependencies) {
@@ -58,6 +58,7 @@ class Expression {
 
  private:
   ValueType type_;
+  std::optional<int> column_;
   Hazard hazard_ = Hazard::kNone;
   bool runs_subquery_ = false;
   bool costly_ = false;
@@ -67,10 +68,9 @@ class Expression {
 
 class ColumnReference final : public Expression {
  public:
-  ColumnReference(const ValueType& type, int index) : Expression(type), index_(index) {}
+  ColumnReference(const ValueType& type, int index) : Expression(type, index), index_(index) {}
 
   Vector evaluate(Batch& batch) override { return batch.column(index_); }
-  std::optional<int> column() const override { return index_; }
 
  private:
   int index_;

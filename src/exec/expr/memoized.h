@@ -41,8 +41,8 @@ class Memoized final : public Expression {
   ColumnStore results_;
 
   uint64_t dictionary_ = 0;
-  uint64_t rows_seen_ = 0;  // With that dictionary.
-  ColumnStore by_entry_;    // The result for NULL, and then those for its first entries.
+  uint64_t rows_seen_ = 0;       // With that dictionary.
+  ColumnStore by_entry_;         // The result for NULL, and then those for its first entries.
   bool has_null_entry_ = false;  // Other than the first.
   Arena piece_arena_;
 };

@@ -115,7 +115,8 @@ void KeyIndex::place(std::span<const Slot> entries) {
   const size_t mask = slots_.size() - 1;
   const int shift = shift_;
   for (size_t i = 0; i < entries.size(); ++i) {
-    if (i + kPrefetchDistance < entries.size()) __builtin_prefetch(&slots[entries[i + kPrefetchDistance].hash >> shift]);
+    if (i + kPrefetchDistance < entries.size())
+      __builtin_prefetch(&slots[entries[i + kPrefetchDistance].hash >> shift]);
     size_t place = entries[i].hash >> shift;
     while (slots[place].number != kAbsent) place = (place + 1) & mask;
     slots[place] = entries[i];
