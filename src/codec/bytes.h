@@ -34,6 +34,22 @@ inline uint64_t load_short(const char* from, size_t size) {
   return byte(0) | byte(size / 2) | byte(size - 1);
 }
 
+inline constexpr size_t kShortBytes = 64;
+
+// By moves of a fixed size, which may overlap. Up to kShortBytes, that is quicker than a call of memcpy().
+inline void copy_short(std::string_view value, char* place) {
+  const size_t size = value.size();
+  if (size >= 8) {
+    for (size_t done = 0; done + 8 < size; done += 8) std::memcpy(place + done, value.data() + done, 8);
+    std::memcpy(place + size - 8, value.data() + size - 8, 8);
+  } else if (size >= 4) {
+    std::memcpy(place, value.data(), 4);
+    std::memcpy(place + size - 4, value.data() + size - 4, 4);
+  } else if (size > 0) {
+    for (const size_t at : {size_t{0}, size / 2, size - 1}) place[at] = value[at];
+  }
+}
+
 inline std::string_view as_text(const uint8_t* bytes, size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
 }

@@ -1,27 +1,11 @@
 #include "vector/column_store.h"
 
+#include "codec/bytes.h"
 #include "vector/datums.h"
 #include "vector/scaled.h"
 #include "vector/shared_values.h"
 
 namespace colonnade {
-namespace {
-
-// By moves of a fixed size, which may overlap. A call of memcpy() would take longer than the copying.
-void copy_short(std::string_view value, char* place) {
-  const size_t size = value.size();
-  if (size >= 8) {
-    for (size_t done = 0; done + 8 < size; done += 8) std::memcpy(place + done, value.data() + done, 8);
-    std::memcpy(place + size - 8, value.data() + size - 8, 8);
-  } else if (size >= 4) {
-    std::memcpy(place, value.data(), 4);
-    std::memcpy(place + size - 4, value.data() + size - 4, 4);
-  } else if (size > 0) {
-    for (const size_t at : {size_t{0}, size / 2, size - 1}) place[at] = value[at];
-  }
-}
-
-}  // namespace
 
 size_t ColumnStore::bytes() const {
   return words_.bytes() + scales_.bytes() + bytes_.bytes() + contents_.bytes() + nulls_.bytes() + opaque_.bytes();
@@ -73,7 +57,6 @@ void ColumnStore::append_scaled(const Vector& vector) {
 }
 
 void ColumnStore::append_bytes(const Vector& vector) {
-  constexpr size_t kShortValue = 64;
   std::string_view* bytes = bytes_.extend(vector.size);
   const auto value_at = [&](uint32_t row) { return vector.is_null(row) ? std::string_view() : vector.bytes[row]; };
   size_t total = 0;
@@ -82,11 +65,11 @@ void ColumnStore::append_bytes(const Vector& vector) {
     total += value_at(row).size();
     longest = std::max(longest, value_at(row).size());
   }
-  if (longest <= kShortValue && vector.opaque == nullptr) {
+  if (longest <= codec::kShortBytes && vector.opaque == nullptr) {
     char* place = contents_.allocate(total, 1);
     for (uint32_t row = 0; row < vector.size; ++row) {
       const std::string_view value = value_at(row);
-      copy_short(value, place);
+      codec::copy_short(value, place);
       bytes[row] = {std::exchange(place, place + value.size()), value.size()};
     }
     longest_ = std::max(longest_, longest);

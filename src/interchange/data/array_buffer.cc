@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "codec/bytes.h"
 #include "pg/boundary.h"
 
 namespace colonnade::interchange {
@@ -69,11 +70,12 @@ void ArrayBuffer::append_strings(std::span<const std::string_view> strings, cons
     if (nulls == nullptr || nulls[i] == 0) end += strings[i].size();
     offsets_[first + i] = static_cast<int32_t>(end);
   }
-  uint8_t* out = extend_values(end - used_);
+  auto* out = reinterpret_cast<char*>(extend_values(end - used_));
   for (size_t i = 0; i < strings.size(); ++i) {
     if (nulls != nullptr && nulls[i] != 0) continue;
-    std::ranges::copy(strings[i], reinterpret_cast<char*>(out));
-    out += strings[i].size();
+    const std::string_view value = strings[i];
+    value.size() <= codec::kShortBytes ? codec::copy_short(value, out) : void(std::ranges::copy(value, out));
+    out += value.size();
   }
   append_validity(strings.size(), nulls);
 }

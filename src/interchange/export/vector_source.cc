@@ -9,6 +9,7 @@
 #include "vector/datums.h"
 #include "vector/row_selection.h"
 #include "vector/scaled.h"
+#include "vector/value_lengths.h"
 
 extern "C" {
 #include "mb/pg_wchar.h"
@@ -66,9 +67,12 @@ bool append_vector(const TypeMapping& mapping, const Vector& values, const Value
 // A toasted value can be of any size, and many rows may share a long one.
 bool may_fill_file_batch(const Vector& values) {
   if (values.form != Form::kBytes && values.form != Form::kCodes) return false;
+  if (values.opaque != nullptr) return true;
+  constexpr size_t kMostBytes = kExpansionBudget / 4;
+  if (strings_in(values).size() <= values.size && longest_value(values) * values.size <= kMostBytes) return false;
   size_t bytes = 0;
-  for (uint32_t row = 0; row < values.size && values.opaque == nullptr; ++row) bytes += expanded_size(values, row);
-  return values.opaque != nullptr || bytes > kExpansionBudget / 4;
+  for (uint32_t row = 0; row < values.size; ++row) bytes += expanded_size(values, row);
+  return bytes > kMostBytes;
 }
 
 // Server-style.
