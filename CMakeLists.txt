@@ -48,6 +48,8 @@ else()
   list(FILTER sources EXCLUDE REGEX "_17\\.cc$")
 endif()
 add_library(colonnade MODULE ${sources})
+target_precompile_headers(colonnade PRIVATE <algorithm> <array> <cmath> <functional> <memory> <numeric> <optional> <span>
+                                            <string> <string_view> <vector>)
 # The engine's plain loops count on the compiler to vectorize them.
 file(GLOB_RECURSE engine_sources src/exec/*.cc src/vector/*.cc src/text_copy/*.cc src/rollup/*.cc
      src/storage/stored_batch.cc src/storage/vector_decoder.cc src/interchange/data/array*.cc
