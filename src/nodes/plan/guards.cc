@@ -5,6 +5,7 @@ extern "C" {
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 }
 
 namespace colonnade::nodes {
@@ -14,7 +15,7 @@ namespace {
 Node* row_by_row_part(Node* node, void* /*unused*/ = nullptr) {
   if (node == nullptr) return nullptr;
   constexpr NodeTag kComputed[] = {T_Param, T_FuncExpr, T_OpExpr, T_SQLValueFunction, T_CoerceViaIO, T_ArrayCoerceExpr};
-  const auto varies = [](Node* part) { return IsA(part, Var) || IsA(part, CaseTestExpr); };
+  const auto varies = [](Node* part) { return IsA(part, Var) || IsA(part, Aggref) || IsA(part, CaseTestExpr); };
   if (std::ranges::count(kComputed, nodeTag(node)) == 0 || exec::any_node(node, varies))
     return expression_tree_mutator_impl(node, row_by_row_part, nullptr);
   Param* value = makeNode(Param);
@@ -27,6 +28,11 @@ Cost cost_of(PlannerInfo* root, Node* condition) {
   QualCost cost;
   cost_qual_eval_node(&cost, condition, root);
   return cost.per_tuple;
+}
+
+// Conditions of one cost keep their order, but for these, which the planner takes out and puts back.
+bool is_equality(Expr* clause) {
+  return is_opclause(clause) && op_mergejoinable(castNode(OpExpr, clause)->opno, exprType(get_leftop(clause)));
 }
 
 }  // namespace
@@ -54,7 +60,7 @@ List* with_guards(PlannerInfo* root, List* written, List* sent) {
   List* guarded = NIL;
   for (size_t i = 0; i < forms.size(); ++i) {
     List* guards = NIL;
-    if (needs_guards(conditions[i]->clause)) {
+    if (needs_guards(conditions[i]->clause) && needs_guards(forms[i])) {
       const Cost cost = cost_on_node(forms[i]);
       for (size_t before = 0; before < i; ++before) {
         const RestrictInfo& guard = *conditions[before];
@@ -63,8 +69,8 @@ List* with_guards(PlannerInfo* root, List* written, List* sent) {
         if (guard.pseudoconstant || guard.security_level != conditions[i]->security_level ||
             !can_stand_in_subquery(guard.clause))
           continue;
-        const bool is_as_written = equal(as_sent, guard.clause) && equal(forms[i], conditions[i]->clause);
-        if (!is_as_written && cost_on_node(as_sent) >= cost) guards = lappend(guards, forms[before]);
+        const Cost guard_cost = cost_on_node(as_sent);
+        if (guard_cost > cost || (guard_cost == cost && is_equality(as_sent))) guards = lappend(guards, forms[before]);
       }
     }
     Expr* no = reinterpret_cast<Expr*>(makeBoolConst(false, false));

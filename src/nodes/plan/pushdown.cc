@@ -6,6 +6,7 @@
 #include "nodes/collation.h"
 #include "nodes/moved_partition.h"
 #include "nodes/other_writes.h"
+#include "nodes/plan/guards.h"
 #include "nodes/plan/join_keys.h"
 #include "nodes/plan/ready_scan.h"
 #include "nodes/plan/sendable.h"
@@ -69,6 +70,23 @@ bool order_could_leak(List* keys) {
   return false;
 }
 
+// Whether sorting on the node could raise an error for a row that the conditions rule out. For min() and max(), the
+// planner adds the condition that the key is not NULL, which may be tested first.
+bool order_could_fail(PlannerInfo* root, RelOptInfo* rel, Oid table, List* keys) {
+  const auto tests_key = [](const RestrictInfo* condition) {
+    return IsA(condition->clause, NullTest) && needs_guards(condition->clause);
+  };
+  foreach_node(PathKey, key, keys) {
+    foreach_node(EquivalenceMember, member, key->pk_eclass->ec_members) {
+      if (!needs_guards(member->em_expr)) continue;
+      return conditions_kept_here(root, rel, table) != NIL ||
+             (list_length(rel->baserestrictinfo) > 1 &&
+              std::ranges::any_of(items<RestrictInfo>(rel->baserestrictinfo), tests_key));
+    }
+  }
+  return false;
+}
+
 bool query_depends_on_collation(const PlannerInfo* root) {
   const Query* query = root->parse;
   return orders_text(root->query_pathkeys) || orders_text(root->sort_pathkeys) ||
@@ -121,7 +139,8 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Oid table) {
   const bool has_equality_joins = rel->has_eclass_joins;
   if (is_moved(table)) {
     const bool hides = hides_rows(root, rel);
-    if ((hides && order_could_leak(order)) || (orders_text(order) && !node_sorts_alike(root, *rel))) {
+    if ((hides && order_could_leak(order)) || order_could_fail(root, rel, table, order) ||
+        (orders_text(order) && !node_sorts_alike(root, *rel))) {
       root->query_pathkeys = NIL;
     }
     // With use_remote_estimate, joins give it further conditions and orders to send.
@@ -161,10 +180,12 @@ void add_join_paths(PlannerInfo* root, RelOptInfo* join, RelOptInfo* outer, RelO
 }
 
 void add_upper_paths(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* input, RelOptInfo* output, void* extra) {
+  const auto having = items<Expr>(castNode(List, root->parse->havingQual));
+  const bool may_lose_guards = having.size() > 1 && std::ranges::any_of(having, needs_guards);
   // A later stage has no relids, and follows only a stage that was sent.
   const bool needs_own_scan = any_moved(root, input->relids, [&](const RelOptInfo* rel) {
     // Once the node knows the parameters, it may find that HAVING needs no aggregate, and test it before the policy.
-    return wait_policy(root, rel) != LockWaitBlock || (hides_rows(root, rel) && root->parse->havingQual != nullptr);
+    return wait_policy(root, rel) != LockWaitBlock || (hides_rows(root, rel) && !having.empty()) || may_lose_guards;
   });
   if (needs_own_scan || query_could_differ_on_node(root, input->relids)) return;
   stock().GetForeignUpperPaths(root, stage, input, output, extra);

@@ -24,5 +24,7 @@ Expr* never_sent(Expr* condition);
 void get_foreign_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid table);
 ForeignScan* get_foreign_plan(PlannerInfo* root, RelOptInfo* rel, Oid table, ForeignPath* path, List* targets,
                               List* conditions, Plan* outer_plan);
+// The clauses that are not sent, once the size is known.
+List* conditions_kept_here(PlannerInfo* root, RelOptInfo* rel, Oid table);
 
 }  // namespace colonnade::nodes

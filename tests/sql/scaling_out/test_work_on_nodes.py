@@ -166,26 +166,43 @@ def test_types_and_texts_that_postgres_fdw_would_keep_here(twin, server, new_dat
         twin.colonnade.execute("DELETE FROM orders WHERE state <> 'open'")
 
 
+@pytest.fixture
+def guarded(twin, server, new_database):
+    """Its first row fails any cast of `note` and any division by `n`."""
+    twin.execute("""
+        CREATE TABLE t (id int, at timestamptz, note text, n int) PARTITION BY RANGE (id);
+        CREATE TABLE early PARTITION OF t FOR VALUES FROM (0) TO (10);
+        INSERT INTO t VALUES (1, '2026-01-08 12:00+00', 'no', 0), (2, '2026-01-09 12:00+00', '7', 5)""")
+    add_node(twin.colonnade, server, new_database()().info.dbname, "PUBLIC")
+    move(twin.colonnade, "early")
+    return twin
+
+
 @pytest.mark.parametrize(
-    ("guarded", "runs_on_node"),
+    ("condition", "runs_on_node"),
     [
         ("at::date = '2026-01-09' AND note::int > 5", True),
         ("extract(day FROM at) = 9 AND note::int > 5 AND 100 / (note::int - 1) > 5", True),
-        ("at > date '2026-01-09' AND 100 / amount > 5", True),
-        ("nullif(amount, 0) IS NOT NULL AND 100 / amount > 5", False),
-        ("greatest(amount, 0) > 0 AND 100 / amount > 5 AND id > 0", False),
+        ("abs(n) + id > id AND 100 / n > (SELECT 2) * 2 + 1", True),
+        ("id * 0 = (SELECT 0) AND n + 0 = 5 AND 1 / n = 0", True),
+        ("nullif(n, 0) IS NOT NULL AND 100 / n > 5", False),
+        ("greatest(n, 0) > 0 AND 100 / n > 5 AND id > 0", False),
     ],
 )
-def test_a_condition_that_can_fail_stays_behind_its_guard(twin, server, new_database, guarded, runs_on_node):
-    twin.execute("""
-        CREATE TABLE t (id int, at timestamptz, note text, amount int) PARTITION BY RANGE (id);
-        CREATE TABLE early PARTITION OF t FOR VALUES FROM (0) TO (10);
-        INSERT INTO t VALUES (1, '2026-01-08 12:00+00', 'no', 0), (2, '2026-01-09 12:00+00', '7', 3)""")
-    add_node(twin.colonnade, server, new_database()().info.dbname, "PUBLIC")
-    move(twin.colonnade, "early")
-    assert twin.execute(f"SELECT id FROM t WHERE {guarded}") == [("2",)]
-    assert bool(is_summarized(twin, f"SELECT count(*) FROM t WHERE {guarded}")) == runs_on_node
-    twin.execute(f"DELETE FROM t WHERE {guarded}")
+def test_what_can_fail_stays_behind_its_guard(guarded, condition, runs_on_node):
+    assert guarded.execute(f"SELECT id FROM t WHERE {condition}") == [("2",)]
+    assert bool(is_summarized(guarded, f"SELECT count(*) FROM t WHERE {condition}")) == runs_on_node
+    guarded.execute(f"SELECT id FROM t WHERE {condition} ORDER BY 100 / n")
+    guarded.execute(f"SELECT id FROM t WHERE {condition} ORDER BY 100 / n LIMIT 1")
+    guarded.execute(f"SELECT min(100 / n) FROM t WHERE {condition}")
+    guarded.execute(f"DELETE FROM t WHERE {condition}")
+
+
+def test_having_keeps_its_guards_and_plain_conditions_need_none(guarded):
+    guarded.execute("SELECT id FROM early GROUP BY id HAVING nullif(sum(n), 0) IS NOT NULL AND 100 / sum(n) > 5")
+    guarded.execute("SELECT min(100 / n) FROM t WHERE at::date = '2026-01-09'")
+    for first in ("n > 0", "n = 5"):
+        assert not sent(guarded, f"SELECT id FROM t WHERE {first} AND at >= current_date - 7", ["CASE"])
 
 
 def test_collations_that_a_node_would_not_derive(twin, server, new_database):
