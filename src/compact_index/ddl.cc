@@ -12,6 +12,7 @@
 extern "C" {
 #include "catalog/index.h"
 #include "catalog/namespace.h"
+#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "tcop/utility.h"
 #include "utils/lsyscache.h"
@@ -54,11 +55,17 @@ bool restores_onto_heap(Node* statement) {
                          : IsA(statement, AlterTableStmt) ? castNode(AlterTableStmt, statement)->relation
                                                           : nullptr;
   const Oid table = name != nullptr && pg::is_restoring() ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
-  if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE) return OidIsValid(table) && !pg::is_colonnade(table);
-  foreach_oid(member, find_all_inheritors(table, NoLock, nullptr)) {
-    if (get_rel_relkind(member) == RELKIND_RELATION && !pg::is_colonnade(member)) return true;
+  if (!OidIsValid(table)) return false;
+  // The keys of all partitions must match.
+  const List* ancestors = get_rel_relispartition(table) ? get_partition_ancestors(table) : NIL;
+  const Oid top = ancestors != NIL ? llast_oid(ancestors) : table;
+  if (get_rel_relkind(top) != RELKIND_PARTITIONED_TABLE) return !pg::is_colonnade(top);
+  bool has_heap = false;
+  foreach_oid(member, find_all_inheritors(top, NoLock, nullptr)) {
+    if (pg::is_colonnade(member)) return false;
+    has_heap = has_heap || get_rel_relkind(member) == RELKIND_RELATION;
   }
-  return false;
+  return has_heap;
 }
 
 bool creates_compact_index(Node* statement) {

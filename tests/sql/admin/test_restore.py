@@ -62,9 +62,10 @@ def test_as_heap_tables(db, restore, target):
 @pytest.mark.skipif(ON_17, reason="compact keys need PostgreSQL 18")
 def test_compact_keys_become_btrees_on_heap(db, restore, target):
     db.execute("""CREATE TABLE t (a int PRIMARY KEY WITH (compact), b int) PARTITION BY LIST (a) USING colonnade;
-                  CREATE TABLE rest PARTITION OF t DEFAULT; CREATE INDEX ON t USING colonnade_index (b)""")
+                  CREATE TABLE rest PARTITION OF t DEFAULT; CREATE INDEX ON t USING colonnade_index (b);
+                  CREATE TABLE bare PARTITION OF t FOR VALUES IN (7) PARTITION BY LIST (a)""")
     restore(target, "--no-table-access-method")
-    assert target.value("SELECT count(*) FROM pg_indexes WHERE schemaname = 'public' AND indexdef ~ 'USING btree'") == 4
+    assert target.value("SELECT count(*) FROM pg_indexes WHERE schemaname = 'public' AND indexdef ~ 'USING btree'") == 6
     with raises("unique_violation"):
         target.execute("INSERT INTO t VALUES (1), (1)")
 
