@@ -200,14 +200,15 @@ RETURN NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D' AND evte
   SELECT FROM pg_partition_tree(partition) JOIN pg_class c ON c.oid = relid
   WHERE relkind = 'f' OR relhasrules OR NOT pg_has_role(relowner, 'USAGE')
      OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 8 <> 0)  -- It fires on DELETE.
-     OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (c.tableoid, c.oid, 'e'))
      OR EXISTS (WITH RECURSIVE dropped (class, id) AS (  -- With its indexes, sequences, types and so on.
                   SELECT c.tableoid, c.oid
                   UNION
                   SELECT classid, objid FROM pg_depend JOIN dropped ON (refclassid, refobjid) = (class, id)
                   WHERE deptype IN ('a', 'i', 'S'))
                 SELECT FROM pg_depend JOIN dropped ON (refclassid, refobjid) = (class, id)
-                WHERE deptype = 'n' AND (classid, objid) NOT IN (TABLE dropped))
+                WHERE deptype = 'n' AND (classid, objid) NOT IN (TABLE dropped)
+                UNION ALL
+                SELECT FROM pg_depend JOIN dropped ON (classid, objid) = (class, id) WHERE deptype = 'e')
      OR EXISTS (SELECT FROM pg_publication p, pg_get_publication_tables(pubname::text) published
                 WHERE published.relid = c.oid OR published.relid IN (SELECT pg_partition_ancestors(c.oid))));
 

@@ -203,6 +203,7 @@ def test_a_long_reader_holds_up_the_drop_and_nobody_else(db, connect):
         ("CREATE INDEX by_v ON old (v); CREATE VIEW size AS SELECT pg_relation_size('by_v')", 1),
         ("CREATE SEQUENCE s OWNED BY old.v; CREATE TABLE numbered (n int DEFAULT nextval('s'))", 1),
         ("CREATE SEQUENCE s OWNED BY old.v; ALTER TABLE old ALTER v SET DEFAULT nextval('s'), ADD CHECK (v > 0)", 0),
+        ("CREATE SEQUENCE s OWNED BY old.v; ALTER EXTENSION plpgsql ADD SEQUENCE s", 1),
         ("ALTER TABLE m ADD PRIMARY KEY (ts)", 0),
         (
             """CREATE FUNCTION guard() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END';
