@@ -19,7 +19,6 @@ A test also fails if a server crashed or reported a leak while it ran.
 """
 
 import itertools
-import re
 from contextlib import ExitStack
 from functools import partial
 
@@ -32,20 +31,9 @@ pytest.register_assert_rewrite("support")
 from support import Twin, wait_until  # noqa: E402
 from support.files import files, method  # noqa: E402, F401
 from support.nodes import moved, spread  # noqa: E402, F401
-
-# Autovacuum is off so that a test decides which rows are sealed.
-TEST_SETTINGS = {"fsync": "off", "autovacuum": "off", "max_prepared_transactions": 10, "jit": "off"}
-TROUBLE = re.compile(r"TRAP:|PANIC:|terminated by signal (?!9)|WARNING: .*(leak|was not closed|problem in alloc set)")
+from support.servers import TEST_SETTINGS, check_log  # noqa: E402
 
 serial_numbers = itertools.count(1)
-
-
-def check_log(cluster, start=0):
-    with cluster.log.open(errors="replace") as log:
-        log.seek(start)
-        text = log.read()
-    if trouble := TROUBLE.search(text):
-        pytest.fail(f"the server's log shows trouble:\n{text[max(0, trouble.start() - 500) :][:4000]}", pytrace=False)
 
 
 @pytest.fixture(scope="session")

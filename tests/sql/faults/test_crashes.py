@@ -6,9 +6,9 @@ import random
 import psycopg
 import pytest
 
-from conftest import TEST_SETTINGS, check_log
 from harness import Cluster
 from support.faults import count_hits, inject
+from support.servers import TEST_SETTINGS, check_log
 from support.shapes import noise
 from support.worn_table import (
     LARGE_WRITES,

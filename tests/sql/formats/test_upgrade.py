@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from conftest import TEST_SETTINGS, check_log
 from harness import Cluster
 from harness.cluster import SUPERUSER
 from support import raises
 from support.compact import methods
+from support.servers import TEST_SETTINGS, check_log
 
 OLD_PG_CONFIG = os.environ.get("OLD_PG_CONFIG")
 pytestmark = pytest.mark.skipif(not OLD_PG_CONFIG, reason="needs both versions, which `make test-upgrade` installs")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from conftest import TEST_SETTINGS, check_log
 from harness import Cluster
 from support import ON_17, needs_18
+from support.servers import TEST_SETTINGS, check_log
 
 METHODS = ["heap", "colonnade"]
 PAGES = "Prefetched Pages"

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from conftest import TEST_SETTINGS, check_log
 from harness import Cluster
 from support import raises, wait_until
+from support.servers import TEST_SETTINGS, check_log
 from support.shapes import create_items, items
 from support.writes import ROWS
 
