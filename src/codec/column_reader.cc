@@ -15,9 +15,10 @@ void read_mask(const Region& stored, uint32_t rows, RowMask& out) {
   trim(out, rows);
 }
 
-const StoredVector& vector_with_words(Segment& segment, uint32_t index) {
+const StoredVector& vector_with_words(Segment& segment, uint32_t index, bool has_documents) {
   const StoredVector& vector = segment.vector(index);
-  require(vector.encoding->traits().form != VectorForm::kBytes, "a vector has bytes where words were expected");
+  require(!has_documents && vector.encoding->traits().form != VectorForm::kBytes,
+          "a vector has bytes where words were expected");
   return vector;
 }
 
@@ -115,12 +116,12 @@ void ColumnReader::decode_opaque(uint32_t vector, RowMask& out) {
 }
 
 void ColumnReader::decode_words(uint32_t vector, int64_t* out) {
-  const StoredVector& stored = vector_with_words(segment_, vector);
+  const StoredVector& stored = vector_with_words(segment_, vector, has_documents_);
   stored.encoding->decode_words(segment_, stored, out);
 }
 
 void ColumnReader::decode_words(uint32_t vector, std::span<const uint16_t> rows, int64_t* out) {
-  const StoredVector& stored = vector_with_words(segment_, vector);
+  const StoredVector& stored = vector_with_words(segment_, vector, has_documents_);
   check_rows(stored, rows);
   stored.encoding->gather_words(segment_, stored, rows, out);
 }
@@ -139,7 +140,7 @@ void ColumnReader::decode_bytes(uint32_t vector, std::span<const uint16_t> rows,
 }
 
 void ColumnReader::select_between(uint32_t vector, int64_t low, int64_t high, RowMask& out) {
-  const StoredVector& stored = vector_with_words(segment_, vector);
+  const StoredVector& stored = vector_with_words(segment_, vector, has_documents_);
   const VectorDescriptor& descriptor = stored.descriptor;
   const bool bounded = stored.encoding->traits().form != VectorForm::kCodes;
   if (low > high || descriptor.null_count == stored.rows ||
