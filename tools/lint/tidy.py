@@ -21,9 +21,8 @@ def tidy(arguments: list[str], source: str) -> bool:
 def main(build: str, *chosen: str) -> int:
     # A source that is compiled twice, as for the sanitizers, is checked once.
     commands = {entry["file"]: entry for entry in json.loads(Path(build, "compile_commands.json").read_text())[::-1]}
-    for (
-        entry
-    ) in commands.values():  # Clang can't read GCC's precompiled header, which would also hide a missing include.
+    # Clang can't read GCC's precompiled header, which would also hide a missing include.
+    for entry in commands.values():
         entry["command"] = re.sub(r"-include \S+cmake_pch.hxx", "", entry["command"])
     # What the build generates doesn't exist before it.
     written = sorted(name for name in commands if not Path(name).is_relative_to(Path(build).resolve()))
