@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import ON_17, raises
+from support import needs_18, raises
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_as_heap_tables(db, restore, target):
     assert target.rows("SELECT a, reloptions FROM t, pg_class WHERE relname = 't'") == [(1, ["fillfactor=50"])]
 
 
-@pytest.mark.skipif(ON_17, reason="compact keys need PostgreSQL 18")
+@needs_18("compact indexes")
 def test_compact_keys_become_btrees_on_heap(db, restore, target):
     db.execute("""CREATE TABLE t (a int PRIMARY KEY WITH (compact), b int) PARTITION BY LIST (a) USING colonnade;
                   CREATE TABLE rest PARTITION OF t DEFAULT; CREATE INDEX ON t USING colonnade_index (b);

@@ -70,7 +70,9 @@ def test_a_prompt_can_keep_its_data(server):
     assert "Another" in prompt(kept).communicate()[1]
     assert "other files" in prompt(server.data).communicate()[1]
     first.communicate("CREATE UNLOGGED TABLE t USING colonnade AS SELECT 7")
-    assert prompt(kept).communicate("TABLE t")[0] == "7\n"
+    second = prompt(kept)
+    assert second.communicate("TABLE t")[0] == "7\n"
+    assert (first.returncode, second.returncode) == (0, 0)
     assert server.is_ready()
 
 
