@@ -102,6 +102,30 @@ VectorInfo ColumnReader::info(uint32_t first_vector, uint32_t count) {
   return all;
 }
 
+Totals ColumnReader::totals(uint32_t first_vector, uint32_t count) {
+  const size_t width = segment_.header().sum_bytes;
+  const Region stored = segment_.descriptors(first_vector, count);
+  const uint8_t* bytes = stored.view(0, stored.size());
+  const uint8_t scale = load<VectorDescriptor>(bytes).parameter;
+  bool has_sum = width > 0;
+  Totals totals;
+  Int128 sum = 0;
+  for (uint32_t i = 0; i < count; ++i) {
+    const auto one = load<VectorDescriptor>(bytes + i * sizeof(VectorDescriptor));
+    const uint32_t all = std::min(kVectorRows, rows() - (first_vector + i) * kVectorRows);
+    require(one.null_count <= all, "a vector has more NULLs than rows");
+    totals.nulls += one.null_count;
+    sum += Int128{one.min} * (all - one.null_count);
+    has_sum = has_sum && (kind() == ValueKind::kInteger ||
+                          (one.encoding == EncodingId::kScaledNumeric && one.parameter == scale));
+  }
+  if (!has_sum) return totals;
+  bytes = segment_.sums_region().view(first_vector * width, count * width);
+  for (uint32_t i = 0; i < count; ++i) sum += load<Int128>(bytes + i * width) & ((Int128{1} << 8 * width) - 1);
+  totals.sum = sum;
+  return totals;
+}
+
 void ColumnReader::decode_nulls(uint32_t vector, RowMask& out) {
   const StoredVector& stored = segment_.vector(vector);
   if (has_null_mask(stored.descriptor.null_count, stored.rows)) return read_mask(stored.data, stored.rows, out);
@@ -159,6 +183,15 @@ void ColumnReader::select_between(uint32_t vector, int64_t low, int64_t high, Ro
     decode_nulls(vector, nulls);
     for (uint32_t word = 0; word < RowMask::kWords; ++word) out.words[word] &= ~nulls.words[word];
   }
+}
+
+bool ColumnReader::search(uint32_t vector, fsst::Search& search, RowMask& out) {
+  const StoredVector& stored = segment_.vector(vector);
+  return !has_documents_ && !stored.descriptor.has_opaque && stored.encoding->search(segment_, stored, search, out);
+}
+
+bool ColumnReader::search_dictionary(uint32_t piece, fsst::Search& search, RowMask& out) {
+  return DictionaryReader::of(segment_).search(piece, search, out);
 }
 
 uint32_t ColumnReader::dictionary_size() const {

@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "codec/byte_source.h"
+#include "codec/fsst/search.h"
+#include "codec/numeric.h"
 #include "codec/segment.h"
 #include "codec/value.h"
 
@@ -26,6 +28,12 @@ struct VectorInfo {
   // last. Only kWords and kScaled have them: see byte_bounds().
   int64_t min;
   int64_t max;
+};
+
+// Of all rows of some vectors.
+struct Totals {
+  uint32_t nulls = 0;
+  std::optional<Int128> sum;  // Of the words of the others, if it is stored and they all have one scale.
 };
 
 // Reads one segment in place. Damage throws CorruptData or gives wrong values, and never reads out of bounds.
@@ -57,11 +65,14 @@ class ColumnReader {
   VectorInfo info(uint32_t vector);
   // Of several vectors, as if they had two rows, of which none, one or both are NULL.
   VectorInfo info(uint32_t first_vector, uint32_t count);
+  Totals totals(uint32_t first_vector, uint32_t count);
   void decode_nulls(uint32_t vector, RowMask& out);
   void decode_opaque(uint32_t vector, RowMask& out);
   // For every form but kBytes. No row may be listed twice.
   void decode_words(uint32_t vector, int64_t* out);
   void decode_words(uint32_t vector, std::span<const uint16_t> rows, int64_t* out);
+  // Whether that is quicker for so many rows than for all.
+  bool picks_words(uint32_t vector, size_t rows) { return segment_.vector(vector).integers().gathers(rows); }
   // For bytes and numerics in every form. They last until the next decode_bytes() or open() on this reader, and
   // ByteSource::kSlack bytes after each may be loaded.
   void decode_bytes(uint32_t vector, std::string_view* out);
@@ -70,6 +81,11 @@ class ColumnReader {
   // Sets the rows that are not NULL and whose integer, scaled numeric or code lies in [low, high], working on the
   // encoded form. Clears the others.
   void select_between(uint32_t vector, int64_t low, int64_t high, RowMask& out);
+
+  // Sets the rows that may have the search's text, and clears the others. False unless that is quicker than decoding.
+  bool search(uint32_t vector, fsst::Search& search, RowMask& out);
+  // The same for the entries of a dictionary_piece().
+  bool search_dictionary(uint32_t piece, fsst::Search& search, RowMask& out);
 
   // 0 where no vector has the form kCodes.
   uint32_t dictionary_size() const;

@@ -55,6 +55,11 @@ std::span<const std::string_view> DictionaryReader::piece(uint32_t index) {
   return {entries_.data(), vector.rows};
 }
 
+bool DictionaryReader::search(uint32_t index, fsst::Search& search, RowMask& out) {
+  const StoredVector& vector = segment_.vector(index);
+  return vector.encoding->search(segment_, vector, search, out);
+}
+
 bool DictionaryReader::worth_decoding(size_t count) {
   // Once single reads have cost about as much as decoding everything would.
   entries_wanted_ += count;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "codec/bytes.h"
+#include "codec/fsst/search.h"
 #include "codec/segment.h"
 
 namespace colonnade::codec {
@@ -23,6 +24,8 @@ class DictionaryReader {
   std::span<const std::string_view> entries();
   // Those of one vector, without keeping them. They last until the next call.
   std::span<const std::string_view> piece(uint32_t vector);
+  // As Encoding::search().
+  bool search(uint32_t vector, fsst::Search& search, RowMask& out);
   // Whether a scan that wants `count` more entries should decode them all.
   bool worth_decoding(size_t count);
 

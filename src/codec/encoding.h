@@ -8,6 +8,7 @@
 
 #include "codec/bytes.h"
 #include "codec/encode_options.h"
+#include "codec/fsst/search.h"
 #include "codec/segment.h"
 #include "codec/stored_vector.h"
 #include "codec/value.h"
@@ -78,6 +79,11 @@ class Encoding {
   // The default reads few rows one by one, and decodes the vector for more.
   virtual void gather_bytes(Segment& segment, const StoredVector& vector, std::span<const uint16_t> rows,
                             ByteBuffer& storage, std::string_view* out) const;
+  // Sets the rows that may have the search's text, and clears the others. False unless that is quicker than decoding.
+  virtual bool search(Segment& /*segment*/, const StoredVector& /*vector*/, fsst::Search& /*search*/,
+                      RowMask& /*out*/) const {
+    return false;
+  }
 
  protected:
   ~Encoding() = default;

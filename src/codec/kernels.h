@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -32,12 +33,19 @@ struct Frame {
   constexpr uint64_t operator()(uint64_t offset) const { return base + factor * std::min(offset, ceiling); }
 };
 
+uint32_t count_set(const RowMask& mask);
+
 // out[i] = frame(packed[i]). Loads up to ByteSource::kSlack bytes past the packed values.
 void unpack(const uint8_t* packed, uint32_t width, uint32_t count, const Frame& frame, int64_t* out);
 // words[i] += factor * trend(slope, i). Returns whether all are then within `range`.
 bool add_trend(int64_t* words, uint32_t count, int32_t slope, uint64_t factor, Range range);
 // out[i] = runs[the number of marks in rows 0 to i, less one]. runs[-1] and four words past the last may be loaded.
 void expand_runs(const int64_t* runs, const RowMask& marks, uint32_t count, int64_t* out);
+// out[row] = the packed value of the row's run, of which there are `runs`, for just these rows.
+void gather_runs(const uint8_t* packed, uint32_t width, uint32_t runs, const RowMask& marks,
+                 std::span<const uint16_t> rows, int64_t* out);
+// Sets the rows of the runs that `selected` has a bit for, and clears the others.
+void spread_runs(const RowMask& selected, const RowMask& marks, RowMask& out);
 
 // These set the rows whose value lies from `low` up to `high`, which wraps around too.
 // Bits from `count` on are unspecified.
@@ -70,6 +78,23 @@ struct Expanded {
 
 // Does as much of fsst::SymbolTable::expand() as it can do quickly, from the start, which may be nothing.
 Expanded expand_symbols(const Symbols& symbols, std::span<const uint8_t> codes, uint8_t* out, uint8_t* lengths);
+
+// Some of the 256 codes, arranged for looking bytes up in tables of 16.
+struct CodeSet {
+  std::array<uint8_t, 32> bits{};
+
+  void add(uint8_t code) { bits[code / 128 * 16 + code % 16] |= 1 << code / 16 % 8; }
+};
+
+struct CodePattern {
+  CodeSet alone;
+  CodeSet first;
+  CodeSet second;
+};
+
+// The place of the first code that is in `alone`, or is in `first` and comes before one in `second`. Where there is
+// none, `count` or more. Loads up to ByteSource::kSlack bytes past the codes.
+size_t find_codes(const CodePattern& pattern, const uint8_t* codes, size_t count);
 
 // The rest read exactly `count` words, which is at least one.
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "codec/kernels.h"
 #include "codec/value.h"
 
 namespace colonnade::codec {
@@ -23,11 +24,7 @@ inline void intersect(RowMask& mask, const RowMask& other) {
   for (uint32_t word = 0; word < RowMask::kWords; ++word) mask.words[word] &= other.words[word];
 }
 
-inline uint32_t count_rows(const RowMask& mask) {
-  uint32_t count = 0;
-  for (const uint64_t word : mask.words) count += std::popcount(word);
-  return count;
-}
+inline uint32_t count_rows(const RowMask& mask) { return kernels::count_set(mask); }
 
 // In ascending order.
 template <class Visit>

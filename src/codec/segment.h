@@ -37,7 +37,8 @@ class Segment {
   Region descriptors(uint32_t first_vector, uint32_t count) const {
     return between(descriptor_offset(first_vector), descriptor_offset(first_vector + count));
   }
-  Region dictionary_region() const { return between(descriptor_offset(header_.vectors()), header_.data_offset); }
+  Region sums_region() const { return between(descriptor_offset(header_.vectors()), dictionary_offset(header_)); }
+  Region dictionary_region() const { return between(dictionary_offset(header_), header_.data_offset); }
   Region symbols_region() const { return between(header_.symbols_offset, header_.bloom_offset); }
   Region bloom_region() const { return region_.from(header_.bloom_offset); }
   Region data_region(uint32_t first_vector, uint32_t end_vector) const;

@@ -1,6 +1,6 @@
 // A segment is one column of one row group:
 //
-//   [SegmentHeader][a VectorDescriptor for each vector][dictionary][each vector's data][symbols][bloom filter]
+//   [SegmentHeader][a VectorDescriptor for each vector][sums][dictionary][each vector's data][symbols][bloom filter]
 //
 // A vector's data is [null mask][opaque mask][integer stream][payload]. A mask has a bit for each row, and is there
 // only if it says something. docs/encodings.md has the rest.
@@ -24,7 +24,9 @@ inline constexpr uint64_t kMaxVectorBytes = uint64_t{256} << 20;
 struct SegmentHeader {
   uint8_t version = kSegmentVersion;
   ValueKind kind = ValueKind::kInteger;
-  uint16_t reserved = 0;
+  // The bytes of each vector's sum, or 0 if there are no sums. It adds up how far each value is above the minimum.
+  uint8_t sum_bytes = 0;
+  uint8_t reserved = 0;
   uint32_t rows = 0;
   uint32_t dictionary_size = 0;  // In entries.
   uint32_t data_offset = 0;
@@ -48,6 +50,12 @@ struct VectorDescriptor {
 static_assert(sizeof(VectorDescriptor) == 48);
 
 constexpr size_t descriptor_offset(size_t vector) { return sizeof(SegmentHeader) + vector * sizeof(VectorDescriptor); }
+
+inline constexpr uint32_t kMaxSumBytes = 10;
+
+inline size_t dictionary_offset(const SegmentHeader& header) {
+  return descriptor_offset(header.vectors()) + size_t{header.vectors()} * header.sum_bytes;
+}
 
 constexpr size_t mask_bytes(uint32_t rows) { return divide_up(rows, 8); }
 

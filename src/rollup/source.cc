@@ -33,8 +33,8 @@ class RowsWithParts final : public Batch {
   }
 
   Summary summary(int index) override { return index < columns_ ? rows_->summary(index) : Summary{}; }
-  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
-    return index < columns_ ? rows_->documents(index, rows, arena) : std::nullopt;
+  std::optional<StoredColumn> stored(int index, Rows rows, Arena& arena) override {
+    return index < columns_ ? rows_->stored(index, rows, arena) : std::nullopt;
   }
 
  private:

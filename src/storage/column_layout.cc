@@ -16,6 +16,11 @@ codec::ValueKind value_kind(Form_pg_attribute attribute) {
   }
 }
 
+bool holds_exact_numbers(Form_pg_attribute attribute) {
+  const Oid type = attribute->attisdropped ? InvalidOid : getBaseType(attribute->atttypid);
+  return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID;
+}
+
 bool holds_documents(Form_pg_attribute attribute) {
   return !attribute->attisdropped && attribute->attlen == -1 && getBaseType(attribute->atttypid) == JSONBOID;
 }

@@ -12,6 +12,8 @@ namespace colonnade::storage {
 // stay bytes, but bounds and bloom filters hold only for the stored kind.
 codec::ValueKind value_kind(Form_pg_attribute attribute);
 // Server-style.
+bool holds_exact_numbers(Form_pg_attribute attribute);
+// Server-style.
 bool holds_documents(Form_pg_attribute attribute);
 
 }  // namespace colonnade::storage

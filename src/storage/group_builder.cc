@@ -33,6 +33,7 @@ GroupBuilder::GroupBuilder(TupleDesc columns, const pg::TableOptions& options) {
     Form_pg_attribute attribute = TupleDescAttr(columns, index);
     const codec::ValueKind kind = pg_call([&] { return value_kind(attribute); });
     codec::EncodeOptions encoding = pg_call([&] { return options.for_column(AttrNumber(index + 1)); });
+    encoding.keeps_sums = pg_call([&] { return holds_exact_numbers(attribute); });
     encoding.splits_documents = pg_call([&] { return holds_documents(attribute); });
     columns_.push_back({{kind, encoding}, attribute->attlen, attribute->attbyval, attribute->attisdropped});
   }

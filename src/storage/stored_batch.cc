@@ -17,9 +17,9 @@ namespace {
 
 using codec::VectorForm;
 
-// Decoding a whole vector costs as much as picking out one row in this many.
-constexpr uint32_t kWordPickCost = 16;
+// Decoding a whole vector of bytes costs as much as picking out one row in this many.
 constexpr uint32_t kBytesPickCost = 2;
+constexpr uint32_t kRowsPerRequest = 32;  // What it costs to ask at all.
 // Reading one entry of a dictionary costs as much as this many do when all are decoded.
 constexpr uint32_t kEntryPickCost = 8;
 constexpr uint32_t kSmallDictionary = 4096;
@@ -134,7 +134,14 @@ std::optional<std::pair<uint64_t, uint64_t>> StoredBatch::byte_bounds(int index)
 
 std::optional<int64_t> StoredBatch::code_of(int index, std::string_view bytes) {
   codec::ColumnReader& reader = read_ahead(index);
+  std::optional<codec::fsst::Search> search;
+  if (reader.dictionary_size() > kSmallDictionary && bytes.size() >= codec::fsst::Search::kLeastBytes)
+    search.emplace(bytes, false);
   for (uint32_t first = 0; first < reader.dictionary_size(); first += kBatchRows) {
+    codec::RowMask candidates;
+    if (search && reader.search_dictionary(first / kBatchRows, *search, candidates) &&
+        candidates.words == codec::RowMask().words)
+      continue;
     const auto entries = reader.dictionary_piece(first / kBatchRows);
     if (const auto found = std::ranges::find(entries, bytes); found != entries.end())
       return first + (found - entries.begin());
@@ -146,22 +153,16 @@ std::optional<CodedColumn> StoredBatch::coded(int index, Rows rows, Arena& arena
   Column& column = state(index);
   if (conceals_entries_ || column.reader == nullptr || column.info.form != VectorForm::kCodes ||
       column.info.null_count == size() || column.reader->dictionary_size() <= kSmallDictionary ||
-      column.type.physical != PhysicalType::kBytes || column.type.length > 0 || rows.size < size() - size() / 16)
+      column.type.physical != PhysicalType::kBytes || column.type.length > 0)
     return std::nullopt;
   codec::ColumnReader& reader = read_ahead(index);
   Vector codes = gather(decode_vector(reader, vector_, Rows::all(size()), true, arena), rows, arena);
   codes.dictionary = column.dictionary;
-  return {{codes, [&reader](uint32_t piece) {
-             const auto entries = reader.dictionary_piece(piece);
-             return Vector::of_bytes(entries.data(), entries.size());
-           }}};
+  return {{codes, &reader}};
 }
 
-std::optional<SplitDocuments> StoredBatch::documents(int index, Rows rows, Arena& /*arena*/) {
-  const codec::ColumnReader* reader = state(index).reader;
-  return statistics(index) != nullptr && reader->documents() != nullptr
-             ? std::optional<SplitDocuments>({this, index, rows})
-             : std::nullopt;
+bool StoredBatch::search(int index, codec::fsst::Search& search, codec::RowMask& out) {
+  return !conceals_entries_ && statistics(index) != nullptr && read_ahead(index).search(vector_, search, out);
 }
 
 int StoredBatch::add_part(int index, codec::Part part) {
@@ -178,7 +179,7 @@ int StoredBatch::add_part(int index, codec::Part part) {
 
 std::optional<Leaf> StoredBatch::leaf(int index, const codec::Path& path) {
   const codec::PathNode* node =
-      documents(index, {}, arena_) ? state(index).reader->documents()->leaf_at(path) : nullptr;
+      has_split_documents(index) ? state(index).reader->documents()->leaf_at(path) : nullptr;
   if (node == nullptr) return std::nullopt;
   Leaf leaf{.type = node->type, .values = add_part(index, node->values)};
   leaf.has_integers = columns_[leaf.values]->kind == codec::ValueKind::kInteger;
@@ -193,7 +194,7 @@ std::optional<Leaf> StoredBatch::leaf(int index, const codec::Path& path) {
 }
 
 Vector StoredBatch::pruned(int index, std::span<const codec::Path> paths, Rows rows, Arena& arena) {
-  if (!documents(index, rows, arena) || rows.size == 0) return column(index, rows, arena);
+  if (!has_split_documents(index) || rows.size == 0) return column(index, rows, arena);
   codec::ColumnReader& reader = *state(index).reader;
   const codec::DocumentReader::NodeSet leaves = reader.documents()->leaves_for(paths);
   auto known =
@@ -225,12 +226,13 @@ Vector StoredBatch::pruned(int index, std::span<const codec::Path> paths, Rows r
 }
 
 Summary StoredBatch::summary(int index) {
+  Column& column = *columns_[index];
+  if (std::exchange(column.summarized_batch, batch_number_) == batch_number_) return column.summary;
   const codec::VectorInfo* stored = statistics(index);
-  if (stored == nullptr) return {};
-  Summary summary{.no_nulls = stored->null_count == 0, .scale = stored->scale};
-  if (stored->has_bounds && columns_[index]->type.physical != PhysicalType::kFloat)
-    summary.extremes = {stored->min, stored->max};
-  return summary;
+  if (stored == nullptr) return column.summary = {};
+  const codec::Totals totals = column.reader->totals(vector_, vectors_);
+  if (!stored->has_bounds || column.type.physical == PhysicalType::kFloat) return column.summary = {totals.nulls};
+  return column.summary = {totals.nulls, Bounds{stored->min, stored->max}, totals.sum, stored->scale};
 }
 
 // Whether to decode it whole. Whoever wants many rows of one vector will want as many of the others. Otherwise a large
@@ -245,21 +247,25 @@ bool StoredBatch::dictionary_pays(Column& column, uint32_t rows) const {
   return cost >= entries || (cost >= entries / 8 && cost * left >= entries * seen);
 }
 
+// Rather than to decode the whole vector, which is then kept for any further request.
+bool StoredBatch::picking_pays(Column& column, Rows rows) const {
+  const bool is_first = std::exchange(column.picked_batch, batch_number_) != batch_number_;
+  column.rows_picked = rows.size + (is_first ? 0 : column.rows_picked + kRowsPerRequest);
+  const bool has_words =
+      column.info.form == VectorForm::kCodes ? column.uses_dictionary : column.info.form != VectorForm::kBytes;
+  const bool is_quicker = has_words ? is_first && column.reader->picks_words(vector_, rows.size)
+                                    : column.rows_picked * kBytesPickCost <= size();
+  // A join repeats rows, and the reader takes each only once.
+  return is_quicker && std::adjacent_find(rows.positions, rows.positions + rows.size) == rows.positions + rows.size;
+}
+
 Vector StoredBatch::fetch(int index, Rows rows, Arena& arena) {
   Assert(vectors_ == 1);
   Column& stored = state(index);
   if (stored.reader == nullptr && stored.missing.size > 0) return repeat(stored.missing, rows.size, arena);
   if (stored.reader == nullptr || stored.info.null_count == size()) return all_null(stored.type, rows.size, arena);
   stored.uses_dictionary = stored.uses_dictionary || dictionary_pays(stored, rows.size);
-  if (!rows.is_all()) {
-    const bool has_words =
-        stored.info.form == VectorForm::kCodes ? stored.uses_dictionary : stored.info.form != VectorForm::kBytes;
-    const bool asked_before = std::exchange(stored.picked_batch, batch_number_) == batch_number_;
-    // A join repeats rows, and the reader takes each only once.
-    if (asked_before || rows.size * (has_words ? kWordPickCost : kBytesPickCost) > size() ||
-        std::adjacent_find(rows.positions, rows.positions + rows.size) != rows.positions + rows.size)
-      return gather(column(index), rows, arena);
-  }
+  if (!rows.is_all() && !picking_pays(stored, rows)) return gather(column(index), rows, arena);
   read_ahead(index);
   const Vector vector = decode(stored, rows, arena);
   if (rows.size >= kPicksWorthPrefetching) prefetch_next(index);

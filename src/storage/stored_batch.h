@@ -24,7 +24,7 @@ class StoredBatch final : public EncodedBatch {
   GroupReader& reader() const { return *group_; }
   uint32_t vector() const { return vector_; }
   Summary summary(int index) override;
-  std::optional<CodedColumn> coded(int index, Rows rows, Arena& arena) override;
+  std::optional<StoredColumn> stored(int index, Rows rows, Arena& /*arena*/) override { return {{this, index, rows}}; }
   void conceal_entries() override { conceals_entries_ = true; }
 
   uint64_t group() const override { return visit_; }
@@ -44,7 +44,11 @@ class StoredBatch final : public EncodedBatch {
     group_->will_decode(index_in_group(index), vector_, {});
     state(index).reader->decode_nulls(vector_, out);
   }
-  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override;
+  std::optional<CodedColumn> coded(int index, Rows rows, Arena& arena) override;
+  bool search(int index, codec::fsst::Search& search, codec::RowMask& out) override;
+  bool has_split_documents(int index) override {
+    return statistics(index) != nullptr && state(index).reader->documents() != nullptr;
+  }
   std::optional<Leaf> leaf(int index, const codec::Path& path) override;
   Vector pruned(int index, std::span<const codec::Path> paths, Rows rows, Arena& arena) override;
 
@@ -65,7 +69,10 @@ class StoredBatch final : public EncodedBatch {
 
     uint64_t described_batch = 0;
     codec::VectorInfo info{};
+    uint64_t summarized_batch = 0;
+    Summary summary;
     uint64_t picked_batch = 0;
+    uint32_t rows_picked = 0;  // From that batch.
     uint32_t last_vector_read = 0;
   };
 
@@ -84,6 +91,7 @@ class StoredBatch final : public EncodedBatch {
   codec::ColumnReader& read_ahead(int index);
   void prefetch_next(int index);
   bool dictionary_pays(Column& column, uint32_t rows) const;
+  bool picking_pays(Column& column, Rows rows) const;
   Vector fetch(int index, Rows rows, Arena& arena) override;
   Vector decode(Column& column, Rows rows, Arena& arena) const;
   static Vector look_up(Column& column, Vector codes, Arena& arena);

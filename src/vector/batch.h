@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "vector/vector.h"
@@ -9,22 +8,21 @@ namespace colonnade {
 
 // What is known about a column of a batch without reading it.
 struct Summary {
-  bool no_nulls = false;
-  std::optional<Bounds> extremes;  // Of integers and scaled numerics: the least and greatest word that really occur.
+  std::optional<uint32_t> nulls;
+  // These two are of integers and scaled numerics, and of the words that really occur.
+  std::optional<Bounds> extremes;
+  std::optional<__int128> sum;
   uint8_t scale = 0;
-};
 
-// A column with a large stored dictionary, for those who can do without holding all of that at once.
-struct CodedColumn {
-  Vector codes;  // They can't be decoded.
-  // kBatchRows entries, or the rest, until the next call. They may include values that no visible row has.
-  std::function<Vector(uint32_t piece)> entries;
+  bool has_no_nulls() const { return nulls == 0U; }
+  // What holds also where rows are left out or repeated.
+  Summary of_any_rows() const { return {.nulls = has_no_nulls() ? nulls : std::nullopt}; }
 };
 
 class EncodedBatch;
 
-// Where the rows of a column of documents are stored by their paths.
-struct SplitDocuments {
+// Where the rows of a column are stored, for those who can work on their encoded form.
+struct StoredColumn {
   EncodedBatch* batch;
   int column;
   Rows rows;
@@ -46,11 +44,7 @@ class Batch {
   virtual uint64_t origin(int /*index*/) { return 0; }
   // For such a column: which of them each row has its value from. They are codes that can't be decoded.
   virtual Vector origin_rows(int /*index*/, Rows /*rows*/, Arena& /*arena*/) { return {}; }
-  // Only for nearly all rows of a stored vector, since the entries of the others would be read too.
-  virtual std::optional<CodedColumn> coded(int /*index*/, Rows /*rows*/, Arena& /*arena*/) { return std::nullopt; }
-  virtual std::optional<SplitDocuments> documents(int /*index*/, Rows /*rows*/, Arena& /*arena*/) {
-    return std::nullopt;
-  }
+  virtual std::optional<StoredColumn> stored(int /*index*/, Rows /*rows*/, Arena& /*arena*/) { return std::nullopt; }
 
  protected:
   ~Batch() = default;
@@ -78,16 +72,13 @@ class Selection final : public Batch {
   Batch& of(Batch& parent, Rows rows, Arena& arena);
   Batch& of(Batch& parent, Rows rows) { return of(parent, rows, parent.arena()); }
 
-  Summary summary(int index) override { return {.no_nulls = parent_->summary(index).no_nulls}; }
+  Summary summary(int index) override { return parent_->summary(index).of_any_rows(); }
   uint64_t origin(int index) override { return parent_->origin(index); }
   Vector origin_rows(int index, Rows rows, Arena& arena) override {
     return parent_->origin_rows(index, compose(rows_, rows, arena), arena);
   }
-  std::optional<CodedColumn> coded(int index, Rows rows, Arena& arena) override {
-    return parent_->coded(index, compose(rows_, rows, arena), arena);
-  }
-  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
-    return parent_->documents(index, compose(rows_, rows, arena), arena);
+  std::optional<StoredColumn> stored(int index, Rows rows, Arena& arena) override {
+    return parent_->stored(index, compose(rows_, rows, arena), arena);
   }
 
  private:
@@ -105,8 +96,8 @@ class WithColumn final : public Batch {
   }
 
   Summary summary(int index) override { return index == index_ ? Summary{} : parent_.summary(index); }
-  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
-    return index == index_ ? std::nullopt : parent_.documents(index, rows, arena);
+  std::optional<StoredColumn> stored(int index, Rows rows, Arena& arena) override {
+    return index == index_ ? std::nullopt : parent_.stored(index, rows, arena);
   }
 
  private:

@@ -26,6 +26,13 @@ struct Leaf {
   int states;  // Only if that is not kAbsent.
 };
 
+// A column with a large dictionary, for those who can do without holding all of that at once. Its entries come in pieces
+// of kBatchRows, and may include values that no visible row has.
+struct CodedColumn {
+  Vector codes;                   // They can't be decoded.
+  codec::ColumnReader* segment;  // For its dictionary's pieces.
+};
+
 // A batch that can answer questions about a column without decoding it. The answers cover all of its rows, also those
 // that the scan may not see.
 class EncodedBatch : public Batch {
@@ -33,7 +40,7 @@ class EncodedBatch : public Batch {
   // The same for batches that share dictionaries and bloom filters, and for no others in this process.
   virtual uint64_t group() const = 0;
   virtual bool has_opaque(int column) = 0;
-  // Until the next batch, coded() gives nothing.
+  // Until the next batch, coded() and search() give nothing.
   virtual void conceal_entries() = 0;
   void set_heavy() { start(size(), arena(), true); }
 
@@ -50,6 +57,10 @@ class EncodedBatch : public Batch {
   virtual void select_between(int column, Bounds range, codec::RowMask& out) = 0;
   virtual void select_nulls(int column, codec::RowMask& out) = 0;
 
+  virtual std::optional<CodedColumn> coded(int /*column*/, Rows /*rows*/, Arena& /*arena*/) { return std::nullopt; }
+  // As ColumnReader::search().
+  virtual bool search(int /*column*/, codec::fsst::Search& /*search*/, codec::RowMask& /*out*/) { return false; }
+
   // As Vector::nulls, for a column that has statistics.
   const uint8_t* null_flags(int column, Rows rows, Arena& arena) {
     if (statistics(column)->null_count == 0) return nullptr;
@@ -59,6 +70,7 @@ class EncodedBatch : public Batch {
     return rows.is_all() ? flags : pick(flags, rows.positions, rows.size, arena);
   }
 
+  virtual bool has_split_documents(int /*column*/) { return false; }
   // Empty unless the column's documents are split, and the path is one of their leaves.
   virtual std::optional<Leaf> leaf(int /*column*/, const codec::Path& /*path*/) { return std::nullopt; }
   // Documents that are the column's at these paths, and may lack anything else.

@@ -102,6 +102,22 @@ class Fsst final : public Encoding {
       begin = end;
     }
   }
+
+  bool search(Segment& segment, const StoredVector& vector, fsst::Search& search, RowMask& out) const override {
+    const fsst::SymbolTable& symbols = symbols_of(segment);
+    const Region codes = vector.payload().slice(0, vector.integers().get(vector.rows - 1));
+    if (!search.prepare(symbols, codes)) return false;
+    out = {};
+    uint32_t place = search.find(codes, 0);
+    if (place == codes.size()) return true;
+    const StringEnds ends(vector.integers(), vector.rows);
+    for (uint32_t row = 0; row < vector.rows && place < codes.size(); ++row) {
+      if (ends[row] <= place) continue;
+      out.set(row);
+      place = search.find(codes, ends[row]);
+    }
+    return true;
+  }
 };
 
 constexpr Fsst kInstance;

@@ -29,6 +29,7 @@ class SymbolTable {
   uint32_t size() const { return size_; }
   Symbol operator[](uint32_t code) const { return {bytes_[code], lengths_[code]}; }
   void add(const Symbol& symbol);
+  bool operator==(const SymbolTable&) const = default;
 
   void write(ByteBuffer& out) const;
   void read(const Region& stored);

@@ -7,7 +7,7 @@ namespace {
 
 class Constant final : public Layout {
  public:
-  constexpr Constant() : Layout({.id = LayoutId::kConstant, .name = "constant"}) {}
+  constexpr Constant() : Layout({.id = LayoutId::kConstant, .name = "constant", .most_gathered = kVectorRows / 12}) {}
 
   std::optional<size_t> estimate(const Offsets& offsets, size_t /*limit*/) const override {
     if (offsets.greatest != 0) return std::nullopt;

@@ -17,6 +17,10 @@ const std::array<const Layout*, kLayoutCount> kLayouts{
     kConstantLayout, kBitPackingLayout, kRunLengthLayout, kRunMarksLayout, kPatchedLayout, kDeltaLayout, kStairsLayout,
 };
 
+void Layout::gather(const StoredOffsets& stored, std::span<const uint16_t> rows, int64_t* out) const {
+  for (const uint16_t row : rows) out[row] = static_cast<int64_t>(get(stored, row));
+}
+
 void Layout::select(const StoredOffsets& stored, uint64_t low, uint64_t high, RowMask& out) const {
   alignas(32) std::array<int64_t, kVectorRows> offsets;
   decode(stored, {}, offsets.data());

@@ -38,6 +38,7 @@ class Layout {
     uint32_t handicap = 0;
     bool slow_to_encode = false;  // Left out by Effort::kFast.
     bool slow_to_get = false;     // Left out where a read needs several values.
+    uint32_t most_gathered = 6;   // For more rows, decoding them all is quicker than gather().
   };
 
   constexpr explicit Layout(const Traits& traits) : traits_(traits) {}
@@ -49,6 +50,8 @@ class Layout {
   virtual uint32_t encode(const Offsets& offsets, ByteBuffer& out) const = 0;
 
   virtual uint64_t get(const StoredOffsets& stored, uint32_t row) const = 0;
+  // Row i goes to out[i]. The rows ascend. The default gets each.
+  virtual void gather(const StoredOffsets& stored, std::span<const uint16_t> rows, int64_t* out) const;
   // Puts each through the frame. `out` has room for kVectorRows.
   virtual void decode(const StoredOffsets& stored, const kernels::Frame& frame, int64_t* out) const = 0;
   // Sets the rows whose offset is in [low, high], and leaves bits past the last row unspecified. The default decodes.

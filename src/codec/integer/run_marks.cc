@@ -17,17 +17,14 @@ constexpr size_t block_bytes(size_t rows) { return divide_up(rows, 64) * sizeof(
 // Returns the number of runs.
 uint32_t read_marks(const StoredOffsets& stored, RowMask& marks) {
   const uint8_t* blocks = stored.data.view(0, block_bytes(stored.rows));
-  uint32_t count = 0;
-  for (size_t block = 0; block < divide_up(stored.rows, 64); ++block) {
+  for (size_t block = 0; block < divide_up(stored.rows, 64); ++block)
     marks.words[block] = load<Block>(blocks + block * sizeof(Block)).marks;
-    count += std::popcount(marks.words[block]);
-  }
-  return count;
+  return count_rows(marks);
 }
 
 class RunMarks final : public Layout {
  public:
-  constexpr RunMarks() : Layout({.id = LayoutId::kRunMarks, .name = "run marks", .handicap = 96}) {}
+  constexpr RunMarks() : Layout({.id = LayoutId::kRunMarks, .name = "run marks", .handicap = 96, .most_gathered = kMostGatheredByMarks}) {}
 
   std::optional<size_t> estimate(const Offsets& offsets, size_t /*limit*/) const override {
     return block_bytes(offsets.values.size()) + packed_bytes(offsets.runs, width_for(offsets.greatest));
@@ -51,6 +48,13 @@ class RunMarks final : public Layout {
     return packed_at(stored.data.from(block_bytes(stored.rows)), stored.width, run);
   }
 
+  void gather(const StoredOffsets& stored, std::span<const uint16_t> rows, int64_t* out) const override {
+    if (rows.size() < kLeastGatheredByMarks) return Layout::gather(stored, rows, out);
+    RowMask marks;
+    const uint32_t count = read_marks(stored, marks);
+    gather_packed_runs(stored.data.from(block_bytes(stored.rows)), stored.width, count, marks, rows, out);
+  }
+
   void decode(const StoredOffsets& stored, const kernels::Frame& frame, int64_t* out) const override {
     RowMask marks;
     const uint32_t count = read_marks(stored, marks);
@@ -61,8 +65,7 @@ class RunMarks final : public Layout {
     RowMask marks;
     const uint32_t count = read_marks(stored, marks);
     require(count <= stored.rows, "a vector has more runs than rows");
-    select_packed(stored.data.from(block_bytes(stored.rows)), stored.width, count, low, high, out);
-    if (out.words != RowMask().words) Layout::select(stored, low, high, out);
+    select_packed_runs(stored.data.from(block_bytes(stored.rows)), stored.width, count, marks, low, high, out);
   }
 };
 

@@ -32,6 +32,23 @@ class Runs {
   std::array<uint64_t, kVectorRows> values_;
 };
 
+// For fewer rows, looking each up alone is quicker than reading all marks.
+inline constexpr size_t kLeastGatheredByMarks = 3;
+inline constexpr uint32_t kMostGatheredByMarks = kVectorRows / 6;
+
+inline void gather_packed_runs(const Region& values, uint32_t width, uint32_t count, const RowMask& marks,
+                               std::span<const uint16_t> rows, int64_t* out) {
+  require(count > 0, "a vector has no runs");
+  kernels::gather_runs(view_packed(values, width, count), width, count, marks, rows, out);
+}
+
+inline void select_packed_runs(const Region& values, uint32_t width, uint32_t count, const RowMask& marks, uint64_t low,
+                               uint64_t high, RowMask& out) {
+  RowMask selected;
+  select_packed(values, width, count, low, high, selected);
+  kernels::spread_runs(selected, marks, out);
+}
+
 // Repeats each of `count` packed values from its mark to the next. There are at most that many marks.
 inline void expand_packed_runs(const Region& values, uint32_t width, uint32_t count, const RowMask& marks,
                                uint32_t rows, const kernels::Frame& frame, int64_t* out) {

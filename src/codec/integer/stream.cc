@@ -5,10 +5,6 @@
 namespace colonnade::codec {
 namespace {
 
-// Where separate reads cost as much as one view of all the packed values, and that as much as decoding them.
-constexpr size_t kFewRows = 6;
-constexpr size_t kManyRows = kVectorRows / 12;
-
 constexpr const char* kOutOfBounds = "a value lies outside its vector's bounds";
 
 }  // namespace
@@ -19,29 +15,13 @@ const Layout& IntegerStream::layout() const {
   return *kLayouts[index];
 }
 
-bool IntegerStream::gathers(size_t rows) const {
-  return rows <= (header_.layout <= LayoutId::kBitPacking ? kManyRows : kFewRows);
-}
+bool IntegerStream::gathers(size_t rows) const { return rows <= layout().traits().most_gathered; }
 
 void IntegerStream::gather(std::span<const uint16_t> rows, int64_t* out) const {
-  if (rows.size() <= kFewRows) {
-    for (const uint16_t row : rows) out[row] = get(row);
-  } else if (gathers(rows.size())) {
-    const IntegerStream stream = *this;  // A copy, which stores to `out` cannot change.
-    const uint32_t width = offsets_.width;
-    // A page at a time, since a view that crosses one is a copy. Eight values start at a whole byte.
-    for (auto row = rows.begin(); row != rows.end();) {
-      const uint32_t first = *row / 8 * 8;
-      const uint32_t start = first / 8 * width;
-      const uint32_t groups = std::clamp(offsets_.data.bytes_in_place(start) / std::max(width, 1U), 1U, kVectorRows);
-      const uint32_t end = std::min<uint32_t>(first + 8 * groups, rows.back() + 1);
-      const uint8_t* packed = offsets_.data.view(start, packed_bytes(end - first, width));
-      for (; row != rows.end() && *row < end; ++row)
-        out[*row] = stream.from_offset(packed_at(packed, width, *row - first), *row);
-    }
-  } else {
-    decode(out);
-  }
+  if (!gathers(rows.size())) return decode(out);
+  layout().gather(offsets_, rows, out);
+  const IntegerStream stream = *this;  // A copy, which stores to `out` cannot change.
+  for (const uint16_t row : rows) out[row] = stream.from_offset(out[row], row);
 }
 
 void IntegerStream::decode_within(kernels::Range range, int64_t* out) const {

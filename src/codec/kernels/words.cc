@@ -44,45 +44,6 @@ bool add_trend(int64_t* words, uint32_t count, int32_t slope, uint64_t factor, R
   return add_rises(words, count, range, [&] { return hn::ShiftRight<kSlopeShift>(line += advance) * factors; });
 }
 
-void expand_runs(const int64_t* runs, const RowMask& marks, uint32_t count, int64_t* out) {
-#if HWY_TARGET == HWY_AVX2
-  constexpr hn::Full256<uint32_t> kNarrow;
-  // For each pattern of four marks, the 32-bit lanes that the rows take from the four runs that start at the first's.
-  alignas(32) static constexpr auto kLanes = [] {
-    std::array<std::array<uint32_t, 8>, 16> lanes{};
-    for (uint32_t pattern = 0; pattern < 16; ++pattern) {
-      for (uint32_t lane = 0; lane < 8; ++lane) {
-        lanes[pattern][lane] = 2 * std::popcount(pattern & low_bits(lane / 2 + 1) & ~1U) + lane % 2;
-      }
-    }
-    return lanes;
-  }();
-  const int64_t* previous = runs - 1;
-  for (uint32_t first = 0; first < count; first += 64) {
-    uint64_t bits = marks.words[first / 64];
-    if (bits == 0) {
-      const auto values = hn::Set(kWords, *previous);
-#pragma GCC unroll 16
-      for (size_t i = 0; i < 64; i += kWordLanes) hn::StoreU(values, kWords, out + first + i);
-      continue;
-    }
-#pragma GCC unroll 16
-    for (size_t i = 0; i < 64; i += kWordLanes, bits >>= kWordLanes) {
-      const auto values = hn::BitCast(kNarrow, hn::LoadU(kWords, previous + (bits & 1)));
-      const auto lanes = hn::SetTableIndices(kNarrow, kLanes[bits & 15].data());
-      hn::StoreU(hn::BitCast(kWords, hn::TableLookupLanes(values, lanes)), kWords, out + first + i);
-      previous += std::popcount(bits & 15);
-    }
-  }
-#else
-  const int64_t* run = runs - 1;
-  for (uint32_t i = 0; i < count; ++i) {
-    run += marks.words[i / 64] >> i % 64 & 1;
-    out[i] = *run;
-  }
-#endif
-}
-
 // In whole groups, sets the rows for which `test` fails. It takes the first row of a SIMD vector.
 template <class Test>
 void mark_failing(size_t first, size_t end, RowMask& out, Test test) {
@@ -140,11 +101,6 @@ namespace colonnade::codec::kernels {
 HWY_EXPORT(add_trend);
 bool add_trend(int64_t* words, uint32_t count, int32_t slope, uint64_t factor, Range range) {
   return HWY_DYNAMIC_DISPATCH(add_trend)(words, count, slope, factor, range);
-}
-
-HWY_EXPORT(expand_runs);
-void expand_runs(const int64_t* runs, const RowMask& marks, uint32_t count, int64_t* out) {
-  HWY_DYNAMIC_DISPATCH(expand_runs)(runs, marks, count, out);
 }
 
 HWY_EXPORT(select_words);

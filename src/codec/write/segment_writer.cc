@@ -13,6 +13,7 @@
 #include "codec/write/bounds.h"
 #include "codec/write/dictionary.h"
 #include "codec/write/ranking.h"
+#include "codec/write/sums.h"
 
 namespace colonnade::codec {
 namespace {
@@ -37,6 +38,7 @@ class SegmentWriter {
   void write() {
     SegmentHeader header{.kind = column_.kind, .rows = column_.rows()};
     out_.extend(descriptor_offset(header.vectors()));
+    if (context_.options.keeps_sums && column_.words.size() != 0) header.sum_bytes = write_sums(column_, values_, out_);
     if (dictionary_) {
       header.dictionary_size = dictionary_->size;
       out_.append(dictionary_->stored.data(), dictionary_->stored.size());

@@ -23,6 +23,8 @@ class VectorValues {
   void select(const Column& column, RowRange range);
   // Loads the words, scales and strings that the column has.
   void load_values();
+  // Only the first of those.
+  void load_words();
   // Loads dictionary codes as the words, one for each of the rows.
   void load_codes(const uint32_t* codes);
 
@@ -41,7 +43,6 @@ class VectorValues {
   size_t string_bytes() const { return string_bytes_; }
 
  private:
-  void load_words();
   void load_decimals();
   void load_strings();
 

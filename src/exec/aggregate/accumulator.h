@@ -68,8 +68,9 @@ class Accumulator {
   virtual void add(const Vector& values, Groups groups, Arena& arena) = 0;
   // In place of add(), for one that takes pairs. The second of a pair may be NULL.
   virtual void add_pairs(const Vector& /*firsts*/, const Vector& /*seconds*/, Groups /*groups*/, Arena& /*arena*/) {}
-  // Does the work of add() without the values, if it can.
-  virtual bool add_summary(const Summary& /*summary*/, Groups /*groups*/) { return false; }
+  // If so, add_summary() does the work of add() for rows of one group, without their values.
+  virtual bool accepts(const Summary& /*summary*/) const { return false; }
+  virtual void add_summary(const Summary& /*summary*/, Groups /*groups*/) {}
   // Like add(), for what states() gave in another table.
   virtual void merge(const Vector& states, Groups groups, Arena& arena) { add(states, groups, arena); }
   // The same, where some states may be NULL.

@@ -1,6 +1,5 @@
 #include "exec/aggregate/accumulator_set.h"
 
-#include "exec/aggregate/shift.h"
 #include "pg/boundary.h"
 #include "vector/simd.h"
 
@@ -9,15 +8,6 @@ namespace {
 
 bool same_node(const Expr* a, const Expr* b) {
   return pg_call([&] { return equal(a, b); });
-}
-
-// It says nothing unless evaluating the expression would raise no error.
-Summary summary_of(const Expression& expression, Expr* node, Batch& batch) {
-  if (const auto column = expression.column()) return batch.summary(*column);
-  const auto shift = Shift::of(node);
-  if (!shift) return {};
-  const Vector& values = batch.column(shift->column->varattno - 1);
-  return {.no_nulls = values.nulls == nullptr && shift->is_safe_within(bounds_of(values))};
 }
 
 }  // namespace
@@ -41,6 +31,25 @@ AggregateResult count_of_values(const AggregateResult& rows, const AggregateResu
                     counts);
     return Vector::of_words(counts, groups.size());
   };
+}
+
+bool AccumulatorSet::Use::accepts(const Summary& summary, bool is_of_one_group) const {
+  if (counts_nulls()) return summary.has_no_nulls() || (is_of_one_group && summary.nulls);
+  return is_of_one_group && accumulator->accepts(summary);
+}
+
+void AccumulatorSet::Use::add_summary(const Summary& summary, Groups groups) const {
+  if (!counts_nulls()) return accumulator->add_summary(summary, groups);
+  if (summary.has_no_nulls()) return;
+  Arena unused;
+  accumulator->add({}, {groups.numbers, summary.nulls.value_or(0), true}, unused);
+}
+
+Summary AccumulatorSet::Argument::summary(const SummaryOf& summary_of) const {
+  if (const auto column = expression->column()) return summary_of(*column);
+  if (!shift) return {};
+  const Summary unshifted = summary_of(shift->column->varattno - 1);
+  return unshifted.extremes && shift->is_safe_within(*unshifted.extremes) ? Summary{unshifted.nulls} : Summary{};
 }
 
 AccumulatorSet::AccumulatorSet(Expr* filter, Grouping& groups, Driver& driver)
@@ -72,7 +81,7 @@ AccumulatorSet::Argument& AccumulatorSet::argument_for(Expr* node) {
   for (Argument& argument : arguments_) {
     if (same_node(argument.node, node)) return argument;
   }
-  return arguments_.emplace_back(node, driver_.compiler().compile(node), Cutter(driver_.compiler().speculation()));
+  return arguments_.emplace_back(node, driver_.compiler().compile(node), Cutter(driver_.compiler().speculation()), Shift::of(node));
 }
 
 AggregateResult AccumulatorSet::states(const AccumulatorKind& kind, Expr* argument) {
@@ -137,16 +146,25 @@ void AccumulatorSet::consume(Batch& batch, std::span<const Vector> keys, Groups 
 }
 
 bool AccumulatorSet::may_take_summaries() const {
-  const auto is_column = [](const Argument& argument) { return argument.expression->column().has_value(); };
+  const auto has_summary = [](const Argument& argument) { return argument.expression->column() || argument.shift; };
   return filter_.empty() && !seen_ && paired_.empty() && collected_.empty() &&
-         std::ranges::all_of(arguments_, is_column);
+         std::ranges::all_of(arguments_, has_summary);
 }
 
-bool AccumulatorSet::take_summaries(const SummaryOf& summary_of, Groups groups) {
+bool AccumulatorSet::accepts(const SummaryOf& summary_of) const {
   return std::ranges::all_of(arguments_, [&](const Argument& argument) {
-    const Summary summary = summary_of(argument.expression->column().value_or(0));
-    return std::ranges::all_of(argument.uses, [&](const Use& use) { return use.takes(summary, groups); });
+    const Summary summary = argument.summary(summary_of);
+    return std::ranges::all_of(argument.uses, [&](const Use& use) { return use.accepts(summary, true); });
   });
+}
+
+void AccumulatorSet::add_summaries(const SummaryOf& summary_of, Groups groups) {
+  for (const Argument& argument : arguments_) {
+    const Summary summary = argument.summary(summary_of);
+    for (const Use& use : argument.uses) use.add_summary(summary, groups);
+  }
+  Arena unused;
+  count_rows(groups, unused);
 }
 
 void AccumulatorSet::collect(Collected& collected, Batch& batch, Groups groups) {
@@ -165,7 +183,7 @@ void AccumulatorSet::collect(Collected& collected, Batch& batch, Groups groups) 
 }
 
 void AccumulatorSet::add_distinct_values(Batch& batch, std::span<const Vector> keys) {
-  auto& [node, expression, pieces, uses] = arguments_[0];
+  auto& [node, expression, pieces, shift, uses] = arguments_[0];
   const std::span columns(batch.arena().array<Vector>(keys.size() + 1), keys.size() + 1);
   for (pieces.start(batch, Rows::all(batch.size())); !pieces.done();) {
     Batch& piece = pieces.next(false, [&](Batch& rows) { columns.back() = expression->evaluate(rows); });
@@ -198,13 +216,20 @@ void AccumulatorSet::count_rows(Groups groups, Arena& arena) {
 
 // The argument is decoded only for the accumulators that the column's summary does not satisfy.
 void AccumulatorSet::accumulate(Argument& argument, Batch& batch, Groups groups) {
-  const Summary summary = summary_of(*argument.expression, argument.node, batch);
+  Summary summary = argument.summary([&](int column) { return batch.summary(column); });
+  if (argument.shift && !summary.nulls) {
+    const Vector& unshifted = batch.column(argument.shift->column->varattno - 1);
+    if (unshifted.nulls == nullptr && argument.shift->is_safe_within(bounds_of(unshifted))) summary.nulls = 0;
+  }
   auto* unsatisfied = batch.arena().array<Use>(argument.uses.size());
   size_t count = 0;
   bool reads_values = false;
   bool takes_wide = true;
   for (const Use& use : argument.uses) {
-    if (use.takes(summary, groups)) continue;
+    if (use.accepts(summary, groups.single)) {
+      use.add_summary(summary, groups);
+      continue;
+    }
     const bool counts_nulls = use.counts_nulls();
     unsatisfied[count++] = use;
     reads_values = reads_values || !counts_nulls;

@@ -5,6 +5,7 @@
 
 #include "exec/aggregate/aggregate_function.h"
 #include "exec/aggregate/grouping.h"
+#include "exec/aggregate/shift.h"
 #include "exec/node/driver.h"
 
 namespace colonnade::exec {
@@ -35,11 +36,11 @@ class AccumulatorSet final : public Accumulators {
   AggregateResult reduce(Reduction reduction) override;
 
   void consume(Batch& batch, std::span<const Vector> keys, Groups groups);
-  // Once `seen` has all of its input, passes its values to the accumulators.
-  // For one group. An accumulator that takes a summary is none the worse for getting the same rows again.
+  // These three are for rows of one group.
   bool may_take_summaries() const;
-  bool take_summaries(const SummaryOf& summary_of, Groups groups);
-  void count_rows(Groups groups, Arena& arena);
+  bool accepts(const SummaryOf& summary_of) const;
+  void add_summaries(const SummaryOf& summary_of, Groups groups);
+  // Once `seen` has all of its input, passes its values to the accumulators.
   void consume_distinct_values();
 
  private:
@@ -48,16 +49,19 @@ class AccumulatorSet final : public Accumulators {
     Accumulator* accumulator;
 
     bool counts_nulls() const { return kind.make == make_count; }
-    bool takes(const Summary& summary, Groups groups) const {
-      return counts_nulls() ? summary.no_nulls : accumulator->add_summary(summary, groups);
-    }
+    bool accepts(const Summary& summary, bool is_of_one_group) const;
+    void add_summary(const Summary& summary, Groups groups) const;
   };
 
   struct Argument {
     Expr* node;
     Expression* expression;
     Cutter pieces;
+    std::optional<Shift> shift;
     std::vector<Use> uses;
+
+    // It says nothing unless evaluating the argument would raise no error.
+    Summary summary(const SummaryOf& summary_of) const;
   };
 
   struct Collected {
@@ -77,6 +81,7 @@ class AccumulatorSet final : public Accumulators {
 
   Argument& argument_for(Expr* node);
   Collection& collection_for(const Reduction& reduction);
+  void count_rows(Groups groups, Arena& arena);
   void collect(Collected& collected, Batch& batch, Groups groups);
   void add_distinct_values(Batch& batch, std::span<const Vector> keys);
   void accumulate(Argument& argument, Batch& batch, Groups groups);

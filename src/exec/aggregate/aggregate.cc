@@ -36,6 +36,10 @@ Aggregate::Aggregate(Driver& driver, PlanState* child, const AggregatePlan& plan
   derive_coarser_sets();
   if (sets_.size() == 1 && sets_[0]->may_take_summaries())
     input_.offer(std::bind_front(&GroupingSet::take_summaries, sets_[0].get()));
+  if (plan_.limit.groups == 0) return;
+  first_keys_.emplace(plan_.limit, memory_share_);
+  if (input_.hazard() < Hazard::kErrors)
+    input_.add_runtime_filter(plan_.limit.column, first_keys_->filter(!shows_order(*child, true)));
 }
 
 // Each set is made of the one with the fewest keys that has all of its own.
@@ -64,7 +68,9 @@ Batch* Aggregate::next() {
   if (!std::exchange(computed_, true)) compute();
   for (; next_set_ < sets_.size(); ++next_set_) {
     if (next_set_ == finished_sets_) finish_from_spool(*sets_[finished_sets_++]);
-    if (Batch* batch = sets_[next_set_]->next()) return batch;
+    while (Batch* groups = sets_[next_set_]->next()) {
+      if (Batch* wanted = first_keys_ ? first_keys_->narrow_output(*groups) : groups) return wanted;
+    }
   }
   return nullptr;
 }
@@ -99,6 +105,7 @@ void Aggregate::read_input() {
   wanted_keys_.start(keeps_all_groups_ ? -1 : kWorthwhileShare * plan_.expected_groups, memory_share_ / 2);
   while (Batch* all = input_.next()) {
     Batch* batch = wanted_keys_.narrow(*all);
+    if (batch != nullptr && first_keys_) batch = first_keys_->narrow_input(*batch);
     if (batch == nullptr) continue;
     if (may_spool && std::ranges::any_of(distinct_values(), &Grouping::is_full)) {
       spool_.append(all_columns(*batch, child_width_), batch->size());
@@ -146,6 +153,7 @@ void Aggregate::rescan() {
 void Aggregate::end() {
   for (const auto& set : sets_) set->reset();
   spool_.clear();
+  if (first_keys_) first_keys_->clear();
   computed_ = true;
   next_set_ = finished_sets_ = sets_.size();
 }

@@ -14,6 +14,7 @@
 #include <memory>
 #include <vector>
 
+#include "exec/aggregate/first_keys.h"
 #include "exec/aggregate/grouping_set.h"
 #include "exec/aggregate/wanted_keys.h"
 #include "exec/node/input.h"
@@ -50,6 +51,7 @@ class Aggregate final : public ExchangingOperator {
   Input input_;
   WantedKeys wanted_keys_;
   size_t memory_share_;  // Of each table.
+  std::optional<FirstKeys> first_keys_;
   Spool spool_;
   std::vector<std::unique_ptr<GroupingSet>> sets_;
   std::vector<Grouping*> tables_;  // The groups of each set, then all tables of distinct values.

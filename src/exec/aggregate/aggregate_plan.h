@@ -26,12 +26,23 @@ struct AggregatePlan {
 
     auto fields() { return std::tie(grouped, keys, groupings); }
   };
+  // Only so many groups are wanted, and they may be the first by one integer key.
+  struct Limit {
+    uint32_t groups = 0;  // 0 for no limit.
+    int column = 0;
+    bool descending = false;
+    bool nulls_first = false;
+    bool first_keys_come_last = false;  // In the table.
+
+    auto fields() { return std::tie(groups, column, descending, nulls_first, first_keys_come_last); }
+  };
 
   std::span<const Key> keys;
   std::span<const Set> sets;
   int expected_groups;
+  Limit limit{};
 
-  auto fields() { return std::tie(keys, sets, expected_groups); }
+  auto fields() { return std::tie(keys, sets, expected_groups, limit); }
 };
 
 }  // namespace colonnade::exec

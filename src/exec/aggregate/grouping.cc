@@ -14,6 +14,13 @@ bool has_one_value(const Vector& key) {
   return key.constant || (key.bounded && key.bounds.min == key.bounds.max && key.nulls == nullptr);
 }
 
+// Unlike std::min_element, this is vectorized.
+uint32_t least_of(std::span<const uint32_t> numbers) {
+  uint32_t least = UINT32_MAX;
+  for (const uint32_t number : numbers) least = std::min(least, number);
+  return least;
+}
+
 }  // namespace
 
 Grouping::Grouping(PlanState& node, std::vector<Equality> keys, size_t memory_limit)
@@ -60,7 +67,7 @@ void Grouping::prepare_for(uint32_t rows) {
 
 Groups Grouping::groups_of(const uint32_t* numbers, uint32_t rows) {
   grow(key_count() == 0 ? 1 : index_.size());
-  has_moved_on_ = size_ >= kCachedGroups && overflow_ && *std::min_element(numbers, numbers + rows) > size_ / 2;
+  has_moved_on_ = size_ >= kCachedGroups && overflow_ && least_of({numbers, rows}) > size_ / 2;
   const auto differs = [first = numbers[0]](uint32_t number) { return number != first; };
   const bool single =
       key_count() == 0 || (!differs(numbers[rows - 1]) && std::none_of(numbers, numbers + rows, differs));
@@ -120,9 +127,10 @@ void Grouping::clear() {
   rows_located_ = 0;
 }
 
-// A collection's columns begin with one of zeros, by which even one with no arguments knows its own chunks.
+// A collection's columns begin with one of zeros, by which even one with no arguments knows its own chunks. The
+// hashes are last.
 size_t Grouping::chunk_width() const {
-  size_t width = key_count() + accumulators_.size();
+  size_t width = key_count() + accumulators_.size() + 1;
   for (const auto& collection : collections_) width += 1 + collection->width();
   return width;
 }
@@ -137,6 +145,10 @@ void Grouping::evict() {
     for (size_t i = 0; i < key_count(); ++i) columns[i] = key(i).gather(groups, arena);
     for (size_t i = 0; i < accumulators_.size(); ++i)
       columns[key_count() + i] = accumulators_[i]->states(groups, arena);
+    if (std::ranges::all_of(columns.first(key_count()), &Vector::has_words)) return columns;
+    auto* words = arena.array<int64_t>(groups.size());
+    for (size_t i = 0; i < groups.size(); ++i) words[i] = index_.hashes()[groups[i]];
+    columns.back() = Vector::of_words(words, groups.size()).within({0, UINT32_MAX});
     return columns;
   });
   size_t first_column = key_count() + accumulators_.size();
@@ -231,9 +243,20 @@ void Grouping::merge_partition(PartitionStore& store, uint32_t partition) {
   while (ChunkBatch* chunk = reader_.next()) merge(*chunk);
 }
 
+Groups Grouping::locate_merged(ChunkBatch& chunk) {
+  Arena& arena = chunk.arena();
+  const std::span<const Vector> keys = all_columns(chunk, static_cast<int>(key_count()));
+  const int last = static_cast<int>(chunk_width()) - 1;
+  if (!chunk.has_column(last)) return locate(keys, chunk.size(), arena);
+  auto* hashes = arena.array<uint32_t>(chunk.size());
+  std::copy_n(chunk.column(last).words, chunk.size(), hashes);
+  prepare_for(chunk.size());
+  return groups_of(index_.insert_hashed(keys, hashes, arena), chunk.size());
+}
+
 void Grouping::merge(ChunkBatch& chunk) {
   Arena& arena = chunk.arena();
-  const Groups groups = locate(all_columns(chunk, static_cast<int>(key_count())), chunk.size(), arena);
+  const Groups groups = locate_merged(chunk);
   auto column = static_cast<int>(key_count());
   for (const auto& accumulator : accumulators_) {
     if (chunk.has_column(column++)) accumulator->merge_present(chunk.column(column - 1), groups, arena);

@@ -19,7 +19,8 @@ namespace colonnade::exec {
 // Where groups must go to the store anyway, a table in which few rows find their group is wasted work. The next few
 // tablefuls then make a group of each row, and leave the finding to the merge.
 //
-// A chunk in the store has the keys, and then either the accumulators' states or the rows of one collection.
+// A chunk in the store has the keys, and then either the accumulators' states or the rows of one collection. With the
+// states come the hashes, if a key is of bytes.
 class Grouping {
  public:
   // Without keys there is always one group.
@@ -82,6 +83,7 @@ class Grouping {
   void evict();
   void evict_rows(const RowStore& rows, int width, size_t first_column, std::span<const uint32_t> group_hashes);
   void feed_coarser_tables();
+  Groups locate_merged(ChunkBatch& chunk);
   void merge(ChunkBatch& chunk);
   void merge_partition(PartitionStore& store, uint32_t partition);
 

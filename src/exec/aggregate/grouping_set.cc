@@ -150,12 +150,10 @@ bool GroupingSet::may_take_summaries() const {
 }
 
 bool GroupingSet::take_summaries(uint32_t rows, const SummaryOf& summary_of) {
+  if (!std::ranges::all_of(accumulator_sets_, [&](const auto& set) { return set->accepts(summary_of); })) return false;
   Arena unused;
   const Groups group = groups_.locate({}, rows, unused);
-  for (const auto& accumulators : accumulator_sets_) {
-    if (!accumulators->take_summaries(summary_of, group)) return false;
-  }
-  for (const auto& accumulators : accumulator_sets_) accumulators->count_rows(group, unused);
+  for (const auto& accumulators : accumulator_sets_) accumulators->add_summaries(summary_of, group);
   return true;
 }
 

@@ -28,14 +28,14 @@ Paths paths_of(const List* lists) {
 }
 
 // Integers become numerics.
-Vector values_of(const SplitDocuments& split, const Leaf& leaf, Arena& arena) {
+Vector values_of(const StoredColumn& split, const Leaf& leaf, Arena& arena) {
   Vector values = split.batch->column(leaf.values, split.rows, arena);
   if (leaf.type == NodeType::kNumber && leaf.has_integers) values.form = Form::kScaled;
   return values;
 }
 
 // Null if none has it.
-const uint8_t* rows_in_state(const SplitDocuments& split, const Leaf& leaf, LeafState state, Arena& arena) {
+const uint8_t* rows_in_state(const StoredColumn& split, const Leaf& leaf, LeafState state, Arena& arena) {
   if (leaf.greatest_state < state) return nullptr;
   const int64_t* states = split.batch->column(leaf.states, split.rows, arena).words;
   auto* flags = arena.array<uint8_t>(split.rows.size);
@@ -45,6 +45,12 @@ const uint8_t* rows_in_state(const SplitDocuments& split, const Leaf& leaf, Leaf
 
 Rows flagged(const uint8_t* flags, uint32_t size, Arena& arena) {
   return flags == nullptr ? Rows{} : rows_where(size, arena, [flags](uint32_t row) { return flags[row] != 0; });
+}
+
+// Empty unless the column's rows are stored by their paths.
+std::optional<StoredColumn> split_documents(Batch& batch, int column) {
+  const std::optional<StoredColumn> stored = batch.stored(column, Rows::all(batch.size()), batch.arena());
+  return stored && stored->batch->has_split_documents(stored->column) ? stored : std::nullopt;
 }
 
 }  // namespace
@@ -64,7 +70,7 @@ std::optional<Paths> paths_used(void* tree, const Var& column, const PlanState& 
 }
 
 Vector column_at_paths(Batch& batch, int column, const std::optional<Paths>& paths) {
-  const auto split = paths ? batch.documents(column, Rows::all(batch.size()), batch.arena()) : std::nullopt;
+  const auto split = paths ? split_documents(batch, column) : std::nullopt;
   return split ? split->batch->pruned(split->column, *paths, split->rows, batch.arena()) : batch.column(column);
 }
 
@@ -131,13 +137,13 @@ bool ByPaths::add_terms(const codec::Path& path, std::string_view operand) {
 }
 
 Vector ByPaths::on_pruned(Batch& batch) {
-  const auto split = batch.documents(column_, Rows::all(batch.size()), batch.arena());
+  const auto split = split_documents(batch, column_);
   if (!split) return general_->evaluate(batch);
   WithColumn pruned(batch, column_, split->batch->pruned(split->column, paths_, split->rows, batch.arena()));
   return for_pruned_->evaluate(pruned);
 }
 
-std::optional<Vector> ByPaths::access(const SplitDocuments& split, const Leaf& leaf, Arena& arena) {
+std::optional<Vector> ByPaths::access(const StoredColumn& split, const Leaf& leaf, Arena& arena) {
   const bool is_text = kind_ == Kind::kText;
   if (is_text && leaf.type == NodeType::kAny) return std::nullopt;
   Vector values = values_of(split, leaf, arena);
@@ -155,7 +161,7 @@ std::optional<Vector> ByPaths::access(const SplitDocuments& split, const Leaf& l
   return assembler_.finish(values.size, arena);
 }
 
-std::optional<Vector> ByPaths::test(const SplitDocuments& split, const uint8_t*& misfits, Arena& arena) {
+std::optional<Vector> ByPaths::test(const StoredColumn& split, const uint8_t*& misfits, Arena& arena) {
   const uint32_t size = split.rows.size;
   auto* __restrict holds = arena.filled<int64_t>(size, 1);
   const auto require = [&](auto condition) {
@@ -184,7 +190,7 @@ std::optional<Vector> ByPaths::test(const SplitDocuments& split, const uint8_t*&
 
 Vector ByPaths::evaluate(Batch& batch) {
   Arena& arena = batch.arena();
-  const auto split = kind_ == Kind::kOther ? std::nullopt : batch.documents(column_, Rows::all(batch.size()), arena);
+  const auto split = kind_ == Kind::kOther ? std::nullopt : split_documents(batch, column_);
   std::optional<Vector> results;
   const uint8_t* misfits = nullptr;
   if (split && kind_ > Kind::kText) {
@@ -231,7 +237,7 @@ std::optional<Vector> CastByPath::from_numbers(Vector numbers, Arena& arena) con
 
 Vector CastByPath::evaluate(Batch& batch) {
   Arena& arena = batch.arena();
-  const auto split = batch.documents(column_, Rows::all(batch.size()), arena);
+  const auto split = split_documents(batch, column_);
   const auto leaf = split ? split->batch->leaf(split->column, path_) : std::nullopt;
   if (leaf && takes_as_numbers(*leaf)) {
     const Vector numbers = values_of(*split, *leaf, arena);

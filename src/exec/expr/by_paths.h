@@ -57,8 +57,8 @@ class ByPaths final : public Expression {
  private:
   bool add_terms(const codec::Path& path, std::string_view operand);
   Vector on_pruned(Batch& batch);
-  std::optional<Vector> access(const SplitDocuments& split, const Leaf& leaf, Arena& arena);
-  std::optional<Vector> test(const SplitDocuments& split, const uint8_t*& misfits, Arena& arena);
+  std::optional<Vector> access(const StoredColumn& split, const Leaf& leaf, Arena& arena);
+  std::optional<Vector> test(const StoredColumn& split, const uint8_t*& misfits, Arena& arena);
 
   PathUse::Kind kind_;
   int column_;

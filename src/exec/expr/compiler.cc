@@ -9,6 +9,7 @@
 #include "exec/expr/in_subquery.h"
 #include "exec/expr/interpreted.h"
 #include "exec/expr/logic.h"
+#include "exec/expr/screened.h"
 #include "pg/boundary.h"
 
 extern "C" {
@@ -167,6 +168,10 @@ Expression* Compiler::translate_generally(Expr* node) {
   ++cache_budget_.users;
   expression = make<Memoized>(expression, key != nullptr ? translate(key) : make<ColumnReference>(type, *sole_column),
                               cache_budget_, speculation_);
+  expression->set_traits(dependencies);
+  std::vector<Screened::Test> tests = Screened::tests_in(node, *this);
+  if (tests.empty()) return expression;
+  expression = make<Screened>(expression, *sole_column, std::move(tests), node_->ps, speculation_);
   expression->set_traits(dependencies);
   return expression;
 }

@@ -68,12 +68,9 @@ class Expression {
 
 class ColumnReference final : public Expression {
  public:
-  ColumnReference(const ValueType& type, int index) : Expression(type, index), index_(index) {}
+  ColumnReference(const ValueType& type, int index) : Expression(type, index) {}
 
-  Vector evaluate(Batch& batch) override { return batch.column(index_); }
-
- private:
-  int index_;
+  Vector evaluate(Batch& batch) override { return batch.column(column().value_or(0)); }
 };
 
 }  // namespace colonnade::exec

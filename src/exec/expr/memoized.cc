@@ -2,8 +2,17 @@
 
 #include "pg/boundary.h"
 #include "vector/datums.h"
+#include "vector/scan_source.h"
 
 namespace colonnade::exec {
+namespace {
+
+Vector entries_of(const CodedColumn& column, uint32_t piece) {
+  const std::span<const std::string_view> entries = column.segment->dictionary_piece(piece);
+  return Vector::of_bytes(entries.data(), entries.size());
+}
+
+}  // namespace
 
 Memoized::Memoized(Expression* expression, Expression* key, const CacheBudget& budget, const Speculation& speculation)
     : Expression(expression->type()),
@@ -38,7 +47,10 @@ std::optional<Vector> Memoized::evaluate_by_entries(Batch& batch) {
   const std::optional<int> index = key_->column();
   if (!index || can_fail() || runs_subquery() || may_outgrow_batch() || !type().by_value()) return std::nullopt;
   Arena& arena = batch.arena();
-  const std::optional<CodedColumn> column = batch.coded(*index, Rows::all(batch.size()), arena);
+  const std::optional<StoredColumn> stored = batch.stored(*index, Rows::all(batch.size()), arena);
+  // The entries of a vector's other rows are read too.
+  if (!stored || batch.size() < stored->batch->size() - stored->batch->size() / 16) return std::nullopt;
+  const std::optional<CodedColumn> column = stored->batch->coded(stored->column, stored->rows, arena);
   if (!column) return std::nullopt;
   const Vector& codes = column->codes;
   if (std::exchange(dictionary_, codes.dictionary) != codes.dictionary) {
@@ -52,7 +64,7 @@ std::optional<Vector> Memoized::evaluate_by_entries(Batch& batch) {
     check_interrupts();
     piece_arena_.reset();
     if (!add_results(*index, by_entry_.size() == 0 ? all_null(kByteaType, 1, piece_arena_)
-                                                   : column->entries(by_entry_.size() / kBatchRows)))
+                                                   : entries_of(*column, by_entry_.size() / kBatchRows)))
       return std::nullopt;
   }
   auto* __restrict places = arena.array<uint32_t>(codes.size);

@@ -33,7 +33,7 @@ class JoinedBatch final : public Batch {
   }
 
   Summary summary(int index) override {
-    return {.no_nulls = index < probe_width_ && probe_ != nullptr && probe_->summary(index).no_nulls};
+    return index < probe_width_ && probe_ != nullptr ? probe_->summary(index).of_any_rows() : Summary{};
   }
 
   uint64_t origin(int index) override {
@@ -53,9 +53,9 @@ class JoinedBatch final : public Batch {
     return codes.within({0, int64_t{from_probe ? probe_->size() : table_.rows().size()} - 1});
   }
 
-  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
+  std::optional<StoredColumn> stored(int index, Rows rows, Arena& arena) override {
     if (index >= probe_width_ || probe_ == nullptr) return std::nullopt;
-    return probe_->documents(index, compose(probe_rows_, rows, arena), arena);
+    return probe_->stored(index, compose(probe_rows_, rows, arena), arena);
   }
 
  private:

@@ -146,6 +146,22 @@ const uint8_t* flag_candidates(const Vector& texts, std::string_view literal, Ar
   return flags;
 }
 
+std::string required_literal_of_like(std::string_view pattern, bool ignores_case) {
+  // The Kelvin sign becomes a k, and several capitals with accents begin with an i.
+  const auto is_unsure = [=](char byte) {
+    return ignores_case && (IS_HIGHBIT_SET(byte) || std::string_view("IiKk").find(byte) != kNoMatch);
+  };
+  std::string best;
+  for (const Segment& segment : parse(pattern)) {
+    for (std::string_view rest = segment.longest_literal(); !rest.empty();) {
+      const size_t sure = std::ranges::find_if(rest, is_unsure) - rest.begin();
+      if (sure > best.size()) best = rest.substr(0, sure);
+      rest.remove_prefix(std::min(sure + 1, rest.size()));
+    }
+  }
+  return best;
+}
+
 bool is_safe_like(Oid function, std::string_view pattern, Oid collation) {
   return find_like_kernel(function) && !pattern.ends_with('\\') && Collation::of(collation).deterministic;
 }

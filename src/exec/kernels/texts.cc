@@ -21,10 +21,19 @@ Result byte_length(const Call& call) {
   return generate(call, [texts = call[0].bytes](uint32_t row) { return texts[row].size(); });
 }
 
+// Decoded texts mostly lie one after the other, and can be examined as one.
+bool is_one_ascii_text(const Vector& vector) {
+  const std::span texts(vector.bytes, vector.size);
+  const auto has_gap = [](std::string_view a, std::string_view b) { return a.end() != b.begin(); };
+  return std::ranges::adjacent_find(texts, has_gap) == texts.end() &&
+         is_ascii({texts.front().begin(), texts.back().end()});
+}
+
 template <bool kPadded>
 Result length(const Call& call) {
   const auto characters = Characters::of_database();
   if (!characters) return std::nullopt;
+  if (!kPadded && is_one_ascii_text(call[0])) return byte_length(call);
   return generate(call, [&, texts = call[0].bytes](uint32_t row) {
     return characters->count(kPadded ? without_padding(texts[row]) : texts[row]);
   });

@@ -18,6 +18,7 @@ enum class Counter : uint8_t {
   kVectorsSkipped,
   kVectorsSummarized,
   kUnsealedRows,
+  kRowsSearchedCompressed,
   kRowsFoundByIndex,
   kManifestsSkipped,
   kFilesRead,

@@ -41,14 +41,9 @@ class Projection final : public Batch {
     return input_->origin_rows(source_of(index).value_or(0), rows, arena);
   }
 
-  std::optional<CodedColumn> coded(int index, Rows rows, Arena& arena) override {
+  std::optional<StoredColumn> stored(int index, Rows rows, Arena& arena) override {
     const auto source = source_of(index);
-    return source ? input_->coded(*source, rows, arena) : std::nullopt;
-  }
-
-  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
-    const auto source = source_of(index);
-    return source ? input_->documents(*source, rows, arena) : std::nullopt;
+    return source ? input_->stored(*source, rows, arena) : std::nullopt;
   }
 
  private:

@@ -23,12 +23,8 @@ class IdentifiedBatch final : public Batch {
     return *this;
   }
 
-  std::optional<CodedColumn> coded(int index, Rows rows, Arena& arena) override {
-    return index < width_ ? scanned_->coded(index, rows, arena) : std::nullopt;
-  }
-
-  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override {
-    return index < width_ ? scanned_->documents(index, rows, arena) : std::nullopt;
+  std::optional<StoredColumn> stored(int index, Rows rows, Arena& arena) override {
+    return index < width_ ? scanned_->stored(index, rows, arena) : std::nullopt;
   }
 
  private:

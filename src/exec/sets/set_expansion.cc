@@ -137,8 +137,8 @@ Batch* SetExpansion::next() {
   }
 }
 
-std::optional<SplitDocuments> SetExpansion::documents(int index, Rows rows, Arena& arena) {
-  return index < child_width_ ? parents_->documents(index, compose(parent_rows_, rows, arena), arena) : std::nullopt;
+std::optional<StoredColumn> SetExpansion::stored(int index, Rows rows, Arena& arena) {
+  return index < child_width_ ? parents_->stored(index, compose(parent_rows_, rows, arena), arena) : std::nullopt;
 }
 
 Vector SetExpansion::fetch(int index, Rows rows, Arena& arena) {

@@ -30,7 +30,7 @@ class SetExpansion final : public Operator, private Batch {
   bool next_value(NullableDatum& value);
   template <class Append>
   uint32_t take_values(uint32_t capacity, Append append);
-  std::optional<SplitDocuments> documents(int index, Rows rows, Arena& arena) override;
+  std::optional<StoredColumn> stored(int index, Rows rows, Arena& arena) override;
   Vector fetch(int index, Rows rows, Arena& arena) override;
 
   Driver& driver_;

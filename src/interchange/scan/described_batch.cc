@@ -123,7 +123,7 @@ const codec::VectorInfo* DescribedBatch::statistics(int column) {
 // Kernels trust a batch's summary with their memory, so a file's word counts only where nothing is read.
 Summary DescribedBatch::summary(int column) {
   const ColumnFacts* facts = is_stretch_ ? facts_of(column) : nullptr;
-  return {.no_nulls = facts != nullptr && facts->info.null_count == 0};
+  return facts != nullptr && facts->info.null_count == 0 ? Summary{.nulls = 0} : Summary{};
 }
 
 bool DescribedBatch::may_contain(int column, std::string_view bytes) {

@@ -7,6 +7,7 @@
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/grouping_cost.h"
+#include "planner/vector/grouping_limit.h"
 #include "planner/vector/grouping_sets.h"
 #include "planner/vector/node.h"
 #include "planner/vector/project_node.h"
@@ -45,6 +46,7 @@ struct Aggregation {
   PathTarget* target;
   bool is_grouped;
   List* clauses;  // Of the keys.
+  bool makes_rows_of_query;  // Each group is one, up to ORDER BY and LIMIT.
   List* grouping_sets = NIL;
   List* having = NIL;
   List* groupings = NIL;  // The calls of GROUPING().
@@ -81,21 +83,27 @@ CustomPath* make_aggregate_path(PlannerInfo* root, const Aggregation& aggregatio
 
   const auto sets =
       sets_of(aggregation.grouping_sets, aggregation.clauses, aggregation.is_grouped, aggregation.groupings);
-  Cost cost = cost_as_input(root, input);
+  const AggregatePlan::Limit limit = aggregation.makes_rows_of_query
+                                         ? limit_on_groups(root, aggregation.clauses, expressions, input, all_rows)
+                                         : AggregatePlan::Limit{};
+  // Where the order is free, the threshold is soon strict, and a scan reads little but the key.
+  const bool drops_most_rows = limit.groups > 0 && root->parse->sortClause == NIL;
+  Cost cost = cost_as_input(root, input) * (drops_most_rows && IS_SIMPLE_REL(input->parent) ? kLeastShareRead : 1);
   double groups = 0;
   double distinct_bytes = 0;
   for (const AggregatePlan::Set& set : sets) {
     List* own_keys = NIL;
     for (const int place : set.keys) own_keys = lappend(own_keys, list_nth(expressions, place));
     const double own_groups = estimate_groups(root, own_keys, all_rows);
-    cost += grouping_cost(root, own_keys, aggregation.calls, input, own_groups);
+    cost += drops_most_rows ? grouping_cost(root, NIL, NIL, input, limit.groups)
+                            : grouping_cost(root, own_keys, aggregation.calls, input, own_groups);
     groups += own_groups;
     if (sets.size() > 1) distinct_bytes += bytes_of_distinct_values(root, aggregation.calls, own_groups, all_rows);
   }
   // Processes exchange the distinct values of all sets at once, which could take many times the input's size on disk.
   if (input->parallel_workers > 0 && distinct_bytes > static_cast<double>(get_hash_memory_limit())) return nullptr;
 
-  List* details = pack(AggregateDetails{{keys, sets, static_cast<int>(std::min<double>(groups, INT32_MAX))},
+  List* details = pack(AggregateDetails{{keys, sets, static_cast<int>(std::min<double>(groups, INT32_MAX)), limit},
                                         aggregation.groupings,
                                         aggregation.calls,
                                         aggregation.having});
@@ -182,6 +190,8 @@ void explain_aggregate(exec::Driver& /*driver*/, const CustomScan& plan, Explain
   keys.reserve(aggregate.keys.size());
   for (const AggregatePlan::Key& key : aggregate.keys) keys.push_back(out.column_text(key.column));
   out.list("Group Key", keys);
+  if (aggregate.limit.groups > 0)
+    out.text("First Groups", std::to_string(aggregate.limit.groups) + " by " + out.column_text(aggregate.limit.column));
   if (aggregate.sets.size() > 1) out.text("Grouping Sets", std::to_string(aggregate.sets.size()));
   std::vector<std::string> calls;
   for (const TargetEntry* entry : calls_in(plan, aggregate)) {
@@ -199,6 +209,8 @@ void offer_grouping(PlannerInfo* root, RelOptInfo* input, RelOptInfo* grouped, c
                           grouped->reltarget,
                           query.groupClause != NIL,
                           root->processed_groupClause,
+                          query.groupingSets == NIL && extra.havingQual == nullptr && !query.hasWindowFuncs &&
+                              !query.hasTargetSRFs && query.distinctClause == NIL,
                           query.groupingSets,
                           castNode(List, extra.havingQual)};
   if (collect_calls(aggregation)) offer(root, input, aggregation);
@@ -208,7 +220,7 @@ void offer_aggregate(PlannerInfo* root, UpperRelationKind stage, RelOptInfo* inp
   if (stage == UPPERREL_GROUP_AGG) offer_grouping(root, input, output, *static_cast<GroupPathExtraData*>(extra));
   // Without keys, PostgreSQL needs only the first row.
   if (stage == UPPERREL_DISTINCT && !root->parse->hasDistinctOn && root->processed_distinctClause != NIL)
-    offer(root, input, {output, root->upper_targets[UPPERREL_DISTINCT], true, root->processed_distinctClause});
+    offer(root, input, {output, root->upper_targets[UPPERREL_DISTINCT], true, root->processed_distinctClause, true});
 }
 
 // Null if there is nothing against them.

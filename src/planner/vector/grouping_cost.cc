@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/shift.h"
 #include "planner/estimate/columns.h"
 #include "planner/estimate/groups.h"
 #include "planner/vector/cost.h"
@@ -22,6 +23,7 @@ namespace {
 constexpr double kKeyTime = 1;
 constexpr double kBytesKeyTime = 6;
 constexpr double kUngroupedCallTime = 0.3;
+constexpr double kShiftedSumTime = 0.01;
 constexpr double kGroupedCallTime = 1;
 constexpr double kCollectTime = 2;
 constexpr double kSortKeyTime = 5;
@@ -63,6 +65,10 @@ Cost table_cost(const Path* input, double groups, int calls, double in_order) {
 
 Cost call_cost(PlannerInfo* root, const Aggref* call, const Path* input, double groups) {
   const auto function = exec::AggregateFunction::of(call);
+  // Its sum follows from the column's, which several such calls mostly share.
+  if (call->aggfnoid == F_SUM_INT4 && call->aggfilter == nullptr && call->aggdistinct == NIL &&
+      exec::Shift::of(items<TargetEntry>(call->args)[0]->expr))
+    return input->rows * nanoseconds(kShiftedSumTime);
   const double time = groups > 1 ? kGroupedCallTime : kUngroupedCallTime;
   const Cost cost = input->rows * (nanoseconds(time) + expression_cost(root, list_of({call->args, call->aggfilter})));
   if (function->keeps == exec::AggregateFunction::Keeps::kRows)

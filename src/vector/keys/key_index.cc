@@ -265,15 +265,17 @@ const uint32_t* KeyIndex::append_ascending(const Vector& key, Arena& arena) {
   return numbers;
 }
 
+const uint32_t* KeyIndex::search(std::span<const Vector> keys, bool inserting, Arena& arena) {
+  const uint32_t* numbers = ascending_ && inserting ? append_ascending(keys[0], arena) : nullptr;
+  return numbers != nullptr ? numbers : search(keys, hash(keys, arena), inserting, arena);
+}
+
 // All rows first find a slot by hash alone. Then their keys are compared, a column at a time, and the few rows that
 // were misled go on from where they stopped.
-const uint32_t* KeyIndex::search(std::span<const Vector> keys, bool inserting, Arena& arena) {
-  if (ascending_ && inserting) {
-    if (const uint32_t* numbers = append_ascending(keys[0], arena)) return numbers;
-  }
+const uint32_t* KeyIndex::search(std::span<const Vector> keys, const uint32_t* hashes, bool inserting, Arena& arena) {
   const uint32_t count = keys[0].size;
   reserve(size() + (inserting ? count : 0));
-  const Probe probe{hash(keys, arena), arena.array<uint32_t>(count), arena.array<uint32_t>(count)};
+  const Probe probe{hashes, arena.array<uint32_t>(count), arena.array<uint32_t>(count)};
   for (uint32_t row = 0; row < count; ++row) probe.places[row] = probe.hashes[row] >> shift_;
 
   Rows rows = mostly_absent_ ? rows_that_may_be_present(probe, count, arena) : Rows::all(count);

@@ -31,6 +31,10 @@ class KeyIndex {
 
   // The number of each row's keys, given to those that have none yet.
   const uint32_t* insert(std::span<const Vector> keys, Arena& arena);
+  // The same for keys whose hashes are known, and that are not one word.
+  const uint32_t* insert_hashed(std::span<const Vector> keys, const uint32_t* hashes, Arena& arena) {
+    return search(keys, hashes, true, arena);
+  }
   // Gives each row a new number, whatever its keys. There must be no other look-up before the next clear().
   const uint32_t* append(std::span<const Vector> keys, Arena& arena);
   // The same as insert(), with kAbsent for keys that have none. There must be no insert() after it.
@@ -63,6 +67,7 @@ class KeyIndex {
   const uint32_t* search_by_runs(std::span<const Vector> keys, bool inserting, Arena& arena);
   const uint32_t* append_ascending(const Vector& key, Arena& arena);
   const uint32_t* search(std::span<const Vector> keys, bool inserting, Arena& arena);
+  const uint32_t* search(std::span<const Vector> keys, const uint32_t* hashes, bool inserting, Arena& arena);
   Rows rows_that_may_be_present(const Probe& probe, uint32_t count, Arena& arena);
   Rows advance(const Probe& probe, Rows rows, std::span<const Vector> keys, bool inserting, Arena& arena);
   Rows mismatches(const Probe& probe, Rows candidates, std::span<const Vector> keys, Arena& arena);

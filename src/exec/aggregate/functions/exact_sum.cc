@@ -76,6 +76,19 @@ class ExactSum final : public Accumulator {
     }
   }
 
+  bool accepts(const Summary& summary) const override { return summary.sum.has_value(); }
+
+  void add_summary(const Summary& summary, Groups groups) override {
+    const Int128 sum = summary.sum.value_or(0);
+    const Int128 reach = reach_ + (sum < 0 ? -sum : sum);
+    Arena arena;
+    const bool has_own_scale = summary.scale == scale_;
+    raise_scale(summary.scale, arena);
+    add_wide(groups[0], sum, summary.scale, arena);
+    display_.mark(groups, summary.scale + 1);
+    if (has_own_scale) reach_ = reach;
+  }
+
   Vector states(std::span<const uint32_t> groups, Arena& arena) override {
     const auto size = static_cast<uint32_t>(groups.size());
     Vector sums{.size = size, .nulls = display_.unmarked(groups, arena)};

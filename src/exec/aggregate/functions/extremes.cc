@@ -23,7 +23,7 @@ class WordExtreme final : public ValuePerGroup<int64_t> {
     if (floats_) note_zeros(values, groups);
     if (groups.single) {
       const auto [min, max] = simd::min_max(words, values.size);
-      add_summary({.no_nulls = true, .extremes = Bounds{min, max}}, groups);
+      add_summary({.extremes = Bounds{min, max}}, groups);
       return;
     }
     marks_.mark(groups);
@@ -32,11 +32,12 @@ class WordExtreme final : public ValuePerGroup<int64_t> {
     for (uint32_t row = 0; row < groups.size; ++row) best[groups[row]] = better(best[groups[row]], words[row]);
   }
 
-  bool add_summary(const Summary& summary, Groups groups) override {
-    if (!groups.single || !summary.extremes) return false;
+  bool accepts(const Summary& summary) const override { return summary.extremes.has_value(); }
+
+  void add_summary(const Summary& summary, Groups groups) override {
+    const Bounds extremes = summary.extremes.value_or(Bounds{});
     marks_.mark(groups);
-    values_[groups[0]] = better(values_[groups[0]], kGreatest ? summary.extremes->max : summary.extremes->min);
-    return true;
+    values_[groups[0]] = better(values_[groups[0]], kGreatest ? extremes.max : extremes.min);
   }
 
   Vector states(std::span<const uint32_t> groups, Arena& arena) override {
@@ -228,8 +229,13 @@ class NumericExtreme final : public Accumulator {
     current().add(values, groups, arena);
   }
 
-  bool add_summary(const Summary& summary, Groups groups) override {
-    return summary.extremes && takes_scale(summary.scale) && words_->add_summary(summary, groups);
+  bool accepts(const Summary& summary) const override {
+    return words_->accepts(summary) && !mixed_ && scale_.value_or(summary.scale) == summary.scale;
+  }
+
+  void add_summary(const Summary& summary, Groups groups) override {
+    scale_ = summary.scale;
+    words_->add_summary(summary, groups);
   }
 
   Vector states(std::span<const uint32_t> groups, Arena& arena) override {

@@ -1,0 +1,76 @@
+#include "planner/vector/grouping_limit.h"
+
+#include "exec/aggregate/aggregate_function.h"
+#include "pg/version/differences.h"
+#include "planner/estimate/columns.h"
+#include "planner/estimate/groups.h"
+#include "planner/vector/node.h"
+
+namespace colonnade::planner {
+namespace {
+
+using exec::Hazard;
+
+constexpr int64 kMostGroups = 4096;
+constexpr double kClearCorrelation = 0.3;
+
+// LIMIT and OFFSET together, or 0 unless they are literals.
+uint32_t groups_wanted(const Query& query) {
+  if (query.limitCount == nullptr) return 0;
+  int64 groups = 0;
+  for (Node* count : {query.limitCount, query.limitOffset}) {
+    if (count == nullptr) continue;
+    const Const* literal = IsA(count, Const) ? castNode(Const, count) : nullptr;
+    if (literal == nullptr || literal->constisnull) return 0;
+    const int64 value = DatumGetInt64(literal->constvalue);
+    if (value < 0 || value > kMostGroups - groups) return 0;
+    groups += value;
+  }
+  return groups;
+}
+
+// The dropped rows must hide no error, and a group that lacks some must raise none.
+bool can_raise_errors(List* outputs) {
+  return exec::any_node(outputs, [](Node* node) {
+    if (!IsA(node, Aggref)) return exec::own_hazard(node) >= Hazard::kErrors;
+    const auto function = exec::AggregateFunction::of(castNode(Aggref, node));
+    return !function || function->hazard >= Hazard::kErrors;
+  });
+}
+
+bool orders_integers(const SortGroupClause& clause) {
+  const auto comparison = OidIsValid(clause.sortop) ? Comparison::of_operator(clause.sortop) : std::nullopt;
+  return comparison && comparison->domain == Domain::kInteger;
+}
+
+}  // namespace
+
+exec::AggregatePlan::Limit limit_on_groups(PlannerInfo* root, List* clauses, List* expressions, const Path* input,
+                                           double all_rows) {
+  const Query& query = *root->parse;
+  const SortGroupClause* order = query.sortClause == NIL ? nullptr : items<SortGroupClause>(query.sortClause)[0];
+  const uint32_t groups = groups_wanted(query);
+  if (groups == 0 || (order == nullptr && input->parallel_workers > 0) || can_raise_errors(root->processed_tlist))
+    return {};
+  exec::AggregatePlan::Limit limit{};
+  double most_values = order != nullptr ? groups : 4.0 * groups;
+  for (int i = 0; i < list_length(clauses); ++i) {
+    const SortGroupClause& key = *items<SortGroupClause>(clauses)[i];
+    if ((order != nullptr && order->tleSortGroupRef != key.tleSortGroupRef) ||
+        !orders_integers(order != nullptr ? *order : key))
+      continue;
+    Expr* expression = items<Expr>(expressions)[i];
+    const double values = estimate_groups(root, list_of({expression}), all_rows);
+    if (values <= most_values) continue;
+    most_values = values;
+    // Without statistics, values are taken to grow with time.
+    const bool is_stored = IsA(expression, Var) && !IS_UPPER_REL(input->parent);
+    const double correlation = is_stored ? correlation_of(root, expression).value_or(1) : 0;
+    const bool descending = order != nullptr ? pg::is_descending(*order) : correlation < 0;
+    limit = {groups, column_of(&key, input->pathtarget), descending, order != nullptr && order->nulls_first,
+             correlation * (descending ? 1 : -1) > kClearCorrelation};
+  }
+  return limit;
+}
+
+}  // namespace colonnade::planner
