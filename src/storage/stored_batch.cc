@@ -32,6 +32,13 @@ Vector widen_floats(Vector vector, Arena& arena) {
   return vector;
 }
 
+// With no early exit, so that it is vectorized.
+bool has_repeats(Rows rows) {
+  uint16_t repeats = 0;
+  for (size_t i = 1; i < rows.size; ++i) repeats |= rows.positions[i] == rows.positions[i - 1] ? 1 : 0;
+  return repeats != 0;
+}
+
 void check_bytes(const Vector& vector, const ValueType& type) {
   for (uint32_t row = 0; row < vector.size; ++row) {
     if (vector.is_null(row)) continue;
@@ -256,7 +263,7 @@ bool StoredBatch::picking_pays(Column& column, Rows rows) const {
   const bool is_quicker = has_words ? is_first && column.reader->picks_words(vector_, rows.size)
                                     : column.rows_picked * kBytesPickCost <= size();
   // A join repeats rows, and the reader takes each only once.
-  return is_quicker && std::adjacent_find(rows.positions, rows.positions + rows.size) == rows.positions + rows.size;
+  return is_quicker && !has_repeats(rows);
 }
 
 Vector StoredBatch::fetch(int index, Rows rows, Arena& arena) {

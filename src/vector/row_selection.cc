@@ -28,8 +28,13 @@ constexpr auto kBytesOfMask = [] {
 
 using Positions [[gnu::vector_size(16)]] = uint16_t;
 
+// At least one bit is set.
 uint16_t* append_positions(uint64_t bits, uint16_t first, uint16_t* out) {
-  if (bits == 0) return out;
+  if (const uint64_t rest = bits & (bits - 1); (rest & (rest - 1)) == 0) {
+    out[0] = first + std::countr_zero(bits);
+    out[1] = first + std::countr_zero(rest | uint64_t{1} << 63);
+    return out + (rest == 0 ? 1 : 2);
+  }
 #pragma GCC unroll 8
   for (int step = 0; step < 8; ++step, bits >>= 8, first += 8) {
     const ByteOfMask& byte = kBytesOfMask[bits & 0xff];
@@ -45,7 +50,13 @@ uint16_t* append_positions(uint64_t bits, uint16_t first, uint16_t* out) {
 Rows rows_in(const codec::RowMask& mask, uint32_t size, Arena& arena) {
   auto* positions = arena.array<uint16_t>(size + 8);
   uint16_t* end = positions;
-  for (uint32_t first = 0; first < size; first += 64) end = append_positions(mask.words[first / 64], first, end);
+  // Empty words are passed over without a branch, which would be hard to predict.
+  uint32_t filled = 0;
+  for (uint32_t word = 0; 64 * word < size; ++word) filled |= (mask.words[word] != 0 ? 1U : 0U) << word;
+  for (; filled != 0; filled &= filled - 1) {
+    const int word = std::countr_zero(filled);
+    end = append_positions(mask.words[word], 64 * word, end);
+  }
   const auto count = static_cast<uint32_t>(end - positions);
   return count == size ? Rows::all(size) : Rows{positions, count};
 }

@@ -46,6 +46,8 @@ inline void select_packed_runs(const Region& values, uint32_t width, uint32_t co
                                uint64_t high, RowMask& out) {
   RowMask selected;
   select_packed(values, width, count, low, high, selected);
+  trim(selected, count);
+  if (selected.words == RowMask().words) return out.words.fill(0);
   kernels::spread_runs(selected, marks, out);
 }
 

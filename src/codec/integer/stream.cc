@@ -17,13 +17,6 @@ const Layout& IntegerStream::layout() const {
 
 bool IntegerStream::gathers(size_t rows) const { return rows <= layout().traits().most_gathered; }
 
-void IntegerStream::gather(std::span<const uint16_t> rows, int64_t* out) const {
-  if (!gathers(rows.size())) return decode(out);
-  layout().gather(offsets_, rows, out);
-  const IntegerStream stream = *this;  // A copy, which stores to `out` cannot change.
-  for (const uint16_t row : rows) out[row] = stream.from_offset(out[row], row);
-}
-
 void IntegerStream::decode_within(kernels::Range range, int64_t* out) const {
   require(range.min <= range.max && header_.factor != 0, kOutOfBounds);
   kernels::Frame frame{.base = header_.base, .factor = header_.factor};
@@ -40,8 +33,19 @@ void IntegerStream::decode_within(kernels::Range range, int64_t* out) const {
 
 void IntegerStream::gather_within(kernels::Range range, std::span<const uint16_t> rows, int64_t* out) const {
   if (!gathers(rows.size())) return decode_within(range, out);
-  gather(rows, out);
-  for (const uint16_t row : rows) require(range.min <= out[row] && out[row] <= range.max, kOutOfBounds);
+  layout().gather(offsets_, rows, out);
+  const IntegerStream stream = *this;  // A copy, which stores to `out` cannot change.
+  const uint64_t least = range.min;
+  uint64_t highest = 0;
+  const auto finish = [&](auto from_offset) {
+    for (const uint16_t row : rows) highest = std::max(highest, (out[row] = from_offset(out[row], row)) - least);
+  };
+  if (header_.slope == 0 && header_.factor == 1) {
+    finish([base = header_.base](uint64_t offset, uint32_t /*row*/) { return static_cast<int64_t>(base + offset); });
+  } else {
+    finish([&](uint64_t offset, uint32_t row) { return stream.from_offset(offset, row); });
+  }
+  require(range.min <= range.max && highest <= range.max - least, kOutOfBounds);
 }
 
 void IntegerStream::select_between(int64_t low, int64_t high, RowMask& out) const {

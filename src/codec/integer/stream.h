@@ -49,7 +49,7 @@ class IntegerStream {
 
   // An output has room for kVectorRows, and row i goes to out[i].
   void decode(int64_t* out) const { decode_within(kernels::kAnyWord, out); }
-  void gather(std::span<const uint16_t> rows, int64_t* out) const;
+  void gather(std::span<const uint16_t> rows, int64_t* out) const { gather_within(kernels::kAnyWord, rows, out); }
   // Whether gather() reads only that many rows. If not, it decodes all.
   bool gathers(size_t rows) const;
   // The same for integers that will be trusted to lie in `range`.

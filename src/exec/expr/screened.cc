@@ -1,5 +1,6 @@
 #include "exec/expr/screened.h"
 
+#include "codec/encoding.h"
 #include "codec/row_masks.h"
 #include "exec/expr/compiler.h"
 #include "exec/kernels/like.h"
@@ -15,10 +16,10 @@ extern "C" {
 namespace colonnade::exec {
 namespace {
 
-// Decoding a vector takes as long as several searches of it, and as picking out a few of its rows.
+// Decoding texts takes as long as several searches of them.
 constexpr size_t kMostTests = 4;
-constexpr uint32_t kLeastRows = kBatchRows / 16;
-constexpr uint32_t kEntriesPerPick = 8;
+// Picking out one text takes as long as searching so many.
+constexpr uint32_t kTextsPerPick = 64;
 constexpr int kBatchesBetweenTries = 63;
 
 struct Syntax {
@@ -156,8 +157,11 @@ std::optional<Rows> Screened::search_dictionary(const CodedColumn& column, Arena
   }
   rows_seen_ += codes.size;
   const auto last = static_cast<uint64_t>(bounds_of(codes).max);
-  // For many rows of a vector, the whole dictionary would be decoded.
-  if (codes.size <= kBatchRows / 4 && last > kEntriesPerPick * rows_seen_ + kBatchRows) return std::nullopt;
+  // For many rows of a vector, the whole dictionary would be decoded. For few, it is too early to tell.
+  if (codes.size <= kBatchRows / 4 && last > kTextsPerPick * rows_seen_) {
+    batches_until_try_ = 0;
+    return std::nullopt;
+  }
   while (found_entries_.size() <= last) {
     check_interrupts();
     codec::RowMask found;
@@ -175,7 +179,7 @@ std::optional<Rows> Screened::search(Batch& batch, const uint8_t*& nulls) {
   Arena& arena = batch.arena();
   const std::optional<StoredColumn> stored = batch.stored(index_, Rows::all(batch.size()), arena);
   const codec::VectorInfo* info = stored ? stored->batch->statistics(stored->column) : nullptr;
-  if (!stored || info == nullptr) return std::nullopt;
+  if (!stored || info == nullptr || info->rows < kBatchRows / 4) return std::nullopt;
   if (const auto coded = stored->batch->coded(stored->column, stored->rows, arena)) {
     nulls = coded->codes.nulls;
     return search_dictionary(*coded, arena);
@@ -210,12 +214,12 @@ void Screened::add_shared_result(Batch& batch, Sort sort, Rows rows, Rows candid
 }
 
 Vector Screened::evaluate(Batch& batch) {
-  if (batch.size() < kLeastRows || batches_until_try_-- > 0) return expression_->evaluate(batch);
+  if (batch.size() < kBatchRows / kTextsPerPick || batches_until_try_-- > 0) return expression_->evaluate(batch);
+  batches_until_try_ = kBatchesBetweenTries;
   const uint8_t* nulls = nullptr;
   const std::optional<Rows> candidates = search(batch, nulls);
-  const bool is_worthwhile = candidates && candidates->size <= batch.size() / 4;
-  batches_until_try_ = is_worthwhile ? 0 : kBatchesBetweenTries;
-  if (!is_worthwhile) return expression_->evaluate(batch);
+  if (!candidates || candidates->size > batch.size() / codec::kSingleReadCost) return expression_->evaluate(batch);
+  batches_until_try_ = 0;
   count(node_, Counter::kRowsSearchedCompressed, batch.size());
 
   Arena& arena = batch.arena();
