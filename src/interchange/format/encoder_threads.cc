@@ -4,10 +4,25 @@
 
 namespace colonnade::interchange {
 
+template <class IsDone>
+void EncoderThreads::run_tasks(IsDone is_done) {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    changed_.wait(lock, [&] { return is_done() || !tasks_.empty(); });
+    if (tasks_.empty()) return;
+    Task task = std::move(tasks_.front());
+    tasks_.pop_front();
+    lock.unlock();
+    task.run();
+    lock.lock();
+    if (tasks_.empty()) changed_.notify_all();
+  }
+}
+
 EncoderThreads::EncoderThreads(int count) {
   const pg::BlockedSignals blocked;
   try {
-    while (GetCapacity() < count) threads_.emplace_back([this] { run_tasks(); });
+    while (GetCapacity() < count) threads_.emplace_back([this] { run_tasks([this] { return ending_; }); });
   } catch (const std::exception&) {
     return;  // Fewer will do.
   }
@@ -26,20 +41,12 @@ arrow::Status EncoderThreads::SpawnReal(arrow::internal::TaskHints /*hints*/, ar
                                         arrow::StopToken /*stop*/, StopCallback&& on_failure) {
   const std::lock_guard lock(mutex_);
   tasks_.push_back({std::move(work), std::move(on_failure)});
-  changed_.notify_one();
+  changed_.notify_all();
   return arrow::Status::OK();
 }
 
-void EncoderThreads::run_tasks() {
-  for (;;) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return ending_ || !tasks_.empty(); });
-    if (tasks_.empty()) return;
-    Task task = std::move(tasks_.front());
-    tasks_.pop_front();
-    lock.unlock();
-    task.run();
-  }
+void EncoderThreads::help_with(const arrow::Future<>& task) {
+  run_tasks([&] { return task.is_finished(); });
 }
 
 void EncoderThreads::Task::run() noexcept try { std::move(work)(); } catch (const std::bad_alloc&) {

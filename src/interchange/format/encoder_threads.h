@@ -21,6 +21,8 @@ class EncoderThreads final : public arrow::internal::Executor {
   ~EncoderThreads() override;
 
   int GetCapacity() override { return static_cast<int>(threads_.size()); }
+  // The caller runs tasks too, until one that was submitted here has ended.
+  void help_with(const arrow::Future<>& task);
 
  private:
   struct Task {
@@ -32,7 +34,8 @@ class EncoderThreads final : public arrow::internal::Executor {
 
   arrow::Status SpawnReal(arrow::internal::TaskHints hints, arrow::internal::FnOnce<void()> work, arrow::StopToken stop,
                           StopCallback&& on_failure) override;
-  void run_tasks();
+  template <class IsDone>
+  void run_tasks(IsDone is_done);
 
   std::mutex mutex_;
   std::condition_variable changed_;

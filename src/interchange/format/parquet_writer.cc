@@ -108,7 +108,10 @@ class ParquetWriter final : public Writer {
     throw;
   }
 
-  void await_rows() { sink_->check(rows_added_.status()); }
+  void await_rows() {
+    if (threads_) threads_->help_with(rows_added_);
+    sink_->check(rows_added_.status());
+  }
 
   void open(std::span<const ArrayBuffer> first_batch, bool is_large) {
     for (int i = 0; i < std::ssize(first_batch); ++i) {
@@ -117,8 +120,8 @@ class ParquetWriter final : public Writer {
     }
     parquet::ArrowWriterProperties::Builder arrays;
     arrays.store_schema();
-    // One more only waits for the others.
-    if (is_large && thread_count_ > 1) threads_.emplace(thread_count_ + 1);
+    // One of them only waits for the others, and the caller makes up for that.
+    if (is_large && thread_count_ > 1) threads_.emplace(thread_count_);
     if (threads_ && threads_->GetCapacity() > 1) {
       arrays.set_use_threads(true)->set_executor(&*threads_);
       held_.assign(first_batch.begin(), first_batch.end());

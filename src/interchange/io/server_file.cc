@@ -124,6 +124,17 @@ class AtomicFileOutput final : public FileOutput {
     if (std::erase(drafts(), path_) > 0) unlink(path_.c_str());
   }
 
+  // The disk then works meanwhile, and commit() has little to wait for. Any failure is for that to report.
+  void write(std::string_view bytes) override {
+    FileOutput::write(bytes);
+#ifdef SYNC_FILE_RANGE_WRITE
+    constexpr size_t kLeastBytes = size_t{1} << 20;
+    if (!enableFsync || (unsent_bytes_ += bytes.size()) < kLeastBytes) return;
+    sync_file_range(descriptor_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    unsent_bytes_ = 0;
+#endif
+  }
+
   void commit() override {
     if (fchmod(descriptor_.get(), mode_) != 0) throw_file_error("set the permissions of", path_);
     if (pg_fsync(descriptor_.get()) != 0) throw_file_error("fsync", path_);
@@ -151,6 +162,7 @@ class AtomicFileOutput final : public FileOutput {
 
   std::string final_path_;
   mode_t mode_;
+  size_t unsent_bytes_ = 0;
 };
 
 std::string without_links(const std::string& path) {
