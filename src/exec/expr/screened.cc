@@ -20,7 +20,7 @@ namespace {
 constexpr size_t kMostTests = 4;
 // Picking out one text takes as long as searching so many.
 constexpr uint32_t kTextsPerPick = 64;
-constexpr int kBatchesBetweenTries = 63;
+constexpr int kMostBatchesBetweenTries = 63;
 
 struct Syntax {
   enum class Kind : uint8_t { kLiteral, kLike, kRegex } kind;
@@ -159,7 +159,7 @@ std::optional<Rows> Screened::search_dictionary(const CodedColumn& column, Arena
   const auto last = static_cast<uint64_t>(bounds_of(codes).max);
   // For many rows of a vector, the whole dictionary would be decoded. For few, it is too early to tell.
   if (codes.size <= kBatchRows / 4 && last > kTextsPerPick * rows_seen_) {
-    batches_until_try_ = 0;
+    batches_until_try_ = pause_ = 0;
     return std::nullopt;
   }
   while (found_entries_.size() <= last) {
@@ -215,11 +215,12 @@ void Screened::add_shared_result(Batch& batch, Sort sort, Rows rows, Rows candid
 
 Vector Screened::evaluate(Batch& batch) {
   if (batch.size() < kBatchRows / kTextsPerPick || batches_until_try_-- > 0) return expression_->evaluate(batch);
-  batches_until_try_ = kBatchesBetweenTries;
+  batches_until_try_ = pause_;
+  pause_ = std::min(2 * pause_ + 1, kMostBatchesBetweenTries);
   const uint8_t* nulls = nullptr;
   const std::optional<Rows> candidates = search(batch, nulls);
   if (!candidates || candidates->size > batch.size() / codec::kSingleReadCost) return expression_->evaluate(batch);
-  batches_until_try_ = 0;
+  batches_until_try_ = pause_ = 0;
   count(node_, Counter::kRowsSearchedCompressed, batch.size());
 
   Arena& arena = batch.arena();

@@ -49,6 +49,7 @@ class Screened final : public Expression {
   const Speculation& speculation_;
   std::vector<codec::fsst::Search> searches_;  // One for each test, once their operands are known.
   int batches_until_try_ = 0;
+  int pause_ = 0;  // After the next try, if that fails.
 
   uint64_t dictionary_ = 0;
   uint64_t rows_seen_ = 0;  // With that dictionary.
