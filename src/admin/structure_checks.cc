@@ -33,6 +33,17 @@ void check_values_exist(Relation table, BlockNumber block, const DeltaItem& item
   });
 }
 
+bool has_right_sum(codec::ColumnReader& column, uint32_t vector) {
+  std::optional<codec::Int128> rest = column.totals(vector, 1).sum;
+  if (!rest) return true;
+  std::array<int64_t, codec::kVectorRows> words;
+  codec::RowMask nulls;
+  column.decode_words(vector, words.data());
+  column.decode_nulls(vector, nulls);
+  for (uint32_t row = 0, rows = column.info(vector).rows; row < rows; ++row) *rest -= nulls.test(row) ? 0 : words[row];
+  return *rest == 0;
+}
+
 void check_column(Relation table, storage::GroupReader& group, int index) {
   const BlockNumber block = group.shape().start;
   codec::ColumnReader& column = *group.column(index);
@@ -49,6 +60,7 @@ void check_column(Relation table, storage::GroupReader& group, int index) {
               "A value lies outside its vector's bounds.");
     }
     require(nulls == info.null_count, table, block, "A vector's count of NULLs is wrong.");
+    require(has_right_sum(column, first / codec::kVectorRows), table, block, "A vector's sum is wrong.");
   }
 }
 

@@ -8,7 +8,8 @@ namespace colonnade::codec {
 
 void ByteBuffer::grow(size_t count) {
   // One that is filled afresh each time has about the same size again.
-  const size_t capacity = std::max(capacity_ + (size_ == 0 ? capacity_ / 8 : capacity_), size_ + count + 2 * size_t{ByteSource::kSlack});
+  const size_t capacity =
+      std::max(capacity_ + (size_ == 0 ? capacity_ / 8 : capacity_), size_ + count + 2 * size_t{ByteSource::kSlack});
   auto bytes = std::make_unique_for_overwrite<uint8_t[]>(capacity);
   if (size_ != 0) std::memcpy(bytes.get(), data(), size_);
   bytes_ = std::move(bytes);

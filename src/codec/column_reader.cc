@@ -116,8 +116,8 @@ Totals ColumnReader::totals(uint32_t first_vector, uint32_t count) {
     require(one.null_count <= all, "a vector has more NULLs than rows");
     totals.nulls += one.null_count;
     sum += Int128{one.min} * (all - one.null_count);
-    has_sum = has_sum && (kind() == ValueKind::kInteger ||
-                          (one.encoding == EncodingId::kScaledNumeric && one.parameter == scale));
+    has_sum = has_sum &&
+              (kind() == ValueKind::kInteger || (one.encoding == EncodingId::kScaledNumeric && one.parameter == scale));
   }
   if (!has_sum) return totals;
   bytes = segment_.sums_region().view(first_vector * width, count * width);

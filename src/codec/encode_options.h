@@ -42,7 +42,7 @@ struct EncodeOptions {
   Effort effort = Effort::kFull;
   uint32_t sample_rows = 2048;  // 0 tries every encoding on all rows.
   BloomMode bloom = BloomMode::kAuto;
-  bool keeps_sums = false;  // The values are integers or numerics that a query may add up.
+  bool keeps_sums = false;        // The values are integers or numerics that a query may add up.
   bool splits_documents = false;  // The bytes are jsonb, whose frequent paths get segments of their own.
 
   // For tests: used wherever they can hold the values, whatever the size.

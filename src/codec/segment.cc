@@ -26,9 +26,9 @@ void Segment::open(const Region& region) {
   require(header.version == kSegmentVersion, "a column segment has an unknown version");
   require(header.kind >= ValueKind::kInteger && header.kind <= ValueKind::kBytes,
           "a column segment has an unknown kind of value");
-  require(header.sum_bytes <= kMaxSumBytes && dictionary_offset(header) <= header.data_offset && header.data_offset <= header.symbols_offset &&
-              header.symbols_offset <= header.bloom_offset && header.bloom_offset <= region.size() &&
-              header.dictionary_size <= header.rows,
+  require(header.sum_bytes <= kMaxSumBytes && dictionary_offset(header) <= header.data_offset &&
+              header.data_offset <= header.symbols_offset && header.symbols_offset <= header.bloom_offset &&
+              header.bloom_offset <= region.size() && header.dictionary_size <= header.rows,
           "a column segment's header does not fit its size");
   region_ = region;
   header_ = header;

@@ -185,8 +185,7 @@ int StoredBatch::add_part(int index, codec::Part part) {
 }
 
 std::optional<Leaf> StoredBatch::leaf(int index, const codec::Path& path) {
-  const codec::PathNode* node =
-      has_split_documents(index) ? state(index).reader->documents()->leaf_at(path) : nullptr;
+  const codec::PathNode* node = has_split_documents(index) ? state(index).reader->documents()->leaf_at(path) : nullptr;
   if (node == nullptr) return std::nullopt;
   Leaf leaf{.type = node->type, .values = add_part(index, node->values)};
   leaf.has_integers = columns_[leaf.values]->kind == codec::ValueKind::kInteger;

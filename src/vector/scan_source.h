@@ -26,10 +26,10 @@ struct Leaf {
   int states;  // Only if that is not kAbsent.
 };
 
-// A column with a large dictionary, for those who can do without holding all of that at once. Its entries come in pieces
-// of kBatchRows, and may include values that no visible row has.
+// A column with a large dictionary, for those who can do without holding all of that at once. Its entries come in
+// pieces of kBatchRows, and may include values that no visible row has.
 struct CodedColumn {
-  Vector codes;                   // They can't be decoded.
+  Vector codes;                  // They can't be decoded.
   codec::ColumnReader* segment;  // For its dictionary's pieces.
 };
 

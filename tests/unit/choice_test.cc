@@ -41,7 +41,7 @@ TEST(Choice, SuitsTheShape) {
   };
   for (const Expected& expected : std::initializer_list<Expected>{
            {"constant", "constant", 0.06},
-           {"small", "bit packing", 1.3},
+           {"small", "bit packing", 1.31},
            {"serial", "linear", 0.06},
            {"descending", "linear + bit packing", 0.6},
            {"sawtooth", "linear + run length", 0.07},

@@ -70,6 +70,9 @@ class Exercise {
     }
     attempt([&] { reader_.decode_nulls(vector, mask); });
     attempt([&] { reader_.decode_opaque(vector, mask); });
+    attempt([&] { return reader_.totals(vector, 1); });
+    attempt([&] { return reader_.search(vector, search_, mask); });
+    if (reader_.dictionary_size() > 0) attempt([&] { return reader_.search_dictionary(0, search_, mask); });
     attempt([&] { return reader_.byte_bounds(vector); });
     attempt([&] { return reader_.extent(vector, vector + 1); });
     attempt([&] { return reader_.encoding_name(vector); });
@@ -94,6 +97,7 @@ class Exercise {
 
   StrictSource source_;
   ColumnReader reader_;
+  fsst::Search search_{"the", true};
   bool all_succeeded_ = true;
 };
 

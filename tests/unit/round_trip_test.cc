@@ -1,10 +1,12 @@
 // Every shape reads back unchanged, whatever the encoding, the layout and the options.
 #include <gtest/gtest.h>
 
+#include "codec/column_reader.h"
 #include "codec/encoding.h"
 #include "codec/integer/layout.h"
 #include "segment_check.h"
 #include "shapes.h"
+#include "strict_source.h"
 
 namespace colonnade::codec {
 namespace {
@@ -34,6 +36,19 @@ TEST_P(RoundTrip, WithNullsAndOpaqueValues) {
        {Gaps::kSomeNulls, Gaps::kMostlyNulls, Gaps::kNullVectors, Gaps::kAllNulls, Gaps::kNullsAndOpaque}) {
     for (const uint32_t rows : {1U, 100U, kRows}) check(rows, gaps);
   }
+}
+
+TEST_P(RoundTrip, SumsOfSeveralVectorsAddUp) {
+  const std::vector<uint8_t> segment = encode_cells(shape().kind, make_cells(shape(), kRows, Gaps::kSomeNulls, 1), {});
+  StrictSource source(segment);
+  ColumnReader reader;
+  reader.open(source, 0, segment.size());
+  const Totals all = reader.totals(0, 3);
+  const Totals first = reader.totals(0, 1);
+  const Totals rest = reader.totals(1, 2);
+  EXPECT_EQ(all.nulls, first.nulls + rest.nulls);
+  EXPECT_TRUE(all.sum.has_value() || shape().kind != ValueKind::kInteger);
+  EXPECT_TRUE(!all.sum || all.sum == first.sum.value_or(0) + rest.sum.value_or(0));
 }
 
 TEST_P(RoundTrip, InEveryEncoding) {

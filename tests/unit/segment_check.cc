@@ -31,11 +31,12 @@ class VectorCheck {
   void run() {
     check_states();
     // Sparse selections first, while nothing is decoded yet.
-    for (const uint32_t one_in : {300, 20, 2}) check_rows(some_rows(one_in), false);
+    for (const uint32_t one_in : {300, 20, 8, 2}) check_rows(some_rows(one_in), false);
     check_rows(some_rows(1), true);
     if (reader_.kind() == ValueKind::kBytes) check_byte_bounds();
     if (info_.form == VectorForm::kBytes) return;
     if (info_.form != VectorForm::kCodes) check_bounds();
+    if (info_.form == VectorForm::kScaled || reader_.kind() == ValueKind::kInteger) check_sum();
     if (reader_.kind() != ValueKind::kFloat32 && reader_.kind() != ValueKind::kFloat64) check_selections();
   }
 
@@ -100,6 +101,14 @@ class VectorCheck {
     for (const int64_t bound : {info_.min, info_.max}) {
       EXPECT_NE(rows_where([&](uint32_t row) { return !is_null(row) && words_[row] == bound; }).words, RowMask().words);
     }
+  }
+
+  void check_sum() {
+    Int128 sum = 0;
+    for (uint32_t row = 0; row < cells_.size(); ++row) sum += is_null(row) ? 0 : words_[row];
+    const Totals totals = reader_.totals(vector_, 1);
+    EXPECT_EQ(totals.nulls, info_.null_count);
+    EXPECT_TRUE(totals.sum.value_or(sum) == sum);
   }
 
   void check_byte_bounds() {

@@ -199,7 +199,9 @@ std::vector<Cell> make_cells(const Shape& shape, uint32_t rows, Gaps gaps, uint6
 }
 
 std::vector<uint8_t> encode_cells(ValueKind kind, std::span<const Cell> cells, const EncodeOptions& options) {
-  ColumnBuilder builder(kind, options);
+  EncodeOptions with_sums = options;
+  with_sums.keeps_sums = kind == ValueKind::kInteger || kind == ValueKind::kNumeric;
+  ColumnBuilder builder(kind, with_sums);
   for (const Cell& cell : cells) {
     if (cell.state == ValueState::kNull) {
       builder.append_null();

@@ -1,8 +1,8 @@
 // Looks for a text in codes, without expanding them.
 //
-// Take two neighbouring bytes of the text. Wherever it occurs, one symbol covers both, or one ends with the first and the
-// next begins with the second. A kernel finds such codes, for the two bytes that make them rarest. From each, a walk to
-// both sides checks that the neighbours fit too. Where the walk can't tell, the text counts as found.
+// Take two neighbouring bytes of the text. Wherever it occurs, one symbol covers both, or one ends with the first and
+// the next begins with the second. A kernel finds such codes, for the two bytes that make them rarest. From each, a
+// walk to both sides checks that the neighbours fit too. Where the walk can't tell, the text counts as found.
 #pragma once
 
 #include <array>

@@ -7,7 +7,8 @@ namespace {
 
 class BitPacking final : public Layout {
  public:
-  constexpr BitPacking() : Layout({.id = LayoutId::kBitPacking, .name = "bit packing", .most_gathered = kVectorRows / 12}) {}
+  constexpr BitPacking()
+      : Layout({.id = LayoutId::kBitPacking, .name = "bit packing", .most_gathered = kVectorRows / 12}) {}
 
   std::optional<size_t> estimate(const Offsets& offsets, size_t /*limit*/) const override {
     return packed_bytes(offsets.values.size(), width_for(offsets.greatest));

@@ -24,7 +24,10 @@ struct Parts {
 
 class RunLength final : public Layout {
  public:
-  constexpr RunLength() : Layout({.id = LayoutId::kRunLength, .name = "run length", .handicap = 64, .most_gathered = kMostGatheredByMarks}) {}
+  constexpr RunLength()
+      : Layout(
+            {.id = LayoutId::kRunLength, .name = "run length", .handicap = 64, .most_gathered = kMostGatheredByMarks}) {
+  }
 
   std::optional<size_t> estimate(const Offsets& offsets, size_t /*limit*/) const override {
     return sizeof(uint16_t) + RowList::bytes(offsets.runs) + packed_bytes(offsets.runs, width_for(offsets.greatest));

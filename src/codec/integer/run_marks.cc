@@ -24,7 +24,9 @@ uint32_t read_marks(const StoredOffsets& stored, RowMask& marks) {
 
 class RunMarks final : public Layout {
  public:
-  constexpr RunMarks() : Layout({.id = LayoutId::kRunMarks, .name = "run marks", .handicap = 96, .most_gathered = kMostGatheredByMarks}) {}
+  constexpr RunMarks()
+      : Layout(
+            {.id = LayoutId::kRunMarks, .name = "run marks", .handicap = 96, .most_gathered = kMostGatheredByMarks}) {}
 
   std::optional<size_t> estimate(const Offsets& offsets, size_t /*limit*/) const override {
     return block_bytes(offsets.values.size()) + packed_bytes(offsets.runs, width_for(offsets.greatest));

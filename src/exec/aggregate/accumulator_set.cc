@@ -81,7 +81,8 @@ AccumulatorSet::Argument& AccumulatorSet::argument_for(Expr* node) {
   for (Argument& argument : arguments_) {
     if (same_node(argument.node, node)) return argument;
   }
-  return arguments_.emplace_back(node, driver_.compiler().compile(node), Cutter(driver_.compiler().speculation()), Shift::of(node));
+  return arguments_.emplace_back(node, driver_.compiler().compile(node), Cutter(driver_.compiler().speculation()),
+                                 Shift::of(node));
 }
 
 AggregateResult AccumulatorSet::states(const AccumulatorKind& kind, Expr* argument) {

@@ -27,7 +27,8 @@ void FirstKeys::tighten(Arena& arena) {
   const std::span values(arena.array<int64_t>(seen_.size()), seen_.size());
   std::copy_n(seen_.key(0).all(arena).words, values.size(), values.begin());
   const int64_t flip = limit_.descending ? -1 : 0;
-  std::ranges::nth_element(values, values.begin() + limit_.groups - 1, {}, [flip](int64_t word) { return word ^ flip; });
+  std::ranges::nth_element(values, values.begin() + limit_.groups - 1, {},
+                           [flip](int64_t word) { return word ^ flip; });
   operand_ = Vector::of_words(&threshold_.emplace(values[limit_.groups - 1]), 1);
   seen_.clear();
   for (uint32_t first = 0; first < limit_.groups; first += kBatchRows) {

@@ -61,7 +61,8 @@ Vector TruthTable::evaluate(Batch& batch) {
   auto* __restrict words = batch.arena().filled(size, if_false);
   Vector result = Vector::of_booleans(words, size);
   const bool reads_values = outcomes_.if_true != outcomes_.if_false;
-  if (const auto column = operand_->column(); column && !reads_values && batch.summary(*column).has_no_nulls()) return result;
+  if (const auto column = operand_->column(); column && !reads_values && batch.summary(*column).has_no_nulls())
+    return result;
 
   const Vector operand = operand_->evaluate(batch);
   if (reads_values) {

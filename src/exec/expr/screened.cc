@@ -201,9 +201,11 @@ void Screened::add_shared_result(Batch& batch, Sort sort, Rows rows, Rows candid
   std::optional<Vector>& result = shared_results_.at(sort);
   if (!result) {
     const Rows others = other_rows(candidates, batch.size(), arena);
-    const Rows own = compose(others, rows_where(others.size, arena, [&](uint32_t i) {
-      return (nulls != nullptr && nulls[others[i]] != 0) == (sort == kNull);
-    }), arena);
+    const Rows own =
+        compose(others,
+                rows_where(others.size, arena,
+                           [&](uint32_t i) { return (nulls != nullptr && nulls[others[i]] != 0) == (sort == kNull); }),
+                arena);
     if (own.size == 0) return;
     Selection selection;
     const Vector first = expression_->evaluate(selection.of(batch, {arena.filled<uint16_t>(1, own[0]), 1}));

@@ -11,9 +11,9 @@ namespace colonnade::exec {
 
 class Compiler;
 
-// An expression that only tests a column of text against constants, such as patterns of LIKE. A row can pass a test only
-// if it has some literal, so all rows that have none of them give one result. The others are found in the compressed
-// text, and only they are decoded.
+// An expression that only tests a column of text against constants, such as patterns of LIKE. A row can pass a test
+// only if it has some literal, so all rows that have none of them give one result. The others are found in the
+// compressed text, and only they are decoded.
 class Screened final : public Expression {
  public:
   struct Test {
@@ -25,7 +25,8 @@ class Screened final : public Expression {
   // For a compiled expression of one column. Empty if it uses that in any other way.
   static std::vector<Test> tests_in(Expr* node, const Compiler& compiler);
 
-  Screened(Expression* expression, int column, std::vector<Test> tests, PlanState& node, const Speculation& speculation);
+  Screened(Expression* expression, int column, std::vector<Test> tests, PlanState& node,
+           const Speculation& speculation);
 
   Vector evaluate(Batch& batch) override;
   void rescan() override;
@@ -52,7 +53,7 @@ class Screened final : public Expression {
   int pause_ = 0;  // After the next try, if that fails.
 
   uint64_t dictionary_ = 0;
-  uint64_t rows_seen_ = 0;  // With that dictionary.
+  uint64_t rows_seen_ = 0;               // With that dictionary.
   GrowingArray<uint8_t> found_entries_;  // A flag for each in its first pieces.
 
   std::array<std::optional<Vector>, 2> shared_results_;  // By Sort, with one row each.

@@ -224,6 +224,7 @@ Hazard own_hazard(Node* node) {
     case T_PlaceHolderVar:
     case T_RangeTblRef:
     case T_RelabelType:
+    case T_SortGroupClause:
     case T_SQLValueFunction:
     case T_TargetEntry:
     case T_Var: return Hazard::kNone;

@@ -152,8 +152,12 @@ std::string required_literal_of_like(std::string_view pattern, bool ignores_case
     return ignores_case && (IS_HIGHBIT_SET(byte) || std::string_view("IiKk").find(byte) != kNoMatch);
   };
   std::string best;
-  for (const Segment& segment : parse(pattern)) {
-    for (std::string_view rest = segment.longest_literal(); !rest.empty();) {
+  const std::vector<Segment> segments = parse(pattern);
+  for (size_t i = segments.size(); i-- > 0;) {
+    // Texts of one column often begin alike, so the start is the last resort.
+    constexpr size_t kTellingBytes = 3;
+    if (i == 0 && best.size() >= kTellingBytes) break;
+    for (std::string_view rest = segments[i].longest_literal(); !rest.empty();) {
       const size_t sure = std::ranges::find_if(rest, is_unsure) - rest.begin();
       if (sure > best.size()) best = rest.substr(0, sure);
       rest.remove_prefix(std::min(sure + 1, rest.size()));

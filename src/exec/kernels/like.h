@@ -11,7 +11,7 @@ namespace colonnade::exec {
 // Flags the rows that may have a literal.
 const uint8_t* flag_candidates(const Vector& texts, std::string_view literal, Arena& arena);
 
-// The longest run of bytes that every match must have. It may be empty. If case is ignored, it has only letters that no
+// A long run of bytes that every match must have. It may be empty. If case is ignored, it has only letters that no
 // character beyond ASCII turns into.
 std::string required_literal_of_like(std::string_view pattern, bool ignores_case);
 

@@ -10,6 +10,34 @@ extern "C" {
 }
 
 namespace colonnade::exec {
+namespace {
+
+using PerPartition = std::array<uint32_t, PartitionStore::kPartitions>;
+
+// Lists the hashes' numbers, from `first` on, and returns where each partition's end. Several parts of the hashes take
+// turns, each with counters of its own, since an increment has to wait for the last one to the same counters.
+PerPartition sort_by_partition(std::span<const uint32_t> hashes, int shift, uint32_t first, uint32_t* __restrict out) {
+  constexpr size_t kParts = 4;
+  std::array<PerPartition, kParts> places{};
+  const auto for_each_hash = [&, length = hashes.size() / kParts](auto visit) {
+    const auto take = [&](size_t part, size_t i) {
+      visit(places[part][hashes[i] >> shift & (PartitionStore::kPartitions - 1)], i);
+    };
+    for (size_t i = 0; i < length; ++i) {
+      for (size_t part = 0; part < kParts; ++part) take(part, part * length + i);
+    }
+    for (size_t i = kParts * length; i < hashes.size(); ++i) take(kParts - 1, i);
+  };
+  for_each_hash([](uint32_t& count, size_t /*i*/) { ++count; });
+  uint32_t before = 0;
+  for (uint32_t partition = 0; partition < PartitionStore::kPartitions; ++partition) {
+    for (PerPartition& part : places) before += std::exchange(part[partition], before);
+  }
+  for_each_hash([=](uint32_t& place, size_t i) { out[place++] = first + i; });
+  return places.back();
+}
+
+}  // namespace
 
 PartitionStore::Shared::Shared(int id, int writers, size_t log_bytes)
     : id_(id), writers_(writers), log_bytes_(log_bytes) {
@@ -32,20 +60,13 @@ PartitionStore::PartitionStore(PlanState& node, Shared& shared, FileSet& files)
 }
 
 void PartitionStore::write(std::span<const uint32_t> hashes, const Columns& columns) {
-  const auto partition_of = [shift = level_ * kPartitionBits](uint32_t hash) {
-    return hash >> shift & (kPartitions - 1);
-  };
   // A stretch of entries at a time, so that their columns stay in the processor's cache while they are dealt out.
   constexpr size_t kStretch = size_t{kPartitions} * kBatchRows * 7 / 8;
   GrowingArray<uint32_t> entries;
   entries.extend(std::min(kStretch, hashes.size()));
   for (size_t first = 0; first < hashes.size(); first += kStretch) {
-    const std::span<const uint32_t> stretch = hashes.subspan(first, std::min(kStretch, hashes.size() - first));
-    std::array<uint32_t, kPartitions> ends{};
-    for (const uint32_t hash : stretch) ++ends[partition_of(hash)];
-    std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0);
-    for (size_t i = 0; i < stretch.size(); ++i) entries[ends[partition_of(stretch[i])]++] = first + i;
-
+    const auto ends = sort_by_partition(hashes.subspan(first, std::min(kStretch, hashes.size() - first)),
+                                        level_ * kPartitionBits, first, entries.data());
     uint32_t next = 0;
     for (uint32_t partition = 0; partition < kPartitions; ++partition) {
       while (next < ends[partition]) {

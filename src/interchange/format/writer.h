@@ -26,7 +26,8 @@ class Writer {
 };
 
 // `output` must outlive the writer, and is used on the calling thread alone. `threads` counts that one. The others
-// encode the columns of a large batch, and the caller joins them once it has gathered the next. They end with the writer.
+// encode the columns of a large batch, and the caller joins them once it has gathered the next. They end with the
+// writer.
 std::unique_ptr<Writer> open_parquet_writer(Output& output, std::span<const Field> fields, FileCompression compression,
                                             int64_t row_group_rows, int threads);
 std::unique_ptr<Writer> open_ipc_writer(Output& output, std::span<const Field> fields, FileCompression compression,

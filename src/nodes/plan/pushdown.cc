@@ -51,23 +51,24 @@ bool any_moved(PlannerInfo* root, Relids relids, Test test) {
   return false;
 }
 
-bool orders_text(List* keys) {
+template <class Test>
+bool sorts_by_any(List* keys, Test test) {
   foreach_node(PathKey, key, keys) {
-    if (OidIsValid(key->pk_eclass->ec_collation)) return true;
     foreach_node(EquivalenceMember, member, key->pk_eclass->ec_members) {
-      if (depends_on_collation(reinterpret_cast<Node*>(member->em_expr))) return true;
+      if (test(member->em_expr)) return true;
     }
   }
   return false;
 }
 
+bool orders_text(List* keys) {
+  return std::ranges::any_of(items<PathKey>(keys),
+                             [](const PathKey* key) { return OidIsValid(key->pk_eclass->ec_collation); }) ||
+         sorts_by_any(keys, [](Expr* key) { return depends_on_collation(reinterpret_cast<Node*>(key)); });
+}
+
 bool order_could_leak(List* keys) {
-  foreach_node(PathKey, key, keys) {
-    foreach_node(EquivalenceMember, member, key->pk_eclass->ec_members) {
-      if (contain_leaked_vars(reinterpret_cast<Node*>(member->em_expr))) return true;
-    }
-  }
-  return false;
+  return sorts_by_any(keys, [](Expr* key) { return contain_leaked_vars(reinterpret_cast<Node*>(key)); });
 }
 
 // Whether sorting on the node could raise an error for a row that the conditions rule out. For min() and max(), the
@@ -76,15 +77,10 @@ bool order_could_fail(PlannerInfo* root, RelOptInfo* rel, Oid table, List* keys)
   const auto tests_key = [](const RestrictInfo* condition) {
     return IsA(condition->clause, NullTest) && needs_guards(condition->clause);
   };
-  foreach_node(PathKey, key, keys) {
-    foreach_node(EquivalenceMember, member, key->pk_eclass->ec_members) {
-      if (!needs_guards(member->em_expr)) continue;
-      return conditions_kept_here(root, rel, table) != NIL ||
-             (list_length(rel->baserestrictinfo) > 1 &&
-              std::ranges::any_of(items<RestrictInfo>(rel->baserestrictinfo), tests_key));
-    }
-  }
-  return false;
+  return sorts_by_any(keys, [](Expr* key) { return needs_guards(key); }) &&
+         (conditions_kept_here(root, rel, table) != NIL ||
+          (list_length(rel->baserestrictinfo) > 1 &&
+           std::ranges::any_of(items<RestrictInfo>(rel->baserestrictinfo), tests_key)));
 }
 
 bool query_depends_on_collation(const PlannerInfo* root) {

@@ -45,7 +45,7 @@ struct Aggregation {
   RelOptInfo* rel;
   PathTarget* target;
   bool is_grouped;
-  List* clauses;  // Of the keys.
+  List* clauses;             // Of the keys.
   bool makes_rows_of_query;  // Each group is one, up to ORDER BY and LIMIT.
   List* grouping_sets = NIL;
   List* having = NIL;

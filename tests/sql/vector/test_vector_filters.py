@@ -123,7 +123,7 @@ def test_a_scan_does_without_an_index_that_is_locked_or_gone(readings, server):
 
 
 @pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
-def test_counts_and_extremes_come_from_the_bounds(readings, settings):
+def test_counts_sums_and_extremes_come_from_summaries(readings, settings):
     readings.execute("""DELETE FROM reading WHERE id IN (1, 70000); UPDATE reading SET device = -1 WHERE id = 99999;
                         ALTER TABLE reading ADD late int DEFAULT 3""")
     readings.colonnade.set(**settings)
@@ -132,9 +132,9 @@ def test_counts_and_extremes_come_from_the_bounds(readings, settings):
         ("count(id), min(id), max(device), min(device)", "id > 5000", True),
         ("count(batch), min(batch), max(batch), min(amount), max(amount)", "id IS NOT NULL", True),
         ("count(*), max(id)", "batch IS NOT NULL", True),
-        ("count(site), min(site)", "true", False),
+        ("count(step), min(step)", "true", False),
         ("count(*)", "site > 0", False),
-        ("count(*), sum(id)", "true", False),
+        ("count(site), sum(id), avg(site)", "true", True),
         ("count(*), min(level)", "true", False),
         ("max(late), count(late)", "true", False),
         ("count(*) FILTER (WHERE id > 7), max(id + 1)", "true", False),

@@ -46,6 +46,8 @@ FUNCTIONS = {
 }
 CHOICES = ["coalesce(@, @)", "nullif(@, @)", "greatest(@, @)", "CASE WHEN {condition} THEN @ ELSE @ END"]
 SIGNS = ["=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM"]
+PATTERNS = [f"LIKE '{pattern}'" for pattern in ("%a%", "p___", "%/1", "x", "%3f%", "https://a7%", "%e_/Cart/2")]
+PATTERNS += ["NOT LIKE '%b1%'", "ILIKE '%AB/CART%'", "~ '/c[0-9]d4'", "~* 'F0+/c'"]
 
 
 def merged(*scopes):
@@ -109,7 +111,7 @@ class ExpressionMaker:
             case 2:
                 return f"({value} {sign} {self.value(scope, kind, 0)})"
             case 3:
-                return f"({self.value(scope, 'text', depth)} {negation}LIKE '{self.pick('%a%', 'p___', '%/1', 'x')}')"
+                return f"({negation}{self.value(scope, 'text', depth)} {self.rng.choice(PATTERNS)})"
             case 4 if scope.get("integer"):
                 divisor = self.value(scope, "integer", 0)
                 return f"(CASE WHEN {divisor} = 0 THEN {self.pick('true', 'false')} ELSE 900 / {divisor} {sign} 3 END)"

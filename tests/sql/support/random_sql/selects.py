@@ -194,8 +194,10 @@ class SelectMaker(ExpressionMaker):
         values = [self.value(source.scope, kind) for kind in kinds]
         if has_key:
             values[0] = source.key
-        shape = self.pick(self.plain, self.plain, self.grouped, self.grouped, self.windowed, self.ordered)
-        is_keyed = has_key and shape != self.grouped
+        shape = self.pick(
+            self.plain, self.plain, self.grouped, self.grouped, self.first_groups, self.windowed, self.ordered
+        )
+        is_keyed = has_key and shape not in (self.grouped, self.first_groups)
         return Select(prefix + shape(values, kinds, source.scope, rest), kinds, is_keyed)
 
     def multiplied(self, kinds):
@@ -255,6 +257,11 @@ class SelectMaker(ExpressionMaker):
             "FETCH FIRST 9 ROWS WITH TIES",
         )
         return f"SELECT {', '.join(values)} {rest} ORDER BY {order} {limit}"
+
+    def first_groups(self, values, kinds, scope, rest):
+        order = self.ordering(range(1, len(values) + 1))
+        limit = self.pick("LIMIT 1", "LIMIT 20 OFFSET 3", "FETCH FIRST 90 ROWS WITH TIES")
+        return f"{self.grouped(values, kinds, scope, rest)} ORDER BY {order} {limit}"
 
     def grouped(self, values, kinds, scope, rest):
         count = self.rng.randint(0, len(values))
