@@ -1,12 +1,14 @@
 #include "codec/fsst/search.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace colonnade::codec::fsst {
 namespace {
 
 constexpr size_t kMostBytes = 32;
 constexpr uint32_t kSampleCodes = 4096;
+constexpr double kKernelCost = 0.1;
 // A walk costs as much as expanding so many codes.
 constexpr uint32_t kCodesPerWalk = 32;
 
@@ -67,14 +69,15 @@ kernels::CodePattern Search::pattern_for(int split) const {
 }
 
 bool Search::prepare(const SymbolTable& symbols, const Region& codes) {
-  if (table_ == symbols) return is_quick_;
+  if (budget_ < kKernelCost) return false;
+  if (table_ == symbols) return cost_ <= budget_;
   table_.reset();
   for (uint32_t code = 0; code < symbols_.size(); ++code)
     symbols_[code] = code < symbols.size() ? unit_for(symbols[code]) : Unit{};
   const uint32_t size = std::min(codes.size(), kSampleCodes);
   const std::span sample(codes.view(0, size), size);
   uint32_t fewest = size / kCodesPerWalk + 1;
-  is_quick_ = false;
+  cost_ = std::numeric_limits<double>::infinity();
   for (int split = 1; split < std::ssize(text_) && fewest > 0; ++split) {
     const kernels::CodePattern pattern = pattern_for(split);
     const uint32_t count = count_matches(pattern, sample, fewest);
@@ -82,10 +85,10 @@ bool Search::prepare(const SymbolTable& symbols, const Region& codes) {
     fewest = count;
     split_ = split;
     pattern_ = pattern;
-    is_quick_ = true;
+    cost_ = kKernelCost + static_cast<double>(count * kCodesPerWalk) / std::max(size, 1U);
   }
   table_ = symbols;
-  return is_quick_;
+  return cost_ <= budget_;
 }
 
 uint32_t Search::find(const Region& codes, uint32_t from) const {

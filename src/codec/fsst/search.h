@@ -24,7 +24,9 @@ class Search {
   // Of a long text, only the end is sought. The case that can be ignored is that of ASCII's letters.
   Search(std::string_view text, bool ignores_case);
 
-  // Must come before find() for any codes of another table. False if expanding them would be quicker.
+  // What a search may cost, as a share of what expanding the codes does.
+  void set_budget(double share) { budget_ = share; }
+  // Must come before find() for any codes of another table. False if the budget is too small.
   bool prepare(const SymbolTable& symbols, const Region& codes);
   // The place of the first code from `from` on that may be part of the text, or else the end. No occurrence is missed
   // that lies wholly from there on.
@@ -56,7 +58,8 @@ class Search {
   std::array<Unit, 256> symbols_;
   int split_ = 1;  // The second of the two bytes.
   kernels::CodePattern pattern_;
-  bool is_quick_ = false;
+  double cost_ = 0;
+  double budget_ = 1;
 };
 
 }  // namespace colonnade::codec::fsst

@@ -32,7 +32,7 @@ struct AggregatePlan {
     int column = 0;
     bool descending = false;
     bool nulls_first = false;
-    bool first_keys_come_last = false;  // In the table.
+    bool first_keys_come_last = false;  // In the table, and no key or extreme depends on the order of the rows.
 
     auto fields() { return std::tie(groups, column, descending, nulls_first, first_keys_come_last); }
   };

@@ -18,8 +18,14 @@ namespace {
 
 // Decoding texts takes as long as several searches of them.
 constexpr size_t kMostTests = 4;
-// Picking out one text takes as long as searching so many.
-constexpr uint32_t kTextsPerPick = 64;
+// Picking out one entry of a dictionary takes as long as searching so many.
+constexpr uint32_t kEntriesPerPick = 64;
+// Picking out one row of a vector takes as long as decoding so many with the rest.
+constexpr double kRowsPerPick = 3;
+// Preparing a search takes as long as decoding so many rows.
+constexpr uint32_t kRowsPerPreparation = 256;
+// Of the time for decoding. What they find is decoded besides.
+constexpr double kShareForSearches = 0.8;
 constexpr int kMostBatchesBetweenTries = 63;
 
 struct Syntax {
@@ -115,7 +121,8 @@ Screened::Screened(Expression* expression, int column, std::vector<Test> tests, 
       assembler_(type()) {}
 
 void Screened::rescan() {
-  searches_.clear();
+  if (!std::ranges::all_of(tests_, &Constant::is_literal, &Test::operand)) searches_.clear();
+  rows_offered_ = 0;
   dictionary_ = 0;
   shared_results_ = {};
   shared_arena_.reset();
@@ -123,7 +130,7 @@ void Screened::rescan() {
 
 void Screened::release_memory() {
   rescan();
-  searches_.shrink_to_fit();
+  searches_ = std::vector<codec::fsst::Search>();
   found_entries_ = {};
   shared_arena_ = {};
 }
@@ -138,9 +145,10 @@ bool Screened::prepare_searches() {
 }
 
 template <class Run>
-bool Screened::search_all(codec::RowMask& found, Run run) {
+bool Screened::search_all(double decoded_share, codec::RowMask& found, Run run) {
   if (!prepare_searches()) return false;
   for (codec::fsst::Search& search : searches_) {
+    search.set_budget(kShareForSearches * decoded_share / static_cast<double>(tests_.size()));
     codec::RowMask own;
     if (!run(search, own)) return false;
     codec::unite(found, own);
@@ -158,14 +166,14 @@ std::optional<Rows> Screened::search_dictionary(const CodedColumn& column, Arena
   rows_seen_ += codes.size;
   const auto last = static_cast<uint64_t>(bounds_of(codes).max);
   // For many rows of a vector, the whole dictionary would be decoded. For few, it is too early to tell.
-  if (codes.size <= kBatchRows / 4 && last > kTextsPerPick * rows_seen_) {
+  if (codes.size <= kBatchRows / 4 && last * tests_.size() > kEntriesPerPick * rows_seen_) {
     batches_until_try_ = pause_ = 0;
     return std::nullopt;
   }
   while (found_entries_.size() <= last) {
     check_interrupts();
     codec::RowMask found;
-    if (!search_all(found, [&](codec::fsst::Search& search, codec::RowMask& out) {
+    if (!search_all(1, found, [&](codec::fsst::Search& search, codec::RowMask& out) {
           return column.segment->search_dictionary(found_entries_.size() / kBatchRows, search, out);
         }))
       return std::nullopt;
@@ -179,16 +187,18 @@ std::optional<Rows> Screened::search(Batch& batch, const uint8_t*& nulls) {
   Arena& arena = batch.arena();
   const std::optional<StoredColumn> stored = batch.stored(index_, Rows::all(batch.size()), arena);
   const codec::VectorInfo* info = stored ? stored->batch->statistics(stored->column) : nullptr;
-  if (!stored || info == nullptr || info->rows < kBatchRows / 4) return std::nullopt;
+  if (!stored || info == nullptr) return std::nullopt;
   if (const auto coded = stored->batch->coded(stored->column, stored->rows, arena)) {
     nulls = coded->codes.nulls;
     return search_dictionary(*coded, arena);
   }
   codec::RowMask found;
-  if (info->form != codec::VectorForm::kBytes ||
-      !search_all(found, [&](codec::fsst::Search& search, codec::RowMask& out) {
-        return stored->batch->search(stored->column, search, out);
-      }))
+  if (info->form != codec::VectorForm::kBytes || rows_offered_ < kRowsPerPreparation * tests_.size() ||
+      !search_all(
+          std::min(kRowsPerPick * batch.size() / info->rows, 1.0), found,
+          [&](codec::fsst::Search& search, codec::RowMask& out) {
+            return stored->batch->search(stored->column, search, out);
+          }))
     return std::nullopt;
   nulls = stored->batch->null_flags(stored->column, stored->rows, arena);
   if (stored->rows.is_all()) return rows_in(found, batch.size(), arena);
@@ -216,7 +226,8 @@ void Screened::add_shared_result(Batch& batch, Sort sort, Rows rows, Rows candid
 }
 
 Vector Screened::evaluate(Batch& batch) {
-  if (batch.size() < kBatchRows / kTextsPerPick || batches_until_try_-- > 0) return expression_->evaluate(batch);
+  rows_offered_ += batch.size();
+  if (batch.size() < kBatchRows / kEntriesPerPick || batches_until_try_-- > 0) return expression_->evaluate(batch);
   batches_until_try_ = pause_;
   pause_ = std::min(2 * pause_ + 1, kMostBatchesBetweenTries);
   const uint8_t* nulls = nullptr;

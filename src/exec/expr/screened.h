@@ -37,8 +37,9 @@ class Screened final : public Expression {
   enum Sort : uint8_t { kWithout, kNull };
 
   bool prepare_searches();
+  // Without the searches, so much of the text would be decoded.
   template <class Run>
-  bool search_all(codec::RowMask& found, Run run);
+  bool search_all(double decoded_share, codec::RowMask& found, Run run);
   std::optional<Rows> search(Batch& batch, const uint8_t*& nulls);
   std::optional<Rows> search_dictionary(const CodedColumn& column, Arena& arena);
   void add_shared_result(Batch& batch, Sort sort, Rows rows, Rows candidates, const uint8_t* nulls);
@@ -49,6 +50,7 @@ class Screened final : public Expression {
   PlanState& node_;
   const Speculation& speculation_;
   std::vector<codec::fsst::Search> searches_;  // One for each test, once their operands are known.
+  uint64_t rows_offered_ = 0;                  // In this run.
   int batches_until_try_ = 0;
   int pause_ = 0;  // After the next try, if that fails.
 

@@ -45,7 +45,7 @@ LockWaitPolicy wait_policy(PlannerInfo* root, const RelOptInfo* rel) {
 template <class Test>
 bool any_moved(PlannerInfo* root, Relids relids, Test test) {
   for (int index = -1; (index = bms_next_member(relids, index)) >= 0;) {
-    const RelOptInfo* rel = root->simple_rel_array[index];  // Null for an outer join.
+    RelOptInfo* rel = root->simple_rel_array[index];  // Null for an outer join.
     if (rel != nullptr && is_moved(table_of(root, rel)) && test(rel)) return true;
   }
   return false;
@@ -78,9 +78,33 @@ bool order_could_fail(PlannerInfo* root, RelOptInfo* rel, Oid table, List* keys)
     return IsA(condition->clause, NullTest) && needs_guards(condition->clause);
   };
   return sorts_by_any(keys, [](Expr* key) { return needs_guards(key); }) &&
-         (conditions_kept_here(root, rel, table) != NIL ||
+         (conditions_kept_here(root, rel, table, rel->baserestrictinfo) != NIL ||
           (list_length(rel->baserestrictinfo) > 1 &&
            std::ranges::any_of(items<RestrictInfo>(rel->baserestrictinfo), tests_key)));
+}
+
+// Whether a condition that joins the table can fail. In a scan's query it would have no guards.
+bool joins_could_fail(PlannerInfo* root, const RelOptInfo* rel) {
+  if (std::ranges::any_of(items<RestrictInfo>(rel->joininfo), needs_guards, &RestrictInfo::clause)) return true;
+  for (int index = -1; (index = bms_next_member(rel->eclass_indexes, index)) >= 0;) {
+    const List* members = items<EquivalenceClass>(root->eq_classes)[index]->ec_members;
+    if (std::ranges::any_of(items<EquivalenceMember>(members), needs_guards, &EquivalenceMember::em_expr)) return true;
+  }
+  return false;
+}
+
+// A node orders a join's conditions as this server would, if it gets them all and they have no parameters. For a semi
+// join with a condition that stays here, postgres_fdw asks for columns that its query doesn't have.
+bool join_could_fail(PlannerInfo* root, const RelOptInfo* join, JoinType type, List* conditions) {
+  const bool has_guards = list_length(conditions) > 1 &&
+                          std::ranges::any_of(items<RestrictInfo>(conditions), needs_guards, &RestrictInfo::clause);
+  if (!has_guards && type != JOIN_SEMI) return false;
+  const bool has_parameters =
+      exec::any_node(extract_actual_clauses(conditions, false), [](Node* node) { return IsA(node, Param); });
+  return any_moved(root, join->relids, [&](RelOptInfo* rel) {
+    return (has_guards && has_parameters) ||
+           (rel->fdw_private != nullptr && conditions_kept_here(root, rel, table_of(root, rel), conditions) != NIL);
+  });
 }
 
 bool query_depends_on_collation(const PlannerInfo* root) {
@@ -140,7 +164,8 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Oid table) {
       root->query_pathkeys = NIL;
     }
     // With use_remote_estimate, joins give it further conditions and orders to send.
-    if (hides || ((joins != NIL || has_equality_joins) && !node_sorts_alike(root, *rel))) {
+    if (hides ||
+        ((joins != NIL || has_equality_joins) && (joins_could_fail(root, rel) || !node_sorts_alike(root, *rel)))) {
       rel->joininfo = NIL;
       rel->has_eclass_joins = false;
     }
@@ -171,7 +196,9 @@ void add_join_paths(PlannerInfo* root, RelOptInfo* join, RelOptInfo* outer, RelO
   const bool needs_own_scan = any_moved(root, join->relids, [&](const RelOptInfo* rel) {
     return hides_rows(root, rel) || wait_policy(root, rel) != LockWaitBlock;
   });
-  if (needs_own_scan || query_could_differ_on_node(root, join->relids)) return;
+  if (needs_own_scan || query_could_differ_on_node(root, join->relids) ||
+      join_could_fail(root, join, type, extra->restrictlist))
+    return;
   stock().GetForeignJoinPaths(root, join, outer, inner, type, extra);
 }
 

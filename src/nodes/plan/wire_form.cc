@@ -164,8 +164,8 @@ Expr* never_sent(Expr* condition) {
   return &cover->xpr;
 }
 
-List* conditions_kept_here(PlannerInfo* root, RelOptInfo* rel, Oid table) {
-  return get_foreign_plan(root, rel, table, makeNode(ForeignPath), NIL, rel->baserestrictinfo, nullptr)->scan.plan.qual;
+List* conditions_kept_here(PlannerInfo* root, RelOptInfo* rel, Oid table, List* conditions) {
+  return get_foreign_plan(root, rel, table, makeNode(ForeignPath), NIL, conditions, nullptr)->scan.plan.qual;
 }
 
 // A condition that can fail goes only if all its guards do.
@@ -175,7 +175,7 @@ void get_foreign_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid table) {
   const auto conditions = items<RestrictInfo>(rel->baserestrictinfo);
   show_conditions(root, rel, table, conditions.size());
   if (conditions.size() < 2 || std::ranges::none_of(conditions.subspan(1), needs_guards, &RestrictInfo::clause)) return;
-  const List* kept = conditions_kept_here(root, rel, table);
+  const List* kept = conditions_kept_here(root, rel, table, rel->baserestrictinfo);
   if (kept == NIL) return;
   known = list_truncate(known, known_before);
   const auto first_kept = std::ranges::find(conditions, items<Expr>(kept)[0], &RestrictInfo::clause);

@@ -24,7 +24,7 @@ Expr* never_sent(Expr* condition);
 void get_foreign_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid table);
 ForeignScan* get_foreign_plan(PlannerInfo* root, RelOptInfo* rel, Oid table, ForeignPath* path, List* targets,
                               List* conditions, Plan* outer_plan);
-// The clauses that are not sent, once the size is known.
-List* conditions_kept_here(PlannerInfo* root, RelOptInfo* rel, Oid table);
+// The clauses that are not sent, once the size is known. They may have columns of other tables.
+List* conditions_kept_here(PlannerInfo* root, RelOptInfo* rel, Oid table, List* conditions);
 
 }  // namespace colonnade::nodes

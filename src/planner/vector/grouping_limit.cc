@@ -6,6 +6,10 @@
 #include "planner/estimate/groups.h"
 #include "planner/vector/node.h"
 
+extern "C" {
+#include "utils/fmgroids.h"
+}
+
 namespace colonnade::planner {
 namespace {
 
@@ -29,12 +33,29 @@ uint32_t groups_wanted(const Query& query) {
   return groups;
 }
 
-// The dropped rows must hide no error, and a group that lacks some must raise none.
+// The dropped rows must hide no error, and a group that lacks some must raise none. But any sum can overflow, which
+// goes unnoticed in a group that is not wanted, as it does in PostgreSQL's sorted grouping.
 bool can_raise_errors(List* outputs) {
   return exec::any_node(outputs, [](Node* node) {
     if (!IsA(node, Aggref)) return exec::own_hazard(node) >= Hazard::kErrors;
     const auto function = exec::AggregateFunction::of(castNode(Aggref, node));
     return !function || function->hazard >= Hazard::kErrors;
+  });
+}
+
+bool has_one_spelling(Node* value) {
+  return exec::is_told_by_equality(exprType(value), exprTypmod(value), exprCollation(value));
+}
+
+// Whether the order of a group's rows decides between values that are equal, or equally good.
+bool can_show_order(List* keys, List* outputs) {
+  return !std::ranges::all_of(items<Node>(keys), has_one_spelling) || exec::any_node(outputs, [](Node* node) {
+    if (!IsA(node, Aggref) || castNode(Aggref, node)->args == NIL) return false;
+    const Aggref* call = castNode(Aggref, node);
+    const auto function = exec::AggregateFunction::of(call);
+    const bool picks_values = !function || OidIsValid(function->call.sort_operator) || call->aggdistinct != NIL;
+    return call->aggfnoid == F_ANY_VALUE || list_length(call->args) > 1 ||
+           (picks_values && !has_one_spelling(as_node(items<TargetEntry>(call->args)[0]->expr)));
   });
 }
 
@@ -67,8 +88,9 @@ exec::AggregatePlan::Limit limit_on_groups(PlannerInfo* root, List* clauses, Lis
     const bool is_stored = IsA(expression, Var) && !IS_UPPER_REL(input->parent);
     const double correlation = is_stored ? correlation_of(root, expression).value_or(1) : 0;
     const bool descending = order != nullptr ? pg::is_descending(*order) : correlation < 0;
-    limit = {groups, column_of(&key, input->pathtarget), descending, order != nullptr && order->nulls_first,
-             correlation * (descending ? 1 : -1) > kClearCorrelation};
+    limit = {
+        groups, column_of(&key, input->pathtarget), descending, order != nullptr && order->nulls_first,
+        correlation * (descending ? 1 : -1) > kClearCorrelation && !can_show_order(expressions, root->processed_tlist)};
   }
   return limit;
 }

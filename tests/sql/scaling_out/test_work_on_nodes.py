@@ -198,6 +198,29 @@ def test_what_can_fail_stays_behind_its_guard(guarded, condition, runs_on_node):
     guarded.execute(f"DELETE FROM t WHERE {condition}")
 
 
+def test_a_policy_keeps_its_guards(guarded, new_role):
+    """Otherwise the error would quote the hidden note."""
+    role = new_role()
+    guarded.execute(f"""ALTER TABLE t ENABLE ROW LEVEL SECURITY; GRANT SELECT ON t TO {role};
+                        CREATE POLICY p ON t USING (at::date = '2026-01-09' AND note::int > 5); SET ROLE {role}""")
+    assert guarded.execute("SELECT id FROM t") == [("2",)]
+    assert guarded.execute("SELECT count(*) FROM t") == [("1",)]
+
+
+@pytest.mark.parametrize("estimates", [False, True])
+def test_a_join_keeps_its_guards(guarded, estimates):
+    guarded.colonnade.execute(f"ALTER SERVER n1 OPTIONS (use_remote_estimate '{estimates}')")
+    for condition in (
+        "nullif(a.n, b.n) IS NOT NULL AND 100 / (a.n - b.n) > 5",
+        "(a.at::date > b.at::date) AND a.note::int > b.n",
+        "a.n + b.n + 0 > 0 AND 1 / (a.n + b.n) = 0 AND a.id = b.id",
+        "a.id * b.id > (SELECT 1) * 2 - 1 AND 100 / (a.n + b.n) > 1",
+    ):
+        for join in ("JOIN", "LEFT JOIN"):
+            guarded.compare(f"SELECT a.id, b.id FROM early a {join} early b ON {condition}")
+        guarded.compare(f"SELECT id FROM early a WHERE EXISTS (SELECT FROM early b WHERE {condition})")
+
+
 def test_having_keeps_its_guards_and_plain_conditions_need_none(guarded):
     guarded.execute("SELECT id FROM early GROUP BY id HAVING nullif(sum(n), 0) IS NOT NULL AND 100 / sum(n) > 5")
     guarded.execute("SELECT min(100 / n) FROM t WHERE at::date = '2026-01-09'")

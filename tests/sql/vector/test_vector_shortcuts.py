@@ -46,6 +46,9 @@ def test_text_is_searched_while_compressed(twin):
             query = f"SELECT {value}, sum(n) FROM log GROUP BY 1"
             check(twin, query, "Aggregate")
             assert (total(twin.plan(query, analyze=True), "Rows Searched Compressed") > 15000) == is_searched, query
+    for few in ("n % 60 = 7", "n BETWEEN 3000 AND 3100"):
+        plan = twin.plan(f"SELECT count(line LIKE '%Timeout%' OR NULL) FROM log WHERE {few}", analyze=True)
+        assert total(plan, "Rows Searched Compressed") == 0, "picking out the rows is quicker"
     patterns = "unnest(ARRAY['%eout%', NULL, '%elvin', '%e%', '%nowhere%']) p"
     check(twin, f"SELECT p, (SELECT count(*) FROM log WHERE line LIKE p OR line LIKE '%50%_') FROM {patterns}")
     check(twin, "SELECT n FROM log WHERE url = words(6001)", "Scan")
@@ -118,6 +121,16 @@ def test_only_the_first_groups_are_made(visits):
             f"SELECT k, ARRAY(SELECT g FROM ({query.replace('GROUP', 'WHERE kind = k GROUP')}) g) FROM generate_series(0, 3) k",
         )
     assert total(visits.plan(query.replace(direction, ""), analyze=True), "Vectors Skipped") > 30
+
+
+def test_reading_the_last_groups_first_changes_no_value(visits):
+    visits.set(**SERIAL)
+    latest = "FROM visit WHERE n > 0 GROUP BY {} ORDER BY 1 DESC LIMIT 30"
+    for value in ("min(CASE n % 3 WHEN 0 THEN 1.0 WHEN 1 THEN 1.00 ELSE 1 END)", "any_value(n)"):
+        check(visits, f"SELECT day, {value} {latest.format(1)}", "Aggregate")
+    check(visits, f"SELECT day, CASE n % 3 WHEN 0 THEN 1.0 WHEN 1 THEN 1.00 ELSE 1 END {latest.format('1, 2')}")
+    plan = visits.plan(f"SELECT day, sum(n), max(person) {latest.format(1)}", analyze=True)
+    assert total(plan, "Vectors Skipped") > 10
 
 
 def test_all_groups_are_made_where_the_limit_is_not_on_them(visits):
