@@ -129,7 +129,8 @@ class AtomicFileOutput final : public FileOutput {
     FileOutput::write(bytes);
 #ifdef SYNC_FILE_RANGE_WRITE
     constexpr size_t kLeastBytes = size_t{1} << 20;
-    if (!enableFsync || (unsent_bytes_ += bytes.size()) < kLeastBytes) return;
+    unsent_bytes_ += bytes.size();
+    if (!enableFsync || unsent_bytes_ < kLeastBytes) return;
     sync_file_range(descriptor_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
     unsent_bytes_ = 0;
 #endif

@@ -1,4 +1,4 @@
-"""Queries that need not decode or group all rows: searches of compressed text, stored sums, and groups under a LIMIT."""
+"""Work that queries leave out, by searches of compressed text, stored sums, and groups under a LIMIT."""
 
 import pytest
 
@@ -19,8 +19,8 @@ def test_text_is_searched_while_compressed(twin):
     twin.execute("""
         CREATE FUNCTION words(n int) RETURNS text IMMUTABLE RETURN
             (ARRAY['Request ', 'user ', 'Zugriff für '])[1 + n % 3] || translate(md5(n::text), '0123', 'rst ')
-            || CASE n % 997 WHEN 1 THEN ' Timeout' WHEN 2 THEN ' TİMEOUT' WHEN 3 THEN ' \u212aelvin' WHEN 4 THEN ' 50%_\\'
-                            ELSE ' done' END;
+            || CASE n % 997 WHEN 1 THEN ' Timeout' WHEN 2 THEN ' TİMEOUT' WHEN 3 THEN ' \u212aelvin'
+                            WHEN 4 THEN ' 50%_\\' ELSE ' done' END;
         CREATE TABLE log AS SELECT n, CASE WHEN n % 40 > 0 THEN words(n) END AS line,
                                    CASE WHEN n % 50 > 0 THEN words(n / 3)::varchar END AS url
         FROM generate_series(1, 20000) n;
@@ -116,10 +116,8 @@ def test_only_the_first_groups_are_made(visits):
     assert limits_groups(visits.plan(query))
     for direction in ("ASC", "DESC NULLS LAST"):
         query = f"SELECT day, count(*) FROM visit GROUP BY 1 ORDER BY 1 {direction} LIMIT 3"
-        check(
-            visits,
-            f"SELECT k, ARRAY(SELECT g FROM ({query.replace('GROUP', 'WHERE kind = k GROUP')}) g) FROM generate_series(0, 3) k",
-        )
+        of_kind = query.replace("GROUP", "WHERE kind = k GROUP")
+        check(visits, f"SELECT k, ARRAY(SELECT g FROM ({of_kind}) g) FROM generate_series(0, 3) k")
     assert total(visits.plan(query.replace(direction, ""), analyze=True), "Vectors Skipped") > 30
 
 
