@@ -141,37 +141,54 @@ Expr* Compiler::memo_key_of(Expr* node, Var& column) const {
   });
 }
 
+// Its frame is on the stack once for each level of an expression, and must be no larger than the parser's. So what it
+// does before and after the operands is kept out of line.
 Expression* Compiler::translate_generally(Expr* node) {
   if (Expr* equivalent = pg_call([node] { return with_vector_form(node); })) return translate(equivalent);
   const ValueType type = ValueType::of(type_of(node));
   const Dependencies dependencies = dependencies_.of(node);
-  const std::optional<int> sole_column = memoizing_ ? std::nullopt : sole_column_of(dependencies);
-  const std::vector<Var*> variables = sole_column ? variables_of(node) : std::vector<Var*>();
-  Expr* key = variables.empty() ? nullptr : memo_key_of(node, *variables[0]);
-  const bool memoizable = sole_column && (variables.empty() || key != nullptr);
-  if (memoizable) memoizing_ = true;
+  const std::optional<SoleInput> input = memoizing_ ? std::nullopt : sole_input_of(node, dependencies);
+  if (input) memoizing_ = true;
   // The parts of a volatile expression must run row by row, in their order.
-  Expression* expression = dependencies.is_constant()                ? make<Constant>(type, node, interpreter())
-                           : dependencies.hazard == Hazard::kEffects ? nullptr
-                                                                     : translate_by_kind(node, type);
-  if (expression == nullptr) {
-    expression = interpret(node, type);
-    interpreted_.push_back(node);
-    if (IsA(node, SubPlan) && dependencies.hazard != Hazard::kEffects && !dependencies.on_case_operand)
-      expression = with_cache(expression, node);
-  }
+  Expression* expression =
+      dependencies.is_constant() || dependencies.hazard == Hazard::kEffects ? nullptr : translate_by_kind(node, type);
+  if (expression == nullptr) expression = leave_to_interpreter(node, type, dependencies);
   expression->set_traits(dependencies);
   translations_.emplace(node, expression);
-  if (!memoizable) return expression;
+  if (!input) return expression;
   memoizing_ = false;
-  if (!expression->is_costly()) return expression;
+  return expression->is_costly() ? with_shortcuts(expression, node, *input, dependencies) : expression;
+}
+
+[[gnu::noinline]] std::optional<Compiler::SoleInput> Compiler::sole_input_of(Expr* node,
+                                                                             const Dependencies& dependencies) const {
+  const std::optional<int> column = sole_column_of(dependencies);
+  if (!column) return std::nullopt;
+  const std::vector<Var*> variables = variables_of(node);
+  if (variables.empty()) return {{*column, nullptr}};
+  Expr* key = memo_key_of(node, *variables[0]);
+  return key != nullptr ? std::optional<SoleInput>({*column, key}) : std::nullopt;
+}
+
+[[gnu::noinline]] Expression* Compiler::leave_to_interpreter(Expr* node, const ValueType& type,
+                                                             const Dependencies& dependencies) {
+  if (dependencies.is_constant()) return make<Constant>(type, node, interpreter());
+  Expression* expression = interpret(node, type);
+  interpreted_.push_back(node);
+  const bool may_cache = IsA(node, SubPlan) && dependencies.hazard != Hazard::kEffects && !dependencies.on_case_operand;
+  return may_cache ? with_cache(expression, node) : expression;
+}
+
+[[gnu::noinline]] Expression* Compiler::with_shortcuts(Expression* expression, Expr* node, SoleInput input,
+                                                       const Dependencies& dependencies) {
   ++cache_budget_.users;
-  expression = make<Memoized>(expression, key != nullptr ? translate(key) : make<ColumnReference>(type, *sole_column),
-                              cache_budget_, speculation_);
+  Expression* key =
+      input.key != nullptr ? translate(input.key) : make<ColumnReference>(expression->type(), input.column);
+  expression = make<Memoized>(expression, key, cache_budget_, speculation_);
   expression->set_traits(dependencies);
   std::vector<Screened::Test> tests = Screened::tests_in(node, *this);
   if (tests.empty()) return expression;
-  expression = make<Screened>(expression, *sole_column, std::move(tests), node_->ps, speculation_);
+  expression = make<Screened>(expression, input.column, std::move(tests), node_->ps, speculation_);
   expression->set_traits(dependencies);
   return expression;
 }

@@ -53,9 +53,18 @@ class Compiler {
   std::vector<Fallback> fallbacks() const;
 
  private:
+  // All that an expression depends on: one column, or one path of it. The operand of a CASE has no `key`.
+  struct SoleInput {
+    int column;
+    Expr* key;
+  };
+
   Expression* translate(Expr* node);
   Expression* translate_paths(Expr* node);
   Expression* translate_generally(Expr* node);
+  std::optional<SoleInput> sole_input_of(Expr* node, const Dependencies& dependencies) const;
+  Expression* leave_to_interpreter(Expr* node, const ValueType& type, const Dependencies& dependencies);
+  Expression* with_shortcuts(Expression* expression, Expr* node, SoleInput input, const Dependencies& dependencies);
   Expr* memo_key_of(Expr* node, Var& column) const;
   std::optional<int> sole_column_of(Dependencies dependencies) const;
   Expression* translate_by_kind(Expr* node, const ValueType& type);

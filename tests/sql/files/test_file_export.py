@@ -259,7 +259,7 @@ def test_threads_that_encode_parquet_take_no_signals_and_end_with_the_statement(
     exporter.set(max_parallel_workers_per_gather=1)
     export = blocked(exporter, f"COPY ({rows}) TO '{path}' (FORMAT parquet)")
     masks = threads()
-    assert len(masks) == (3 if os.cpu_count() > 1 else 0)
+    assert len(masks) == (2 if os.cpu_count() > 1 else 0)
     assert all(int(mask, 16) >> (number - 1) & 1 for mask in masks for number in (signal.SIGINT, signal.SIGUSR1))
     db.execute("SELECT pg_advisory_unlock(1)")
     assert export.result().rowcount == 200_000

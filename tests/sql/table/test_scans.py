@@ -89,6 +89,12 @@ def test_cursors_and_the_changes_of_their_own_transaction(twin, shape):
     assert len(twin.execute("FETCH ALL held")) == 400
 
 
+def test_an_expression_may_be_as_deep_as_on_heap(twin):
+    twin.execute("CREATE TABLE t AS SELECT i AS id, i % 1000 AS k FROM generate_series(1, 20000) i; ANALYZE t")
+    twin.set(jit="off")
+    twin.execute(f"SELECT sum(id{' + k' * 4000}) FROM t WHERE id < 3")
+
+
 def test_system_columns(db, connect):
     db.execute("CREATE TABLE t (id int PRIMARY KEY, v int, note text)")
     xid = "pg_current_xact_id()::xid"
