@@ -67,7 +67,7 @@ test-upgrade: build ## Test pg_upgrade from PostgreSQL 17.
 	OLD_PG_CONFIG=$(ENV)-17/bin/pg_config $(PYTHON) -m pytest -q tests/sql/formats/test_upgrade.py
 
 SANITIZED_TESTS := tests/sql/vector tests/sql/table/test_random_histories.py
-test-sanitized: ## Run the engine's tests and its fuzzer under AddressSanitizer and UBSan. ARGS chooses other tests.
+test-sanitized: build ## Run the engine's tests and its fuzzer under AddressSanitizer and UBSan. ARGS chooses other tests.
 	$(MAKE) test-sql SANITIZE=1 ARGS="$(or $(ARGS),$(SANITIZED_TESTS))"; status=$$?; $(MAKE) build && exit $$status
 
 FUZZERS ?= $(notdir $(wildcard tests/unit/fuzz/corpus/*))
