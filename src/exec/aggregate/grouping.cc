@@ -44,6 +44,7 @@ bool Grouping::merges_exactly() const {
 
 Groups Grouping::locate(std::span<const Vector> keys, uint32_t rows, Arena& arena) {
   prepare_for(rows);
+  by_stand_ins_.earn(rows);
   return groups_of(look_up(keys, rows, arena), rows);
 }
 

@@ -52,7 +52,7 @@ DenseCache::Fit DenseCache::cover(std::span<const Vector> keys) {
     if (!key.has_words() || key.display_scales != nullptr) return Fit::kNone;
     wanted_.push_back({key.form, key.scale, key.dictionary, bounds_of(key), key.nulls != nullptr});
   }
-  affordable_slots_ += kSlotsPerRow * keys[0].size;
+  earn(keys[0].size);
   const auto includes = [](const Axis& held, const Axis& wanted) { return held.includes(wanted); };
   return std::ranges::equal(axes_, wanted_, includes) ? Fit::kKept : rebuild();
 }

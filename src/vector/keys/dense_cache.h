@@ -24,6 +24,8 @@ class DenseCache {
   void set_max_bytes(size_t bytes) { max_slots_ = bytes / sizeof(uint32_t); }
   // Makes the array cover the keys, if that is worth it.
   Fit cover(std::span<const Vector> keys);
+  // Rows that were looked up without it pay for a larger array too.
+  void earn(uint32_t rows) { affordable_slots_ += kSlotsPerRow * rows; }
   void forget() { axes_.clear(); }
   void release_memory() {
     forget();
