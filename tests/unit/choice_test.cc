@@ -23,7 +23,11 @@ class Encoded {
 
   ColumnReader& reader() { return reader_; }
   std::string name() { return std::string(reader_.encoding_name(0)); }
-  size_t size() const { return bytes_.size(); }
+  // Without the sums, which are the same whatever is chosen.
+  size_t size() const {
+    const auto header = load<SegmentHeader>(bytes_.data());
+    return bytes_.size() - size_t{header.vectors()} * header.sum_bytes;
+  }
   size_t views() const { return source_.views(); }
   bool has_bloom_filter() const { return load<SegmentHeader>(bytes_.data()).bloom_offset != bytes_.size(); }
 
@@ -41,7 +45,7 @@ TEST(Choice, SuitsTheShape) {
   };
   for (const Expected& expected : std::initializer_list<Expected>{
            {"constant", "constant", 0.06},
-           {"small", "bit packing", 1.31},
+           {"small", "bit packing", 1.3},
            {"serial", "linear", 0.06},
            {"descending", "linear + bit packing", 0.6},
            {"sawtooth", "linear + run length", 0.07},
