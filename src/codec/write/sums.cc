@@ -5,21 +5,15 @@
 #include "codec/kernels.h"
 #include "codec/numeric.h"
 #include "codec/row_masks.h"
+#include "codec/word_sum.h"
 
 namespace colonnade::codec {
 namespace {
 
-// In halves, which can't overflow, so that the loop has no carries and is vectorized.
 Int128 sum_above_minimum(std::span<const int64_t> words, const RowMask& nulls) {
-  const uint64_t least = kernels::range_of(words.data(), words.size()).min;
-  uint64_t low = 0;
-  uint64_t high = 0;
-  for (const uint64_t word : words) {
-    low += (word - least) & UINT32_MAX;
-    high += (word - least) >> 32;
-  }
-  Int128 sum = (Int128{high} << 32) + low;
-  for_each_row(nulls, [&](uint32_t row) { sum -= words[row] - least; });
+  const int64_t least = kernels::range_of(words.data(), words.size()).min;
+  Int128 sum = sum_above(words, least);
+  for_each_row(nulls, [&](uint32_t row) { sum -= Int128{words[row]} - least; });
   return sum;
 }
 

@@ -2,9 +2,9 @@
 
 #include "exec/aggregate/aggregate_function.h"
 #include "pg/version/differences.h"
-#include "planner/estimate/columns.h"
 #include "planner/estimate/groups.h"
 #include "planner/vector/node.h"
+#include "planner/vector/ordering.h"
 
 extern "C" {
 #include "utils/fmgroids.h"
@@ -16,7 +16,6 @@ namespace {
 using exec::Hazard;
 
 constexpr int64 kMostGroups = 4096;
-constexpr double kClearCorrelation = 0.3;
 
 // LIMIT and OFFSET together, or 0 unless they are literals.
 uint32_t groups_wanted(const Query& query) {
@@ -84,13 +83,10 @@ exec::AggregatePlan::Limit limit_on_groups(PlannerInfo* root, List* clauses, Lis
     const double values = estimate_groups(root, list_of({expression}), all_rows);
     if (values <= most_values) continue;
     most_values = values;
-    // Without statistics, values are taken to grow with time.
-    const bool is_stored = IsA(expression, Var) && !IS_UPPER_REL(input->parent);
-    const double correlation = is_stored ? correlation_of(root, expression).value_or(1) : 0;
-    const bool descending = order != nullptr ? pg::is_descending(*order) : correlation < 0;
-    limit = {
-        groups, column_of(&key, input->pathtarget), descending, order != nullptr && order->nulls_first,
-        correlation * (descending ? 1 : -1) > kClearCorrelation && !can_show_order(expressions, root->processed_tlist)};
+    const auto correlation = stored_correlation(root, expression, input);
+    const bool descending = order != nullptr ? pg::is_descending(*order) : correlation.value_or(0) < 0;
+    limit = {groups, column_of(&key, input->pathtarget), descending, order != nullptr && order->nulls_first,
+             first_rows_come_last(correlation, descending) && !can_show_order(expressions, root->processed_tlist)};
   }
   return limit;
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "planner/estimate/columns.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/planning.h"
 #include "planner/vector/window_calls.h"
@@ -95,6 +96,16 @@ void explain_sort_keys(std::span<const exec::SortKey> keys, const Explainer& out
     texts.push_back(text);
   }
   out.list("Sort Key", texts);
+}
+
+std::optional<double> stored_correlation(PlannerInfo* root, Expr* key, const Path* input) {
+  return IsA(key, Var) && !IS_UPPER_REL(input->parent) ? correlation_of(root, key) : 0;
+}
+
+// Without statistics, values are taken to grow with time.
+bool first_rows_come_last(std::optional<double> correlation, bool descending) {
+  constexpr double kClearCorrelation = 0.3;
+  return correlation.value_or(1) * (descending ? 1 : -1) > kClearCorrelation;
 }
 
 }  // namespace colonnade::planner

@@ -27,4 +27,9 @@ Cost sorting_cost(const Path& input, size_t keys, double parts = 1);
 // Ordinary C++.
 void explain_sort_keys(std::span<const exec::SortKey> keys, const Explainer& out);
 
+// How a key follows the order in which an input's rows are stored, as correlation_of() gives it. 0 for a computed key.
+std::optional<double> stored_correlation(PlannerInfo* root, Expr* key, const Path* input);
+// Whether a scan meets the first rows by such a key soonest if it begins at the table's end.
+bool first_rows_come_last(std::optional<double> correlation, bool descending);
+
 }  // namespace colonnade::planner

@@ -3,7 +3,6 @@
 #include "exec/sort/top_n.h"
 #include "pg/boundary.h"
 #include "pg/version/differences.h"
-#include "planner/estimate/columns.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/explainer.h"
 #include "planner/vector/node.h"
@@ -25,7 +24,6 @@ namespace {
 constexpr double kRowTime = 0.5;
 constexpr double kComparisonTime = 8;
 constexpr double kBytesPerValue = 16;
-constexpr double kClearCorrelation = 0.3;
 constexpr double kLeastFractionRead = 0.05;
 
 List* counts_of(const Query& query) {
@@ -58,12 +56,9 @@ CustomPath* make_top_n_path(PlannerInfo* root, RelOptInfo* ordered, Path* input,
   if (2 * limit * (target->width + kBytesPerValue * list_length(target->exprs)) > work_mem * 1024.0 || limit > 1e8)
     return nullptr;
 
-  Expr* first_key = items<Expr>(target->exprs)[keys[0].column];
-  // Without statistics, values are taken to grow with time.
-  const bool is_stored = IsA(first_key, Var) && !IS_UPPER_REL(input->parent);
-  const std::optional<double> correlation = is_stored ? correlation_of(root, first_key) : 0;
+  const auto correlation = stored_correlation(root, items<Expr>(target->exprs)[keys[0].column], input);
   const bool descending = pg::is_descending(*items<SortGroupClause>(root->parse->sortClause)[0]);
-  const bool best_rows_come_last = correlation.value_or(1) * (descending ? 1 : -1) > kClearCorrelation;
+  const bool best_rows_come_last = first_rows_come_last(correlation, descending);
   CustomPath* path = make_path(kTopNNode, ordered, target, list_of({with_vector_projection(root, ordered, input)}),
                                pack(exec::TopNPlan{keys, best_rows_come_last}));
   const double rows = std::min(limit, input->rows);

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "codec/numeric.h"
+#include "codec/word_sum.h"
 #include "exec/aggregate/accumulator.h"
 #include "exec/aggregate/functions/group_marks.h"
 #include "pg/boundary.h"
@@ -23,16 +24,8 @@ constexpr Int128 kLargestTotal = Int128{1} << 125;
 // That of most quotients.
 constexpr int kMaxSumScale = 24;
 
-// In halves, which can't overflow, so that the loop has no carries and is vectorized.
 Int128 wide_sum(const Vector& values) {
-  constexpr uint64_t kBias = uint64_t{1} << 63;
-  uint64_t low = 0;
-  uint64_t high = 0;
-  for (const uint64_t word : std::span(values.words, values.size)) {
-    low += word & UINT32_MAX;
-    high += (word ^ kBias) >> 32;
-  }
-  return (Int128{high} << 32) + low - Int128{kBias} * values.size;
+  return codec::sum_above({values.words, values.size}, INT64_MIN) + Int128{INT64_MIN} * values.size;
 }
 
 // A group's sum has up to three parts, of which most sums need only the first: a word, the carries out of that word,
