@@ -14,16 +14,6 @@ namespace {
 // With more, too few rows would be resident to matter.
 constexpr int kMaxResidentBits = 12;
 
-// Numbered as the child numbers them.
-std::vector<int> used_columns(const Driver& driver, const PlanState* child, int first_column) {
-  List* expressions = driver.own_expressions();
-  std::vector<int> columns;
-  for (const int column : columns_of(pg_call([&] { return list_concat(expressions, driver.plan().custom_exprs); }))) {
-    if (column >= first_column && column < first_column + width_of(child)) columns.push_back(column - first_column);
-  }
-  return columns;
-}
-
 // Server-style.
 List* comparisons_of(const JoinPlan& plan, const CustomScan& node) {
   if (plan.key_count > 0) return plan.keys_in(node);
@@ -58,40 +48,6 @@ std::vector<ValueType> column_types(const Driver& driver, int count) {
 }
 
 }  // namespace
-
-HashJoin::Side::Side(Driver& driver, PlanState* child, int first_column, const List* comparisons, int operand)
-    : driver_(driver),
-      first_column_(first_column),
-      columns_(used_columns(driver, child, first_column)),
-      input_(driver, child, columns_),
-      pieces_(driver.compiler().speculation()) {
-  for (const OpExpr* comparison : items<OpExpr>(comparisons))
-    keys_.push_back(driver.compiler().compile(items<Expr>(comparison->args)[operand], first_column));
-}
-
-void HashJoin::Side::open(BatchSource& source) {
-  source_ = &source;
-  pieces_.clear();
-}
-
-bool HashJoin::Side::is_at_end() {
-  if (!pieces_.done()) return false;
-  Batch* batch = source_->next();
-  if (batch != nullptr) pieces_.start(*batch, Rows::all(batch->size()));
-  return batch == nullptr;
-}
-
-Batch* HashJoin::Side::next(bool avoids_errors) {
-  if (is_at_end()) return nullptr;
-  return &pieces_.next(avoids_errors, [this](Batch& piece) { last_keys_ = evaluate_keys(piece); });
-}
-
-std::span<const Vector> HashJoin::Side::evaluate_keys(Batch& batch) const {
-  auto* values = batch.arena().array<Vector>(keys_.size());
-  for (size_t i = 0; i < keys_.size(); ++i)
-    values[i] = expand(keys_[i]->evaluate(batch), keys_[i]->type(), batch.arena());
-  return {values, keys_.size()};
-}
 
 HashJoin::HashJoin(Driver& driver, PlanState* probe, PlanState* build, const JoinPlan& plan)
     : driver_(driver),
@@ -148,99 +104,30 @@ Batch* HashJoin::next() {
       case State::kUnstarted: start(); break;
       case State::kProbing:
         if (Batch* batch = matcher_.next_for_probe()) return batch;
-        if (!start_next_probe()) state_ = learns_all_matches() ? State::kFinishingTable : State::kBetweenTables;
+        if (!start_next_probe()) state_ = puts_off_build_rows() ? State::kBetweenTables : State::kFinishingTable;
         break;
       case State::kFinishingTable:
         if (Batch* batch = matcher_.next_for_table()) return batch;
         state_ = State::kBetweenTables;
         break;
       case State::kBetweenTables:
-        if (!start_next_table()) return nullptr;
+        if (!start_next_table() && !start_strays() && !start_put_off_rows()) return nullptr;
         break;
     }
   }
 }
 
-// PostgreSQL's joins leave the inner side alone if the outer one is empty. That shows only if the inner one can fail.
-// Otherwise it is better to have its keys before the first probe batch is read.
-void HashJoin::start() {
-  build_.open(build_.input());
-  probe_.open(probe_.input());
-  const bool looks_first = !rules_.unmatched_build_rows && build_.input().hazard() >= Hazard::kErrors &&
-                           (rules_.unmatched_probe_rows || probe_.input().hazard() < Hazard::kErrors);
-  state_ = State::kBetweenTables;
-  if (exchange() != nullptr) return start_together(*exchange());
-  if (!looks_first || !probe_.is_at_end()) start_pass(0);
+// The rows of a band carry their numbers, by which their matches are noted.
+RowStore HashJoin::empty_table_rows() const {
+  RowStore rows = build_.empty_store();
+  if (bands_ && matches_) rows.add_column(runs_->number_column(), kBigintType);
+  return rows;
 }
 
 std::unique_ptr<HashJoin::Spill> HashJoin::make_spill(std::unique_ptr<PartitionStore> build,
                                                       std::unique_ptr<PartitionStore> probe) const {
-  return std::make_unique<Spill>(Partitioner(std::move(build), build_.empty_store(), memory_limit_ / 2),
+  return std::make_unique<Spill>(Partitioner(std::move(build), empty_table_rows(), memory_limit_ / 2),
                                  Partitioner(std::move(probe), probe_.empty_store(), memory_limit_ / 2));
-}
-
-// The first phase is for the build rows, and the second for the probe rows.
-void HashJoin::start_together(Exchange& shared) {
-  std::unique_ptr<Spill> spill = make_spill(shared.open_store(0, node_), shared.open_store(1, node_));
-  const int finished_phases = shared.join();
-  if (finished_phases == 0) {
-    if (plan_.has_partial_build || shared.volunteer()) deal_out(build_, spill->build);
-    shared.finish_phase();
-  }
-  if (!takes_copies(spill->build.store())) {
-    if (finished_phases <= 1) {
-      deal_out(probe_, spill->probe);
-      shared.finish_phase();
-    }
-    spills_.push_back(std::move(spill));
-  } else if (finished_phases <= 1) {
-    copied_ = std::move(spill);
-    shares_matches_ = rules_.tracks_build_rows();
-    build_reader_.open(copied_->build.store(), 0, PartitionStore::kPartitions);
-    build_.open(build_reader_);
-    start_pass(0);
-    shares_matches_ = shares_matches_ && table_.rows().size() > 0;
-  }
-  if (!shares_matches_) shared.leave();
-}
-
-void HashJoin::deal_out(Side& side, Partitioner& partitions) {
-  while (Batch* batch = side.next())
-    partitions.add(*batch, Rows::all(batch->size()), table_.index().hash(side.last_keys(), batch->arena()));
-  partitions.finish();
-}
-
-// All processes come to the same answer. No hash would split a table that has no keys.
-bool HashJoin::takes_copies(const PartitionStore& build_rows) const {
-  constexpr uint64_t kTableBytesPerRow = 56;
-  const uint64_t rows = build_rows.rows();
-  const uint64_t bytes = 2 * build_rows.weight() + rows * (kTableBytesPerRow + ranges_.bytes_per_row());
-  const bool fits = bytes <= memory_limit_ && rows < kMaxStoredRows;
-  if (has_no_keys_) return fits || !rules_.tracks_build_rows();
-  return fits && (rows <= kBatchRows || std::cmp_less_equal(rows, plan_.most_copied_rows));
-}
-
-// At the end of the probe rows. False if another process will return the build rows.
-bool HashJoin::learns_all_matches() {
-  if (!std::exchange(shares_matches_, false)) return true;
-  GrowingArray<uint8_t>& matched = matcher_.build_matched();
-  GrowingArray<int64_t> rows;
-  for (uint32_t row = 0; row < matched.size(); ++row) {
-    if (matched[row] != 0) *rows.extend(1) = row;
-  }
-  GrowingArray<uint32_t> one_partition;
-  one_partition.assign(rows.size(), 0);
-  PartitionStore& store = copied_->probe.store();
-  store.write({one_partition.data(), rows.size()}, [&](std::span<const uint32_t> some, Arena& arena) {
-    return std::span(arena.filled(1, gather(Vector::of_words(rows.data(), rows.size()), some, arena)), 1);
-  });
-  store.finish_writing();
-  if (!exchange()->leave_as_last()) return false;
-
-  for (probe_reader_.open(store, 0); Batch* batch = probe_reader_.next();) {
-    for (const int64_t row : std::span(batch->column(0).words, batch->size())) matched[row] = 1;
-  }
-  return true;
 }
 
 void HashJoin::start_pass(int level) {
@@ -249,7 +136,7 @@ void HashJoin::start_pass(int level) {
   has_many_tables_ = false;
   probe_matched_.clear();
   fill_table();
-  if (level == 0 && own_spill_ == nullptr) {
+  if (level == 0 && own_spill_ == nullptr && !bands_) {
     for (size_t i = 0; i < table_.index().key_count(); ++i)
       build_keys_.push_back(table_.index().key(i).all(key_arena_));
   }
@@ -258,7 +145,7 @@ void HashJoin::start_pass(int level) {
 
 bool HashJoin::is_full(size_t memory_limit) {
   const size_t range_bytes = table_.rows().size() * ranges_.bytes_per_row();
-  return !shares_matches_ && (table_.bytes() + range_bytes > memory_limit || table_.rows().size() > kMaxStoredRows);
+  return may_spill_ && (table_.bytes() + range_bytes > memory_limit || table_.rows().size() > kMaxStoredRows);
 }
 
 void HashJoin::fill_table() {
@@ -270,6 +157,7 @@ void HashJoin::fill_table() {
     if (own_spill_ != nullptr) batch = resident_part(*batch, keys, own_spill_->build, selection);
     if (batch != nullptr) table_.append(*batch, keys);
     if (own_spill_ == nullptr && is_full(memory_limit_)) {
+      if (plan_.may_use_bands() && !runs_ && !unclaimed_ && level_ == 0) return move_table_to_runs();
       // No hash tells the rows of one key apart. But only a partition's probe rows can be read again.
       if (has_many_tables_ || level_ == PartitionStore::kLevels || (level_ > 0 && table_.has_one_key())) {
         has_many_tables_ = has_more_tables_ = true;
@@ -304,7 +192,7 @@ Batch* HashJoin::resident_part(Batch& batch, std::span<const Vector>& keys, Part
 
 void HashJoin::shrink_table() {
   own_spill_->resident_bits += table_.has_one_key() ? kMaxResidentBits + 1 : 1;
-  const RowStore rows = std::exchange(table_.rows(), build_.empty_store());
+  const RowStore rows = std::exchange(table_.rows(), empty_table_rows());
   table_.clear();
   RowStore::Reader reader;
   for (reader.open(rows); Batch* batch = reader.next();) {
@@ -315,7 +203,7 @@ void HashJoin::shrink_table() {
 }
 
 void HashJoin::start_probing() {
-  const bool needs_probe_rows =
+  const bool needs_probe_rows = (bands_ && !is_past_bands_) ||
       rules_.unmatched_probe_rows || own_spill_ != nullptr || (has_many_tables_ && rules_.tracks_probe_rows());
   state_ = table_.rows().size() > 0 || needs_probe_rows ? State::kProbing : State::kBetweenTables;
   probe_rows_seen_ = 0;
@@ -330,6 +218,7 @@ bool HashJoin::start_next_probe() {
     probe.keys = probe_.last_keys();
     if (own_spill_ != nullptr)
       probe.batch = resident_part(*probe.batch, probe.keys, own_spill_->probe, resident_probe_rows_);
+    if (bands_ && !is_past_bands_) probe.batch = part_in_band(*probe.batch, probe.keys);
   } while (probe.batch == nullptr);
   if (has_many_tables_ && rules_.tracks_probe_rows()) {
     probe_matched_.pad(probe_rows_seen_ + probe.batch->size(), 0);
@@ -338,6 +227,31 @@ bool HashJoin::start_next_probe() {
   }
   matcher_.start_probe(probe);
   return true;
+}
+
+// Null if there is none. It may load another band first.
+Batch* HashJoin::part_in_band(Batch& batch, std::span<const Vector>& keys) {
+  if (BatchSource* band = bands_->follow(keys[plan_.band_key], batch.arena())) {
+    puts_off_build_rows();
+    build_.open(*band);
+    fill_table();
+    matcher_.start_table();
+  }
+  const Rows rows = bands_->admit(batch, keys[plan_.band_key]);
+  if (rows.size == 0) return nullptr;
+  if (!rows.is_all()) keys = gather_all(keys, rows, batch.arena());
+  return &resident_probe_rows_.of(batch, rows);
+}
+
+const int64_t* HashJoin::row_numbers(Arena& arena) {
+  return bands_ ? table_.rows().column(runs_->number_column()).all(arena).words : nullptr;
+}
+
+// Once a table has met its probe rows. If others may yet match the same build rows, it notes the matches so far.
+bool HashJoin::puts_off_build_rows() {
+  Arena arena;
+  if (matches_) matches_->note(matcher_.build_matched(), row_numbers(arena));
+  return matches_.has_value();
 }
 
 bool HashJoin::start_next_table() {
@@ -366,6 +280,54 @@ bool HashJoin::start_next_table() {
   return false;
 }
 
+bool HashJoin::start_strays() {
+  const auto strays = bands_ ? bands_->take_strays() : std::nullopt;
+  if (!strays) return false;
+  is_past_bands_ = may_spill_ = true;
+  build_.open(strays->build);
+  probe_.open(strays->probe);
+  start_pass(0);
+  return true;
+}
+
+// A copy has all build rows at hand. After bands they are read again, each batch as a table that nothing probes.
+bool HashJoin::start_put_off_rows() {
+  if (!matches_) return false;
+  const bool is_first = !std::exchange(has_all_matches_, true);
+  if (is_first && bands_) run_reader_.open_share(*runs_);
+  bool has_rows = is_first ? learns_all_matches() : bands_.has_value();
+  if (has_rows && bands_) {
+    Batch* rows = run_reader_.next();
+    has_rows = rows != nullptr;
+    table_.clear();
+    if (has_rows) table_.rows().append(*rows);
+  }
+  if (!has_rows) {
+    matches_.reset();
+    return false;
+  }
+  Arena arena;
+  matcher_.start_table();
+  matches_->recall(matcher_.build_matched(), row_numbers(arena));
+  state_ = State::kFinishingTable;
+  return true;
+}
+
+// False if other processes will return the build rows. One that may have returned rows must not wait for the others.
+bool HashJoin::learns_all_matches() {
+  if (!unclaimed_) return true;
+  PartitionStore& store = unclaimed_->probe.store();
+  matches_->send(store);
+  if (bands_ && rules_.only_marks_build_rows()) {
+    exchange()->finish_phase();
+    exchange()->leave();
+  } else if (!exchange()->leave_as_last()) {
+    return false;
+  }
+  matches_->receive(store);
+  return true;
+}
+
 void HashJoin::rescan() {
   matcher_.forget_probe();
   if (!build_keys_.empty() && !node_.plan->parallel_aware && !bms_overlap(node_.chgParam, table_parameters_)) {
@@ -381,8 +343,18 @@ void HashJoin::rescan() {
 
 void HashJoin::end() {
   state_ = State::kBetweenTables;
-  shares_matches_ = false;
-  if (copied_) spills_.push_back(std::move(copied_));
+  matches_.reset();
+  if (bands_) {
+    bands_->close();
+    bands_.reset();
+    table_.clear();
+    table_.rows() = empty_table_rows();
+  }
+  if (runs_) runs_->store().close();
+  runs_.reset();
+  has_all_matches_ = is_past_bands_ = false;
+  may_spill_ = true;
+  if (unclaimed_) spills_.push_back(std::move(unclaimed_));
   for (const auto& spill : spills_) {
     spill->build.store().close();
     spill->probe.store().close();

@@ -11,20 +11,25 @@
 //
 //   kUnstarted -> kProbing -> kFinishingTable -> kBetweenTables -> kProbing ... -> the end
 //
+// If the probe rows come in the order of a key, a table that is too large gives way to bands: see KeyBands.
+//
 // In a parallel plan each process has its share of the probe rows. Unless the node is parallel-aware, it also runs the
-// whole build side for a table of its own. Otherwise the processes run the build side together, into shared partitions,
+// whole build side for a table of its own. Otherwise the processes run the build side together, into a shared store,
 // and go on by how many rows that gave:
-// - If they are few, each process makes a table of them all. Build rows that are returned on their own come from the
-//   last process to finish probing, which the others tell what they have matched.
-// - If they are many, the probe rows go to shared partitions too, and each partition is joined by one process.
+// - If they are few, each process makes a table of them all.
+// - If they are many and bands suit every process's first probe rows, each makes tables of its own bands.
+// - Otherwise both sides go to shared partitions, and each partition is joined by one process.
+// In the first two cases, the build rows that are returned on their own come once all processes have finished probing
+// and have told what they matched. hash_join_start.cc has these choices.
 #pragma once
 
 #include <memory>
 #include <vector>
 
+#include "exec/join/build_matches.h"
+#include "exec/join/join_side.h"
+#include "exec/join/key_bands.h"
 #include "exec/join/matcher.h"
-#include "exec/node/driver.h"
-#include "exec/node/input.h"
 #include "exec/spill/exchange.h"
 #include "exec/spill/partitioner.h"
 
@@ -39,9 +44,15 @@ struct JoinPlan {
   std::span<const RangeBound> bounds;
   bool has_partial_build;
   int most_copied_rows;  // Up to so many build rows, a table in each process costs less than exchanging the probe rows.
+  bool expects_partitions;  // Shared build rows go straight into them.
+  int band_key;             // The key in whose order the probe rows are likely to come, or -1.
   std::span<const EqualColumns> equal_columns{};
 
-  auto fields() { return std::tie(type, key_count, bounds, has_partial_build, most_copied_rows, equal_columns); }
+  auto fields() {
+    return std::tie(type, key_count, bounds, has_partial_build, most_copied_rows, expects_partitions, band_key,
+                    equal_columns);
+  }
+  bool may_use_bands() const { return band_key >= 0; }
 
   std::span<Expr* const> operands_in(const CustomScan& plan) const {
     return items<Expr>(plan.custom_exprs).subspan(key_count, 2 * bounds.size());
@@ -67,36 +78,6 @@ class HashJoin final : public ExchangingOperator {
   void end() override;
 
  private:
-  // The rows of one side, in pieces, with their keys.
-  class Side {
-   public:
-    // `operand` says which of each comparison's two is this side's key.
-    Side(Driver& driver, PlanState* child, int first_column, const List* comparisons, int operand);
-
-    Input& input() { return input_; }
-    int first_column() const { return first_column_; }
-    Expression& key(size_t index) const { return *keys_[index]; }
-    RowStore empty_store() const { return driver_.store_for(columns_, first_column_); }
-
-    void open(BatchSource& source);
-    // Reads one batch ahead.
-    bool is_at_end();
-    // Null at the end.
-    Batch* next(bool avoids_errors = false);
-    std::span<const Vector> evaluate_keys(Batch& batch) const;
-    std::span<const Vector> last_keys() const { return last_keys_; }
-
-   private:
-    Driver& driver_;
-    int first_column_;
-    std::vector<int> columns_;
-    Input input_;
-    std::vector<Expression*> keys_;
-    BatchSource* source_ = nullptr;
-    Cutter pieces_;
-    std::span<const Vector> last_keys_;
-  };
-
   struct Spill {
     Partitioner build;
     Partitioner probe;
@@ -107,13 +88,8 @@ class HashJoin final : public ExchangingOperator {
   enum class State : uint8_t { kUnstarted, kProbing, kFinishingTable, kBetweenTables };
 
   void push_down_keys();
-  std::vector<size_t> shared_log_bytes() const override { return {kSharedLogBytes, kSharedLogBytes}; }
+  RowStore empty_table_rows() const;
   std::unique_ptr<Spill> make_spill(std::unique_ptr<PartitionStore> build, std::unique_ptr<PartitionStore> probe) const;
-  void start();
-  void start_together(Exchange& shared);
-  void deal_out(Side& side, Partitioner& partitions);
-  bool takes_copies(const PartitionStore& build_rows) const;
-  bool learns_all_matches();
   void start_pass(int level);
   void fill_table();
   bool is_full(size_t memory_limit);
@@ -121,7 +97,28 @@ class HashJoin final : public ExchangingOperator {
   void shrink_table();
   void start_probing();
   bool start_next_probe();
+  Batch* part_in_band(Batch& batch, std::span<const Vector>& keys);
+  const int64_t* row_numbers(Arena& arena);
+  bool puts_off_build_rows();
   bool start_next_table();
+  bool start_strays();
+  bool start_put_off_rows();
+  bool learns_all_matches();
+
+  // These are in hash_join_start.cc.
+  std::vector<size_t> shared_log_bytes() const override;
+  void start();
+  void start_together(Exchange& shared);
+  void deal_out(JoinSide& side, Partitioner& partitions);
+  void open_runs(std::unique_ptr<PartitionStore> store);
+  void add_to_runs(Batch& batch, std::span<const Vector> keys);
+  void finish_runs();
+  void move_table_to_runs();
+  uint64_t bytes_per_row(const PartitionStore& build_rows) const;
+  bool takes_copies(const PartitionStore& build_rows) const;
+  void start_copy(PartitionStore& build_rows);
+  bool prepare_bands();
+  void start_bands();
 
   Driver& driver_;
   PlanState& node_;
@@ -131,8 +128,8 @@ class HashJoin final : public ExchangingOperator {
   bool has_no_keys_;
   List* comparisons_;  // A join with no keys has one that is always true.
   size_t memory_limit_;
-  Side probe_;
-  Side build_;
+  JoinSide probe_;
+  JoinSide build_;
   Filter conditions_;
   JoinTable table_;
   RangeIndex ranges_;
@@ -153,10 +150,14 @@ class HashJoin final : public ExchangingOperator {
   size_t probe_rows_seen_ = 0;
 
   std::vector<std::unique_ptr<Spill>> spills_;  // A spill's partitions come before those below it.
-  // Where each process has a table of all build rows: those, and in place of probe rows the numbers of the matched
-  // ones.
-  std::unique_ptr<Spill> copied_;
-  bool shares_matches_ = false;
+  std::unique_ptr<Spill> unclaimed_;            // The shared partitions, where the processes don't join by them.
+  std::optional<RunStore> runs_;                // The build rows, for copies or bands.
+  std::optional<KeyBands> bands_;
+  std::optional<BuildMatches> matches_;  // While build rows that are returned on their own must wait.
+  bool has_all_matches_ = false;
+  bool may_spill_ = true;
+  bool is_past_bands_ = false;
+  RunStore::Reader run_reader_;
   PartitionStore::Reader build_reader_;
   PartitionStore::Reader probe_reader_;
 };

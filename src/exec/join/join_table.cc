@@ -30,6 +30,14 @@ void JoinTable::clear() {
   encoded_.clear();
 }
 
+void JoinTable::release_memory() {
+  clear();
+  index_.release_memory();
+  waiting_keys_ = {};
+  first_ = {};
+  next_ = {};
+}
+
 void JoinTable::append(Batch& batch, std::span<const Vector> keys) {
   Arena& arena = batch.arena();
   const Rows keyed = rows_not_null(any_null(keys, arena), batch.size(), arena);

@@ -30,6 +30,7 @@ class JoinTable {
   // After the last append().
   void finish();
   void clear();
+  void release_memory();
   // The rows with one key come newest first, as in PostgreSQL's hash join, until this is called.
   void reverse_chains();
 

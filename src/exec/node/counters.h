@@ -30,6 +30,8 @@ enum class Counter : uint8_t {
   kRowsFromRollup,
   kRowsScanned,
   kRowsRemovedByJoinFilter,
+  kBands,
+  kStrayRows,
   kRowsWritten,
   kSpilledBytes,
   kExchangedRows,

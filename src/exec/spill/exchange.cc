@@ -20,6 +20,7 @@ Exchange::Exchange(std::span<const size_t> log_bytes, ParallelContext* context)
     : segment_(dsm_segment_handle(context->seg)), processes_(context->nworkers + 1), store_count_(log_bytes.size()) {
   BarrierInit(&barrier_, 0);
   pg_atomic_init_u32(&has_volunteer_, 0);
+  pg_atomic_init_u32(&has_objection_, 0);
   pg_call([&] { SharedFileSetInit(&files_, context->seg); });
   for (size_t i = 0; i < store_count_; ++i)
     new (store(i)) PartitionStore::Shared(static_cast<int>(i), processes_, log_bytes[i]);
@@ -38,6 +39,7 @@ void Exchange::attach_worker() {
 void Exchange::reset() {
   BarrierInit(&barrier_, 0);
   pg_atomic_write_u32(&has_volunteer_, 0);
+  pg_atomic_write_u32(&has_objection_, 0);
   pg_call([this] { SharedFileSetDeleteAll(&files_); });
   for (size_t i = 0; i < store_count_; ++i) store(i)->reset();
 }

@@ -29,6 +29,9 @@ class Exchange {
   std::unique_ptr<PartitionStore> open_store(size_t index, PlanState& node);
   // True for one caller.
   bool volunteer() { return pg_atomic_exchange_u32(&has_volunteer_, 1) == 0; }
+  // Against a course that all processes must take alike. They can tell once the phase has ended.
+  void object() { pg_atomic_write_u32(&has_objection_, 1); }
+  bool has_objection() { return pg_atomic_read_u32(&has_objection_) != 0; }
 
   // Returns how many phases the others have finished.
   int join();
@@ -44,6 +47,7 @@ class Exchange {
   Barrier barrier_;
   SharedFileSet files_;
   pg_atomic_uint32 has_volunteer_;
+  pg_atomic_uint32 has_objection_;
   dsm_handle segment_;
   int processes_;
   size_t store_count_;

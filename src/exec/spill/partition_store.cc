@@ -63,6 +63,7 @@ void PartitionStore::write(std::span<const uint32_t> hashes, const Columns& colu
   // A stretch of entries at a time, so that their columns stay in the processor's cache while they are dealt out.
   constexpr size_t kStretch = size_t{kPartitions} * kBatchRows * 7 / 8;
   GrowingArray<uint32_t> entries;
+  Arena arena;
   entries.extend(std::min(kStretch, hashes.size()));
   for (size_t first = 0; first < hashes.size(); first += kStretch) {
     const auto ends = sort_by_partition(hashes.subspan(first, std::min(kStretch, hashes.size() - first)),
@@ -71,25 +72,34 @@ void PartitionStore::write(std::span<const uint32_t> hashes, const Columns& colu
     for (uint32_t partition = 0; partition < kPartitions; ++partition) {
       while (next < ends[partition]) {
         check_interrupts();
-        arena_.reset();
+        arena.reset();
         std::span<const uint32_t> some(&entries[next], std::min(kBatchRows, ends[partition] - next));
-        const std::span<const Vector> values = columns(some, arena_);
-        chunks_[partition].push_back(
-            logs_[writer_].append([&](GrowingArray<char>& out) { write_chunk(values, some.size(), out, arena_); }));
-        own_.rows[partition] += some.size();
+        const std::span<const Vector> values = columns(some, arena);
+        append(partition, values, some.size());
         next += some.size();
       }
     }
   }
 }
 
-void PartitionStore::finish_writing() {
+PartitionStore::Place PartitionStore::append(uint32_t partition, std::span<const Vector> columns, uint32_t rows) {
+  arena_.reset();
+  own_.rows[partition] += rows;
+  const auto write = [&](GrowingArray<char>& out) { write_chunk(columns, rows, out, arena_); };
+  return {chunks_[partition].emplace_back(logs_[writer_].append(write)), static_cast<uint32_t>(writer_)};
+}
+
+Log::Link PartitionStore::append_record(std::span<const std::byte> bytes) {
+  return logs_[writer_].append(
+      [=](GrowingArray<char>& out) { out.append(reinterpret_cast<const char*>(bytes.data()), bytes.size()); });
+}
+
+void PartitionStore::finish_writing(std::span<const std::byte> note) {
   for (uint32_t partition = 0; partition < kPartitions; ++partition) {
     const std::vector<Log::Link> chunks = std::exchange(chunks_[partition], {});
-    own_.directories[partition] = logs_[writer_].append([&](GrowingArray<char>& out) {
-      out.append(reinterpret_cast<const char*>(chunks.data()), chunks.size() * sizeof(Log::Link));
-    });
+    own_.directories[partition] = append_record(std::as_bytes(std::span(chunks)));
   }
+  own_.note = append_record(note);
   logs_[writer_].finish_writing();
   arena_ = {};
   if (shared_ == nullptr) return;
@@ -99,6 +109,12 @@ void PartitionStore::finish_writing() {
 
 const PartitionStore::Contents& PartitionStore::contents_of(size_t writer) const {
   return shared_ == nullptr ? own_ : shared_->contents(static_cast<int>(writer));
+}
+
+void PartitionStore::read(const Place& place, ChunkBatch& batch) {
+  check_interrupts();
+  logs_[place.writer].read(place.link, batch.prepare(place.link.size));
+  batch.read();
 }
 
 uint64_t PartitionStore::rows_in(uint32_t partition) const {
@@ -137,19 +153,15 @@ void PartitionStore::Reader::open(PartitionStore& store, uint32_t partition, uin
 }
 
 ChunkBatch* PartitionStore::Reader::next() {
-  check_interrupts();
   for (; next_chunk_ == chunks_.size(); ++next_directory_) {
     if (next_directory_ == end_directory_) return nullptr;
-    const size_t writer = next_directory_ % store_->logs_.size();
-    const Log::Link directory = store_->contents_of(writer).directories[next_directory_ / store_->logs_.size()];
-    log_ = &store_->logs_[writer];
-    chunks_.resize(directory.size / sizeof(Log::Link));
+    writer_ = next_directory_ % store_->logs_.size();
+    const Log::Link directory = store_->contents_of(writer_).directories[next_directory_ / store_->logs_.size()];
+    chunks_.clear();
     next_chunk_ = 0;
-    if (!chunks_.empty()) log_->read(directory, reinterpret_cast<char*>(chunks_.data()));
+    store_->read_list(writer_, directory, chunks_);
   }
-  const Log::Link chunk = chunks_[next_chunk_++];
-  log_->read(chunk, batch_.prepare(chunk.size));
-  batch_.read();
+  store_->read({chunks_[next_chunk_++], writer_}, batch_);
   return &batch_;
 }
 

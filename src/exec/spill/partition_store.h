@@ -38,10 +38,26 @@ class PartitionStore {
   // Gives the columns of some entries, which are numbered as the hashes are. It may take fewer than it is offered.
   using Columns = std::function<std::span<const Vector>(std::span<const uint32_t>& entries, Arena& arena)>;
   void write(std::span<const uint32_t> hashes, const Columns& columns);
+  // Where a chunk is.
+  struct Place {
+    Log::Link link;
+    uint32_t writer;
+  };
+  // Writes one chunk.
+  Place append(uint32_t partition, std::span<const Vector> columns, uint32_t rows);
   // Notes what the rows took in memory.
   void add_weight(size_t bytes) { own_.weight += bytes; }
-  // Every writer must call this before anyone reads.
-  void finish_writing();
+  // Every writer must call this before anyone reads. It may leave a note for the readers.
+  void finish_writing(std::span<const std::byte> note = {});
+
+  // Those of all writers, one after the other.
+  template <class T>
+  std::vector<T> notes() {
+    std::vector<T> all;
+    for (size_t writer = 0; writer < logs_.size(); ++writer) read_list(writer, contents_of(writer).note, all);
+    return all;
+  }
+  void read(const Place& place, ChunkBatch& batch);
 
   uint64_t rows_in(uint32_t partition) const;
   uint64_t rows() const;
@@ -56,9 +72,18 @@ class PartitionStore {
     std::array<Log::Link, kPartitions> directories;
     std::array<uint64_t, kPartitions> rows{};
     uint64_t weight = 0;
+    Log::Link note;
   };
 
   const Contents& contents_of(size_t writer) const;
+  Log::Link append_record(std::span<const std::byte> bytes);
+  // Adds a record's items to a list.
+  template <class T>
+  void read_list(size_t writer, Log::Link record, std::vector<T>& list) {
+    const size_t before = list.size();
+    list.resize(before + record.size / sizeof(T));
+    if (record.size > 0) logs_[writer].read(record, reinterpret_cast<char*>(&list[before]));
+  }
 
   PlanState& node_;
   int level_ = 0;
@@ -109,7 +134,7 @@ class PartitionStore::Reader final : public BatchSource {
   // These count the directories: all writers' for one partition, then for the next.
   size_t next_directory_ = 0;
   size_t end_directory_ = 0;
-  Log* log_ = nullptr;
+  uint32_t writer_ = 0;
   std::vector<Log::Link> chunks_;
   size_t next_chunk_ = 0;
   ChunkBatch batch_;

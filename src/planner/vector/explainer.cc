@@ -68,9 +68,8 @@ void Explainer::resources(std::span<PlanState* const> children) const {
   }
   if (!conceals_values_) kilobytes("Peak Memory", exec::Counter::kPeakMemory);
   kilobytes("Disk Usage", exec::Counter::kSpilledBytes);
-  if (counts_[exec::Counter::kExchangedRows] > 0) total("Rows Exchanged", exec::Counter::kExchangedRows);
-  if (counts_[exec::Counter::kRowsSearchedCompressed] > 0)
-    total("Rows Searched Compressed", exec::Counter::kRowsSearchedCompressed);
+  total_if_any("Rows Exchanged", exec::Counter::kExchangedRows);
+  total_if_any("Rows Searched Compressed", exec::Counter::kRowsSearchedCompressed);
 }
 
 void Explainer::row_by_row() const {

@@ -24,6 +24,9 @@ class Explainer {
   void conditions(const char* label, List* conditions) const;
   // Under ANALYZE, the sum over all loops and workers.
   void total(const char* label, exec::Counter counter) const;
+  void total_if_any(const char* label, exec::Counter counter) const {
+    if (counts_[counter] > 0) total(label, counter);
+  }
   // Leaves out, from here on, whatever depends on the values that the node has met.
   void conceal_values() { conceals_values_ = true; }
   // Its time, memory and temporary files.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "exec/join/hash_join.h"
 #include "planner/estimate/columns.h"
 #include "planner/vector/cost.h"
 #include "planner/vector/keyed_indexes.h"
@@ -14,6 +13,7 @@ extern "C" {
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "utils/selfuncs.h"
 }
 
 namespace colonnade::planner {
@@ -34,6 +34,8 @@ constexpr double kSearchStepTime = 1;
 constexpr double kSharingPerSetup = 0.1;  // The processes wait for each other.
 constexpr double kCachedRows = 100'000;
 constexpr double kTableBytesPerRow = 40;
+
+double table_bytes(const RelOptInfo& build) { return build.rows * (build.reltarget->width + kTableBytesPerRow); }
 
 // For each probe row.
 double rows_with_equal_keys(PlannerInfo* root, List* keys, const RelOptInfo* probe, const RelOptInfo* build) {
@@ -96,17 +98,64 @@ Filtering filtering_of(PlannerInfo* root, const Join& join, const Path& probe, c
   return can_fail ? Filtering{} : filtering;
 }
 
-}  // namespace
-
-bool fits_in_memory(const RelOptInfo* build) {
-  return build->rows * (build->reltarget->width + kTableBytesPerRow) <= static_cast<double>(get_hash_memory_limit());
-}
-
 int most_copied_rows(const Path& probe, const Path& build) {
   constexpr double kCopyingPerExchange = 1.2;  // For one row.
   const Cost each_row = kCopyingPerExchange * std::max(probe.parallel_workers, 1) * exchange_cost(*build.pathtarget);
   return static_cast<int>(
       std::min<double>(probe.parent->rows * exchange_cost(*probe.pathtarget) / each_row, INT32_MAX));
+}
+
+// Whether a column that the expression is made of rises with a table's rows, and has so many values that each is likely
+// to have few build rows. The join itself finds out whether the expression keeps that order.
+bool follows_rows(PlannerInfo* root, Expr* key, const RelOptInfo& table, const RelOptInfo& build) {
+  constexpr double kLeastCorrelation = 0.98;
+  constexpr double kMostRowsPerValue = 16'000;
+  return exec::any_node(key, [&](Node* node) {
+    if (!IsA(node, Var) || std::cmp_not_equal(castNode(Var, node)->varno, table.relid)) return false;
+    return correlation_of(root, reinterpret_cast<Expr*>(node)).value_or(0) >= kLeastCorrelation &&
+           estimate_num_groups(root, list_of({node}), table.rows, nullptr, nullptr) >= build.rows / kMostRowsPerValue;
+  });
+}
+
+// Build rows in no order are sorted a memoryful at a time, and each band must read some of each.
+bool makes_few_runs(PlannerInfo* root, Expr* key, const RelOptInfo& build) {
+  constexpr double kMostMemoryfuls = 8;
+  const auto is_ordered = [root](Node* node) {
+    return IsA(node, Var) && std::abs(correlation_of(root, reinterpret_cast<Expr*>(node)).value_or(0)) >= 0.98;
+  };
+  return table_bytes(build) <= kMostMemoryfuls * static_cast<double>(get_hash_memory_limit()) ||
+         exec::any_node(key, is_ordered);
+}
+
+int band_key_of(PlannerInfo* root, List* keys, const RelOptInfo& ordered_table, const RelOptInfo& build) {
+  for (int i = 0; const OpExpr* key : items<OpExpr>(keys)) {
+    const auto comparison = Comparison::of_operator(key->opno);
+    const auto operands = items<Expr>(key->args);
+    if (comparison && comparison->domain == Domain::kInteger && follows_rows(root, operands[0], ordered_table, build) &&
+        makes_few_runs(root, operands[1], build))
+      return i;
+    ++i;
+  }
+  return -1;
+}
+
+}  // namespace
+
+bool fits_in_memory(const RelOptInfo* build) {
+  return table_bytes(*build) <= static_cast<double>(get_hash_memory_limit());
+}
+
+exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const Path& probe, const Path& build,
+                            bool shares_build, const RelOptInfo* ordered_table) {
+  constexpr double kLeastBandedRows = 10'000;
+  exec::JoinPlan plan{join.type, list_length(join.keys), join.ranges.bounds, build.parallel_workers > 0,
+                      most_copied_rows(probe, build), false, -1};
+  const bool is_large = join.keys != NIL && !(fits_in_memory(build.parent) && build.parent->rows <= plan.most_copied_rows);
+  // A table of the process's own costs nothing more for having the choice, should it turn out too large.
+  if (ordered_table != nullptr && (shares_build ? is_large : build.parent->rows >= kLeastBandedRows))
+    plan.band_key = band_key_of(root, join.keys, *ordered_table, *build.parent);
+  plan.expects_partitions = shares_build && is_large && !plan.may_use_bands();
+  return plan;
 }
 
 // Buckets of time often cover little of a table, and each of its rows falls in one at most.
@@ -125,28 +174,30 @@ void estimate_buckets(PlannerInfo* root, Join& join, const RelOptInfo* probe, co
   join.rel->rows = clamp_row_est(std::min(join.rel->rows, share * probe->rows));
 }
 
-void set_join_costs(PlannerInfo* root, const Join& join, const Path* probe, const Path* build, CustomPath* path) {
+void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe, const Path* build, CustomPath* path) {
   const RelOptInfo* build_rel = build->parent;
   const bool shares_build = path->path.parallel_aware;
   const bool fits = fits_in_memory(build_rel);
-  const bool is_partitioned =
-      shares_build && join.keys != NIL && !(fits && build_rel->rows <= most_copied_rows(*probe, *build));
-  const double table_rows = build_rel->rows / (is_partitioned ? parallel_divisor(probe->parallel_workers) : 1);
+  const bool is_partitioned = plan.expects_partitions;
+  const bool is_banded = plan.may_use_bands() && (shares_build || !fits);
+  const bool is_split = is_partitioned || is_banded;
+  const double table_rows = build_rel->rows / (is_split && shares_build ? parallel_divisor(probe->parallel_workers) : 1);
   const double largeness =
-      std::min(1.0, build_rel->rows / (is_partitioned ? exec::PartitionStore::kPartitions : 1) / kCachedRows);
-  const Cost key_cost = expression_cost(root, join.keys) + nanoseconds(fits || is_partitioned ? 0 : kSpillTime);
+      std::min(1.0, build_rel->rows / (is_split ? exec::PartitionStore::kPartitions : 1) / kCachedRows);
+  const Cost key_cost = expression_cost(root, join.keys) + nanoseconds(fits || is_split ? 0 : kSpillTime);
   const auto exchanging = [](const Path* side) { return side->rows * exchange_cost(*side->pathtarget); };
 
   const double build_time = kBuildTime + kLargeBuildTime * largeness * largeness +
                             build->pathtarget->width * kBuildTimePerByte +
                             (join.keys == NIL && join.ranges.operands != NIL ? kRangeSortTime : 0);
   Cost building = cost_as_input(root, build) + table_rows * (nanoseconds(build_time) + key_cost);
-  if (shares_build) building += kSharingPerSetup * parallel_setup_cost + exchanging(build);
+  if (shares_build) building += kSharingPerSetup * parallel_setup_cost;
+  if (shares_build || is_banded) building += exchanging(build);
   // Both children have been charged for starting the workers.
   if (build->parallel_workers > 0) building -= std::min(build->startup_cost, workers_start_cost());
 
   const double rows = join.rel->rows * probe->rows / std::max(probe->parent->rows, probe->rows);
-  const auto [passed, by_index] = fits && !is_partitioned ? filtering_of(root, join, *probe, *build_rel) : Filtering{};
+  const auto [passed, by_index] = fits && !is_split ? filtering_of(root, join, *probe, *build_rel) : Filtering{};
   constexpr double kReadingPerPassed = 4;
   const Cost reading =
       (cost_as_input(root, probe) - probe->startup_cost) * std::min(1.0, kLeastShareRead + kReadingPerPassed * passed);

@@ -1,6 +1,7 @@
 // What a vector join costs. Server-style.
 #pragma once
 
+#include "exec/join/hash_join.h"
 #include "planner/vector/range_bounds.h"
 
 namespace colonnade::planner {
@@ -20,12 +21,12 @@ struct Join {
 };
 
 bool fits_in_memory(const RelOptInfo* build);
-// For JoinPlan.
-int most_copied_rows(const Path& probe, const Path& build);
+// A join that `shares_build` is parallel-aware. `ordered_table` is the one in whose order the probe rows come, or null.
+exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const Path& probe, const Path& build,
+                            bool shares_build, const RelOptInfo* ordered_table);
 // Corrects the join's rows and `share_read` where the build side is a series.
 void estimate_buckets(PlannerInfo* root, Join& join, const RelOptInfo* probe, const RelOptInfo* build);
-// A path that is parallel-aware shares its build.
-void set_join_costs(PlannerInfo* root, const Join& join, const Path* probe, const Path* build, CustomPath* path);
+void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe, const Path* build, CustomPath* path);
 // For drop_rivals().
 bool is_risky_join(const Path& rival, const Path& own);
 

@@ -114,17 +114,29 @@ bool is_better_by_index(PlannerInfo* root, const RelOptInfo* step, const RelOptI
   return false;
 }
 
+// The table in whose order a path's rows come, at least for long stretches. Null if there is none.
+const RelOptInfo* ordering_table(const Path* path) {
+  while (IsA(path, CustomPath) && reinterpret_cast<const CustomPath*>(path)->methods == &kJoinNode) {
+    const auto& join = *reinterpret_cast<const CustomPath*>(path);
+    const exec::JoinPlan plan = details_of<JoinDetails>(join).plan;
+    const auto children = items<Path>(join.custom_paths);
+    if (plan.expects_partitions || !(plan.may_use_bands() || fits_in_memory(children[1]->parent))) return nullptr;
+    path = children[0];
+  }
+  const RelOptInfo* table = path->parent;
+  return IS_SIMPLE_REL(table) && table->rtekind == RTE_RELATION && yields_batches(path) ? table : nullptr;
+}
+
 // If it `shares_build`, that child may be partial.
 Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build, bool shares_build = false) {
-  const exec::JoinPlan plan{join.type, list_length(join.keys), join.ranges.bounds, build->parallel_workers > 0,
-                            most_copied_rows(*probe, *build)};
+  const exec::JoinPlan plan = plan_of_join(root, join, *probe, *build, shares_build, ordering_table(probe));
   List* details =
       pack(JoinDetails{plan, list_concat(list_concat_copy(join.keys, join.ranges.operands), join.conditions),
                        join.filters, join.rel->reltarget->exprs, join.stand_ins});
   CustomPath* path = make_path(kJoinNode, join.rel, join.rel->reltarget, list_of({probe, build}), details);
   path->custom_restrictinfo = join.restrictions;
   path->path.parallel_aware = shares_build;
-  set_join_costs(root, join, probe, build, path);
+  set_join_costs(root, join, plan, probe, build, path);
   return &path->path;
 }
 
@@ -178,6 +190,8 @@ void explain_join(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& o
   out.list("Range Cond", bounds);
   out.conditions("Join Filter", conditions);
   if (conditions != NIL) out.total("Rows Removed by Join Filter", exec::Counter::kRowsRemovedByJoinFilter);
+  out.total_if_any("Key Bands", exec::Counter::kBands);
+  out.total_if_any("Rows Outside Bands", exec::Counter::kStrayRows);
 }
 
 // Whether the relation has a path that is sure to be kept in place of this one.

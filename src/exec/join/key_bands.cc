@@ -1,0 +1,112 @@
+#include "exec/join/key_bands.h"
+
+#include "exec/node/counters.h"
+#include "vector/row_selection.h"
+#include "vector/simd.h"
+
+namespace colonnade::exec {
+namespace {
+
+constexpr uint64_t kMostRows = 128 * kBatchRows;
+constexpr uint64_t kMostDepth = 32 * kBatchRows;
+// A band reaches past its first batch by so many chunks, or by as many as that batch needs.
+constexpr size_t kLeastReach = 4;
+// Neighbouring bands read some of the same chunks.
+constexpr uint64_t kReadsPerRow = 4;
+
+Vector without_null_keys(const Vector& keys, Arena& arena) {
+  return without_nulls(keys, rows_not_null(keys.nulls, keys.size, arena), arena);
+}
+
+// The bounds of all keys but those that lie far from most.
+Bounds bounds_of_most(const Vector& keys, Bounds all) {
+  std::array<int64_t, 15> sample{};
+  for (size_t i = 0; i < sample.size(); ++i) sample[i] = keys.words[(2 * i + 1) * keys.size / (2 * sample.size())];
+  std::ranges::sort(sample);
+  const __int128 low = sample[2];
+  const __int128 high = sample[sample.size() - 3];
+  const __int128 margin = high - low + 1;
+  return {static_cast<int64_t>(std::max<__int128>(low - margin, all.min)),
+          static_cast<int64_t>(std::min<__int128>(high + margin, all.max))};
+}
+
+Bounds exact_bounds_of(const Vector& keys) {
+  const auto [min, max] = simd::min_max(keys.words, keys.size);
+  return {min, max};
+}
+
+}  // namespace
+
+KeyBands::KeyBands(PlanState& node, RunStore& build_rows, RowStore probe_columns, size_t memory_limit,
+                   size_t bytes_per_row)
+    : node_(node),
+      build_rows_(build_rows),
+      memory_limit_(memory_limit),
+      bytes_per_row_(bytes_per_row),
+      allowance_(static_cast<int64_t>(kReadsPerRow * build_rows.store().rows() + kMostRows)),
+      probe_columns_(std::move(probe_columns)),
+      strays_(node, memory_limit / 8),
+      stray_keys_(std::in_place, std::vector{Equality(kBigintType)}, memory_limit / 8) {}
+
+// The chunks' own size counts too, since the rows of some may be far longer than the average.
+bool KeyBands::fits(const RunStore::Extent& extent) const {
+  return extent.rows <= kMostRows && extent.rows * bytes_per_row_ + 2 * extent.bytes <= memory_limit_ / 4 * 3;
+}
+
+bool KeyBands::suit(const Vector& keys, Arena& arena) const {
+  const Vector present = without_null_keys(keys, arena);
+  return build_rows_.depth() <= kMostDepth &&
+         (present.size == 0 || fits(build_rows_.extent_of(bounds_of_most(present, exact_bounds_of(present)))));
+}
+
+BatchSource* KeyBands::follow(const Vector& keys, Arena& arena) {
+  allowance_ += keys.size;
+  if (allowance_ < 0 || (keys.bounded && holds(keys.bounds))) return nullptr;
+  const Vector present = without_null_keys(keys, arena);
+  if (present.size == 0) return nullptr;
+  const Bounds all = exact_bounds_of(present);
+  if (holds(all)) return nullptr;
+  const Bounds needed = bounds_of_most(present, all);
+  if (holds(needed)) return nullptr;
+
+  const RunStore::Extent least = build_rows_.extent_of(needed);
+  allowance_ -= static_cast<int64_t>(least.chunks_tested);
+  if (!fits(least)) return nullptr;
+  for (size_t reach = std::max(kLeastReach, least.chunks);; reach /= 2) {
+    band_ = {needed.min, build_rows_.reach_from(needed.max, reach)};
+    const RunStore::Extent extent = build_rows_.extent_of(band_);
+    if (!fits(extent)) continue;  // With no reach, it is the least.
+    allowance_ -= static_cast<int64_t>(extent.rows);
+    count(node_, Counter::kBands, 1);
+    build_reader_.open(build_rows_, band_);
+    return &build_reader_;
+  }
+}
+
+// NULL matches nothing, in whatever band.
+Rows KeyBands::admit(Batch& batch, const Vector& keys) {
+  if ((keys.bounded && holds(keys.bounds)) || holds(exact_bounds_of(keys))) return Rows::all(keys.size);
+  Arena& arena = batch.arena();
+  const Rows rows = rows_where(
+      keys.size, arena, [&](uint32_t row) { return keys.is_null(row) || holds({keys.words[row], keys.words[row]}); });
+  if (rows.is_all()) return rows;
+
+  const Rows others = other_rows(rows, keys.size, arena);
+  Selection selection;
+  strays_.append(probe_columns_.columns_of(selection.of(batch, others)), others.size);
+  count(node_, Counter::kStrayRows, others.size);
+  if (stray_keys_) {
+    const Vector added = without_nulls(keys, others, arena);
+    stray_keys_->insert({&added, 1}, arena);
+    if (stray_keys_->bytes() > memory_limit_ / 8) stray_keys_.reset();
+  }
+  return rows;
+}
+
+std::optional<KeyBands::Strays> KeyBands::take_strays() {
+  if (strays_.empty() || std::exchange(has_given_strays_, true)) return std::nullopt;
+  stray_keys_ ? build_reader_.open(build_rows_, *stray_keys_) : build_reader_.open(build_rows_);
+  return Strays{build_reader_, stray_reader_};
+}
+
+}  // namespace colonnade::exec
