@@ -196,36 +196,62 @@ void count_in_blocks(uint64_t* blocks, size_t size) {
   }
 }
 
-// Calls `use(block, bit)` with the block of each of some words, and its own bit alone.
+constexpr hn::Repartition<uint32_t, decltype(kWords)> kHalves;
+using Halves = hn::Vec<decltype(kHalves)>;
+
+// Calls `use(i, bit, half)` for the words from each `i` on that fill a register of halves. `bit` has each one's own bit
+// alone, and `half(0)` and `half(1)` give the low and the high halves of their blocks.
 template <class Use>
-auto with_blocks(BitBlocks set, const int64_t* words, Use use) {
-  const hn::RebindToUnsigned<decltype(kWords)> wide;
-  const auto offsets = hn::Min(hn::BitCast(wide, hn::Sub(load(words), hn::Set(kWords, set.least))),
-                               hn::Set(wide, set.greatest - set.least + 1));
-  return use(hn::GatherIndex(wide, set.blocks, hn::BitCast(kWords, hn::ShiftRight<5>(offsets))),
-             hn::Shl(hn::Set(wide, 1), hn::And(offsets, hn::Set(wide, 31))));
+HWY_INLINE void with_blocks(BitBlocks set, const int64_t* words, size_t size, bool tries_near, Use use) {
+  const auto* halves = reinterpret_cast<const uint32_t*>(set.blocks);
+  const auto offsets_at = [=](size_t i) {
+    return hn::BitCast(kHalves, hn::Sub(load(words + i), hn::Set(kWords, set.least)));
+  };
+  for (size_t i = 0; i < size; i += 2 * kLanes) {
+    const Halves first = offsets_at(i);
+    const Halves second = offsets_at(kLanes < 8 || i + kLanes < size ? i + kLanes : i);
+    const Halves too_large = hn::VecFromMask(kHalves, hn::Ne(hn::ConcatOdd(kHalves, second, first), hn::Zero(kHalves)));
+    const Halves offsets = hn::Min(hn::Or(hn::ConcatEven(kHalves, second, first), too_large),
+                                   hn::Set(kHalves, static_cast<uint32_t>(set.greatest - set.least + 1)));
+    const Halves bit = hn::Shl(hn::Set(kHalves, 1), hn::And(offsets, hn::Set(kHalves, 31)));
+    const Halves places = hn::ShiftLeft<1>(hn::ShiftRight<5>(offsets));
+    const Halves steps = hn::Sub(places, hn::BroadcastLane<0>(places));
+    if (tries_near && hn::AllTrue(kHalves, hn::Eq(hn::And(steps, hn::Set(kHalves, ~(2 * kLanes - 1))), hn::Zero(kHalves)))) {
+      use(i, bit, [=, near = halves + hn::GetLane(places)](int high) {
+        return hn::TableLookupLanes(hn::LoadU(kHalves, near + high), hn::IndicesFromVec(kHalves, steps));
+      });
+    } else {
+      use(i, bit, [=](int high) {
+        return hn::GatherIndex(kHalves, halves + high, hn::BitCast(hn::RebindToSigned<decltype(kHalves)>(), places));
+      });
+    }
+  }
+}
+
+// Words that come in order have their blocks within one register's length, and a shuffle is far quicker than a gather.
+bool seem_in_order(const int64_t* words, size_t size) {
+  constexpr uint64_t kMostStep = 8;
+  return size > 0 && static_cast<uint64_t>(words[size - 1] - words[0]) <= kMostStep * size;
 }
 
 void test_in_blocks(BitBlocks set, const int64_t* words, size_t size, uint64_t* bits) {
-  const hn::RebindToUnsigned<decltype(kWords)> wide;
-  const auto test = [wide](auto block, auto bit) { return hn::BitsFromMask(wide, hn::TestBit(block, bit)); };
+  const bool tries_near = seem_in_order(words, size);
   for (size_t first = 0; first < size; first += 64) {
     const size_t count = std::min<size_t>(size - first, 64);
     uint64_t found = 0;
-    for (size_t i = 0; i < count; i += kLanes) found |= with_blocks(set, words + first + i, test) << i;
+    with_blocks(set, words + first, count, tries_near, [&](size_t i, Halves bit, auto half) {
+      found |= hn::BitsFromMask(kHalves, hn::TestBit(half(0), bit)) << i;
+    });
     bits[first / 64] = found & (UINT64_MAX >> (64 - count));
   }
 }
 
 void rank_in_blocks(BitBlocks set, const int64_t* words, size_t size, uint32_t absent, uint32_t* ranks) {
-  const hn::RebindToUnsigned<decltype(kWords)> wide;
-  const hn::Rebind<uint32_t, decltype(kWords)> narrow;
-  const auto rank = [=](auto block, auto bit) {
-    const auto within = hn::PopulationCount(hn::And(block, hn::Sub(bit, hn::Set(wide, 1))));
-    return hn::IfThenElse(hn::TestBit(block, bit), hn::Add(hn::ShiftRight<32>(block), within), hn::Set(wide, absent));
-  };
-  for (size_t i = 0; i < size; i += kLanes)
-    hn::StoreU(hn::TruncateTo(narrow, with_blocks(set, words + i, rank)), narrow, ranks + i);
+  with_blocks(set, words, size, seem_in_order(words, size), [=](size_t i, Halves bit, auto half) {
+    const Halves block = half(0);
+    const Halves rank = hn::Add(half(1), hn::PopulationCount(hn::And(block, hn::Sub(bit, hn::Set(kHalves, 1)))));
+    hn::StoreU(hn::IfThenElse(hn::TestBit(block, bit), rank, hn::Set(kHalves, absent)), kHalves, ranks + i);
+  });
 }
 
 void replace_words(const int64_t* words, const uint8_t* flags, int64_t replacement, size_t size, int64_t* out) {

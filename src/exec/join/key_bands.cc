@@ -25,7 +25,7 @@ Bounds bounds_of_most(const Vector& keys, Bounds all) {
   std::ranges::sort(sample);
   const __int128 low = sample[2];
   const __int128 high = sample[sample.size() - 3];
-  const __int128 margin = high - low + 1;
+  const __int128 margin = 4 * (high - low + 1);
   return {static_cast<int64_t>(std::max<__int128>(low - margin, all.min)),
           static_cast<int64_t>(std::min<__int128>(high + margin, all.max))};
 }

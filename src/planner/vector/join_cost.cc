@@ -30,6 +30,7 @@ constexpr double kCacheMissTime = 3;
 constexpr double kPairTime = 1.5;
 constexpr double kSpillTime = 6;
 constexpr double kRangeSortTime = 20;
+constexpr double kBandSortTime = 15;
 constexpr double kSearchStepTime = 1;
 constexpr double kSharingPerSetup = 0.1;  // The processes wait for each other.
 constexpr double kCachedRows = 100'000;
@@ -105,38 +106,32 @@ int most_copied_rows(const Path& probe, const Path& build) {
       std::min<double>(probe.parent->rows * exchange_cost(*probe.pathtarget) / each_row, INT32_MAX));
 }
 
-// Whether a column that the expression is made of rises with a table's rows, and has so many values that each is likely
-// to have few build rows. The join itself finds out whether the expression keeps that order.
-bool follows_rows(PlannerInfo* root, Expr* key, const RelOptInfo& table, const RelOptInfo& build) {
+// A column that the expression is made of and that rises with the input's rows, or null. The join itself finds out
+// whether the expression keeps that order.
+Node* rising_column(PlannerInfo* root, Expr* key, const JoinInput& input) {
   constexpr double kLeastCorrelation = 0.98;
-  constexpr double kMostRowsPerValue = 16'000;
-  return exec::any_node(key, [&](Node* node) {
-    if (!IsA(node, Var) || std::cmp_not_equal(castNode(Var, node)->varno, table.relid)) return false;
-    return correlation_of(root, reinterpret_cast<Expr*>(node)).value_or(0) >= kLeastCorrelation &&
-           estimate_num_groups(root, list_of({node}), table.rows, nullptr, nullptr) >= build.rows / kMostRowsPerValue;
-  });
-}
-
-// Build rows in no order are sorted a memoryful at a time, and each band must read some of each.
-bool makes_few_runs(PlannerInfo* root, Expr* key, const RelOptInfo& build) {
-  constexpr double kMostMemoryfuls = 8;
-  const auto is_ordered = [root](Node* node) {
-    return IsA(node, Var) && std::abs(correlation_of(root, reinterpret_cast<Expr*>(node)).value_or(0)) >= 0.98;
+  Node* column = nullptr;
+  const auto rises = [&](Node* node) {
+    return IsA(node, Var) && std::cmp_equal(castNode(Var, node)->varno, input.ordering_table->relid) &&
+           correlation_of(root, reinterpret_cast<Expr*>(column = node)).value_or(0) >= kLeastCorrelation;
   };
-  return table_bytes(build) <= kMostMemoryfuls * static_cast<double>(get_hash_memory_limit()) ||
-         exec::any_node(key, is_ordered);
+  return input.ordering_table != nullptr && exec::any_node(key, rises) ? column : nullptr;
 }
 
-int band_key_of(PlannerInfo* root, List* keys, const RelOptInfo& ordered_table, const RelOptInfo& build) {
-  for (int i = 0; const OpExpr* key : items<OpExpr>(keys)) {
-    const auto comparison = Comparison::of_operator(key->opno);
-    const auto operands = items<Expr>(key->args);
-    if (comparison && comparison->domain == Domain::kInteger && follows_rows(root, operands[0], ordered_table, build) &&
-        makes_few_runs(root, operands[1], build))
-      return i;
-    ++i;
-  }
-  return -1;
+// Each value must have few build rows. And build rows in no order are sorted a memoryful at a time, of which each band
+// reads some.
+bool suits_bands(PlannerInfo* root, const OpExpr& key, const JoinInput& probe, const JoinInput& build) {
+  constexpr double kMostRowsPerValue = 16'000;
+  constexpr double kMostMemoryfuls = 8;
+  const auto comparison = Comparison::of_operator(key.opno);
+  const auto operands = items<Expr>(key.args);
+  Node* column = comparison && comparison->domain == Domain::kInteger ? rising_column(root, operands[0], probe) : nullptr;
+  if (column == nullptr) return false;
+  const RelOptInfo& rows = *build.path->parent;
+  const double values = estimate_num_groups(root, list_of({column}), probe.ordering_table->rows, nullptr, nullptr);
+  return rows.rows <= kMostRowsPerValue * values &&
+         (table_bytes(rows) <= kMostMemoryfuls * static_cast<double>(get_hash_memory_limit()) ||
+          rising_column(root, operands[1], build) != nullptr);
 }
 
 }  // namespace
@@ -145,15 +140,19 @@ bool fits_in_memory(const RelOptInfo* build) {
   return table_bytes(*build) <= static_cast<double>(get_hash_memory_limit());
 }
 
-exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const Path& probe, const Path& build,
-                            bool shares_build, const RelOptInfo* ordered_table) {
+exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const JoinInput& probe, const JoinInput& build,
+                            bool shares_build) {
   constexpr double kLeastBandedRows = 10'000;
-  exec::JoinPlan plan{join.type, list_length(join.keys), join.ranges.bounds, build.parallel_workers > 0,
-                      most_copied_rows(probe, build), false, -1};
-  const bool is_large = join.keys != NIL && !(fits_in_memory(build.parent) && build.parent->rows <= plan.most_copied_rows);
-  // A table of the process's own costs nothing more for having the choice, should it turn out too large.
-  if (ordered_table != nullptr && (shares_build ? is_large : build.parent->rows >= kLeastBandedRows))
-    plan.band_key = band_key_of(root, join.keys, *ordered_table, *build.parent);
+  const RelOptInfo* build_rel = build.path->parent;
+  exec::JoinPlan plan{join.type, list_length(join.keys), join.ranges.bounds, build.path->parallel_workers > 0,
+                      most_copied_rows(*probe.path, *build.path), false, -1};
+  const bool is_large = join.keys != NIL && !(fits_in_memory(build_rel) && build_rel->rows <= plan.most_copied_rows);
+  // A table of the process's own costs no more for having the choice, should it turn out too large.
+  if (shares_build ? is_large : build_rel->rows >= kLeastBandedRows) {
+    const auto keys = items<OpExpr>(join.keys);
+    const auto found = std::ranges::find_if(keys, [&](OpExpr* key) { return suits_bands(root, *key, probe, build); });
+    if (found != keys.end()) plan.band_key = static_cast<int>(found - keys.begin());
+  }
   plan.expects_partitions = shares_build && is_large && !plan.may_use_bands();
   return plan;
 }
@@ -174,7 +173,8 @@ void estimate_buckets(PlannerInfo* root, Join& join, const RelOptInfo* probe, co
   join.rel->rows = clamp_row_est(std::min(join.rel->rows, share * probe->rows));
 }
 
-void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe, const Path* build, CustomPath* path) {
+void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe, const JoinInput& build_input, CustomPath* path) {
+  const Path* build = build_input.path;
   const RelOptInfo* build_rel = build->parent;
   const bool shares_build = path->path.parallel_aware;
   const bool fits = fits_in_memory(build_rel);
@@ -193,6 +193,8 @@ void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& p
   Cost building = cost_as_input(root, build) + table_rows * (nanoseconds(build_time) + key_cost);
   if (shares_build) building += kSharingPerSetup * parallel_setup_cost;
   if (shares_build || is_banded) building += exchanging(build);
+  if (is_banded && rising_column(root, items<Expr>(items<OpExpr>(join.keys)[plan.band_key]->args)[1], build_input) == nullptr)
+    building += exchanging(build) + build->rows * nanoseconds(kBandSortTime);
   // Both children have been charged for starting the workers.
   if (build->parallel_workers > 0) building -= std::min(build->startup_cost, workers_start_cost());
 

@@ -20,13 +20,18 @@ struct Join {
   double share_read = 1;  // Of the probe rows, once the bounds have reached their scan.
 };
 
+struct JoinInput {
+  const Path* path;
+  const RelOptInfo* ordering_table;  // In whose order the rows come, at least for long stretches. It may be null.
+};
+
 bool fits_in_memory(const RelOptInfo* build);
-// A join that `shares_build` is parallel-aware. `ordered_table` is the one in whose order the probe rows come, or null.
-exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const Path& probe, const Path& build,
-                            bool shares_build, const RelOptInfo* ordered_table);
+// A join that `shares_build` is parallel-aware.
+exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const JoinInput& probe, const JoinInput& build,
+                            bool shares_build);
 // Corrects the join's rows and `share_read` where the build side is a series.
 void estimate_buckets(PlannerInfo* root, Join& join, const RelOptInfo* probe, const RelOptInfo* build);
-void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe, const Path* build, CustomPath* path);
+void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe, const JoinInput& build_input, CustomPath* path);
 // For drop_rivals().
 bool is_risky_join(const Path& rival, const Path& own);
 

@@ -114,7 +114,7 @@ bool is_better_by_index(PlannerInfo* root, const RelOptInfo* step, const RelOptI
   return false;
 }
 
-// The table in whose order a path's rows come, at least for long stretches. Null if there is none.
+// A join keeps the order of its probe rows, unless it puts them in partitions.
 const RelOptInfo* ordering_table(const Path* path) {
   while (IsA(path, CustomPath) && reinterpret_cast<const CustomPath*>(path)->methods == &kJoinNode) {
     const auto& join = *reinterpret_cast<const CustomPath*>(path);
@@ -129,14 +129,15 @@ const RelOptInfo* ordering_table(const Path* path) {
 
 // If it `shares_build`, that child may be partial.
 Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build, bool shares_build = false) {
-  const exec::JoinPlan plan = plan_of_join(root, join, *probe, *build, shares_build, ordering_table(probe));
+  const JoinInput build_input{build, ordering_table(build)};
+  const exec::JoinPlan plan = plan_of_join(root, join, {probe, ordering_table(probe)}, build_input, shares_build);
   List* details =
       pack(JoinDetails{plan, list_concat(list_concat_copy(join.keys, join.ranges.operands), join.conditions),
                        join.filters, join.rel->reltarget->exprs, join.stand_ins});
   CustomPath* path = make_path(kJoinNode, join.rel, join.rel->reltarget, list_of({probe, build}), details);
   path->custom_restrictinfo = join.restrictions;
   path->path.parallel_aware = shares_build;
-  set_join_costs(root, join, plan, probe, build, path);
+  set_join_costs(root, join, plan, probe, build_input, path);
   return &path->path;
 }
 
