@@ -201,8 +201,8 @@ using Halves = hn::Vec<decltype(kHalves)>;
 
 // Calls `use(i, bit, half)` for the words from each `i` on that fill a register of halves. `bit` has each one's own bit
 // alone, and `half(0)` and `half(1)` give the low and the high halves of their blocks.
-template <class Use>
-HWY_INLINE void with_blocks(BitBlocks set, const int64_t* words, size_t size, bool tries_near, Use use) {
+template <bool kTriesNear, class Use>
+HWY_INLINE void with_blocks(BitBlocks set, const int64_t* words, size_t size, Use use) {
   const auto* halves = reinterpret_cast<const uint32_t*>(set.blocks);
   const auto offsets_at = [=](size_t i) {
     return hn::BitCast(kHalves, hn::Sub(load(words + i), hn::Set(kWords, set.least)));
@@ -216,7 +216,7 @@ HWY_INLINE void with_blocks(BitBlocks set, const int64_t* words, size_t size, bo
     const Halves bit = hn::Shl(hn::Set(kHalves, 1), hn::And(offsets, hn::Set(kHalves, 31)));
     const Halves places = hn::ShiftLeft<1>(hn::ShiftRight<5>(offsets));
     const Halves steps = hn::Sub(places, hn::BroadcastLane<0>(places));
-    if (tries_near && hn::AllTrue(kHalves, hn::Eq(hn::And(steps, hn::Set(kHalves, ~(2 * kLanes - 1))), hn::Zero(kHalves)))) {
+    if (kTriesNear && hn::AllTrue(kHalves, hn::Eq(hn::And(steps, hn::Set(kHalves, ~(2 * kLanes - 1))), hn::Zero(kHalves)))) {
       use(i, bit, [=, near = halves + hn::GetLane(places)](int high) {
         return hn::TableLookupLanes(hn::LoadU(kHalves, near + high), hn::IndicesFromVec(kHalves, steps));
       });
@@ -235,23 +235,27 @@ bool seem_in_order(const int64_t* words, size_t size) {
 }
 
 void test_in_blocks(BitBlocks set, const int64_t* words, size_t size, uint64_t* bits) {
-  const bool tries_near = seem_in_order(words, size);
-  for (size_t first = 0; first < size; first += 64) {
-    const size_t count = std::min<size_t>(size - first, 64);
-    uint64_t found = 0;
-    with_blocks(set, words + first, count, tries_near, [&](size_t i, Halves bit, auto half) {
-      found |= hn::BitsFromMask(kHalves, hn::TestBit(half(0), bit)) << i;
-    });
-    bits[first / 64] = found & (UINT64_MAX >> (64 - count));
-  }
+  std::fill_n(bits, (size + 63) / 64, 0);
+  const auto test = [bytes = reinterpret_cast<uint8_t*>(bits)](size_t i, Halves bit, auto half) {
+    const auto found = hn::TestBit(half(0), bit);
+    if constexpr (2 * kLanes >= 8) {
+      hn::StoreMaskBits(kHalves, found, bytes + i / 8);
+    } else {
+      bytes[i / 8] |= hn::BitsFromMask(kHalves, found) << i % 8;
+    }
+  };
+  seem_in_order(words, size) ? with_blocks<true>(set, words, size, test) : with_blocks<false>(set, words, size, test);
+  if (size % 64 != 0) bits[size / 64] &= UINT64_MAX >> (64 - size % 64);
 }
 
 void rank_in_blocks(BitBlocks set, const int64_t* words, size_t size, uint32_t absent, uint32_t* ranks) {
-  with_blocks(set, words, size, seem_in_order(words, size), [=](size_t i, Halves bit, auto half) {
+  const auto rank = [=](size_t i, Halves bit, auto half) {
     const Halves block = half(0);
-    const Halves rank = hn::Add(half(1), hn::PopulationCount(hn::And(block, hn::Sub(bit, hn::Set(kHalves, 1)))));
-    hn::StoreU(hn::IfThenElse(hn::TestBit(block, bit), rank, hn::Set(kHalves, absent)), kHalves, ranks + i);
-  });
+    const Halves within = hn::PopulationCount(hn::And(block, hn::Sub(bit, hn::Set(kHalves, 1))));
+    hn::StoreU(hn::IfThenElse(hn::TestBit(block, bit), hn::Add(half(1), within), hn::Set(kHalves, absent)), kHalves,
+               ranks + i);
+  };
+  seem_in_order(words, size) ? with_blocks<true>(set, words, size, rank) : with_blocks<false>(set, words, size, rank);
 }
 
 void replace_words(const int64_t* words, const uint8_t* flags, int64_t replacement, size_t size, int64_t* out) {
@@ -262,18 +266,19 @@ void replace_words(const int64_t* words, const uint8_t* flags, int64_t replaceme
   }
 }
 
-// Looks for the needle's first and last byte at the right distance, and compares only there.
+// Looks for the needle's first, middle and last byte at the right distances, and compares only there.
 size_t find_bytes(std::string_view text, std::string_view needle) {
   if (text.size() < needle.size()) return std::string_view::npos;
   const hn::CappedTag<uint8_t, 32> tag;
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
-  const auto first = hn::Set(tag, static_cast<uint8_t>(needle.front()));
-  const auto last = hn::Set(tag, static_cast<uint8_t>(needle.back()));
-  const size_t places = text.size() - needle.size() + 1;
+  const size_t last = needle.size() - 1;
+  const size_t places = text.size() - last;
   for (size_t start = 0; start < places; start += hn::Lanes(tag)) {
-    const auto ends = hn::And(hn::Eq(hn::LoadU(tag, bytes + start), first),
-                              hn::Eq(hn::LoadU(tag, bytes + start + needle.size() - 1), last));
-    for (uint64_t hits = hn::BitsFromMask(tag, ends); hits != 0; hits &= hits - 1) {
+    const auto has_byte = [&](size_t at) {
+      return hn::Eq(hn::LoadU(tag, bytes + start + at), hn::Set(tag, static_cast<uint8_t>(needle[at])));
+    };
+    const auto likely = hn::And(hn::And(has_byte(0), has_byte(last / 2)), has_byte(last));
+    for (uint64_t hits = hn::BitsFromMask(tag, likely); hits != 0; hits &= hits - 1) {
       const size_t place = start + std::countr_zero(hits);
       if (place < places && std::memcmp(bytes + place, needle.data(), needle.size()) == 0) return place;
     }

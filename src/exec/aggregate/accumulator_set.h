@@ -28,6 +28,8 @@ class AccumulatorSet final : public Accumulators {
 
   bool matches(Expr* filter, Expr* distinct_argument) const;
   Grouping* seen() const { return seen_.get(); }
+  // Then its distinct values, with NULL among them, will make every group.
+  bool sees_all_keys() const { return seen_ && filter_.empty(); }
 
   AggregateResult row_count() override;
   AggregateResult value_count(Expr* argument) override;

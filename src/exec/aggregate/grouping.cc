@@ -67,12 +67,13 @@ void Grouping::prepare_for(uint32_t rows) {
 }
 
 Groups Grouping::groups_of(const uint32_t* numbers, uint32_t rows) {
+  const uint32_t first_new = size_;
   grow(key_count() == 0 ? 1 : index_.size());
   has_moved_on_ = size_ >= kCachedGroups && overflow_ && least_of({numbers, rows}) > size_ / 2;
   const auto differs = [first = numbers[0]](uint32_t number) { return number != first; };
   const bool single =
       key_count() == 0 || (!differs(numbers[rows - 1]) && std::none_of(numbers, numbers + rows, differs));
-  return {numbers, rows, single};
+  return {numbers, rows, single, first_new};
 }
 
 const uint32_t* Grouping::look_up(std::span<const Vector> keys, uint32_t rows, Arena& arena) {

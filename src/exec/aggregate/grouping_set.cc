@@ -86,9 +86,9 @@ AggregateResult GroupingSet::result_of_call(const Aggref* node, std::span<Expr* 
 
 // Such columns must all come from one row, though an accumulator passes over NULLs.
 AggregateResult GroupingSet::first_value_of(Var* column) {
-  AccumulatorSet& all_rows = accumulators_for(nullptr, nullptr);
-  return [values = all_rows.states({make_any_value}, &column->xpr),
-          nullness = all_rows.states({make_any_value}, pg_call([column] { return null_test(&column->xpr, IS_NULL); }))](
+  if (!first_rows_) first_rows_.emplace(nullptr, groups_, driver_);
+  return [values = first_rows_->states({make_any_value}, &column->xpr),
+          nullness = first_rows_->states({make_any_value}, pg_call([column] { return null_test(&column->xpr, IS_NULL); }))](
              std::span<const uint32_t> groups, Arena& arena) {
     auto* flags = arena.array<uint8_t>(groups.size());
     std::copy_n(nullness(groups, arena).words, groups.size(), flags);
@@ -135,18 +135,37 @@ std::optional<Groups> GroupingSet::locate_by_origins(Batch& batch) {
 void GroupingSet::consume(Batch& batch) {
   constexpr int kBatchesBetweenTries = 15;
   const auto needs_keys = [](const auto& accumulators) { return accumulators->seen() != nullptr; };
+  const auto sees_all_keys = [](const auto& accumulators) { return accumulators->sees_all_keys(); };
+  const bool needs_groups = first_rows_ || !std::ranges::all_of(accumulator_sets_, needs_keys) ||
+                            std::ranges::none_of(accumulator_sets_, sees_all_keys);
   std::optional<Groups> groups;
-  if (batches_until_origins_-- == 0) {
-    if (std::ranges::none_of(accumulator_sets_, needs_keys)) groups = locate_by_origins(batch);
+  if (needs_groups && batches_until_origins_-- == 0) {
+    groups = locate_by_origins(batch);
     batches_until_origins_ = groups ? 0 : kBatchesBetweenTries;
   }
-  const std::span<const Vector> keys = groups ? std::span<const Vector>() : keys_in(batch, Rows::all(batch.size()));
-  if (!groups) groups = groups_.locate(keys, batch.size(), batch.arena());
+  std::span<const Vector> keys;
+  if (!groups || std::ranges::any_of(accumulator_sets_, needs_keys)) keys = keys_in(batch, Rows::all(batch.size()));
+  if (!groups) groups = needs_groups ? groups_.locate(keys, batch.size(), batch.arena()) : Groups{};
   for (const auto& accumulators : accumulator_sets_) accumulators->consume(batch, keys, *groups);
+  if (first_rows_) consume_first_rows(batch, *groups);
+}
+
+void GroupingSet::consume_first_rows(Batch& batch, Groups groups) {
+  const uint32_t added = groups_.size() - groups.first_new;
+  if (added == 0) return;
+  Arena& arena = batch.arena();
+  auto* taken = arena.filled<uint8_t>(added + 1, 0);
+  taken[added] = 1;  // For all older groups, whose differences wrap around.
+  const Rows rows = rows_where(groups.size, arena, [=](uint32_t row) {
+    return std::exchange(taken[std::min(groups[row] - groups.first_new, added)], 1) == 0;
+  });
+  Selection selection;
+  first_rows_->consume(selection.of(batch, rows), {}, subset(groups, rows, arena));
 }
 
 bool GroupingSet::may_take_summaries() const {
-  return groups_.key_count() == 0 && std::ranges::all_of(accumulator_sets_, &AccumulatorSet::may_take_summaries);
+  return groups_.key_count() == 0 && !first_rows_ &&
+         std::ranges::all_of(accumulator_sets_, &AccumulatorSet::may_take_summaries);
 }
 
 bool GroupingSet::take_summaries(uint32_t rows, const SummaryOf& summary_of) {

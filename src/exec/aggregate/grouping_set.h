@@ -52,6 +52,7 @@ class GroupingSet final : public BatchSource {
   AggregateResult first_value_of(Var* column);
   std::span<const Vector> keys_in(Batch& batch, Rows rows);
   std::optional<Groups> locate_by_origins(Batch& batch);
+  void consume_first_rows(Batch& batch, Groups groups);
 
   Driver& driver_;
   bool is_grouped_;
@@ -59,6 +60,7 @@ class GroupingSet final : public BatchSource {
   size_t memory_limit_;
   Grouping groups_;
   std::vector<std::unique_ptr<AccumulatorSet>> accumulator_sets_;
+  std::optional<AccumulatorSet> first_rows_;  // For the columns that depend on the keys.
   std::vector<AggregateResult> outputs_;  // For the columns of the scan tuple that are used.
 
   int batches_until_origins_ = 0;

@@ -73,7 +73,7 @@ void TableScan::set_summarizer(const Summarizer& summarizer) {
   stretch_test_ = std::bind_front(&TableScan::rules_out, this);
 }
 
-// Half of the scan's time may go into it, for the join with the fewest keys.
+// A third of the scan's time may go into it, for the join with the fewest keys.
 void TableScan::look_up_keys() {
   if (head_ && driver_.demand().all_rows && !lookups_.empty()) head_.reset();
   // Each run may stop within its first rows, and copies of those must not depend on the keys.
@@ -83,7 +83,7 @@ void TableScan::look_up_keys() {
   for (const auto& [index, operand] : lookups_) {
     const Vector* keys = operand();
     if (keys != nullptr && (!best || keys->size < best->keys.size))
-      best = {index, *keys, plan_.expected_microseconds * 1000.0 / 2};
+      best = {index, *keys, plan_.expected_microseconds * 1000.0 / 3};
   }
   // Entries of deleted rows would show in the counts.
   if (const auto rows = best && !is_watched_by_stranger_ ? source_->restrict_to(*best) : std::nullopt)

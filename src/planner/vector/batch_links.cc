@@ -20,15 +20,18 @@ enum class Consumer : uint8_t {
 Plan* projected_child(Plan* plan, const List* subplans) {
   Plan* child = nullptr;
   if (IsA(plan, SubqueryScan)) child = castNode(SubqueryScan, plan)->subplan;
-  if (IsA(plan, Result) && reinterpret_cast<::Result*>(plan)->resconstantqual == nullptr) child = plan->lefttree;
+  if (IsA(plan, Result)) child = plan->lefttree;
   const bool can_be_vector = child != nullptr && gives_batches(*child) && can_substitute(*plan, child) &&
                              exec::own_hazard(*plan, subplans) != exec::Hazard::kEffects;
   return can_be_vector ? child : nullptr;
 }
 
 void link(Plan*& plan, Consumer consumer, const List* subplans) {
-  if (Plan* child = consumer == Consumer::kRows ? nullptr : projected_child(plan, subplans))
-    plan = &make_substitute(kProjectNode, *plan, child, NIL)->scan.plan;
+  if (Plan* child = consumer == Consumer::kRows ? nullptr : projected_child(plan, subplans)) {
+    CustomScan* project = make_substitute(kProjectNode, *plan, child, NIL);
+    if (IsA(plan, Result)) project->custom_exprs = castNode(List, reinterpret_cast<::Result*>(plan)->resconstantqual);
+    plan = &project->scan.plan;
+  }
 
   Consumer below = Consumer::kRows;
   if (is_vector_plan(plan)) {

@@ -1,7 +1,8 @@
 #include "planner/vector/project_node.h"
 
-#include "exec/node/input.h"
+#include "exec/node/gate.h"
 #include "planner/vector/cost.h"
+#include "planner/vector/explainer.h"
 #include "planner/vector/node.h"
 
 namespace colonnade::planner {
@@ -11,14 +12,19 @@ void plan_project(PlannerInfo* /*root*/, const CustomPath& /*path*/, List* /*cla
   extend_scan_tuple(plan, output_expressions(plan, 0));
 }
 
-std::unique_ptr<exec::Operator> start_project(exec::Driver& driver, const CustomScan& /*plan*/,
+std::unique_ptr<exec::Operator> start_project(exec::Driver& driver, const CustomScan& plan,
                                               std::span<PlanState* const> children) {
+  if (plan.custom_exprs != NIL) return std::make_unique<exec::Gate>(driver, children[0]);
   return std::make_unique<exec::Input>(driver, children[0], exec::columns_of(driver.own_expressions()));
+}
+
+void explain_project(exec::Driver& /*driver*/, const CustomScan& plan, Explainer& out) {
+  out.conditions("One-Time Filter", plan.custom_exprs);
 }
 
 }  // namespace
 
-extern const NodeKind kProjectNode("ColonnadeProject", {.plan = plan_project, .start = start_project});
+extern const NodeKind kProjectNode("ColonnadeProject", {.plan = plan_project, .start = start_project, .explain = explain_project});
 
 Path* with_vector_projection(PlannerInfo* root, RelOptInfo* consumer, Path* input) {
   if (!IsA(input, ProjectionPath) || !yields_batches(input)) return input;
