@@ -216,7 +216,8 @@ HWY_INLINE void with_blocks(BitBlocks set, const int64_t* words, size_t size, Us
     const Halves bit = hn::Shl(hn::Set(kHalves, 1), hn::And(offsets, hn::Set(kHalves, 31)));
     const Halves places = hn::ShiftLeft<1>(hn::ShiftRight<5>(offsets));
     const Halves steps = hn::Sub(places, hn::BroadcastLane<0>(places));
-    if (kTriesNear && hn::AllTrue(kHalves, hn::Eq(hn::And(steps, hn::Set(kHalves, ~(2 * kLanes - 1))), hn::Zero(kHalves)))) {
+    if (kTriesNear &&
+        hn::AllTrue(kHalves, hn::Eq(hn::And(steps, hn::Set(kHalves, ~uint32_t{2 * kLanes - 1})), hn::Zero(kHalves)))) {
       use(i, bit, [=, near = halves + hn::GetLane(places)](int high) {
         return hn::TableLookupLanes(hn::LoadU(kHalves, near + high), hn::IndicesFromVec(kHalves, steps));
       });

@@ -14,7 +14,7 @@ namespace colonnade::exec {
 struct Groups {
   const uint32_t* numbers = nullptr;
   uint32_t size = 0;
-  bool single = false;  // It is known to be the same for all.
+  bool single = false;     // It is known to be the same for all.
   uint32_t first_new = 0;  // Those with lower numbers had rows in earlier batches.
 
   uint32_t operator[](size_t row) const { return numbers[row]; }

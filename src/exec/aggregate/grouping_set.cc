@@ -88,7 +88,8 @@ AggregateResult GroupingSet::result_of_call(const Aggref* node, std::span<Expr* 
 AggregateResult GroupingSet::first_value_of(Var* column) {
   if (!first_rows_) first_rows_.emplace(nullptr, groups_, driver_);
   return [values = first_rows_->states({make_any_value}, &column->xpr),
-          nullness = first_rows_->states({make_any_value}, pg_call([column] { return null_test(&column->xpr, IS_NULL); }))](
+          nullness =
+              first_rows_->states({make_any_value}, pg_call([column] { return null_test(&column->xpr, IS_NULL); }))](
              std::span<const uint32_t> groups, Arena& arena) {
     auto* flags = arena.array<uint8_t>(groups.size());
     std::copy_n(nullness(groups, arena).words, groups.size(), flags);

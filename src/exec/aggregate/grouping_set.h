@@ -61,7 +61,7 @@ class GroupingSet final : public BatchSource {
   Grouping groups_;
   std::vector<std::unique_ptr<AccumulatorSet>> accumulator_sets_;
   std::optional<AccumulatorSet> first_rows_;  // For the columns that depend on the keys.
-  std::vector<AggregateResult> outputs_;  // For the columns of the scan tuple that are used.
+  std::vector<AggregateResult> outputs_;      // For the columns of the scan tuple that are used.
 
   int batches_until_origins_ = 0;
   uint32_t next_group_ = 0;

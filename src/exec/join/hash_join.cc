@@ -76,14 +76,14 @@ HashJoin::HashJoin(Driver& driver, PlanState* probe, PlanState* build, const Joi
 }
 
 void HashJoin::push_down_keys() {
-  ranges_.push_down(probe_.input(), [this] { return !build_keys_.empty(); });
+  ranges_.push_down(probe_.input(), [this] { return has_all_build_rows_; });
   for (size_t i = 0; i < items<OpExpr>(comparisons_).size(); ++i) {
     const OpExpr& key = *items<OpExpr>(comparisons_)[i];
     std::optional<Comparison> comparison = Comparison::of_operator(key.opno);
     if (comparison) comparison = comparison->without_collation(key.inputcollid);
     const auto column = probe_.key(i).column();
     if (!comparison || !column) continue;
-    const auto keys = [this, i] { return build_keys_.empty() ? nullptr : &build_keys_[i]; };
+    const auto keys = [this, i] { return i < known_keys_.size() && known_keys_[i] ? &*known_keys_[i] : nullptr; };
     probe_.input().add_runtime_filter(*column, {.domain = comparison->domain, .operand = keys});
   }
 }
@@ -136,9 +136,10 @@ void HashJoin::start_pass(int level) {
   has_many_tables_ = false;
   probe_matched_.clear();
   fill_table();
-  if (level == 0 && own_spill_ == nullptr && !bands_) {
+  has_all_build_rows_ = level == 0 && own_spill_ == nullptr && !bands_;
+  if (has_all_build_rows_ && known_keys_.empty()) {
     for (size_t i = 0; i < table_.index().key_count(); ++i)
-      build_keys_.push_back(table_.index().key(i).all(key_arena_));
+      known_keys_.emplace_back(table_.index().key(i).all(key_arena_));
   }
   start_probing();
 }
@@ -203,8 +204,8 @@ void HashJoin::shrink_table() {
 }
 
 void HashJoin::start_probing() {
-  const bool needs_probe_rows = (bands_ && !is_past_bands_) ||
-      rules_.unmatched_probe_rows || own_spill_ != nullptr || (has_many_tables_ && rules_.tracks_probe_rows());
+  const bool needs_probe_rows = (bands_ && !is_past_bands_) || rules_.unmatched_probe_rows || own_spill_ != nullptr ||
+                                (has_many_tables_ && rules_.tracks_probe_rows());
   state_ = table_.rows().size() > 0 || needs_probe_rows ? State::kProbing : State::kBetweenTables;
   probe_rows_seen_ = 0;
   matcher_.start_table();
@@ -330,7 +331,7 @@ bool HashJoin::learns_all_matches() {
 
 void HashJoin::rescan() {
   matcher_.forget_probe();
-  if (!build_keys_.empty() && !node_.plan->parallel_aware && !bms_overlap(node_.chgParam, table_parameters_)) {
+  if (has_all_build_rows_ && !node_.plan->parallel_aware && !bms_overlap(node_.chgParam, table_parameters_)) {
     probe_.open(probe_.input());
     start_probing();
   } else {
@@ -362,7 +363,8 @@ void HashJoin::end() {
   spills_.clear();
   own_spill_ = nullptr;
   has_more_tables_ = false;
-  build_keys_.clear();
+  has_all_build_rows_ = false;
+  known_keys_.clear();
   key_arena_.reset();
 }
 

@@ -39,18 +39,20 @@ namespace colonnade::exec {
 // the keys, each with the probe side on the left, then the operands of the bounds, and then what else a pair must meet
 // to match.
 struct JoinPlan {
+  // It decides only how shared build rows are stored before their number is known.
+  enum class Expected : uint8_t { kOneTable, kBands, kPartitions };
+
   JoinType type;
   int key_count;
   std::span<const RangeBound> bounds;
   bool has_partial_build;
   int most_copied_rows;  // Up to so many build rows, a table in each process costs less than exchanging the probe rows.
-  bool expects_partitions;  // Shared build rows go straight into them.
-  int band_key;             // The key in whose order the probe rows are likely to come, or -1.
+  Expected expected = Expected::kOneTable;
+  int band_key = -1;  // The key in whose order the probe rows are likely to come.
   std::span<const EqualColumns> equal_columns{};
 
   auto fields() {
-    return std::tie(type, key_count, bounds, has_partial_build, most_copied_rows, expects_partitions, band_key,
-                    equal_columns);
+    return std::tie(type, key_count, bounds, has_partial_build, most_copied_rows, expected, band_key, equal_columns);
   }
   bool may_use_bands() const { return band_key >= 0; }
 
@@ -110,10 +112,12 @@ class HashJoin final : public ExchangingOperator {
   void start();
   void start_together(Exchange& shared);
   void deal_out(JoinSide& side, Partitioner& partitions);
-  void open_runs(std::unique_ptr<PartitionStore> store);
+  std::optional<size_t> key_of_runs() const;
+  void open_runs(std::unique_ptr<PartitionStore> store, bool sorts);
   void add_to_runs(Batch& batch, std::span<const Vector> keys);
   void finish_runs();
   void move_table_to_runs();
+  void take_keys_from_runs();
   uint64_t bytes_per_row(const PartitionStore& build_rows) const;
   bool takes_copies(const PartitionStore& build_rows) const;
   void start_copy(PartitionStore& build_rows);
@@ -140,7 +144,8 @@ class HashJoin final : public ExchangingOperator {
   int level_ = 0;
   Spill* own_spill_ = nullptr;  // Of this pass.
   Selection resident_probe_rows_;
-  std::vector<Vector> build_keys_;  // For the probe side's scans. Empty unless the table has the whole build side.
+  bool has_all_build_rows_ = false;                // In the table.
+  std::vector<std::optional<Vector>> known_keys_;  // Of all build rows, for the probe side's scans.
   Arena key_arena_;
 
   // For a pass that takes several tables.

@@ -12,7 +12,7 @@ enum SharedStore : uint8_t { kBuildPartitions, kProbePartitions, kBuildRuns };
 }  // namespace
 
 std::vector<size_t> HashJoin::shared_log_bytes() const {
-  const size_t of_partitions = plan_.expects_partitions ? kSharedLogBytes : 0;
+  const size_t of_partitions = plan_.expected == JoinPlan::Expected::kPartitions ? kSharedLogBytes : 0;
   return {of_partitions, kSharedLogBytes, kSharedLogBytes - of_partitions};
 }
 
@@ -31,7 +31,8 @@ void HashJoin::start() {
 // The first phase is for the build rows, and the last for the probe rows. One between them may ask about bands.
 void HashJoin::start_together(Exchange& shared) {
   unclaimed_ = make_spill(shared.open_store(kBuildPartitions, node_), shared.open_store(kProbePartitions, node_));
-  if (!plan_.expects_partitions) open_runs(shared.open_store(kBuildRuns, node_));
+  if (plan_.expected != JoinPlan::Expected::kPartitions)
+    open_runs(shared.open_store(kBuildRuns, node_), plan_.expected == JoinPlan::Expected::kBands);
   int phases_missed = shared.join();
   const auto is_in_time = [&phases_missed] { return phases_missed-- <= 0; };
   if (is_in_time()) {
@@ -41,6 +42,7 @@ void HashJoin::start_together(Exchange& shared) {
   if (runs_) runs_->start_reading();
   PartitionStore& build_rows = runs_ ? runs_->store() : unclaimed_->build.store();
   const bool copies = takes_copies(build_rows);
+  if (!copies && runs_ && std::cmp_less_equal(build_rows.rows(), plan_.most_copied_rows)) take_keys_from_runs();
   const bool asks = !copies && runs_ && plan_.may_use_bands();
   if (asks && is_in_time()) {
     if (!prepare_bands()) shared.object();
@@ -75,19 +77,27 @@ void HashJoin::deal_out(JoinSide& side, Partitioner& partitions) {
   partitions.finish();
 }
 
-void HashJoin::open_runs(std::unique_ptr<PartitionStore> store) {
-  runs_.emplace(std::move(store), build_.empty_store(), build_.width(), memory_limit_ / 2, plan_.may_use_bands());
+// Without bands it is the first integer, since a table of ascending ones is the quickest to make.
+std::optional<size_t> HashJoin::key_of_runs() const {
+  if (plan_.may_use_bands()) return plan_.band_key;
+  for (int i = 0; i < plan_.key_count; ++i) {
+    if (build_.key(i).type().physical == PhysicalType::kWord) return i;
+  }
+  return std::nullopt;
 }
 
-// A copy is read in the order of the first key too, since a table of ascending integers is the quickest to make.
+void HashJoin::open_runs(std::unique_ptr<PartitionStore> store, bool sorts) {
+  runs_.emplace(std::move(store), build_.empty_store(), build_.width(), memory_limit_ / 2, sorts);
+}
+
 void HashJoin::add_to_runs(Batch& batch, std::span<const Vector> keys) {
   Arena& arena = batch.arena();
   const Rows rows = rows_not_null(rules_.unmatched_build_rows ? nullptr : any_null(keys, arena), batch.size(), arena);
   if (rows.size == 0) return;
-  const bool has_order = plan_.may_use_bands() || table_.index().has_one_word();
+  const auto key = key_of_runs();
   Selection selection;
-  runs_->add(selection.of(batch, rows), has_order ? gather(keys[std::max(plan_.band_key, 0)], rows, arena).words
-                                                  : arena.filled<int64_t>(rows.size, 0));
+  runs_->add(selection.of(batch, rows),
+             key ? gather(keys[*key], rows, arena).words : arena.filled<int64_t>(rows.size, 0));
 }
 
 void HashJoin::finish_runs() {
@@ -97,7 +107,7 @@ void HashJoin::finish_runs() {
 
 // When this process's own table has become too large.
 void HashJoin::move_table_to_runs() {
-  open_runs(std::make_unique<PartitionStore>(node_, 0));
+  open_runs(std::make_unique<PartitionStore>(node_, 0), true);
   {
     const RowStore rows = std::exchange(table_.rows(), empty_table_rows());
     table_.release_memory();
@@ -106,11 +116,24 @@ void HashJoin::move_table_to_runs() {
   }
   finish_runs();
   runs_->start_reading();
+  take_keys_from_runs();
   if (prepare_bands()) return start_bands();
   bands_.reset();
   run_reader_.open(*runs_);
   build_.open(run_reader_);
   fill_table();
+}
+
+// Where the rows have no room, one of their keys still may, and then spares the join most probe rows that match
+// nothing.
+void HashJoin::take_keys_from_runs() {
+  const auto key = key_of_runs();
+  const uint64_t rows = runs_->store().rows();
+  if (!key || rules_.unmatched_probe_rows ||
+      rows > std::min<uint64_t>(memory_limit_ / 4 / sizeof(int64_t), kMaxStoredRows))
+    return;
+  known_keys_.resize(plan_.key_count);
+  known_keys_[*key] = runs_->all_keys(key_arena_);
 }
 
 uint64_t HashJoin::bytes_per_row(const PartitionStore& build_rows) const {

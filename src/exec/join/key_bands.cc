@@ -8,7 +8,6 @@ namespace colonnade::exec {
 namespace {
 
 constexpr uint64_t kMostRows = 128 * kBatchRows;
-constexpr uint64_t kMostDepth = 32 * kBatchRows;
 // A band reaches past its first batch by so many chunks, or by as many as that batch needs.
 constexpr size_t kLeastReach = 4;
 // Neighbouring bands read some of the same chunks.
@@ -21,7 +20,10 @@ Vector without_null_keys(const Vector& keys, Arena& arena) {
 // The bounds of all keys but those that lie far from most.
 Bounds bounds_of_most(const Vector& keys, Bounds all) {
   std::array<int64_t, 15> sample{};
-  for (size_t i = 0; i < sample.size(); ++i) sample[i] = keys.words[(2 * i + 1) * keys.size / (2 * sample.size())];
+  // At uneven distances, since keys may repeat a pattern.
+  constexpr uint32_t kGoldenRatio = 0x9e3779b9;
+  for (uint32_t i = 0; i < sample.size(); ++i)
+    sample[i] = keys.words[uint64_t{(i + 1) * kGoldenRatio} * keys.size >> 32];
   std::ranges::sort(sample);
   const __int128 low = sample[2];
   const __int128 high = sample[sample.size() - 3];
@@ -50,12 +52,13 @@ KeyBands::KeyBands(PlanState& node, RunStore& build_rows, RowStore probe_columns
 
 // The chunks' own size counts too, since the rows of some may be far longer than the average.
 bool KeyBands::fits(const RunStore::Extent& extent) const {
-  return extent.rows <= kMostRows && extent.rows * bytes_per_row_ + 2 * extent.bytes <= memory_limit_ / 4 * 3;
+  return extent.rows <= kMostRows && std::max(extent.rows * bytes_per_row_, 3 * extent.bytes) <= memory_limit_ / 4 * 3;
 }
 
 bool KeyBands::suit(const Vector& keys, Arena& arena) const {
+  const RunStore::Extent usual = build_rows_.usual_extent();
   const Vector present = without_null_keys(keys, arena);
-  return build_rows_.depth() <= kMostDepth &&
+  return usual.rows <= kMostRows / 2 && fits(usual) &&
          (present.size == 0 || fits(build_rows_.extent_of(bounds_of_most(present, exact_bounds_of(present)))));
 }
 

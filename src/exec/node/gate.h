@@ -23,7 +23,9 @@ class Gate final : public Operator {
     return *is_open_ ? input_.next() : nullptr;
   }
   bool reads_first(const PlanState& /*child*/) const override { return false; }
-  void add_runtime_filter(int column, const RuntimeFilter& filter) override { input_.add_runtime_filter(column, filter); }
+  void add_runtime_filter(int column, const RuntimeFilter& filter) override {
+    input_.add_runtime_filter(column, filter);
+  }
   void release_memory() override { input_.release_memory(); }
   void rescan() override {
     is_open_.reset();

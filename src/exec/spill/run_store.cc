@@ -1,9 +1,8 @@
 #include "exec/spill/run_store.h"
 
-#include <numeric>
-
 #include "pg/boundary.h"
 #include "vector/row_selection.h"
+#include "vector/simd.h"
 #include "vector/sort/radix_sort.h"
 
 extern "C" {
@@ -27,13 +26,12 @@ std::span<const uint32_t> up_to_leap(std::span<const uint32_t> ascending, const 
 
 }  // namespace
 
-RunStore::RunStore(std::unique_ptr<PartitionStore> store, RowStore rows, int width, size_t memory_limit,
-                   bool is_searched)
+RunStore::RunStore(std::unique_ptr<PartitionStore> store, RowStore rows, int width, size_t memory_limit, bool sorts)
     : store_(std::move(store)),
       rows_(std::move(rows)),
       key_column_(width),
       memory_limit_(memory_limit),
-      is_searched_(is_searched) {}
+      sorts_(sorts) {}
 
 void RunStore::add(Batch& batch, const int64_t* keys) {
   constexpr uint32_t kCachedRows = 4 * kBatchRows;
@@ -41,7 +39,7 @@ void RunStore::add(Batch& batch, const int64_t* keys) {
       is_ascending_ && (keys_.empty() || keys_.end()[-1] <= keys[0]) && std::is_sorted(keys, keys + batch.size());
   rows_.append(batch);
   keys_.append(keys, batch.size());
-  const uint32_t enough = is_searched_ && !is_ascending_ ? kMaxStoredRows : kCachedRows;
+  const uint32_t enough = sorts_ && !is_ascending_ ? kMaxStoredRows : kCachedRows;
   if (rows_.size() >= enough || rows_.bytes() + keys_.bytes() + keys_.size() * kSortBytesPerRow > memory_limit_)
     write_out();
 }
@@ -49,7 +47,7 @@ void RunStore::add(Batch& batch, const int64_t* keys) {
 void RunStore::write_out() {
   Arena order;
   std::span<const uint32_t> entries;
-  if (is_searched_ && !is_ascending_) {
+  if (sorts_ && !is_ascending_) {
     Ordering ascending(Int8LessOperator, InvalidOid, kBigintType);
     entries = radix_sort({{{Vector::of_words(keys_.data(), keys_.size()), &ascending, false}}}, order);
   } else {
@@ -58,7 +56,7 @@ void RunStore::write_out() {
   for (Arena arena; !entries.empty(); arena.reset()) {
     check_interrupts();
     std::span<const uint32_t> some = rows_.first_batch(entries);
-    if (is_searched_ || is_ascending_) some = up_to_leap(some, keys_.data());
+    if (sorts_ || is_ascending_) some = up_to_leap(some, keys_.data());
     write(some, arena);
     entries = entries.subspan(some.size());
   }
@@ -73,7 +71,7 @@ void RunStore::write(std::span<const uint32_t> entries, Arena& arena) {
   std::ranges::copy(rows_.gather(entries, arena), columns.begin());
   Vector keys = Vector::of_words(pick(keys_.data(), entries.data(), entries.size(), arena), entries.size());
   keys.within(bounds_of(keys));
-  if (is_searched_) columns.back() = keys;
+  columns.back() = keys;
   chunks_.push_back({store_->append(0, columns, keys.size), keys.size, keys.bounds});
 }
 
@@ -95,9 +93,22 @@ void RunStore::start_reading() {
   }
 }
 
+Vector RunStore::all_keys(Arena& arena) {
+  const auto rows = static_cast<uint32_t>(store_->rows());
+  auto* words = arena.array<int64_t>(rows);
+  ChunkBatch batch;
+  for (const Chunk& chunk : chunks_) {
+    store_->read(chunk.place, batch);
+    std::copy_n(batch.column(key_column_).words, chunk.rows, words + chunk.first_row);
+  }
+  Vector keys = Vector::of_words(words, rows);
+  return keys.within(bounds_of(keys));
+}
+
 std::span<const RunStore::Chunk> RunStore::chunks_around(Bounds keys) const {
   const auto first = std::ranges::lower_bound(chunks_, keys.min, {}, &Chunk::greatest_so_far);
-  return {first, std::partition_point(first, chunks_.end(), [=](const Chunk& one) { return one.keys.min <= keys.max; })};
+  return {first,
+          std::partition_point(first, chunks_.end(), [=](const Chunk& one) { return one.keys.min <= keys.max; })};
 }
 
 RunStore::Extent RunStore::extent_of(Bounds keys) const {
@@ -118,15 +129,12 @@ int64_t RunStore::reach_from(int64_t key, size_t chunks) const {
   return chunks < later.size() ? later[chunks].keys.min - 1 : INT64_MAX;
 }
 
-uint64_t RunStore::depth() const {
-  constexpr size_t kSamples = 32;
-  uint64_t rows = 0;
-  for (size_t i = 0; i < kSamples && !chunks_.empty(); ++i) {
-    const Bounds keys = chunks_[i * chunks_.size() / kSamples].keys;
-    const int64_t middle = std::midpoint(keys.min, keys.max);
-    rows += extent_of({middle, middle}).rows;
-  }
-  return rows / kSamples;
+RunStore::Extent RunStore::usual_extent() const {
+  std::array<Extent, 31> sample{};
+  for (size_t i = 0; i < sample.size() && !chunks_.empty(); ++i)
+    sample[i] = extent_of(chunks_[i * chunks_.size() / sample.size()].keys);
+  std::ranges::sort(sample, {}, &Extent::rows);
+  return sample[sample.size() / 2];
 }
 
 void RunStore::Reader::open(RunStore& runs, Bounds keys) {
@@ -179,11 +187,11 @@ Rows RunStore::Reader::wanted_rows(const Chunk& chunk) {
   if (key_set_ == nullptr && keys_.min <= chunk.keys.min && chunk.keys.max <= keys_.max) return Rows::all(chunk.rows);
   const Vector& keys = chunk_.column(runs_->key_column_);
   Arena& arena = chunk_.arena();
-  if (key_set_ != nullptr) return rows_with(key_set_->find({&keys, 1}, arena), keys.size, KeyIndex::kAbsent, false, arena);
-  const int64_t* first = std::lower_bound(keys.words, keys.words + keys.size, keys_.min);
-  const std::span rows(arena.array<uint16_t>(keys.size), std::upper_bound(first, keys.words + keys.size, keys_.max) - first);
-  std::iota(rows.begin(), rows.end(), first - keys.words);
-  return {rows.data(), static_cast<uint32_t>(rows.size())};
+  if (key_set_ != nullptr)
+    return rows_with(key_set_->find({&keys, 1}, arena), keys.size, KeyIndex::kAbsent, false, arena);
+  codec::RowMask wanted;
+  simd::between_bits(keys.words, keys.size, keys_.min, keys_.max, wanted.words.data());
+  return rows_in(wanted, keys.size, arena);
 }
 
 Vector RunStore::Reader::fetch(int index, Rows rows, Arena& arena) {

@@ -12,14 +12,14 @@ namespace colonnade::exec {
 // Rows with an integer key, in chunks whose least and greatest keys are known. The rows within a range of keys can so
 // be read without most others. Like a PartitionStore, whose logs it uses, it may be written by several processes.
 //
-// Rows that come in the order of their keys are written as they come. Others are sorted first, a memoryful at a time,
-// if the store is to be searched.
+// Rows that come in the order of their keys are written as they come. If it `sorts`, the others are sorted first, a
+// memoryful at a time.
 class RunStore {
  public:
   class Reader;
 
   // `rows` is empty, and says which of `width` columns to keep.
-  RunStore(std::unique_ptr<PartitionStore> store, RowStore rows, int width, size_t memory_limit, bool is_searched);
+  RunStore(std::unique_ptr<PartitionStore> store, RowStore rows, int width, size_t memory_limit, bool sorts);
 
   // It takes the words of NULL keys as they are.
   void add(Batch& batch, const int64_t* keys);
@@ -31,6 +31,9 @@ class RunStore {
   // A reader's batches have this column too, which numbers the store's rows from 0, alike in all processes.
   int number_column() const { return key_column_ + 1; }
 
+  // One for each row.
+  Vector all_keys(Arena& arena);
+
   // Of the chunks that reach into a range.
   struct Extent {
     size_t chunks = 0;
@@ -41,8 +44,8 @@ class RunStore {
   Extent extent_of(Bounds keys) const;
   // The greatest key up to which at most so many more chunks begin.
   int64_t reach_from(int64_t key, size_t chunks) const;
-  // How many rows it takes to find those with one key, on average.
-  uint64_t depth() const;
+  // Of the keys of a typical chunk. It shows how much the runs overlap.
+  Extent usual_extent() const;
 
  private:
   struct Chunk {
@@ -63,7 +66,7 @@ class RunStore {
   GrowingArray<int64_t> keys_;
   int key_column_;
   size_t memory_limit_;
-  bool is_searched_;
+  bool sorts_;
   bool is_ascending_ = true;   // Of `keys_`.
   std::vector<Chunk> chunks_;  // This writer's, and then those of all, by their least keys.
 };
@@ -72,7 +75,6 @@ class RunStore::Reader final : public BatchSource, private Batch {
  public:
   static constexpr Bounds kAllKeys{INT64_MIN, INT64_MAX};
 
-  // A store that is not searched has only kAllKeys.
   void open(RunStore& runs, Bounds keys = kAllKeys);
   // Only the rows whose keys are in an index.
   void open(RunStore& runs, KeyIndex& keys);

@@ -19,6 +19,8 @@ extern "C" {
 namespace colonnade::planner {
 namespace {
 
+using Expected = exec::JoinPlan::Expected;
+
 // In nanoseconds for each row.
 constexpr double kBuildTime = 4;
 constexpr double kLargeBuildTime = 8;  // For fresh memory, and cache misses.
@@ -125,7 +127,8 @@ bool suits_bands(PlannerInfo* root, const OpExpr& key, const JoinInput& probe, c
   constexpr double kMostMemoryfuls = 8;
   const auto comparison = Comparison::of_operator(key.opno);
   const auto operands = items<Expr>(key.args);
-  Node* column = comparison && comparison->domain == Domain::kInteger ? rising_column(root, operands[0], probe) : nullptr;
+  Node* column =
+      comparison && comparison->domain == Domain::kInteger ? rising_column(root, operands[0], probe) : nullptr;
   if (column == nullptr) return false;
   const RelOptInfo& rows = *build.path->parent;
   const double values = estimate_num_groups(root, list_of({column}), probe.ordering_table->rows, nullptr, nullptr);
@@ -140,20 +143,22 @@ bool fits_in_memory(const RelOptInfo* build) {
   return table_bytes(*build) <= static_cast<double>(get_hash_memory_limit());
 }
 
+int band_key_of(PlannerInfo* root, List* keys, const JoinInput& probe, const JoinInput& build) {
+  const auto all = items<OpExpr>(keys);
+  const auto found =
+      std::ranges::find_if(all, [&](const OpExpr* key) { return suits_bands(root, *key, probe, build); });
+  return found == all.end() ? -1 : static_cast<int>(found - all.begin());
+}
+
 exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const JoinInput& probe, const JoinInput& build,
                             bool shares_build) {
-  constexpr double kLeastBandedRows = 10'000;
   const RelOptInfo* build_rel = build.path->parent;
   exec::JoinPlan plan{join.type, list_length(join.keys), join.ranges.bounds, build.path->parallel_workers > 0,
-                      most_copied_rows(*probe.path, *build.path), false, -1};
-  const bool is_large = join.keys != NIL && !(fits_in_memory(build_rel) && build_rel->rows <= plan.most_copied_rows);
-  // A table of the process's own costs no more for having the choice, should it turn out too large.
-  if (shares_build ? is_large : build_rel->rows >= kLeastBandedRows) {
-    const auto keys = items<OpExpr>(join.keys);
-    const auto found = std::ranges::find_if(keys, [&](OpExpr* key) { return suits_bands(root, *key, probe, build); });
-    if (found != keys.end()) plan.band_key = static_cast<int>(found - keys.begin());
-  }
-  plan.expects_partitions = shares_build && is_large && !plan.may_use_bands();
+                      most_copied_rows(*probe.path, *build.path)};
+  if (join.keys == NIL || (fits_in_memory(build_rel) && (!shares_build || build_rel->rows <= plan.most_copied_rows)))
+    return plan;
+  plan.band_key = band_key_of(root, join.keys, probe, build);
+  plan.expected = plan.may_use_bands() ? Expected::kBands : Expected::kPartitions;
   return plan;
 }
 
@@ -173,15 +178,17 @@ void estimate_buckets(PlannerInfo* root, Join& join, const RelOptInfo* probe, co
   join.rel->rows = clamp_row_est(std::min(join.rel->rows, share * probe->rows));
 }
 
-void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe, const JoinInput& build_input, CustomPath* path) {
+void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe,
+                    const JoinInput& build_input, CustomPath* path) {
   const Path* build = build_input.path;
   const RelOptInfo* build_rel = build->parent;
   const bool shares_build = path->path.parallel_aware;
   const bool fits = fits_in_memory(build_rel);
-  const bool is_partitioned = plan.expects_partitions;
-  const bool is_banded = plan.may_use_bands() && (shares_build || !fits);
+  const bool is_partitioned = shares_build && plan.expected == Expected::kPartitions;
+  const bool is_banded = plan.expected == Expected::kBands;
   const bool is_split = is_partitioned || is_banded;
-  const double table_rows = build_rel->rows / (is_split && shares_build ? parallel_divisor(probe->parallel_workers) : 1);
+  const double table_rows =
+      build_rel->rows / (is_split && shares_build ? parallel_divisor(probe->parallel_workers) : 1);
   const double largeness =
       std::min(1.0, build_rel->rows / (is_split ? exec::PartitionStore::kPartitions : 1) / kCachedRows);
   const Cost key_cost = expression_cost(root, join.keys) + nanoseconds(fits || is_split ? 0 : kSpillTime);
@@ -193,7 +200,8 @@ void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& p
   Cost building = cost_as_input(root, build) + table_rows * (nanoseconds(build_time) + key_cost);
   if (shares_build) building += kSharingPerSetup * parallel_setup_cost;
   if (shares_build || is_banded) building += exchanging(build);
-  if (is_banded && rising_column(root, items<Expr>(items<OpExpr>(join.keys)[plan.band_key]->args)[1], build_input) == nullptr)
+  if (is_banded &&
+      rising_column(root, items<Expr>(items<OpExpr>(join.keys)[plan.band_key]->args)[1], build_input) == nullptr)
     building += exchanging(build) + build->rows * nanoseconds(kBandSortTime);
   // Both children have been charged for starting the workers.
   if (build->parallel_workers > 0) building -= std::min(build->startup_cost, workers_start_cost());

@@ -26,12 +26,15 @@ struct JoinInput {
 };
 
 bool fits_in_memory(const RelOptInfo* build);
+// For JoinPlan.
+int band_key_of(PlannerInfo* root, List* keys, const JoinInput& probe, const JoinInput& build);
 // A join that `shares_build` is parallel-aware.
 exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const JoinInput& probe, const JoinInput& build,
                             bool shares_build);
 // Corrects the join's rows and `share_read` where the build side is a series.
 void estimate_buckets(PlannerInfo* root, Join& join, const RelOptInfo* probe, const RelOptInfo* build);
-void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe, const JoinInput& build_input, CustomPath* path);
+void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe,
+                    const JoinInput& build_input, CustomPath* path);
 // For drop_rivals().
 bool is_risky_join(const Path& rival, const Path& own);
 

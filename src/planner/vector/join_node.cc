@@ -118,19 +118,19 @@ bool is_better_by_index(PlannerInfo* root, const RelOptInfo* step, const RelOptI
 const RelOptInfo* ordering_table(const Path* path) {
   while (IsA(path, CustomPath) && reinterpret_cast<const CustomPath*>(path)->methods == &kJoinNode) {
     const auto& join = *reinterpret_cast<const CustomPath*>(path);
-    const exec::JoinPlan plan = details_of<JoinDetails>(join).plan;
-    const auto children = items<Path>(join.custom_paths);
-    if (plan.expects_partitions || !(plan.may_use_bands() || fits_in_memory(children[1]->parent))) return nullptr;
-    path = children[0];
+    if (details_of<JoinDetails>(join).plan.expected == exec::JoinPlan::Expected::kPartitions) return nullptr;
+    path = items<Path>(join.custom_paths)[0];
   }
   const RelOptInfo* table = path->parent;
   return IS_SIMPLE_REL(table) && table->rtekind == RTE_RELATION && yields_batches(path) ? table : nullptr;
 }
 
+JoinInput as_input(const Path* path) { return {path, ordering_table(path)}; }
+
 // If it `shares_build`, that child may be partial.
 Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build, bool shares_build = false) {
-  const JoinInput build_input{build, ordering_table(build)};
-  const exec::JoinPlan plan = plan_of_join(root, join, {probe, ordering_table(probe)}, build_input, shares_build);
+  const JoinInput build_input = as_input(build);
+  const exec::JoinPlan plan = plan_of_join(root, join, as_input(probe), build_input, shares_build);
   List* details =
       pack(JoinDetails{plan, list_concat(list_concat_copy(join.keys, join.ranges.operands), join.conditions),
                        join.filters, join.rel->reltarget->exprs, join.stand_ins});
@@ -141,9 +141,15 @@ Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* bui
   return &path->path;
 }
 
-void plan_join(PlannerInfo* /*root*/, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {
-  // The scan tuple has each column once, with the nulling marks that the nodes above give it.
+void plan_join(PlannerInfo* root, const CustomPath& path, List* /*clauses*/, CustomScan& plan) {
   auto details = details_of<JoinDetails>(path);
+  // In case the build side is larger than expected.
+  if (details.plan.expected == exec::JoinPlan::Expected::kOneTable) {
+    const auto children = items<Path>(path.custom_paths);
+    details.plan.band_key = band_key_of(root, list_copy_head(details.conditions, details.plan.key_count),
+                                        as_input(children[0]), as_input(children[1]));
+  }
+  // The scan tuple has each column once, with the nulling marks that the nodes above give it.
   List* columns = match_nulling(list_concat(output_expressions(plan, 0), output_expressions(plan, 1)), details.outputs);
   extend_scan_tuple(plan, columns);
   plan.custom_exprs = match_nulling(details.conditions, columns);

@@ -24,7 +24,8 @@ void explain_project(exec::Driver& /*driver*/, const CustomScan& plan, Explainer
 
 }  // namespace
 
-extern const NodeKind kProjectNode("ColonnadeProject", {.plan = plan_project, .start = start_project, .explain = explain_project});
+extern const NodeKind kProjectNode("ColonnadeProject",
+                                   {.plan = plan_project, .start = start_project, .explain = explain_project});
 
 Path* with_vector_projection(PlannerInfo* root, RelOptInfo* consumer, Path* input) {
   if (!IsA(input, ProjectionPath) || !yields_batches(input)) return input;

@@ -9,6 +9,8 @@ PARALLEL = {
     "work_mem": "16MB",
 }
 CRAMPED = {"work_mem": "64kB"}
+# Too little for a table of many thousand rows, but enough for a band of them.
+TIGHT = {"work_mem": "1MB"}
 MODES = {"serial": SERIAL, "parallel": PARALLEL, "cramped": SERIAL | CRAMPED, "parallel, cramped": PARALLEL | CRAMPED}
 
 # Each odd value is in one stretch of rows only, so that a column has vectors that kernels take and ones they decline.

@@ -13,7 +13,7 @@ import pytest
 
 from support.nodes import add_node, move, remote_sql
 from support.random_sql import StatementMaker, load_tables
-from support.vectors import MODES, SERIAL
+from support.vectors import MODES, PARALLEL, SERIAL, TIGHT
 
 STATEMENTS_PER_SEED = 60
 FIRST_SEED = int(os.environ.get("FIRST_SEED", "0"))
@@ -52,7 +52,7 @@ def choose_settings(twin, rng, statement):
     is_free = not statement.is_sequential
     # Grouping by a sort would change the order in which the input and the aggregates draw from a sequence.
     twin.set(enable_sort=is_free or "GROUP BY" not in statement.sql)
-    twin.colonnade.set(**rng.choice(list(MODES.values())) if is_free else SERIAL)
+    twin.colonnade.set(**rng.choice([*MODES.values(), SERIAL | TIGHT, PARALLEL | TIGHT]) if is_free else SERIAL)
     twin.colonnade.set(**{name: not (is_free and rng.random() < share) for name, share in SWITCHES.items()})
 
 
@@ -99,6 +99,28 @@ def test_random_statements(server, twin, new_role, seed):
         if "REPORT_SLOW" in os.environ and not statement.is_sequential:
             report_if_slow(twin, sql, Path(os.environ["REPORT_SLOW"]))
     assert vectorized > STATEMENTS_PER_SEED / 2
+
+
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_random_queries_that_leave_work_out(server, twin, new_role, seed):
+    load_tables(twin, reader := new_role(), server.make_folder(reader), partitioned=False)
+    twin.execute("VACUUM FULL ledger")
+    for sign, make in (
+        ("Key Bands", StatementMaker.banded),
+        ("First Groups", StatementMaker.limited),
+        ("Rows Searched Compressed", StatementMaker.searched),
+        ("Vectors Summarized", StatementMaker.summed),
+    ):
+        taken = 0
+        for number in range(STATEMENTS_PER_SEED // 4):
+            rng = random.Random(f"{sign} {seed} {number}")
+            maker = StatementMaker(rng, parameters=False)
+            sql = maker.canonical(make(maker))
+            twin.colonnade.set(**rng.choice([SERIAL, PARALLEL]) | TIGHT)
+            if is_affordable(twin.heap, sql):
+                twin.execute(sql)
+                taken += any(node.get(sign) for node in twin.plan(sql, analyze=True).nodes)
+        assert taken > 0, sign
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])

@@ -46,6 +46,12 @@ def test_text_is_searched_while_compressed(twin):
             query = f"SELECT {value}, sum(n) FROM log GROUP BY 1"
             check(twin, query, "Aggregate")
             assert (total(twin.plan(query, analyze=True), "Rows Searched Compressed") > 15000) == is_searched, query
+    for settings in MODES.values():
+        twin.colonnade.set(**settings)
+        query = "SELECT line LIKE '%Timeout%', url ~ 'elvin', count(*) FROM log GROUP BY 1, 2"
+        check(twin, query, "Aggregate")
+        assert total(twin.plan(query, analyze=True), "Rows Searched Compressed") > 15000
+    twin.set(**SERIAL)
     for few in ("n % 60 = 7", "n BETWEEN 3000 AND 3100"):
         plan = twin.plan(f"SELECT count(line LIKE '%Timeout%' OR NULL) FROM log WHERE {few}", analyze=True)
         assert total(plan, "Rows Searched Compressed") == 0, "picking out the rows is quicker"
@@ -143,3 +149,28 @@ def test_all_groups_are_made_where_the_limit_is_not_on_them(visits):
         "SELECT person, 1 / count(*) FROM visit GROUP BY 1 ORDER BY 1 LIMIT 5",
     ):
         assert not limits_groups(check(visits, query, "Aggregate")), query
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_a_one_time_filter_passes_batches_on(sales, settings):
+    sales.colonnade.set(**settings)
+    for test in ("now() > '2000-01-01'", "now() < '2000-01-01'", "EXISTS (SELECT FROM shop WHERE tax > 2)"):
+        plan = check(sales, f"SELECT kind, sum(id) FROM sale WHERE {test} GROUP BY 1", "Project")
+        assert plan["ColonnadeProject"]["One-Time Filter"]
+    counted = "SELECT count(*) FROM sale WHERE n % 2 = 0 AND 100 / (n % 2 - 1) < id"
+    check(sales, f"SELECT n, ({counted}) FROM generate_series(1, 4) n", "Project")
+    with raises("22012"):
+        sales.colonnade.execute("SELECT count(*) FROM sale WHERE 1 / (SELECT min(number) FROM shop) > 0")
+
+
+@pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
+def test_groups_that_need_few_of_their_rows(sales, settings):
+    sales.execute("DELETE FROM sale WHERE id > 9000; ALTER TABLE sale ADD PRIMARY KEY (id)")
+    sales.colonnade.set(**settings)
+    for query in (
+        "SELECT s.*, count(*) FROM sale s LEFT JOIN shop ON number = s.shop GROUP BY id",
+        "SELECT id, url, kind, count(DISTINCT town) FROM sale LEFT JOIN shop ON number = shop GROUP BY id",
+        "SELECT shop, count(DISTINCT nullif(kind, kind)), sum(DISTINCT id) FILTER (WHERE paid) FROM sale GROUP BY 1",
+        "SELECT shop, count(DISTINCT kind) FILTER (WHERE shop > 99) FROM sale GROUP BY ROLLUP (1)",
+    ):
+        check(sales, query, "Aggregate")

@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass
 
-from support.random_sql.expressions import SIGNS, ExpressionMaker, merged
+from support.random_sql.expressions import PATTERNS, SIGNS, ExpressionMaker, merged
 
 SALE = {
     "integer": ["id", "shop", "change", "big"],
@@ -79,6 +79,8 @@ class SelectMaker(ExpressionMaker):
             return self.table()
         if self.chance(0.3):
             return self.derived(self.select(depth - 1))
+        if self.chance(0.05):
+            return self.joined_in_order()
         source = self.source(depth - 1)
         for _ in range(self.pick(1, 1, 2, 3)):
             source = self.lateral(source) if self.chance(0.12) else self.join(source, self.source(depth - 1))
@@ -101,6 +103,16 @@ class SelectMaker(ExpressionMaker):
             on = f"{link} {self.pick('>', '>=')} {right.key} AND {link} {self.pick('<', '<=')} {right.key} + 1"
             first, second = (left, right) if kind != "RIGHT" else (right, left)
         return Source(f"({first.sql} {kind} JOIN {second.sql} ON {on})", scope, left.key)
+
+    def joined_in_order(self):
+        """Two large tables, by a key that their rows follow, but for a few."""
+        left, right = self.table("ledger"), self.table(self.pick("ledger", "sale"))
+        key, shop = left.scope["integer"][:2]
+        link = self.pick(key, f"{key} + {shop}", f"{key} / 2", f"CASE WHEN {shop} > 1 THEN {key} ELSE {key} / 9 END")
+        urls = [side.scope["text"][1] for side in (left, right)]
+        on = f"{link} = {right.key} AND {urls[0]} {self.pick('<>', '>=')} {urls[1]}"
+        kind = self.pick("", "LEFT", "RIGHT", "FULL")
+        return Source(f"({left.sql} {kind} JOIN {right.sql} ON {on})", merged(left.scope, right.scope), left.key)
 
     def near(self, inner, outer):
         """An inequality between two scopes, or nothing."""
@@ -169,8 +181,14 @@ class SelectMaker(ExpressionMaker):
             # The planner may then join by either subquery's column in place of the key.
             pairs = "SELECT x.id FROM sale x JOIN sale y ON x.id = y.id"
             conditions += [f"{source.key} IN ({pairs} AND y.shop % {n} > 0)" for n in (2, 3)]
+        if self.chance(0.08):
+            conditions.append(self.one_time_condition())
         self.rng.shuffle(conditions)
         return f" WHERE {' AND '.join(conditions)}" if conditions else ""
+
+    def one_time_condition(self):
+        value = self.pick("7", *self.outer.get("integer", []))
+        return f"((SELECT min(number) FROM shop) + {value} {self.pick('>', '>', '<')} 5)"
 
     def ordering(self, terms):
         return ", ".join(f"{term}{self.pick('', '', ' DESC', ' NULLS FIRST', ' DESC NULLS LAST')}" for term in terms)
@@ -187,7 +205,11 @@ class SelectMaker(ExpressionMaker):
             return self.multiplied(kinds)
         if self.chance(0.08):
             return self.rolled_up(kinds)
-        prefix, source = self.with_cte(depth - 1) if depth > 0 and self.chance(0.15) else ("", self.source(depth))
+        return self.select_from(
+            *self.with_cte(depth - 1) if depth > 0 and self.chance(0.15) else ("", self.source(depth)), depth, kinds
+        )
+
+    def select_from(self, prefix, source, depth, kinds=None):
         rest = f"FROM {source.sql}{self.where(source, depth)}"
         has_key = kinds is None and source.key is not None and self.chance(0.6)
         kinds = kinds or ["integer"] * has_key + [self.kind(source.scope) for _ in range(self.rng.randint(1, 3))]
@@ -199,6 +221,27 @@ class SelectMaker(ExpressionMaker):
         )
         is_keyed = has_key and shape not in (self.grouped, self.first_groups)
         return Select(prefix + shape(values, kinds, source.scope, rest), kinds, is_keyed)
+
+    def banded(self):
+        return self.select_from("", self.joined_in_order(), 0)
+
+    def limited(self):
+        source = self.table("ledger")
+        key, total = self.value(source.scope, "integer", 1), self.aggregate(source.scope, "numeric")
+        rest = f"FROM {source.sql}{self.where(source, 0)} GROUP BY 1 ORDER BY {self.ordering([1])}"
+        return Select(f"SELECT {key}, {total} {rest} LIMIT {self.pick(1, 30)}", ["integer", "numeric"])
+
+    def searched(self):
+        source = self.table("ledger")
+        matches = f"{source.scope['text'][1]} {self.rng.choice(PATTERNS)}"
+        total = self.aggregate(source.scope, "numeric")
+        return Select(f"SELECT ({matches})::int, {total} FROM {source.sql} GROUP BY 1", ["integer", "numeric"])
+
+    def summed(self):
+        source = self.table("ledger")
+        calls = [f"{self.pick('sum', 'avg')}({self.value(source.scope, kind, 0)})" for kind in ("integer", "numeric")]
+        where = f"{source.key} {self.pick('<', '>')} {self.constant('integer')}"
+        return Select(f"SELECT {', '.join(calls)} FROM {source.sql} WHERE {where}", ["numeric"] * 2)
 
     def multiplied(self, kinds):
         """A grouping over a join with many rows for each key on both sides."""
