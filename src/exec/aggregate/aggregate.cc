@@ -64,6 +64,17 @@ void Aggregate::derive_coarser_sets() {
   }
 }
 
+// A table that the input feeds may spill each row if it is a little too small, while a derived one stays empty until
+// then. So the former get most of the memory, until that has proved too little.
+void Aggregate::share_memory(bool favours_fed_tables) {
+  const size_t keyed = std::ranges::count_if(tables_, [](const Grouping* table) { return table->key_count() > 0; });
+  const size_t fed = fed_by_input_.size();
+  const size_t given_up = favours_fed_tables ? memory_share_ / 4 * 3 : 0;
+  for (Grouping* table : tables_) table->set_memory_limit(memory_share_ - given_up);
+  for (GroupingSet* set : fed_by_input_)
+    set->groups().set_memory_limit(memory_share_ + (keyed - std::min(keyed, fed)) * given_up / fed);
+}
+
 Batch* Aggregate::next() {
   if (!std::exchange(computed_, true)) compute();
   for (; next_set_ < sets_.size(); ++next_set_) {
@@ -103,7 +114,12 @@ void Aggregate::read_input() {
   const bool may_spool = sets_.size() > 1 && exchange() == nullptr;
   constexpr double kWorthwhileShare = 0.25;
   wanted_keys_.start(keeps_all_groups_ ? -1 : kWorthwhileShare * plan_.expected_groups, memory_share_ / 2);
+  const auto outgrows = [](GroupingSet* set) { return set->groups().is_full() || set->groups().has_evicted(); };
+  bool favours_fed_tables = fed_by_input_.size() < sets_.size();
+  if (favours_fed_tables) share_memory(true);
   while (Batch* all = input_.next()) {
+    if (favours_fed_tables && std::ranges::any_of(fed_by_input_, outgrows))
+      share_memory(favours_fed_tables = false);
     Batch* batch = wanted_keys_.narrow(*all);
     if (batch != nullptr && first_keys_) batch = first_keys_->narrow_input(*batch);
     if (batch == nullptr) continue;

@@ -139,6 +139,7 @@ size_t Grouping::chunk_width() const {
 
 void Grouping::evict() {
   static constexpr std::array<uint32_t, 1> kOnlyGroup{};
+  has_evicted_ = true;
   if (level_ == 0) feed_coarser_tables();
   if (!overflow_) overflow_ = std::make_unique<PartitionStore>(node_, level_);
   const std::span<const uint32_t> hashes = key_count() == 0 ? std::span(kOnlyGroup).first(size_) : index_.hashes();
@@ -281,7 +282,7 @@ void Grouping::reset() {
   if (overflow_) unmerged_.push_back(std::move(overflow_));
   for (const auto& store : unmerged_) store->close();
   unmerged_.clear();
-  is_whole_ = has_unseen_groups_ = false;
+  has_evicted_ = is_whole_ = has_unseen_groups_ = false;
   level_ = tables_without_search_ = 0;
   index_.expect_partition(false);
   clear();

@@ -38,6 +38,7 @@ class Grouping {
   void expect_rows(double rows) { expected_rows_ = rows; }
   void set_memory_limit(size_t bytes) { memory_limit_ = bytes; }
   bool is_full() const;
+  bool has_evicted() const { return has_evicted_; }
   size_t key_count() const { return index_.key_count(); }
   const ColumnStore& key(size_t index) const { return index_.key(index); }
   uint32_t size() const { return size_; }
@@ -101,6 +102,7 @@ class Grouping {
   // The last rows belonged to none of the older groups, as when the input is ordered by a key.
   bool has_moved_on_ = false;
   int tables_without_search_ = 0;
+  bool has_evicted_ = false;
   bool is_whole_ = false;
   bool has_unseen_groups_ = false;
   int level_ = 0;  // Of the store that the table's groups would move to.

@@ -58,7 +58,7 @@ Result quotient(const Call& call) { return divide_numerics(call[0], call[1], cal
 
 template <bool kAbsolute>
 Result change_sign(const Call& call) {
-  if (call[0].form != Form::kScaled || bounds_of(call[0]).min == INT64_MIN) return std::nullopt;
+  if (call[0].form != Form::kScaled || bounds_of(call[0]).min == INT64_MIN) return change_wide_sign(call, kAbsolute);
   const auto change = [words = call[0].words](uint32_t row) { return kAbsolute ? std::abs(words[row]) : -words[row]; };
   return at_scale(generate(call, change), call[0].scale, call[0].display_scales);
 }
@@ -182,8 +182,8 @@ std::optional<Kernel> find_numeric_kernel(Oid function) {
     case F_NUMERIC_SUB: return Kernel{.run = add<Operation::kSubtract>, .takes_wide = true};
     case F_NUMERIC_MUL: return Kernel{.run = multiply, .takes_wide = true};
     case F_NUMERIC_DIV: return Kernel{.run = quotient, .costly = true, .takes_wide = true};
-    case F_NUMERIC_UMINUS: return Kernel{change_sign<false>, false};
-    case F_NUMERIC_ABS: case F_ABS_NUMERIC: return Kernel{change_sign<true>, false};
+    case F_NUMERIC_UMINUS: return Kernel{.run = change_sign<false>, .can_fail = false, .takes_wide = true};
+    case F_NUMERIC_ABS: case F_ABS_NUMERIC: return Kernel{.run = change_sign<true>, .can_fail = false, .takes_wide = true};
     case F_ROUND_NUMERIC_INT4: return Kernel{.run = round<Rounding::kNearest>, .takes_wide = true};
     case F_TRUNC_NUMERIC_INT4: return Kernel{.run = round<Rounding::kTowardZero>, .takes_wide = true};
     case F_FLOOR_NUMERIC: return Kernel{.run = round<Rounding::kDown>, .takes_wide = true};

@@ -82,6 +82,19 @@ Result compare_wide(Sign sign, const Call& call) {
                                                         : std::nullopt;
 }
 
+Result change_wide_sign(const Call& call, bool is_absolute) {
+  const auto wide = widened(call[0], call.arena);
+  if (!wide) return std::nullopt;
+  auto* results = call.arena.filled<Int128>(call.size, 0);
+  bool fits = true;
+  for (uint32_t row = 0; row < call.size; ++row) {
+    if (call.is_null(row)) continue;
+    const Int128 word = results[row] = wide->wide_words()[row];
+    if (word < 0 || !is_absolute) fits &= !__builtin_sub_overflow(Int128{0}, word, &results[row]);
+  }
+  return fits ? Result(wide_vector(results, call.size, wide->scale, wide->display_scales)) : std::nullopt;
+}
+
 Result calculate_wide(simd::Operation operation, const Call& call) {
   const auto a = widened(call[0], call.arena);
   const auto b = widened(call[1], call.arena);

@@ -8,6 +8,8 @@
 namespace colonnade::exec {
 
 Result compare_wide(Sign sign, const Call& call);
+// Minus, or the absolute value.
+Result change_wide_sign(const Call& call, bool is_absolute);
 Result calculate_wide(simd::Operation operation, const Call& call);
 
 }  // namespace colonnade::exec

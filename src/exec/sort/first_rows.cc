@@ -47,13 +47,14 @@ const int64_t* FirstRows::words_of(Batch& batch) {
   return words;
 }
 
-void FirstRows::note(const uint32_t* groups, const int64_t* words, uint32_t count) {
+void FirstRows::note(const uint32_t* groups, const int64_t* words, Rows rows) {
   int64_t* __restrict heaps = heaps_.data();
-  if (wanted_rows_ == 1) {
-    for (uint32_t row = 0; row < count; ++row) heaps[groups[row]] = std::min(heaps[groups[row]], words[row]);
-    return;
-  }
-  for (uint32_t row = 0; row < count; ++row) {
+  for (uint32_t i = 0; i < rows.size; ++i) {
+    const uint32_t row = rows[i];
+    if (wanted_rows_ == 1) {
+      heaps[groups[row]] = std::min(heaps[groups[row]], words[row]);
+      continue;
+    }
     const std::span heap(heaps + size_t{groups[row]} * wanted_rows_, wanted_rows_);
     if (words[row] >= heap.front()) continue;
     std::ranges::pop_heap(heap);
@@ -83,9 +84,13 @@ void FirstRows::add(Batch& batch, const Sink& sink) {
   const uint32_t* groups = groups_.insert(keys, arena);
   const int64_t* words = words_of(batch);
   heaps_.pad(size_t{groups_.size()} * wanted_rows_, INT64_MAX);
-  note(groups, words, batch.size());
-
-  const Rows rows = rows_where(batch.size(), arena, [&](uint32_t row) { return words[row] <= threshold(groups[row]); });
+  const auto may_stay = [=, heaps = heaps_.data(), wanted = size_t{wanted_rows_}](uint32_t row) {
+    return words[row] <= heaps[groups[row] * wanted];
+  };
+  const Rows contenders = rows_where(batch.size(), arena, may_stay);
+  note(groups, words, contenders);
+  const Rows rows =
+      compose(contenders, rows_where(contenders.size, arena, [&](uint32_t i) { return may_stay(contenders[i]); }), arena);
   if (rows.size == 0) return;
   Selection selection;
   rows_.append(selection.of(batch, rows));

@@ -29,7 +29,7 @@ class FirstRows {
   void add(Batch& batch, const Sink& sink);
   void finish(const Sink& sink);
   const int64_t* words_of(Batch& batch);
-  void note(const uint32_t* groups, const int64_t* words, uint32_t count);
+  void note(const uint32_t* groups, const int64_t* words, Rows rows);
   int64_t threshold(uint32_t group) const { return heaps_[size_t{group} * wanted_rows_]; }
   void drop_beaten_rows();
   size_t bytes() const;

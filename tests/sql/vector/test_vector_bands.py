@@ -15,7 +15,7 @@ MODES = {
 
 @pytest.fixture
 def orders(twin):
-    """`late` is `n`, but for a few rows that lie far away. `refund` has the same keys in no order."""
+    """`late` is `n`, but for a few rows that lie far away."""
     twin.execute("""
         CREATE TABLE line AS
         SELECT n, nullif(n / 3, 77) AS id, n * 7919 % 500 AS near, date '2020-01-01' + n / 200 AS day, n % 9 AS kind,
@@ -26,7 +26,6 @@ def orders(twin):
         SELECT CASE WHEN n % 999 > 0 THEN n::bigint - n % 7 / 6 + 2000 END AS id, md5(n::text) AS note,
                round(n / 8.0, n % 3) AS total, date '2020-01-01' + n / 70 AS day, n % 70 AS kind
         FROM generate_series(1, 30000) n;
-        CREATE TABLE refund AS TABLE bill ORDER BY note LIMIT 16000;
         ANALYZE""")
     twin.colonnade.set(enable_mergejoin="off", enable_nestloop="off")
     return twin
@@ -44,17 +43,17 @@ def joined(twin, query):
 @pytest.mark.parametrize("settings", MODES.values(), ids=MODES)
 def test_every_type_of_join(orders, settings):
     orders.colonnade.set(**settings)
-    for build, condition in (
-        ("bill", "l.id = b.id AND total > l.kind"),
-        ("refund", "l.id + near = b.id"),
-        ("bill", "l.kind = b.kind AND l.day = b.day"),
+    for condition in (
+        "l.id = b.id AND total > l.kind",
+        "l.id + near = b.id",
+        "l.kind = b.kind AND l.day = b.day",
     ):
         for join in JOINS:
-            node = joined(orders, pairs(f"line l {join} {build} b ON {condition}"))
+            node = joined(orders, pairs(f"line l {join} bill b ON {condition}"))
             assert node["Key Bands"] > 5, (join, condition)
             assert node.get("Rows Exchanged", 0) < 40_000, "the probe rows stay where they are"
         for test in ("EXISTS", "NOT EXISTS"):
-            for outer, inner in ((f"{build} b", "line l"), ("line l", f"{build} b")):
+            for outer, inner in (("bill b", "line l"), ("line l", "bill b")):
                 matches = f"SELECT FROM {inner} WHERE {condition} AND note > label"
                 query = f"SELECT count(*), sum(id) FROM {outer} WHERE {test} ({matches})"
                 assert joined(orders, query).get("Key Bands"), query
@@ -128,3 +127,11 @@ def test_the_scan_gets_keys_whose_rows_have_no_room(orders):
         plan = orders.plan(query, analyze=True)
         assert plan["ColonnadeHashJoin"]["Disk Usage"]
         assert plan["ColonnadeScan"]["Vectors Skipped"] > 50
+
+
+@pytest.mark.parametrize("settings", [SERIAL | {"work_mem": "2MB"}, PARALLEL])
+def test_build_rows_in_no_order_are_sorted(orders, settings):
+    orders.colonnade.set(**settings)
+    shuffled = "SELECT id, kind, max(n)::text AS note, avg(n) AS total FROM line GROUP BY 2, 1 ORDER BY max(near)"
+    for join in JOINS:
+        assert joined(orders, pairs(f"line {join} ({shuffled} LIMIT 40000) b USING (id, kind)"))["Key Bands"] > 3

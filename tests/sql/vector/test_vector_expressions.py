@@ -18,7 +18,9 @@ KERNELS = {
         "(weight / id)::numeric", "(big * ratio)::numeric", "(ratio / 3::real)::numeric",
     ],
     "numerics": [
-        "price + rate", "price * (1 - rate)", "-rate", "abs(price - 50)", "round(price - 50, 1)", "round(rate)",
+        "price + rate", "price * (1 - rate)", "-rate", "abs(price - 50)",
+        "abs(big / 7.0 - price * 1e9)", "-(big / (price + 1))", "abs(-9223372036854775807.0::numeric(19) - id % 2)",
+        "round(price - 50, 1)", "round(rate)",
         "trunc(50 - price, 1)", "floor(50 - price)", "ceil(price)", "price::numeric(5, 1)", "price::int",
         "price::float8", "price * big * big", "price > rate", "price / id", "change / (rate + 0.001)", "big / 7.0",
         "rate = 1.5", "price / id * 1.9 - rate", "price / 7 > rate", "big / 3.0 + price / id",

@@ -127,3 +127,11 @@ def test_the_scans_of_many_partitions_keep_little_between_them(db):
     ):
         before = db.value(in_use)
         assert db.value(f"SELECT ({in_use} + 0 * result) FROM ({query}) q (result)") - before < 9000
+
+
+def test_the_finest_grouping_set_may_take_most_of_the_memory(twin):
+    twin.execute("CREATE TABLE t AS SELECT n % 8000 AS a, 0 AS b, 0 AS c FROM generate_series(1, 200000) n; ANALYZE t")
+    twin.colonnade.set(**SERIAL | {"work_mem": "1MB", "enable_sort": "off"})
+    query = "SELECT count(*), sum(a) FROM t GROUP BY ROLLUP (b, c, a % 2, a % 4, a % 8, a)"
+    check(twin, query, "Aggregate")
+    assert not twin.plan(query, analyze=True)["ColonnadeAggregate"].get("Disk Usage")
