@@ -118,8 +118,7 @@ void Aggregate::read_input() {
   bool favours_fed_tables = fed_by_input_.size() < sets_.size();
   if (favours_fed_tables) share_memory(true);
   while (Batch* all = input_.next()) {
-    if (favours_fed_tables && std::ranges::any_of(fed_by_input_, outgrows))
-      share_memory(favours_fed_tables = false);
+    if (favours_fed_tables && std::ranges::any_of(fed_by_input_, outgrows)) share_memory(favours_fed_tables = false);
     Batch* batch = wanted_keys_.narrow(*all);
     if (batch != nullptr && first_keys_) batch = first_keys_->narrow_input(*batch);
     if (batch == nullptr) continue;

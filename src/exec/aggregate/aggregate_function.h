@@ -108,4 +108,10 @@ Vector finish_each(uint32_t size, const ValueType& type, ScratchContext& scratch
   return results.finish();
 }
 
+// Of the function itself, without its arguments. Server-style.
+inline Hazard hazard_of_aggregate(const Aggref* call) {
+  const auto function = AggregateFunction::of(call);
+  return function ? function->hazard : Hazard::kErrors;
+}
+
 }  // namespace colonnade::exec

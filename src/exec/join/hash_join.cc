@@ -194,7 +194,7 @@ Batch* HashJoin::resident_part(Batch& batch, std::span<const Vector>& keys, Part
 void HashJoin::shrink_table() {
   own_spill_->resident_bits += table_.has_one_key() ? kMaxResidentBits + 1 : 1;
   const RowStore rows = std::exchange(table_.rows(), empty_table_rows());
-  table_.clear();
+  table_.release_memory();
   RowStore::Reader reader;
   for (reader.open(rows); Batch* batch = reader.next();) {
     std::span<const Vector> keys = build_.evaluate_keys(*batch);

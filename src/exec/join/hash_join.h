@@ -111,6 +111,7 @@ class HashJoin final : public ExchangingOperator {
   std::vector<size_t> shared_log_bytes() const override;
   void start();
   void start_together(Exchange& shared);
+  void deal_out_the_rest(Exchange& shared);
   void deal_out(JoinSide& side, Partitioner& partitions);
   std::optional<size_t> key_of_runs() const;
   void open_runs(std::unique_ptr<PartitionStore> store, bool sorts);

@@ -50,25 +50,24 @@ void HashJoin::start_together(Exchange& shared) {
   }
 
   const bool may_probe = is_in_time();
-  if (copies) {
-    if (may_probe) start_copy(build_rows);
-  } else if (asks && !shared.has_objection()) {
-    if (may_probe && !bands_) prepare_bands();
-    if (may_probe) start_bands();
-  } else {
+  if (!copies && (!asks || shared.has_objection())) {
     bands_.reset();
-    if (may_probe) {
-      if (runs_) {
-        run_reader_.open_share(*runs_);
-        build_.open(run_reader_);
-        deal_out(build_, unclaimed_->build);
-      }
-      deal_out(probe_, unclaimed_->probe);
-      shared.finish_phase();
-    }
+    if (may_probe) deal_out_the_rest(shared);
     spills_.push_back(std::move(unclaimed_));
+  } else if (may_probe) {
+    copies ? start_copy(build_rows) : start_bands();
   }
   if (!matches_) shared.leave();
+}
+
+void HashJoin::deal_out_the_rest(Exchange& shared) {
+  if (runs_) {
+    run_reader_.open_share(*runs_);
+    build_.open(run_reader_);
+    deal_out(build_, unclaimed_->build);
+  }
+  deal_out(probe_, unclaimed_->probe);
+  shared.finish_phase();
 }
 
 void HashJoin::deal_out(JoinSide& side, Partitioner& partitions) {
@@ -173,6 +172,7 @@ bool HashJoin::prepare_bands() {
 
 // With an empty table, until the first probe batch asks for its band.
 void HashJoin::start_bands() {
+  if (!bands_) prepare_bands();  // This process came too late to be asked.
   if (rules_.tracks_build_rows()) matches_.emplace(runs_->store().rows());
   may_spill_ = false;
   table_.clear();

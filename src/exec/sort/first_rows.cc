@@ -89,8 +89,8 @@ void FirstRows::add(Batch& batch, const Sink& sink) {
   };
   const Rows contenders = rows_where(batch.size(), arena, may_stay);
   note(groups, words, contenders);
-  const Rows rows =
-      compose(contenders, rows_where(contenders.size, arena, [&](uint32_t i) { return may_stay(contenders[i]); }), arena);
+  const Rows rows = compose(
+      contenders, rows_where(contenders.size, arena, [&](uint32_t i) { return may_stay(contenders[i]); }), arena);
   if (rows.size == 0) return;
   Selection selection;
   rows_.append(selection.of(batch, rows));

@@ -84,7 +84,7 @@ bool order_could_fail(PlannerInfo* root, RelOptInfo* rel, Oid table, List* keys)
 }
 
 // Whether a condition that joins the table can fail. In a scan's query it would have no guards.
-bool joins_could_fail(PlannerInfo* root, const RelOptInfo* rel) {
+bool has_fallible_join_condition(PlannerInfo* root, const RelOptInfo* rel) {
   if (std::ranges::any_of(items<RestrictInfo>(rel->joininfo), needs_guards, &RestrictInfo::clause)) return true;
   for (int index = -1; (index = bms_next_member(rel->eclass_indexes, index)) >= 0;) {
     const List* members = items<EquivalenceClass>(root->eq_classes)[index]->ec_members;
@@ -95,7 +95,7 @@ bool joins_could_fail(PlannerInfo* root, const RelOptInfo* rel) {
 
 // A node orders a join's conditions as this server would, if it gets them all and they have no parameters. For a semi
 // join with a condition that stays here, postgres_fdw asks for columns that its query doesn't have.
-bool join_could_fail(PlannerInfo* root, const RelOptInfo* join, JoinType type, List* conditions) {
+bool is_unsafe_to_send_join(PlannerInfo* root, const RelOptInfo* join, JoinType type, List* conditions) {
   const bool has_guards = list_length(conditions) > 1 &&
                           std::ranges::any_of(items<RestrictInfo>(conditions), needs_guards, &RestrictInfo::clause);
   if (!has_guards && type != JOIN_SEMI) return false;
@@ -164,8 +164,8 @@ void add_scan_paths(PlannerInfo* root, RelOptInfo* rel, Oid table) {
       root->query_pathkeys = NIL;
     }
     // With use_remote_estimate, joins give it further conditions and orders to send.
-    if (hides ||
-        ((joins != NIL || has_equality_joins) && (joins_could_fail(root, rel) || !node_sorts_alike(root, *rel)))) {
+    if (hides || ((joins != NIL || has_equality_joins) &&
+                  (has_fallible_join_condition(root, rel) || !node_sorts_alike(root, *rel)))) {
       rel->joininfo = NIL;
       rel->has_eclass_joins = false;
     }
@@ -197,7 +197,7 @@ void add_join_paths(PlannerInfo* root, RelOptInfo* join, RelOptInfo* outer, RelO
     return hides_rows(root, rel) || wait_policy(root, rel) != LockWaitBlock;
   });
   if (needs_own_scan || query_could_differ_on_node(root, join->relids) ||
-      join_could_fail(root, join, type, extra->restrictlist))
+      is_unsafe_to_send_join(root, join, type, extra->restrictlist))
     return;
   stock().GetForeignJoinPaths(root, join, outer, inner, type, extra);
 }

@@ -61,11 +61,6 @@ Hazard hazard_of_column(const Var& column, const Scope& inner) {
   return source.query == nullptr ? Hazard::kNone : hazard_of_output(source, column.varattno);
 }
 
-Hazard hazard_of_aggregate(const Aggref* call) {
-  const auto function = exec::AggregateFunction::of(call);
-  return function ? function->hazard : Hazard::kErrors;
-}
-
 // A call on literals fails in planning if at all, and one that moves a time by a span only at the end of time.
 bool is_safe_constant(Node* call) {
   if ((!IsA(call, FuncExpr) && !IsA(call, OpExpr)) || contain_var_clause(call)) return false;
@@ -90,7 +85,7 @@ bool returns_one_row(const Query& query) {
 Hazard own_hazard_in(const Scope& scope, Node* node) {
   switch (nodeTag(node)) {
     case T_Var: return hazard_of_column(*castNode(Var, node), scope);
-    case T_Aggref: return hazard_of_aggregate(castNode(Aggref, node));
+    case T_Aggref: return exec::hazard_of_aggregate(castNode(Aggref, node));
     case T_Param: return Hazard::kNone;
     case T_SubLink: {
       const SubLink& link = *castNode(SubLink, node);

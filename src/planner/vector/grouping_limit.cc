@@ -36,9 +36,8 @@ uint32_t groups_wanted(const Query& query) {
 // goes unnoticed in a group that is not wanted, as it does in PostgreSQL's sorted grouping.
 bool can_raise_errors(List* outputs) {
   return exec::any_node(outputs, [](Node* node) {
-    if (!IsA(node, Aggref)) return exec::own_hazard(node) >= Hazard::kErrors;
-    const auto function = exec::AggregateFunction::of(castNode(Aggref, node));
-    return !function || function->hazard >= Hazard::kErrors;
+    return (IsA(node, Aggref) ? exec::hazard_of_aggregate(castNode(Aggref, node)) : exec::own_hazard(node)) >=
+           Hazard::kErrors;
   });
 }
 

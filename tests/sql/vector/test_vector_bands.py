@@ -132,6 +132,8 @@ def test_the_scan_gets_keys_whose_rows_have_no_room(orders):
 @pytest.mark.parametrize("settings", [SERIAL | {"work_mem": "2MB"}, PARALLEL])
 def test_build_rows_in_no_order_are_sorted(orders, settings):
     orders.colonnade.set(**settings)
-    shuffled = "SELECT id, kind, max(n)::text AS note, avg(n) AS total FROM line GROUP BY 2, 1 ORDER BY max(near)"
+    shuffled = (
+        "SELECT id, kind, max(n)::text AS note, avg(n) AS total FROM line GROUP BY 2, 1 ORDER BY md5(max(n)::text)"
+    )
     for join in JOINS:
         assert joined(orders, pairs(f"line {join} ({shuffled} LIMIT 40000) b USING (id, kind)"))["Key Bands"] > 3
