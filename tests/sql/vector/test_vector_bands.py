@@ -129,7 +129,7 @@ def test_the_scan_gets_keys_whose_rows_have_no_room(orders):
         assert plan["ColonnadeScan"]["Vectors Skipped"] > 50
 
 
-@pytest.mark.parametrize("settings", [SERIAL | {"work_mem": "2MB"}, PARALLEL])
+@pytest.mark.parametrize("settings", [SERIAL | {"work_mem": "2MB"}, PARALLEL | {"work_mem": "2MB"}])
 def test_build_rows_in_no_order_are_sorted(orders, settings):
     orders.colonnade.set(**settings)
     shuffled = (
