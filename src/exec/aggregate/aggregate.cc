@@ -64,15 +64,15 @@ void Aggregate::derive_coarser_sets() {
   }
 }
 
-// A table that the input feeds may spill each row if it is a little too small, while a derived one stays empty until
-// then. So the former get most of the memory, until that has proved too little.
-void Aggregate::share_memory(bool favours_fed_tables) {
-  const size_t keyed = std::ranges::count_if(tables_, [](const Grouping* table) { return table->key_count() > 0; });
+// Each table that the input feeds gets about so much, and the derived ones the rest.
+void Aggregate::share_memory(size_t wanted) {
+  const auto is_keyed = [](const Grouping* table) { return table->key_count() > 0; };
   const size_t fed = fed_by_input_.size();
-  const size_t given_up = favours_fed_tables ? memory_share_ / 4 * 3 : 0;
+  const size_t derived = std::max<size_t>(std::ranges::count_if(tables_, is_keyed), fed + 1) - fed;
+  const size_t given_up =
+      std::min((std::max(wanted, memory_share_) - memory_share_) / derived, memory_share_ / fed / 4 * 3) * fed;
   for (Grouping* table : tables_) table->set_memory_limit(memory_share_ - given_up);
-  for (GroupingSet* set : fed_by_input_)
-    set->groups().set_memory_limit(memory_share_ + (keyed - std::min(keyed, fed)) * given_up / fed);
+  for (GroupingSet* set : fed_by_input_) set->groups().set_memory_limit(memory_share_ + derived * given_up / fed);
 }
 
 Batch* Aggregate::next() {
@@ -114,11 +114,16 @@ void Aggregate::read_input() {
   const bool may_spool = sets_.size() > 1 && exchange() == nullptr;
   constexpr double kWorthwhileShare = 0.25;
   wanted_keys_.start(keeps_all_groups_ ? -1 : kWorthwhileShare * plan_.expected_groups, memory_share_ / 2);
+  // A table that the input feeds may spill each row if it is a little too small, while a derived one stays empty until
+  // then. So the former get most of the memory, until that has proved too little or they know what they need.
   const auto outgrows = [](GroupingSet* set) { return set->groups().is_full() || set->groups().has_evicted(); };
   bool favours_fed_tables = fed_by_input_.size() < sets_.size();
-  if (favours_fed_tables) share_memory(true);
+  if (favours_fed_tables) share_memory(SIZE_MAX);
   while (Batch* all = input_.next()) {
-    if (favours_fed_tables && std::ranges::any_of(fed_by_input_, outgrows)) share_memory(favours_fed_tables = false);
+    if (favours_fed_tables && std::ranges::any_of(fed_by_input_, outgrows)) {
+      favours_fed_tables = false;
+      share_memory(0);
+    }
     Batch* batch = wanted_keys_.narrow(*all);
     if (batch != nullptr && first_keys_) batch = first_keys_->narrow_input(*batch);
     if (batch == nullptr) continue;
@@ -128,6 +133,10 @@ void Aggregate::read_input() {
       for (GroupingSet* set : fed_by_input_) set->consume(*batch);
     }
   }
+  if (!favours_fed_tables) return;
+  size_t most_needed = 0;
+  for (GroupingSet* set : fed_by_input_) most_needed = std::max(most_needed, set->groups().memory_needed());
+  share_memory(most_needed);
 }
 
 void Aggregate::finish_from_spool(GroupingSet& set) {

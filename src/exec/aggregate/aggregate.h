@@ -39,7 +39,7 @@ class Aggregate final : public ExchangingOperator {
  private:
   std::vector<size_t> shared_log_bytes() const override;
   void derive_coarser_sets();
-  void share_memory(bool favours_fed_tables);
+  void share_memory(size_t wanted);
   bool can_keep_groups();
   std::span<Grouping* const> distinct_values() const { return std::span(tables_).subspan(sets_.size()); }
   void compute();

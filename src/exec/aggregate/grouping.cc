@@ -100,11 +100,12 @@ size_t Grouping::accumulator_bytes() const {
   return bytes;
 }
 
-// A third of the limit is left for the moments at which an array doubles.
+// A third is for the moments at which an array doubles.
+size_t Grouping::memory_needed() const { return (accumulator_bytes() + (size_ > 1 ? index_.bytes() : 0)) / 2 * 3; }
+
 bool Grouping::is_full() const {
-  constexpr size_t kMaxBytes = size_t{16} << 30;
-  const size_t bytes = accumulator_bytes() + (size_ > 1 ? index_.bytes() : 0);
-  return bytes > std::min(memory_limit_ / 3 * 2, kMaxBytes) || size_ > kMaxStoredRows;
+  constexpr size_t kMaxBytes = size_t{24} << 30;
+  return memory_needed() > std::min(memory_limit_, kMaxBytes) || size_ > kMaxStoredRows;
 }
 
 bool Grouping::has_found_little() const { return rows_located_ < size_ + size_ / 4; }

@@ -37,6 +37,7 @@ class Grouping {
   }
   void expect_rows(double rows) { expected_rows_ = rows; }
   void set_memory_limit(size_t bytes) { memory_limit_ = bytes; }
+  size_t memory_needed() const;
   bool is_full() const;
   bool has_evicted() const { return has_evicted_; }
   size_t key_count() const { return index_.key_count(); }

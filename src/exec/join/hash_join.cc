@@ -111,7 +111,10 @@ Batch* HashJoin::next() {
         state_ = State::kBetweenTables;
         break;
       case State::kBetweenTables:
-        if (!start_next_table() && !start_strays() && !start_put_off_rows()) return nullptr;
+        if (!start_next_table() && !start_strays() && !start_put_off_rows()) {
+          close_stores();  // An Append keeps each of its children to the end.
+          return nullptr;
+        }
         break;
     }
   }
@@ -158,6 +161,11 @@ void HashJoin::fill_table() {
     if (own_spill_ != nullptr) batch = resident_part(*batch, keys, own_spill_->build, selection);
     if (batch != nullptr) table_.append(*batch, keys);
     if (own_spill_ == nullptr && is_full(memory_limit_)) {
+      if (is_in_bands()) {
+        bands_->drop_band();
+        table_.clear();
+        break;
+      }
       if (plan_.may_use_bands() && !runs_ && !unclaimed_ && level_ == 0) return move_table_to_runs();
       // No hash tells the rows of one key apart. But only a partition's probe rows can be read again.
       if (has_many_tables_ || level_ == PartitionStore::kLevels || (level_ > 0 && table_.has_one_key())) {
@@ -204,7 +212,7 @@ void HashJoin::shrink_table() {
 }
 
 void HashJoin::start_probing() {
-  const bool needs_probe_rows = (bands_ && !is_past_bands_) || rules_.unmatched_probe_rows || own_spill_ != nullptr ||
+  const bool needs_probe_rows = is_in_bands() || rules_.unmatched_probe_rows || own_spill_ != nullptr ||
                                 (has_many_tables_ && rules_.tracks_probe_rows());
   state_ = table_.rows().size() > 0 || needs_probe_rows ? State::kProbing : State::kBetweenTables;
   probe_rows_seen_ = 0;
@@ -219,7 +227,7 @@ bool HashJoin::start_next_probe() {
     probe.keys = probe_.last_keys();
     if (own_spill_ != nullptr)
       probe.batch = resident_part(*probe.batch, probe.keys, own_spill_->probe, resident_probe_rows_);
-    if (bands_ && !is_past_bands_) probe.batch = part_in_band(*probe.batch, probe.keys);
+    if (is_in_bands()) probe.batch = part_in_band(*probe.batch, probe.keys);
   } while (probe.batch == nullptr);
   if (has_many_tables_ && rules_.tracks_probe_rows()) {
     probe_matched_.pad(probe_rows_seen_ + probe.batch->size(), 0);
@@ -284,7 +292,7 @@ bool HashJoin::start_next_table() {
 bool HashJoin::start_strays() {
   const auto strays = bands_ ? bands_->take_strays() : std::nullopt;
   if (!strays) return false;
-  is_past_bands_ = may_spill_ = true;
+  is_past_bands_ = true;
   build_.open(strays->build);
   probe_.open(strays->probe);
   start_pass(0);
@@ -342,8 +350,7 @@ void HashJoin::rescan() {
   probe_.input().rescan();
 }
 
-void HashJoin::end() {
-  state_ = State::kBetweenTables;
+void HashJoin::close_stores() {
   matches_.reset();
   if (bands_) {
     bands_->close();
@@ -362,6 +369,11 @@ void HashJoin::end() {
   }
   spills_.clear();
   own_spill_ = nullptr;
+}
+
+void HashJoin::end() {
+  state_ = State::kBetweenTables;
+  close_stores();
   has_more_tables_ = false;
   has_all_build_rows_ = false;
   known_keys_.clear();

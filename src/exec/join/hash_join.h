@@ -99,6 +99,7 @@ class HashJoin final : public ExchangingOperator {
   void shrink_table();
   void start_probing();
   bool start_next_probe();
+  bool is_in_bands() const { return bands_ && !is_past_bands_; }
   Batch* part_in_band(Batch& batch, std::span<const Vector>& keys);
   const int64_t* row_numbers(Arena& arena);
   bool puts_off_build_rows();
@@ -106,6 +107,7 @@ class HashJoin final : public ExchangingOperator {
   bool start_strays();
   bool start_put_off_rows();
   bool learns_all_matches();
+  void close_stores();
 
   // These are in hash_join_start.cc.
   std::vector<size_t> shared_log_bytes() const override;

@@ -9,6 +9,16 @@ namespace {
 // Where the processes don't join by partitions, the probe side's store takes their matches.
 enum SharedStore : uint8_t { kBuildPartitions, kProbePartitions, kBuildRuns };
 
+// An index holds keys as they are once computed and detoasted, which can be far more than their rows take in a store.
+// Half of it counts, since a table is taken to need twice its rows' weight.
+void add_weight_of_keys(std::span<const Vector> keys, PartitionStore& store) {
+  size_t bytes = 0;
+  for (const Vector& key : keys) {
+    for (uint32_t row = 0; key.bytes != nullptr && row < key.size; ++row) bytes += key.bytes_at(row).size();
+  }
+  store.add_weight(bytes / 2);
+}
+
 }  // namespace
 
 std::vector<size_t> HashJoin::shared_log_bytes() const {
@@ -65,14 +75,17 @@ void HashJoin::deal_out_the_rest(Exchange& shared) {
     run_reader_.open_share(*runs_);
     build_.open(run_reader_);
     deal_out(build_, unclaimed_->build);
+    runs_->store().close();
   }
   deal_out(probe_, unclaimed_->probe);
   shared.finish_phase();
 }
 
 void HashJoin::deal_out(JoinSide& side, Partitioner& partitions) {
-  while (Batch* batch = side.next())
+  while (Batch* batch = side.next()) {
+    if (&side == &build_) add_weight_of_keys(side.last_keys(), partitions.store());
     partitions.add(*batch, Rows::all(batch->size()), table_.index().hash(side.last_keys(), batch->arena()));
+  }
   partitions.finish();
 }
 
@@ -93,6 +106,7 @@ void HashJoin::add_to_runs(Batch& batch, std::span<const Vector> keys) {
   Arena& arena = batch.arena();
   const Rows rows = rows_not_null(rules_.unmatched_build_rows ? nullptr : any_null(keys, arena), batch.size(), arena);
   if (rows.size == 0) return;
+  add_weight_of_keys(keys, runs_->store());
   const auto key = key_of_runs();
   Selection selection;
   runs_->add(selection.of(batch, rows),
@@ -121,6 +135,7 @@ void HashJoin::move_table_to_runs() {
   run_reader_.open(*runs_);
   build_.open(run_reader_);
   fill_table();
+  runs_->store().close();
 }
 
 // Where the rows have no room, one of their keys still may, and then spares the join most probe rows that match
@@ -174,7 +189,6 @@ bool HashJoin::prepare_bands() {
 void HashJoin::start_bands() {
   if (!bands_) prepare_bands();  // This process came too late to be asked.
   if (rules_.tracks_build_rows()) matches_.emplace(runs_->store().rows());
-  may_spill_ = false;
   table_.clear();
   table_.rows() = empty_table_rows();
   table_.index().expect_partition(false);

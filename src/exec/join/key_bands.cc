@@ -47,8 +47,7 @@ KeyBands::KeyBands(PlanState& node, RunStore& build_rows, RowStore probe_columns
       bytes_per_row_(bytes_per_row),
       allowance_(static_cast<int64_t>(kReadsPerRow * build_rows.store().rows() + kMostRows)),
       probe_columns_(std::move(probe_columns)),
-      strays_(node, memory_limit / 8),
-      stray_keys_(std::in_place, std::vector{Equality(kBigintType)}, memory_limit / 8) {}
+      strays_(node, memory_limit / 8) {}
 
 // The chunks' own size counts too, since the rows of some may be far longer than the average.
 bool KeyBands::fits(const RunStore::Extent& extent) const {
@@ -98,17 +97,35 @@ Rows KeyBands::admit(Batch& batch, const Vector& keys) {
   Selection selection;
   strays_.append(probe_columns_.columns_of(selection.of(batch, others)), others.size);
   count(node_, Counter::kStrayRows, others.size);
-  if (stray_keys_) {
-    const Vector added = without_nulls(keys, others, arena);
-    stray_keys_->insert({&added, 1}, arena);
-    if (stray_keys_->bytes() > memory_limit_ / 8) stray_keys_.reset();
-  }
+  note_strays(gather(keys, others, arena));
   return rows;
+}
+
+std::pair<uint64_t&, uint64_t> KeyBands::bit_of(int64_t key) const {
+  const uint64_t hash = (key ^ key >> 32) * 0x9e3779b97f4a7c15;
+  return {stray_hashes_[(hash >> 32) * stray_hashes_.size() >> 32], uint64_t{1} << (hash >> 26) % 64};
+}
+
+void KeyBands::note_strays(const Vector& keys) {
+  constexpr uint64_t kRowsPerWord = 8;
+  const uint64_t most_words = std::min(memory_limit_ / 8 / sizeof(uint64_t), size_t{UINT32_MAX});
+  if (stray_hashes_.empty())
+    stray_hashes_.assign(std::min(build_rows_.store().rows() / kRowsPerWord + 1, most_words), 0);
+  for (const int64_t key : std::span(keys.words, keys.size)) {
+    const auto [word, bit] = bit_of(key);
+    word |= bit;
+    stray_bounds_ = {std::min(stray_bounds_.min, key), std::max(stray_bounds_.max, key)};
+  }
 }
 
 std::optional<KeyBands::Strays> KeyBands::take_strays() {
   if (strays_.empty() || std::exchange(has_given_strays_, true)) return std::nullopt;
-  stray_keys_ ? build_reader_.open(build_rows_, *stray_keys_) : build_reader_.open(build_rows_);
+  build_reader_.open(build_rows_, stray_bounds_, [this](const Vector& keys, Arena& arena) {
+    return rows_where(keys.size, arena, [&](uint32_t row) {
+      const auto [word, bit] = bit_of(keys.words[row]);
+      return (word & bit) != 0;
+    });
+  });
   return Strays{build_reader_, stray_reader_};
 }
 

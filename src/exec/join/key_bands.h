@@ -4,10 +4,11 @@
 // in the processor's cache, and a process of a parallel plan loads only the bands that its own rows pass through.
 //
 // A probe row that lies far from the others in its batch *strays*, and is put aside. So are all rows once the band has
-// moved too often. The strays are joined last, with just those build rows that have their keys.
+// moved too often. The strays are joined last, with the build rows that a filter of their keys lets pass.
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "exec/spill/run_store.h"
 #include "exec/spill/spool.h"
@@ -24,6 +25,11 @@ class KeyBands {
 
   // Moves the band to a probe batch, if it should. The table must then be filled again from what this returns.
   BatchSource* follow(const Vector& keys, Arena& arena);
+  // For one whose table has turned out too large.
+  void drop_band() {
+    band_ = kNoKeys;
+    bytes_per_row_ = std::min(2 * bytes_per_row_, memory_limit_);
+  }
   // The rows that are in the band. The others stray.
   Rows admit(Batch& batch, const Vector& keys);
 
@@ -36,21 +42,27 @@ class KeyBands {
   void close() { strays_.clear(); }
 
  private:
+  static constexpr Bounds kNoKeys{INT64_MAX, INT64_MIN};
+
   bool holds(Bounds keys) const { return band_.min <= keys.min && keys.max <= band_.max; }
   bool fits(const RunStore::Extent& extent) const;
+  void note_strays(const Vector& keys);
+  // The word of `stray_hashes_` for a key, and its bit in that.
+  std::pair<uint64_t&, uint64_t> bit_of(int64_t key) const;
 
   PlanState& node_;
   RunStore& build_rows_;
   RunStore::Reader build_reader_;
   size_t memory_limit_;
   size_t bytes_per_row_;
-  Bounds band_{INT64_MAX, INT64_MIN};
+  Bounds band_ = kNoKeys;
   int64_t allowance_;  // So many more build rows may be read for bands.
 
   RowStore probe_columns_;
   Spool strays_;
   Spool::Reader stray_reader_{strays_};
-  std::optional<KeyIndex> stray_keys_;  // Until they are too many.
+  Bounds stray_bounds_ = kNoKeys;
+  GrowingArray<uint64_t> stray_hashes_;  // A bit for each of many ranges of hashes.
   bool has_given_strays_ = false;
 };
 

@@ -137,18 +137,12 @@ RunStore::Extent RunStore::usual_extent() const {
   return sample[sample.size() / 2];
 }
 
-void RunStore::Reader::open(RunStore& runs, Bounds keys) {
+void RunStore::Reader::open(RunStore& runs, Bounds keys, Filter filter) {
   runs_ = &runs;
   chunks_ = runs.chunks_around(keys);
   keys_ = keys;
-  key_set_ = nullptr;
+  filter_ = std::move(filter);
   claims_ = false;
-}
-
-void RunStore::Reader::open(RunStore& runs, KeyIndex& keys) {
-  Arena arena;
-  open(runs, bounds_of(keys.key(0).all(arena)));
-  key_set_ = &keys;
 }
 
 void RunStore::Reader::open_share(RunStore& runs) {
@@ -184,11 +178,10 @@ Batch* RunStore::Reader::next() {
 }
 
 Rows RunStore::Reader::wanted_rows(const Chunk& chunk) {
-  if (key_set_ == nullptr && keys_.min <= chunk.keys.min && chunk.keys.max <= keys_.max) return Rows::all(chunk.rows);
+  if (!filter_ && keys_.min <= chunk.keys.min && chunk.keys.max <= keys_.max) return Rows::all(chunk.rows);
   const Vector& keys = chunk_.column(runs_->key_column_);
   Arena& arena = chunk_.arena();
-  if (key_set_ != nullptr)
-    return rows_with(key_set_->find({&keys, 1}, arena), keys.size, KeyIndex::kAbsent, false, arena);
+  if (filter_) return filter_(keys, arena);
   codec::RowMask wanted;
   simd::between_bits(keys.words, keys.size, keys_.min, keys_.max, wanted.words.data());
   return rows_in(wanted, keys.size, arena);

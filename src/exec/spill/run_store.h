@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "exec/spill/partition_store.h"
-#include "vector/keys/key_index.h"
 #include "vector/row_store.h"
 
 namespace colonnade::exec {
@@ -75,9 +74,9 @@ class RunStore::Reader final : public BatchSource, private Batch {
  public:
   static constexpr Bounds kAllKeys{INT64_MIN, INT64_MAX};
 
-  void open(RunStore& runs, Bounds keys = kAllKeys);
-  // Only the rows whose keys are in an index.
-  void open(RunStore& runs, KeyIndex& keys);
+  // With a filter, it gives the rows that that picks from the chunks that reach into `keys`.
+  using Filter = std::function<Rows(const Vector& keys, Arena& arena)>;
+  void open(RunStore& runs, Bounds keys = kAllKeys, Filter filter = {});
   // Each row comes to one of the processes that call this. It works once for a store.
   void open_share(RunStore& runs);
   Batch* next() override;
@@ -90,7 +89,7 @@ class RunStore::Reader final : public BatchSource, private Batch {
   RunStore* runs_ = nullptr;
   std::span<const Chunk> chunks_;
   Bounds keys_;
-  KeyIndex* key_set_ = nullptr;
+  Filter filter_;
   bool claims_ = false;
   ChunkBatch chunk_;
   uint64_t first_row_ = 0;

@@ -104,7 +104,7 @@ def test_a_rescan_starts_over(orders):
         rows = "line FULL JOIN bill ON late = bill.id"
         for query in (
             f"SELECT i, (SELECT count(*) FROM {rows} AND near > i) FROM generate_series(100, 300, 100) i",
-            f"SELECT i, (SELECT count(*) FROM (SELECT FROM {rows} LIMIT i * 200) r) FROM generate_series(0, 600, 200) i",
+            f"SELECT i, (SELECT count(*) FROM (SELECT FROM {rows} LIMIT i * 40000) r) FROM generate_series(0, 3) i",
         ):
             assert joined(orders, query)["Key Bands"]
 
@@ -137,3 +137,26 @@ def test_build_rows_in_no_order_are_sorted(orders, settings):
     )
     for join in JOINS:
         assert joined(orders, pairs(f"line {join} ({shuffled} LIMIT 40000) b USING (id, kind)"))["Key Bands"] > 3
+
+
+@pytest.mark.parametrize("long_from", [0, 28000])
+def test_keys_that_are_far_longer_than_what_is_stored(orders, long_from):
+    orders.colonnade.set(**SERIAL | TIGHT)
+    long_key = f"repeat(note, CASE WHEN bill.id > {long_from} THEN 200 ELSE 1 END)"
+    node = joined(orders, pairs(f"line FULL JOIN bill ON line.id = bill.id AND label = {long_key} AND total > 0"))
+    assert node["Peak Memory"] < 25_000
+
+
+def test_many_strays_take_only_their_own_build_rows(orders):
+    orders.colonnade.set(**PARALLEL | TIGHT)
+    usual = joined(orders, pairs("line LEFT JOIN bill ON n / 3 = bill.id"))
+    key = "CASE WHEN n % 9 = 0 THEN -n * 7919 ELSE n / 3 END"
+    node = joined(orders, pairs(f"line LEFT JOIN bill ON {key} + n / 89999 * 50000 = bill.id"))
+    assert node["Rows Outside Bands"] > 7000
+    assert node["Disk Usage"] < 1.5 * usual["Disk Usage"]
+
+
+def test_a_join_that_has_ended_keeps_no_file(orders):
+    orders.colonnade.set(**SERIAL | TIGHT, temp_file_limit="9MB")
+    queries = [pairs(f"line LEFT JOIN bill ON {key} = bill.id") for key in ("late", "n * 7919 % 30000")]
+    check(orders, " UNION ALL ".join(queries * 7), "HashJoin")

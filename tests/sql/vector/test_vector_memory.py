@@ -135,3 +135,6 @@ def test_the_finest_grouping_set_may_take_most_of_the_memory(twin):
     query = "SELECT count(*), sum(a) FROM t GROUP BY ROLLUP (b, c, a % 2, a % 4, a % 8, a)"
     check(twin, query, "Aggregate")
     assert not twin.plan(query, analyze=True)["ColonnadeAggregate"].get("Disk Usage")
+    twin.colonnade.set(work_mem="2MB")
+    query = "SELECT count(*), sum(a) FROM t GROUP BY ROLLUP (a, b, c)"
+    assert not twin.plan(query, analyze=True)["ColonnadeAggregate"].get("Disk Usage"), "it gives back what it left"
