@@ -1,6 +1,7 @@
 #include "exec/spill/chunk.h"
 
 #include <array>
+#include <bit>
 
 #include "vector/datums.h"
 
@@ -36,31 +37,42 @@ T take(const char*& in) {
   return value;
 }
 
-// Calls `use` with a value of the narrowest type that holds each offset within the bounds.
+// Calls `use(Offset{}, bytes)` with the bytes that hold each offset within the bounds, and the narrowest type that has
+// so many. They are a constant where they fill the type, so that its loop is vectorized.
 template <class Use>
 void with_offset_type(Bounds bounds, Use use) {
-  const auto width = static_cast<uint64_t>(bounds.max - bounds.min);
-  if (width <= UINT8_MAX) return use(uint8_t{});
-  if (width <= UINT16_MAX) return use(uint16_t{});
-  return width <= UINT32_MAX ? use(uint32_t{}) : use(uint64_t{});
+  const size_t bytes = (std::bit_width(static_cast<uint64_t>(bounds.max - bounds.min)) + 7) / 8;
+  const auto fill = [&]<class Offset>(Offset offset) { use(offset, std::integral_constant<size_t, sizeof offset>()); };
+  switch (bytes) {
+    case 0:
+    case 1: return fill(uint8_t{});
+    case 2: return fill(uint16_t{});
+    case 4: return fill(uint32_t{});
+    case 8: return fill(uint64_t{});
+    default: return use(uint64_t{}, bytes);
+  }
 }
 
+// Here and in reading, an offset's spare high bytes overlap the next offset, or the slack.
 void write_words(const int64_t* words, uint32_t rows, Bounds bounds, GrowingArray<char>& out) {
-  with_offset_type(bounds, [=, &out]<class Offset>(Offset) {
-    char* __restrict offsets = out.extend(rows * sizeof(Offset));
+  with_offset_type(bounds, [=, &out]<class Offset>(Offset, auto bytes) {
+    char* __restrict offsets = out.extend(rows * bytes);
     for (size_t row = 0; row < rows; ++row) {
       const auto offset = static_cast<Offset>(words[row] - bounds.min);
-      std::memcpy(offsets + row * sizeof offset, &offset, sizeof offset);
+      std::memcpy(offsets + row * bytes, &offset, sizeof offset);
     }
   });
 }
 
 const int64_t* read_words(const char*& in, uint32_t rows, Bounds bounds, Arena& arena) {
   auto* __restrict words = arena.array<int64_t>(rows);
-  with_offset_type(bounds, [=, &in]<class Offset>(Offset) {
-    const char* offsets = in;
-    for (uint32_t row = 0; row < rows; ++row) words[row] = bounds.min + static_cast<int64_t>(take<Offset>(offsets));
-    in = offsets;
+  with_offset_type(bounds, [=, &in]<class Offset>(Offset, auto bytes) {
+    const char* offsets = std::exchange(in, in + rows * bytes);
+    const uint64_t mask = UINT64_MAX >> (64 - 8 * bytes);
+    for (size_t row = 0; row < rows; ++row) {
+      const char* place = offsets + row * bytes;
+      words[row] = bounds.min + static_cast<int64_t>(take<Offset>(place) & mask);
+    }
   });
   return words;
 }
