@@ -209,6 +209,7 @@ void Grouping::finish_input() {
     return;
   }
   evict();
+  if (level_ == 0) release_memory();  // A partition needs far less, and the nodes above can take the rest.
   overflow_->finish_writing();
   unmerged_.push_back(std::move(overflow_));
 }

@@ -69,6 +69,8 @@ void RunStore::write_out() {
 void RunStore::write(std::span<const uint32_t> entries, Arena& arena) {
   const std::span columns(arena.filled<Vector>(key_column_ + 1, {}), key_column_ + 1);
   std::ranges::copy(rows_.gather(entries, arena), columns.begin());
+  // Sorted rows lie within far narrower bounds than their store knows.
+  for (Vector& column : columns) column.bounded = false;
   Vector keys = Vector::of_words(pick(keys_.data(), entries.data(), entries.size(), arena), entries.size());
   keys.within(bounds_of(keys));
   columns.back() = keys;

@@ -136,11 +136,7 @@ void KeyIndex::expect_only(const Vector& keys) {
 }
 
 const uint32_t* KeyIndex::insert(std::span<const Vector> keys, Arena& arena) {
-  if (!ranks_.empty()) return insert_by_ranks(keys[0], arena);
-  const uint32_t before = size();
-  const uint32_t* numbers = mostly_new_ ? search(keys, true, arena) : look_up(keys, true, arena);
-  mostly_new_ = keys.size() > 1 && size() - before > keys[0].size - keys[0].size / 8;
-  return numbers;
+  return ranks_.empty() ? look_up(keys, true, arena) : insert_by_ranks(keys[0], arena);
 }
 
 const uint32_t* KeyIndex::insert_by_ranks(const Vector& key, Arena& arena) {

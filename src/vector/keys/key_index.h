@@ -90,7 +90,6 @@ class KeyIndex {
   // As long as one integer key has only ever gone up, each new value is known to be new, and there are no slots.
   bool ascending_;
   int batches_until_runs_ = 0;
-  bool mostly_new_ = false;  // In the last insert(). No cache can help with keys that come only once.
 
   // Once all values of one integer key are known, its rank can stand in for the slots.
   uint64_t rows_sought_ = 0;
