@@ -33,6 +33,7 @@ Aggregate::Aggregate(Driver& driver, PlanState* child, const AggregatePlan& plan
   }
   for (const auto& set : sets_) std::ranges::copy(set->distinct_values(), std::back_inserter(tables_));
   for (Grouping* table : tables_) table->expect_rows(child->plan->plan_rows);
+  sets_[0]->groups().partition_by(plan_.stretches);
   derive_coarser_sets();
   if (sets_.size() == 1 && sets_[0]->may_take_summaries())
     input_.offer(std::bind_front(&GroupingSet::take_summaries, sets_[0].get()));

@@ -37,12 +37,22 @@ struct AggregatePlan {
     auto fields() { return std::tie(groups, column, descending, nulls_first, first_keys_come_last); }
   };
 
+  // Groups that spill or are exchanged may go to partitions by stretches of one integer key, in place of their hashes.
+  // They then keep the order that their rows had, which makes merging them quicker, and the work of the nodes above.
+  struct Stretches {
+    int key = -1;  // A place among the plan's keys, or -1 for hashes.
+    int bits = 0;  // The low ones, in which a stretch's keys differ.
+
+    auto fields() { return std::tie(key, bits); }
+  };
+
   std::span<const Key> keys;
   std::span<const Set> sets;
   int expected_groups;
   Limit limit{};
+  Stretches stretches{};  // Only for one set.
 
-  auto fields() { return std::tie(keys, sets, expected_groups, limit); }
+  auto fields() { return std::tie(keys, sets, expected_groups, limit, stretches); }
 };
 
 }  // namespace colonnade::exec

@@ -138,12 +138,23 @@ size_t Grouping::chunk_width() const {
   return width;
 }
 
+// A partition that is still too large is split by real hashes.
+std::span<const uint32_t> Grouping::partition_hashes(Arena& arena) const {
+  if (key_count() == 0) return {arena.filled<uint32_t>(size_, 0), size_};
+  if (stretches_.key < 0 || level_ > 0) return index_.hashes();
+  const Vector keys = key(stretches_.key).all(arena);
+  auto* stretches = arena.array<uint32_t>(size_);
+  for (uint32_t group = 0; group < size_; ++group)
+    stretches[group] = keys.is_null(group) ? 0 : keys.words[group] >> stretches_.bits;
+  return {stretches, size_};
+}
+
 void Grouping::evict() {
-  static constexpr std::array<uint32_t, 1> kOnlyGroup{};
   has_evicted_ = true;
   if (level_ == 0) feed_coarser_tables();
   if (!overflow_) overflow_ = std::make_unique<PartitionStore>(node_, level_);
-  const std::span<const uint32_t> hashes = key_count() == 0 ? std::span(kOnlyGroup).first(size_) : index_.hashes();
+  Arena scratch;
+  const std::span<const uint32_t> hashes = partition_hashes(scratch);
   overflow_->write(hashes, [this](std::span<const uint32_t> groups, Arena& arena) {
     const std::span columns(arena.filled<Vector>(chunk_width(), {}), chunk_width());
     for (size_t i = 0; i < key_count(); ++i) columns[i] = key(i).gather(groups, arena);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "exec/aggregate/accumulator.h"
+#include "exec/aggregate/aggregate_plan.h"
 #include "exec/aggregate/collection.h"
 #include "exec/spill/partition_store.h"
 #include "vector/keys/key_index.h"
@@ -36,6 +37,7 @@ class Grouping {
     coarser_.push_back({&coarser, std::move(key_places)});
   }
   void expect_rows(double rows) { expected_rows_ = rows; }
+  void partition_by(AggregatePlan::Stretches stretches) { stretches_ = stretches; }
   void set_memory_limit(size_t bytes) { memory_limit_ = bytes; }
   size_t memory_needed() const;
   bool is_full() const;
@@ -82,6 +84,7 @@ class Grouping {
   void grow(uint32_t groups);
   void clear();
   size_t chunk_width() const;
+  std::span<const uint32_t> partition_hashes(Arena& arena) const;
   void evict();
   void evict_rows(const RowStore& rows, int width, size_t first_column, std::span<const uint32_t> group_hashes);
   void feed_coarser_tables();
@@ -96,6 +99,7 @@ class Grouping {
   std::vector<std::unique_ptr<Accumulator>> accumulators_;
   std::vector<std::unique_ptr<Collection>> collections_;
   std::vector<Coarser> coarser_;
+  AggregatePlan::Stretches stretches_;
   uint32_t size_ = 0;
 
   uint64_t rows_located_ = 0;  // Since the table was empty.

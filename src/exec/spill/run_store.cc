@@ -35,6 +35,12 @@ RunStore::RunStore(std::unique_ptr<PartitionStore> store, RowStore rows, int wid
 
 void RunStore::add(Batch& batch, const int64_t* keys) {
   constexpr uint32_t kCachedRows = 4 * kBatchRows;
+  if (sorts_) {
+    const auto [min, max] = simd::min_max(keys, batch.size());
+    // The input has moved on, so that a longer run would have no narrower chunks.
+    if (rows_.size() >= kBatchRows && !overlap({min, max}, bounds_)) write_out();
+    bounds_ = keys_.empty() ? Bounds{min, max} : Bounds{std::min(bounds_.min, min), std::max(bounds_.max, max)};
+  }
   is_ascending_ =
       is_ascending_ && (keys_.empty() || keys_.end()[-1] <= keys[0]) && std::is_sorted(keys, keys + batch.size());
   rows_.append(batch);

@@ -66,6 +66,7 @@ class RunStore {
   int key_column_;
   size_t memory_limit_;
   bool sorts_;
+  Bounds bounds_;              // Of `keys_`, if it sorts.
   bool is_ascending_ = true;   // Of `keys_`.
   std::vector<Chunk> chunks_;  // This writer's, and then those of all, by their least keys.
 };

@@ -53,6 +53,15 @@ std::optional<ValueRange> range_between(Datum a, Datum b, Oid type) {
   return {{unit * static_cast<double>(low), unit * static_cast<double>(high)}};
 }
 
+std::optional<ValueRange> range_without_ends(PlannerInfo* root, Expr* column, double share_at_each) {
+  std::optional<ValueRange> range;
+  read_statistics(root, column, STATISTIC_KIND_HISTOGRAM, ATTSTATSSLOT_VALUES, [&](const AttStatsSlot& slot) {
+    const auto left_out = static_cast<int>(share_at_each * slot.nvalues);
+    range = range_between(slot.values[left_out], slot.values[slot.nvalues - 1 - left_out], slot.valuetype);
+  });
+  return range;
+}
+
 // Null unless the entry is a subquery or a CTE that has been planned.
 PlannerInfo* planner_of(const PlannerInfo* root, int index) {
   const RangeTblEntry& entry = *root->simple_rte_array[index];
@@ -174,12 +183,15 @@ std::optional<double> correlation_of(PlannerInfo* root, Expr* column) {
   return correlation;
 }
 
-std::optional<ValueRange> range_of(PlannerInfo* root, Expr* column) {
-  std::optional<ValueRange> range;
-  read_statistics(root, column, STATISTIC_KIND_HISTOGRAM, ATTSTATSSLOT_VALUES, [&](const AttStatsSlot& slot) {
-    range = range_between(slot.values[0], slot.values[slot.nvalues - 1], slot.valuetype);
-  });
-  return range;
+bool rises_with_rows(PlannerInfo* root, Expr* column) {
+  constexpr double kLeastCorrelation = 0.98;
+  return correlation_of(root, column).value_or(0) >= kLeastCorrelation;
+}
+
+std::optional<ValueRange> range_of(PlannerInfo* root, Expr* column) { return range_without_ends(root, column, 0); }
+
+std::optional<ValueRange> middle_half_of(PlannerInfo* root, Expr* column) {
+  return range_without_ends(root, column, 1.0 / 4);
 }
 
 std::optional<ValueRange> range_of_series(PlannerInfo* root, const RelOptInfo& rel) {

@@ -23,8 +23,11 @@ struct ValueRange {
 
 // Between a column's values and the order of its rows, from -1 to 1. Empty without statistics.
 std::optional<double> correlation_of(PlannerInfo* root, Expr* column);
+bool rises_with_rows(PlannerInfo* root, Expr* column);
 // Of integers, or of times in microseconds. Empty for other types, and without a histogram.
 std::optional<ValueRange> range_of(PlannerInfo* root, Expr* column);
+// The same without the lowest and the highest quarter of the rows.
+std::optional<ValueRange> middle_half_of(PlannerInfo* root, Expr* column);
 // The same for a call of generate_series in FROM.
 std::optional<ValueRange> range_of_series(PlannerInfo* root, const RelOptInfo& rel);
 

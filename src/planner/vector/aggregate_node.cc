@@ -9,6 +9,7 @@
 #include "planner/vector/grouping_cost.h"
 #include "planner/vector/grouping_limit.h"
 #include "planner/vector/grouping_sets.h"
+#include "planner/vector/grouping_stretches.h"
 #include "planner/vector/node.h"
 #include "planner/vector/project_node.h"
 #include "planner/vector/substitution.h"
@@ -103,10 +104,12 @@ CustomPath* make_aggregate_path(PlannerInfo* root, const Aggregation& aggregatio
   // Processes exchange the distinct values of all sets at once, which could take many times the input's size on disk.
   if (input->parallel_workers > 0 && distinct_bytes > static_cast<double>(get_hash_memory_limit())) return nullptr;
 
-  List* details = pack(AggregateDetails{{keys, sets, static_cast<int>(std::min<double>(groups, INT32_MAX)), limit},
-                                        aggregation.groupings,
-                                        aggregation.calls,
-                                        aggregation.having});
+  const auto stretches = stretches_for(root, aggregation.grouping_sets == NIL ? expressions : NIL, groups);
+  List* details =
+      pack(AggregateDetails{{keys, sets, static_cast<int>(std::min<double>(groups, INT32_MAX)), limit, stretches},
+                            aggregation.groupings,
+                            aggregation.calls,
+                            aggregation.having});
   CustomPath* path = make_path(kAggregateNode, aggregation.rel, aggregation.target,
                                list_of({with_vector_projection(root, aggregation.rel, input)}), details);
   path->path.parallel_aware = input->parallel_workers > 0;
@@ -192,6 +195,8 @@ void explain_aggregate(exec::Driver& /*driver*/, const CustomScan& plan, Explain
   out.list("Group Key", keys);
   if (aggregate.limit.groups > 0)
     out.text("First Groups", std::to_string(aggregate.limit.groups) + " by " + out.column_text(aggregate.limit.column));
+  if (aggregate.stretches.key >= 0)
+    out.text("Partitions by", out.column_text(aggregate.keys[aggregate.stretches.key].column));
   if (aggregate.sets.size() > 1) out.text("Grouping Sets", std::to_string(aggregate.sets.size()));
   std::vector<std::string> calls;
   for (const TargetEntry* entry : calls_in(plan, aggregate)) {

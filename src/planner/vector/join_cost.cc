@@ -111,11 +111,10 @@ int most_copied_rows(const Path& probe, const Path& build) {
 // A column that the expression is made of and that rises with the input's rows, or null. The join itself finds out
 // whether the expression keeps that order.
 Node* rising_column(PlannerInfo* root, Expr* key, const JoinInput& input) {
-  constexpr double kLeastCorrelation = 0.98;
   Node* column = nullptr;
   const auto rises = [&](Node* node) {
     return IsA(node, Var) && std::cmp_equal(castNode(Var, node)->varno, input.ordering_table->relid) &&
-           correlation_of(root, reinterpret_cast<Expr*>(column = node)).value_or(0) >= kLeastCorrelation;
+           rises_with_rows(root, reinterpret_cast<Expr*>(column = node));
   };
   return input.ordering_table != nullptr && exec::any_node(key, rises) ? column : nullptr;
 }

@@ -1,8 +1,8 @@
-"""A large join whose probe rows come in the order of a key takes its build rows a band of that key at a time."""
+"""Large joins and groupings whose rows come in the order of a key work on one range of that key at a time."""
 
 import pytest
 
-from support.vectors import PARALLEL, SERIAL, TIGHT, check
+from support.vectors import CRAMPED, PARALLEL, SERIAL, TIGHT, check
 
 JOINS = ["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]
 MODES = {
@@ -160,3 +160,14 @@ def test_a_join_that_has_ended_keeps_no_file(orders):
     orders.colonnade.set(**SERIAL | TIGHT, temp_file_limit="9MB")
     queries = [pairs(f"line LEFT JOIN bill ON {key} = bill.id") for key in ("late", "n * 7919 % 30000")]
     check(orders, " UNION ALL ".join(queries * 7), "HashJoin")
+
+
+@pytest.mark.parametrize("settings", [SERIAL | CRAMPED, PARALLEL, PARALLEL | CRAMPED])
+def test_groups_are_split_by_a_key_that_rises(orders, settings):
+    orders.execute("INSERT INTO line (n, id, day) VALUES (-7, -9, 'infinity'), (-7, NULL, NULL), (NULL, -9, NULL)")
+    orders.colonnade.set(**settings, enable_sort="off")
+    for keys, rising in (("n", "n"), ("near, day", "day"), ("left(label, 2), id", "id")):
+        calls = "count(*), count(DISTINCT kind), string_agg(label, '' ORDER BY label), mode() WITHIN GROUP (ORDER BY n)"
+        query = f"SELECT sum(hashtext(g::text)) FROM (SELECT {keys}, {calls} FROM line GROUP BY {keys}) g"
+        plan = check(orders, query, "Aggregate")
+        assert plan.all("ColonnadeAggregate")[-1]["Partitions by"].endswith(rising)
