@@ -33,7 +33,7 @@ double span_of(PlannerInfo* root, Var* column) {
 }  // namespace
 
 exec::AggregatePlan::Stretches stretches_for(PlannerInfo* root, List* keys, double groups) {
-  constexpr double kLeastGroups = 15'000;
+  constexpr double kLeastGroups = 8'000;
   constexpr double kMostBits = 62;
   for (int key = 0; groups >= kLeastGroups && key < list_length(keys); ++key) {
     Node* value = items<Node>(keys)[key];
