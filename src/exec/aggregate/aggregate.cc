@@ -69,7 +69,8 @@ void Aggregate::derive_coarser_sets() {
 void Aggregate::share_memory(size_t wanted) {
   const auto is_keyed = [](const Grouping* table) { return table->key_count() > 0; };
   const size_t fed = fed_by_input_.size();
-  const size_t derived = std::max<size_t>(std::ranges::count_if(tables_, is_keyed), fed + 1) - fed;
+  const size_t derived = std::max<size_t>(std::ranges::count_if(tables_, is_keyed), fed) - fed;
+  if (derived == 0) return;
   const size_t given_up =
       std::min((std::max(wanted, memory_share_) - memory_share_) / derived, memory_share_ / fed / 4 * 3) * fed;
   for (Grouping* table : tables_) table->set_memory_limit(memory_share_ - given_up);

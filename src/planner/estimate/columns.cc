@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "exec/expr/nodes.h"
@@ -51,15 +52,6 @@ std::optional<ValueRange> range_between(Datum a, Datum b, Oid type) {
   const double unit = type == DATEOID ? exec::kDay : 1;
   const auto [low, high] = std::minmax({DatumGetInt64(a), DatumGetInt64(b)});
   return {{unit * static_cast<double>(low), unit * static_cast<double>(high)}};
-}
-
-std::optional<ValueRange> range_without_ends(PlannerInfo* root, Expr* column, double share_at_each) {
-  std::optional<ValueRange> range;
-  read_statistics(root, column, STATISTIC_KIND_HISTOGRAM, ATTSTATSSLOT_VALUES, [&](const AttStatsSlot& slot) {
-    const auto left_out = static_cast<int>(share_at_each * slot.nvalues);
-    range = range_between(slot.values[left_out], slot.values[slot.nvalues - 1 - left_out], slot.valuetype);
-  });
-  return range;
 }
 
 // Null unless the entry is a subquery or a CTE that has been planned.
@@ -188,10 +180,23 @@ bool rises_with_rows(PlannerInfo* root, Expr* column) {
   return correlation_of(root, column).value_or(0) >= kLeastCorrelation;
 }
 
-std::optional<ValueRange> range_of(PlannerInfo* root, Expr* column) { return range_without_ends(root, column, 0); }
+std::optional<ValueRange> range_of(PlannerInfo* root, Expr* column) {
+  std::optional<ValueRange> range;
+  read_statistics(root, column, STATISTIC_KIND_HISTOGRAM, ATTSTATSSLOT_VALUES, [&](const AttStatsSlot& slot) {
+    range = range_between(slot.values[0], slot.values[slot.nvalues - 1], slot.valuetype);
+  });
+  return range;
+}
 
-std::optional<ValueRange> middle_half_of(PlannerInfo* root, Expr* column) {
-  return range_without_ends(root, column, 1.0 / 4);
+std::optional<double> densest_span_of(PlannerInfo* root, Expr* column) {
+  std::optional<double> span;
+  read_statistics(root, column, STATISTIC_KIND_HISTOGRAM, ATTSTATSSLOT_VALUES, [&](const AttStatsSlot& slot) {
+    for (int i = 1; i < slot.nvalues; ++i) {
+      if (const auto bucket = range_between(slot.values[i - 1], slot.values[i], slot.valuetype))
+        span = std::min(span.value_or(HUGE_VAL), (bucket->high - bucket->low) * (slot.nvalues - 1));
+    }
+  });
+  return span;
 }
 
 std::optional<ValueRange> range_of_series(PlannerInfo* root, const RelOptInfo& rel) {

@@ -26,10 +26,10 @@ std::optional<double> correlation_of(PlannerInfo* root, Expr* column);
 bool rises_with_rows(PlannerInfo* root, Expr* column);
 // Of integers, or of times in microseconds. Empty for other types, and without a histogram.
 std::optional<ValueRange> range_of(PlannerInfo* root, Expr* column);
-// The same without the lowest and the highest quarter of the rows.
-std::optional<ValueRange> middle_half_of(PlannerInfo* root, Expr* column);
 // The same for a call of generate_series in FROM.
 std::optional<ValueRange> range_of_series(PlannerInfo* root, const RelOptInfo& rel);
+// How wide range_of() would be if all of the values lay as close together as the closest do.
+std::optional<double> densest_span_of(PlannerInfo* root, Expr* column);
 
 // The number, from 1, of a CTE's plan among the statement's subplans.
 int plan_id_of_cte(const PlannerInfo* root, const RangeTblEntry& entry);

@@ -171,3 +171,14 @@ def test_groups_are_split_by_a_key_that_rises(orders, settings):
         query = f"SELECT sum(hashtext(g::text)) FROM (SELECT {keys}, {calls} FROM line GROUP BY {keys}) g"
         plan = check(orders, query, "Aggregate")
         assert plan.all("ColonnadeAggregate")[-1]["Partitions by"].endswith(rising)
+
+
+def test_a_leap_in_the_key_leaves_the_partitions_even(twin):
+    twin.execute("CREATE TABLE t AS SELECT n + n / 100000 * 1000000000000 AS id FROM generate_series(1, 200000) n")
+    twin.execute("ANALYZE t")
+    twin.colonnade.set(**SERIAL | TIGHT, enable_sort="off")
+    by_stretches, by_hashes = (
+        twin.plan(f"SELECT count(*) FROM t GROUP BY {key}", analyze=True)["ColonnadeAggregate"] for key in ("id", "-id")
+    )
+    assert by_stretches["Partitions by"]
+    assert by_stretches["Disk Usage"] <= by_hashes["Disk Usage"]

@@ -138,3 +138,9 @@ def test_the_finest_grouping_set_may_take_most_of_the_memory(twin):
     twin.colonnade.set(work_mem="2MB")
     query = "SELECT count(*), sum(a) FROM t GROUP BY ROLLUP (a, b, c)"
     assert not twin.plan(query, analyze=True)["ColonnadeAggregate"].get("Disk Usage"), "it gives back what it left"
+    twin.colonnade.set(work_mem="256kB")
+    plain, rolled_up = (
+        twin.plan(f"SELECT count(*), sum(a) FROM t GROUP BY {keys}", analyze=True)["ColonnadeAggregate"]
+        for keys in ("-a", "ROLLUP (-a)")
+    )
+    assert rolled_up["Disk Usage"] >= plain["Disk Usage"] > 0, "a set with no keys has nothing to give"
