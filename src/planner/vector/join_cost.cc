@@ -111,12 +111,13 @@ int most_copied_rows(const Path& probe, const Path& build) {
 // A column that the expression is made of and that rises with the input's rows, or null. The join itself finds out
 // whether the expression keeps that order.
 Node* rising_column(PlannerInfo* root, Expr* key, const JoinInput& input) {
+  const RelOptInfo* table = input.ordering_table(input.path);
   Node* column = nullptr;
   const auto rises = [&](Node* node) {
-    return IsA(node, Var) && std::cmp_equal(castNode(Var, node)->varno, input.ordering_table->relid) &&
+    return IsA(node, Var) && std::cmp_equal(castNode(Var, node)->varno, table->relid) &&
            rises_with_rows(root, reinterpret_cast<Expr*>(column = node));
   };
-  return input.ordering_table != nullptr && exec::any_node(key, rises) ? column : nullptr;
+  return table != nullptr && exec::any_node(key, rises) ? column : nullptr;
 }
 
 // Each value must have few build rows. And build rows in no order are sorted a memoryful at a time, of which each band
@@ -130,7 +131,8 @@ bool suits_bands(PlannerInfo* root, const OpExpr& key, const JoinInput& probe, c
       comparison && comparison->domain == Domain::kInteger ? rising_column(root, operands[0], probe) : nullptr;
   if (column == nullptr) return false;
   const RelOptInfo& rows = *build.path->parent;
-  const double values = estimate_num_groups(root, list_of({column}), probe.ordering_table->rows, nullptr, nullptr);
+  const double values =
+      estimate_num_groups(root, list_of({column}), probe.ordering_table(probe.path)->rows, nullptr, nullptr);
   return rows.rows <= kMostRowsPerValue * values &&
          (table_bytes(rows) <= kMostMemoryfuls * static_cast<double>(get_hash_memory_limit()) ||
           rising_column(root, operands[1], build) != nullptr);

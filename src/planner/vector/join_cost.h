@@ -22,7 +22,8 @@ struct Join {
 
 struct JoinInput {
   const Path* path;
-  const RelOptInfo* ordering_table;  // In whose order the rows come, at least for long stretches. It may be null.
+  // The table in whose order the rows come, at least for long stretches, or null. Few joins need to ask.
+  const RelOptInfo* (*ordering_table)(const Path* path);
 };
 
 bool fits_in_memory(const RelOptInfo* build);

@@ -125,7 +125,7 @@ const RelOptInfo* ordering_table(const Path* path) {
   return IS_SIMPLE_REL(table) && table->rtekind == RTE_RELATION && yields_batches(path) ? table : nullptr;
 }
 
-JoinInput as_input(const Path* path) { return {path, ordering_table(path)}; }
+JoinInput as_input(const Path* path) { return {path, ordering_table}; }
 
 // If it `shares_build`, that child may be partial.
 Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build, bool shares_build = false) {

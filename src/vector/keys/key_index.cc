@@ -59,7 +59,7 @@ void KeyIndex::clear() {
   hashes_.clear();
   slots_.clear();
   hashes_present_.clear();
-  mostly_absent_ = false;
+  mostly_absent_ = expects_order_ = false;
   rows_sought_ = 0;
   ranks_.clear();
   by_rank_.clear();
@@ -125,7 +125,9 @@ void KeyIndex::place(std::span<const Slot> entries) {
 
 void KeyIndex::expect_only(const Vector& keys) {
   const Bounds range = bounds_of(keys);
-  if (is_narrow(range) || std::is_sorted(keys.words, keys.words + keys.size)) return;
+  if (is_narrow(range)) return;
+  expects_order_ = std::is_sorted(keys.words, keys.words + keys.size);
+  if (expects_order_) return;
   if (!WordSet::pays(keys, 2 * uint64_t{keys.size}, cache_bytes_)) {
     expected_slots_ = keys.size;
     return;
@@ -136,6 +138,8 @@ void KeyIndex::expect_only(const Vector& keys) {
 }
 
 const uint32_t* KeyIndex::insert(std::span<const Vector> keys, Arena& arena) {
+  if (const uint32_t* numbers = expects_order_ && ascending_ ? append_ascending(keys[0], arena) : nullptr)
+    return numbers;
   return ranks_.empty() ? look_up(keys, true, arena) : insert_by_ranks(keys[0], arena);
 }
 

@@ -89,6 +89,7 @@ class KeyIndex {
   int futile_compactions_ = 0;  // In a row.
   // As long as one integer key has only ever gone up, each new value is known to be new, and there are no slots.
   bool ascending_;
+  bool expects_order_ = false;  // And in a wide range, so that filling the cache would be in vain.
   int batches_until_runs_ = 0;
 
   // Once all values of one integer key are known, its rank can stand in for the slots.
