@@ -39,7 +39,8 @@ bool any_node(void* tree, Test test) {
   struct Walker {
     static bool visit(Node* node, void* context) {
       if (node == nullptr) return false;
-      return (*static_cast<Test*>(context))(node) || expression_tree_walker_impl(node, visit, context);
+      return (*static_cast<Test*>(context))(node) ||
+             (!IsA(node, Var) && expression_tree_walker_impl(node, visit, context));
     }
   };
   return Walker::visit(as_node(tree), &test);

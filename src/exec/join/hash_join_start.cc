@@ -99,7 +99,9 @@ std::optional<size_t> HashJoin::key_of_runs() const {
 }
 
 void HashJoin::open_runs(std::unique_ptr<PartitionStore> store, bool sorts) {
-  runs_.emplace(std::move(store), build_.empty_store(), build_.width(), memory_limit_ / 2, sorts);
+  const auto key = key_of_runs();
+  const int key_column = (key ? build_.key(*key).column() : std::nullopt).value_or(build_.width());
+  runs_.emplace(std::move(store), build_.empty_store(), build_.width(), key_column, memory_limit_ / 2, sorts);
 }
 
 void HashJoin::add_to_runs(Batch& batch, std::span<const Vector> keys) {

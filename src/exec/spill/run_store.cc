@@ -26,10 +26,12 @@ std::span<const uint32_t> up_to_leap(std::span<const uint32_t> ascending, const 
 
 }  // namespace
 
-RunStore::RunStore(std::unique_ptr<PartitionStore> store, RowStore rows, int width, size_t memory_limit, bool sorts)
+RunStore::RunStore(std::unique_ptr<PartitionStore> store, RowStore rows, int width, int key_column, size_t memory_limit,
+                   bool sorts)
     : store_(std::move(store)),
       rows_(std::move(rows)),
-      key_column_(width),
+      width_(width),
+      key_column_(key_column),
       memory_limit_(memory_limit),
       sorts_(sorts) {}
 
@@ -73,13 +75,13 @@ void RunStore::write_out() {
 }
 
 void RunStore::write(std::span<const uint32_t> entries, Arena& arena) {
-  const std::span columns(arena.filled<Vector>(key_column_ + 1, {}), key_column_ + 1);
+  const std::span columns(arena.filled<Vector>(width_ + 1, {}), width_ + 1);
   std::ranges::copy(rows_.gather(entries, arena), columns.begin());
   // Sorted rows lie within far narrower bounds than their store knows.
   for (Vector& column : columns) column.bounded = false;
   Vector keys = Vector::of_words(pick(keys_.data(), entries.data(), entries.size(), arena), entries.size());
   keys.within(bounds_of(keys));
-  columns.back() = keys;
+  columns[key_column_] = with_nulls(keys, columns[key_column_].nulls, arena);
   chunks_.push_back({store_->append(0, columns, keys.size), keys.size, keys.bounds});
 }
 

@@ -17,8 +17,10 @@ class RunStore {
  public:
   class Reader;
 
-  // `rows` is empty, and says which of `width` columns to keep.
-  RunStore(std::unique_ptr<PartitionStore> store, RowStore rows, int width, size_t memory_limit, bool sorts);
+  // `rows` is empty, and says which of `width` columns to keep. The keys are one of those, or else `key_column` is
+  // `width`.
+  RunStore(std::unique_ptr<PartitionStore> store, RowStore rows, int width, int key_column, size_t memory_limit,
+           bool sorts);
 
   // It takes the words of NULL keys as they are.
   void add(Batch& batch, const int64_t* keys);
@@ -28,7 +30,7 @@ class RunStore {
 
   PartitionStore& store() { return *store_; }
   // A reader's batches have this column too, which numbers the store's rows from 0, alike in all processes.
-  int number_column() const { return key_column_ + 1; }
+  int number_column() const { return width_ + 1; }
 
   // One for each row.
   Vector all_keys(Arena& arena);
@@ -63,6 +65,7 @@ class RunStore {
   std::unique_ptr<PartitionStore> store_;
   RowStore rows_;
   GrowingArray<int64_t> keys_;
+  int width_;
   int key_column_;
   size_t memory_limit_;
   bool sorts_;

@@ -79,10 +79,12 @@ bool passes_columns_on(const PlannerInfo* root, const Join& join, const RelOptIn
   const auto is_new_placeholder = [&](Node* node) { return IsA(node, PlaceHolderVar) && !is_input(node); };
   const auto is_stand_in = [](Node* node) { return IsA(node, Var) && castNode(Var, node)->varno == ROWID_VAR; };
   // A source that is no table comes whole, in case the statement must recheck a row. Nothing looks into those.
-  List* looked_into = NIL;
-  for (Node* input : items<Node>(inputs)) {
-    if (!changes_rows(root) || !IsA(input, Var) || castNode(Var, input)->varattno != 0)
-      looked_into = lappend(looked_into, input);
+  List* looked_into = inputs;
+  if (changes_rows(root)) {
+    looked_into = NIL;
+    for (Node* input : items<Node>(inputs)) {
+      if (!IsA(input, Var) || castNode(Var, input)->varattno != 0) looked_into = lappend(looked_into, input);
+    }
   }
   return can_be_scanned(looked_into) && std::ranges::none_of(items<Node>(inputs), is_stand_in) &&
          std::ranges::all_of(items<Node>(inputs), is_column) &&
