@@ -71,10 +71,29 @@ void Log::read(Link link, char* out) {
     copied = std::min(link.size, head_.size() - link.offset);
     std::copy_n(&head_[link.offset], copied, out);
   }
-  if (copied < link.size)
-    pg_call([&, in = file(false)] {
-      read_fully(in, out + copied, link.size - copied, link.offset + copied - head_.size());
+  if (copied < link.size) read_file({link.offset + copied - head_.size(), link.size - copied}, out + copied);
+}
+
+void Log::read_file(Link link, char* out) {
+  constexpr size_t kAhead = size_t{32} << 10;
+  reads_in_order_ =
+      std::exchange(end_of_last_read_, link.offset + link.size) == link.offset ? std::min(reads_in_order_, 2) + 1 : 0;
+  const auto is_at_hand = [&] {
+    return link.offset >= start_of_ahead_ && end_of_last_read_ <= start_of_ahead_ + ahead_.size();
+  };
+  if (!is_at_hand() && reads_in_order_ >= 2 && link.size <= kAhead / 4) {
+    ahead_.clear();
+    start_of_ahead_ = link.offset;
+    const ssize_t done = pg_call([&, in = file(false), place = ahead_.extend(kAhead)] {
+      return FileRead(in, place, kAhead, static_cast<off_t>(link.offset), WAIT_EVENT_BUFFILE_READ);
     });
+    ahead_.truncate(std::max<ssize_t>(done, 0));
+  }
+  if (is_at_hand()) {
+    std::copy_n(&ahead_[link.offset - start_of_ahead_], link.size, out);
+  } else {
+    pg_call([&, in = file(false)] { read_fully(in, out, link.size, link.offset); });
+  }
 }
 
 File Log::file(bool create) {
@@ -96,6 +115,7 @@ void Log::close() {
   if (file_ > 0) pg_call([this] { FileClose(std::exchange(file_, 0)); });
   written_ = 0;
   unwritten_ = {};
+  ahead_ = {};
 }
 
 }  // namespace colonnade::exec

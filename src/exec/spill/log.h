@@ -47,6 +47,7 @@ class Log {
   static constexpr size_t kWriteSize = size_t{256} << 10;
 
   void write_out();
+  void read_file(Link link, char* out);
   File file(bool create);
 
   PlanState* node_;
@@ -57,6 +58,10 @@ class Log {
   File file_ = 0;
   uint64_t written_ = 0;
   GrowingArray<char> unwritten_;
+  uint64_t end_of_last_read_ = 0;
+  int reads_in_order_ = 0;
+  uint64_t start_of_ahead_ = 0;
+  GrowingArray<char> ahead_;  // Of the file, while small records are read one after the other.
 };
 
 }  // namespace colonnade::exec
