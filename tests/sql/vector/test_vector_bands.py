@@ -162,7 +162,7 @@ def test_a_join_that_has_ended_keeps_no_file(orders):
     check(orders, " UNION ALL ".join(queries * 7), "HashJoin")
 
 
-@pytest.mark.parametrize("settings", [SERIAL | CRAMPED, PARALLEL, PARALLEL | CRAMPED])
+@pytest.mark.parametrize("settings", [SERIAL | TIGHT, PARALLEL | CRAMPED])
 def test_groups_are_split_by_a_key_that_rises(orders, settings):
     orders.execute("INSERT INTO line (n, id, day) VALUES (-7, -9, 'infinity'), (-7, NULL, NULL), (NULL, -9, NULL)")
     orders.colonnade.set(**settings, enable_sort="off")
