@@ -5,6 +5,7 @@
 
 #include "planner/estimate/columns.h"
 #include "planner/vector/cost.h"
+#include "planner/vector/join_node.h"
 #include "planner/vector/keyed_indexes.h"
 #include "planner/vector/node.h"
 #include "planner/vector/skipping.h"
@@ -110,8 +111,8 @@ int most_copied_rows(const Path& probe, const Path& build) {
 
 // A column that the expression is made of and that rises with the input's rows, or null. The join itself finds out
 // whether the expression keeps that order.
-Node* rising_column(PlannerInfo* root, Expr* key, const JoinInput& input) {
-  const RelOptInfo* table = input.ordering_table(input.path);
+Node* rising_column(PlannerInfo* root, Expr* key, const Path* input) {
+  const RelOptInfo* table = ordering_table(input);
   Node* column = nullptr;
   const auto rises = [&](Node* node) {
     return IsA(node, Var) && std::cmp_equal(castNode(Var, node)->varno, table->relid) &&
@@ -122,7 +123,7 @@ Node* rising_column(PlannerInfo* root, Expr* key, const JoinInput& input) {
 
 // Each value must have few build rows. And build rows in no order are sorted a memoryful at a time, of which each band
 // reads some.
-bool suits_bands(PlannerInfo* root, const OpExpr& key, const JoinInput& probe, const JoinInput& build) {
+bool suits_bands(PlannerInfo* root, const OpExpr& key, const Path* probe, const Path* build) {
   constexpr double kMostRowsPerValue = 16'000;
   constexpr double kMostMemoryfuls = 8;
   const auto comparison = Comparison::of_operator(key.opno);
@@ -130,9 +131,8 @@ bool suits_bands(PlannerInfo* root, const OpExpr& key, const JoinInput& probe, c
   Node* column =
       comparison && comparison->domain == Domain::kInteger ? rising_column(root, operands[0], probe) : nullptr;
   if (column == nullptr) return false;
-  const RelOptInfo& rows = *build.path->parent;
-  const double values =
-      estimate_num_groups(root, list_of({column}), probe.ordering_table(probe.path)->rows, nullptr, nullptr);
+  const RelOptInfo& rows = *build->parent;
+  const double values = estimate_num_groups(root, list_of({column}), ordering_table(probe)->rows, nullptr, nullptr);
   return rows.rows <= kMostRowsPerValue * values &&
          (table_bytes(rows) <= kMostMemoryfuls * static_cast<double>(get_hash_memory_limit()) ||
           rising_column(root, operands[1], build) != nullptr);
@@ -144,18 +144,18 @@ bool fits_in_memory(const RelOptInfo* build) {
   return table_bytes(*build) <= static_cast<double>(get_hash_memory_limit());
 }
 
-int band_key_of(PlannerInfo* root, List* keys, const JoinInput& probe, const JoinInput& build) {
+int band_key_of(PlannerInfo* root, List* keys, const Path* probe, const Path* build) {
   const auto all = items<OpExpr>(keys);
   const auto found =
       std::ranges::find_if(all, [&](const OpExpr* key) { return suits_bands(root, *key, probe, build); });
   return found == all.end() ? -1 : static_cast<int>(found - all.begin());
 }
 
-exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const JoinInput& probe, const JoinInput& build,
+exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const Path* probe, const Path* build,
                             bool shares_build) {
-  const RelOptInfo* build_rel = build.path->parent;
-  exec::JoinPlan plan{join.type, list_length(join.keys), join.ranges.bounds, build.path->parallel_workers > 0,
-                      most_copied_rows(*probe.path, *build.path)};
+  const RelOptInfo* build_rel = build->parent;
+  exec::JoinPlan plan{join.type, list_length(join.keys), join.ranges.bounds, build->parallel_workers > 0,
+                      most_copied_rows(*probe, *build)};
   if (join.keys == NIL || (fits_in_memory(build_rel) && (!shares_build || build_rel->rows <= plan.most_copied_rows)))
     return plan;
   plan.band_key = band_key_of(root, join.keys, probe, build);
@@ -180,8 +180,7 @@ void estimate_buckets(PlannerInfo* root, Join& join, const RelOptInfo* probe, co
 }
 
 void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe,
-                    const JoinInput& build_input, CustomPath* path) {
-  const Path* build = build_input.path;
+                    const Path* build, CustomPath* path) {
   const RelOptInfo* build_rel = build->parent;
   const bool shares_build = path->path.parallel_aware;
   const bool fits = fits_in_memory(build_rel);
@@ -201,8 +200,7 @@ void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& p
   Cost building = cost_as_input(root, build) + table_rows * (nanoseconds(build_time) + key_cost);
   if (shares_build) building += kSharingPerSetup * parallel_setup_cost;
   if (shares_build || is_banded) building += exchanging(build);
-  if (is_banded &&
-      rising_column(root, items<Expr>(items<OpExpr>(join.keys)[plan.band_key]->args)[1], build_input) == nullptr)
+  if (is_banded && rising_column(root, items<Expr>(items<OpExpr>(join.keys)[plan.band_key]->args)[1], build) == nullptr)
     building += exchanging(build) + build->rows * nanoseconds(kBandSortTime);
   // Both children have been charged for starting the workers.
   if (build->parallel_workers > 0) building -= std::min(build->startup_cost, workers_start_cost());

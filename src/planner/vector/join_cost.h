@@ -20,22 +20,16 @@ struct Join {
   double share_read = 1;  // Of the probe rows, once the bounds have reached their scan.
 };
 
-struct JoinInput {
-  const Path* path;
-  // The table in whose order the rows come, at least for long stretches, or null. Few joins need to ask.
-  const RelOptInfo* (*ordering_table)(const Path* path);
-};
-
 bool fits_in_memory(const RelOptInfo* build);
 // For JoinPlan.
-int band_key_of(PlannerInfo* root, List* keys, const JoinInput& probe, const JoinInput& build);
+int band_key_of(PlannerInfo* root, List* keys, const Path* probe, const Path* build);
 // A join that `shares_build` is parallel-aware.
-exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const JoinInput& probe, const JoinInput& build,
+exec::JoinPlan plan_of_join(PlannerInfo* root, const Join& join, const Path* probe, const Path* build,
                             bool shares_build);
 // Corrects the join's rows and `share_read` where the build side is a series.
 void estimate_buckets(PlannerInfo* root, Join& join, const RelOptInfo* probe, const RelOptInfo* build);
 void set_join_costs(PlannerInfo* root, const Join& join, const exec::JoinPlan& plan, const Path* probe,
-                    const JoinInput& build_input, CustomPath* path);
+                    const Path* build, CustomPath* path);
 // For drop_rivals().
 bool is_risky_join(const Path& rival, const Path& own);
 

@@ -1,3 +1,5 @@
+#include "planner/vector/join_node.h"
+
 #include <algorithm>
 
 #include "exec/join/hash_join.h"
@@ -116,30 +118,16 @@ bool is_better_by_index(PlannerInfo* root, const RelOptInfo* step, const RelOptI
   return false;
 }
 
-// A join keeps the order of its probe rows, unless it puts them in partitions.
-const RelOptInfo* ordering_table(const Path* path) {
-  while (IsA(path, CustomPath) && reinterpret_cast<const CustomPath*>(path)->methods == &kJoinNode) {
-    const auto& join = *reinterpret_cast<const CustomPath*>(path);
-    if (details_of<JoinDetails>(join).plan.expected == exec::JoinPlan::Expected::kPartitions) return nullptr;
-    path = items<Path>(join.custom_paths)[0];
-  }
-  const RelOptInfo* table = path->parent;
-  return IS_SIMPLE_REL(table) && table->rtekind == RTE_RELATION && yields_batches(path) ? table : nullptr;
-}
-
-JoinInput as_input(const Path* path) { return {path, ordering_table}; }
-
 // If it `shares_build`, that child may be partial.
 Path* make_join_path(PlannerInfo* root, const Join& join, Path* probe, Path* build, bool shares_build = false) {
-  const JoinInput build_input = as_input(build);
-  const exec::JoinPlan plan = plan_of_join(root, join, as_input(probe), build_input, shares_build);
+  const exec::JoinPlan plan = plan_of_join(root, join, probe, build, shares_build);
   List* details =
       pack(JoinDetails{plan, list_concat(list_concat_copy(join.keys, join.ranges.operands), join.conditions),
                        join.filters, join.rel->reltarget->exprs, join.stand_ins});
   CustomPath* path = make_path(kJoinNode, join.rel, join.rel->reltarget, list_of({probe, build}), details);
   path->custom_restrictinfo = join.restrictions;
   path->path.parallel_aware = shares_build;
-  set_join_costs(root, join, plan, probe, build_input, path);
+  set_join_costs(root, join, plan, probe, build, path);
   return &path->path;
 }
 
@@ -148,8 +136,8 @@ void plan_join(PlannerInfo* root, const CustomPath& path, List* /*clauses*/, Cus
   // In case the build side is larger than expected.
   if (details.plan.expected == exec::JoinPlan::Expected::kOneTable) {
     const auto children = items<Path>(path.custom_paths);
-    details.plan.band_key = band_key_of(root, list_copy_head(details.conditions, details.plan.key_count),
-                                        as_input(children[0]), as_input(children[1]));
+    details.plan.band_key =
+        band_key_of(root, list_copy_head(details.conditions, details.plan.key_count), children[0], children[1]);
   }
   // The scan tuple has each column once, with the nulling marks that the nodes above give it.
   List* columns = match_nulling(list_concat(output_expressions(plan, 0), output_expressions(plan, 1)), details.outputs);
@@ -260,6 +248,17 @@ void offer_join(PlannerInfo* root, RelOptInfo* joined, RelOptInfo* outer, RelOpt
 }
 
 }  // namespace
+
+// A join keeps the order of its probe rows, unless it puts them in partitions.
+const RelOptInfo* ordering_table(const Path* path) {
+  while (IsA(path, CustomPath) && reinterpret_cast<const CustomPath*>(path)->methods == &kJoinNode) {
+    const auto& join = *reinterpret_cast<const CustomPath*>(path);
+    if (details_of<JoinDetails>(join).plan.expected == exec::JoinPlan::Expected::kPartitions) return nullptr;
+    path = items<Path>(join.custom_paths)[0];
+  }
+  const RelOptInfo* table = path->parent;
+  return IS_SIMPLE_REL(table) && table->rtekind == RTE_RELATION && yields_batches(path) ? table : nullptr;
+}
 
 const NodeKind kJoinNode("ColonnadeHashJoin",
                          {.offer_join = offer_join, .plan = plan_join, .start = start_join, .explain = explain_join});
