@@ -66,6 +66,10 @@ void reach(const char* point) {
   }
 }
 
+void count(const char* fast_path) {
+  if (strcmp(fast_path, chosen_point) == 0) ++hits;
+}
+
 }  // namespace
 
 extern "C" void _PG_init() {
@@ -79,4 +83,5 @@ extern "C" void _PG_init() {
   DefineCustomIntVariable("fault.hits", "How often the point has been reached.", nullptr, &hits, 0, 0, INT_MAX,
                           PGC_INTERNAL, 0, nullptr, nullptr, nullptr);
   colonnade::pg::injection_hook = reach;
+  colonnade::pg::fast_path_hook = count;
 }

@@ -16,12 +16,20 @@ void BuildMatches::note(std::span<const uint8_t> flags, const int64_t* numbers) 
   }
 }
 
-void BuildMatches::recall(std::span<uint8_t> flags, const int64_t* numbers) const {
+void BuildMatches::recall(std::span<uint8_t> flags) const {
   const uint64_t* bits = bits_.data();
-  for (size_t row = 0; row < flags.size(); ++row) {
-    const uint64_t number = numbers == nullptr ? row : numbers[row];
-    flags[row] = bits[number / kWordBits] >> number % kWordBits & 1;
+  for (size_t row = 0; row < flags.size(); ++row) flags[row] = bits[row / kWordBits] >> row % kWordBits & 1;
+}
+
+Rows BuildMatches::rows_among(uint64_t first_number, uint32_t count, bool matched, Arena& arena) const {
+  const uint64_t* bits = &bits_[first_number / kWordBits];
+  codec::RowMask wanted = codec::RowMask::of_range(0, count);
+  for (uint32_t i = 0; i * kWordBits < count; ++i) {
+    const auto two_words = static_cast<unsigned __int128>(bits[i + 1]) << kWordBits | bits[i];
+    const auto word = static_cast<uint64_t>(two_words >> first_number % kWordBits);
+    wanted.words[i] &= matched ? word : ~word;
   }
+  return rows_in(wanted, count, arena);
 }
 
 // As two columns: the places of the words that are not 0, and those words.

@@ -8,11 +8,15 @@ namespace colonnade::exec {
 class BuildMatches {
  public:
   explicit BuildMatches(uint64_t rows) { bits_.assign(bytes_for(rows) / sizeof(uint64_t), 0); }
-  static size_t bytes_for(uint64_t rows) { return (rows / kWordBits + 1) * sizeof(uint64_t); }
+  // With a word to spare, for reading across two.
+  static size_t bytes_for(uint64_t rows) { return (rows / kWordBits + 2) * sizeof(uint64_t); }
 
-  // Both take a flag for each row of a table, and the rows' numbers. Those are null if it has all rows in their order.
+  // Takes a flag for each row of a table, and the rows' numbers. Those are null if it has all rows in their order.
   void note(std::span<const uint8_t> flags, const int64_t* numbers);
-  void recall(std::span<uint8_t> flags, const int64_t* numbers) const;
+  // For all rows.
+  void recall(std::span<uint8_t> flags) const;
+  // Of a batch of rows with consecutive numbers, those that have matched or those that have not.
+  Rows rows_among(uint64_t first_number, uint32_t count, bool matched, Arena& arena) const;
 
   void send(PartitionStore& store) const;
   // Adds what all processes have sent.

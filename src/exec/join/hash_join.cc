@@ -1,6 +1,7 @@
 #include "exec/join/hash_join.h"
 
 #include "pg/boundary.h"
+#include "pg/injection_point.h"
 
 extern "C" {
 #include "catalog/pg_operator_d.h"
@@ -104,7 +105,9 @@ Batch* HashJoin::next() {
       case State::kUnstarted: start(); break;
       case State::kProbing:
         if (Batch* batch = matcher_.next_for_probe()) return batch;
-        if (!start_next_probe()) state_ = puts_off_build_rows() ? State::kBetweenTables : State::kFinishingTable;
+        if (start_next_probe()) break;
+        note_matches();
+        state_ = matches_ ? State::kBetweenTables : State::kFinishingTable;
         break;
       case State::kFinishingTable:
         if (Batch* batch = matcher_.next_for_table()) return batch;
@@ -162,6 +165,7 @@ void HashJoin::fill_table() {
     if (batch != nullptr) table_.append(*batch, keys);
     if (own_spill_ == nullptr && is_full(memory_limit_)) {
       if (is_in_bands()) {
+        pg::fast_path("dropped band");
         bands_->drop_band();
         table_.clear();
         break;
@@ -199,16 +203,20 @@ Batch* HashJoin::resident_part(Batch& batch, std::span<const Vector>& keys, Part
   return &selection.of(batch, resident);
 }
 
-void HashJoin::shrink_table() {
-  own_spill_->resident_bits += table_.has_one_key() ? kMaxResidentBits + 1 : 1;
+// The table is empty, and may be filled again, while its rows are handed over.
+void HashJoin::drain_table(const std::function<void(Batch& batch, std::span<const Vector> keys)>& take) {
   const RowStore rows = std::exchange(table_.rows(), empty_table_rows());
   table_.release_memory();
   RowStore::Reader reader;
-  for (reader.open(rows); Batch* batch = reader.next();) {
-    std::span<const Vector> keys = build_.evaluate_keys(*batch);
+  for (reader.open(rows); Batch* batch = reader.next();) take(*batch, build_.evaluate_keys(*batch));
+}
+
+void HashJoin::shrink_table() {
+  own_spill_->resident_bits += table_.has_one_key() ? kMaxResidentBits + 1 : 1;
+  drain_table([this](Batch& batch, std::span<const Vector> keys) {
     Selection selection;
-    if (Batch* resident = resident_part(*batch, keys, own_spill_->build, selection)) table_.append(*resident, keys);
-  }
+    if (Batch* resident = resident_part(batch, keys, own_spill_->build, selection)) table_.append(*resident, keys);
+  });
 }
 
 void HashJoin::start_probing() {
@@ -241,7 +249,7 @@ bool HashJoin::start_next_probe() {
 // Null if there is none. It may load another band first.
 Batch* HashJoin::part_in_band(Batch& batch, std::span<const Vector>& keys) {
   if (BatchSource* band = bands_->follow(keys[plan_.band_key], batch.arena())) {
-    puts_off_build_rows();
+    note_matches();
     build_.open(*band);
     fill_table();
     matcher_.start_table();
@@ -252,15 +260,12 @@ Batch* HashJoin::part_in_band(Batch& batch, std::span<const Vector>& keys) {
   return &resident_probe_rows_.of(batch, rows);
 }
 
-const int64_t* HashJoin::row_numbers(Arena& arena) {
-  return bands_ ? table_.rows().column(runs_->number_column()).all(arena).words : nullptr;
-}
-
-// Once a table has met its probe rows. If others may yet match the same build rows, it notes the matches so far.
-bool HashJoin::puts_off_build_rows() {
+// Once a table has met its probe rows, if others may yet match the same build rows.
+void HashJoin::note_matches() {
+  if (!matches_) return;
   Arena arena;
-  if (matches_) matches_->note(matcher_.build_matched(), row_numbers(arena));
-  return matches_.has_value();
+  matches_->note(matcher_.build_matched(),
+                 bands_ ? table_.rows().column(runs_->number_column()).all(arena).words : nullptr);
 }
 
 bool HashJoin::start_next_table() {
@@ -299,25 +304,32 @@ bool HashJoin::start_strays() {
   return true;
 }
 
-// A copy has all build rows at hand. After bands they are read again, each batch as a table that nothing probes.
+// The build rows that are returned on their own. A copy has them at hand, and after bands they are read again.
 bool HashJoin::start_put_off_rows() {
   if (!matches_) return false;
-  const bool is_first = !std::exchange(has_all_matches_, true);
-  if (is_first && bands_) run_reader_.open_share(*runs_);
-  bool has_rows = is_first ? learns_all_matches() : bands_.has_value();
-  if (has_rows && bands_) {
-    Batch* rows = run_reader_.next();
-    has_rows = rows != nullptr;
-    table_.clear();
-    if (has_rows) table_.rows().append(*rows);
+  if (std::exchange(has_all_matches_, true)) return bands_ && start_next_lone_rows();
+  if (!learns_all_matches()) return false;
+  if (bands_) {
+    table_.rows() = build_.empty_store();
+    run_reader_.open_share(*runs_, [this](const Vector& keys, uint64_t first_number, Arena& arena) {
+      return matches_->rows_among(first_number, keys.size, rules_.matched_build_rows, arena);
+    });
+    return start_next_lone_rows();
   }
-  if (!has_rows) {
-    matches_.reset();
-    return false;
-  }
-  Arena arena;
   matcher_.start_table();
-  matches_->recall(matcher_.build_matched(), row_numbers(arena));
+  matches_->recall(matcher_.build_matched());
+  state_ = State::kFinishingTable;
+  return true;
+}
+
+// Each batch of them is a table that nothing probes.
+bool HashJoin::start_next_lone_rows() {
+  Batch* rows = run_reader_.next();
+  if (rows == nullptr) return false;
+  table_.clear();
+  table_.rows().append(*rows);
+  matcher_.start_table();
+  std::ranges::fill(matcher_.build_matched(), rules_.matched_build_rows ? 1 : 0);
   state_ = State::kFinishingTable;
   return true;
 }

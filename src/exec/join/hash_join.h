@@ -23,6 +23,7 @@
 // and have told what they matched. hash_join_start.cc has these choices.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -96,16 +97,17 @@ class HashJoin final : public ExchangingOperator {
   void fill_table();
   bool is_full(size_t memory_limit);
   Batch* resident_part(Batch& batch, std::span<const Vector>& keys, Partitioner& others, Selection& selection);
+  void drain_table(const std::function<void(Batch& batch, std::span<const Vector> keys)>& take);
   void shrink_table();
   void start_probing();
   bool start_next_probe();
   bool is_in_bands() const { return bands_ && !is_past_bands_; }
   Batch* part_in_band(Batch& batch, std::span<const Vector>& keys);
-  const int64_t* row_numbers(Arena& arena);
-  bool puts_off_build_rows();
+  void note_matches();
   bool start_next_table();
   bool start_strays();
   bool start_put_off_rows();
+  bool start_next_lone_rows();
   bool learns_all_matches();
   void close_stores();
 

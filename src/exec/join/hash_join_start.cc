@@ -123,12 +123,7 @@ void HashJoin::finish_runs() {
 // When this process's own table has become too large.
 void HashJoin::move_table_to_runs() {
   open_runs(std::make_unique<PartitionStore>(node_, 0), true);
-  {
-    const RowStore rows = std::exchange(table_.rows(), empty_table_rows());
-    table_.release_memory();
-    RowStore::Reader reader;
-    for (reader.open(rows); Batch* batch = reader.next();) add_to_runs(*batch, build_.evaluate_keys(*batch));
-  }
+  drain_table(std::bind_front(&HashJoin::add_to_runs, this));
   finish_runs();
   runs_->start_reading();
   take_keys_from_runs();

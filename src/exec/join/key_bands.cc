@@ -2,7 +2,6 @@
 
 #include "exec/node/counters.h"
 #include "vector/row_selection.h"
-#include "vector/simd.h"
 
 namespace colonnade::exec {
 namespace {
@@ -13,12 +12,15 @@ constexpr size_t kLeastReach = 4;
 // Neighbouring bands read some of the same chunks.
 constexpr uint64_t kReadsPerRow = 4;
 
+// With their exact bounds, if there are any.
 Vector without_null_keys(const Vector& keys, Arena& arena) {
-  return without_nulls(keys, rows_not_null(keys.nulls, keys.size, arena), arena);
+  Vector present = without_nulls(keys, rows_not_null(keys.nulls, keys.size, arena), arena);
+  present.bounded = false;
+  return present.size == 0 ? present : present.within(bounds_of(present));
 }
 
 // The bounds of all keys but those that lie far from most.
-Bounds bounds_of_most(const Vector& keys, Bounds all) {
+Bounds bounds_of_most(const Vector& keys) {
   std::array<int64_t, 15> sample{};
   // At uneven distances, since keys may repeat a pattern.
   constexpr uint32_t kGoldenRatio = 0x9e3779b9;
@@ -28,13 +30,8 @@ Bounds bounds_of_most(const Vector& keys, Bounds all) {
   const __int128 low = sample[2];
   const __int128 high = sample[sample.size() - 3];
   const __int128 margin = 4 * (high - low + 1);
-  return {static_cast<int64_t>(std::max<__int128>(low - margin, all.min)),
-          static_cast<int64_t>(std::min<__int128>(high + margin, all.max))};
-}
-
-Bounds exact_bounds_of(const Vector& keys) {
-  const auto [min, max] = simd::min_max(keys.words, keys.size);
-  return {min, max};
+  return {static_cast<int64_t>(std::max<__int128>(low - margin, keys.bounds.min)),
+          static_cast<int64_t>(std::min<__int128>(high + margin, keys.bounds.max))};
 }
 
 }  // namespace
@@ -58,17 +55,17 @@ bool KeyBands::suit(const Vector& keys, Arena& arena) const {
   const RunStore::Extent usual = build_rows_.usual_extent();
   const Vector present = without_null_keys(keys, arena);
   return usual.rows <= kMostRows / 2 && fits(usual) &&
-         (present.size == 0 || fits(build_rows_.extent_of(bounds_of_most(present, exact_bounds_of(present)))));
+         (present.size == 0 || fits(build_rows_.extent_of(bounds_of_most(present))));
 }
 
 BatchSource* KeyBands::follow(const Vector& keys, Arena& arena) {
   allowance_ += keys.size;
-  if (allowance_ < 0 || (keys.bounded && holds(keys.bounds))) return nullptr;
+  batch_keys_ = keys.bounds;
+  if (keys.bounded && holds(batch_keys_)) return nullptr;
   const Vector present = without_null_keys(keys, arena);
-  if (present.size == 0) return nullptr;
-  const Bounds all = exact_bounds_of(present);
-  if (holds(all)) return nullptr;
-  const Bounds needed = bounds_of_most(present, all);
+  batch_keys_ = present.size == 0 ? kNoKeys : present.bounds;
+  if (allowance_ < 0 || holds(batch_keys_)) return nullptr;
+  const Bounds needed = bounds_of_most(present);
   if (holds(needed)) return nullptr;
 
   const RunStore::Extent least = build_rows_.extent_of(needed);
@@ -87,7 +84,7 @@ BatchSource* KeyBands::follow(const Vector& keys, Arena& arena) {
 
 // NULL matches nothing, in whatever band.
 Rows KeyBands::admit(Batch& batch, const Vector& keys) {
-  if ((keys.bounded && holds(keys.bounds)) || holds(exact_bounds_of(keys))) return Rows::all(keys.size);
+  if (holds(batch_keys_)) return Rows::all(keys.size);
   Arena& arena = batch.arena();
   const Rows rows = rows_where(
       keys.size, arena, [&](uint32_t row) { return keys.is_null(row) || holds({keys.words[row], keys.words[row]}); });
@@ -120,7 +117,7 @@ void KeyBands::note_strays(const Vector& keys) {
 
 std::optional<KeyBands::Strays> KeyBands::take_strays() {
   if (strays_.empty() || std::exchange(has_given_strays_, true)) return std::nullopt;
-  build_reader_.open(build_rows_, stray_bounds_, [this](const Vector& keys, Arena& arena) {
+  build_reader_.open(build_rows_, stray_bounds_, [this](const Vector& keys, uint64_t /*first_number*/, Arena& arena) {
     return rows_where(keys.size, arena, [&](uint32_t row) {
       const auto [word, bit] = bit_of(keys.words[row]);
       return (word & bit) != 0;

@@ -30,7 +30,7 @@ class KeyBands {
     band_ = kNoKeys;
     bytes_per_row_ = std::min(2 * bytes_per_row_, memory_limit_);
   }
-  // The rows that are in the band. The others stray.
+  // Of the batch that it last followed, the rows that are in the band. The others stray.
   Rows admit(Batch& batch, const Vector& keys);
 
   struct Strays {
@@ -56,6 +56,7 @@ class KeyBands {
   size_t memory_limit_;
   size_t bytes_per_row_;
   Bounds band_ = kNoKeys;
+  Bounds batch_keys_ = kNoKeys;
   int64_t allowance_;  // So many more build rows may be read for bands.
 
   RowStore probe_columns_;

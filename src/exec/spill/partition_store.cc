@@ -82,11 +82,18 @@ void PartitionStore::write(std::span<const uint32_t> hashes, const Columns& colu
   }
 }
 
-PartitionStore::Place PartitionStore::append(uint32_t partition, std::span<const Vector> columns, uint32_t rows) {
+void PartitionStore::append(uint32_t partition, std::span<const Vector> columns, uint32_t rows) {
+  chunks_[partition].push_back(append_chunk(partition, columns, rows));
+}
+
+PartitionStore::Place PartitionStore::append_unlisted(std::span<const Vector> columns, uint32_t rows) {
+  return {append_chunk(0, columns, rows), static_cast<uint32_t>(writer_)};
+}
+
+Log::Link PartitionStore::append_chunk(uint32_t partition, std::span<const Vector> columns, uint32_t rows) {
   arena_.reset();
   own_.rows[partition] += rows;
-  const auto write = [&](GrowingArray<char>& out) { write_chunk(columns, rows, out, arena_); };
-  return {chunks_[partition].emplace_back(logs_[writer_].append(write)), static_cast<uint32_t>(writer_)};
+  return logs_[writer_].append([&](GrowingArray<char>& out) { write_chunk(columns, rows, out, arena_); });
 }
 
 Log::Link PartitionStore::append_record(std::span<const std::byte> bytes) {

@@ -44,7 +44,9 @@ class PartitionStore {
     uint32_t writer;
   };
   // Writes one chunk.
-  Place append(uint32_t partition, std::span<const Vector> columns, uint32_t rows);
+  void append(uint32_t partition, std::span<const Vector> columns, uint32_t rows);
+  // One that is found only by its place. Its rows count as the first partition's.
+  Place append_unlisted(std::span<const Vector> columns, uint32_t rows);
   // Notes what the rows took in memory.
   void add_weight(size_t bytes) { own_.weight += bytes; }
   // Every writer must call this before anyone reads. It may leave a note for the readers.
@@ -76,6 +78,7 @@ class PartitionStore {
   };
 
   const Contents& contents_of(size_t writer) const;
+  Log::Link append_chunk(uint32_t partition, std::span<const Vector> columns, uint32_t rows);
   Log::Link append_record(std::span<const std::byte> bytes);
   // Adds a record's items to a list.
   template <class T>

@@ -38,7 +38,7 @@ RunStore::RunStore(std::unique_ptr<PartitionStore> store, RowStore rows, int wid
 void RunStore::add(Batch& batch, const int64_t* keys) {
   constexpr uint32_t kCachedRows = 4 * kBatchRows;
   if (sorts_) {
-    const auto [min, max] = simd::min_max(keys, batch.size());
+    const auto [min, max] = bounds_of(Vector::of_words(keys, batch.size()));
     // The input has moved on, so that a longer run would have no narrower chunks.
     if (rows_.size() >= kBatchRows && !overlap({min, max}, bounds_)) write_out();
     bounds_ = keys_.empty() ? Bounds{min, max} : Bounds{std::min(bounds_.min, min), std::max(bounds_.max, max)};
@@ -82,7 +82,7 @@ void RunStore::write(std::span<const uint32_t> entries, Arena& arena) {
   Vector keys = Vector::of_words(pick(keys_.data(), entries.data(), entries.size(), arena), entries.size());
   keys.within(bounds_of(keys));
   columns[key_column_] = with_nulls(keys, columns[key_column_].nulls, arena);
-  chunks_.push_back({store_->append(0, columns, keys.size), keys.size, keys.bounds});
+  chunks_.push_back({store_->append_unlisted(columns, keys.size), keys.size, keys.bounds});
 }
 
 void RunStore::finish_writing() {
@@ -155,13 +155,13 @@ void RunStore::Reader::open(RunStore& runs, Bounds keys, Filter filter) {
   claims_ = false;
 }
 
-void RunStore::Reader::open_share(RunStore& runs) {
-  open(runs);
+void RunStore::Reader::open_share(RunStore& runs, Filter filter) {
+  open(runs, kAllKeys, std::move(filter));
   chunks_ = {};
   claims_ = true;
 }
 
-// All chunks are in one partition, so the store's numbers for partitions are free to stand for parts of the list.
+// The store's numbers for partitions stand for parts of the list.
 bool RunStore::Reader::claim_chunks() {
   const auto share = claims_ ? runs_->store_->claim() : std::nullopt;
   if (!share) return false;
@@ -191,7 +191,7 @@ Rows RunStore::Reader::wanted_rows(const Chunk& chunk) {
   if (!filter_ && keys_.min <= chunk.keys.min && chunk.keys.max <= keys_.max) return Rows::all(chunk.rows);
   const Vector& keys = chunk_.column(runs_->key_column_);
   Arena& arena = chunk_.arena();
-  if (filter_) return filter_(keys, arena);
+  if (filter_) return filter_(keys, chunk.first_row, arena);
   codec::RowMask wanted;
   simd::between_bits(keys.words, keys.size, keys_.min, keys_.max, wanted.words.data());
   return rows_in(wanted, keys.size, arena);

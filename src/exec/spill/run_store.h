@@ -79,10 +79,10 @@ class RunStore::Reader final : public BatchSource, private Batch {
   static constexpr Bounds kAllKeys{INT64_MIN, INT64_MAX};
 
   // With a filter, it gives the rows that that picks from the chunks that reach into `keys`.
-  using Filter = std::function<Rows(const Vector& keys, Arena& arena)>;
+  using Filter = std::function<Rows(const Vector& keys, uint64_t first_number, Arena& arena)>;
   void open(RunStore& runs, Bounds keys = kAllKeys, Filter filter = {});
   // Each row comes to one of the processes that call this. It works once for a store.
-  void open_share(RunStore& runs);
+  void open_share(RunStore& runs, Filter filter = {});
   Batch* next() override;
 
  private:
