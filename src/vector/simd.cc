@@ -6,6 +6,8 @@
 #include <cstring>
 #include <span>
 
+#include "pg/injection_point.h"
+
 // Registers of at most 64 bytes, as simd.h promises, and no more variants than are worth their compile time.
 #define HWY_DISABLED_TARGETS \
   (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE | HWY_RVV)
@@ -232,7 +234,9 @@ HWY_INLINE void with_blocks(BitBlocks set, const int64_t* words, size_t size, Us
 // Words that come in order have their blocks within one register's length, and a shuffle is far quicker than a gather.
 bool seem_in_order(const int64_t* words, size_t size) {
   constexpr uint64_t kMostStep = 8;
-  return size > 0 && static_cast<uint64_t>(words[size - 1] - words[0]) <= kMostStep * size;
+  if (size == 0 || static_cast<uint64_t>(words[size - 1] - words[0]) > kMostStep * size) return false;
+  pg::fast_path("words in order");
+  return true;
 }
 
 void test_in_blocks(BitBlocks set, const int64_t* words, size_t size, uint64_t* bits) {

@@ -1,6 +1,7 @@
 #include "exec/aggregate/grouping.h"
 
 #include "pg/boundary.h"
+#include "pg/injection_point.h"
 
 namespace colonnade::exec {
 namespace {
@@ -264,6 +265,7 @@ Groups Grouping::locate_merged(ChunkBatch& chunk) {
   const std::span<const Vector> keys = all_columns(chunk, static_cast<int>(key_count()));
   const int last = static_cast<int>(chunk_width()) - 1;
   if (!chunk.has_column(last)) return locate(keys, chunk.size(), arena);
+  pg::fast_path("spilled hashes");
   auto* hashes = arena.array<uint32_t>(chunk.size());
   std::copy_n(chunk.column(last).words, chunk.size(), hashes);
   prepare_for(chunk.size());

@@ -1,6 +1,7 @@
 #include "exec/aggregate/grouping_set.h"
 
 #include "pg/boundary.h"
+#include "pg/injection_point.h"
 
 extern "C" {
 #include "nodes/parsenodes.h"
@@ -146,6 +147,7 @@ void GroupingSet::consume(Batch& batch) {
   }
   std::span<const Vector> keys;
   if (!groups || std::ranges::any_of(accumulator_sets_, needs_keys)) keys = keys_in(batch, Rows::all(batch.size()));
+  if (!needs_groups) pg::fast_path("distinct values make the groups");
   if (!groups) groups = needs_groups ? groups_.locate(keys, batch.size(), batch.arena()) : Groups{};
   for (const auto& accumulators : accumulator_sets_) accumulators->consume(batch, keys, *groups);
   if (first_rows_) consume_first_rows(batch, *groups);
@@ -154,6 +156,7 @@ void GroupingSet::consume(Batch& batch) {
 void GroupingSet::consume_first_rows(Batch& batch, Groups groups) {
   const uint32_t added = groups_.size() - groups.first_new;
   if (added == 0) return;
+  pg::fast_path("first rows of groups");
   Arena& arena = batch.arena();
   auto* taken = arena.filled<uint8_t>(added + 1, 0);
   taken[added] = 1;  // For all older groups, whose differences wrap around.

@@ -1,5 +1,6 @@
 #include "exec/kernels/characters.h"
 #include "exec/kernels/integers.h"
+#include "pg/injection_point.h"
 #include "vector/datums.h"
 #include "vector/keys/comparison.h"
 
@@ -33,7 +34,10 @@ template <bool kPadded>
 Result length(const Call& call) {
   const auto characters = Characters::of_database();
   if (!characters) return std::nullopt;
-  if (!kPadded && is_one_ascii_text(call[0])) return byte_length(call);
+  if (!kPadded && is_one_ascii_text(call[0])) {
+    pg::fast_path("length of ascii");
+    return byte_length(call);
+  }
   return generate(call, [&, texts = call[0].bytes](uint32_t row) {
     return characters->count(kPadded ? without_padding(texts[row]) : texts[row]);
   });

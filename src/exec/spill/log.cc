@@ -4,6 +4,7 @@
 
 #include "exec/node/counters.h"
 #include "pg/boundary.h"
+#include "pg/injection_point.h"
 
 extern "C" {
 #include "commands/tablespace.h"
@@ -82,6 +83,7 @@ void Log::read_file(Link link, char* out) {
     return link.offset >= start_of_ahead_ && end_of_last_read_ <= start_of_ahead_ + ahead_.size();
   };
   if (!is_at_hand() && reads_in_order_ >= 2 && link.size <= kAhead / 4) {
+    pg::fast_path("log read ahead");
     ahead_.clear();
     start_of_ahead_ = link.offset;
     const ssize_t done = pg_call([&, in = file(false), place = ahead_.extend(kAhead)] {

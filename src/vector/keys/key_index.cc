@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "pg/boundary.h"
+#include "pg/injection_point.h"
 #include "vector/row_selection.h"
 #include "vector/simd.h"
 
@@ -138,8 +139,6 @@ void KeyIndex::expect_only(const Vector& keys) {
 }
 
 const uint32_t* KeyIndex::insert(std::span<const Vector> keys, Arena& arena) {
-  if (const uint32_t* numbers = expects_order_ && ascending_ ? append_ascending(keys[0], arena) : nullptr)
-    return numbers;
   return ranks_.empty() ? look_up(keys, true, arena) : insert_by_ranks(keys[0], arena);
 }
 
@@ -204,6 +203,11 @@ const uint32_t* KeyIndex::hash(std::span<const Vector> keys, Arena& arena) {
 }
 
 const uint32_t* KeyIndex::look_up(std::span<const Vector> keys, bool inserting, Arena& arena) {
+  if (const uint32_t* numbers =
+          inserting && expects_order_ && ascending_ ? append_ascending(keys[0], arena) : nullptr) {
+    pg::fast_path("ascending keys");
+    return numbers;
+  }
   std::span<const Vector> dense = keys;
   DenseCache::Fit fit = cache_.cover(keys);
   if (fit != DenseCache::Fit::kKept) {

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.faults import count_hits
 from support.vectors import CRAMPED, PARALLEL, SERIAL, TIGHT, check
 
 JOINS = ["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]
@@ -145,6 +146,17 @@ def test_keys_that_are_far_longer_than_what_is_stored(orders, long_from):
     long_key = f"repeat(note, CASE WHEN bill.id > {long_from} THEN 200 ELSE 1 END)"
     node = joined(orders, pairs(f"line FULL JOIN bill ON line.id = bill.id AND label = {long_key} AND total > 0"))
     assert node["Peak Memory"] < 25_000
+
+
+def test_a_band_that_turns_out_too_large_is_dropped(orders):
+    orders.colonnade.set(**SERIAL | TIGHT)
+    long_key = "repeat('x', CASE WHEN {}.id / 900 = 20 THEN 2500 ELSE 1 END)"
+    for join in JOINS:
+        query = pairs(
+            f"line {join} bill ON line.id = bill.id AND {long_key.format('line')} = {long_key.format('bill')}"
+        )
+        assert joined(orders, query)["Rows Outside Bands"]
+        assert count_hits(orders.colonnade, "dropped band", query) > 0
 
 
 def test_many_strays_take_only_their_own_build_rows(orders):

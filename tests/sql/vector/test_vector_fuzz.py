@@ -104,11 +104,15 @@ def test_random_statements(server, twin, new_role, seed):
 @pytest.mark.parametrize("seed", SEEDS[::4])
 def test_random_queries_that_leave_work_out(server, twin, new_role, seed):
     load_tables(twin, reader := new_role(), server.make_folder(reader), partitioned=False)
-    twin.execute("VACUUM FULL ledger")
+    # Texts that repeat, for a large dictionary. Those of `ledger` get none.
+    twin.execute("UPDATE sale SET url = ledger.url FROM ledger WHERE ledger.id = sale.id / 3")
+    twin.execute("VACUUM FULL ledger, sale")
     for sign, make in (
         ("Key Bands", StatementMaker.banded),
+        ("Partitions by", StatementMaker.stretched),
         ("First Groups", StatementMaker.limited),
-        ("Rows Searched Compressed", StatementMaker.searched),
+        ("Rows Searched Compressed", lambda maker: maker.searched("ledger")),
+        ("Rows Searched Compressed", lambda maker: maker.searched("sale")),
         ("Vectors Summarized", StatementMaker.summed),
     ):
         taken = 0

@@ -1,9 +1,10 @@
-"""Work that queries leave out, by searches of compressed text, stored sums, and groups under a LIMIT."""
+"""Work that queries leave out, as by searches of compressed text, stored sums, and groups under a LIMIT."""
 
 import pytest
 
 from support import raises
-from support.vectors import MODES, PARALLEL, SERIAL, check
+from support.faults import count_hits
+from support.vectors import MODES, PARALLEL, SERIAL, TIGHT, check
 
 
 def total(plan, name):
@@ -174,3 +175,34 @@ def test_groups_that_need_few_of_their_rows(sales, settings):
         "SELECT shop, count(DISTINCT kind) FILTER (WHERE shop > 99) FROM sale GROUP BY ROLLUP (1)",
     ):
         check(sales, query, "Aggregate")
+
+
+def test_shortcuts_that_no_plan_shows(twin):
+    """Each is taken with the first of its values, and must step aside with the second."""
+    twin.execute("""
+        CREATE TABLE t AS
+        SELECT n, n * 7919 % 40009 AS shuffled, n % 9 AS kind, md5(n::text) AS plain, 'é' || md5(n::text) AS accented
+        FROM generate_series(1, 40000) n;
+        ALTER TABLE t ADD PRIMARY KEY (n); ANALYZE t""")
+    twin.colonnade.set(enable_sort="off", enable_mergejoin="off", enable_nestloop="off", enable_indexscan="off")
+    groups = "SELECT sum(hashtext(g::text)) FROM (SELECT {0}, count(*) FROM t GROUP BY {1}) g"
+    join = "SELECT sum(a.kind * b.kind) FROM t a JOIN (SELECT * FROM t WHERE kind < 4) b ON {} = {}"
+    for name, settings, query, suitable, unsuitable in (
+        ("length of ascii", {}, "SELECT sum(length({})) FROM t", "plain", "accented"),
+        ("first rows of groups", {}, groups.format("n, {}", 1), "plain", "max(plain)"),
+        ("spilled hashes", TIGHT, groups.format("{}", 1), "plain", "shuffled"),
+        ("log read ahead", TIGHT, "SELECT count(a.kind) FROM t a FULL JOIN t b USING ({})", "n", "shuffled"),
+        ("ascending keys", {}, join.format("a.n", "{} + 0"), "b.n", "b.shuffled"),
+        ("words in order", {}, join.format("{}", "b.shuffled + 0"), "a.n", "a.shuffled * 99"),
+        (
+            "distinct values make the groups",
+            {},
+            "SELECT kind, count(DISTINCT shuffled) {} FROM t GROUP BY 1",
+            "",
+            "FILTER (WHERE kind > 3)",
+        ),
+    ):
+        twin.colonnade.set(**SERIAL | settings)
+        for value in (suitable, unsuitable):
+            check(twin, sql := query.format(value), "Scan")
+            assert (count_hits(twin.colonnade, name, sql) > 0) == (value == suitable), (name, sql)

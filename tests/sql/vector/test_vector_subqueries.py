@@ -64,6 +64,7 @@ def test_correlated_aggregates_become_joins(sales):
 def test_a_lookup_becomes_a_join_that_fails_only_for_a_row_that_asks(sales, settings):
     sales.execute("CREATE TABLE name (n int, name varchar(9)); INSERT INTO name VALUES (1, NULL), (5, 'a'), (5, 'a')")
     sales.execute("INSERT INTO name SELECT n, n FROM generate_series(10, 3000) n; ANALYZE name")
+    sales.heap.execute("CREATE INDEX ON name (n)")
     sales.colonnade.set(**settings)
     lookup = "(SELECT name FROM name WHERE n = shop)"
     for query in (

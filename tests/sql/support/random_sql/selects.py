@@ -225,14 +225,20 @@ class SelectMaker(ExpressionMaker):
     def banded(self):
         return self.select_from("", self.joined_in_order(), 0)
 
+    def stretched(self):
+        source = self.table("ledger")
+        other, total = self.value(source.scope, "integer", 1), self.aggregate(source.scope, "numeric")
+        rows = f"SELECT {source.key}, {other}, {total} FROM {source.sql} GROUP BY {self.pick('1, 2', '2, 1')}"
+        return Select(rows, ["integer", "integer", "numeric"])
+
     def limited(self):
         source = self.table("ledger")
         key, total = self.value(source.scope, "integer", 1), self.aggregate(source.scope, "numeric")
         rest = f"FROM {source.sql}{self.where(source, 0)} GROUP BY 1 ORDER BY {self.ordering([1])}"
         return Select(f"SELECT {key}, {total} {rest} LIMIT {self.pick(1, 30)}", ["integer", "numeric"])
 
-    def searched(self):
-        source = self.table("ledger")
+    def searched(self, table):
+        source = self.table(table)
         matches = f"{source.scope['text'][1]} {self.rng.choice(PATTERNS)}"
         total = self.aggregate(source.scope, "numeric")
         return Select(f"SELECT ({matches})::int, {total} FROM {source.sql} GROUP BY 1", ["integer", "numeric"])
