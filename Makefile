@@ -56,8 +56,9 @@ test-unit: build ## Run the C++ tests.
 	cmake --build $(BUILD) -j $(JOBS) --target unit_test_programs
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --progress
 
+# One process more than there are cores, since some tests spend their time waiting.
 test-sql: build ## Run the SQL tests. ARGS goes to pytest.
-	$(PYTHON) -m pytest -q -n $(JOBS) --maxprocesses 8 --dist worksteal $(ARGS)
+	$(PYTHON) -m pytest -q -n $$(($(JOBS) + 1)) --maxprocesses 8 --dist worksteal $(ARGS)
 
 test-lake: build $(ENV)-lake/.ready ## Run the tests of Iceberg and S3. ARGS goes to pytest.
 	PG_CONFIG=$(SERVER) $(subst $(ENV)/bin/python,$(ENV)-lake/bin/python,$(PYTHON)) -m pytest -q tests/sql/lake $(ARGS)

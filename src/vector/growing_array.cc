@@ -4,6 +4,7 @@
 #include <cstring>
 #include <new>
 
+#include "pg/server.h"
 #include "vector/huge_pages.h"
 
 namespace colonnade {
@@ -20,6 +21,13 @@ MemoryBlock::~MemoryBlock() {
   } else {
     std::free(data_);
   }
+}
+
+// A node has many arrays, and its limit counts only what they hold. So they double only while that adds little to it.
+size_t MemoryBlock::next_size() const {
+  constexpr size_t kAlwaysSpare = size_t{128} << 10;
+  const size_t spare = std::max((static_cast<size_t>(work_mem) << 10) / 32, kAlwaysSpare);
+  return size_ + std::clamp(spare, size_ / 4, size_);
 }
 
 void MemoryBlock::grow(size_t size, size_t kept) {

@@ -32,6 +32,8 @@ class MemoryBlock {
 
   char* data() const { return data_; }
   size_t size() const { return size_; }
+  // What to grow to, if more may follow.
+  size_t next_size() const;
   // To at least `size` bytes, of which the first `kept` stay as they are.
   void grow(size_t size, size_t kept);
 
@@ -59,7 +61,7 @@ class GrowingArray {
   T* extend(size_t count) {
     const size_t needed = (size_ + count) * sizeof(T) + kSlack;
     if (needed > block_.size()) [[unlikely]]
-      block_.grow(std::max(needed, 2 * block_.size()), bytes());
+      block_.grow(std::max(needed, block_.next_size()), bytes());
     return data() + std::exchange(size_, size_ + count);
   }
   void append(const T* values, size_t count) { std::copy_n(values, count, extend(count)); }

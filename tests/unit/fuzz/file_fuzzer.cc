@@ -33,6 +33,7 @@ const colonnade::interchange_loader::Interchange& colonnade::interchange_loader:
                                    .open_ipc_stream_reader = open_ipc_stream_reader};
   return readers;
 }
+int work_mem = 4096;
 volatile sig_atomic_t InterruptPending = 0;
 volatile uint32 InterruptHoldoffCount = 0;
 sigjmp_buf* PG_exception_stack = nullptr;
