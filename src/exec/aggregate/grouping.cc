@@ -101,7 +101,7 @@ size_t Grouping::accumulator_bytes() const {
   return bytes;
 }
 
-// A third is for the moments at which an array doubles.
+// A third is for the spare room of arrays.
 size_t Grouping::memory_needed() const { return (accumulator_bytes() + (size_ > 1 ? index_.bytes() : 0)) / 2 * 3; }
 
 bool Grouping::is_full() const {
@@ -143,10 +143,13 @@ size_t Grouping::chunk_width() const {
 std::span<const uint32_t> Grouping::partition_hashes(Arena& arena) const {
   if (key_count() == 0) return {arena.filled<uint32_t>(size_, 0), size_};
   if (stretches_.key < 0 || level_ > 0) return index_.hashes();
+  // A prime, since sparse keys often leap by powers of two.
+  constexpr uint32_t kTurn = 61;
+  static_assert(kTurn <= PartitionStore::kPartitions);
   const Vector keys = key(stretches_.key).all(arena);
   auto* stretches = arena.array<uint32_t>(size_);
   for (uint32_t group = 0; group < size_; ++group)
-    stretches[group] = keys.is_null(group) ? 0 : keys.words[group] >> stretches_.bits;
+    stretches[group] = keys.is_null(group) ? 0 : static_cast<uint64_t>(keys.words[group] >> stretches_.bits) % kTurn;
   return {stretches, size_};
 }
 

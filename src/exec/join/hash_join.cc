@@ -58,7 +58,7 @@ HashJoin::HashJoin(Driver& driver, PlanState* probe, PlanState* build, const Joi
       rules_(JoinRules::of(plan.type).value_or(JoinRules{})),
       has_no_keys_(plan.key_count == 0),
       comparisons_(pg_call([&] { return comparisons_of(plan, driver.plan()); })),
-      memory_limit_(pg_call(get_hash_memory_limit) / 3 * 2),  // The rest is for the moments at which an array doubles.
+      memory_limit_(pg_call(get_hash_memory_limit) / 3 * 2),  // The rest is for the spare room of arrays.
       probe_(driver, probe, 0, comparisons_, 0),
       build_(driver, build, width_of(probe), comparisons_, 1),
       conditions_(pg_call([&] { return plan.conditions_in(driver.plan()); }), driver.compiler()),

@@ -59,7 +59,7 @@ void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
     runtime_filter_columns_.push_back(column);
     if (filter.newest_first) source_->prefer_newest();
   }
-  // A condition that can fail must see the rows that the join would drop.
+  // In the vectors that are read, a condition that can fail must see the rows that the join would drop.
   if (plan_.hides_rows || filter.domain != Domain::kInteger || filter.sign || filter.keeps_nulls ||
       driver_.filter().has(Hazard::kErrors))
     return;

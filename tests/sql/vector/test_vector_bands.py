@@ -185,12 +185,15 @@ def test_groups_are_split_by_a_key_that_rises(orders, settings):
         assert plan.all("ColonnadeAggregate")[-1]["Partitions by"].endswith(rising)
 
 
-def test_a_leap_in_the_key_leaves_the_partitions_even(twin):
-    twin.execute("CREATE TABLE t AS SELECT n + n / 100000 * 1000000000000 AS id FROM generate_series(1, 200000) n")
+@pytest.mark.parametrize(
+    "key", ["n + n / 100000 * 1000000000000", "CASE WHEN n < 9000 THEN n ELSE n::bigint << 22 END"]
+)
+def test_leaps_in_the_key_leave_the_partitions_even(twin, key):
+    twin.execute(f"CREATE TABLE t AS SELECT {key} AS id FROM generate_series(1, 200000) n")
     twin.execute("ANALYZE t")
     twin.colonnade.set(**SERIAL | TIGHT, enable_sort="off")
     by_stretches, by_hashes = (
-        twin.plan(f"SELECT count(*) FROM t GROUP BY {key}", analyze=True)["ColonnadeAggregate"] for key in ("id", "-id")
+        twin.plan(f"SELECT count(*) FROM t GROUP BY {by}", analyze=True)["ColonnadeAggregate"] for by in ("id", "-id")
     )
     assert by_stretches["Partitions by"]
     assert by_stretches["Disk Usage"] <= by_hashes["Disk Usage"]
