@@ -33,9 +33,8 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& ope
     always_read_.emplace_back(column->varattno - 1, paths_used(node.qual, *column, driver.node().ps));
   if (driver.returns_identity()) identified_.emplace(*source_, descriptor->natts);
   // A cursor that can be rewound must identify each row too.
-  if (node.extParam != nullptr && !plan.rows_may_vary && !identified_ && !node.parallel_aware &&
-      !driver.expects_rewind())
-    head_.emplace(driver.store_for(columns_));
+  may_start_head_ = !plan.rows_may_vary && !identified_ && !node.parallel_aware && !driver.expects_rewind();
+  if (node.extParam != nullptr) expect_more_runs();
   // Whether a hidden row passed the user's condition must not decide when a policy begins to skip vectors.
   bool follows_users_condition = false;
   for (const Filter::Condition& condition : driver.filter().conditions()) {
@@ -49,6 +48,10 @@ TableScan::TableScan(Driver& driver, const ScanPlan& plan, const OpenSource& ope
     source_->set_lasting_test([this](EncodedBatch& stretch, uint32_t /*vectors*/, uint32_t /*rows*/) {
       return !passes_tests(stretch, false);
     });
+}
+
+void TableScan::expect_more_runs() {
+  if (std::exchange(may_start_head_, false)) head_.emplace(driver_.store_for(columns_));
 }
 
 void TableScan::add_runtime_filter(int column, const RuntimeFilter& filter) {
@@ -215,6 +218,7 @@ Batch& TableScan::next_slice() {
 }
 
 void TableScan::rescan() {
+  expect_more_runs();
   has_looked_up_ = false;
   slices_.clear();
   key_filters_.clear();

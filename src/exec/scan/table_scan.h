@@ -67,6 +67,7 @@ class TableScan final : public Operator {
   bool is_offered_summaries() const { return static_cast<bool>(summarizer_); }
 
  private:
+  void expect_more_runs();
   void look_up_keys();
   Rows candidate_rows(const ScannedBatch& scanned);
   bool hides_deleted_values(const EncodedBatch& batch);
@@ -88,7 +89,8 @@ class TableScan final : public Operator {
   bool group_has_changes_ = false;
   std::unique_ptr<ScanSource> source_;
   std::optional<IdentifiedBatch> identified_;
-  std::optional<ScanHead> head_;  // If the scan depends on parameters.
+  std::optional<ScanHead> head_;  // If the scan depends on parameters, or has been run again.
+  bool may_start_head_ = false;
   bool is_in_head_ = false;
   bool is_shared_ = false;
   bool exhausted_ = false;

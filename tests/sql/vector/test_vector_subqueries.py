@@ -109,6 +109,18 @@ def test_a_subquery_that_stops_in_its_first_rows_reads_them_once(sales):
         assert scans[0]["Vectors Read"] < most_vectors
 
 
+def test_a_small_table_that_is_scanned_again_and_again_is_read_once(sales):
+    """The parameter is above its scan, and so doesn't show that it will be repeated."""
+    sales.execute("CREATE TABLE few AS SELECT n, 'x' || n AS note FROM generate_series(1, 900) n; ANALYZE few")
+    sales.execute("INSERT INTO few VALUES (NULL, 'late'); DELETE FROM few WHERE n = 7")
+    rest = "SELECT count(note) + sum(n + a.id) FROM few"
+    query = f"SELECT id, ({rest}) FROM sale a WHERE id < 500"
+    check(sales, query, "Scan")
+    (scan,) = (node for node in sales.plan(query, analyze=True).nodes if node.get("Alias") == "few")
+    assert scan["Actual Loops"] > 400
+    assert scan["Vectors Read"] < 5
+
+
 def test_in_with_several_columns_as_a_value(sales):
     for rows in ("true", "number > 0 AND favourite > ''", "favourite IS NULL", "tax < 0"):
         for test in (
