@@ -109,6 +109,11 @@ Batch* TableScan::next() {
       end();  // An Append has a scan for each partition, and they should not all hold memory to the end.
       return nullptr;
     }
+    // Without parameters a scan is seldom cut short, and then gains more from encodings than from copies.
+    if (scanned->encoded != nullptr && driver_.node().ps.plan->extParam == nullptr) {
+      may_start_head_ = false;
+      head_.reset();
+    }
     if (head_) head_->note(*scanned);
     expansions_.clear();
     if (scanned->encoded == nullptr) {

@@ -89,7 +89,7 @@ class TableScan final : public Operator {
   bool group_has_changes_ = false;
   std::unique_ptr<ScanSource> source_;
   std::optional<IdentifiedBatch> identified_;
-  std::optional<ScanHead> head_;  // If the scan depends on parameters, or has been run again.
+  std::optional<ScanHead> head_;  // If the scan depends on parameters, or is run again over unsealed rows.
   bool may_start_head_ = false;
   bool is_in_head_ = false;
   bool is_shared_ = false;

@@ -109,16 +109,23 @@ def test_a_subquery_that_stops_in_its_first_rows_reads_them_once(sales):
         assert scans[0]["Vectors Read"] < most_vectors
 
 
-def test_a_small_table_that_is_scanned_again_and_again_is_read_once(sales):
-    """The parameter is above its scan, and so doesn't show that it will be repeated."""
-    sales.execute("CREATE TABLE few AS SELECT n, 'x' || n AS note FROM generate_series(1, 900) n; ANALYZE few")
-    sales.execute("INSERT INTO few VALUES (NULL, 'late'); DELETE FROM few WHERE n = 7")
-    rest = "SELECT count(note) + sum(n + a.id) FROM few"
-    query = f"SELECT id, ({rest}) FROM sale a WHERE id < 500"
-    check(sales, query, "Scan")
-    (scan,) = (node for node in sales.plan(query, analyze=True).nodes if node.get("Alias") == "few")
+def test_unsealed_rows_that_are_scanned_again_and_again_are_read_once(sales):
+    """The parameter is above the scan, and so doesn't show that it will be repeated."""
+    sales.execute("CREATE TABLE few (n int, note text)")
+    for first in range(0, 900, 100):
+        sales.execute(f"INSERT INTO few SELECT nullif(n, 5), n % 3 FROM generate_series({first}, {first} + 99) n")
+    sales.execute("DELETE FROM few WHERE n = 7; ANALYZE few")
+
+    def repeated_scan():
+        query = "SELECT id, (SELECT sum(n + a.id) FROM few WHERE note ~ '[12]') FROM sale a WHERE id < 500"
+        check(sales, query, "Scan")
+        return next(node for node in sales.plan(query, analyze=True).nodes if node.get("Alias") == "few")
+
+    scan = repeated_scan()
     assert scan["Actual Loops"] > 400
-    assert scan["Vectors Read"] < 5
+    assert 0 < scan["Unsealed Rows"] < 3000
+    sales.execute("VACUUM FULL few")
+    assert repeated_scan()["Vectors Read"] > 400, "copies would lose the dictionary"
 
 
 def test_in_with_several_columns_as_a_value(sales):
