@@ -43,8 +43,8 @@ class MemoryBlock {
   std::shared_ptr<MemoryAccount> account_;
 };
 
-// A growing array of plain values, which keeps its memory when it is cleared.
-template <class T>
+// A growing array of plain values, which keeps its memory when it is cleared. One that no kernel reads needs no slack.
+template <class T, size_t kSlackBytes = kSlack>
 class GrowingArray {
   static_assert(std::is_trivially_copyable_v<T>);
 
@@ -59,7 +59,7 @@ class GrowingArray {
 
   // Adds `count` unset values and returns the first.
   T* extend(size_t count) {
-    const size_t needed = (size_ + count) * sizeof(T) + kSlack;
+    const size_t needed = (size_ + count) * sizeof(T) + kSlackBytes;
     if (needed > block_.size()) [[unlikely]]
       block_.grow(std::max(needed, block_.next_size()), bytes());
     return data() + std::exchange(size_, size_ + count);

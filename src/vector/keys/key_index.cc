@@ -11,6 +11,7 @@ namespace colonnade {
 namespace {
 
 constexpr size_t kMinSlots = 64;
+constexpr size_t kLargeSlots = size_t{32} * kBatchRows;
 constexpr size_t kMaxLeapSlots = size_t{1} << 20;
 constexpr size_t kMaxCacheBytes = size_t{16} << 20;
 // A smaller table stays in the processor's cache by itself.
@@ -49,7 +50,9 @@ KeyIndex::KeyIndex(std::vector<Equality> keys, size_t memory_limit)
 }
 
 size_t KeyIndex::bytes() const {
-  size_t bytes = hashes_.bytes() + (ascending_ ? 3 * sizeof(Slot) * size() : slots_.bytes()) + by_rank_.bytes();
+  const bool may_double = slots_.size() >= kLargeSlots && 2 * (size_t{size()} + kBatchRows) >= slots_.size();
+  const size_t slots = ascending_ ? 3 * size_t{size()} : slots_.size() * (may_double ? 2 : 1);
+  size_t bytes = hashes_.bytes() + slots * sizeof(Slot) + by_rank_.bytes();
   for (const ColumnStore& column : columns_) bytes += column.bytes();
   return bytes;
 }
@@ -90,24 +93,25 @@ void KeyIndex::reserve(size_t count) {
   // Growing costs more than a sparse table does, as long as that is small.
   const size_t leap = std::min({4 * slots_.size(), roomy_slots_, kMaxLeapSlots});
   const size_t capacity = std::bit_ceil(std::max({2 * count + 1, leap, expected_slots_, kMinSlots}));
-  GrowingArray<Slot> old = slots_.empty() ? GrowingArray<Slot>() : std::exchange(slots_, {});
+  // Only the entries are set aside, so that the table can grow where it is.
+  GrowingArray<Slot, 0> set_aside;
+  Slot* const entries = set_aside.extend(size_t{size()} + 1);
   size_t taken = 0;
-  Slot* const entries = old.data();
-  for (size_t first = 0; first < old.size(); first += kMinSlots) {
+  for (size_t first = 0; first < slots_.size(); first += kMinSlots) {
     check_interrupts();
-    for (const Slot slot : std::span(entries + first, kMinSlots)) {
+    for (const Slot slot : std::span(&slots_[first], kMinSlots)) {
       entries[taken] = slot;
       taken += slot.number != kAbsent ? 1 : 0;
     }
   }
   if (std::exchange(ascending_, false)) {
-    for (; taken < size(); ++taken) *old.extend(1) = {hashes_[taken], static_cast<uint32_t>(taken)};
+    for (; taken < size(); ++taken) entries[taken] = {hashes_[taken], static_cast<uint32_t>(taken)};
   }
   slots_.assign(capacity, {0, kAbsent});
   shift_ = 32 - std::countr_zero(capacity);
   for (size_t first = 0; first < taken; first += kBatchRows) {
     check_interrupts();
-    place({&old[first], std::min<size_t>(kBatchRows, taken - first)});
+    place({&entries[first], std::min<size_t>(kBatchRows, taken - first)});
   }
 }
 

@@ -20,6 +20,7 @@ class KeyIndex {
   KeyIndex(std::vector<Equality> keys, size_t memory_limit);
 
   uint32_t size() const { return hashes_.size(); }
+  // Counts a large table as doubled if the next batch may double it, so that its owner can spill first.
   size_t bytes() const;
   void clear();
   void release_memory();
@@ -78,7 +79,7 @@ class KeyIndex {
   size_t roomy_slots_;  // So many are a small part of the memory allowed.
   std::vector<ColumnStore> columns_;
   GrowingArray<uint32_t> hashes_;
-  GrowingArray<Slot> slots_;
+  GrowingArray<Slot, 0> slots_;  // A power of two, so slack would take another huge page.
   int shift_ = 0;
   size_t expected_slots_ = 0;  // What fills the table after clear() is likely to be as much again.
   size_t cache_bytes_;

@@ -49,12 +49,16 @@ def test_a_semi_join_on_one_hot_key(skewed, test):
     assert node_of(skewed, f"SELECT count(*), sum(id) FROM wide w WHERE {match}", "HashJoin")["Disk Usage"] > 0
 
 
-def test_the_spare_room_of_many_arrays_stays_small(twin):
-    twin.execute("CREATE TABLE t AS SELECT n, n / 7 AS a, n % 7 AS b, -n AS c FROM generate_series(1, 150000) n")
+def test_a_hash_table_stays_within_its_limit_while_it_grows(twin):
+    twin.execute("CREATE TABLE t AS SELECT n, n / 7 AS a, n % 7 AS b, -n AS c FROM generate_series(1, 300000) n")
     twin.execute("ANALYZE t")
-    twin.set(**SERIAL | {"work_mem": "4MB"}, enable_mergejoin="off")
-    query = "SELECT sum(x.c - y.c) FROM t x JOIN t y ON (y.a, y.b, y.c) = (x.a + 1, x.b, x.c - 7)"
-    assert node_of(twin, query, "HashJoin")["Peak Memory"] < 8192 + 2 * SLACK_KB
+    twin.set(**SERIAL | {"work_mem": "4MB", "hash_mem_multiplier": 2}, enable_mergejoin="off", enable_sort="off")
+    join = "SELECT sum(x.c - y.c) FROM t x JOIN t y ON (y.a, y.b, y.c) = (x.a + 1, x.b, x.c - 7)"
+    grouping = "SELECT min(c) FROM t GROUP BY n * 3571 % 1000003 HAVING min(c) % 1000 = 0"
+    for query, name in (join, "HashJoin"), (grouping, "Aggregate"):
+        node = node_of(twin, query, name)
+        assert node["Disk Usage"] > 0
+        assert node["Peak Memory"] < 8192, name
 
 
 def test_a_join_that_spills_returns_its_first_rows_early(skewed):
