@@ -23,8 +23,11 @@ void Arena::reset() {
 void Arena::open_block(size_t least) {
   if (opened_ == blocks_.size()) blocks_.emplace_back();
   MemoryBlock& block = blocks_[opened_];
-  if (block.size() < least + kSlack)
-    block.grow(std::max(least + kSlack, kFirstBlock << std::min(opened_, kDoublings)), 0);
+  if (block.size() < least + kSlack) {
+    const size_t doubled = kFirstBlock << std::min(opened_, kDoublings);
+    const size_t size = block.has_room_for(doubled) ? doubled : std::clamp(used_ / 4, kFirstBlock, doubled);
+    block.grow(std::max(least + kSlack, size), 0);
+  }
   ++opened_;
   next_ = block.data();
   end_ = next_ + block.size() - kSlack;

@@ -10,46 +10,45 @@
 namespace colonnade {
 namespace {
 
-constexpr size_t kLargeBlock = kHugePage / 2;
+void free_block(char* data, size_t size, bool is_huge) { is_huge ? free_huge_pages(data, size) : std::free(data); }
 
 }  // namespace
 
 MemoryBlock::~MemoryBlock() {
   if (account_) account_->remove(size_);
-  if (size_ >= kLargeBlock) {
-    free_huge_pages(data_, size_);
-  } else {
-    std::free(data_);
-  }
+  free_block(data_, size_, is_huge_);
 }
 
-// A node has many arrays, and its limit counts only what they hold. So they double only while that adds little to it.
-size_t MemoryBlock::next_size() const {
-  constexpr size_t kAlwaysSpare = size_t{128} << 10;
-  const size_t spare = std::max((static_cast<size_t>(work_mem) << 10) / 32, kAlwaysSpare);
-  return size_ + std::clamp(spare, size_ / 4, size_);
+bool MemoryBlock::has_room_for(size_t added) const {
+  const MemoryAccount* account = account_ ? account_.get() : MemoryAccount::open();
+  return (account != nullptr ? account->used() : size_) + added <= (static_cast<size_t>(work_mem) << 10) / 2;
 }
 
 void MemoryBlock::grow(size_t size, size_t kept) {
-  MemoryBlock grown;
-  if (size >= kLargeBlock) {
-    size += -size % kHugePage;
-    grown.data_ = size_ >= kLargeBlock ? grow_huge_pages(data_, size_, size) : allocate_huge_pages(size);
-  } else {
-    grown.data_ = static_cast<char*>(std::malloc(size));
-    if (grown.data_ == nullptr) throw std::bad_alloc();
+  if (!account_ && MemoryAccount::open() != nullptr) {
+    account_ = MemoryAccount::open()->shared_from_this();
+    account_->add(size_);
   }
-  grown.size_ = size;
-  if (size_ >= kLargeBlock) {
+  const size_t rounding = -size % kHugePage;
+  const bool is_huge = rounding <= size / 4 || (rounding <= size && has_room_for(size + rounding - size_));
+  resize(is_huge ? size + rounding : size, kept, is_huge);
+}
+
+void MemoryBlock::resize(size_t size, size_t kept, bool is_huge) {
+  const bool moves_pages = is_huge_ && is_huge;
+  char* grown = moves_pages ? grow_huge_pages(data_, size_, size)
+                : is_huge   ? allocate_huge_pages(size)
+                            : static_cast<char*>(std::malloc(size));
+  if (grown == nullptr) throw std::bad_alloc();
+  if (account_) account_->add(moves_pages ? size - size_ : size);
+  if (!moves_pages) {
+    if (kept > 0) std::memcpy(grown, data_, kept);
+    free_block(data_, size_, is_huge_);
     if (account_) account_->remove(size_);
-    data_ = nullptr;
-    size_ = 0;
-  } else if (kept > 0) {
-    std::memcpy(grown.data_, data_, kept);
   }
-  grown.account_ = account_ ? account_ : MemoryAccount::open();
-  if (grown.account_) grown.account_->add(size);
-  *this = std::move(grown);
+  data_ = grown;
+  size_ = size;
+  is_huge_ = is_huge;
 }
 
 }  // namespace colonnade

@@ -12,17 +12,20 @@ namespace colonnade {
 // A kernel may load this many bytes past the end of any array or string that the engine holds.
 inline constexpr size_t kSlack = 64;
 
-// Raw memory that can grow. Large blocks are huge pages.
+// Raw memory that can grow. A node's limit counts only what its many blocks hold, so they take much more than that, by
+// doubling or by rounding up to huge pages, only while that leaves the node within half of work_mem.
 class MemoryBlock {
  public:
   MemoryBlock() = default;
   MemoryBlock(MemoryBlock&& other) noexcept
       : data_(std::exchange(other.data_, nullptr)),
         size_(std::exchange(other.size_, 0)),
+        is_huge_(std::exchange(other.is_huge_, false)),
         account_(std::move(other.account_)) {}
   MemoryBlock& operator=(MemoryBlock&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
+    std::swap(is_huge_, other.is_huge_);
     std::swap(account_, other.account_);
     return *this;
   }
@@ -32,14 +35,18 @@ class MemoryBlock {
 
   char* data() const { return data_; }
   size_t size() const { return size_; }
+  bool has_room_for(size_t added) const;
   // What to grow to, if more may follow.
-  size_t next_size() const;
+  size_t next_size() const { return size_ + (has_room_for(size_) ? size_ : size_ / 4); }
   // To at least `size` bytes, of which the first `kept` stay as they are.
   void grow(size_t size, size_t kept);
 
  private:
+  void resize(size_t size, size_t kept, bool is_huge);
+
   char* data_ = nullptr;
   size_t size_ = 0;
+  bool is_huge_ = false;
   std::shared_ptr<MemoryAccount> account_;
 };
 

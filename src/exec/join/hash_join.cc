@@ -216,6 +216,7 @@ void HashJoin::shrink_table() {
   drain_table([this](Batch& batch, std::span<const Vector> keys) {
     Selection selection;
     if (Batch* resident = resident_part(batch, keys, own_spill_->build, selection)) table_.append(*resident, keys);
+    own_spill_->build.hold_at_most(memory_limit_ / 16);
   });
 }
 

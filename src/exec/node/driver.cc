@@ -34,7 +34,6 @@ Driver::Driver(ScanState* node, int flags)
       hazard_(pg_call([node] { return own_hazard(*node->ps.plan, node->ps.state->es_plannedstmt->subplans); })),
       expects_rewind_((flags & EXEC_FLAG_REWIND) != 0),
       returns_identity_(std::ranges::any_of(variables_of(node->ps.plan->targetlist), is_system_column)),
-      memory_(node->ps.state->es_instrument != 0 ? std::make_shared<MemoryAccount>() : nullptr),
       outputs_(compiler_.speculation()),
       batch_slot_{.slot = {.type = T_TupleTableSlot, .tts_ops = &kBatchSlotOps}} {
   row_filler_.add_inputs(node->ps.plan->targetlist, 0, node->ps);
@@ -160,20 +159,19 @@ void Driver::rescan() {
 void Driver::end() {
   source_->end();
   if (history_) history_->clear();
-  if (memory_) pg_call([this, counts = final_counts()] { send_counts(node_->ps, counts); });
+  if (node_->ps.state->es_instrument != 0) pg_call([this, counts = final_counts()] { send_counts(node_->ps, counts); });
 }
 
 Counts Driver::final_counts() {
   Counts own;
   own[Counter::kSteps] = compiler_.speculation().times_stepped();
-  own[Counter::kPeakMemory] = memory_ ? memory_->peak() : 0;
+  own[Counter::kPeakMemory] = memory_->peak();
   own.add(counts_);
   return own;
 }
 
 TupleTableSlot* Driver::next_slot() {
-  std::optional<MemoryAccount::Scope> scope;
-  if (memory_) scope.emplace(memory_);
+  const MemoryAccount::Scope scope(*memory_);
   if (output_ == Output::kUndecided) output_ = choose_output();
   switch (output_) {
     case Output::kBatches: return next_batch_slot();

@@ -117,7 +117,7 @@ class Driver {
   bool has_been_rescanned_ = false;
   Demand demand_;
   Counts counts_;
-  std::shared_ptr<MemoryAccount> memory_;  // Only if the node is instrumented.
+  std::shared_ptr<MemoryAccount> memory_ = std::make_shared<MemoryAccount>();
 
   Batch* batch_ = nullptr;
   Rows passed_;  // Of that batch.

@@ -27,6 +27,11 @@ class Partitioner {
     if (rows_.size() + kBatchRows > kEnoughRows || rows_.bytes() > memory_limit_) write_out();
   }
 
+  // For a caller that is short of memory for a while.
+  void hold_at_most(size_t bytes) {
+    if (rows_.bytes() > bytes) write_out();
+  }
+
   void finish() {
     write_out();
     store_->finish_writing();

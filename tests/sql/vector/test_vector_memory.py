@@ -61,6 +61,19 @@ def test_a_hash_table_stays_within_its_limit_while_it_grows(twin):
         assert node["Peak Memory"] < 8192, name
 
 
+@pytest.mark.parametrize("value", ["n::bigint * {i}", "lpad(n::text, 24, '{i}')"])
+def test_many_columns_do_not_each_take_room_to_spare(twin, value):
+    columns = [f"c{i}" for i in range(12)]
+    values = ", ".join(f"{value.format(i=i)} AS c{i}" for i in range(12))
+    twin.execute(f"CREATE TABLE t AS SELECT n * 3571 % 1000003 AS k, {values} FROM generate_series(1, 140000) n")
+    twin.execute("ANALYZE t")
+    twin.set(**SERIAL | {"work_mem": "16MB", "hash_mem_multiplier": 1}, enable_mergejoin="off")
+    maxima = ", ".join(f"max(greatest(a.{column}, b.{column}))" for column in columns)
+    join = f"SELECT {maxima} FROM t a JOIN t b ON a.k = b.k + 1"
+    for query, name in (join, "HashJoin"), ("SELECT * FROM t ORDER BY k OFFSET 139990", "Sort"):
+        assert node_of(twin, query, name)["Peak Memory"] < 1.35 * 16384, name
+
+
 def test_a_join_that_spills_returns_its_first_rows_early(skewed):
     plan = skewed.plan("SELECT * FROM wide a LEFT JOIN wide b USING (id) LIMIT 10", analyze=True)
     assert plan["ColonnadeHashJoin"]["Disk Usage"] > 0
