@@ -35,6 +35,8 @@ struct SlotState {
   bool has_group_header = false;
   RowHeader header;
   pg::Array<char> space;  // Reused from row to row.
+  // Fills this slot's arrays from the tuple, as far as they are asked for.
+  HeapTupleTableSlot deformer{.base = {.type = T_TupleTableSlot, .tts_ops = &TTSOpsHeapTuple}};
 
   uint32_t position = 0;
   storage::LazyGroupReader groups;
@@ -93,13 +95,21 @@ void decode(TupleTableSlot* slot, int end, const bool* used_columns) {
   slot->tts_nvalid = AttrNumber(end);
 }
 
-void deform(TupleTableSlot* slot) {
-  const SlotState& state = state_of(slot);
-  HeapTupleData tuple{.t_len = uint32(state.space.size()),
-                      .t_data = reinterpret_cast<HeapTupleHeader>(state.space.begin())};
-  storage::check_tuple_without_checksums(slot->tts_tupleDescriptor, tuple);
-  heap_deform_tuple(&tuple, slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
-  slot->tts_nvalid = AttrNumber(slot->tts_tupleDescriptor->natts);
+void deform(TupleTableSlot* slot, int count) {
+  SlotState& state = state_of(slot);
+  TupleTableSlot& deformer = state.deformer.base;
+  if (slot->tts_nvalid == 0) {
+    state.deformer.tupdata.t_len = uint32(state.space.size());
+    state.deformer.tupdata.t_data = reinterpret_cast<HeapTupleHeader>(state.space.begin());
+    state.deformer.tuple = &state.deformer.tupdata;
+    storage::check_tuple_without_checksums(slot->tts_tupleDescriptor, state.deformer.tupdata);
+    deformer.tts_tupleDescriptor = slot->tts_tupleDescriptor;
+    deformer.tts_values = slot->tts_values;
+    deformer.tts_isnull = slot->tts_isnull;
+    deformer.tts_nvalid = 0;
+  }
+  slot_getsomeattrs(&deformer, count);
+  slot->tts_nvalid = deformer.tts_nvalid;
 }
 
 void get_some_attributes(TupleTableSlot* slot, int count) {
@@ -107,7 +117,7 @@ void get_some_attributes(TupleTableSlot* slot, int count) {
   if (state.source == Source::kGroup) {
     decode(slot, count, used_columns_of(slot).flags);
   } else if (state.source == Source::kTuple) {
-    deform(slot);
+    deform(slot, count);
   } else {
     elog(ERROR, "a colonnade slot was given too few values");
   }
