@@ -38,7 +38,8 @@ void restart(TableScan& scan, ScanKeyData* keys) {
   scan.started = false;
   scan.sample_block = InvalidBlockNumber;
   if ((base.rs_flags & SO_TYPE_BITMAPSCAN) != 0) return;
-  if (!always_sees_the_same(base.rs_snapshot)) scan.walk.cursor().forget_order();
+  mvcc::RowCursor& cursor = scan.walk.cursor();
+  always_sees_the_same(base.rs_snapshot) ? cursor.expect_same_rows() : cursor.forget_order();
 
   flush_if_read(base.rs_rd, storage::kAllRows, base.rs_snapshot);
   scan.end = storage::end_row(base.rs_rd);
@@ -93,10 +94,7 @@ const mvcc::CursorRow* RangeWalk::next() {
   return row;
 }
 
-void RangeWalk::end() {
-  cursor_.release();
-  cursor_.groups().destroy();
-}
+void RangeWalk::end() { cursor_.end(); }
 
 TableScan::TableScan(const TableScanDescData& description, mvcc::RowCursor::Order order)
     : base(description), judge(base.rs_rd, base.rs_snapshot), walk(base.rs_rd, judge, order), lookup(base.rs_rd) {}

@@ -9,6 +9,10 @@
 
 #include "mvcc/row_cursor.h"
 
+extern "C" {
+#include "access/xact.h"
+}
+
 namespace colonnade::mvcc {
 
 using codec::kVectorRows;
@@ -28,9 +32,32 @@ void RowCursor::reset(storage::RowRange rows) {
   at_ = -1;
 }
 
+// A later command of this transaction may have changed the xmax of rows that the snapshot still sees.
+void RowCursor::expect_same_rows() {
+  if (!has_read_ || order_ != Order::kLikeHeap) return;
+  const CommandId command = GetCurrentCommandId(false);
+  if (std::exchange(keeps_during_, command) != command) kept_.forget();
+}
+
 void RowCursor::forget_order() {
   has_read_ = false;
   whole_table_ = nullptr;
+  keeps_during_ = InvalidCommandId;
+}
+
+void RowCursor::end() {
+  release();
+  groups().destroy();
+  kept_.forget();
+}
+
+const Window& RowCursor::window_at(storage::RowRange rows) {
+  if (whole_table_ != nullptr) return *whole_table_;
+  if (keeps_during_ != GetCurrentCommandId(false)) return windows_.read(rows);
+  if (const Window* kept = kept_.find(rows)) return *kept;
+  const Window& window = windows_.read(rows);
+  kept_.offer(window);
+  return window;
 }
 
 void RowCursor::read(storage::RowRange rows) {
@@ -39,7 +66,7 @@ void RowCursor::read(storage::RowRange rows) {
     if (order_small_table(first, rows_.end)) whole_table_ = &first;
     window_ = &first;
   } else {
-    window_ = whole_table_ != nullptr ? whole_table_ : &windows_.read(rows);
+    window_ = &window_at(rows);
   }
   const Window& window = *window_;
   window_rows_ = whole_table_ != nullptr ? rows_ : window.rows;

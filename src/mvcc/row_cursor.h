@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "mvcc/kept_windows.h"
 #include "mvcc/window.h"
 
 namespace colonnade::mvcc {
@@ -40,7 +41,8 @@ class RowCursor {
   // Stands before the first of `rows`. Going back from there starts at the last.
   void reset(storage::RowRange rows);
 
-  // Before a reset, if the judge may have changed its mind about some rows.
+  // One of these comes before a reset that starts a scan again: the second if the judge may have changed its mind.
+  void expect_same_rows();
   void forget_order();
   // Null at either end.
   const CursorRow* next() { return ++at_ < int(steps_.size()) || read_forward() ? current() : nullptr; }
@@ -49,12 +51,14 @@ class RowCursor {
   const CursorRow* next_after(uint64_t count);
 
   void release() { windows_.release(); }
+  void end();
   storage::LazyGroupReader& groups() { return windows_.groups(); }
 
  private:
   // Below kVectorRows, a row of the window's vector; from there on, a listed version.
   using Step = uint16_t;
 
+  const Window& window_at(storage::RowRange rows);
   void read(storage::RowRange rows);
   bool read_forward();
   bool read_backward(storage::RowNumber end);
@@ -67,6 +71,8 @@ class RowCursor {
   const Window* window_ = nullptr;
   const Window* whole_table_ = nullptr;
   bool has_read_ = false;
+  KeptWindows kept_;
+  CommandId keeps_during_ = InvalidCommandId;
   pg::Array<Step> steps_;
   int at_ = 0;
   CursorRow row_{};

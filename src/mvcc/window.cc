@@ -46,11 +46,6 @@ Verdict SnapshotJudge::judge(HeapTuple header, Buffer buffer, bool /*values_in_g
   return verdict;
 }
 
-HeapTupleData Window::tuple(const ListedVersion& version, Oid table) const {
-  return {version.tuple_length, make_tid(version.row, version.generation), table,
-          reinterpret_cast<HeapTupleHeader>(&tuples[version.place])};
-}
-
 WindowReader::WindowReader(Relation table, Judge& judge, Detail detail)
     : judge_(&judge),
       detail_(detail),

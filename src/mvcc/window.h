@@ -90,7 +90,10 @@ struct Window {
   uint32_t plain_vectors;
   storage::RowNumber plain_end;
 
-  HeapTupleData tuple(const ListedVersion& version, Oid table) const;
+  HeapTupleData tuple(const ListedVersion& version, Oid table) const {
+    return {version.tuple_length, make_tid(version.row, version.generation), table,
+            reinterpret_cast<HeapTupleHeader>(&tuples[version.place])};
+  }
 };
 
 // Rows that a bulk writer still buffers are judged, for the sake of serializable conflicts, but never returned.

@@ -137,9 +137,10 @@ HeapTupleHeader DeltaItem::header() const {
 }
 
 RowHeader DeltaItem::header_for(RowNumber row) const {
-  if (kind() <= DeltaKind::kState) return rebased(RowHeader(header()), key(), row);
+  if (row == key().row()) return RowHeader(header());
+  if (kind() == DeltaKind::kState) return rebased(RowHeader(header()), key(), row);
   const uint32_t rank = rows().rank_of(row);
-  if (kind() == DeltaKind::kFollowed || rank == 0) return advanced(RowHeader(header()), rank);
+  if (kind() == DeltaKind::kFollowed) return advanced(RowHeader(header()), rank);
   const auto& head = *reinterpret_cast<const ScatteredHead*>(data_);
   const size_t bit = 8 * sizeof head + size_t{rank - 1} * head.width;
   if (head.width > kRowNumberBits || bit + head.width > 8 * size_t{length_}) TreeNode::report_bad_item();

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from support import raises
+from support.faults import count_hits
 from support.process_memory import measures_process_memory
 from support.scans import allow_parallel_plans, compare_by, only_scan
 from support.shapes import create_items, every_shape, items
@@ -42,6 +43,33 @@ def test_a_scroll_cursor_finds_each_row_at_its_place(db, connect, query):
         distance = moves.choice([-1, 1]) * moves.choice([1, 2, 64, 700, 1500])
         place = min(max(place + distance, 0), len(rows) + 1)
         assert db.rows(f"FETCH RELATIVE {distance} c") == (rows[place - 1 : place] if place else [])
+
+
+@pytest.mark.parametrize("work_mem", ["64kB", "4MB"])
+def test_a_repeated_scan_keeps_its_unsealed_rows(twin, work_mem):
+    twin.execute("CREATE TABLE t AS SELECT n AS id, n % 7 AS v, 'x' || n AS note FROM generate_series(1, 1500) n")
+    for first in range(1501, 2000, 50):
+        twin.execute(f"INSERT INTO t SELECT n, nullif(n % 7, 3), n FROM generate_series({first}, {first} + 49) n")
+    twin.execute(
+        "DELETE FROM t WHERE id % 13 = 0; UPDATE t SET v = -v WHERE id % 11 = 0; ALTER TABLE t ADD late int DEFAULT 4"
+    )
+    twin.set(work_mem=work_mem, **{"colonnade.vectorize": "off"})
+    query = """
+        SELECT k, (SELECT sum(v * late) + count(note) FROM t WHERE id % 20 = k), (SELECT note FROM t WHERE id = 1950 - 9 * k LIMIT 1)
+        FROM generate_series(0, 19) k"""
+    twin.execute(query)
+    assert count_hits(twin.colonnade, "kept window", query) > 0
+    twin.execute("UPDATE t a SET v = (SELECT sum(v) FROM t WHERE id > a.id) WHERE id > 1980; TABLE t")
+
+
+def test_a_rewound_cursor_shows_the_xmax_of_a_later_command(db):
+    create_items(db, "single", rows=400)
+    db.execute("BEGIN; DECLARE c SCROLL CURSOR FOR SELECT xmax <> 0 FROM t")
+    for _ in range(3):
+        assert db.rows("FETCH ALL c") == [(False,)] * 400
+        db.execute("MOVE ABSOLUTE 0 c")
+    db.execute("DELETE FROM t")
+    assert db.rows("FETCH ALL c") == [(True,)] * 400
 
 
 @pytest.mark.parametrize("change", ["grows", "shrinks"])

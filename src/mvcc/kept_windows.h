@@ -1,0 +1,26 @@
+// Copies of windows, for a scan that is run again and again with one snapshot, as in a correlated subquery.
+//
+// A window of unsealed rows costs a copy of each row, and so more than a page of heap does. One of a row group is cheap
+// to read again, and is not kept.
+#pragma once
+
+#include "mvcc/window.h"
+
+namespace colonnade::mvcc {
+
+// Server-style. It takes up to an eighth of work_mem.
+class KeptWindows {
+ public:
+  // The window that `rows` begin with, or null. It lasts until another is offered.
+  const Window* find(storage::RowRange rows) const;
+  // Only windows that come in row order are kept.
+  void offer(const Window& window);
+  void forget();
+
+ private:
+  MemoryContext context_ = CurrentMemoryContext;
+  pg::Array<Window> windows_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace colonnade::mvcc
