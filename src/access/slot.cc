@@ -34,6 +34,9 @@ struct SlotState {
   bool has_header = false;
   bool has_group_header = false;
   RowHeader header;
+  // For a scan's row, whose header is a copy that may be old by the time it is asked for.
+  Relation scanned_table = nullptr;
+  mvcc::Moment read_at;
   pg::Array<char> space;  // Reused from row to row.
   // Fills this slot's arrays from the tuple, as far as they are asked for.
   HeapTupleTableSlot deformer{.base = {.type = T_TupleTableSlot, .tts_ops = &TTSOpsHeapTuple}};
@@ -69,6 +72,7 @@ void clear(TupleTableSlot* slot) {
   state.groups.close();
   state.source = Source::kValues;
   state.has_header = state.has_group_header = false;
+  state.scanned_table = nullptr;
   // COPY keeps a thousand slots, and one large value should not leave each of them large.
   if (state.space.size() > BLCKSZ) state.space.release();
   slot->tts_nvalid = 0;
@@ -151,8 +155,17 @@ RowHeader& exact_header(TupleTableSlot* slot) {
   return state.header;
 }
 
+// Heap's scans point into the page, and so show who has deleted or locked a row since they came to it.
+RowHeader current_header(TupleTableSlot* slot) {
+  const SlotState& state = state_of(slot);
+  const RowHeader& header = exact_header(slot);
+  if (state.scanned_table == nullptr || state.read_at == mvcc::Moment::now()) return header;
+  return mvcc::stored_header(state.scanned_table, slot->tts_tid).value_or(header);
+}
+
 Datum get_system_attribute(TupleTableSlot* slot, int attnum, bool* is_null) {
-  const HeapTupleHeaderData* header = exact_header(slot).get();
+  RowHeader copy = attnum == MinTransactionIdAttributeNumber ? exact_header(slot) : current_header(slot);
+  const HeapTupleHeaderData* header = copy.get();
   *is_null = false;
   switch (attnum) {
     case MinTransactionIdAttributeNumber: return TransactionIdGetDatum(HeapTupleHeaderGetRawXmin(header));
@@ -267,6 +280,7 @@ SlotState& begin_store(TupleTableSlot* slot, Relation table, Source source, cons
   state.header = header;
   state.has_header = true;
   state.has_group_header = false;
+  state.scanned_table = nullptr;
   state.space.clear();
   return state;
 }
@@ -332,6 +346,8 @@ void forget_row(TupleTableSlot* slot) {
 void store_cursor_row(TupleTableSlot* slot, Relation table, const mvcc::CursorRow& row) {
   SlotState& state =
       begin_store(slot, table, row.group != nullptr ? Source::kGroup : Source::kTuple, row.tid(), *row.header);
+  state.scanned_table = table;
+  state.read_at = row.read_at;
   if (row.group == nullptr) {
     state.space.append({reinterpret_cast<const char*>(row.tuple.t_data), row.tuple.t_len});
     return;
@@ -349,6 +365,7 @@ void note_written(TupleTableSlot* slot, Relation table, const ItemPointerData& t
   state.header = header;
   state.has_header = true;
   state.has_group_header = false;
+  state.scanned_table = nullptr;
 }
 
 }  // namespace colonnade::access

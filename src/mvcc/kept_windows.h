@@ -8,7 +8,7 @@
 
 namespace colonnade::mvcc {
 
-// Server-style. It takes up to an eighth of work_mem.
+// Server-style. A table may have many partitions, so all of a process's scans share one work_mem.
 class KeptWindows {
  public:
   // The window that `rows` begin with, or null. It lasts until another is offered.
@@ -18,9 +18,10 @@ class KeptWindows {
   void forget();
 
  private:
-  MemoryContext context_ = CurrentMemoryContext;
-  pg::Array<Window> windows_;
-  size_t bytes_ = 0;
+  struct Copies;
+
+  MemoryContext parent_ = CurrentMemoryContext;
+  Copies* copies_ = nullptr;
 };
 
 }  // namespace colonnade::mvcc

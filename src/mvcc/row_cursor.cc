@@ -18,6 +18,8 @@ namespace colonnade::mvcc {
 using codec::kVectorRows;
 using storage::RowNumber;
 
+Moment Moment::now() { return {GetCurrentStatementStartTimestamp(), GetCurrentCommandId(false)}; }
+
 bool order_small_table(Window& window, RowNumber table_end) {
   if (window.has_group || window.rows.begin != storage::kFirstRow || window.rows.end != table_end) return false;
   std::ranges::sort(window.listed, std::greater<>(), &ListedVersion::page_offset);
@@ -32,17 +34,10 @@ void RowCursor::reset(storage::RowRange rows) {
   at_ = -1;
 }
 
-// A later command of this transaction may have changed the xmax of rows that the snapshot still sees.
-void RowCursor::expect_same_rows() {
-  if (!has_read_ || order_ != Order::kLikeHeap) return;
-  const CommandId command = GetCurrentCommandId(false);
-  if (std::exchange(keeps_during_, command) != command) kept_.forget();
-}
-
 void RowCursor::forget_order() {
-  has_read_ = false;
+  has_read_ = is_repeated_ = false;
   whole_table_ = nullptr;
-  keeps_during_ = InvalidCommandId;
+  kept_.forget();
 }
 
 void RowCursor::end() {
@@ -51,23 +46,22 @@ void RowCursor::end() {
   kept_.forget();
 }
 
-const Window& RowCursor::window_at(storage::RowRange rows) {
-  if (whole_table_ != nullptr) return *whole_table_;
-  if (keeps_during_ != GetCurrentCommandId(false)) return windows_.read(rows);
-  if (const Window* kept = kept_.find(rows)) return *kept;
-  const Window& window = windows_.read(rows);
-  kept_.offer(window);
+const Window* RowCursor::kept_window(storage::RowRange rows) const {
+  return whole_table_ != nullptr ? whole_table_ : kept_.find(rows);
+}
+
+const Window& RowCursor::fresh_window(storage::RowRange rows) {
+  Window& window = windows_.read(rows);
+  const bool is_first = !std::exchange(has_read_, true);
+  if (is_first && order_ == Order::kLikeHeap && order_small_table(window, rows_.end)) whole_table_ = &window;
+  if (is_repeated_) kept_.offer(window);
   return window;
 }
 
 void RowCursor::read(storage::RowRange rows) {
-  if (!std::exchange(has_read_, true) && order_ == Order::kLikeHeap) {
-    Window& first = windows_.read(rows);
-    if (order_small_table(first, rows_.end)) whole_table_ = &first;
-    window_ = &first;
-  } else {
-    window_ = &window_at(rows);
-  }
+  const Window* kept = kept_window(rows);
+  window_ = kept != nullptr ? kept : &fresh_window(rows);
+  row_.read_at = kept != nullptr ? Moment() : Moment::now();
   const Window& window = *window_;
   window_rows_ = whole_table_ != nullptr ? rows_ : window.rows;
   steps_.clear();

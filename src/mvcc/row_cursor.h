@@ -6,7 +6,20 @@
 #include "mvcc/kept_windows.h"
 #include "mvcc/window.h"
 
+extern "C" {
+#include "datatype/timestamp.h"
+}
+
 namespace colonnade::mvcc {
+
+// Changes with each command of this transaction, and with each statement of the client, a FETCH included.
+struct Moment {
+  static Moment now();
+  bool operator==(const Moment&) const = default;
+
+  TimestampTz statement = 0;
+  CommandId command = InvalidCommandId;
+};
 
 // Lasts until the cursor moves.
 struct CursorRow {
@@ -15,6 +28,7 @@ struct CursorRow {
   Verdict verdict;
   const storage::RowHeader* header;
   bool has_group_header;  // The header's xmin is then the group's, and its t_ctid is unset.
+  Moment read_at;         // Unset if the header is from an earlier pass over the same rows.
 
   const storage::GroupShape* group;  // Null where the values are in `tuple`.
   uint32_t position;
@@ -42,7 +56,7 @@ class RowCursor {
   void reset(storage::RowRange rows);
 
   // One of these comes before a reset that starts a scan again: the second if the judge may have changed its mind.
-  void expect_same_rows();
+  void expect_same_rows() { is_repeated_ = has_read_ && order_ == Order::kLikeHeap; }
   void forget_order();
   // Null at either end.
   const CursorRow* next() { return ++at_ < int(steps_.size()) || read_forward() ? current() : nullptr; }
@@ -58,7 +72,8 @@ class RowCursor {
   // Below kVectorRows, a row of the window's vector; from there on, a listed version.
   using Step = uint16_t;
 
-  const Window& window_at(storage::RowRange rows);
+  const Window* kept_window(storage::RowRange rows) const;
+  const Window& fresh_window(storage::RowRange rows);
   void read(storage::RowRange rows);
   bool read_forward();
   bool read_backward(storage::RowNumber end);
@@ -72,7 +87,7 @@ class RowCursor {
   const Window* whole_table_ = nullptr;
   bool has_read_ = false;
   KeptWindows kept_;
-  CommandId keeps_during_ = InvalidCommandId;
+  bool is_repeated_ = false;
   pg::Array<Step> steps_;
   int at_ = 0;
   CursorRow row_{};

@@ -126,4 +126,16 @@ storage::LazyGroupReader& transient_groups() {
   return groups;
 }
 
+std::optional<storage::RowHeader> stored_header(Relation table, const ItemPointerData& tid) {
+  storage::LazyGroupReader& groups = transient_groups();
+  RowLookup lookup(table);
+  lookup.lock(storage::row_of(tid), BUFFER_LOCK_SHARE, groups);
+  const std::optional<uint32_t> index = lookup.find(storage::generation_of(tid));
+  const auto header = index ? std::optional(lookup.version(*index).header) : std::nullopt;
+  lookup.unlock();
+  lookup.release();
+  groups.close();
+  return header;
+}
+
 }  // namespace colonnade::mvcc

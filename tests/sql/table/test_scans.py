@@ -62,14 +62,45 @@ def test_a_repeated_scan_keeps_its_unsealed_rows(twin, work_mem):
     twin.execute("UPDATE t a SET v = (SELECT sum(v) FROM t WHERE id > a.id) WHERE id > 1980; TABLE t")
 
 
-def test_a_rewound_cursor_shows_the_xmax_of_a_later_command(db):
-    create_items(db, "single", rows=400)
+def test_the_repeated_scans_of_many_partitions_keep_rows_within_work_mem(db):
+    db.execute("CREATE TABLE p (id int, note text) PARTITION BY HASH (id) USING colonnade")
+    for part in range(40):
+        db.execute(f"CREATE TABLE p{part} PARTITION OF p FOR VALUES WITH (MODULUS 40, REMAINDER {part})")
+    for first in range(0, 40_000, 1000):
+        db.execute(f"INSERT INTO p SELECT n, md5(n::text) FROM generate_series({first}, {first} + 999) n")
+    db.set(work_mem="1MB", **{"colonnade.vectorize": "off"})
+    query = "SELECT (SELECT count(*) FROM p WHERE id % 5 = k) FROM generate_series(0, 4) k"
+    in_use = "SELECT sum(total_bytes) FROM pg_backend_memory_contexts"
+    db.execute(f"BEGIN; DECLARE c CURSOR FOR {query}; FETCH c")
+    before = db.value(in_use)
+    assert db.rows("FETCH 3 c") == [(8000,)] * 3
+    assert 500_000 < db.value(in_use) - before < 1_500_000
+    with raises("division_by_zero"):
+        db.execute("SELECT 1 / 0")
+    db.execute("ROLLBACK")
+    assert count_hits(db, "kept window", query) > 0, "the failed transaction has given its share back"
+
+
+@pytest.mark.parametrize("rows", [20, 400])
+@pytest.mark.parametrize("deleter", ["own", "other"])
+@pytest.mark.parametrize("place", ["ABSOLUTE 0", "ABSOLUTE 1"])
+def test_a_cursor_shows_the_xmax_of_a_later_delete(db, connect, rows, deleter, place):
+    create_items(db, "single", rows=rows)
     db.execute("BEGIN; DECLARE c SCROLL CURSOR FOR SELECT xmax <> 0 FROM t")
     for _ in range(3):
-        assert db.rows("FETCH ALL c") == [(False,)] * 400
-        db.execute("MOVE ABSOLUTE 0 c")
-    db.execute("DELETE FROM t")
-    assert db.rows("FETCH ALL c") == [(True,)] * 400
+        assert set(db.rows("FETCH ALL c")) == {(False,)}
+        db.execute(f"MOVE {place} c")
+    (db if deleter == "own" else connect()).execute("DELETE FROM t")
+    assert set(db.rows("FETCH ALL c")) == {(True,)}
+
+
+@pytest.mark.parametrize("rows", [20, 400])
+def test_a_repeated_scan_shows_the_xmax_of_its_own_statement(twin, rows):
+    twin.execute("CREATE TABLE t (id int, v int)")
+    for first in range(0, rows, 20):
+        twin.execute(f"INSERT INTO t SELECT generate_series({first}, {first} + 19)")
+    twin.execute("UPDATE t a SET v = (SELECT count(*) FROM t WHERE xmax <> 0 AND id <> a.id)")
+    twin.execute("SELECT sum(v) FROM t")
 
 
 @pytest.mark.parametrize("change", ["grows", "shrinks"])
