@@ -13,19 +13,17 @@ namespace colonnade {
 inline constexpr size_t kSlack = 64;
 
 // Raw memory that can grow. A node's limit counts only what its many blocks hold, so they take much more than that, by
-// doubling or by rounding up to huge pages, only while that leaves the node within half of work_mem.
+// doubling or by rounding up to huge pages, only while that leaves the node well within its limit.
 class MemoryBlock {
  public:
   MemoryBlock() = default;
   MemoryBlock(MemoryBlock&& other) noexcept
       : data_(std::exchange(other.data_, nullptr)),
         size_(std::exchange(other.size_, 0)),
-        is_huge_(std::exchange(other.is_huge_, false)),
         account_(std::move(other.account_)) {}
   MemoryBlock& operator=(MemoryBlock&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
-    std::swap(is_huge_, other.is_huge_);
     std::swap(account_, other.account_);
     return *this;
   }
@@ -42,11 +40,10 @@ class MemoryBlock {
   void grow(size_t size, size_t kept);
 
  private:
-  void resize(size_t size, size_t kept, bool is_huge);
+  void resize(size_t size, size_t kept);
 
   char* data_ = nullptr;
   size_t size_ = 0;
-  bool is_huge_ = false;
   std::shared_ptr<MemoryAccount> account_;
 };
 

@@ -8,7 +8,7 @@ namespace colonnade {
 
 inline constexpr size_t kHugePage = size_t{2} << 20;
 
-// All sizes are multiples of kHugePage. Both throw std::bad_alloc.
+// What a size has beyond a multiple of kHugePage is in small pages. Both throw std::bad_alloc.
 char* allocate_huge_pages(size_t size);
 // Frees the old block.
 char* grow_huge_pages(char* pages, size_t old_size, size_t size);

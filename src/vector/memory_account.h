@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <utility>
 
 namespace colonnade {
@@ -24,6 +25,9 @@ class MemoryAccount : public std::enable_shared_from_this<MemoryAccount> {
 
   // Null if there is none.
   static MemoryAccount* open() { return open_; }
+
+  // What its owner holds before it spills, if that is not work_mem.
+  std::optional<size_t> limit;
 
   size_t used() const { return used_; }
   size_t peak() const { return peak_; }

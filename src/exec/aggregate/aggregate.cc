@@ -27,6 +27,7 @@ Aggregate::Aggregate(Driver& driver, PlanState* child, const AggregatePlan& plan
       input_(driver, child, first_columns(child_width_)),
       memory_share_(memory_share(plan, *node_.plan)),
       spool_(node_) {
+  driver.set_memory_limit(pg_call(get_hash_memory_limit));
   for (const AggregatePlan::Set& set : plan_.sets) {
     sets_.push_back(std::make_unique<GroupingSet>(driver, plan_, set, child_width_, memory_share_));
     tables_.push_back(&sets_.back()->groups());

@@ -72,6 +72,7 @@ HashJoin::HashJoin(Driver& driver, PlanState* probe, PlanState* build, const Joi
       table_parameters_(pg_call([&] {
         return parameters_of_table(comparisons_, plan.operands_in(driver.plan()), *node_.plan, *build->plan);
       })) {
+  driver.set_memory_limit(memory_limit_);
   table_.rows() = build_.empty_store();
   if (!rules_.unmatched_probe_rows) push_down_keys();
 }

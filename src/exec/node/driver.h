@@ -76,6 +76,8 @@ class Driver {
   // The consumer expects to read the same rows again.
   bool expects_rewind() const { return expects_rewind_; }
 
+  void set_memory_limit(size_t bytes) { memory_->limit = bytes; }
+
   Counts& counts() { return counts_; }
   // With what is known only at the end.
   Counts final_counts();

@@ -74,6 +74,20 @@ def test_many_columns_do_not_each_take_room_to_spare(twin, value):
         assert node_of(twin, query, name)["Peak Memory"] < 1.35 * 16384, name
 
 
+def test_a_hash_table_far_from_its_limit_grows_as_if_it_had_none(twin):
+    values = ", ".join(f"n::bigint * {i} AS c{i}" for i in range(12))
+    twin.execute(f"CREATE TABLE t AS SELECT n * 3571 % 1000003 AS k, {values} FROM generate_series(1, 140000) n")
+    twin.execute("ANALYZE t")
+    twin.set(**SERIAL | {"work_mem": "16MB"}, enable_mergejoin="off", enable_sort="off")
+    join = f"SELECT {', '.join(f'max(a.c{i} - b.c{i})' for i in range(12))} FROM t a JOIN t b ON a.k = b.k + 1"
+    grouping = f"SELECT {', '.join(f'min(c{i})' for i in range(12))} FROM t GROUP BY k HAVING min(c1) % 1000 = 0"
+    for query, name in (join, "HashJoin"), (grouping, "Aggregate"):
+        twin.set(work_mem="16MB", hash_mem_multiplier=8)
+        peak = node_of(twin, query, name)["Peak Memory"]
+        twin.set(work_mem="1GB")
+        assert node_of(twin, query, name)["Peak Memory"] == peak, name
+
+
 def test_a_join_that_spills_returns_its_first_rows_early(skewed):
     plan = skewed.plan("SELECT * FROM wide a LEFT JOIN wide b USING (id) LIMIT 10", analyze=True)
     assert plan["ColonnadeHashJoin"]["Disk Usage"] > 0
