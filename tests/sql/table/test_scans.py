@@ -55,7 +55,8 @@ def test_a_repeated_scan_keeps_its_unsealed_rows(twin, work_mem):
     )
     twin.set(work_mem=work_mem, **{"colonnade.vectorize": "off"})
     query = """
-        SELECT k, (SELECT sum(v * late) + count(note) FROM t WHERE id % 20 = k), (SELECT note FROM t WHERE id = 1950 - 9 * k LIMIT 1)
+        SELECT k, (SELECT sum(v * late) + count(note) FROM t WHERE id % 20 = k),
+               (SELECT note FROM t WHERE id = 1950 - 9 * k LIMIT 1)
         FROM generate_series(0, 19) k"""
     twin.execute(query)
     assert count_hits(twin.colonnade, "kept window", query) > 0
