@@ -36,7 +36,7 @@ struct SlotState {
   RowHeader header;
   // For a scan's row, whose header is a copy that may be old by the time it is asked for.
   Relation scanned_table = nullptr;
-  mvcc::Moment read_at;
+  storage::LeafCursor leaves{nullptr, storage::kDeltaTree};
   pg::Array<char> space;  // Reused from row to row.
   // Fills this slot's arrays from the tuple, as far as they are asked for.
   HeapTupleTableSlot deformer{.base = {.type = T_TupleTableSlot, .tts_ops = &TTSOpsHeapTuple}};
@@ -72,6 +72,7 @@ void clear(TupleTableSlot* slot) {
   state.groups.close();
   state.source = Source::kValues;
   state.has_header = state.has_group_header = false;
+  state.leaves.release();
   state.scanned_table = nullptr;
   // COPY keeps a thousand slots, and one large value should not leave each of them large.
   if (state.space.size() > BLCKSZ) state.space.release();
@@ -157,10 +158,14 @@ RowHeader& exact_header(TupleTableSlot* slot) {
 
 // Heap's scans point into the page, and so show who has deleted or locked a row since they came to it.
 RowHeader current_header(TupleTableSlot* slot) {
-  const SlotState& state = state_of(slot);
+  SlotState& state = state_of(slot);
   const RowHeader& header = exact_header(slot);
-  if (state.scanned_table == nullptr || state.read_at == mvcc::Moment::now()) return header;
-  return mvcc::stored_header(state.scanned_table, slot->tts_tid).value_or(header);
+  if (state.scanned_table == nullptr) return header;
+  if (state.leaves.table() != state.scanned_table) {
+    state.leaves.release();
+    state.leaves = {state.scanned_table, storage::kDeltaTree};
+  }
+  return mvcc::listed_header(state.leaves, slot->tts_tid).value_or(header);
 }
 
 Datum get_system_attribute(TupleTableSlot* slot, int attnum, bool* is_null) {
@@ -347,7 +352,6 @@ void store_cursor_row(TupleTableSlot* slot, Relation table, const mvcc::CursorRo
   SlotState& state =
       begin_store(slot, table, row.group != nullptr ? Source::kGroup : Source::kTuple, row.tid(), *row.header);
   state.scanned_table = table;
-  state.read_at = row.read_at;
   if (row.group == nullptr) {
     state.space.append({reinterpret_cast<const char*>(row.tuple.t_data), row.tuple.t_len});
     return;

@@ -27,9 +27,11 @@ struct ParallelScan {
   SharedScanPosition position;
 };
 
-// The server may advance a snapshot that nobody has registered.
-bool always_sees_the_same(Snapshot snapshot) {
-  return snapshot != nullptr && snapshot->snapshot_type == SNAPSHOT_MVCC && snapshot->regd_count > 0;
+// The server may replace a snapshot that nobody has registered, and advances the command of a transaction's own.
+bool sees_the_same_again(TableScan& scan) {
+  const SnapshotData* snapshot = scan.base.rs_snapshot;
+  return snapshot != nullptr && snapshot->snapshot_type == SNAPSHOT_MVCC && snapshot->regd_count > 0 &&
+         std::exchange(scan.command, snapshot->curcid) == snapshot->curcid;
 }
 
 void restart(TableScan& scan, ScanKeyData* keys) {
@@ -39,7 +41,13 @@ void restart(TableScan& scan, ScanKeyData* keys) {
   scan.sample_block = InvalidBlockNumber;
   if ((base.rs_flags & SO_TYPE_BITMAPSCAN) != 0) return;
   mvcc::RowCursor& cursor = scan.walk.cursor();
-  always_sees_the_same(base.rs_snapshot) ? cursor.expect_same_rows() : cursor.forget_order();
+  if (sees_the_same_again(scan)) {
+    // Kept rows are not judged again, which is where a transaction learns that it is doomed.
+    CheckForSerializableConflictOutNeeded(base.rs_rd, base.rs_snapshot);
+    cursor.expect_same_rows();
+  } else {
+    cursor.forget_order();
+  }
 
   flush_if_read(base.rs_rd, storage::kAllRows, base.rs_snapshot);
   scan.end = storage::end_row(base.rs_rd);

@@ -47,6 +47,7 @@ struct TableScan {
   MemoryContext context = CurrentMemoryContext;
   storage::RowNumber end{};  // Rows from here on are newer than the scan.
   bool started = false;
+  CommandId command = InvalidCommandId;  // The snapshot's, at the last start.
   mvcc::SnapshotJudge judge;
   RangeWalk walk;
 

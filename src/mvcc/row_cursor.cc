@@ -9,16 +9,10 @@
 
 #include "mvcc/row_cursor.h"
 
-extern "C" {
-#include "access/xact.h"
-}
-
 namespace colonnade::mvcc {
 
 using codec::kVectorRows;
 using storage::RowNumber;
-
-Moment Moment::now() { return {GetCurrentStatementStartTimestamp(), GetCurrentCommandId(false)}; }
 
 bool order_small_table(Window& window, RowNumber table_end) {
   if (window.has_group || window.rows.begin != storage::kFirstRow || window.rows.end != table_end) return false;
@@ -46,11 +40,9 @@ void RowCursor::end() {
   kept_.forget();
 }
 
-const Window* RowCursor::kept_window(storage::RowRange rows) const {
-  return whole_table_ != nullptr ? whole_table_ : kept_.find(rows);
-}
-
-const Window& RowCursor::fresh_window(storage::RowRange rows) {
+const Window& RowCursor::window_at(storage::RowRange rows) {
+  if (whole_table_ != nullptr) return *whole_table_;
+  if (const Window* kept = kept_.find(rows)) return *kept;
   Window& window = windows_.read(rows);
   const bool is_first = !std::exchange(has_read_, true);
   if (is_first && order_ == Order::kLikeHeap && order_small_table(window, rows_.end)) whole_table_ = &window;
@@ -59,9 +51,7 @@ const Window& RowCursor::fresh_window(storage::RowRange rows) {
 }
 
 void RowCursor::read(storage::RowRange rows) {
-  const Window* kept = kept_window(rows);
-  window_ = kept != nullptr ? kept : &fresh_window(rows);
-  row_.read_at = kept != nullptr ? Moment() : Moment::now();
+  window_ = &window_at(rows);
   const Window& window = *window_;
   window_rows_ = whole_table_ != nullptr ? rows_ : window.rows;
   steps_.clear();

@@ -6,20 +6,7 @@
 #include "mvcc/kept_windows.h"
 #include "mvcc/window.h"
 
-extern "C" {
-#include "datatype/timestamp.h"
-}
-
 namespace colonnade::mvcc {
-
-// Changes with each command of this transaction, and with each statement of the client, a FETCH included.
-struct Moment {
-  static Moment now();
-  bool operator==(const Moment&) const = default;
-
-  TimestampTz statement = 0;
-  CommandId command = InvalidCommandId;
-};
 
 // Lasts until the cursor moves.
 struct CursorRow {
@@ -28,7 +15,6 @@ struct CursorRow {
   Verdict verdict;
   const storage::RowHeader* header;
   bool has_group_header;  // The header's xmin is then the group's, and its t_ctid is unset.
-  Moment read_at;         // Unset if the header is from an earlier pass over the same rows.
 
   const storage::GroupShape* group;  // Null where the values are in `tuple`.
   uint32_t position;
@@ -72,8 +58,7 @@ class RowCursor {
   // Below kVectorRows, a row of the window's vector; from there on, a listed version.
   using Step = uint16_t;
 
-  const Window* kept_window(storage::RowRange rows) const;
-  const Window& fresh_window(storage::RowRange rows);
+  const Window& window_at(storage::RowRange rows);
   void read(storage::RowRange rows);
   bool read_forward();
   bool read_backward(storage::RowNumber end);

@@ -126,15 +126,16 @@ storage::LazyGroupReader& transient_groups() {
   return groups;
 }
 
-std::optional<storage::RowHeader> stored_header(Relation table, const ItemPointerData& tid) {
-  storage::LazyGroupReader& groups = transient_groups();
-  RowLookup lookup(table);
-  lookup.lock(storage::row_of(tid), BUFFER_LOCK_SHARE, groups);
-  const std::optional<uint32_t> index = lookup.find(storage::generation_of(tid));
-  const auto header = index ? std::optional(lookup.version(*index).header) : std::nullopt;
-  lookup.unlock();
-  lookup.release();
-  groups.close();
+std::optional<storage::RowHeader> listed_header(storage::LeafCursor& leaves, const ItemPointerData& tid) {
+  const storage::RowNumber row = storage::row_of(tid);
+  const TreeNode leaf = leaves.lock(row, BUFFER_LOCK_SHARE);
+  const storage::ItemRange items = items_of_row(leaf, row);
+  std::optional<storage::RowHeader> header;
+  for (uint32_t index = items.first; index < items.end; ++index) {
+    const DeltaItem item(leaf, index);
+    if (!item.is_tombstone() && item.generation() == storage::generation_of(tid)) header = item.header_for(row);
+  }
+  leaves.unlock();
   return header;
 }
 

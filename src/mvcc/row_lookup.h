@@ -86,7 +86,7 @@ class RowLookup {
 // A reader for work that is done before the caller returns to the server. The caller closes it.
 storage::LazyGroupReader& transient_groups();
 
-// The header that a version has now, whose xmin may be its group's. Empty if the version is gone.
-std::optional<storage::RowHeader> stored_header(Relation table, const ItemPointerData& tid);
+// The header that a version has in the delta tree now, if it has an item there. The leaf stays pinned.
+std::optional<storage::RowHeader> listed_header(storage::LeafCursor& leaves, const ItemPointerData& tid);
 
 }  // namespace colonnade::mvcc

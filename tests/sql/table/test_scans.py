@@ -104,6 +104,36 @@ def test_a_repeated_scan_shows_the_xmax_of_its_own_statement(twin, rows):
     twin.execute("SELECT sum(v) FROM t")
 
 
+@every_shape
+def test_a_scan_shows_the_xmax_that_its_statement_sets_meanwhile(db, shape):
+    create_items(db, shape, rows=2000)
+    query = """WITH gone AS (DELETE FROM t RETURNING id)
+               SELECT count(*) FILTER (WHERE xmax <> 0) FROM t WHERE id IN (TABLE gone) OR id < 0"""
+    assert db.value(query) == 2000
+
+
+def test_reading_xmax_costs_no_page_for_each_row(db):
+    create_items(db, "single", rows=400)
+    plan = db.value("""EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON)
+                       SELECT (SELECT count(xmax) + count(cmin) FROM t WHERE v > -k) FROM generate_series(1, 10) k""")
+    assert plan[0]["Plan"]["Shared Hit Blocks"] < 400
+
+
+@pytest.mark.parametrize("rows", [20, 400])
+def test_a_repeated_scan_stops_a_doomed_transaction(db, connect, rows):
+    create_items(db, "single", rows=rows)
+    db.set(**{"colonnade.vectorize": "off"})
+    db.execute("""BEGIN ISOLATION LEVEL SERIALIZABLE;
+                  DECLARE c CURSOR FOR SELECT (SELECT count(*) FROM t WHERE v > -k) FROM generate_series(1, 9) k;
+                  FETCH 3 c""")
+    other = connect()
+    other.execute("BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM t; DELETE FROM t WHERE id = 5")
+    db.execute("DELETE FROM t WHERE id = 15; FETCH c")
+    other.execute("COMMIT")
+    with raises("serialization_failure"):
+        db.execute("FETCH c")
+
+
 @pytest.mark.parametrize("change", ["grows", "shrinks"])
 def test_a_cursor_keeps_its_order_while_a_small_table_changes(db, connect, change):
     create_items(db, "single", rows=100 if change == "grows" else 200)
