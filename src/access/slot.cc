@@ -34,8 +34,8 @@ struct SlotState {
   bool has_header = false;
   bool has_group_header = false;
   RowHeader header;
-  // For a scan's row, whose header is a copy that may be old by the time it is asked for.
-  Relation scanned_table = nullptr;
+  // For a row read from a table, whose header is a copy that may be old by the time it is asked for.
+  Relation read_from = nullptr;
   storage::LeafCursor leaves{nullptr, storage::kDeltaTree};
   pg::Array<char> space;  // Reused from row to row.
   // Fills this slot's arrays from the tuple, as far as they are asked for.
@@ -73,7 +73,7 @@ void clear(TupleTableSlot* slot) {
   state.source = Source::kValues;
   state.has_header = state.has_group_header = false;
   state.leaves.release();
-  state.scanned_table = nullptr;
+  state.read_from = nullptr;
   // COPY keeps a thousand slots, and one large value should not leave each of them large.
   if (state.space.size() > BLCKSZ) state.space.release();
   slot->tts_nvalid = 0;
@@ -156,14 +156,14 @@ RowHeader& exact_header(TupleTableSlot* slot) {
   return state.header;
 }
 
-// Heap's scans point into the page, and so show who has deleted or locked a row since they came to it.
+// Heap's slots point into the page, and so show who has deleted or locked a row since it was read.
 RowHeader current_header(TupleTableSlot* slot) {
   SlotState& state = state_of(slot);
   const RowHeader& header = exact_header(slot);
-  if (state.scanned_table == nullptr) return header;
-  if (state.leaves.table() != state.scanned_table) {
+  if (state.read_from == nullptr) return header;
+  if (state.leaves.table() != state.read_from) {
     state.leaves.release();
-    state.leaves = {state.scanned_table, storage::kDeltaTree};
+    state.leaves = {state.read_from, storage::kDeltaTree};
   }
   return mvcc::listed_header(state.leaves, slot->tts_tid).value_or(header);
 }
@@ -285,7 +285,7 @@ SlotState& begin_store(TupleTableSlot* slot, Relation table, Source source, cons
   state.header = header;
   state.has_header = true;
   state.has_group_header = false;
-  state.scanned_table = nullptr;
+  state.read_from = table;
   state.space.clear();
   return state;
 }
@@ -351,7 +351,6 @@ void forget_row(TupleTableSlot* slot) {
 void store_cursor_row(TupleTableSlot* slot, Relation table, const mvcc::CursorRow& row) {
   SlotState& state =
       begin_store(slot, table, row.group != nullptr ? Source::kGroup : Source::kTuple, row.tid(), *row.header);
-  state.scanned_table = table;
   if (row.group == nullptr) {
     state.space.append({reinterpret_cast<const char*>(row.tuple.t_data), row.tuple.t_len});
     return;
@@ -369,7 +368,7 @@ void note_written(TupleTableSlot* slot, Relation table, const ItemPointerData& t
   state.header = header;
   state.has_header = true;
   state.has_group_header = false;
-  state.scanned_table = nullptr;
+  state.read_from = nullptr;
 }
 
 }  // namespace colonnade::access

@@ -7,6 +7,7 @@
 
 extern "C" {
 #include "executor/executor.h"
+#include "storage/predicate.h"
 #include "utils/acl.h"
 }
 
@@ -230,6 +231,9 @@ void TableScan::rescan() {
   if (!head_ || !head_->rewind()) {
     end();
     exhausted_ = false;
+  } else if (const ScanState& node = driver_.node(); node.ss_currentRelation != nullptr) {
+    // Copies are not judged again, which is where a transaction learns that it is doomed.
+    pg_call([&] { return CheckForSerializableConflictOutNeeded(node.ss_currentRelation, node.ps.state->es_snapshot); });
   }
   for (const auto& test : condition_tests_) {
     if (test) test->rescan();

@@ -112,6 +112,19 @@ def test_a_scan_shows_the_xmax_that_its_statement_sets_meanwhile(db, shape):
     assert db.value(query) == 2000
 
 
+@every_shape
+@pytest.mark.parametrize("scan", ["Index Scan", "Bitmap Heap Scan", "Sample Scan", "Tid Scan"])
+def test_every_scan_shows_the_xmax_set_since_it_came_to_the_row(db, shape, scan):
+    create_items(db, shape)
+    db.execute("CREATE FUNCTION remove(int) RETURNS int AS 'DELETE FROM t WHERE id = $1; SELECT 1' LANGUAGE sql")
+    tid = db.value("SELECT ctid FROM t WHERE id = 3")
+    rows = {"Sample Scan": "TABLESAMPLE BERNOULLI (100) WHERE id = 3", "Tid Scan": f"WHERE ctid = '{tid}'"}
+    query = f"SELECT xmax <> 0, remove(id), xmax <> 0 FROM t {rows.get(scan, 'WHERE id = 3')}"
+    with only_scan(db, scan):
+        assert scan in db.plan(query)
+        assert db.rows(query) == [(False, 1, True)]
+
+
 def test_reading_xmax_costs_no_page_for_each_row(db):
     create_items(db, "single", rows=400)
     plan = db.value("""EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON)
@@ -119,10 +132,11 @@ def test_reading_xmax_costs_no_page_for_each_row(db):
     assert plan[0]["Plan"]["Shared Hit Blocks"] < 400
 
 
+@pytest.mark.parametrize("vectorize", ["on", "off"])
 @pytest.mark.parametrize("rows", [20, 400])
-def test_a_repeated_scan_stops_a_doomed_transaction(db, connect, rows):
+def test_a_repeated_scan_stops_a_doomed_transaction(db, connect, rows, vectorize):
     create_items(db, "single", rows=rows)
-    db.set(**{"colonnade.vectorize": "off"})
+    db.set(**{"colonnade.vectorize": vectorize})
     db.execute("""BEGIN ISOLATION LEVEL SERIALIZABLE;
                   DECLARE c CURSOR FOR SELECT (SELECT count(*) FROM t WHERE v > -k) FROM generate_series(1, 9) k;
                   FETCH 3 c""")

@@ -28,6 +28,18 @@ def test_changes_and_what_they_return(twin, shape):
 
 @every_shape
 @needs_18("OLD and NEW in RETURNING")
+def test_the_xmax_of_old_and_new_rows(twin, shape):
+    create_items(twin, shape)
+    returning = "RETURNING id, old.xmax <> 0, new.xmax <> 0"
+    twin.execute(f"UPDATE t SET v = v + 1 WHERE id = 7 {returning}")
+    twin.execute(f"UPDATE t SET v = v + 1 WHERE id > 100 {returning}")
+    twin.execute(f"UPDATE t SET id = -id WHERE id BETWEEN 20 AND 60 {returning}")
+    twin.execute(f"INSERT INTO t VALUES (8), (9000) ON CONFLICT (id) DO UPDATE SET v = 1 {returning}")
+    twin.execute(f"DELETE FROM t WHERE id % 2 = 0 {returning}")
+
+
+@every_shape
+@needs_18("OLD and NEW in RETURNING")
 def test_upserts_and_merge(twin, shape):
     create_items(twin, shape)
     twin.execute(f"INSERT INTO t {items(1400, 1700)} ON CONFLICT DO NOTHING RETURNING *")
