@@ -1,26 +1,19 @@
 #include <array>
-#include <numeric>
 
+#include "access/bitmap_block.h"
 #include "access/bitmap_scan.h"
 #include "access/prefetch/bitmap_prefetch.h"
-#include "access/row_fetch.h"
 #include "access/slot.h"
 #include "pg/boundary.h"
 #include "pg/index_settings.h"
 #include "pg/memory.h"
 #include "storage/meta_page.h"
 
-extern "C" {
-#include "pgstat.h"
-}
-
 namespace colonnade::access {
 
 struct BitmapState {
-  storage::RowNumber block_start{};
+  BitmapBlock block;
   std::array<OffsetNumber, TBM_MAX_TUPLES_PER_PAGE> offsets;
-  int count = 0;
-  int next = 0;
 
   int64_t missed_at_start = 0;
   BitmapPrefetch* prefetch = nullptr;  // Made once the scan misses the buffer pool.
@@ -29,7 +22,7 @@ struct BitmapState {
 namespace {
 
 void restart(BitmapState& state) {
-  state.next = state.count;
+  state.block = {};
   state.missed_at_start = pages_missed();
   if (state.prefetch != nullptr) state.prefetch->reset();
 }
@@ -50,14 +43,12 @@ bool next_block(TableScan& scan, TupleTableSlot* slot, bool* recheck, uint64* lo
   TBMIterateResult page;
   if (!iterate(scan, slot, page) || !storage::has_pages(scan.base.rs_rd)) return false;
 
-  BitmapState& block = *scan.bitmap;
-  block.block_start = storage::first_row_of(page.blockno);
-  block.next = 0;
+  BitmapState& state = *scan.bitmap;
   if (page.lossy) {
-    block.count = storage::kBlockRows;
-    std::iota(block.offsets.begin(), block.offsets.end(), FirstOffsetNumber);
+    state.block.start_lossy(scan, page.blockno);
   } else {
-    block.count = tbm_extract_page_tuple(&page, block.offsets.data(), block.offsets.size());
+    const int count = tbm_extract_page_tuple(&page, state.offsets.data(), state.offsets.size());
+    state.block.start(page.blockno, std::span(state.offsets).first(count));
   }
   *recheck = page.recheck;
   ++*(page.lossy ? lossy_pages : exact_pages);
@@ -68,19 +59,11 @@ bool scan_bitmap_next_tuple(TableScanDesc description, TupleTableSlot* slot, boo
                             uint64* exact_pages) {
   TableScan& scan = table_scan_of(description);
   if (scan.bitmap == nullptr) scan.bitmap = pg::make<BitmapState>(scan.context);
-  BitmapState& block = *scan.bitmap;
-  if (!std::exchange(scan.started, true)) restart(block);
-
+  if (!std::exchange(scan.started, true)) restart(*scan.bitmap);
   do {
-    while (block.next < block.count) {
-      const storage::RowNumber row = block.block_start + (block.offsets[block.next++] - 1);
-      if (fetch_visible(scan.lookup, row, description->rs_snapshot, slot)) {
-        pgstat_count_heap_fetch(description->rs_rd);
-        return true;
-      }
-    }
+    if (scan.bitmap->block.store_next(scan, slot)) return true;
   } while (next_block(scan, slot, recheck, lossy_pages, exact_pages));
-  scan.lookup.release();
+  BitmapBlock::release(scan, slot);
   return false;
 }
 

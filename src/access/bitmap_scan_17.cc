@@ -1,7 +1,7 @@
 // Takes the place of bitmap_scan.cc on PostgreSQL 17, whose executor walks the bitmap itself and hands over one block
 // at a time. So nothing is read ahead.
+#include "access/bitmap_block.h"
 #include "access/bitmap_scan.h"
-#include "access/row_fetch.h"
 #include "access/slot.h"
 #include "pg/boundary.h"
 #include "pg/listed.h"
@@ -11,13 +11,12 @@
 extern "C" {
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
-#include "pgstat.h"
 }
 
 namespace colonnade::access {
 
 struct BitmapState {
-  int next = 0;
+  BitmapBlock block;
 };
 
 namespace {
@@ -57,29 +56,25 @@ void stop_prefetching_in_rechecks() {
   for (const WatchedPlan* plan : pg::Listed<WatchedPlan>::all()) stop_prefetching(plan->top, &found);
 }
 
-bool next_block(TableScanDesc description, TBMIterateResult* /*block*/) {
+bool next_block(TableScanDesc description, TBMIterateResult* page) {
   TableScan& scan = table_scan_of(description);
   if (scan.bitmap == nullptr) {
     scan.bitmap = pg::make<BitmapState>(scan.context);
     stop_prefetching_in_rechecks();
   }
-  scan.bitmap->next = 0;
-  return storage::has_pages(description->rs_rd);
+  if (!storage::has_pages(description->rs_rd)) return false;
+  if (page->ntuples < 0) {
+    scan.bitmap->block.start_lossy(scan, page->blockno);
+  } else {
+    scan.bitmap->block.start(page->blockno, {page->offsets, size_t(page->ntuples)});
+  }
+  return true;
 }
 
-bool next_tuple(TableScanDesc description, TBMIterateResult* block, TupleTableSlot* slot) {
+bool next_tuple(TableScanDesc description, TBMIterateResult* /*page*/, TupleTableSlot* slot) {
   TableScan& scan = table_scan_of(description);
-  const bool is_lossy = block->ntuples < 0;
-  const int count = is_lossy ? int{storage::kBlockRows} : block->ntuples;
-  while (scan.bitmap->next < count) {
-    const int at = scan.bitmap->next++;
-    const storage::RowNumber row = storage::first_row_of(block->blockno) + (is_lossy ? at : block->offsets[at] - 1);
-    if (fetch_visible(scan.lookup, row, description->rs_snapshot, slot)) {
-      pgstat_count_heap_fetch(description->rs_rd);
-      return true;
-    }
-  }
-  scan.lookup.release();  // Nothing tells us which block is the last.
+  if (scan.bitmap->block.store_next(scan, slot)) return true;
+  BitmapBlock::release(scan, slot);  // Nothing tells us which block is the last.
   return false;
 }
 

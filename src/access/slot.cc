@@ -43,6 +43,7 @@ struct SlotState {
 
   uint32_t position = 0;
   storage::LazyGroupReader groups;
+  bool keeps_group_open = false;
   const Scan* scan = nullptr;
   const bool* used_columns = nullptr;
 };
@@ -69,7 +70,7 @@ void release(TupleTableSlot* slot) {
 
 void clear(TupleTableSlot* slot) {
   SlotState& state = state_of(slot);
-  state.groups.close();
+  if (!state.keeps_group_open) state.groups.close();
   state.source = Source::kValues;
   state.has_header = state.has_group_header = false;
   state.leaves.release();
@@ -321,6 +322,8 @@ ColumnChoice used_columns_of(TupleTableSlot* slot) {
 
 storage::LazyGroupReader& slot_groups(TupleTableSlot* slot) { return state_of(slot).groups; }
 
+void keep_group_open(TupleTableSlot* slot, bool keeps) { state_of(slot).keeps_group_open = keeps; }
+
 void store_version(TupleTableSlot* slot, const mvcc::RowLookup& lookup, const mvcc::Version& version) {
   using Place = mvcc::Version::Place;
   const Source source = version.place == Place::kLeaf ? Source::kTuple : Source::kGroup;
@@ -348,14 +351,14 @@ void forget_row(TupleTableSlot* slot) {
   slot->tts_flags |= TTS_FLAG_EMPTY;
 }
 
-void store_cursor_row(TupleTableSlot* slot, Relation table, const mvcc::CursorRow& row) {
+void store_cursor_row(TupleTableSlot* slot, Relation table, const mvcc::CursorRow& row, ReadAhead ahead) {
   SlotState& state =
       begin_store(slot, table, row.group != nullptr ? Source::kGroup : Source::kTuple, row.tid(), *row.header);
   if (row.group == nullptr) {
     state.space.append({reinterpret_cast<const char*>(row.tuple.t_data), row.tuple.t_len});
     return;
   }
-  state.groups.open(table, *row.group).set_sequential(true);
+  state.groups.open(table, *row.group).set_sequential(ahead == ReadAhead::kYes);
   state.position = row.position;
   state.has_group_header = row.has_group_header;
 }

@@ -26,13 +26,17 @@ ColumnChoice used_columns_of(TupleTableSlot* slot);
 
 // The slot's reader, for lookups whose result goes into it.
 storage::LazyGroupReader& slot_groups(TupleTableSlot* slot);
+// Whether that reader outlasts ExecClearTuple(), which a bitmap scan calls for each row that fails its recheck.
+void keep_group_open(TupleTableSlot* slot, bool keeps);
 
 // `lookup` is still locked.
 void store_version(TupleTableSlot* slot, const mvcc::RowLookup& lookup, const mvcc::Version& version);
 // After a lookup that stored nothing, but may have moved the slot's reader away from the row before.
 void forget_row(TupleTableSlot* slot);
-// For a scan: the slot reads ahead.
-void store_cursor_row(TupleTableSlot* slot, Relation table, const mvcc::CursorRow& row);
+// Whether the slot expects the vectors that follow a row's to be wanted too.
+enum class ReadAhead : uint8_t { kNo, kYes };
+void store_cursor_row(TupleTableSlot* slot, Relation table, const mvcc::CursorRow& row,
+                      ReadAhead ahead = ReadAhead::kYes);
 
 // Tells a slot of any kind where its row has been written.
 void note_written(TupleTableSlot* slot, Relation table, const ItemPointerData& tid, const storage::RowHeader& header);

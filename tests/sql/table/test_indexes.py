@@ -1,6 +1,7 @@
 """Every kind of index: built, kept up, read and cleaned."""
 
-from support import ON_17, BlockedTwin, blocked, needs_18
+from support import ON_17, BlockedTwin, blocked, needs_18, raises
+from support.faults import count_hits
 from support.scans import allow_parallel_plans, compare_by, compare_every_way, only_scan
 from support.shapes import create_items, every_shape, items
 
@@ -84,6 +85,49 @@ def test_a_lossy_bitmap(db):
         scan = db.plan("SELECT id FROM t WHERE v = 7", analyze=True)["Bitmap Heap Scan"]
     assert scan["Lossy Heap Blocks"] > 0
     assert scan["Actual Rows"] == 1495
+
+
+@every_shape
+def test_a_lossy_block_is_read_as_a_whole(twin, shape):
+    create_items(twin, shape)
+    twin.execute("ALTER TABLE t DROP CONSTRAINT t_pkey; CREATE INDEX ON t USING brin (id) WITH (pages_per_range = 1)")
+    twin.execute("DELETE FROM t WHERE id % 7 = 0; UPDATE t SET v = -1 WHERE id % 5 = 0")
+    queries = [
+        "SELECT * FROM t WHERE id BETWEEN 300 AND 1100",
+        "SELECT k, EXISTS (SELECT FROM t WHERE id = k OFFSET 0) FROM generate_series(1, 2500, 50) k",
+    ]
+    twin.execute(f"BEGIN; INSERT INTO t {items(1001, 1200)}; DELETE FROM t WHERE id % 11 = 0")
+    for query in queries:
+        compare_by(twin, "Bitmap Heap Scan", query)
+        with only_scan(twin, "Bitmap Heap Scan"):
+            assert count_hits(twin.colonnade, "lossy block", query) > 0
+    twin.execute("COMMIT")
+
+
+def test_a_lossy_block_locks_its_rows_for_a_serializable_reader(db, connect):
+    db.execute("CREATE TABLE t USING colonnade AS SELECT i AS id FROM generate_series(1, 3000) i")
+    db.execute("CREATE INDEX ON t USING brin (id)")
+    sessions = {tid: connect() for tid in db.column("SELECT ctid FROM t WHERE id IN (1, 2000)")}
+    for session in sessions.values():
+        session.execute("BEGIN ISOLATION LEVEL SERIALIZABLE")
+        with only_scan(session, "Bitmap Heap Scan"):
+            scan = session.plan("SELECT count(ctid) FROM t WHERE id > 0", analyze=True)["Bitmap Heap Scan"]
+        assert scan["Lossy Heap Blocks"] > 0
+    for tid, session in sessions.items():
+        session.execute(f"DELETE FROM t WHERE ctid = '{tid}'")
+    first, second = sessions.values()
+    first.execute("COMMIT")
+    with raises("serialization_failure"):
+        second.execute("COMMIT")
+
+
+def test_rows_that_fail_a_recheck_cost_no_pages_of_their_own(db):
+    db.execute("CREATE TABLE t USING colonnade AS SELECT ARRAY[i % 2, i] AS a FROM generate_series(1, 20000) i")
+    db.execute("CREATE INDEX ON t USING gin (a)")
+    with only_scan(db, "Bitmap Heap Scan"):
+        plan = db.value("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT a FROM t WHERE a <@ '{0, 2}'")[0]["Plan"]
+    assert plan["Rows Removed by Index Recheck"] == 9999
+    assert plan["Shared Hit Blocks"] < 1000
 
 
 def test_a_bitmap_may_name_blocks_past_the_files_first_gigabyte(db, connect):
