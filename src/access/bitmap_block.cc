@@ -58,14 +58,14 @@ bool BitmapBlock::fetch_next(TableScan& scan, TupleTableSlot* slot) {
 bool BitmapBlock::store_next(TableScan& scan, TupleTableSlot* slot) {
   if (!(is_walked_ ? walk_on(scan, slot) : fetch_next(scan, slot))) return false;
   pgstat_count_heap_fetch(scan.base.rs_rd);
-  keep_group_open(slot, true);
+  if (std::exchange(scan.open_slot, slot) == nullptr) keep_group_open(slot, true);
   return true;
 }
 
-void BitmapBlock::release(TableScan& scan, TupleTableSlot* slot) {
+void release_bitmap_pins(TableScan& scan) {
   scan.lookup.release();
   scan.walk.cursor().release();
-  keep_group_open(slot, false);
+  if (scan.open_slot != nullptr) keep_group_open(std::exchange(scan.open_slot, nullptr), false);
 }
 
 }  // namespace colonnade::access

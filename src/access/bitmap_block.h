@@ -15,8 +15,6 @@ class BitmapBlock {
   void start_lossy(TableScan& scan, BlockNumber block);
 
   bool store_next(TableScan& scan, TupleTableSlot* slot);
-  // Drops the scan's pins, and lets the slot drop its own when it is next cleared.
-  static void release(TableScan& scan, TupleTableSlot* slot);
 
  private:
   bool fetch_next(TableScan& scan, TupleTableSlot* slot);
@@ -25,5 +23,8 @@ class BitmapBlock {
   std::span<const OffsetNumber> offsets_;  // Those still to be fetched.
   bool is_walked_ = false;                 // The scan's cursor has the rows instead.
 };
+
+// Drops the scan's pins, and lets its slot drop its own when it is next cleared.
+void release_bitmap_pins(TableScan& scan);
 
 }  // namespace colonnade::access

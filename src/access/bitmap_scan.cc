@@ -63,7 +63,7 @@ bool scan_bitmap_next_tuple(TableScanDesc description, TupleTableSlot* slot, boo
   do {
     if (scan.bitmap->block.store_next(scan, slot)) return true;
   } while (next_block(scan, slot, recheck, lossy_pages, exact_pages));
-  BitmapBlock::release(scan, slot);
+  release_bitmap_pins(scan);
   return false;
 }
 

@@ -74,7 +74,7 @@ bool next_block(TableScanDesc description, TBMIterateResult* page) {
 bool next_tuple(TableScanDesc description, TBMIterateResult* /*page*/, TupleTableSlot* slot) {
   TableScan& scan = table_scan_of(description);
   if (scan.bitmap->block.store_next(scan, slot)) return true;
-  BitmapBlock::release(scan, slot);  // Nothing tells us which block is the last.
+  release_bitmap_pins(scan);  // Nothing tells us which block is the last.
   return false;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <span>
 
+#include "access/bitmap_block.h"
 #include "access/bitmap_scan.h"
 #include "access/pending_inserts.h"
 #include "access/row_fetch.h"
@@ -39,7 +40,10 @@ void restart(TableScan& scan, ScanKeyData* keys) {
   if (keys != nullptr) std::copy_n(keys, base.rs_nkeys, base.rs_key);
   scan.started = false;
   scan.sample_block = InvalidBlockNumber;
-  if ((base.rs_flags & SO_TYPE_BITMAPSCAN) != 0) return;
+  if ((base.rs_flags & SO_TYPE_BITMAPSCAN) != 0) {
+    release_bitmap_pins(scan);
+    return;
+  }
   mvcc::RowCursor& cursor = scan.walk.cursor();
   if (sees_the_same_again(scan)) {
     // Kept rows are not judged again, which is where a transaction learns that it is doomed.

@@ -54,6 +54,7 @@ struct TableScan {
   mvcc::RowLookup lookup;  // For the scans that are given blocks.
   BlockNumber sample_block = InvalidBlockNumber;
   BitmapState* bitmap = nullptr;
+  TupleTableSlot* open_slot = nullptr;  // The one that a bitmap scan has told to keep its group open.
   AnalyzeState* analyze = nullptr;
 };
 

@@ -1,5 +1,7 @@
 """Tables work with as few buffers as heap's do."""
 
+import pytest
+
 from support.scans import only_scan
 from support.shapes import create_items
 
@@ -45,3 +47,21 @@ def test_small_shared_buffers(new_cluster):
         assert db.value("SELECT count(note) FROM t") == 5000
         check_wide_rows(db, "")
         check_many_partitions(db, "")
+
+
+# A BRIN scan pins two pages of its index, as on heap.
+@pytest.mark.parametrize(("index", "partitions"), [("btree", 110), ("brin", 40)])
+def test_a_bitmap_scan_that_starts_over_drops_its_pins(db, index, partitions):
+    """Each partition's scan stops at its first row, and is not reached again."""
+    db.set(temp_buffers="800kB", enable_hashjoin=False, enable_mergejoin=False)
+    db.set(enable_material=False, enable_hashagg=False, enable_sort=False)
+    db.execute("CREATE TEMP TABLE t (k int, id int) PARTITION BY LIST (k)")
+    for k in range(partitions):
+        db.execute(f"CREATE TEMP TABLE t{k} PARTITION OF t FOR VALUES IN ({k}) USING colonnade")
+        db.execute(f"INSERT INTO t{k} SELECT {k}, generate_series(1, 2000)")
+    db.execute(f"CREATE INDEX ON t USING {index} (id); ANALYZE t")
+    query = f"""SELECT count(*) FROM generate_series({partitions - 1}, 0, -1) g
+                WHERE EXISTS (SELECT FROM t WHERE id < 50 AND k + 0 = g)"""
+    with only_scan(db, "Bitmap Heap Scan"):
+        assert "Bitmap Heap Scan" in db.plan(query)
+        assert db.value(query) == partitions
