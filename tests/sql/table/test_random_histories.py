@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from support.scans import SCAN_SETTINGS, compare_every_way, only_scan
+from support.faults import count_hits
+from support.scans import SCAN_SETTINGS, allow_parallel_plans, compare_by, compare_every_way, only_scan
 from support.shapes import create_items, items
 
 KEYS = 6000
@@ -65,3 +66,27 @@ def test_random_history(twin, seed):
             bystander.execute("SELECT count(*), sum(id) FROM t WHERE id >= 0")
     compare_every_way(twin)
     assert twin.colonnade.rows("SELECT * FROM colonnade.verify('t')") == []
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_random_history_through_lossy_blocks(twin, seed):
+    """Apart from the other histories, since a table with a BRIN index is loaded row by row."""
+    choose = random.Random(seed)
+    create_items(twin, rows=3000)
+    twin.colonnade.execute("ALTER TABLE t SET (stripe_row_limit = 1024)")
+    twin.execute("CREATE INDEX ON t USING brin (v) WITH (pages_per_range = 1)")
+    bystander, parallel = twin.another(), twin.another()
+    allow_parallel_plans(parallel.colonnade)
+    parallel.colonnade.set(work_mem="64kB")
+    for _ in range(15):
+        run_transaction(twin, bystander, choose)
+        twin.execute(f"UPDATE t SET v = NULL WHERE id % 97 = {choose.randrange(97)}")
+        if choose.random() < 0.4:
+            twin.colonnade.execute("VACUUM t")
+        query = f"SELECT * FROM t WHERE v < {choose.choice([1, 5, KEYS])} OR v IS NULL"
+        compare_by(bystander, "Bitmap Heap Scan", query)
+        compare_by(parallel, "Bitmap Heap Scan", query)
+    with only_scan(bystander, "Bitmap Heap Scan"):
+        assert count_hits(bystander.colonnade, "lossy block", query) > 0
+    with only_scan(parallel, "Bitmap Heap Scan"):
+        assert parallel.colonnade.plan(query, analyze=True)["Gather"]["Workers Launched"] > 0
