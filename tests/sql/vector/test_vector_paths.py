@@ -118,8 +118,10 @@ def test_groupings_joins_windows_and_sets(logs, mode):
         "SELECT id, lag(doc ->> 'trace') OVER (PARTITION BY doc ->> 'level' ORDER BY id) FROM logs",
         "SELECT doc ->> 'level', tag FROM logs, jsonb_path_query(doc, '$.tags[*]') tag",
         "SELECT doc ->> 'seq', k FROM logs, jsonb_object_keys(doc -> 'labels') k WHERE id <= 3000",
-        """SELECT a.doc -> 'http', a.doc -> 'http' ->> 'status', count(*) FROM logs a JOIN logs b USING (id)
-           GROUP BY ROLLUP (1) HAVING a.doc -> 'http' ->> 'deep' IS NULL""",
+        # 7 and 7.0 are one group, which shows whichever a process met first.
+        """SELECT jsonb_hash(a.doc -> 'http'), replace(a.doc -> 'http' ->> 'status', '7.0', '7'), count(*)
+           FROM logs a JOIN logs b USING (id) GROUP BY ROLLUP (a.doc -> 'http')
+           HAVING a.doc -> 'http' ->> 'deep' IS NULL""",
         """SELECT x FROM logs, LATERAL (SELECT * FROM jsonb_path_query(doc -> 'tags', '$[*]')
                                         UNION ALL SELECT * FROM jsonb_path_query(doc -> 'tags', '$[0]')) x""",
         "SELECT doc ->> 'trace', doc FROM logs ORDER BY 1, id LIMIT 20",
