@@ -46,8 +46,6 @@ void restart(TableScan& scan, ScanKeyData* keys) {
   }
   mvcc::RowCursor& cursor = scan.walk.cursor();
   if (sees_the_same_again(scan)) {
-    // Kept rows are not judged again, which is where a transaction learns that it is doomed.
-    CheckForSerializableConflictOutNeeded(base.rs_rd, base.rs_snapshot);
     cursor.expect_same_rows();
   } else {
     cursor.forget_order();

@@ -180,6 +180,9 @@ class TableSource final : public ScanSource {
   void allow_any_order() override { keeps_order_ = false; }
   void prefer_newest() override { backward_.emplace(); }
   std::optional<size_t> restrict_to(const KeyLookup& lookup) override;
+  void note_reuse() override {
+    pg_call([this] { mvcc::SnapshotJudge(table_, snapshot_).note_reuse(); });
+  }
   void identify(uint32_t row, TupleTableSlot* slot) override;
   bool may_describe_deleted_rows() override;
 

@@ -41,8 +41,10 @@ void RowCursor::end() {
 }
 
 const Window& RowCursor::window_at(storage::RowRange rows) {
-  if (whole_table_ != nullptr) return *whole_table_;
-  if (const Window* kept = kept_.find(rows)) return *kept;
+  if (const Window* kept = whole_table_ != nullptr ? whole_table_ : kept_.find(rows)) {
+    judge_.note_reuse();
+    return *kept;
+  }
   Window& window = windows_.read(rows);
   const bool is_first = !std::exchange(has_read_, true);
   if (is_first && order_ == Order::kLikeHeap && order_small_table(window, rows_.end)) whole_table_ = &window;

@@ -14,6 +14,7 @@
 
 extern "C" {
 #include "access/xact.h"
+#include "storage/predicate.h"
 }
 
 namespace colonnade::mvcc {
@@ -45,6 +46,9 @@ Verdict SnapshotJudge::judge(HeapTuple header, Buffer buffer, bool /*values_in_g
   lately_judged_[judged_count_++ % lately_judged_.size()] = {stamps, verdict};
   return verdict;
 }
+
+// Judging a row is where a serializable transaction otherwise learns that it is doomed.
+void SnapshotJudge::note_reuse() { CheckForSerializableConflictOutNeeded(table_, snapshot_); }
 
 WindowReader::WindowReader(Relation table, Judge& judge, Detail detail)
     : judge_(&judge),

@@ -25,6 +25,8 @@ class Judge {
  public:
   // Called with `buffer` locked, once for all the rows that share a header.
   virtual Verdict judge(HeapTuple header, Buffer buffer, bool values_in_group) = 0;
+  // Called when a window is walked again without being judged again.
+  virtual void note_reuse() {}
 
  protected:
   ~Judge() = default;
@@ -34,6 +36,7 @@ class SnapshotJudge final : public Judge {
  public:
   SnapshotJudge(Relation table, Snapshot snapshot) : table_(table), snapshot_(snapshot) {}
   Verdict judge(HeapTuple header, Buffer buffer, bool values_in_group) override;
+  void note_reuse() override;
 
  private:
   // All of a header that decides whether an MVCC snapshot sees it.

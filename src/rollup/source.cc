@@ -55,6 +55,7 @@ class RollupSource final : public ScanSource {
 
   const ScannedBatch* next(const StretchTest& rules_out) override;
   void end() override;
+  void note_reuse() override { table_source_->note_reuse(); }
   void identify(uint32_t /*row*/, TupleTableSlot* /*slot*/) override {}
   bool may_describe_deleted_rows() override { return has_changes_; }
 

@@ -123,6 +123,8 @@ class ScanSource {
   // left, or nothing if that would take too long.
   virtual std::optional<size_t> restrict_to(const KeyLookup& /*lookup*/) { return std::nullopt; }
 
+  // The scan is going through copies of rows that an earlier run read.
+  virtual void note_reuse() {}
   // Gives the slot the system columns of a row of the last batch.
   virtual void identify(uint32_t row, TupleTableSlot* slot) = 0;
   // Whether the statistics of the last batch's group may cover rows that have been deleted.

@@ -7,7 +7,6 @@
 
 extern "C" {
 #include "executor/executor.h"
-#include "storage/predicate.h"
 #include "utils/acl.h"
 }
 
@@ -98,6 +97,7 @@ Batch* TableScan::next() {
   if (!driver_.demand().sees_order) source_->allow_any_order();
   if (Batch* copies = head_ ? head_->next() : nullptr) {
     forget_met_conditions();
+    source_->note_reuse();
     is_in_head_ = true;
     return copies;
   }
@@ -231,9 +231,6 @@ void TableScan::rescan() {
   if (!head_ || !head_->rewind()) {
     end();
     exhausted_ = false;
-  } else if (const ScanState& node = driver_.node(); node.ss_currentRelation != nullptr) {
-    // Copies are not judged again, which is where a transaction learns that it is doomed.
-    pg_call([&] { return CheckForSerializableConflictOutNeeded(node.ss_currentRelation, node.ps.state->es_snapshot); });
   }
   for (const auto& test : condition_tests_) {
     if (test) test->rescan();
