@@ -2,7 +2,6 @@
 #include <span>
 
 #include "access/scan_columns.h"
-#include "access/slot.h"
 
 extern "C" {
 #include "nodes/nodeFuncs.h"
@@ -29,23 +28,6 @@ bool mark_columns(Node* node, void* state) {
     search.used[var->varattno - 1] = true;
   }
   return false;
-}
-
-bool limit_slots(PlanState* plan, void* state) {
-  switch (nodeTag(plan)) {
-    case T_SeqScanState:
-    case T_SampleScanState:
-    case T_IndexScanState:
-    case T_BitmapHeapScanState:
-    case T_TidScanState:
-    case T_TidRangeScanState: {
-      TupleTableSlot* slot = reinterpret_cast<ScanState*>(plan)->ss_ScanTupleSlot;
-      if (is_colonnade_slot(slot)) limit_to_columns_of(slot, reinterpret_cast<const Scan*>(plan->plan));
-      break;
-    }
-    default: break;
-  }
-  return planstate_tree_walker_impl(plan, limit_slots, state);
 }
 
 }  // namespace
@@ -79,7 +61,5 @@ const Scan* scan_using(std::span<const AttrNumber> columns, List* expressions) {
   }
   return &scan;
 }
-
-void limit_scan_slots(PlanState* plan) { limit_slots(plan, nullptr); }
 
 }  // namespace colonnade::access

@@ -24,7 +24,4 @@ const bool* columns_used_by(const Scan* scan, int count, MemoryContext context);
 // A stand-in for a scan node that uses these columns, and those in `expressions`, whose table is number 1.
 const Scan* scan_using(std::span<const AttrNumber> columns, List* expressions = NIL);
 
-// Limits the slot of each scan of a colonnade table in a plan that has just been started.
-void limit_scan_slots(PlanState* plan);
-
 }  // namespace colonnade::access

@@ -1,6 +1,7 @@
 #include "access/slot.h"
 
 #include "access/prefetch/row_pages.h"
+#include "access/queued_rows.h"
 #include "access/scan_columns.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
@@ -34,6 +35,9 @@ struct SlotState {
   bool has_header = false;
   bool has_group_header = false;
   RowHeader header;
+  // Whether the slot has ever been given a table's row, and whether it has ever been made to own one without a header.
+  bool has_read_rows = false;
+  bool has_formed_rows = false;
   // For a row read from a table, whose header is a copy that may be old by the time it is asked for.
   Relation read_from = nullptr;
   storage::LeafCursor leaves{nullptr, storage::kDeltaTree};
@@ -46,6 +50,7 @@ struct SlotState {
   bool keeps_group_open = false;
   const Scan* scan = nullptr;
   const bool* used_columns = nullptr;
+  QueuedRows* queued = nullptr;
 };
 
 struct Slot {
@@ -169,8 +174,22 @@ RowHeader current_header(TupleTableSlot* slot) {
   return mvcc::listed_header(state.leaves, slot->tts_tid).value_or(header);
 }
 
+// Row security checks a row before it is written. Heap shows a policy whatever a newly formed tuple has in its header.
+RowHeader header_before_writing(TupleTableSlot* slot) {
+  HeapTuple tuple = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
+  const RowHeader header(tuple->t_data);
+  heap_freetuple(tuple);
+  return header;
+}
+
+RowHeader header_showing(TupleTableSlot* slot, int attnum) {
+  const SlotState& state = state_of(slot);
+  if (!state.has_header && state.has_formed_rows && !state.has_read_rows) return header_before_writing(slot);
+  return attnum == MinTransactionIdAttributeNumber ? exact_header(slot) : current_header(slot);
+}
+
 Datum get_system_attribute(TupleTableSlot* slot, int attnum, bool* is_null) {
-  RowHeader copy = attnum == MinTransactionIdAttributeNumber ? exact_header(slot) : current_header(slot);
+  RowHeader copy = header_showing(slot, attnum);
   const HeapTupleHeaderData* header = copy.get();
   *is_null = false;
   switch (attnum) {
@@ -224,8 +243,21 @@ void own_values(TupleTableSlot* slot) {
   }
 }
 
+bool is_reordering(const SlotState& state) { return state.queued != nullptr && state.queued->is_scanning(); }
+
+void restore_queued_header(TupleTableSlot* slot) {
+  SlotState& state = state_of(slot);
+  const QueuedRows::Row row = state.queued->take(slot);
+  slot->tts_tid = row.tid;
+  state.header = row.header;
+  state.has_header = true;
+  state.read_from = state.queued->table();
+}
+
 void materialize(TupleTableSlot* slot) {
   SlotState& state = state_of(slot);
+  if (!state.has_header && is_reordering(state)) restore_queued_header(slot);
+  state.has_formed_rows |= !state.has_header;
   if (TTS_SHOULDFREE(slot) || state.source == Source::kTuple) return;
   get_whole_row(slot);
   if (state.has_group_header) exact_header(slot);
@@ -266,6 +298,7 @@ HeapTuple copy_heap_tuple(TupleTableSlot* slot) {
   if (state_of(slot).has_header) exact_header(slot).stamp(tuple->t_data);
   tuple->t_self = slot->tts_tid;
   tuple->t_tableOid = slot->tts_tableOid;
+  if (is_reordering(state_of(slot))) state_of(slot).queued->add(tuple);
   return tuple;
 }
 
@@ -284,7 +317,7 @@ SlotState& begin_store(TupleTableSlot* slot, Relation table, Source source, cons
   SlotState& state = state_of(slot);
   state.source = source;
   state.header = header;
-  state.has_header = true;
+  state.has_header = state.has_read_rows = true;
   state.has_group_header = false;
   state.read_from = table;
   state.space.clear();
@@ -319,6 +352,8 @@ ColumnChoice used_columns_of(TupleTableSlot* slot) {
   }
   return {state.used_columns, 0, count};
 }
+
+QueuedRows*& queued_rows_of(TupleTableSlot* slot) { return state_of(slot).queued; }
 
 storage::LazyGroupReader& slot_groups(TupleTableSlot* slot) { return state_of(slot).groups; }
 

@@ -12,6 +12,8 @@ extern "C" {
 
 namespace colonnade::access {
 
+class QueuedRows;
+
 extern const TupleTableSlotOps kSlotOps;
 
 inline bool is_colonnade_slot(const TupleTableSlot* slot) { return slot->tts_ops == &kSlotOps; }
@@ -23,6 +25,9 @@ uint64_t slots_made();
 // are still whole.
 void limit_to_columns_of(TupleTableSlot* slot, const Scan* scan);
 ColumnChoice used_columns_of(TupleTableSlot* slot);
+
+// Null unless the slot is that of an index scan by distance.
+QueuedRows*& queued_rows_of(TupleTableSlot* slot);
 
 // The slot's reader, for lookups whose result goes into it.
 storage::LazyGroupReader& slot_groups(TupleTableSlot* slot);

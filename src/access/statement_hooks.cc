@@ -4,13 +4,14 @@
 
 #include "access/order/sorted_load.h"
 #include "access/pending_inserts.h"
-#include "access/scan_columns.h"
+#include "access/queued_rows.h"
 #include "access/slot.h"
 #include "access/written_groups.h"
 #include "pg/boundary.h"
 
 extern "C" {
 #include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
 #include "tcop/utility.h"
 }
 
@@ -21,11 +22,31 @@ ExecutorStart_hook_type next_start = nullptr;
 ExecutorFinish_hook_type next_finish = nullptr;
 ProcessUtility_hook_type next_utility = nullptr;
 
+// Tells the slot of each stock scan of a colonnade table about its node.
+bool prepare_slots(PlanState* plan, void* state) {
+  switch (nodeTag(plan)) {
+    case T_SeqScanState:
+    case T_SampleScanState:
+    case T_IndexScanState:
+    case T_BitmapHeapScanState:
+    case T_TidScanState:
+    case T_TidRangeScanState: {
+      TupleTableSlot* slot = reinterpret_cast<ScanState*>(plan)->ss_ScanTupleSlot;
+      if (!is_colonnade_slot(slot)) break;
+      limit_to_columns_of(slot, reinterpret_cast<const Scan*>(plan->plan));
+      if (IsA(plan, IndexScanState)) watch_queue(*castNode(IndexScanState, plan));
+      break;
+    }
+    default: break;
+  }
+  return planstate_tree_walker_impl(plan, prepare_slots, state);
+}
+
 void start_executor(QueryDesc* query, int flags) {
   if (query->plannedstmt->parallelModeNeeded) flush_all_inserts();  // Workers can't see this backend's memory.
   const uint64_t slots_before = slots_made();
   next_start(query, flags);
-  if (slots_made() != slots_before) limit_scan_slots(query->planstate);
+  if (slots_made() != slots_before) prepare_slots(query->planstate, nullptr);
 }
 
 // Only this command's buffers: it may be one of many inside a load, such as a trigger's.

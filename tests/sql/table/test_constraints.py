@@ -1,5 +1,7 @@
 """Constraints, triggers, row-level security and generated columns."""
 
+import pytest
+
 from support import BlockedTwin, needs_18
 from support.scans import compare_every_way, only_scan
 from support.shapes import create_items, every_shape, fill, items
@@ -166,6 +168,30 @@ def test_row_level_security(twin, shape):
             ("DELETE FROM t WHERE id > 1000 RETURNING *", None),
         ],
     )
+    twin.execute("RESET ROLE")
+    compare_every_way(twin)
+
+
+@pytest.mark.parametrize("trigger", [False, True])
+@pytest.mark.parametrize("policy", ["xmin::text <> '0' AND cmin::text <> '99'", "xmax::text = '0'"])
+def test_a_policy_that_reads_system_columns(twin, policy, trigger):
+    create_items(twin, "sealed")
+    if trigger:
+        twin.execute("""
+            CREATE FUNCTION sign_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.note = TG_OP; RETURN NEW; END';
+            CREATE TRIGGER sign_row BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION sign_row()""")
+    twin.execute(f"""ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (true) WITH CHECK ({policy});
+                     GRANT ALL ON t TO pg_monitor; SET ROLE pg_monitor""")
+    statements = [
+        "INSERT INTO t VALUES (100001, 1)",
+        f"INSERT INTO t {items(110_001, 115_000)}",
+        "INSERT INTO t VALUES (2, 1), (100002, 1) ON CONFLICT (id) DO UPDATE SET v = 1",
+        "UPDATE t SET v = 2 WHERE id = 1",
+        "UPDATE t SET v = v + 1",
+        """MERGE INTO t USING (VALUES (3), (100003)) s (id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = 7
+           WHEN NOT MATCHED THEN INSERT VALUES (s.id, 7)""",
+    ]
+    check_errors(twin, [(statement, "42501" if "xmax" in policy else None) for statement in statements])
     twin.execute("RESET ROLE")
     compare_every_way(twin)
 

@@ -148,6 +148,27 @@ def test_a_repeated_scan_stops_a_doomed_transaction(db, connect, rows, vectorize
         db.execute("FETCH c")
 
 
+@pytest.mark.parametrize("vectorize", ["on", "off"])
+@pytest.mark.parametrize("source", ["empty", "file"])
+def test_a_repeated_scan_that_reads_no_table_row_leaves_the_failure_to_commit(db, connect, files, source, vectorize):
+    create_items(db, "single", rows=20)
+    path = files.write({"v": list(range(400))})
+    db.execute(f"""CREATE TABLE empty (v int) USING colonnade;
+                   CREATE FOREIGN TABLE file (v bigint) SERVER colonnade_local OPTIONS (path '{path}')""")
+    db.set(**{"colonnade.vectorize": vectorize})
+    db.execute(f"""BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM t;
+                   DECLARE c CURSOR FOR SELECT (SELECT count(*) FROM {source} WHERE v > -k)
+                                          FROM generate_series(1, 9) k;
+                   FETCH 3 c""")
+    other = connect()
+    other.execute("BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM t; DELETE FROM t WHERE id = 5")
+    db.execute("DELETE FROM t WHERE id = 15")
+    other.execute("COMMIT")
+    assert len(db.rows("FETCH ALL c")) == 6
+    with raises("serialization_failure"):
+        db.execute("COMMIT")
+
+
 @pytest.mark.parametrize("change", ["grows", "shrinks"])
 def test_a_cursor_keeps_its_order_while_a_small_table_changes(db, connect, change):
     create_items(db, "single", rows=100 if change == "grows" else 200)
@@ -226,6 +247,32 @@ def test_an_index_scan_that_reorders_its_rows(twin):
         FROM generate_series(1, 900) i;
         CREATE INDEX ON t USING gist (c)""")
     compare_by(twin, "Index Scan", "SELECT id FROM t ORDER BY c <-> point(-50.1, -70.2) LIMIT 50", ordered=True)
+
+
+@pytest.mark.parametrize("key", ["c", "circle(point(x, x), 2)"])
+def test_rows_keep_their_system_columns_while_they_wait_for_their_turn(db, key):
+    db.execute(f"CREATE TABLE t (x int, c circle) USING colonnade; CREATE INDEX ON t USING gist (({key}))")
+    for rows in (3000, 900, 40):  # Many rows are alike in all but their system columns.
+        db.execute(f"""INSERT INTO t SELECT nullif(i % 40, 7),
+                         CASE WHEN i % 9 > 0 THEN circle(point(i % 40, i % 3), sqrt(i % 7)) END
+                       FROM generate_series(1, {rows}) i""")
+    db.execute("DELETE FROM t WHERE x = 3; BEGIN; SELECT FROM t WHERE x = 5 FOR SHARE; UPDATE t SET x = 1 WHERE x = 9")
+    first_load = db.value("SELECT xmin FROM t ORDER BY ctid LIMIT 1")
+    system = "ctid::text, xmin::text, xmax::text, cmin::text"
+    everything = sorted(db.rows(f"SELECT {system} FROM t"))
+    of_first_load = db.value(f"SELECT count(*) FROM t WHERE xmin = '{first_load}'")
+    by_distance = f"ORDER BY {key} <-> point(-50.1, -70.2)"
+    with only_scan(db, "Index Scan"):
+        assert "Order By" in db.plan(f"SELECT {system} FROM t {by_distance}")["Index Scan"]
+        assert sorted(db.rows(f"SELECT {system} FROM t {by_distance}")) == everything
+        db.execute(f"CREATE TABLE copy USING heap AS SELECT * FROM t WHERE xmin = '{first_load}' {by_distance}")
+        nearest = db.rows(f"""SELECT DISTINCT k, n.* FROM generate_series(1, 30) k,
+                              LATERAL (SELECT {system} FROM t ORDER BY {key} <-> point(k % 4, -9) LIMIT 50) n""")
+        locked = db.column(f"SELECT ctid::text FROM t {by_distance} LIMIT 70 FOR UPDATE")
+    assert db.value("SELECT count(*) FROM copy") == of_first_load
+    assert len(nearest) == 30 * 50
+    assert {row[1:] for row in nearest} <= set(everything)
+    assert len(set(locked)) == 70
 
 
 def test_tid_scans(db):
