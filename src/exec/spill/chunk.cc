@@ -1,8 +1,9 @@
 #include "exec/spill/chunk.h"
 
 #include <array>
-#include <bit>
 
+#include "exec/spill/common_step.h"
+#include "pg/injection_point.h"
 #include "vector/datums.h"
 
 namespace colonnade::exec {
@@ -18,6 +19,7 @@ constexpr auto kFlagArrays = std::to_array({&Vector::nulls, &Vector::opaque, &Ve
 
 struct ColumnHeader {
   Bounds bounds;
+  uint64_t step;  // What an offset counts.
   uint64_t size;  // Of what follows. 0 for a column that is left out.
   Form form;
   uint8_t scale;
@@ -37,11 +39,11 @@ T take(const char*& in) {
   return value;
 }
 
-// Calls `use(Offset{}, bytes)` with the bytes that hold each offset within the bounds, and the narrowest type that has
+// Calls `use(Offset{}, bytes)` with the bytes that hold each offset up to the greatest, and the narrowest type that has
 // so many. They are a constant where they fill the type, so that its loop is vectorized.
 template <class Use>
-void with_offset_type(Bounds bounds, Use use) {
-  const size_t bytes = (std::bit_width(static_cast<uint64_t>(bounds.max - bounds.min)) + 7) / 8;
+void with_offset_type(uint64_t greatest, Use use) {
+  const size_t bytes = bytes_to_hold(greatest);
   const auto fill = [&]<class Offset>(Offset offset) { use(offset, std::integral_constant<size_t, sizeof offset>()); };
   switch (bytes) {
     case 0:
@@ -55,7 +57,7 @@ void with_offset_type(Bounds bounds, Use use) {
 
 // Here and in reading, an offset's spare high bytes overlap the next offset, or the slack.
 void write_words(const int64_t* words, uint32_t rows, Bounds bounds, GrowingArray<char>& out) {
-  with_offset_type(bounds, [=, &out]<class Offset>(Offset, auto bytes) {
+  with_offset_type(bounds.max - bounds.min, [=, &out]<class Offset>(Offset, auto bytes) {
     char* __restrict offsets = out.extend(rows * bytes);
     for (size_t row = 0; row < rows; ++row) {
       const auto offset = static_cast<Offset>(words[row] - bounds.min);
@@ -64,15 +66,18 @@ void write_words(const int64_t* words, uint32_t rows, Bounds bounds, GrowingArra
   });
 }
 
-const int64_t* read_words(const char*& in, uint32_t rows, Bounds bounds, Arena& arena) {
+const int64_t* read_words(const char*& in, uint32_t rows, Bounds bounds, uint64_t step, Arena& arena) {
   auto* __restrict words = arena.array<int64_t>(rows);
-  with_offset_type(bounds, [=, &in]<class Offset>(Offset, auto bytes) {
+  with_offset_type(static_cast<uint64_t>(bounds.max - bounds.min) / step, [=, &in]<class Offset>(Offset, auto bytes) {
     const char* offsets = std::exchange(in, in + rows * bytes);
     const uint64_t mask = UINT64_MAX >> (64 - 8 * bytes);
-    for (size_t row = 0; row < rows; ++row) {
-      const char* place = offsets + row * bytes;
-      words[row] = bounds.min + static_cast<int64_t>(take<Offset>(place) & mask);
-    }
+    const auto read_all = [=](auto factor) {
+      for (size_t row = 0; row < rows; ++row) {
+        const char* place = offsets + row * bytes;
+        words[row] = bounds.min + static_cast<int64_t>((take<Offset>(place) & mask) * factor);
+      }
+    };
+    step == 1 ? read_all(std::integral_constant<uint64_t, 1>()) : read_all(step);
   });
   return words;
 }
@@ -85,14 +90,21 @@ void write_column(const Vector& column, GrowingArray<char>& out, Arena& scratch)
       lengths[row] = column.is_null(row) ? 0 : static_cast<int64_t>(column.bytes[row].size());
     words = Vector::of_words(lengths, column.size);
   }
-  ColumnHeader header{bounds_of(words), 0, column.form, column.scale};
+  ColumnHeader header{bounds_of(words), 1, 0, column.form, column.scale};
   for (size_t i = 0; i < kFlagArrays.size(); ++i) header.has_flags[i] = column.*kFlagArrays[i] != nullptr;
   const size_t start = out.size();
   out.extend(sizeof header);
   for (const auto flags : kFlagArrays) {
     if (column.*flags != nullptr) out.append(reinterpret_cast<const char*>(column.*flags), column.size);
   }
-  write_words(words.words, column.size, header.bounds, out);
+  if (const auto steps = in_common_steps(words, header.bounds, scratch)) {
+    pg::fast_path("words in steps");
+    header.bounds.min = steps->first;
+    header.step = steps->step;
+    write_words(steps->counts.words, column.size, steps->counts.bounds, out);
+  } else {
+    write_words(words.words, column.size, header.bounds, out);
+  }
   if (!column.has_words()) {
     for (uint32_t row = 0; row < column.size; ++row) __builtin_prefetch(column.bytes[row].data());
     for (uint32_t row = 0; row < column.size; ++row) {
@@ -110,7 +122,7 @@ Vector read_column(const char* in, uint32_t rows, Arena& arena) {
   for (size_t i = 0; i < kFlagArrays.size(); ++i) {
     if (header.has_flags[i]) column.*kFlagArrays[i] = reinterpret_cast<const uint8_t*>(std::exchange(in, in + rows));
   }
-  const int64_t* words = read_words(in, rows, header.bounds, arena);
+  const int64_t* words = read_words(in, rows, header.bounds, header.step, arena);
   if (column.has_words()) {
     column.words = words;
     return column.within(header.bounds);

@@ -1,7 +1,8 @@
 // A chunk is a batch as bytes, for another process or for later.
 //
 // Layout: [ChunkHeader], then for each column [ColumnHeader][nulls][opaque][display scales][words], where a column
-// of bytes has lengths for words, followed by the bytes. Words are stored as narrow offsets from their minimum.
+// of bytes has lengths for words, followed by the bytes. Words are stored as narrow offsets from their minimum,
+// counted in any step that they have in common.
 #pragma once
 
 #include <span>

@@ -192,6 +192,7 @@ def test_shortcuts_that_no_plan_shows(twin):
         ("first rows of groups", {}, groups.format("n, {}", 1), "plain", "max(plain)"),
         ("spilled hashes", TIGHT, groups.format("{}", 1), "plain", "shuffled"),
         ("log read ahead", TIGHT, "SELECT count(a.kind) FROM t a FULL JOIN t b USING ({})", "n", "shuffled"),
+        ("words in steps", TIGHT, groups.format("{}", 1), "nullif(shuffled, 7) * 60000::bigint - 9", "shuffled"),
         ("ascending keys", {}, join.format("a.n", "{} + 0"), "b.n", "b.shuffled"),
         ("words in order", {}, join.format("{}", "b.shuffled + 0"), "a.n", "a.shuffled * 99"),
         (
