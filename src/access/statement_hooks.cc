@@ -8,6 +8,7 @@
 #include "access/slot.h"
 #include "access/written_groups.h"
 #include "pg/boundary.h"
+#include "pg/worker_limits.h"
 
 extern "C" {
 #include "executor/executor.h"
@@ -47,6 +48,7 @@ void start_executor(QueryDesc* query, int flags) {
   const uint64_t slots_before = slots_made();
   next_start(query, flags);
   if (slots_made() != slots_before) prepare_slots(query->planstate, nullptr);
+  if (query->plannedstmt->parallelModeNeeded) pg::keep_changing_limits_from_workers(query->planstate);
 }
 
 // Only this command's buffers: it may be one of many inside a load, such as a trigger's.

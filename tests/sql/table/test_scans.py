@@ -360,3 +360,17 @@ def test_a_finished_partition_keeps_no_decoded_values(db, connect):
     before = private_kb()
     reader.execute("MOVE ALL c")
     assert private_kb() - before < 8000  # A vector for each column of each partition would be 32 MB.
+
+
+@pytest.mark.parametrize(("order", "vectorize"), [("", "on"), ("", "off"), ("ORDER BY md5(note), id", "off")])
+def test_workers_follow_a_limit_that_grows(db, order, vectorize):
+    create_items(db, rows=40_000)
+    allow_parallel_plans(db)
+    db.set(parallel_leader_participation="off", **{"colonnade.vectorize": vectorize})
+    rows = f"SELECT id, note FROM t WHERE md5(id::text) > '' {order}"
+    for query in (
+        f"SELECT (SELECT count(note || id) FROM ({rows} LIMIT k) r) FROM unnest('{{2, 900, NULL}}'::int[]) k",
+        f"SELECT count(r) FROM unnest('{{2, 900, NULL}}'::int[]) k, LATERAL ({rows} LIMIT k) r GROUP BY k ORDER BY k",
+    ):
+        assert any(node["Node Type"].startswith("Gather") for node in db.plan(query).nodes), query
+        assert db.column(query) == [2, 900, 40_000]

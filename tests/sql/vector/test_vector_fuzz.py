@@ -28,6 +28,7 @@ SWITCHES = {
     "enable_indexscan": 0.05,
     "enable_partitionwise_join": 0.7,
     "enable_partitionwise_aggregate": 0.7,
+    "parallel_leader_participation": 0.25,
 }
 
 

@@ -76,9 +76,13 @@ class StatementMaker(SelectMaker):
         return Statement(digest if self.chance(0.7) else rows)
 
     def rescanned(self):
-        self.outer = {"integer": ["again.n"]}
+        # Where only the limit changes, the plan beneath it can be parallel.
+        is_cut_short = self.chance(0.3)
+        self.outer = {} if is_cut_short else {"integer": ["again.n"]}
         rows = self.canonical(self.select(self.pick(0, 1)))
         digest = f"SELECT (count(*), sum(hash_record_extended(result, 0)))::text FROM ({rows}) result"
+        if is_cut_short:
+            digest = f"SELECT count(*) FROM ({rows} LIMIT 7 * again.n) result"
         return Statement(f"SELECT n, ({digest}) FROM (VALUES (3), (NULL), (300), (3)) again (n)")
 
     def cursor(self):
