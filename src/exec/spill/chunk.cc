@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "codec/bytes.h"
 #include "exec/spill/common_step.h"
 #include "pg/injection_point.h"
 #include "vector/datums.h"
@@ -82,6 +83,23 @@ const int64_t* read_words(const char*& in, uint32_t rows, Bounds bounds, uint64_
   return words;
 }
 
+void write_bytes(const Vector& column, const int64_t* lengths, GrowingArray<char>& out) {
+  size_t total = 0;
+  for (uint32_t row = 0; row < column.size; ++row) {
+    __builtin_prefetch(column.bytes[row].data());
+    total += lengths[row];
+  }
+  char* place = out.extend(total);
+  for (uint32_t row = 0; row < column.size; place += lengths[row++]) {
+    const std::string_view value(column.bytes[row].begin(), lengths[row]);
+    if (value.size() <= codec::kShortBytes) {
+      codec::copy_short(value, place);
+    } else {
+      value.copy(place, value.size());
+    }
+  }
+}
+
 void write_column(const Vector& column, GrowingArray<char>& out, Arena& scratch) {
   Vector words = column;
   if (!column.has_words()) {
@@ -105,13 +123,7 @@ void write_column(const Vector& column, GrowingArray<char>& out, Arena& scratch)
   } else {
     write_words(words.words, column.size, header.bounds, out);
   }
-  if (!column.has_words()) {
-    for (uint32_t row = 0; row < column.size; ++row) __builtin_prefetch(column.bytes[row].data());
-    for (uint32_t row = 0; row < column.size; ++row) {
-      const std::string_view value(column.bytes[row].begin(), words.words[row]);
-      out.append(value.data(), value.size());
-    }
-  }
+  if (!column.has_words()) write_bytes(column, words.words, out);
   header.size = out.size() - start - sizeof header;
   std::memcpy(&out[start], &header, sizeof header);
 }
