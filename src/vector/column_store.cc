@@ -1,6 +1,7 @@
 #include "vector/column_store.h"
 
 #include "codec/bytes.h"
+#include "pg/injection_point.h"
 #include "vector/datums.h"
 #include "vector/scaled.h"
 #include "vector/shared_values.h"
@@ -128,7 +129,20 @@ Vector ColumnStore::at_one_scale(const Vector& stored, Arena& arena) const {
 
 Vector ColumnStore::gather(std::span<const uint32_t> entries, Arena& arena) const {
   const Vector vector = at_one_scale(colonnade::gather(stored(), entries, arena), arena);
-  return type_.physical == PhysicalType::kNumeric ? scaled_if_possible(vector, arena) : vector;
+  return type_.physical == PhysicalType::kNumeric && !vector.has_words() ? scaled_if_likely(vector, arena) : vector;
+}
+
+// Among averages, most fit a word and hardly any batch of them does. Each attempt would parse many for nothing.
+Vector ColumnStore::scaled_if_likely(const Vector& numerics, Arena& arena) const {
+  constexpr uint8_t kSkippedAfterFailure = 15;
+  if (scalings_to_skip_ > 0) {
+    pg::fast_path("numerics left as bytes");
+    --scalings_to_skip_;
+    return numerics;
+  }
+  const Vector scaled = scaled_if_possible(numerics, arena);
+  if (!scaled.has_words()) scalings_to_skip_ = kSkippedAfterFailure;
+  return scaled;
 }
 
 Vector ColumnStore::all(Arena& arena) const { return at_one_scale(stored(), arena); }

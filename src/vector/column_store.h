@@ -38,6 +38,7 @@ class ColumnStore {
  private:
   Vector stored() const;
   Vector at_one_scale(const Vector& stored, Arena& arena) const;
+  Vector scaled_if_likely(const Vector& numerics, Arena& arena) const;
   void append_words(const Vector& vector);
   void append_scaled(const Vector& vector);
   void append_bytes(const Vector& vector);
@@ -53,6 +54,7 @@ class ColumnStore {
   // Numerics are words, each at its own display scale, until one doesn't fit. Then they are all bytes.
   uint8_t scale_ = 0;
   GrowingArray<uint8_t> scales_;  // Empty while all have `scale_`.
+  mutable uint8_t scalings_to_skip_ = 0;
 
   GrowingArray<std::string_view> bytes_;
   Arena contents_;

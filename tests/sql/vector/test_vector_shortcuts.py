@@ -193,6 +193,13 @@ def test_shortcuts_that_no_plan_shows(twin):
         ("spilled hashes", TIGHT, groups.format("{}", 1), "plain", "shuffled"),
         ("log read ahead", TIGHT, "SELECT count(a.kind) FROM t a FULL JOIN t b USING ({})", "n", "shuffled"),
         ("words in steps", TIGHT, groups.format("{}", 1), "nullif(shuffled, 7) * 60000::bigint - 9", "shuffled"),
+        (
+            "numerics left as bytes",
+            {},
+            "SELECT sum(kind * x) FROM t JOIN (SELECT n, {} AS x FROM t WHERE kind < 4 OFFSET 0) b USING (n)",
+            "nullif(shuffled, 7) * 1e15",
+            "shuffled * 1e5",
+        ),
         ("ascending keys", {}, join.format("a.n", "{} + 0"), "b.n", "b.shuffled"),
         ("words in order", {}, join.format("{}", "b.shuffled + 0"), "a.n", "a.shuffled * 99"),
         (
