@@ -39,15 +39,16 @@ class Propagation {
   explicit Propagation(const EState& executor)
       : plans_(executor.es_plannedstmt->subplans),
         subqueries_(items<PlanState>(executor.es_subplanstates)),
-        of_subquery_(pg::make_zeroed<Demand>(subqueries_.size())) {
-    std::fill_n(of_subquery_, subqueries_.size(), Demand{.all_rows = true, .effects_between_rows = false});
+        of_subquery_(pg::make_zeroed<std::optional<Demand>>(subqueries_.size())) {
+    std::uninitialized_value_construct_n(of_subquery_, subqueries_.size());
   }
 
-  // A subquery is planned before all that use it, so by its turn they have all had theirs.
+  // A subquery is planned before all that use it, so by its turn they have all had theirs. But a scan of a recursive
+  // query's work table tells of those in its select list only once it has run.
   void run(PlanState* top, Demand demand) {
     visit(top, demand);
     for (size_t i = subqueries_.size(); i-- > 0;) {
-      if (subqueries_[i] != nullptr) visit(subqueries_[i], of_subquery_[i]);
+      if (subqueries_[i] != nullptr) visit(subqueries_[i], of_subquery_[i].value_or(Demand{}));
     }
     pfree(of_subquery_);
   }
@@ -61,8 +62,9 @@ class Propagation {
   };
 
   void use_subquery(int id, Demand demand) {
-    Demand& all_uses = of_subquery_[id - 1];
-    all_uses = {all_uses.all_rows && demand.all_rows, all_uses.effects_between_rows || demand.effects_between_rows};
+    const Demand others = of_subquery_[id - 1].value_or(demand);
+    of_subquery_[id - 1] = {others.all_rows && demand.all_rows,
+                            others.effects_between_rows || demand.effects_between_rows};
   }
 
   void visit(PlanState* node, Demand demand) {
@@ -98,7 +100,7 @@ class Propagation {
 
   const List* plans_;
   std::span<PlanState* const> subqueries_;
-  Demand* of_subquery_;
+  std::optional<Demand>* of_subquery_;  // Of all its uses.
 };
 
 void run_executor(QueryDesc* query, ScanDirection direction, uint64 count) {

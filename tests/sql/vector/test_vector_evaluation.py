@@ -63,6 +63,14 @@ def test_rows_past_the_last_one_wanted_raise_no_error(numbers, query):
     assert stepped_nodes(numbers, query) != []
 
 
+def test_a_subquery_of_a_recursive_step_stops_at_its_first_row(numbers):
+    query = """WITH RECURSIVE z (k, found) AS (SELECT 1, true UNION ALL
+                 SELECT k + 1, EXISTS (SELECT FROM number WHERE 1000 / (600 - id) > 500 + k)
+                 FROM z WHERE k < 3) TABLE z"""
+    numbers.execute(query)
+    assert stepped_nodes(numbers, query) != []
+
+
 def test_the_row_that_fails_still_does(numbers):
     for limit, sqlstate in ((599, None), (600, "22012")):
         assert numbers.compare(f"SELECT id FROM number WHERE 1000 / (600 - id) > 0 LIMIT {limit}").sqlstate == sqlstate
