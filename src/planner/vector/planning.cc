@@ -14,6 +14,7 @@
 
 extern "C" {
 #include "jit/jit.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
@@ -94,8 +95,19 @@ PlannedStmt* plan_statement(Query* query, const char* text, int options, ParamLi
 
 bool only_reads(const PlannerInfo* root) { return !changes_rows(root) && root->rowMarks == NIL; }
 
+// A row that a stock scan hands straight to an INSERT shows a policy the system columns that it had in its source.
+bool has_policy_on_system_columns(const PlannerInfo* root) {
+  if (root == nullptr) return false;
+  auto* checks = reinterpret_cast<Node*>(root->parse->withCheckOptions);
+  const auto is_system_column = [](Node* node) { return IsA(node, Var) && castNode(Var, node)->varattno < 0; };
+  return (checks != nullptr && std::ranges::any_of(items<Node>(pull_vars_of_level(checks, 0)), is_system_column)) ||
+         has_policy_on_system_columns(root->parent_root);
+}
+
 // Above the scans and joins of a SELECT that locks its rows, there would be sorts that must not drop any.
-bool may_have_vector_scans(const PlannerInfo* root) { return root->parse->rowMarks == NIL; }
+bool may_have_vector_scans(const PlannerInfo* root) {
+  return root->parse->rowMarks == NIL && !has_policy_on_system_columns(root);
+}
 
 // Null for a path that is not made of vector nodes.
 Path* shallow_copy(const Path* path) {
