@@ -5,12 +5,12 @@
 #include "access/slot.h"
 #include "pg/boundary.h"
 #include "pg/listed.h"
+#include "pg/plan_nodes.h"
 #include "pg/table_kind.h"
 #include "storage/meta_page.h"
 
 extern "C" {
 #include "executor/executor.h"
-#include "nodes/nodeFuncs.h"
 }
 
 namespace colonnade::access {
@@ -28,32 +28,18 @@ struct WatchedPlan {
   PlanState* top;
 };
 
-const EPQState* recheck_of(PlanState* node) {
-  if (IsA(node, LockRowsState)) return &castNode(LockRowsState, node)->lr_epqstate;
-  return IsA(node, ModifyTableState) ? &castNode(ModifyTableState, node)->mt_epqstate : nullptr;
-}
-
 // The node would take the bitmap's block numbers for pages of the file, and fail at one that lies far past its end.
-bool stop_prefetching(PlanState* plan, void* found) {
-  if (IsA(plan, BitmapHeapScanState) && pg::is_colonnade(castNode(BitmapHeapScanState, plan)->ss.ss_currentRelation)) {
-    castNode(BitmapHeapScanState, plan)->prefetch_maximum = 0;
-    *static_cast<bool*>(found) = true;
-  }
-  if (const EPQState* recheck = recheck_of(plan); recheck != nullptr && recheck->recheckplanstate != nullptr) {
-    stop_prefetching(recheck->recheckplanstate, found);
-    foreach_ptr(PlanState, subplan, recheck->recheckestate->es_subplanstates) {
-      if (subplan != nullptr) stop_prefetching(subplan, found);
-    }
-  }
-  return planstate_tree_walker_impl(plan, stop_prefetching, found);
+bool stop_prefetching(PlanState* node) {
+  BitmapHeapScanState* scan = IsA(node, BitmapHeapScanState) ? castNode(BitmapHeapScanState, node) : nullptr;
+  if (scan == nullptr || !pg::is_colonnade(scan->ss.ss_currentRelation)) return false;
+  scan->prefetch_maximum = 0;
+  return true;
 }
 
-// The nodes that recheck a changed row are made while the plan runs, and no hook tells of them.
 void stop_prefetching_in_rechecks() {
   static uint64_t slots_seen = 0;
   if (std::exchange(slots_seen, slots_made()) == slots_made()) return;
-  bool found = false;
-  for (const WatchedPlan* plan : pg::Listed<WatchedPlan>::all()) stop_prefetching(plan->top, &found);
+  for (const WatchedPlan* plan : pg::Listed<WatchedPlan>::all()) pg::visit_all_nodes(plan->top, stop_prefetching);
 }
 
 bool next_block(TableScanDesc description, TBMIterateResult* page) {
@@ -81,9 +67,8 @@ bool next_tuple(TableScanDesc description, TBMIterateResult* /*page*/, TupleTabl
 void start_executor(QueryDesc* query, int flags) {
   const uint64_t slots_before = slots_made();
   next_start(query, flags);
-  bool found = false;
-  if (slots_made() != slots_before) stop_prefetching(query->planstate, &found);
-  if (found) pg::Listed<WatchedPlan>::add(query->estate->es_query_cxt, {query->planstate});
+  if (slots_made() != slots_before && pg::visit_all_nodes(query->planstate, stop_prefetching))
+    pg::Listed<WatchedPlan>::add(query->estate->es_query_cxt, {query->planstate});
 }
 
 }  // namespace

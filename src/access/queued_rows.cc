@@ -1,12 +1,8 @@
 #include "access/queued_rows.h"
 
 #include "access/slot.h"
-#include "pg/boundary.h"
-#include "pg/memory.h"
-
-extern "C" {
-#include "executor/executor.h"
-}
+#include "pg/listed.h"
+#include "pg/plan_nodes.h"
 
 namespace colonnade::access {
 namespace {
@@ -17,18 +13,21 @@ std::string values_of(HeapTuple tuple) {
   return std::string(bytes.substr(offsetof(HeapTupleHeaderData, t_hoff)));
 }
 
-TupleTableSlot* run_watched(PlanState* scan) {
-  return queued_rows_of(castNode(IndexScanState, scan)->ss.ss_ScanTupleSlot)->run_scan();
+// A running plan that has scans by distance.
+struct WatchedPlan {
+  PlanState* top;
+};
+
+bool watch_queue(PlanState* node) {
+  const IndexScanState* scan = IsA(node, IndexScanState) ? castNode(IndexScanState, node) : nullptr;
+  if (scan == nullptr || scan->iss_ReorderQueue == nullptr) return false;
+  TupleTableSlot* slot = scan->ss.ss_ScanTupleSlot;
+  if (!is_colonnade_slot(slot)) return false;
+  if (queued_rows_of(slot) == nullptr) queued_rows_of(slot) = pg::make<QueuedRows>(slot->tts_mcxt, *scan);
+  return true;
 }
 
 }  // namespace
-
-TupleTableSlot* QueuedRows::run_scan() {
-  is_scanning_ = true;
-  TupleTableSlot* row = run_(&scan_.ss.ps);
-  is_scanning_ = false;
-  return row;
-}
 
 void QueuedRows::add(HeapTuple copy) {
   // A rescan empties the queue without telling the slot.
@@ -36,19 +35,22 @@ void QueuedRows::add(HeapTuple copy) {
   rows_.emplace(values_of(copy), Row{copy->t_self, storage::RowHeader(copy->t_data)});
 }
 
-QueuedRows::Row QueuedRows::take(TupleTableSlot* slot) {
+std::optional<QueuedRows::Row> QueuedRows::take(TupleTableSlot* slot) {
   HeapTuple tuple = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
   const auto found = rows_.find(values_of(tuple));
   heap_freetuple(tuple);
-  if (found == rows_.end()) elog(ERROR, "an index scan returned a row that it had not queued");
+  if (found == rows_.end()) return std::nullopt;
   return rows_.extract(found).mapped();
 }
 
-void watch_queue(IndexScanState& scan) {
-  if (scan.iss_ReorderQueue == nullptr) return;
-  TupleTableSlot* slot = scan.ss.ss_ScanTupleSlot;
-  queued_rows_of(slot) = pg::make<QueuedRows>(slot->tts_mcxt, scan);
-  ExecSetExecProcNode(&scan.ss.ps, kCallback<run_watched>);
+void watch_queues(PlanState* top) {
+  if (pg::visit_all_nodes(top, watch_queue)) pg::Listed<WatchedPlan>::add(top->state->es_query_cxt, {top});
+}
+
+void watch_queues_in_rechecks() {
+  static uint64_t slots_seen = 0;
+  if (std::exchange(slots_seen, slots_made()) == slots_made()) return;
+  for (const WatchedPlan* plan : pg::Listed<WatchedPlan>::all()) pg::visit_all_nodes(plan->top, watch_queue);
 }
 
 }  // namespace colonnade::access

@@ -4,6 +4,7 @@
 // by those values. Rows with the same values are at the same distance, so it doesn't matter which comes back first.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -22,28 +23,26 @@ class QueuedRows {
     storage::RowHeader header;
   };
 
-  explicit QueuedRows(IndexScanState& scan) : scan_(scan), run_(scan.ss.ps.ExecProcNodeReal) {}
+  explicit QueuedRows(const IndexScanState& scan) : scan_(scan) {}
 
-  // Runs the node. A copy that is made at any other time is not for the queue.
-  TupleTableSlot* run_scan();
-  bool is_scanning() const { return is_scanning_; }
   Relation table() const { return scan_.ss.ss_currentRelation; }
 
-  // Just before the executor queues it.
+  // For each copy of a row that has just been fetched. One that was made for a node above is never asked for, since
+  // the rows that are like it don't have to wait either.
   void add(HeapTuple copy);
   // The row whose values have just come out of the queue into the slot.
-  Row take(TupleTableSlot* slot);
+  std::optional<Row> take(TupleTableSlot* slot);
 
  private:
   using RowsByValues = std::unordered_multimap<std::string, Row>;
 
-  IndexScanState& scan_;
-  ExecProcNodeMtd run_;
-  bool is_scanning_ = false;
+  const IndexScanState& scan_;
   RowsByValues rows_;
 };
 
-// For a scan of a colonnade table that has just been started.
-void watch_queue(IndexScanState& scan);
+// Gives a QueuedRows to the slot of each such scan of a colonnade table, in a plan that has just been started.
+void watch_queues(PlanState* top);
+// The same for the scans that those plans have made since, to recheck changed rows.
+void watch_queues_in_rechecks();
 
 }  // namespace colonnade::access

@@ -35,9 +35,8 @@ struct SlotState {
   bool has_header = false;
   bool has_group_header = false;
   RowHeader header;
-  // Whether the slot has ever been given a table's row, and whether it has ever been made to own one without a header.
-  bool has_read_rows = false;
-  bool has_formed_rows = false;
+  // At any time. The executor materializes a row that it is about to write, and a trigger may then replace the row.
+  bool was_materialized = false;
   // For a row read from a table, whose header is a copy that may be old by the time it is asked for.
   Relation read_from = nullptr;
   storage::LeafCursor leaves{nullptr, storage::kDeltaTree};
@@ -184,7 +183,7 @@ RowHeader header_before_writing(TupleTableSlot* slot) {
 
 RowHeader header_showing(TupleTableSlot* slot, int attnum) {
   const SlotState& state = state_of(slot);
-  if (!state.has_header && state.has_formed_rows && !state.has_read_rows) return header_before_writing(slot);
+  if (!state.has_header && state.was_materialized) return header_before_writing(slot);
   return attnum == MinTransactionIdAttributeNumber ? exact_header(slot) : current_header(slot);
 }
 
@@ -243,21 +242,20 @@ void own_values(TupleTableSlot* slot) {
   }
 }
 
-bool is_reordering(const SlotState& state) { return state.queued != nullptr && state.queued->is_scanning(); }
-
 void restore_queued_header(TupleTableSlot* slot) {
   SlotState& state = state_of(slot);
-  const QueuedRows::Row row = state.queued->take(slot);
-  slot->tts_tid = row.tid;
-  state.header = row.header;
+  const std::optional<QueuedRows::Row> row = state.queued->take(slot);
+  if (!row) return;
+  slot->tts_tid = row->tid;
+  state.header = row->header;
   state.has_header = true;
   state.read_from = state.queued->table();
 }
 
 void materialize(TupleTableSlot* slot) {
   SlotState& state = state_of(slot);
-  if (!state.has_header && is_reordering(state)) restore_queued_header(slot);
-  state.has_formed_rows |= !state.has_header;
+  if (!state.has_header && state.queued != nullptr) restore_queued_header(slot);
+  state.was_materialized = true;
   if (TTS_SHOULDFREE(slot) || state.source == Source::kTuple) return;
   get_whole_row(slot);
   if (state.has_group_header) exact_header(slot);
@@ -293,12 +291,14 @@ void copy_slot(TupleTableSlot* target, TupleTableSlot* source) {
 }
 
 HeapTuple copy_heap_tuple(TupleTableSlot* slot) {
+  const SlotState& state = state_of(slot);
   get_whole_row(slot);
   HeapTuple tuple = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
-  if (state_of(slot).has_header) exact_header(slot).stamp(tuple->t_data);
+  if (state.has_header) exact_header(slot).stamp(tuple->t_data);
   tuple->t_self = slot->tts_tid;
   tuple->t_tableOid = slot->tts_tableOid;
-  if (is_reordering(state_of(slot))) state_of(slot).queued->add(tuple);
+  watch_queues_in_rechecks();
+  if (state.queued != nullptr && state.source != Source::kValues) state.queued->add(tuple);
   return tuple;
 }
 
@@ -317,7 +317,7 @@ SlotState& begin_store(TupleTableSlot* slot, Relation table, Source source, cons
   SlotState& state = state_of(slot);
   state.source = source;
   state.header = header;
-  state.has_header = state.has_read_rows = true;
+  state.has_header = true;
   state.has_group_header = false;
   state.read_from = table;
   state.space.clear();

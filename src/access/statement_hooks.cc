@@ -8,11 +8,11 @@
 #include "access/slot.h"
 #include "access/written_groups.h"
 #include "pg/boundary.h"
+#include "pg/plan_nodes.h"
 #include "pg/worker_limits.h"
 
 extern "C" {
 #include "executor/executor.h"
-#include "nodes/nodeFuncs.h"
 #include "tcop/utility.h"
 }
 
@@ -23,31 +23,28 @@ ExecutorStart_hook_type next_start = nullptr;
 ExecutorFinish_hook_type next_finish = nullptr;
 ProcessUtility_hook_type next_utility = nullptr;
 
-// Tells the slot of each stock scan of a colonnade table about its node.
-bool prepare_slots(PlanState* plan, void* state) {
-  switch (nodeTag(plan)) {
+// Tells the slot of a stock scan of a colonnade table which columns are used. True for any index scan by distance.
+bool limit_slot(PlanState* node) {
+  switch (nodeTag(node)) {
     case T_SeqScanState:
     case T_SampleScanState:
     case T_IndexScanState:
     case T_BitmapHeapScanState:
     case T_TidScanState:
     case T_TidRangeScanState: {
-      TupleTableSlot* slot = reinterpret_cast<ScanState*>(plan)->ss_ScanTupleSlot;
-      if (!is_colonnade_slot(slot)) break;
-      limit_to_columns_of(slot, reinterpret_cast<const Scan*>(plan->plan));
-      if (IsA(plan, IndexScanState)) watch_queue(*castNode(IndexScanState, plan));
-      break;
+      TupleTableSlot* slot = reinterpret_cast<ScanState*>(node)->ss_ScanTupleSlot;
+      if (is_colonnade_slot(slot)) limit_to_columns_of(slot, reinterpret_cast<const Scan*>(node->plan));
+      return IsA(node, IndexScanState) && castNode(IndexScanState, node)->iss_NumOrderByKeys > 0;
     }
-    default: break;
+    default: return false;
   }
-  return planstate_tree_walker_impl(plan, prepare_slots, state);
 }
 
 void start_executor(QueryDesc* query, int flags) {
   if (query->plannedstmt->parallelModeNeeded) flush_all_inserts();  // Workers can't see this backend's memory.
   const uint64_t slots_before = slots_made();
   next_start(query, flags);
-  if (slots_made() != slots_before) prepare_slots(query->planstate, nullptr);
+  if (slots_made() != slots_before && pg::visit_all_nodes(query->planstate, limit_slot)) watch_queues(query->planstate);
   if (query->plannedstmt->parallelModeNeeded) pg::keep_changing_limits_from_workers(query->planstate);
 }
 

@@ -45,8 +45,10 @@ struct Above {
 
 bool visit(PlanState* node, void* context) {
   Above above = *static_cast<Above*>(context);
-  if (const PlanState* parent = std::exchange(above.parent, node))
-    above.may_repeat = above.may_repeat || node == parent->righttree || is_subquery(*parent, *node);
+  if (const PlanState* parent = std::exchange(above.parent, node)) {
+    if (is_subquery(*parent, *node)) return false;
+    above.may_repeat = above.may_repeat || node == parent->righttree;
+  }
   if (IsA(node, LimitState)) {
     above.has_changing_limit = above.may_repeat && may_change(*castNode(Limit, node->plan));
   } else if (above.has_changing_limit && IsA(node, GatherState)) {
@@ -62,6 +64,10 @@ bool visit(PlanState* node, void* context) {
 void keep_changing_limits_from_workers(PlanState* plan) {
   Above nothing;
   visit(plan, &nothing);
+  Above any_user{.may_repeat = true};
+  foreach_ptr(PlanState, subquery, plan->state->es_subplanstates) {
+    if (subquery != nullptr) visit(subquery, &any_user);
+  }
 }
 
 }  // namespace colonnade::pg

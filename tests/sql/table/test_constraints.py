@@ -192,6 +192,9 @@ def test_a_policy_that_reads_system_columns(twin, policy, trigger):
            WHEN NOT MATCHED THEN INSERT VALUES (s.id, 7)""",
     ]
     check_errors(twin, [(statement, "42501" if "xmax" in policy else None) for statement in statements])
+    twin.execute(f"RESET ROLE; CREATE TABLE source (LIKE t); INSERT INTO source {items(120_001, 125_000)}")
+    twin.execute("ANALYZE source; GRANT ALL ON source TO pg_monitor; SET ROLE pg_monitor")
+    twin.compare("INSERT INTO t SELECT * FROM source WHERE v = 1")
     twin.execute("RESET ROLE")
     compare_every_way(twin)
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support import raises
+from support import blocked, raises
 from support.faults import count_hits
 from support.process_memory import measures_process_memory
 from support.scans import allow_parallel_plans, compare_by, only_scan
@@ -275,6 +275,25 @@ def test_rows_keep_their_system_columns_while_they_wait_for_their_turn(db, key):
     assert len(set(locked)) == 70
 
 
+def test_scans_by_distance_that_start_late_keep_system_columns(db, connect):
+    db.execute("""CREATE TABLE t USING colonnade AS SELECT circle(point(i, i), 1) AS c FROM generate_series(1, 999) i;
+                  CREATE INDEX ON t USING gist (c); CREATE TABLE u USING heap AS SELECT 1 AS k""")
+    db.set(enable_seqscan="off")
+    xmin = db.value("SELECT xmin FROM t LIMIT 1")
+    nearest = "(SELECT xmin FROM t ORDER BY c <-> point(-k, -9) LIMIT 1)"
+    assert db.column(f"""WITH RECURSIVE z (k, x) AS (SELECT 1, NULL::xid UNION ALL
+                           SELECT k + 1, {nearest} FROM z WHERE k < 3) SELECT x FROM z""") == [None, xmin, xmin]
+    other = connect()
+    for statement in (
+        f"SELECT {nearest} FROM u FOR UPDATE",
+        f"DELETE FROM u WHERE {nearest} = '{xmin}' RETURNING '{xmin}'",
+    ):
+        other.execute("BEGIN; UPDATE u SET k = k + 1")
+        rechecking = blocked(db, statement)
+        other.execute("COMMIT")
+        assert rechecking.result().fetchall() == [(xmin,)]
+
+
 def test_tid_scans(db):
     create_mixed_table(db)
     db.execute("CREATE TABLE places USING heap AS SELECT ctid AS place, id FROM t")
@@ -371,6 +390,10 @@ def test_workers_follow_a_limit_that_grows(db, order, vectorize):
     for query in (
         f"SELECT (SELECT count(note || id) FROM ({rows} LIMIT k) r) FROM unnest('{{2, 900, NULL}}'::int[]) k",
         f"SELECT count(r) FROM unnest('{{2, 900, NULL}}'::int[]) k, LATERAL ({rows} LIMIT k) r GROUP BY k ORDER BY k",
+        f"""WITH RECURSIVE z (k, n) AS (SELECT 2, 0::bigint UNION ALL
+              SELECT CASE k WHEN 2 THEN 900 WHEN 900 THEN 99_999 END, (SELECT count(r) FROM ({rows} LIMIT k) r)
+              FROM z WHERE k > 0)
+            SELECT n FROM z OFFSET 1""",
     ):
-        assert any(node["Node Type"].startswith("Gather") for node in db.plan(query).nodes), query
+        assert any(node["Node Type"].startswith("Gather") for node in db.plan(query, analyze=True).nodes), query
         assert db.column(query) == [2, 900, 40_000]

@@ -1,0 +1,17 @@
+// The nodes of a running plan, with those that the server's own walk misses. Server-style.
+#pragma once
+
+#include "pg/server.h"
+
+extern "C" {
+#include "nodes/execnodes.h"
+}
+
+namespace colonnade::pg {
+
+// A scan of a recursive query's work table takes up the subqueries of its select list only when it first runs. And the
+// nodes that recheck a changed row are made while the plan runs, with no hook to tell of them.
+// This visits all that exist by now, some more than once, and says whether `visit` was true for any.
+bool visit_all_nodes(PlanState* top, bool (*visit)(PlanState* node));
+
+}  // namespace colonnade::pg
