@@ -14,6 +14,7 @@
 
 #include "mvcc/moved_rows.h"
 #include "mvcc/prune.h"
+#include "pg/injection_point.h"
 #include "storage/meta_page.h"
 #include "storage/visibility_map.h"
 
@@ -92,15 +93,18 @@ Buffer lock_roomy_leaf(Relation table, RowNumber row, Space space) {
   }
 }
 
+// By its first lock.
+bool was_counted_as_dead(const Version& version) {
+  return version.place == Version::Place::kGroup && HEAP_XMAX_IS_LOCKED_ONLY(version.header->t_infomask);
+}
+
 // The claimed version's header once this command has changed it, pointing at itself.
 RowHeader ended_header(Claim& claim, CommandId command, LockTupleMode mode) {
   ItemPointerData tid = claim.version().tid;
   CheckForSerializableConflictIn(claim.lookup().table(), &tid, ItemPointerGetBlockNumber(&tid));
 
   RowHeader header = claim.version().header;
-  // The lock has counted it as a dead row already.
-  if (claim.version().place == Version::Place::kGroup && HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask))
-    pgstat_update_heap_dead_tuples(claim.lookup().table(), 1);
+  if (was_counted_as_dead(claim.version())) pgstat_update_heap_dead_tuples(claim.lookup().table(), 1);
   bool is_combo = false;
   HeapTupleHeaderAdjustCmax(header.get(), &command, &is_combo);
   claim.holders().write_with({GetCurrentTransactionId(), mode, true}, header);
@@ -224,14 +228,28 @@ bool try_end(Claim& claim, CommandId command, LockTupleMode mode, const ItemPoin
   return true;
 }
 
-// How many of `tids` follow the claimed one in order, in its block of the visibility map, with no item and with the
-// same header from the same row group. What holds for the claim then holds for them.
+// How many of `tids` are, from the first on, neighbours in the claimed version's item. A lock leaves such sets, and so
+// does a change that is rolled back.
+size_t count_in_item(Claim& claim, std::span<const ItemPointerData> tids) {
+  const RowLookup& lookup = claim.lookup();
+  const storage::RowSet set = storage::DeltaItem(TreeNode(lookup.leaf()), claim.version().item).rows();
+  const uint32_t first = set.rank_of(row_of(tids[0]));
+  size_t count = 1;
+  while (count < tids.size() && set.contains(row_of(tids[count])) && set.rank_of(row_of(tids[count])) == first + count)
+    ++count;
+  return claim.version().place == Version::Place::kGroup ? count : 1;
+}
+
+// How many of `tids` follow the claimed one in order, in its block of the visibility map, and have the same header and
+// row group. Either none has an item, or the caller has seen that they share one. What holds for the claim then holds
+// for them.
 size_t count_alike(Claim& claim, std::span<const ItemPointerData> tids) {
   const Version& first = claim.version();
   RowLookup& lookup = claim.lookup();
   const TreeNode leaf(lookup.leaf());
   const RowNumber start = row_of(first.tid);
-  const RowNumber end = first_with_item(leaf, {start, std::min(start + storage::kBlockRows, leaf.range().end)});
+  const storage::RowRange near{start, std::min(start + storage::kBlockRows, leaf.range().end)};
+  const RowNumber end = lookup.items().empty() ? first_with_item(leaf, near) : near.end;
   const auto has_same_state = [&](const ItemPointerData& tid) {
     if (first.group.flags == 0) return row_of(tid) < first.group.base + first.group.rows;
     lookup.move_to(row_of(tid));
@@ -344,9 +362,14 @@ size_t try_end_several(Claim& claim, CommandId command, Ending ending, std::span
   const LockTupleMode mode = deletes || ending == Ending::kKeyUpdate ? LockTupleExclusive : LockTupleNoKeyExclusive;
   const ItemPointerData successor = deletes ? tids[0] : make_tid(successors[0]);
   const RowLookup& lookup = claim.lookup();
-  if (!lookup.items().empty()) return try_end(claim, command, mode, successor, ending == Ending::kMove) ? 1 : 0;
+  const bool has_item = !lookup.items().empty();
+  if (has_item) {
+    tids = tids.first(count_in_item(claim, tids));
+    if (tids.size() == 1) return try_end(claim, command, mode, successor, ending == Ending::kMove) ? 1 : 0;
+    pg::fast_path("rows of one item");
+  }
   // A scattered set is large, and asking room for several would leave the leaves emptier.
-  const size_t most_sets = ending == Ending::kMove ? 1 : std::min(tids.size(), kMostSets);
+  const size_t most_sets = ending == Ending::kMove || has_item ? 1 : std::min(tids.size(), kMostSets);
   if (const uint32_t space =
           most_sets * TreeNode::space_for(ending == Ending::kMove ? SuccessorsItem::kMaxBytes : sizeof(SetItem));
       !claim.has_room(space)) {
@@ -370,6 +393,7 @@ size_t try_end_several(Claim& claim, CommandId command, Ending ending, std::span
   map.apply(change);
   change.commit();
   map.release();
+  if (was_counted_as_dead(claim.version())) pgstat_update_heap_dead_tuples(lookup.table(), int(done) - 1);
   return done;
 }
 

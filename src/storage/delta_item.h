@@ -43,6 +43,7 @@ struct RowSet {
   uint64_t members;
 
   RowNumber end() const { return first + std::bit_width(members); }
+  RowRange span() const { return {first, end()}; }
   bool contains(RowNumber row) const { return row - first < kSpan && (members >> (row - first) & 1) != 0; }
   // How many members come before `row`, which is within the span.
   uint32_t rank_of(RowNumber row) const { return std::popcount(members & ((uint64_t{1} << (row - first)) - 1)); }

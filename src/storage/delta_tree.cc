@@ -11,16 +11,17 @@ RowNumber delta_item_end(const TreeNode& leaf, uint32_t index) { return DeltaIte
 
 bool is_shared(const DeltaItem& item) { return item.rows().members != 1; }
 
-// Cuts the set that spans `row` into the members before it and after it. Returns the place between them.
-uint32_t open_gap(PageChange& change, Buffer leaf, RowNumber row) {
+// Cuts the set that spans the first of `rows` into the members before and after them. Returns the place between those.
+uint32_t open_gap(PageChange& change, Buffer leaf, RowRange rows) {
   const TreeNode node(leaf);
+  const RowNumber row = rows.begin;
   const uint32_t after = node.upper_bound(row);
   if (after == 0 || delta_item_end(node, after - 1) <= row) return after;
 
   uint32_t place = after - 1;
   const SetItem set = DeltaItem(node, place).as_set();
   const RowSet earlier = set.rows().within({kFirstRow, row});
-  const RowSet later = set.rows().within({row + 1, kRowLimit});
+  const RowSet later = set.rows().within({rows.end, kRowLimit});
   std::optional<SuccessorsItem> scattered;
   if (set.kind() == DeltaKind::kScattered && later.members != 0)
     scattered = DeltaItem(node, place).scattered_part(later);
@@ -93,12 +94,12 @@ RowNumber first_with_item(const TreeNode& leaf, RowRange rows) {
 }
 
 void add_states(PageChange& change, Buffer leaf, const SetItem& states) {
-  add_state(change, leaf, open_gap(change, leaf, states.key.row()), states);
+  add_state(change, leaf, open_gap(change, leaf, states.rows().span()), states);
 }
 
 void add_states(PageChange& change, Buffer leaf, SuccessorsItem& states) {
   if (states.set().kind() == DeltaKind::kFollowed) return add_states(change, leaf, states.set());
-  change.insert_item(leaf, open_gap(change, leaf, states.set().key.row()), states.encode());
+  change.insert_item(leaf, open_gap(change, leaf, states.set().rows().span()), states.encode());
 }
 
 uint32_t gap_space(const TreeNode& leaf, RowNumber row) {
@@ -109,7 +110,7 @@ uint32_t gap_space(const TreeNode& leaf, RowNumber row) {
 
 void add_version(PageChange& change, Buffer leaf, RowNumber row, ItemBytes item) {
   const ItemRange items = items_of_row(TreeNode(leaf), row);
-  change.insert_item(leaf, items.empty() ? open_gap(change, leaf, row) : items.end, item);
+  change.insert_item(leaf, items.empty() ? open_gap(change, leaf, {row, row + 1}) : items.end, item);
 }
 
 Buffer lock_tail(Relation table, int mode) {

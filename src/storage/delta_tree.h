@@ -31,7 +31,8 @@ uint32_t state_change_space(const TreeNode& leaf, RowNumber row);
 void set_version_state(PageChange& change, Buffer leaf, RowNumber row, Generation generation, const RowHeader& header);
 // The first row of these that an item stands for, or else their end.
 RowNumber first_with_item(const TreeNode& leaf, RowRange rows);
-// For rows that have no item, and none between them. They need their own space, and gap_space().
+// For rows that have no item and none between them, or that are neighbours in one set. They need their own space, and
+// gap_space().
 void add_states(PageChange& change, Buffer leaf, const SetItem& states);
 void add_states(PageChange& change, Buffer leaf, SuccessorsItem& states);
 // The space that add_version() needs for this row, besides the item's own.

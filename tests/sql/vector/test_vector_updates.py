@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 from support import raises
-from support.faults import Paused
+from support.faults import Paused, count_hits
 from support.twin_waits import BlockedTwin
 from support.vectors import SERIAL, check
 from support.writes import LONG_TEXT, ROWS, contents, is_sound, rows_by_vector
@@ -64,6 +64,32 @@ def test_a_scattered_update_or_one_of_no_indexed_column_keeps_its_rows_in_place(
     assert table.compare("UPDATE t SET id = id + 1").sqlstate == "23505"
     table.set(enable_seqscan=False)
     table.execute("SELECT * FROM t WHERE kind = 7 OR id = 20000")
+
+
+@pytest.mark.parametrize("change", ["DELETE FROM t", "UPDATE t SET level = -1"])
+@pytest.mark.parametrize(
+    "before",
+    [
+        "BEGIN; DELETE FROM t WHERE {}; ROLLBACK",
+        "BEGIN; UPDATE t SET level = 9 WHERE {}; ROLLBACK",
+        "SELECT FROM t WHERE {} FOR KEY SHARE",
+    ],
+)
+def test_rows_that_were_locked_or_spared_together_change_together(table, before, change):
+    table.execute("DELETE FROM t WHERE id % 1000 = 17 AND id > 15000")
+    table.colonnade.execute("VACUUM t")
+    table.execute(before.format("kind <> 5"))
+    earlier = table.another()
+    earlier.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    statement = f"{change} WHERE kind NOT IN (5, 40, 42) AND id BETWEEN 30 AND 29000"
+    assert 300 < count_hits(table.colonnade, "rows of one item", statement) < 3000
+    table.heap.execute(statement)
+    for twin in (table, earlier):
+        twin.execute(contents())
+    earlier.execute("COMMIT")
+    table.colonnade.execute("VACUUM t")
+    table.execute(contents())
+    assert is_sound(table.colonnade)
 
 
 def test_toasted_added_and_dropped_columns(table):
