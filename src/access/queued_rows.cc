@@ -44,7 +44,10 @@ std::optional<QueuedRows::Row> QueuedRows::take(TupleTableSlot* slot) {
 }
 
 void watch_queues(PlanState* top) {
-  if (pg::visit_all_nodes(top, watch_queue)) pg::Listed<WatchedPlan>::add(top->state->es_query_cxt, {top});
+  const PlannedStmt& plan = *top->state->es_plannedstmt;
+  const bool may_recheck = plan.commandType != CMD_SELECT || plan.hasModifyingCTE || plan.rowMarks != NIL;
+  if (pg::visit_all_nodes(top, watch_queue) && may_recheck)
+    pg::Listed<WatchedPlan>::add(top->state->es_query_cxt, {top});
 }
 
 void watch_queues_in_rechecks() {

@@ -265,6 +265,14 @@ void materialize(TupleTableSlot* slot) {
   slot->tts_flags |= TTS_FLAG_SHOULDFREE;
 }
 
+// The header that heap's copy of the row would have, and that a policy would see.
+std::optional<RowHeader> header_of_stock_slot(TupleTableSlot* slot) {
+  if (TTS_IS_MINIMALTUPLE(slot)) return RowHeader();
+  const bool may_have_tuple = TTS_IS_HEAPTUPLE(slot) || TTS_IS_BUFFERTUPLE(slot);
+  HeapTuple tuple = may_have_tuple ? reinterpret_cast<HeapTupleTableSlot*>(slot)->tuple : nullptr;
+  return tuple != nullptr ? std::optional(RowHeader(tuple->t_data)) : std::nullopt;
+}
+
 void copy_slot(TupleTableSlot* target, TupleTableSlot* source) {
   clear(target);
   const bool from_own_kind = is_colonnade_slot(source);
@@ -287,6 +295,9 @@ void copy_slot(TupleTableSlot* target, TupleTableSlot* source) {
     state_of(target).has_header = true;
     target->tts_tid = source->tts_tid;
     target->tts_tableOid = source->tts_tableOid;
+  } else if (const std::optional<RowHeader> header = header_of_stock_slot(source)) {
+    state_of(target).header = *header;
+    state_of(target).has_header = true;
   }
 }
 
@@ -297,7 +308,7 @@ HeapTuple copy_heap_tuple(TupleTableSlot* slot) {
   if (state.has_header) exact_header(slot).stamp(tuple->t_data);
   tuple->t_self = slot->tts_tid;
   tuple->t_tableOid = slot->tts_tableOid;
-  watch_queues_in_rechecks();
+  if (state.scan == nullptr) watch_queues_in_rechecks();
   if (state.queued != nullptr && state.source != Source::kValues) state.queued->add(tuple);
   return tuple;
 }

@@ -195,6 +195,9 @@ def test_a_policy_that_reads_system_columns(twin, policy, trigger):
     twin.execute(f"RESET ROLE; CREATE TABLE source (LIKE t); INSERT INTO source {items(120_001, 125_000)}")
     twin.execute("ANALYZE source; GRANT ALL ON source TO pg_monitor; SET ROLE pg_monitor")
     twin.compare("INSERT INTO t SELECT * FROM source WHERE v = 1")
+    twin.compare("INSERT INTO t SELECT * FROM source WHERE v = 2 ORDER BY note")
+    twin.execute("RESET ROLE; ALTER TABLE source SET ACCESS METHOD heap; SET ROLE pg_monitor")
+    twin.compare("INSERT INTO t SELECT * FROM source WHERE v = 3")
     twin.execute("RESET ROLE")
     compare_every_way(twin)
 
