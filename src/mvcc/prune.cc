@@ -3,8 +3,8 @@
 // them if the caller is VACUUM.
 //
 // A row that loses its last version keeps a dead tombstone, since indexes may still name it and its group would
-// otherwise speak for it again. Only VACUUM drops an item that says no more than the group's header. The new image
-// replaces the old in one WAL record, which carries the newest id that was removed or frozen as a conflict for
+// otherwise speak for it again. Here, only VACUUM drops an item that says no more than the group's header. The new
+// image replaces the old in one WAL record, which carries the newest id that was removed or frozen as a conflict for
 // standbys.
 #include <array>
 #include <bitset>

@@ -112,6 +112,24 @@ Version RowLookup::version(uint32_t index) {
   return found;
 }
 
+bool RowLookup::has_origin_of_group(storage::RowNumber row) {
+  const auto is_as_in_group = [this] {
+    if (count_ != 1) return false;
+    Version found = version(0);
+    if (found.place != Version::Place::kGroup || generation(0) != group_generation_) return false;
+    const storage::RowHeader own = std::exchange(found.header, entry_->header);
+    found.has_group_header = true;
+    const storage::RowHeader shared = exact_header(found);
+    return HeapTupleHeaderGetRawXmin(own.get()) == HeapTupleHeaderGetRawXmin(shared.get()) &&
+           own.frozen() == shared.frozen();
+  };
+  const storage::RowNumber before = row_;
+  move_to(row);
+  const bool result = is_as_in_group();
+  move_to(before);
+  return result;
+}
+
 storage::RowHeader RowLookup::exact_header(const Version& version) const {
   storage::RowHeader header = version.header;
   if (version.has_group_header && version.group.has(GroupShape::kXmins)) {

@@ -69,6 +69,9 @@ class RowLookup {
   // The version's header with the row's own xmin.
   storage::RowHeader exact_header(const Version& version) const;
 
+  // Whether a row of the locked leaf has one version, which its row group would show with the same TID and xmin.
+  bool has_origin_of_group(storage::RowNumber row);
+
  private:
   bool find_in_directory();
 

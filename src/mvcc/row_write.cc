@@ -12,6 +12,7 @@
 
 #include "mvcc/row_write.h"
 
+#include "mvcc/idle_states.h"
 #include "mvcc/moved_rows.h"
 #include "mvcc/prune.h"
 #include "pg/injection_point.h"
@@ -228,8 +229,8 @@ bool try_end(Claim& claim, CommandId command, LockTupleMode mode, const ItemPoin
   return true;
 }
 
-// How many of `tids` are, from the first on, neighbours in the claimed version's item. A lock leaves such sets, and so
-// does a change that is rolled back.
+// How many of `tids` are, from the first on, neighbours in the claimed version's item. A lock on many rows makes such
+// sets.
 size_t count_in_item(Claim& claim, std::span<const ItemPointerData> tids) {
   const RowLookup& lookup = claim.lookup();
   const storage::RowSet set = storage::DeltaItem(TreeNode(lookup.leaf()), claim.version().item).rows();
@@ -364,6 +365,7 @@ size_t try_end_several(Claim& claim, CommandId command, Ending ending, std::span
   const RowLookup& lookup = claim.lookup();
   const bool has_item = !lookup.items().empty();
   if (has_item) {
+    if (tids.size() > 1 && claim.holders().empty() && drop_idle_states(claim.lookup(), command)) return 0;
     tids = tids.first(count_in_item(claim, tids));
     if (tids.size() == 1) return try_end(claim, command, mode, successor, ending == Ending::kMove) ? 1 : 0;
     pg::fast_path("rows of one item");

@@ -75,20 +75,41 @@ def test_a_scattered_update_or_one_of_no_indexed_column_keeps_its_rows_in_place(
         "SELECT FROM t WHERE {} FOR KEY SHARE",
     ],
 )
-def test_rows_that_were_locked_or_spared_together_change_together(table, before, change):
+def test_ended_locks_and_undone_changes_do_not_hold_up_a_large_change(table, before, change):
     table.execute("DELETE FROM t WHERE id % 1000 = 17 AND id > 15000")
     table.colonnade.execute("VACUUM t")
-    table.execute(before.format("kind <> 5"))
+    table.execute(before.format("kind % 3 > 0"))
     earlier = table.another()
     earlier.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-    statement = f"{change} WHERE kind NOT IN (5, 40, 42) AND id BETWEEN 30 AND 29000"
-    assert 300 < count_hits(table.colonnade, "rows of one item", statement) < 3000
+    statement = f"{change} WHERE level IN (0, 2, 4, 6) AND id BETWEEN 30 AND 29000"
+    assert 20 < count_hits(table.colonnade, "idle states dropped", statement) < 500
     table.heap.execute(statement)
     for twin in (table, earlier):
         twin.execute(contents())
     earlier.execute("COMMIT")
     table.colonnade.execute("VACUUM t")
     table.execute(contents())
+    assert is_sound(table.colonnade)
+
+
+def test_a_large_change_keeps_recent_rows_of_a_rewritten_table_from_older_snapshots(table):
+    earlier = table.another()
+    earlier.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    table.execute("INSERT INTO t SELECT -id, kind, level, note FROM t")
+    table.execute("VACUUM FULL t")
+    table.execute("BEGIN; DELETE FROM t; ROLLBACK; DELETE FROM t WHERE kind < 10")
+    for twin in (table, earlier):
+        twin.execute(contents())
+    table.execute("SELECT count(DISTINCT xmin::text) FROM t")
+
+
+def test_rows_that_were_locked_together_are_deleted_together(table):
+    table.execute("BEGIN; SELECT FROM t WHERE kind <> 5 FOR UPDATE")
+    statement = "DELETE FROM t WHERE kind NOT IN (5, 40, 42) AND id BETWEEN 30 AND 29000"
+    assert 300 < count_hits(table.colonnade, "rows of one item", statement) < 3000
+    table.heap.execute(statement)
+    assert table.another().execute("SELECT count(*) FROM (SELECT FROM t FOR UPDATE SKIP LOCKED) r") == [("300",)]
+    table.execute(f"COMMIT; {contents()}")
     assert is_sound(table.colonnade)
 
 
