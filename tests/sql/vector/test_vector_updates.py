@@ -92,12 +92,15 @@ def test_ended_locks_and_undone_changes_do_not_hold_up_a_large_change(table, bef
     assert is_sound(table.colonnade)
 
 
-def test_a_large_change_keeps_recent_rows_of_a_rewritten_table_from_older_snapshots(table):
+@pytest.mark.parametrize("change", ["DELETE FROM t", "UPDATE t SET level = -1"])
+def test_a_large_change_keeps_recent_rows_of_a_rewritten_table_from_older_snapshots(table, change):
     earlier = table.another()
     earlier.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
     table.execute("INSERT INTO t SELECT -id, kind, level, note FROM t")
     table.execute("VACUUM FULL t")
-    table.execute("BEGIN; DELETE FROM t; ROLLBACK; DELETE FROM t WHERE kind < 10")
+    table.execute("BEGIN; DELETE FROM t; ROLLBACK")
+    assert count_hits(table.colonnade, "rows of one item", statement := f"{change} WHERE kind < 60") > 300
+    table.heap.execute(statement)
     for twin in (table, earlier):
         twin.execute(contents())
     table.execute("SELECT count(DISTINCT xmin::text) FROM t")
