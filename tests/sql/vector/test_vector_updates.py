@@ -99,7 +99,8 @@ def test_a_large_change_keeps_recent_rows_of_a_rewritten_table_from_older_snapsh
     table.execute("INSERT INTO t SELECT -id, kind, level, note FROM t")
     table.execute("VACUUM FULL t")
     table.execute("BEGIN; DELETE FROM t; ROLLBACK")
-    assert count_hits(table.colonnade, "rows of one item", statement := f"{change} WHERE kind < 60") > 300
+    statement = f"{change} WHERE kind < 60"
+    assert count_hits(table.colonnade, "rows of one item", statement) > 300
     table.heap.execute(statement)
     for twin in (table, earlier):
         twin.execute(contents())
