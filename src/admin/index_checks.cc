@@ -31,7 +31,11 @@ class IndexCheck {
   void require(bool holds, const char* problem) const {
     if (!holds) compact_index::report_damage(shape_.index(), problem);
   }
-  void check_order(const Entry& entry, const compact_index::Fences& fences);
+  bool is_before(const Entry& entry, const Fence& fence) const {
+    return fence.exists() && shape_.compare(entry, fence.entry()) < 0;
+  }
+  void check_leaf(compact_index::LeafCopy& leaf, bool with_rows);
+  void check_order(const Entry& entry);
   void check_against_row(const Entry& entry);
   uint64_t count_rows();
 
@@ -43,15 +47,32 @@ class IndexCheck {
   ExprState* predicate_ = ExecPrepareQual(info_->ii_Predicate, executor_);
   TupleTableSlot* slot_ = table_slot_create(table_, nullptr);
   IndexFetchTableData* fetch_ = table_index_fetch_begin(table_);
+  Fence checked_up_to_;
   Fence previous_;
   bool key_is_taken_ = false;  // That of `previous_`.
   uint64_t visible_entries_ = 0;
 };
 
-void IndexCheck::check_order(const Entry& entry, const compact_index::Fences& fences) {
+void IndexCheck::check_leaf(compact_index::LeafCopy& leaf, bool with_rows) {
+  require(leaf.node().is_packed(), "A leaf's items don't add up to its used space.");
+  const auto& [low, high] = leaf.fences();
+  leaf.cursor().seek({});
+  for (; const Entry* entry = leaf.cursor().step(true); ResetExprContext(context_)) {
+    MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor_));
+    require(!is_before(*entry, low) && (!high.exists() || is_before(*entry, high)),
+            "An entry lies outside its leaf's range.");
+    // After a shift, the next entries are in the leaf that was checked last.
+    if (!is_before(*entry, checked_up_to_)) {
+      check_order(*entry);
+      if (with_rows) check_against_row(*entry);
+    }
+    MemoryContextSwitchTo(caller);
+  }
+  checked_up_to_.set(shape_, high);
+}
+
+void IndexCheck::check_order(const Entry& entry) {
   require(!previous_.exists() || shape_.compare(previous_.entry(), entry) < 0, "Its entries are out of order.");
-  require(!fences.high.exists() || shape_.compare(entry, fences.high.entry()) < 0,
-          "An entry lies outside its leaf's range.");
   key_is_taken_ = key_is_taken_ && shape_.compare_keys(previous_.entry(), entry) == 0;
   previous_.set(shape_, compact_index::bytes_of_tuple(shape_.form(entry)));
 }
@@ -99,16 +120,7 @@ void IndexCheck::run(BlockNumber& block) {
   leaf.read({}, compact_index::Side::kFrom);
   do {
     block = leaf.block();
-    require(leaf.node().is_packed(), "A leaf's items don't add up to its used space.");
-    leaf.cursor().seek({});
-    for (; const Entry* entry = leaf.cursor().step(true); ResetExprContext(context_)) {
-      MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor_));
-      const Fence& low = leaf.fences().low;
-      require(!low.exists() || shape_.compare(low.entry(), *entry) <= 0, "An entry lies outside its leaf's range.");
-      check_order(*entry, leaf.fences());
-      if (!is_too_new) check_against_row(*entry);
-      MemoryContextSwitchTo(caller);
-    }
+    check_leaf(leaf, !is_too_new);
   } while (leaf.read_next(true));
   require(is_too_new || visible_entries_ == count_rows(), "A row has no entry.");
   table_index_fetch_end(fetch_);

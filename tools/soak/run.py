@@ -87,7 +87,8 @@ def check_copies(primary: Cluster, standby: Cluster) -> None:
         assert copy.rows(DIGEST) == db.rows(DIGEST)
         for table in TABLES:
             for session in (db, copy):
-                assert session.rows("SELECT * FROM colonnade.verify(%s)", [table]) == []
+                problems = session.rows("SELECT * FROM colonnade.verify(%s)", [table])
+                assert not problems, problems
         db.execute("CREATE EXTENSION amcheck")
         db.execute(
             """SELECT bt_index_check(indexrelid, true) FROM pg_index JOIN pg_class c ON c.oid = indexrelid

@@ -232,6 +232,27 @@ def test_a_standby_keeps_its_cursor_and_sees_no_removed_row(new_cluster):
         assert copy.column("FETCH ALL c") == list(range(3, 100, 2))
 
 
+def test_verify_finds_no_fault_in_entries_that_move_behind_it(new_cluster):
+    primary = new_cluster(autovacuum="off")
+    db = primary.connect()
+    db.execute(f"""
+        CREATE FUNCTION passes_gate(n int) RETURNS bool IMMUTABLE LANGUAGE plpgsql
+        AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN true; END';
+        CREATE TABLE t (key text, n int) USING colonnade WITH (vacuum_truncate = off);
+        {long_rows(1, 300)};
+        CREATE INDEX ON t USING colonnade_index (key) WHERE passes_gate(n)""")
+    db.execute("VACUUM t")
+    db.execute("DELETE FROM t WHERE n % 4 <> 0")
+    standby = new_cluster(standby_of=primary)
+    with standby.connect() as gate, standby.connect() as checker:
+        gate.execute("SELECT pg_advisory_lock(1)")
+        verifying = blocked(checker, "SELECT * FROM colonnade.verify('t')")
+        db.execute("VACUUM t")
+        standby.catch_up()
+        gate.execute("SELECT pg_advisory_unlock(1)")
+        assert verifying.result().fetchall() == []
+
+
 def test_a_row_that_loses_its_key_leaves_no_entry(db, connect):
     db.execute(
         "CREATE TABLE t (id int PRIMARY KEY, n int) USING colonnade; CREATE INDEX ON t USING colonnade_index (n)"
