@@ -3,9 +3,8 @@
 #include "access/bitmap_block.h"
 #include "access/bitmap_scan.h"
 #include "access/slot.h"
+#include "access/watched_plans.h"
 #include "pg/boundary.h"
-#include "pg/listed.h"
-#include "pg/plan_nodes.h"
 #include "pg/table_kind.h"
 #include "storage/meta_page.h"
 
@@ -23,11 +22,6 @@ namespace {
 
 ExecutorStart_hook_type next_start = nullptr;
 
-// A running plan that has bitmap scans of colonnade tables.
-struct WatchedPlan {
-  PlanState* top;
-};
-
 // The node would take the bitmap's block numbers for pages of the file, and fail at one that lies far past its end.
 bool stop_prefetching(PlanState* node) {
   BitmapHeapScanState* scan = IsA(node, BitmapHeapScanState) ? castNode(BitmapHeapScanState, node) : nullptr;
@@ -36,17 +30,11 @@ bool stop_prefetching(PlanState* node) {
   return true;
 }
 
-void stop_prefetching_in_rechecks() {
-  static uint64_t slots_seen = 0;
-  if (std::exchange(slots_seen, slots_made()) == slots_made()) return;
-  for (const WatchedPlan* plan : pg::Listed<WatchedPlan>::all()) pg::visit_all_nodes(plan->top, stop_prefetching);
-}
-
 bool next_block(TableScanDesc description, TBMIterateResult* page) {
   TableScan& scan = table_scan_of(description);
   if (scan.bitmap == nullptr) {
     scan.bitmap = pg::make<BitmapState>(scan.context);
-    stop_prefetching_in_rechecks();
+    prepare_new_parts_of_plans();
   }
   if (!storage::has_pages(description->rs_rd)) return false;
   if (page->ntuples < 0) {
@@ -67,8 +55,7 @@ bool next_tuple(TableScanDesc description, TBMIterateResult* /*page*/, TupleTabl
 void start_executor(QueryDesc* query, int flags) {
   const uint64_t slots_before = slots_made();
   next_start(query, flags);
-  if (slots_made() != slots_before && pg::visit_all_nodes(query->planstate, stop_prefetching))
-    pg::Listed<WatchedPlan>::add(query->estate->es_query_cxt, {query->planstate});
+  if (slots_made() != slots_before) watch_plan(query->planstate, stop_prefetching);
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 #include "access/queued_rows.h"
 
 #include "access/slot.h"
-#include "pg/listed.h"
-#include "pg/plan_nodes.h"
 
 namespace colonnade::access {
 namespace {
@@ -11,20 +9,6 @@ namespace {
 std::string values_of(HeapTuple tuple) {
   const std::string_view bytes(reinterpret_cast<const char*>(tuple->t_data), tuple->t_len);
   return std::string(bytes.substr(offsetof(HeapTupleHeaderData, t_hoff)));
-}
-
-// A running plan that has scans by distance.
-struct WatchedPlan {
-  PlanState* top;
-};
-
-bool watch_queue(PlanState* node) {
-  const IndexScanState* scan = IsA(node, IndexScanState) ? castNode(IndexScanState, node) : nullptr;
-  if (scan == nullptr || scan->iss_ReorderQueue == nullptr) return false;
-  TupleTableSlot* slot = scan->ss.ss_ScanTupleSlot;
-  if (!is_colonnade_slot(slot)) return false;
-  if (queued_rows_of(slot) == nullptr) queued_rows_of(slot) = pg::make<QueuedRows>(slot->tts_mcxt, *scan);
-  return true;
 }
 
 }  // namespace
@@ -43,17 +27,13 @@ std::optional<QueuedRows::Row> QueuedRows::take(TupleTableSlot* slot) {
   return rows_.extract(found).mapped();
 }
 
-void watch_queues(PlanState* top) {
-  const PlannedStmt& plan = *top->state->es_plannedstmt;
-  const bool may_recheck = plan.commandType != CMD_SELECT || plan.hasModifyingCTE || plan.rowMarks != NIL;
-  if (pg::visit_all_nodes(top, watch_queue) && may_recheck)
-    pg::Listed<WatchedPlan>::add(top->state->es_query_cxt, {top});
-}
-
-void watch_queues_in_rechecks() {
-  static uint64_t slots_seen = 0;
-  if (std::exchange(slots_seen, slots_made()) == slots_made()) return;
-  for (const WatchedPlan* plan : pg::Listed<WatchedPlan>::all()) pg::visit_all_nodes(plan->top, watch_queue);
+bool watch_queue(PlanState* node) {
+  const IndexScanState* scan = IsA(node, IndexScanState) ? castNode(IndexScanState, node) : nullptr;
+  if (scan == nullptr || scan->iss_ReorderQueue == nullptr) return false;
+  TupleTableSlot* slot = scan->ss.ss_ScanTupleSlot;
+  if (!is_colonnade_slot(slot)) return false;
+  if (queued_rows_of(slot) == nullptr) queued_rows_of(slot) = pg::make<QueuedRows>(slot->tts_mcxt, *scan);
+  return true;
 }
 
 }  // namespace colonnade::access

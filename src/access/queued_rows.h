@@ -40,9 +40,7 @@ class QueuedRows {
   RowsByValues rows_;
 };
 
-// Gives a QueuedRows to the slot of each such scan of a colonnade table, in a plan that has just been started.
-void watch_queues(PlanState* top);
-// The same for the scans that those plans have made since, to recheck changed rows.
-void watch_queues_in_rechecks();
+// For watch_plan(). Gives a QueuedRows to the slot of such a scan of a colonnade table, and is true for one.
+bool watch_queue(PlanState* node);
 
 }  // namespace colonnade::access

@@ -3,6 +3,7 @@
 #include "access/prefetch/row_pages.h"
 #include "access/queued_rows.h"
 #include "access/scan_columns.h"
+#include "access/watched_plans.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
 #include "pg/version/differences.h"
@@ -35,8 +36,7 @@ struct SlotState {
   bool has_header = false;
   bool has_group_header = false;
   RowHeader header;
-  // At any time. The executor materializes a row that it is about to write, and a trigger may then replace the row.
-  bool was_materialized = false;
+  bool keeps_header = false;  // Through the next clear().
   // For a row read from a table, whose header is a copy that may be old by the time it is asked for.
   Relation read_from = nullptr;
   storage::LeafCursor leaves{nullptr, storage::kDeltaTree};
@@ -76,7 +76,8 @@ void clear(TupleTableSlot* slot) {
   SlotState& state = state_of(slot);
   if (!state.keeps_group_open) state.groups.close();
   state.source = Source::kValues;
-  state.has_header = state.has_group_header = false;
+  state.has_header = std::exchange(state.keeps_header, false);
+  state.has_group_header = false;
   state.leaves.release();
   state.read_from = nullptr;
   // COPY keeps a thousand slots, and one large value should not leave each of them large.
@@ -182,8 +183,7 @@ RowHeader header_before_writing(TupleTableSlot* slot) {
 }
 
 RowHeader header_showing(TupleTableSlot* slot, int attnum) {
-  const SlotState& state = state_of(slot);
-  if (!state.has_header && state.was_materialized) return header_before_writing(slot);
+  if (!state_of(slot).has_header && TTS_SHOULDFREE(slot)) return header_before_writing(slot);
   return attnum == MinTransactionIdAttributeNumber ? exact_header(slot) : current_header(slot);
 }
 
@@ -255,7 +255,6 @@ void restore_queued_header(TupleTableSlot* slot) {
 void materialize(TupleTableSlot* slot) {
   SlotState& state = state_of(slot);
   if (!state.has_header && state.queued != nullptr) restore_queued_header(slot);
-  state.was_materialized = true;
   if (TTS_SHOULDFREE(slot) || state.source == Source::kTuple) return;
   get_whole_row(slot);
   if (state.has_group_header) exact_header(slot);
@@ -308,7 +307,7 @@ HeapTuple copy_heap_tuple(TupleTableSlot* slot) {
   if (state.has_header) exact_header(slot).stamp(tuple->t_data);
   tuple->t_self = slot->tts_tid;
   tuple->t_tableOid = slot->tts_tableOid;
-  if (state.scan == nullptr) watch_queues_in_rechecks();
+  if (state.scan == nullptr) prepare_new_parts_of_plans();
   if (state.queued != nullptr && state.source != Source::kValues) state.queued->add(tuple);
   return tuple;
 }
@@ -407,6 +406,11 @@ void store_cursor_row(TupleTableSlot* slot, Relation table, const mvcc::CursorRo
   state.groups.open(table, *row.group).set_sequential(ahead == ReadAhead::kYes);
   state.position = row.position;
   state.has_group_header = row.has_group_header;
+}
+
+void expect_header(TupleTableSlot* slot, const RowHeader& header) {
+  state_of(slot).header = header;
+  state_of(slot).keeps_header = true;
 }
 
 void note_written(TupleTableSlot* slot, Relation table, const ItemPointerData& tid, const RowHeader& header) {

@@ -6,6 +6,8 @@
 #include "access/pending_inserts.h"
 #include "access/queued_rows.h"
 #include "access/slot.h"
+#include "access/trigger_results.h"
+#include "access/watched_plans.h"
 #include "access/written_groups.h"
 #include "pg/boundary.h"
 #include "pg/plan_nodes.h"
@@ -23,7 +25,7 @@ ExecutorStart_hook_type next_start = nullptr;
 ExecutorFinish_hook_type next_finish = nullptr;
 ProcessUtility_hook_type next_utility = nullptr;
 
-// Tells the slot of a stock scan of a colonnade table which columns are used. True for any index scan by distance.
+// Tells the slot of a stock scan of a colonnade table which columns are used. True for one.
 bool limit_slot(PlanState* node) {
   switch (nodeTag(node)) {
     case T_SeqScanState:
@@ -33,8 +35,9 @@ bool limit_slot(PlanState* node) {
     case T_TidScanState:
     case T_TidRangeScanState: {
       TupleTableSlot* slot = reinterpret_cast<ScanState*>(node)->ss_ScanTupleSlot;
-      if (is_colonnade_slot(slot)) limit_to_columns_of(slot, reinterpret_cast<const Scan*>(node->plan));
-      return IsA(node, IndexScanState) && castNode(IndexScanState, node)->iss_NumOrderByKeys > 0;
+      if (!is_colonnade_slot(slot)) return false;
+      limit_to_columns_of(slot, reinterpret_cast<const Scan*>(node->plan));
+      return true;
     }
     default: return false;
   }
@@ -44,16 +47,16 @@ void start_executor(QueryDesc* query, int flags) {
   if (query->plannedstmt->parallelModeNeeded) flush_all_inserts();  // Workers can't see this backend's memory.
   const uint64_t slots_before = slots_made();
   next_start(query, flags);
-  if (slots_made() != slots_before && pg::visit_all_nodes(query->planstate, limit_slot)) watch_queues(query->planstate);
+  const bool has_stock_scans = slots_made() != slots_before && pg::visit_all_nodes(query->planstate, limit_slot);
+  if (has_stock_scans) watch_plan(query->planstate, watch_queue);
+  if (pg::writes_rows(*query->plannedstmt)) watch_plan(query->planstate, watch_trigger_results);
   if (query->plannedstmt->parallelModeNeeded) pg::keep_changing_limits_from_workers(query->planstate);
 }
 
 // Only this command's buffers: it may be one of many inside a load, such as a trigger's.
 void finish_executor(QueryDesc* query) {
   next_finish(query);
-  if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE) {
-    flush_inserts_of_command(query->estate->es_output_cid);
-  }
+  if (pg::writes_rows(*query->plannedstmt)) flush_inserts_of_command(query->estate->es_output_cid);
   hand_over_written_groups();
 }
 

@@ -17,10 +17,9 @@ bool is_idle(RowLookup& lookup, const storage::DeltaItem& item, CommandId comman
   HeapTupleData tuple{sizeof(storage::RowHeader), make_tid(item.key().row(), item.generation()),
                       RelationGetRelid(lookup.table()), item.header()};
   // That sets the hint bits.
-  bool is_idle = HeapTupleSatisfiesUpdate(&tuple, command, lookup.leaf()) == TM_Ok &&
-                 HeapTupleHeaderXminCommitted(item.header()) && (item.header()->t_infomask & HEAP_XMAX_INVALID) != 0;
-  item.rows().for_each([&](storage::RowNumber row) { is_idle = is_idle && lookup.has_origin_of_group(row); });
-  return is_idle;
+  return HeapTupleSatisfiesUpdate(&tuple, command, lookup.leaf()) == TM_Ok &&
+         HeapTupleHeaderXminCommitted(item.header()) && (item.header()->t_infomask & HEAP_XMAX_INVALID) != 0 &&
+         lookup.have_origin_of_group(item.rows());
 }
 
 }  // namespace

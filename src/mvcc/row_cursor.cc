@@ -42,7 +42,7 @@ void RowCursor::end() {
 
 const Window& RowCursor::window_at(storage::RowRange rows) {
   if (const Window* kept = whole_table_ != nullptr ? whole_table_ : kept_.find(rows)) {
-    judge_.note_reuse();
+    windows_.judge().note_reuse();
     return *kept;
   }
   Window& window = windows_.read(rows);

@@ -36,7 +36,7 @@ class RowCursor {
     kLikeHeap,
   };
 
-  RowCursor(Relation table, Judge& judge, Order order) : judge_(judge), windows_(table, judge), order_(order) {}
+  RowCursor(Relation table, Judge& judge, Order order) : windows_(table, judge), order_(order) {}
 
   // Stands before the first of `rows`. Going back from there starts at the last.
   void reset(storage::RowRange rows);
@@ -64,7 +64,6 @@ class RowCursor {
   bool read_backward(storage::RowNumber end);
   const CursorRow* current();
 
-  Judge& judge_;
   WindowReader windows_;
   Order order_;
   storage::RowRange rows_{};

@@ -112,8 +112,9 @@ Version RowLookup::version(uint32_t index) {
   return found;
 }
 
-bool RowLookup::has_origin_of_group(storage::RowNumber row) {
-  const auto is_as_in_group = [this] {
+bool RowLookup::have_origin_of_group(storage::RowSet rows) {
+  const auto is_as_in_group = [this](storage::RowNumber row) {
+    move_to(row);
     if (count_ != 1) return false;
     Version found = version(0);
     if (found.place != Version::Place::kGroup || generation(0) != group_generation_) return false;
@@ -124,8 +125,8 @@ bool RowLookup::has_origin_of_group(storage::RowNumber row) {
            own.frozen() == shared.frozen();
   };
   const storage::RowNumber before = row_;
-  move_to(row);
-  const bool result = is_as_in_group();
+  bool result = true;
+  rows.for_each([&](storage::RowNumber row) { result = result && is_as_in_group(row); });
   move_to(before);
   return result;
 }

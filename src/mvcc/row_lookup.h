@@ -69,8 +69,8 @@ class RowLookup {
   // The version's header with the row's own xmin.
   storage::RowHeader exact_header(const Version& version) const;
 
-  // Whether a row of the locked leaf has one version, which its row group would show with the same TID and xmin.
-  bool has_origin_of_group(storage::RowNumber row);
+  // Whether these rows of the locked leaf have one version each, which their group would show with its TID and xmin.
+  bool have_origin_of_group(storage::RowSet rows);
 
  private:
   bool find_in_directory();

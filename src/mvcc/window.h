@@ -115,6 +115,7 @@ class WindowReader {
   void release();
 
   Relation table() const { return leaves_.table(); }
+  Judge& judge() const { return *judge_; }
   storage::LazyGroupReader& groups() { return groups_; }
 
  private:

@@ -1,5 +1,7 @@
 #include "pg/plan_nodes.h"
 
+#include "pg/demand.h"
+
 extern "C" {
 #include "nodes/nodeFuncs.h"
 }
@@ -8,7 +10,8 @@ namespace colonnade::pg {
 namespace {
 
 struct Walk {
-  bool (*visit)(PlanState* node);
+  NodeVisit visit;
+  const PlanState* parent = nullptr;
   bool was_true = false;
 };
 
@@ -19,15 +22,19 @@ const EPQState* recheck_of(PlanState* node) {
 
 bool step(PlanState* node, void* context) {
   Walk& walk = *static_cast<Walk*>(context);
+  if (walk.parent != nullptr && is_subquery(*walk.parent, *node)) return false;
   walk.was_true |= walk.visit(node);
   if (const EPQState* recheck = recheck_of(node); recheck != nullptr && recheck->recheckplanstate != nullptr)
     walk.was_true |= visit_all_nodes(recheck->recheckplanstate, walk.visit);
-  return planstate_tree_walker_impl(node, step, context);
+  Walk below{walk.visit, node};
+  planstate_tree_walker_impl(node, step, &below);
+  walk.was_true |= below.was_true;
+  return false;
 }
 
 }  // namespace
 
-bool visit_all_nodes(PlanState* top, bool (*visit)(PlanState* node)) {
+bool visit_all_nodes(PlanState* top, NodeVisit visit) {
   Walk walk{visit};
   step(top, &walk);
   foreach_ptr(PlanState, subquery, top->state->es_subplanstates) {

@@ -37,10 +37,8 @@ bool sees_order(PlanState& parent, const PlanState& child, const Demand& on_pare
 class Propagation {
  public:
   explicit Propagation(const EState& executor)
-      : plans_(executor.es_plannedstmt->subplans),
-        subqueries_(items<PlanState>(executor.es_subplanstates)),
-        of_subquery_(pg::make_zeroed<std::optional<Demand>>(subqueries_.size())) {
-    std::uninitialized_value_construct_n(of_subquery_, subqueries_.size());
+      : plans_(executor.es_plannedstmt->subplans), subqueries_(items<PlanState>(executor.es_subplanstates)) {
+    std::uninitialized_value_construct_n(of_subquery_.extend(subqueries_.size()), subqueries_.size());
   }
 
   // A subquery is planned before all that use it, so by its turn they have all had theirs. But a scan of a recursive
@@ -50,7 +48,7 @@ class Propagation {
     for (size_t i = subqueries_.size(); i-- > 0;) {
       if (subqueries_[i] != nullptr) visit(subqueries_[i], of_subquery_[i].value_or(Demand{}));
     }
-    pfree(of_subquery_);
+    of_subquery_.release();
   }
 
  private:
@@ -100,7 +98,7 @@ class Propagation {
 
   const List* plans_;
   std::span<PlanState* const> subqueries_;
-  std::optional<Demand>* of_subquery_;  // Of all its uses.
+  pg::Array<std::optional<Demand>> of_subquery_;  // Of all its uses.
 };
 
 void run_executor(QueryDesc* query, ScanDirection direction, uint64 count) {

@@ -1,6 +1,7 @@
 #include "planner/vector/planning.h"
 
 #include "pg/boundary.h"
+#include "pg/policies.h"
 #include "planner/estimate/columns.h"
 #include "planner/estimate/joins.h"
 #include "planner/estimate/paths.h"
@@ -36,6 +37,15 @@ create_upper_paths_hook_type next_upper_hook = nullptr;
 
 bool is_for_cursor(int options) { return (options & (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL)) != 0; }
 
+// A row that a stock scan hands straight to an INSERT shows a policy the system columns that it had in its source.
+bool has_policy_on_system_columns(const Query& query) {
+  const auto has_one = [](const CommonTableExpr* cte) {
+    return pg::reads_system_columns(castNode(Query, cte->ctequery)->withCheckOptions);
+  };
+  return pg::reads_system_columns(query.withCheckOptions) ||
+         std::ranges::any_of(items<CommonTableExpr>(query.cteList), has_one);
+}
+
 struct Outcome {
   PlannedStmt* plan;
   Planning planning;
@@ -48,8 +58,10 @@ Outcome plan_as_written(Query* query, const char* text, int options, ParamListIn
     ~Restore() { current = outer; }
   } restore;
   current.is_cursor = is_for_cursor(options);
-  PlannedStmt* plan = pg_call(
-      [&] { return (next_planner != nullptr ? next_planner : standard_planner)(query, text, options, parameters); });
+  PlannedStmt* plan = pg_call([&] {
+    current.has_policy_on_system_columns = has_policy_on_system_columns(*query);
+    return (next_planner != nullptr ? next_planner : standard_planner)(query, text, options, parameters);
+  });
   if (current.has_vector_plan) {
     plan->jitFlags = PGJIT_NONE;  // Compiling would take longer than the little that is left to the interpreter.
     // A cursor can move backwards over a Sort, and locked rows may be checked again.
@@ -95,18 +107,9 @@ PlannedStmt* plan_statement(Query* query, const char* text, int options, ParamLi
 
 bool only_reads(const PlannerInfo* root) { return !changes_rows(root) && root->rowMarks == NIL; }
 
-// A row that a stock scan hands straight to an INSERT shows a policy the system columns that it had in its source.
-bool has_policy_on_system_columns(const PlannerInfo* root) {
-  if (root == nullptr) return false;
-  auto* checks = reinterpret_cast<Node*>(root->parse->withCheckOptions);
-  const auto is_system_column = [](Node* node) { return IsA(node, Var) && castNode(Var, node)->varattno < 0; };
-  return (checks != nullptr && std::ranges::any_of(items<Node>(pull_vars_of_level(checks, 0)), is_system_column)) ||
-         has_policy_on_system_columns(root->parent_root);
-}
-
 // Above the scans and joins of a SELECT that locks its rows, there would be sorts that must not drop any.
 bool may_have_vector_scans(const PlannerInfo* root) {
-  return root->parse->rowMarks == NIL && !has_policy_on_system_columns(root);
+  return root->parse->rowMarks == NIL && !current.has_policy_on_system_columns;
 }
 
 // Null for a path that is not made of vector nodes.

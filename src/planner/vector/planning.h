@@ -12,6 +12,7 @@ namespace colonnade::planner {
 // About the statement that is being planned.
 struct Planning {
   bool is_cursor = false;
+  bool has_policy_on_system_columns = false;
   bool has_vector_scan = false;  // Only then are the other vector paths offered.
   bool has_vector_plan = false;
   bool aggregates_multiplied_rows = false;  // Those of a join that is far larger than any of its tables.

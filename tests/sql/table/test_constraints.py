@@ -202,6 +202,35 @@ def test_a_policy_that_reads_system_columns(twin, policy, trigger):
     compare_every_way(twin)
 
 
+@pytest.mark.parametrize("partitioned", [False, True])
+def test_a_policy_reads_the_system_columns_of_the_row_that_a_trigger_returns(twin, partitioned):
+    twin.execute(f"CREATE TABLE t (id int PRIMARY KEY, v int) {'PARTITION BY RANGE (id)' if partitioned else ''}")
+    if partitioned:
+        # With its columns in another order, a partition gets slots of its own when the first row comes to it.
+        twin.execute("CREATE TABLE p (v int, id int NOT NULL); ALTER TABLE t ATTACH PARTITION p DEFAULT")
+    twin.execute("""
+        INSERT INTO t VALUES (1, 1);
+        CREATE FUNCTION choose() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$ BEGIN
+            CASE NEW.v WHEN 2 THEN RETURN OLD; WHEN 3 THEN NEW = OLD; WHEN 4 THEN NEW.v = OLD.v; ELSE END CASE;
+            RETURN NEW;
+        END $$;
+        CREATE TRIGGER choose BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION choose();
+        CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN coalesce(NEW, OLD); END';
+        CREATE TRIGGER pass BEFORE DELETE OR INSERT ON t FOR EACH ROW EXECUTE FUNCTION pass();
+        ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY others ON t USING (true) WITH CHECK (true);
+        CREATE POLICY stored ON t AS RESTRICTIVE FOR UPDATE WITH CHECK (xmax::text <> '4294967295');
+        GRANT ALL ON t TO pg_monitor; SET ROLE pg_monitor""")
+    for statement in [
+        "UPDATE t SET v = {}",
+        "WITH u AS (UPDATE t SET v = {} RETURNING v) TABLE u",
+        "INSERT INTO t VALUES (1, 0) ON CONFLICT (id) DO UPDATE SET v = {}",
+        "MERGE INTO t USING (VALUES (1)) s (id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = {}",
+    ]:
+        check_errors(twin, [(statement.format(v), None if v < 4 else "42501") for v in (2, 3, 4, 5)])
+    twin.execute("MERGE INTO t USING (VALUES (1)) s (id) ON t.id = s.id WHEN MATCHED THEN DELETE RETURNING t.*")
+
+
 @needs_18("virtual generated columns")
 def test_generated_and_identity_columns(twin):
     twin.execute("""
