@@ -13,10 +13,15 @@ def disarm(session):
     session.set(**{"fault.action": "nothing"})
 
 
+def hits(session):
+    """Since the point was chosen."""
+    return int(session.value("SHOW fault.hits"))
+
+
 def count_hits(session, point, statement):
     inject(session, point, "nothing")
     session.execute(statement)
-    return int(session.value("SHOW fault.hits"))
+    return hits(session)
 
 
 class Paused:

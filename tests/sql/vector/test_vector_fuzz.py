@@ -11,6 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from support.faults import hits, inject
 from support.nodes import add_node, move, remote_sql
 from support.random_sql import StatementMaker, load_tables
 from support.vectors import MODES, PARALLEL, SERIAL, TIGHT
@@ -57,6 +58,16 @@ def choose_settings(twin, rng, statement):
     twin.colonnade.set(**{name: not (is_free and rng.random() < share) for name, share in SWITCHES.items()})
 
 
+def compare_script(twin, statement, sql):
+    twin.execute("BEGIN")
+    for step in statement.script:
+        run = twin.compare if statement.is_sequential else twin.execute
+        outcome = run(step.replace("{}", sql), ordered=step.startswith("FETCH"))
+        if statement.is_sequential and outcome.error:
+            break
+    twin.execute("ROLLBACK")
+
+
 def seconds_for(session, sql):
     def once():
         with session.transaction(force_rollback=True):
@@ -90,13 +101,7 @@ def test_random_statements(server, twin, new_role, seed):
         if not is_affordable(twin.heap, sql):
             continue
         vectorized += "ColonnadeScan" in twin.plan(sql)
-        twin.execute("BEGIN")
-        for step in statement.script:
-            run = twin.compare if statement.is_sequential else twin.execute
-            outcome = run(step.replace("{}", sql), ordered=step.startswith("FETCH"))
-            if statement.is_sequential and outcome.error:
-                break
-        twin.execute("ROLLBACK")
+        compare_script(twin, statement, sql)
         if "REPORT_SLOW" in os.environ and not statement.is_sequential:
             report_if_slow(twin, sql, Path(os.environ["REPORT_SLOW"]))
     assert vectorized > STATEMENTS_PER_SEED / 2
@@ -126,6 +131,27 @@ def test_random_queries_that_leave_work_out(server, twin, new_role, seed):
                 twin.execute(sql)
                 taken += any(node.get(sign) for node in twin.plan(sql, analyze=True).nodes)
         assert taken > 0, sign
+
+
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_random_statements_with_shortcuts_that_explain_does_not_show(server, twin, new_role, seed):
+    load_tables(twin, reader := new_role(), server.make_folder(reader), partitioned=False)
+    for shortcut, make in (
+        ("words in steps", StatementMaker.spilled),
+        ("numerics left as bytes", StatementMaker.carried),
+        ("rows of one item", StatementMaker.second_write),
+        ("idle states dropped", StatementMaker.second_write),
+    ):
+        inject(twin.colonnade, shortcut, "nothing")
+        for number in range(2 * STATEMENTS_PER_SEED):
+            if number >= STATEMENTS_PER_SEED // 4 and hits(twin.colonnade) > 0:
+                break
+            rng = random.Random(f"{shortcut} {seed} {number}")
+            statement = make(StatementMaker(rng, parameters=False))
+            twin.colonnade.set(**rng.choice([*MODES.values(), SERIAL | TIGHT, PARALLEL | TIGHT]))
+            if is_affordable(twin.heap, statement.sql):
+                compare_script(twin, statement, statement.sql)
+        assert hits(twin.colonnade) > 0, shortcut
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])

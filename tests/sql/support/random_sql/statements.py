@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 from support.random_sql.expressions import merged
-from support.random_sql.selects import SelectMaker
+from support.random_sql.selects import Select, SelectMaker
 from support.vectors import load_sales, sale_rows
 
 # Equal values that are spelled differently, such as 1.0 and 1.00, may stand for each other.
 CANONICAL = {"numeric": "trim_scale({})", "float": "{}::float8 + 0"}
-WRITTEN = ["sale", "ledger", "secret", "copied"]
+DIGESTS = [f"SELECT count(*), sum(hashtext(t::text)) FROM {name} t" for name in ("sale", "ledger", "secret", "copied")]
 
 
 def load_archive(twin, folder):
@@ -59,7 +59,8 @@ class Statement:
 
 class StatementMaker(SelectMaker):
     def statement(self):
-        make = self.pick(*[self.query] * 6, self.rescanned, self.cursor, self.write, self.stopping, self.volatile)
+        others = (self.rescanned, self.cursor, self.write, self.second_write, self.stopping, self.volatile)
+        make = self.pick(*[self.query] * 7, *others)
         self.parameters = make in (self.query, self.rescanned, self.write)
         statement = make()
         statement.arguments = self.arguments
@@ -116,8 +117,40 @@ class StatementMaker(SelectMaker):
             f"MERGE INTO shown USING {chosen} ON c = id WHEN MATCHED THEN UPDATE SET url = c",
             f"SELECT {target.key} FROM {target.sql}, {chosen} WHERE {where} FOR UPDATE OF {alias}",
         )
+        return Statement(sql, script=("{}", *DIGESTS))
+
+    def second_write(self):
+        """A large change of rows that were locked or changed before, perhaps in vain."""
+        target = self.table(self.pick("sale", "ledger"))
+        changes = [f"DELETE FROM {target.sql} WHERE {{}}", f"UPDATE {target.sql} SET weight = weight / 2 WHERE {{}}"]
+        locks = [f"SELECT FROM {target.sql} WHERE {{}} FOR {mode}" for mode in ("KEY SHARE", "UPDATE")]
+        first, second = (
+            self.pick(*statements).format(
+                f"{self.condition(target.scope, 1)} {self.pick('IS NOT TRUE', 'IS NOT FALSE')}"
+            )
+            for statements in (changes + 2 * locks, changes)
+        )
+        ending = self.pick("ROLLBACK TO s", "RELEASE s", "RELEASE s")
+        return Statement(second, script=("SAVEPOINT s", first, ending, "{}", *DIGESTS))
+
+    def spilled(self):
+        """Wide values, and many of them."""
+        source = self.table(self.pick("sale", "ledger"))
+        kinds = ["time", "integer", self.kind(source.scope)]
+        values = [self.value(source.scope, kind, 1) for kind in kinds]
+        make = self.pick(self.grouped, self.windowed)
+        return Statement(self.canonical(Select(make(values, kinds, source.scope, f"FROM {source.sql}"), kinds)))
+
+    def carried(self):
+        """A join that keeps numbers of many digits."""
+        outer, inner = self.table("sale"), self.table(self.pick("ledger", "secret"))
+        number = f"{self.value(inner.scope, 'numeric', 1)} {self.pick('* 1e17', '/ 7', '+ 1e18')}"
+        kept = self.derived(
+            Select(f"SELECT {inner.key}, {number} FROM {inner.sql} OFFSET 0", ["integer", "numeric"], True)
+        )
+        joined = self.join(outer, kept)
         return Statement(
-            sql, script=("{}", *(f"SELECT count(*), sum(hashtext(t::text)) FROM {name} t" for name in WRITTEN))
+            self.canonical(Select(f"SELECT {self.value(kept.scope, 'numeric')} FROM {joined.sql}", ["numeric"]))
         )
 
     def failing(self, source):
