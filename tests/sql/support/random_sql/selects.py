@@ -134,10 +134,10 @@ class SelectMaker(ExpressionMaker):
         sql = f"({left.sql} {self.pick('', 'LEFT')} JOIN LATERAL {right.sql} ON true)"
         return Source(sql, merged(left.scope, right.scope), left.key)
 
-    def correlated(self, scope):
+    def correlated(self, scope, *, one_row=False):
         """A FROM and a WHERE that depend on the outer row, with their own scope."""
-        inner = self.table()
-        link = self.pick(inner.key, inner.key, self.value(inner.scope, "integer", 0))
+        inner = self.table(self.pick("sale", "ledger", "secret", "archive", "event") if one_row else None)
+        link = inner.key if one_row else self.pick(inner.key, inner.key, self.value(inner.scope, "integer", 0))
         where = f"{link} = {self.value(scope, 'integer', self.pick(0, 0, 1))}"
         if self.chance(0.3) and (near := self.near(inner.scope, scope)):
             where += f" AND {near}"
@@ -146,13 +146,14 @@ class SelectMaker(ExpressionMaker):
         return f"FROM {inner.sql} WHERE {where}", inner.scope
 
     def scalar(self, scope, kind):
-        rest, inner = self.correlated(scope)
+        one_row = self.chance(0.16)
+        rest, inner = self.correlated(scope, one_row=one_row)
         if not inner.get(kind):
             return self.constant(kind)
-        if self.chance(0.2):
-            return f"(SELECT {self.value(inner, kind)} {rest} ORDER BY 1 {self.pick('', 'DESC')} LIMIT 1)"
-        if self.chance(0.2):
+        if one_row:
             return f"(SELECT {self.value(inner, kind)} {rest})"
+        if self.chance(0.25):
+            return f"(SELECT {self.value(inner, kind)} {rest} ORDER BY 1 {self.pick('', 'DESC')} LIMIT 1)"
         return f"(SELECT {self.aggregate(inner, kind)} {rest})"
 
     def subquery_condition(self, scope, depth):
