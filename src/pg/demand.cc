@@ -22,8 +22,6 @@ uint64_t rows_under_limit(const LimitState& limit, uint64_t rows) {
 
 bool stops_at_first_match(const JoinState& join) { return join.single_match || join.jointype == JOIN_ANTI; }
 
-}  // namespace
-
 bool is_subquery(const PlanState& parent, const PlanState& child) {
   for (const List* subqueries : {parent.initPlan, parent.subPlan}) {
     for (int i = 0; i < list_length(subqueries); ++i) {
@@ -32,6 +30,8 @@ bool is_subquery(const PlanState& parent, const PlanState& child) {
   }
   return false;
 }
+
+}  // namespace
 
 uint64_t rows_taken(const PlanState& parent, const PlanState& child, uint64_t rows) {
   if (is_subquery(parent, child)) return 0;

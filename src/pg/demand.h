@@ -17,9 +17,6 @@ inline constexpr uint64_t kEveryRow = UINT64_MAX;
 // The demand on a plan's top, given the count of ExecutorRun().
 inline uint64_t rows_of_run(uint64_t count) { return count == 0 ? kEveryRow : count; }
 
-// Whether `child` is run by an expression of `parent`, rather than being its input.
-bool is_subquery(const PlanState& parent, const PlanState& child);
-
 // What `parent` takes from `child`, each time that it starts to read it, if `parent` must itself return `rows`.
 // 0 promises nothing. A hash join counts as reading its outer side, though it stops if the inner one is empty.
 uint64_t rows_taken(const PlanState& parent, const PlanState& child, uint64_t rows);

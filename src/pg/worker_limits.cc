@@ -1,12 +1,9 @@
 #include "pg/worker_limits.h"
 
-#include <utility>
-
-#include "pg/demand.h"
+#include "pg/plan_nodes.h"
 
 extern "C" {
 #include "executor/executor.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 }
 
@@ -38,17 +35,11 @@ bool may_change(const Limit& limit) {
 }
 
 struct Above {
-  const PlanState* parent = nullptr;
   bool may_repeat = false;
   bool has_changing_limit = false;
 };
 
-bool visit(PlanState* node, void* context) {
-  Above above = *static_cast<Above*>(context);
-  if (const PlanState* parent = std::exchange(above.parent, node)) {
-    if (is_subquery(*parent, *node)) return false;
-    above.may_repeat = above.may_repeat || node == parent->righttree;
-  }
+void visit(PlanState* node, Above above) {
   if (IsA(node, LimitState)) {
     above.has_changing_limit = above.may_repeat && may_change(*castNode(Limit, node->plan));
   } else if (above.has_changing_limit && IsA(node, GatherState)) {
@@ -56,17 +47,17 @@ bool visit(PlanState* node, void* context) {
   } else if (above.has_changing_limit && IsA(node, GatherMergeState)) {
     lift_limit<GatherMergeState>(node);
   }
-  return planstate_tree_walker_impl(node, visit, &above);
+  for_each_input(node, [&](PlanState* input) {
+    visit(input, {above.may_repeat || input == node->righttree, above.has_changing_limit});
+  });
 }
 
 }  // namespace
 
 void keep_changing_limits_from_workers(PlanState* plan) {
-  Above nothing;
-  visit(plan, &nothing);
-  Above any_user{.may_repeat = true};
+  visit(plan, {});
   foreach_ptr(PlanState, subquery, plan->state->es_subplanstates) {
-    if (subquery != nullptr) visit(subquery, &any_user);
+    if (subquery != nullptr) visit(subquery, {.may_repeat = true});
   }
 }
 

@@ -4,6 +4,7 @@
 #include "exec/node/driver.h"
 #include "pg/boundary.h"
 #include "pg/listed.h"
+#include "pg/plan_nodes.h"
 #include "pg/version/differences.h"
 
 namespace colonnade::exec {
@@ -34,6 +35,17 @@ bool sees_order(PlanState& parent, const PlanState& child, const Demand& on_pare
   return on_parent.sees_order || !(IsA(&parent, AppendState) || IsA(&parent, GatherState));
 }
 
+Demand demand_on(const PlanState& input, PlanState& parent, const Demand& on_parent, bool parent_has_effects) {
+  const bool is_read_first = pg::rows_taken(parent, input, 0) == pg::kEveryRow;
+  // A wait for one row, or an error in writing it, comes before any error in finding the next.
+  const bool all_rows = pg::rows_taken(parent, input, on_parent.all_rows ? pg::kEveryRow : 0) == pg::kEveryRow &&
+                        !may_stop_at_first_row(parent, input) && !IsA(&parent, ModifyTableState);
+  LimitState* limit = IsA(&parent, LimitState) ? castNode(LimitState, &parent) : nullptr;
+  const bool effects = parent_has_effects || (on_parent.effects_between_rows && !is_read_first);
+  auto* change = IsA(&parent, ModifyTableState) ? castNode(ModifyTableState, &parent) : nullptr;
+  return {all_rows, effects, limit, sees_order(parent, input, on_parent), change};
+}
+
 class Propagation {
  public:
   explicit Propagation(const EState& executor)
@@ -52,13 +64,6 @@ class Propagation {
   }
 
  private:
-  struct Parent {
-    Propagation& propagation;
-    PlanState& node;
-    Demand demand;
-    bool has_effects;
-  };
-
   void use_subquery(int id, Demand demand) {
     const Demand others = of_subquery_[id - 1].value_or(demand);
     of_subquery_[id - 1] = {others.all_rows && demand.all_rows,
@@ -77,23 +82,7 @@ class Propagation {
         if (use.subLinkType != CTE_SUBLINK) use_subquery(use.plan_id, {takes_all, !takes_all});
       }
     }
-    Parent parent{*this, *node, demand, has_effects};
-    planstate_tree_walker_impl(node, visit_child, &parent);
-  }
-
-  static bool visit_child(PlanState* child, void* context) {
-    const Parent& parent = *static_cast<Parent*>(context);
-    if (pg::is_subquery(parent.node, *child)) return false;
-    const bool is_read_first = pg::rows_taken(parent.node, *child, 0) == pg::kEveryRow;
-    // A wait for one row, or an error in writing it, comes before any error in finding the next.
-    const bool all_rows =
-        pg::rows_taken(parent.node, *child, parent.demand.all_rows ? pg::kEveryRow : 0) == pg::kEveryRow &&
-        !may_stop_at_first_row(parent.node, *child) && !IsA(&parent.node, ModifyTableState);
-    LimitState* limit = IsA(&parent.node, LimitState) ? castNode(LimitState, &parent.node) : nullptr;
-    const bool effects = parent.has_effects || (parent.demand.effects_between_rows && !is_read_first);
-    auto* change = IsA(&parent.node, ModifyTableState) ? castNode(ModifyTableState, &parent.node) : nullptr;
-    parent.propagation.visit(child, {all_rows, effects, limit, sees_order(parent.node, *child, parent.demand), change});
-    return false;
+    pg::for_each_input(node, [&](PlanState* input) { visit(input, demand_on(*input, *node, demand, has_effects)); });
   }
 
   const List* plans_;
