@@ -8,6 +8,7 @@ extern "C" {
 #include "catalog/index.h"
 #include "executor/executor.h"
 #include "utils/datum.h"
+#include "utils/inval.h"
 #include "utils/snapmgr.h"
 }
 
@@ -34,7 +35,7 @@ class IndexCheck {
   bool is_before(const Entry& entry, const Fence& fence) const {
     return fence.exists() && shape_.compare(entry, fence.entry()) < 0;
   }
-  void check_leaf(compact_index::LeafCopy& leaf, bool with_rows);
+  void check_leaf(compact_index::LeafCopy& leaf);
   void check_order(const Entry& entry);
   void check_against_row(const Entry& entry);
   uint64_t count_rows();
@@ -53,7 +54,7 @@ class IndexCheck {
   uint64_t visible_entries_ = 0;
 };
 
-void IndexCheck::check_leaf(compact_index::LeafCopy& leaf, bool with_rows) {
+void IndexCheck::check_leaf(compact_index::LeafCopy& leaf) {
   require(leaf.node().is_packed(), "A leaf's items don't add up to its used space.");
   const auto& [low, high] = leaf.fences();
   leaf.cursor().seek({});
@@ -64,7 +65,7 @@ void IndexCheck::check_leaf(compact_index::LeafCopy& leaf, bool with_rows) {
     // After a shift, the next entries are in the leaf that was checked last.
     if (!is_before(*entry, checked_up_to_)) {
       check_order(*entry);
-      if (with_rows) check_against_row(*entry);
+      check_against_row(*entry);
     }
     MemoryContextSwitchTo(caller);
   }
@@ -111,18 +112,14 @@ uint64_t IndexCheck::count_rows() {
 }
 
 void IndexCheck::run(BlockNumber& block) {
-  // A snapshot from before the build may see versions that the index was not made from.
-  Relation index = shape_.index();
-  const bool is_too_new = index->rd_index->indcheckxmin &&
-                          !TransactionIdPrecedes(HeapTupleHeaderGetXmin(index->rd_indextuple->t_data), TransactionXmin);
-  compact_index::flush_pending_keys(index);
+  compact_index::flush_pending_keys(shape_.index());
   compact_index::LeafCopy leaf(shape_);
   leaf.read({}, compact_index::Side::kFrom);
   do {
     block = leaf.block();
-    check_leaf(leaf, !is_too_new);
+    check_leaf(leaf);
   } while (leaf.read_next(true));
-  require(is_too_new || visible_entries_ == count_rows(), "A row has no entry.");
+  require(visible_entries_ == count_rows(), "A row has no entry.");
   table_index_fetch_end(fetch_);
   ExecDropSingleTupleTableSlot(slot_);
   FreeExecutorState(executor_);
@@ -130,6 +127,13 @@ void IndexCheck::run(BlockNumber& block) {
 
 }  // namespace
 
-void check_compact_index(Relation table, Relation index, BlockNumber& block) { IndexCheck(table, index).run(block); }
+// An index answers only for the rows of a snapshot that was taken while it was valid. On a standby, no lock keeps it
+// so.
+void check_compact_index(Relation table, Relation index, BlockNumber& block) {
+  PushActiveSnapshot(GetLatestSnapshot());
+  AcceptInvalidationMessages();
+  if (index->rd_index->indisvalid) IndexCheck(table, index).run(block);
+  PopActiveSnapshot();
+}
 
 }  // namespace colonnade::admin

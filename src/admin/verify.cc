@@ -101,7 +101,8 @@ void Verification::check_table() {
 
 void Verification::check_indexes() {
   foreach_oid(id, any_problem_ ? NIL : RelationGetIndexList(table_)) {
-    Relation index = index_open(id, AccessShareLock);
+    Relation index = try_index_open(id, AccessShareLock);
+    if (index == nullptr) continue;  // Dropped by replay.
     BlockNumber block = 0;
     const auto check = [&] { run_as_owner(table_, [&] { check_compact_index(table_, index, block); }); };
     if (index->rd_index->indisvalid && pg::is_compact_method(index->rd_rel->relam)) {

@@ -253,6 +253,31 @@ def test_verify_finds_no_fault_in_entries_that_move_behind_it(new_cluster):
         assert verifying.result().fetchall() == []
 
 
+def test_verify_finds_no_fault_in_keys_that_are_newer_than_its_transaction(new_cluster):
+    primary = new_cluster(autovacuum="off")
+    db, writer = primary.connect(), primary.connect()
+    db.execute(f"{TABLE} USING colonnade; INSERT INTO t SELECT i, i % 999 FROM generate_series(1, 1000) i")
+    standby = new_cluster(standby_of=primary, hot_standby_feedback="on")
+    copy = standby.connect()
+    copy.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    wait_until(lambda: db.rows("SELECT FROM pg_stat_replication WHERE backend_xmin IS NOT NULL"), "feedback")
+
+    writer.execute("BEGIN; DELETE FROM t WHERE id = 1000; CREATE UNIQUE INDEX ON t USING colonnade_index (n)")
+    verifying = blocked(db, "SELECT * FROM colonnade.verify('t')")
+    writer.execute("COMMIT")
+    assert verifying.result().fetchall() == []
+
+    db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    writer.execute("DELETE FROM t WHERE id = 5")
+    db.execute("INSERT INTO t VALUES (5, 5)")
+    assert is_sound(db)
+    db.execute("ROLLBACK")
+
+    writer.execute("CREATE INDEX CONCURRENTLY ON t USING colonnade_index (n, id)")
+    standby.catch_up()
+    assert is_sound(copy)
+
+
 def test_a_row_that_loses_its_key_leaves_no_entry(db, connect):
     db.execute(
         "CREATE TABLE t (id int PRIMARY KEY, n int) USING colonnade; CREATE INDEX ON t USING colonnade_index (n)"
