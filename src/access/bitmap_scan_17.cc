@@ -34,7 +34,7 @@ bool next_block(TableScanDesc description, TBMIterateResult* page) {
   TableScan& scan = table_scan_of(description);
   if (scan.bitmap == nullptr) {
     scan.bitmap = pg::make<BitmapState>(scan.context);
-    prepare_new_parts_of_plans();
+    prepare_recheck(scan.context);
   }
   if (!storage::has_pages(description->rs_rd)) return false;
   if (page->ntuples < 0) {

@@ -3,14 +3,18 @@
 #include "access/prefetch/row_pages.h"
 #include "access/queued_rows.h"
 #include "access/scan_columns.h"
+#include "access/trigger_results.h"
 #include "access/watched_plans.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
+#include "pg/table_kind.h"
 #include "pg/version/differences.h"
 #include "storage/tuple_check.h"
 
 extern "C" {
 #include "access/sysattr.h"
+#include "access/table.h"
+#include "access/tableam.h"
 #include "access/xact.h"
 #include "utils/datum.h"
 #include "utils/expandeddatum.h"
@@ -187,7 +191,25 @@ RowHeader header_showing(TupleTableSlot* slot, int attnum) {
   return attnum == MinTransactionIdAttributeNumber ? exact_header(slot) : current_header(slot);
 }
 
+// A row that moves to a partition of another kind keeps its slot, which is told only where it went.
+bool is_stored_elsewhere(TupleTableSlot* slot) {
+  return state_of(slot).read_from == nullptr && ItemPointerIsValid(&slot->tts_tid) &&
+         !pg::is_colonnade(slot->tts_tableOid);
+}
+
+Datum fetch_system_attribute(TupleTableSlot* slot, int attnum, bool* is_null) {
+  Relation table = table_open(slot->tts_tableOid, NoLock);
+  TupleTableSlot* stored = table_slot_create(table, nullptr);
+  if (!table_tuple_fetch_row_version(table, &slot->tts_tid, SnapshotAny, stored))
+    elog(ERROR, "a row that was just written is missing");
+  const Datum value = slot_getsysattr(stored, attnum, is_null);
+  ExecDropSingleTupleTableSlot(stored);
+  table_close(table, NoLock);
+  return value;
+}
+
 Datum get_system_attribute(TupleTableSlot* slot, int attnum, bool* is_null) {
+  if (is_stored_elsewhere(slot)) return fetch_system_attribute(slot, attnum, is_null);
   RowHeader copy = header_showing(slot, attnum);
   const HeapTupleHeaderData* header = copy.get();
   *is_null = false;
@@ -264,11 +286,15 @@ void materialize(TupleTableSlot* slot) {
   slot->tts_flags |= TTS_FLAG_SHOULDFREE;
 }
 
+HeapTuple tuple_of_stock_slot(TupleTableSlot* slot) {
+  const bool may_have_one = TTS_IS_HEAPTUPLE(slot) || TTS_IS_BUFFERTUPLE(slot);
+  return may_have_one ? reinterpret_cast<HeapTupleTableSlot*>(slot)->tuple : nullptr;
+}
+
 // The header that heap's copy of the row would have, and that a policy would see.
 std::optional<RowHeader> header_of_stock_slot(TupleTableSlot* slot) {
   if (TTS_IS_MINIMALTUPLE(slot)) return RowHeader();
-  const bool may_have_tuple = TTS_IS_HEAPTUPLE(slot) || TTS_IS_BUFFERTUPLE(slot);
-  HeapTuple tuple = may_have_tuple ? reinterpret_cast<HeapTupleTableSlot*>(slot)->tuple : nullptr;
+  HeapTuple tuple = tuple_of_stock_slot(slot);
   return tuple != nullptr ? std::optional(RowHeader(tuple->t_data)) : std::nullopt;
 }
 
@@ -307,7 +333,8 @@ HeapTuple copy_heap_tuple(TupleTableSlot* slot) {
   if (state.has_header) exact_header(slot).stamp(tuple->t_data);
   tuple->t_self = slot->tts_tid;
   tuple->t_tableOid = slot->tts_tableOid;
-  if (state.scan == nullptr) prepare_new_parts_of_plans();
+  prepare_triggers(*slot);
+  if (state.scan == nullptr && state.queued == nullptr) prepare_recheck(slot->tts_mcxt);
   if (state.queued != nullptr && state.source != Source::kValues) state.queued->add(tuple);
   return tuple;
 }
@@ -416,6 +443,8 @@ void expect_header(TupleTableSlot* slot, const RowHeader& header) {
 void note_written(TupleTableSlot* slot, Relation table, const ItemPointerData& tid, const RowHeader& header) {
   slot->tts_tid = tid;
   slot->tts_tableOid = RelationGetRelid(table);
+  if (HeapTuple tuple = tuple_of_stock_slot(slot); tuple != nullptr && TTS_SHOULDFREE(slot))
+    header.stamp(tuple->t_data);
   if (!is_colonnade_slot(slot)) return;
   SlotState& state = state_of(slot);
   state.header = header;

@@ -12,7 +12,9 @@ extern "C" {
 
 namespace colonnade::access {
 
-// For watch_plan(). True for a node that writes rows under such a policy.
-bool watch_trigger_results(PlanState* node);
+// For a plan that has just been started, and that writes rows.
+void watch_trigger_results(PlanState* top);
+// For a slot whose row is being copied, perhaps for a trigger. Its table may have been opened for this very row.
+void prepare_triggers(const TupleTableSlot& slot);
 
 }  // namespace colonnade::access

@@ -12,3 +12,9 @@ def raises(condition, match=None):
     with pytest.raises(psycopg.Error, match=match) as caught:
         yield caught
     assert caught.value.sqlstate == psycopg.errors.lookup(condition).sqlstate, caught.value
+
+
+def check_errors(twin, expected):
+    __tracebackhide__ = True
+    for statement, sqlstate in expected:
+        assert twin.compare(statement).sqlstate == sqlstate, statement

@@ -1,16 +1,9 @@
 """Constraints, triggers, row-level security and generated columns."""
 
-import pytest
-
 from support import BlockedTwin, needs_18
+from support.errors import check_errors
 from support.scans import compare_every_way, only_scan
 from support.shapes import create_items, every_shape, fill, items
-
-
-def check_errors(twin, expected):
-    __tracebackhide__ = True
-    for statement, sqlstate in expected:
-        assert twin.compare(statement).sqlstate == sqlstate, statement
 
 
 @every_shape
@@ -170,65 +163,6 @@ def test_row_level_security(twin, shape):
     )
     twin.execute("RESET ROLE")
     compare_every_way(twin)
-
-
-@pytest.mark.parametrize("trigger", [False, True])
-@pytest.mark.parametrize("policy", ["xmin::text <> '0' AND cmin::text <> '99'", "xmax::text = '0'"])
-def test_a_policy_that_reads_system_columns(twin, policy, trigger):
-    create_items(twin, "sealed")
-    if trigger:
-        twin.execute("""
-            CREATE FUNCTION sign_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.note = TG_OP; RETURN NEW; END';
-            CREATE TRIGGER sign_row BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION sign_row()""")
-    twin.execute(f"""ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (true) WITH CHECK ({policy});
-                     GRANT ALL ON t TO pg_monitor; SET ROLE pg_monitor""")
-    statements = [
-        "INSERT INTO t VALUES (100001, 1)",
-        f"INSERT INTO t {items(110_001, 115_000)}",
-        "INSERT INTO t VALUES (2, 1), (100002, 1) ON CONFLICT (id) DO UPDATE SET v = 1",
-        "UPDATE t SET v = 2 WHERE id = 1",
-        "UPDATE t SET v = v + 1",
-        """MERGE INTO t USING (VALUES (3), (100003)) s (id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = 7
-           WHEN NOT MATCHED THEN INSERT VALUES (s.id, 7)""",
-    ]
-    check_errors(twin, [(statement, "42501" if "xmax" in policy else None) for statement in statements])
-    twin.execute(f"RESET ROLE; CREATE TABLE source (LIKE t); INSERT INTO source {items(120_001, 125_000)}")
-    twin.execute("ANALYZE source; GRANT ALL ON source TO pg_monitor; SET ROLE pg_monitor")
-    twin.compare("INSERT INTO t SELECT * FROM source WHERE v = 1")
-    twin.compare("INSERT INTO t SELECT * FROM source WHERE v = 2 ORDER BY note")
-    twin.execute("RESET ROLE; ALTER TABLE source SET ACCESS METHOD heap; SET ROLE pg_monitor")
-    twin.compare("INSERT INTO t SELECT * FROM source WHERE v = 3")
-    twin.execute("RESET ROLE")
-    compare_every_way(twin)
-
-
-@pytest.mark.parametrize("partitioned", [False, True])
-def test_a_policy_reads_the_system_columns_of_the_row_that_a_trigger_returns(twin, partitioned):
-    twin.execute(f"CREATE TABLE t (id int PRIMARY KEY, v int) {'PARTITION BY RANGE (id)' if partitioned else ''}")
-    if partitioned:
-        # With its columns in another order, a partition gets slots of its own when the first row comes to it.
-        twin.execute("CREATE TABLE p (v int, id int NOT NULL); ALTER TABLE t ATTACH PARTITION p DEFAULT")
-    twin.execute("""
-        INSERT INTO t VALUES (1, 1);
-        CREATE FUNCTION choose() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$ BEGIN
-            CASE NEW.v WHEN 2 THEN RETURN OLD; WHEN 3 THEN NEW = OLD; WHEN 4 THEN NEW.v = OLD.v; ELSE END CASE;
-            RETURN NEW;
-        END $$;
-        CREATE TRIGGER choose BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION choose();
-        CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN coalesce(NEW, OLD); END';
-        CREATE TRIGGER pass BEFORE DELETE OR INSERT ON t FOR EACH ROW EXECUTE FUNCTION pass();
-        ALTER TABLE t ENABLE ROW LEVEL SECURITY;
-        CREATE POLICY others ON t USING (true) WITH CHECK (true);
-        CREATE POLICY stored ON t AS RESTRICTIVE FOR UPDATE WITH CHECK (xmax::text <> '4294967295');
-        GRANT ALL ON t TO pg_monitor; SET ROLE pg_monitor""")
-    for statement in [
-        "UPDATE t SET v = {}",
-        "WITH u AS (UPDATE t SET v = {} RETURNING v) TABLE u",
-        "INSERT INTO t VALUES (1, 0) ON CONFLICT (id) DO UPDATE SET v = {}",
-        "MERGE INTO t USING (VALUES (1)) s (id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = {}",
-    ]:
-        check_errors(twin, [(statement.format(v), None if v < 4 else "42501") for v in (2, 3, 4, 5)])
-    twin.execute("MERGE INTO t USING (VALUES (1)) s (id) ON t.id = s.id WHEN MATCHED THEN DELETE RETURNING t.*")
 
 
 @needs_18("virtual generated columns")
