@@ -7,14 +7,11 @@
 #include "access/watched_plans.h"
 #include "pg/boundary.h"
 #include "pg/memory.h"
-#include "pg/table_kind.h"
 #include "pg/version/differences.h"
 #include "storage/tuple_check.h"
 
 extern "C" {
 #include "access/sysattr.h"
-#include "access/table.h"
-#include "access/tableam.h"
 #include "access/xact.h"
 #include "utils/datum.h"
 #include "utils/expandeddatum.h"
@@ -45,6 +42,8 @@ struct SlotState {
   Relation read_from = nullptr;
   storage::LeafCursor leaves{nullptr, storage::kDeltaTree};
   pg::Array<char> space;  // Reused from row to row.
+  // The row as a heap tuple, once the executor has asked. Given a copy, it would never free what it showed a trigger.
+  HeapTuple lent = nullptr;
   // Fills this slot's arrays from the tuple, as far as they are asked for.
   HeapTupleTableSlot deformer{.base = {.type = T_TupleTableSlot, .tts_ops = &TTSOpsHeapTuple}};
 
@@ -66,6 +65,11 @@ SlotState& state_of(TupleTableSlot* slot) {
   return reinterpret_cast<Slot*>(slot)->state;
 }
 
+void take_back_tuple(SlotState& state) {
+  if (state.lent != nullptr) [[unlikely]]
+    heap_freetuple(std::exchange(state.lent, nullptr));
+}
+
 void init(TupleTableSlot* slot) {
   new (&state_of(slot)) SlotState(slot->tts_mcxt);
   ++slot_count;
@@ -84,6 +88,7 @@ void clear(TupleTableSlot* slot) {
   state.has_group_header = false;
   state.leaves.release();
   state.read_from = nullptr;
+  take_back_tuple(state);
   // COPY keeps a thousand slots, and one large value should not leave each of them large.
   if (state.space.size() > BLCKSZ) state.space.release();
   slot->tts_nvalid = 0;
@@ -178,38 +183,34 @@ RowHeader current_header(TupleTableSlot* slot) {
   return mvcc::listed_header(state.leaves, slot->tts_tid).value_or(header);
 }
 
-// Row security checks a row before it is written. Heap shows a policy whatever a newly formed tuple has in its header.
-RowHeader header_before_writing(TupleTableSlot* slot) {
+HeapTuple form_tuple(TupleTableSlot* slot, MemoryContext context) {
+  get_whole_row(slot);
+  MemoryContext caller = MemoryContextSwitchTo(context);
   HeapTuple tuple = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
-  const RowHeader header(tuple->t_data);
-  heap_freetuple(tuple);
-  return header;
+  MemoryContextSwitchTo(caller);
+  if (state_of(slot).has_header) exact_header(slot).stamp(tuple->t_data);
+  tuple->t_self = slot->tts_tid;
+  tuple->t_tableOid = slot->tts_tableOid;
+  return tuple;
 }
 
+HeapTuple get_heap_tuple(TupleTableSlot* slot) {
+  SlotState& state = state_of(slot);
+  prepare_triggers(*slot);
+  if (state.lent == nullptr) state.lent = form_tuple(slot, slot->tts_mcxt);
+  return state.lent;
+}
+
+// A row that is being written shows the header of its tuple, as on heap. For a policy, that is whatever a newly formed
+// one has. If the row moves to a heap partition, heap stamps it there.
 RowHeader header_showing(TupleTableSlot* slot, int attnum) {
-  if (!state_of(slot).has_header && TTS_SHOULDFREE(slot)) return header_before_writing(slot);
+  const SlotState& state = state_of(slot);
+  if (state.read_from == nullptr && (state.lent != nullptr || (!state.has_header && TTS_SHOULDFREE(slot))))
+    return RowHeader(get_heap_tuple(slot)->t_data);
   return attnum == MinTransactionIdAttributeNumber ? exact_header(slot) : current_header(slot);
 }
 
-// A row that moves to a partition of another kind keeps its slot, which is told only where it went.
-bool is_stored_elsewhere(TupleTableSlot* slot) {
-  return state_of(slot).read_from == nullptr && ItemPointerIsValid(&slot->tts_tid) &&
-         !pg::is_colonnade(slot->tts_tableOid);
-}
-
-Datum fetch_system_attribute(TupleTableSlot* slot, int attnum, bool* is_null) {
-  Relation table = table_open(slot->tts_tableOid, NoLock);
-  TupleTableSlot* stored = table_slot_create(table, nullptr);
-  if (!table_tuple_fetch_row_version(table, &slot->tts_tid, SnapshotAny, stored))
-    elog(ERROR, "a row that was just written is missing");
-  const Datum value = slot_getsysattr(stored, attnum, is_null);
-  ExecDropSingleTupleTableSlot(stored);
-  table_close(table, NoLock);
-  return value;
-}
-
 Datum get_system_attribute(TupleTableSlot* slot, int attnum, bool* is_null) {
-  if (is_stored_elsewhere(slot)) return fetch_system_attribute(slot, attnum, is_null);
   RowHeader copy = header_showing(slot, attnum);
   const HeapTupleHeaderData* header = copy.get();
   *is_null = false;
@@ -328,12 +329,7 @@ void copy_slot(TupleTableSlot* target, TupleTableSlot* source) {
 
 HeapTuple copy_heap_tuple(TupleTableSlot* slot) {
   const SlotState& state = state_of(slot);
-  get_whole_row(slot);
-  HeapTuple tuple = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
-  if (state.has_header) exact_header(slot).stamp(tuple->t_data);
-  tuple->t_self = slot->tts_tid;
-  tuple->t_tableOid = slot->tts_tableOid;
-  prepare_triggers(*slot);
+  HeapTuple tuple = form_tuple(slot, CurrentMemoryContext);
   if (state.scan == nullptr && state.queued == nullptr) prepare_recheck(slot->tts_mcxt);
   if (state.queued != nullptr && state.source != Source::kValues) state.queued->add(tuple);
   return tuple;
@@ -358,6 +354,7 @@ SlotState& begin_store(TupleTableSlot* slot, Relation table, Source source, cons
   state.has_group_header = false;
   state.read_from = table;
   state.space.clear();
+  take_back_tuple(state);
   return state;
 }
 
@@ -373,6 +370,7 @@ const TupleTableSlotOps kSlotOps = {
     .is_current_xact_tuple = kCallback<is_own_row>,
     .materialize = kCallback<materialize>,
     .copyslot = kCallback<copy_slot>,
+    .get_heap_tuple = kCallback<get_heap_tuple>,
     .copy_heap_tuple = kCallback<copy_heap_tuple>,
     .copy_minimal_tuple = pg::kMinimalTupleCallback<kCallback<copy_minimal_tuple>>,
 };
@@ -443,8 +441,10 @@ void expect_header(TupleTableSlot* slot, const RowHeader& header) {
 void note_written(TupleTableSlot* slot, Relation table, const ItemPointerData& tid, const RowHeader& header) {
   slot->tts_tid = tid;
   slot->tts_tableOid = RelationGetRelid(table);
-  if (HeapTuple tuple = tuple_of_stock_slot(slot); tuple != nullptr && TTS_SHOULDFREE(slot))
-    header.stamp(tuple->t_data);
+  HeapTuple tuple = is_colonnade_slot(slot) ? state_of(slot).lent
+                    : TTS_SHOULDFREE(slot)  ? tuple_of_stock_slot(slot)
+                                            : nullptr;
+  if (tuple != nullptr) header.stamp(tuple->t_data);
   if (!is_colonnade_slot(slot)) return;
   SlotState& state = state_of(slot);
   state.header = header;

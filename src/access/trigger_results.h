@@ -14,7 +14,7 @@ namespace colonnade::access {
 
 // For a plan that has just been started, and that writes rows.
 void watch_trigger_results(PlanState* top);
-// For a slot whose row is being copied, perhaps for a trigger. Its table may have been opened for this very row.
+// For a slot that is asked for its tuple, perhaps for a trigger. Its table may have been opened for this very row.
 void prepare_triggers(const TupleTableSlot& slot);
 
 }  // namespace colonnade::access

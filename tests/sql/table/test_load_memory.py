@@ -1,5 +1,7 @@
 """`colonnade.load_memory` bounds what a load holds back, over all of its tables."""
 
+import pytest
+
 from support import raises
 from support.process_memory import measures_process_memory
 
@@ -46,3 +48,27 @@ def test_vacuum_keeps_to_the_limit_when_a_column_changes_late_in_a_group(db, con
     db.execute("VACUUM t")
     assert db.value(peak) - before < 40
     assert db.value("SELECT count(*) FROM t WHERE a = 'z'") == 2000
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "INSERT INTO t SELECT i, repeat('x', 1000) FROM generate_series(1, 5000) i",
+        "UPDATE t SET id = id",
+        "MERGE INTO t USING (SELECT) s ON true WHEN MATCHED THEN UPDATE SET id = id",
+    ],
+)
+def test_the_rows_that_a_trigger_was_shown_are_freed(db, statement):
+    db.execute("""
+        CREATE TABLE t USING colonnade AS SELECT i AS id, repeat('x', 1000) AS body FROM generate_series(1, 5000) i;
+        CREATE TABLE usage (bytes int8) USING heap;
+        CREATE FUNCTION measure() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF NEW.id IN (1000, 5000) THEN
+                INSERT INTO usage SELECT max(used_bytes) FROM pg_backend_memory_contexts WHERE name = 'ExecutorState';
+            END IF;
+            RETURN NEW;
+        END $$;
+        CREATE TRIGGER measure BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION measure()""")
+    db.execute(statement)
+    early, late = db.column("TABLE usage")
+    assert late - early < 20_000
