@@ -15,6 +15,7 @@ extern "C" {
 #include "access/xact.h"
 #include "utils/datum.h"
 #include "utils/expandeddatum.h"
+#include "utils/lsyscache.h"
 }
 
 namespace colonnade::access {
@@ -202,9 +203,10 @@ HeapTuple get_heap_tuple(TupleTableSlot* slot) {
 }
 
 // A row that is being written shows the header of its tuple, as on heap. For a policy, that is whatever a newly formed
-// one has. If the row moves to a heap partition, heap stamps it there.
+// one has. If the row moves to a heap partition, heap stamps it there. A foreign one gives it none.
 RowHeader header_showing(TupleTableSlot* slot, int attnum) {
   const SlotState& state = state_of(slot);
+  if (!state.has_header && get_rel_relkind(slot->tts_tableOid) == RELKIND_FOREIGN_TABLE) return {};
   if (state.read_from == nullptr && (state.lent != nullptr || (!state.has_header && TTS_SHOULDFREE(slot))))
     return RowHeader(get_heap_tuple(slot)->t_data);
   return attnum == MinTransactionIdAttributeNumber ? exact_header(slot) : current_header(slot);

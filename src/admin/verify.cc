@@ -113,6 +113,7 @@ void Verification::check_indexes() {
 }
 
 Datum verify(FunctionCallInfo fcinfo) {
+  PreventCommandIfParallelMode("colonnade.verify()");  // It takes snapshots of its own.
   ResultRows result(fcinfo);
   const LOCKMODE lock = RecoveryInProgress() ? AccessShareLock : ShareUpdateExclusiveLock;
   foreach_oid(part, lock_for_maintainer(PG_GETARG_OID(0), lock)) {

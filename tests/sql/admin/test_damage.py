@@ -234,3 +234,13 @@ def test_verify_names_the_damaged_block(damaged):
         for number, block in enumerate(blocks):
             reported = db.column(f"SELECT block FROM colonnade.verify('t{number}')")
             assert (block in reported) if block is not None else not reported
+
+
+def test_verify_refuses_to_run_in_a_parallel_query(db):
+    db.execute("""
+        CREATE TABLE t (id int) USING colonnade;
+        CREATE FUNCTION problems() RETURNS int PARALLEL SAFE LANGUAGE plpgsql
+        AS $$ BEGIN RETURN (SELECT count(*) FROM colonnade.verify('t')); END $$;
+        SET debug_parallel_query = on""")
+    with raises("invalid_transaction_state", "parallel"):
+        db.execute("SELECT problems()")

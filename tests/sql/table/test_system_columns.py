@@ -113,3 +113,8 @@ def test_triggers_under_a_policy_are_counted_and_loaded_only_when_they_fire(twin
     assert twin.execute("SELECT funcname, calls FROM pg_stat_xact_user_functions") == [("add_one", "5")]
     with raises("undefined_file", "no_such_library"):
         twin.execute("UPDATE t SET v = -5")
+
+
+def test_a_row_that_moves_to_a_node_has_no_header(moved):
+    statement = "UPDATE t SET k = 1 WHERE k = 0 AND n = 5 RETURNING n, concat(xmin, xmax, cmin)"
+    assert moved.colonnade.rows(statement) == [(5, "000")]  # As postgres_fdw gives it to a heap partition's slot.
