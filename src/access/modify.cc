@@ -264,6 +264,8 @@ TM_Result tuple_update(Relation table, ItemPointer old_tid, TupleTableSlot* slot
                        LockTupleMode* lock_mode, TU_UpdateIndexes* update_indexes) {
   const ItemPointerData tid = *old_tid;
   prepare_to_change(table, tid, "update");
+  // After a trigger's RETURN OLD, a subscriber's values point into the old row, which is freed before their last use.
+  ExecMaterializeSlot(slot);
   slot_getallattrs(slot);
   const RowMemory memory;
   *update_indexes = TU_None;

@@ -191,7 +191,7 @@ HeapTuple form_tuple(TupleTableSlot* slot, MemoryContext context) {
   MemoryContextSwitchTo(caller);
   if (state_of(slot).has_header) exact_header(slot).stamp(tuple->t_data);
   tuple->t_self = slot->tts_tid;
-  tuple->t_tableOid = slot->tts_tableOid;
+  if (ItemPointerIsValid(&slot->tts_tid)) tuple->t_tableOid = slot->tts_tableOid;
   return tuple;
 }
 

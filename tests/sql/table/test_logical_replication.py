@@ -143,6 +143,21 @@ def test_a_subscriber_without_an_index_waits_only_for_the_row_that_it_changes(cl
         link.wait_for_copy()
 
 
+def test_a_subscribers_triggers_see_the_old_row_that_one_of_them_returned(cluster):
+    link = Subscription(cluster, "triggers", ("heap", "colonnade"))
+    create_items(link.source, rows=5)
+    create_items(link.target, rows=0)
+    link.target.execute("""
+        CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN OLD; END';
+        CREATE FUNCTION object() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'changed'; END $$;
+        CREATE TRIGGER keep BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION keep();
+        CREATE TRIGGER object AFTER UPDATE ON t FOR EACH ROW WHEN (OLD.note <> NEW.note) EXECUTE FUNCTION object();
+        ALTER TABLE t ENABLE ALWAYS TRIGGER keep, ENABLE ALWAYS TRIGGER object""")
+    with link:
+        link.source.execute("UPDATE t SET note = note; DELETE FROM t WHERE id = 1")
+        link.wait_for_copy()
+
+
 def test_a_subscriber_truncates_while_it_has_rows_buffered(cluster):
     """The trigger's large insert makes the next one look like a load, and no statement ends before the TRUNCATE."""
     link = Subscription(cluster, "truncates", ("heap", "colonnade"))

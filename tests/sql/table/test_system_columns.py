@@ -89,6 +89,15 @@ def test_a_row_that_moves_to_another_partition(twin, source, target, guarded):
     twin.execute(f"MERGE INTO t USING (VALUES (2)) s (n) ON id = n WHEN MATCHED THEN UPDATE SET id = 4 {returning}")
 
 
+def test_a_new_row_does_not_name_the_table_of_the_one_before(twin):
+    twin.execute("""
+        CREATE TABLE t AS SELECT generate_series(1, 3) AS v;
+        CREATE FUNCTION name_table() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.v = NEW.tableoid; RETURN NEW; END';
+        CREATE TRIGGER name_table BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION name_table()""")
+    twin.execute("UPDATE t SET v = v RETURNING v")
+    twin.execute("INSERT INTO t VALUES (1), (2) RETURNING v")
+
+
 def test_a_write_that_failed_in_a_cursor_is_left_alone(twin):
     twin.execute(f"""
         CREATE TABLE t AS SELECT 1 AS v; {ADD_ONE};
