@@ -15,6 +15,7 @@ extern "C" {
 #include "catalog/pg_type_d.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
+#include "utils/index_selfuncs.h"
 #include "utils/lsyscache.h"
 }
 
@@ -53,10 +54,12 @@ double paths_fetched(const RelOptInfo& table, Oid table_id) {
   return paths;
 }
 
+template <bool kIsBtree>
 void estimate_with_fetches(PlannerInfo* root, IndexPath* path, double loops, Cost* startup_cost, Cost* total_cost,
                            Selectivity* selectivity, double* correlation, double* pages) {
   const IndexOptInfo& index = *path->indexinfo;
-  own_estimate_of(index)(root, path, loops, startup_cost, total_cost, selectivity, correlation, pages);
+  const amcostestimate_function own_estimate = kIsBtree ? btcostestimate : own_estimate_of(index);
+  own_estimate(root, path, loops, startup_cost, total_cost, selectivity, correlation, pages);
   if (path->path.pathtype == T_IndexOnlyScan) return;
 
   const RelOptInfo& table = *index.rel;
@@ -76,7 +79,8 @@ void wrap_estimates(PlannerInfo* root, Oid table, bool is_parent, RelOptInfo* re
   if (!is_parent && rel->indexlist != NIL && pg::is_colonnade(table)) {
     for (int at = 0; at < list_length(rel->indexlist); ++at) {
       IndexOptInfo& index = *list_nth_node(IndexOptInfo, rel->indexlist, at);
-      index.amcostestimate = kCallback<estimate_with_fetches>;
+      index.amcostestimate = index.relam == BTREE_AM_OID ? kCallback<estimate_with_fetches<true>>
+                                                         : kCallback<estimate_with_fetches<false>>;
       // It takes all of a B-tree's conditions. The planner offers some, such as (a, b) > (1, 2), to no other method.
       if (pg::is_compact_method(index.relam)) index.relam = BTREE_AM_OID;
     }

@@ -8,6 +8,7 @@
 #include "pg/boundary.h"
 #include "pg/index_kind.h"
 #include "pg/index_settings.h"
+#include "pg/injection_point.h"
 #include "pg/table_kind.h"
 #include "pg/version/differences.h"
 
@@ -38,15 +39,28 @@ ExecProcNodeMtd& stock_function_of(const PlanState* node) {
 }
 
 // The node's first call may fetch any number of rows, so the scan is begun here, to be watched from its start.
+//
+// A B-tree scan takes about 50 kB. Among many partitions most find nothing, and if those end at once, each can use the
+// memory of the one before while the processor has it cached. Not one with parameters, which is likely to run again,
+// nor one whose counts EXPLAIN will show.
+template <bool kMayEnd>
 TupleTableSlot* run_first_time(PlanState* state) {
   const ScanNode node = ScanNode::of(state);
-  if (node.scan == nullptr) {
+  const bool is_begun_here = node.scan == nullptr;
+  if (is_begun_here) {
     node.scan = node.begin_scan(node.key_count);
     if (node.are_keys_ready) index_rescan(node.scan, node.keys, node.key_count, nullptr, 0);
   }
   watch_fetches(node.scan, node.state, node.direction);
-  ExecSetExecProcNode(state, stock_function_of(state));
-  return state->ExecProcNodeReal(state);
+  TupleTableSlot* row = stock_function_of(state)(state);
+  if (kMayEnd && TupIsNull(row) && is_begun_here && state->plan->extParam == nullptr && state->instrument == nullptr) {
+    pg::fast_path("empty scan ended");
+    index_endscan(std::exchange(node.scan, nullptr));
+    ExecSetExecProcNode(state, kCallback<run_first_time<false>>);
+  } else {
+    ExecSetExecProcNode(state, stock_function_of(state));
+  }
+  return row;
 }
 
 // Another extension's index may be costly to scan twice, or may use the scan's fetch itself.
@@ -62,7 +76,7 @@ void prepare(PlanState* state, bool& has_long_scan) {
     return;
   ExecProcNodeMtd& stock = stock_function_of(state);
   if (stock == nullptr) stock = state->ExecProcNodeReal;
-  if (state->ExecProcNodeReal == stock) ExecSetExecProcNode(state, kCallback<run_first_time>);
+  if (state->ExecProcNodeReal == stock) ExecSetExecProcNode(state, kCallback<run_first_time<true>>);
   has_long_scan |= state->plan->plan_rows >= kLongScanRows;
 }
 

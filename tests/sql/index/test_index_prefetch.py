@@ -4,6 +4,7 @@ import pytest
 
 from harness import Cluster
 from support import ON_17, needs_18
+from support.faults import count_hits
 from support.servers import TEST_SETTINGS, check_log
 
 METHODS = ["heap", "colonnade"]
@@ -325,3 +326,21 @@ def test_io_methods_on_a_tiny_buffer_pool(new_cluster):
             continue
         for method in METHODS:
             cold.check(f"SELECT * FROM on_{method} ORDER BY shuffled LIMIT 2000")
+
+
+@pytest.mark.parametrize("columns", ["v", "*"])
+def test_a_scan_that_finds_nothing_ends_at_once_and_can_run_again(twin, columns):
+    twin.execute("CREATE TABLE t (id int, v int, note text) PARTITION BY HASH (id); CREATE INDEX ON t (v)")
+    for n in range(8):
+        twin.execute(f"CREATE TABLE t{n} PARTITION OF t FOR VALUES WITH (MODULUS 8, REMAINDER {n})")
+    twin.execute("INSERT INTO t SELECT i, nullif(i, 5), i FROM generate_series(1, 4000) i; DELETE FROM t WHERE v = 9")
+    twin.execute("VACUUM ANALYZE t")
+    twin.set(enable_seqscan=False, enable_bitmapscan=False, enable_material=False)
+    rows = f"SELECT {columns} FROM t WHERE v IN (5, 9, length(current_user))"
+    again = f"SELECT * FROM generate_series(1, 3) n LEFT JOIN ({rows} OFFSET 0) r ON v > n"
+    for query in (rows, again):
+        assert count_hits(twin.colonnade, "empty scan ended", query) == 7
+        twin.execute(query)
+    twin.execute(f"BEGIN; DECLARE c SCROLL CURSOR FOR {rows}")
+    for direction in ("FORWARD", "BACKWARD", "FORWARD"):
+        assert len(twin.execute(f"FETCH {direction} ALL c")) == 1

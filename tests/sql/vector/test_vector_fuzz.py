@@ -139,6 +139,7 @@ def test_random_statements_with_shortcuts_that_explain_does_not_show(server, twi
     for shortcut, make in (
         ("words in steps", StatementMaker.spilled),
         ("numerics left as bytes", StatementMaker.carried),
+        ("empty scan ended", StatementMaker.sought),
         ("rows of one item", StatementMaker.second_write),
         ("idle states dropped", StatementMaker.second_write),
     ):

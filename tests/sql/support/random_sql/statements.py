@@ -133,6 +133,16 @@ class StatementMaker(SelectMaker):
         ending = self.pick("ROLLBACK TO s", "RELEASE s", "RELEASE s")
         return Statement(second, script=("SAVEPOINT s", first, ending, "{}", *DIGESTS))
 
+    def sought(self):
+        """A few keys by index, which may find no row, perhaps as the inner side of a loop."""
+        source = self.table("sale")
+        keys = ", ".join(self.constant("integer") for _ in range(self.pick(1, 2)))
+        value = self.value(source.scope, "integer", self.pick(0, 1))
+        rows = f"SELECT {value} FROM {source.sql} WHERE {source.key} IN ({keys}) AND {self.condition(source.scope, 0)}"
+        return Statement(
+            self.pick(rows, f"SELECT * FROM generate_series(1, 3) n LEFT JOIN ({rows} OFFSET 0) r (c) ON c > n")
+        )
+
     def spilled(self):
         """Wide values, and many of them."""
         source = self.table(self.pick("sale", "ledger"))
