@@ -31,6 +31,11 @@ enum class Source : uint8_t {
   kGroup,
 };
 
+struct Origin {
+  ItemPointerData tid{{0xFFFF, 0xFFFF}, InvalidOffsetNumber};
+  Oid table = InvalidOid;
+};
+
 struct SlotState {
   explicit SlotState(MemoryContext context) : space(context), groups(context) {}
 
@@ -38,7 +43,8 @@ struct SlotState {
   bool has_header = false;
   bool has_group_header = false;
   RowHeader header;
-  bool keeps_header = false;  // Through the next clear().
+  Origin origin;              // What the tuple of a row that is yet to be written says of its place.
+  bool keeps_header = false;  // And the origin, through the next clear().
   // For a row read from a table, whose header is a copy that may be old by the time it is asked for.
   Relation read_from = nullptr;
   storage::LeafCursor leaves{nullptr, storage::kDeltaTree};
@@ -86,6 +92,7 @@ void clear(TupleTableSlot* slot) {
   if (!state.keeps_group_open) state.groups.close();
   state.source = Source::kValues;
   state.has_header = std::exchange(state.keeps_header, false);
+  if (!state.has_header) state.origin = {};
   state.has_group_header = false;
   state.leaves.release();
   state.read_from = nullptr;
@@ -190,8 +197,10 @@ HeapTuple form_tuple(TupleTableSlot* slot, MemoryContext context) {
   HeapTuple tuple = heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
   MemoryContextSwitchTo(caller);
   if (state_of(slot).has_header) exact_header(slot).stamp(tuple->t_data);
-  tuple->t_self = slot->tts_tid;
-  if (ItemPointerIsValid(&slot->tts_tid)) tuple->t_tableOid = slot->tts_tableOid;
+  const Origin origin =
+      ItemPointerIsValid(&slot->tts_tid) ? Origin{slot->tts_tid, slot->tts_tableOid} : state_of(slot).origin;
+  tuple->t_self = origin.tid;
+  tuple->t_tableOid = origin.table;
   return tuple;
 }
 
@@ -435,8 +444,9 @@ void store_cursor_row(TupleTableSlot* slot, Relation table, const mvcc::CursorRo
   state.has_group_header = row.has_group_header;
 }
 
-void expect_header(TupleTableSlot* slot, const RowHeader& header) {
-  state_of(slot).header = header;
+void expect_values_of(TupleTableSlot* slot, const HeapTupleData& tuple) {
+  state_of(slot).header = RowHeader(tuple.t_data);
+  state_of(slot).origin = {tuple.t_self, tuple.t_tableOid};
   state_of(slot).keeps_header = true;
 }
 

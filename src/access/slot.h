@@ -43,8 +43,8 @@ enum class ReadAhead : uint8_t { kNo, kYes };
 void store_cursor_row(TupleTableSlot* slot, Relation table, const mvcc::CursorRow& row,
                       ReadAhead ahead = ReadAhead::kYes);
 
-// For the row whose values the executor is about to store in the slot.
-void expect_header(TupleTableSlot* slot, const storage::RowHeader& header);
+// Gives the slot the system columns of a tuple whose values the executor is about to store there.
+void expect_values_of(TupleTableSlot* slot, const HeapTupleData& tuple);
 
 // Tells a slot of any kind where its row has been written.
 void note_written(TupleTableSlot* slot, Relation table, const ItemPointerData& tid, const storage::RowHeader& header);

@@ -49,7 +49,7 @@ void start_executor(QueryDesc* query, int flags) {
   next_start(query, flags);
   const bool has_stock_scans = slots_made() != slots_before && pg::visit_all_nodes(query->planstate, limit_slot);
   if (has_stock_scans) watch_plan(query->planstate, watch_queue);
-  if (pg::writes_rows(*query->plannedstmt)) watch_trigger_results(query->planstate);
+  if (pg::writes_rows(*query->plannedstmt)) watch_trigger_results(*query->estate);
   if (query->plannedstmt->parallelModeNeeded) pg::keep_changing_limits_from_workers(query->planstate);
 }
 

@@ -3,8 +3,6 @@
 #include "access/slot.h"
 #include "pg/boundary.h"
 #include "pg/listed.h"
-#include "pg/plan_nodes.h"
-#include "pg/policies.h"
 
 extern "C" {
 #include "catalog/pg_trigger.h"
@@ -43,7 +41,7 @@ Datum call_trigger(FunctionCallInfo call) {
   const Datum result = call_own_function(call);
   const auto* returned = reinterpret_cast<const HeapTupleData*>(DatumGetPointer(result));
   if (returned != nullptr && returned != given && !TRIGGER_FIRED_BY_DELETE(trigger.tg_event) && is_colonnade_slot(slot))
-    expect_header(slot, storage::RowHeader(returned->t_data));
+    expect_values_of(slot, *returned);
   return result;
 }
 
@@ -65,16 +63,10 @@ void prepare_targets(List* targets, int& done, MemoryContext context) {
   for (; done < list_length(targets); ++done) prepare_target(*list_nth_node(ResultRelInfo, targets, done), context);
 }
 
-bool checks_system_columns(PlanState* node) {
-  return IsA(node, ModifyTableState) &&
-         pg::reads_system_columns(castNode(ModifyTable, node->plan)->withCheckOptionLists);
-}
-
 }  // namespace
 
-void watch_trigger_results(PlanState* top) {
-  MemoryContext context = top->state->es_query_cxt;
-  if (pg::visit_all_nodes(top, checks_system_columns)) pg::Listed<WatchedWrite>::add(context, {context, top->state});
+void watch_trigger_results(const EState& executor) {
+  pg::Listed<WatchedWrite>::add(executor.es_query_cxt, {executor.es_query_cxt, &executor});
 }
 
 void prepare_triggers(const TupleTableSlot& slot) {

@@ -1,7 +1,6 @@
 #include "planner/vector/planning.h"
 
 #include "pg/boundary.h"
-#include "pg/policies.h"
 #include "planner/estimate/columns.h"
 #include "planner/estimate/joins.h"
 #include "planner/estimate/paths.h"
@@ -39,11 +38,13 @@ bool is_for_cursor(int options) { return (options & (CURSOR_OPT_FAST_PLAN | CURS
 
 // A row that a stock scan hands straight to an INSERT shows a policy the system columns that it had in its source.
 bool has_policy_on_system_columns(const Query& query) {
+  auto* checks = reinterpret_cast<Node*>(query.withCheckOptions);
+  const auto is_system_column = [](Node* node) { return IsA(node, Var) && castNode(Var, node)->varattno < 0; };
   const auto has_one = [](const CommonTableExpr* cte) {
-    return pg::reads_system_columns(castNode(Query, cte->ctequery)->withCheckOptions);
+    return has_policy_on_system_columns(*castNode(Query, cte->ctequery));
   };
-  return pg::reads_system_columns(query.withCheckOptions) ||
-         std::ranges::any_of(items<CommonTableExpr>(query.cteList), has_one);
+  return (checks != nullptr && std::ranges::any_of(items<Node>(pull_vars_of_level(checks, 0)), is_system_column)) ||
+         (query.hasModifyingCTE && std::ranges::any_of(items<CommonTableExpr>(query.cteList), has_one));
 }
 
 struct Outcome {

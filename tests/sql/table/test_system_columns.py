@@ -98,6 +98,19 @@ def test_a_new_row_does_not_name_the_table_of_the_one_before(twin):
     twin.execute("INSERT INTO t VALUES (1), (2) RETURNING v")
 
 
+def test_a_trigger_sees_the_system_columns_of_the_row_that_the_one_before_returned(twin):
+    twin.execute("""
+        CREATE TABLE t AS SELECT generate_series(1, 4) AS v, '' AS seen;
+        CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN IF NEW.v % 2 = 0 THEN RETURN OLD; END IF; NEW.v = 0; RETURN NEW; END';
+        CREATE FUNCTION look() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            NEW.seen = (NEW.tableoid = TG_RELID, NEW.ctid = OLD.ctid, NEW.xmin = OLD.xmin); RETURN NEW;
+        END $$;
+        CREATE TRIGGER keep BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION keep();
+        CREATE TRIGGER look BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION look()""")
+    assert set(twin.execute("UPDATE t SET v = v RETURNING seen")) == {("(f,f,f)",), ("(t,t,t)",)}
+
+
 def test_a_write_that_failed_in_a_cursor_is_left_alone(twin):
     twin.execute(f"""
         CREATE TABLE t AS SELECT 1 AS v; {ADD_ONE};
